@@ -1,0 +1,1 @@
+//! Daylily's decisions, with no clock and no I/O.

@@ -1,0 +1,1 @@
+//! Daylily's domain types.

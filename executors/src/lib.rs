@@ -1,0 +1,1 @@
+//! Daylily's sandbox, staging, broker, replay and repairs.

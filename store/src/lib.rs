@@ -1,0 +1,1 @@
+//! What Daylily keeps: SQLite, the journal, blobs and atomic files.
