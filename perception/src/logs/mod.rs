@@ -1,1 +1,108 @@
-//! logs
+//! Following log files, and turning their errors into signals.
+//!
+//! One thread serves every source. File events only wake it: what is new is always decided by looking at the files.
+//! A source's `Follower` holds a `Tail` for each of its files. A tail's bytes become lines, the lines of an error
+//! become one event, and the source's learner gives that event its fingerprint.
+
+mod bookmark;
+mod events;
+mod follower;
+mod lines;
+mod pattern;
+mod tail;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod watch;
+mod worker;
+
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc, Mutex,
+        mpsc::{self, Receiver},
+    },
+    thread,
+    time::{Duration, SystemTime},
+};
+
+use daylily_signal_schema::Signal;
+use serde::{Deserialize, Serialize};
+
+use self::{bookmark::Bookmark, watch::Bell, worker::Worker};
+use crate::{Clock, Health, fingerprint::Learner};
+
+/// How long a drop waits for the thread, which may be blocked in a report to the very thread that drops it.
+const STOP_WAIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub struct LogSource {
+    /// Absolute. The file name may be a glob.
+    pub path: PathBuf,
+    /// Which lines are errors, in place of the default.
+    pub errors: Option<regex::Regex>,
+}
+
+/// Whatever lets one source resume.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Position {
+    files: Vec<Bookmark>,
+    /// A file that existed by this time may have been passed over, so what it holds is not news.
+    horizon: Option<SystemTime>,
+    learner: Learner,
+}
+
+#[derive(Debug)]
+pub enum LogReport {
+    /// Store the signals and the position together, and no error is lost or told twice.
+    Read {
+        source: PathBuf,
+        signals: Vec<Signal>,
+        position: Position,
+    },
+    Health(Health),
+}
+
+/// Follows logs until it is dropped.
+pub struct LogSensor {
+    _running: Option<Running>,
+}
+
+struct Running {
+    bell: Arc<Bell>,
+    /// Disconnects when the thread ends.
+    ended: Mutex<Receiver<()>>,
+}
+
+impl LogSensor {
+    /// Whatever is written after this returns will be read. `report` is called on the sensor's thread, and may block.
+    pub fn start(
+        sources: Vec<(LogSource, Option<Position>)>,
+        clock: Clock,
+        report: impl FnMut(LogReport) + Send + 'static,
+    ) -> Self {
+        if sources.is_empty() {
+            return Self { _running: None };
+        }
+        let bell = Arc::new(Bell::default());
+        let worker = Worker::arm(sources, clock, Arc::clone(&bell));
+        let (alive, ended) = mpsc::channel();
+        let spawned = thread::Builder::new().name("logs".into()).spawn(move || {
+            worker.run(report);
+            drop(alive);
+        });
+        if let Err(error) = spawned {
+            tracing::error!("cannot start the thread that follows logs: {error}");
+        }
+        Self { _running: Some(Running { bell, ended: Mutex::new(ended) }) }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.bell.stop();
+        if let Ok(ended) = self.ended.get_mut() {
+            let _ = ended.recv_timeout(STOP_WAIT);
+        }
+    }
+}

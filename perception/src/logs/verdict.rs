@@ -1,0 +1,102 @@
+//! Whether a line reports an error.
+
+use regex::Regex;
+
+use crate::fingerprint::{Level, Record, is_rust_panic, names_exception};
+
+pub(super) const TRACEBACK: &str = "Traceback (most recent call last):";
+
+/// The text of the error that `line` reports, if it reports one.
+pub(super) fn error_text(line: &str, errors: Option<&Regex>) -> Option<String> {
+    if errors.is_some_and(|errors| !errors.is_match(line)) {
+        return None;
+    }
+    let is_chosen = errors.is_some();
+    match Record::parse(line) {
+        None => (is_chosen || is_error(line)).then(|| line.to_owned()),
+        Some(Record { level, text }) => {
+            let by_text = || text.as_deref().and_then(|text| text.lines().next()).is_some_and(is_error);
+            let is_reported = is_chosen || level.map_or_else(by_text, |level| level == Level::Error);
+            is_reported.then(|| text.unwrap_or_else(|| line.to_owned()))
+        }
+    }
+}
+
+fn is_error(line: &str) -> bool {
+    match Level::of_line(line) {
+        Some(level) => level == Level::Error,
+        None => line.ends_with(TRACEBACK) || is_rust_panic(line) || names_exception(without_prefix(line)),
+    }
+}
+
+/// What follows the timestamp, or syslog's `program[pid]: `.
+fn without_prefix(line: &str) -> &str {
+    let message = line.split_once("]: ").filter(|_| !names_exception(line)).map_or(line, |(_, message)| message);
+    let is_stamp = |word: &&str| !word.starts_with(char::is_alphabetic);
+    &message[message.split_inclusive(' ').take_while(is_stamp).map(str::len).sum()..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_are_errors() {
+        for line in [
+            "ERROR db",
+            "worker 0 ERROR db",
+            "[log] ERROR db",
+            r#"{"level":"error","msg":"cut sho"#,
+            "2027-03-10T09:00:00Z error no route",
+            "2027-03-10 09:00:00,120 - sync.mail - CRITICAL - no route",
+            "ERROR:root:no route",
+            "[2027-03-10 09:00:00] prod.ERROR: no route",
+            "2027/03/10 09:00:00 [crit] 7#7: no route",
+            "[Wed Mar 10 09:00:00 2027] [proxy:error] no route",
+            "ts=1 level=error msg=\"no route\"",
+            "E0310 09:00:00.000001 7 sync.go:9] no route",
+            "Mar 10 09:00:00 attic sync[7]: Error opening the archive",
+            "Mar 10 09:00:00 attic sync[7]: KeyError: 'x'",
+            "2027-03-10T09:00:00Z TypeError: x is undefined",
+            "npm ERR! code 1",
+            "fatal: not a git repository",
+            "error[E0425]: cannot find x",
+            "ERROR: 0 rows were written",
+            "ERROR info is missing",
+            r#"{"level":50,"msg":"no route"}"#,
+            r#"{"log":"ERROR no route\n"}"#,
+        ] {
+            assert!(error_text(line, None).is_some(), "{line}");
+        }
+    }
+
+    #[test]
+    fn mentions_are_not() {
+        for line in [
+            "done, 0 errors",
+            "0 error found",
+            r#"{"level": "info", "msg": "cut short after ERROR: x"#,
+            "finished without error",
+            "INFO retrying after ERROR: timeout",
+            "2027-03-10 09:00:00 [info] last error: timeout",
+            "WARNING ValueError: ignored",
+            "level=info msg=\"error: none left\"",
+            "epoch 3 mean error: 0.03",
+            "error rate is low",
+            "passed=4 ERROR=0",
+            "copied /var/log/error.log and error-page",
+            "GET /error 200",
+            "Compiling std::error::Error",
+            r#"{"level":"info","msg":"ERROR count reset"}"#,
+            r#"{"ok":true,"error":null}"#,
+        ] {
+            assert_eq!(error_text(line, None), None, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_record_is_told_by_its_message_and_cause() {
+        let line = r#"{"severity":"ERROR","message":"upload failed","error":{"message":"no route"},"pid":7}"#;
+        assert_eq!(error_text(line, None).unwrap(), "upload failed: no route");
+    }
+}
