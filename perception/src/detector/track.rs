@@ -1,0 +1,58 @@
+//! One quantity followed at several speeds, with its long-run mean and its noise.
+
+use serde::{Deserialize, Serialize};
+
+use super::blend;
+
+/// In points: a spike shows in the first, a slow shift in the last.
+pub const SPANS: [u64; 3] = [1, 4, 16];
+const LONG_RUN: u64 = 1000;
+const ONE_SIDED: f64 = 0.9;
+/// For white noise, the standard deviation over the mean step between neighbours: √π / 2.
+const DEVIATION_PER_STEP: f64 = 0.886;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Track {
+    smoothed: [f64; SPANS.len()],
+    mean: f64,
+    mean_size: f64,
+    mean_step: f64,
+}
+
+pub struct Position {
+    pub smoothed: [f64; SPANS.len()],
+    /// The farthest that any speed is from the mean, scaled so that it compares with [`Track::noise`].
+    pub swing: f64,
+}
+
+impl Track {
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
+    /// Whether nearly all of the values have had the same sign.
+    pub fn is_one_sided(&self) -> bool {
+        self.mean.abs() > ONE_SIDED * self.mean_size
+    }
+
+    /// The standard deviation of the point-to-point jitter. Trends and rhythms hardly add to it.
+    pub fn noise(&self) -> f64 {
+        self.mean_step * DEVIATION_PER_STEP
+    }
+
+    /// Takes the series' `count`th value.
+    pub fn observe(&mut self, value: f64, count: u64) -> Position {
+        if count > 1 {
+            blend(&mut self.mean_step, (value - self.smoothed[0]).abs(), count - 1, LONG_RUN);
+        }
+        let mut swing = 0.0_f64;
+        for (smoothed, span) in self.smoothed.iter_mut().zip(SPANS) {
+            blend(smoothed, value, count, span);
+            // Smoothing divides the variance of white noise by 2 × span − 1.
+            swing = swing.max((*smoothed - self.mean).abs() * ((2 * span - 1) as f64).sqrt());
+        }
+        blend(&mut self.mean, value, count, LONG_RUN);
+        blend(&mut self.mean_size, value.abs(), count, LONG_RUN);
+        Position { smoothed: self.smoothed, swing }
+    }
+}
