@@ -1,0 +1,103 @@
+//! All that is asked of the operating system.
+
+use sysinfo::{Disk, DiskRefreshKind, Disks, Process, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use super::reading::{Mount, Reading, Resource, percent_used, size_in_words};
+
+#[derive(Debug, thiserror::Error)]
+pub enum MachineError {
+    #[error("cannot read the system's metrics ({0}); check that /proc is mounted and readable")]
+    System(#[from] sysinfo::Error),
+    #[error("the system reports no memory; check that /proc is mounted and readable")]
+    NoMemory,
+}
+
+#[derive(Default)]
+pub struct Machine {
+    /// Holds the CPU counters of the last reading.
+    system: Option<System>,
+}
+
+impl Machine {
+    pub fn read(&mut self) -> Result<Reading, MachineError> {
+        let has_counters = self.system.is_some();
+        let mut system = self.system.take().map_or_else(System::new, Ok)?;
+        system.refresh_cpu_usage();
+        system.refresh_memory();
+        if system.total_memory() == 0 {
+            return Err(MachineError::NoMemory);
+        }
+        // Listed afresh, because sysinfo does not notice when a known disk turns read-only.
+        let mut disks = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing())?;
+        let reading = Reading {
+            cpu: has_counters.then(|| f64::from(system.global_cpu_usage()).clamp(0.0, 100.0)),
+            memory: percent_used(system.available_memory(), system.total_memory()),
+            mounts: disks.iter_mut().filter_map(measure).collect(),
+        };
+        self.system = Some(system);
+        Ok(reading)
+    }
+}
+
+fn measure(disk: &mut Disk) -> Option<Mount> {
+    let file_system = disk.file_system().to_string_lossy().into_owned();
+    // Such as sshfs or rclone: their space is elsewhere, and asking for it goes over the network.
+    // The root is always measured: in a rootless container it is FUSE too.
+    if file_system.starts_with("fuse.") && disk.mount_point().parent().is_some() {
+        return None;
+    }
+    disk.refresh_specifics(DiskRefreshKind::nothing().with_storage());
+    Some(Mount {
+        device: disk.name().to_string_lossy().into_owned(),
+        path: disk.mount_point().to_string_lossy().into_owned(),
+        file_system,
+        read_only: disk.is_read_only(),
+        total: disk.total_space(),
+        free: disk.available_space(),
+    })
+}
+
+/// The first of the two looks that it takes to see what each process is doing. Short-lived, since sysinfo keeps a
+/// file open for every process.
+pub struct Processes(System);
+
+impl Processes {
+    pub fn list() -> Option<Self> {
+        let mut processes = Self(System::new().ok()?);
+        processes.refresh();
+        Some(processes)
+    }
+
+    /// Looks again, and names the process that uses the most of `resource`, in a sentence.
+    pub fn heaviest(mut self, resource: Resource) -> Option<String> {
+        self.refresh();
+        let usage = |process: &&Process| match resource {
+            Resource::Cpu => process.cpu_usage() as u64,
+            Resource::Memory => process.memory(),
+            Resource::Disk => process.disk_usage().written_bytes,
+        };
+        let process = self.0.processes().values().max_by_key(usage).filter(|process| usage(process) > 0)?;
+        let who = format!("{} (pid {})", process.name().display(), process.pid());
+        Some(match resource {
+            Resource::Cpu => format!("The busiest process is {who}."),
+            Resource::Memory => format!("The largest process is {who}, with {}.", size_in_words(process.memory())),
+            Resource::Disk => format!("The process writing the most is {who}."),
+        })
+    }
+
+    fn refresh(&mut self) {
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory().with_disk_usage();
+        self.0.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_the_largest_process() {
+        let sentence = Processes::list().unwrap().heaviest(Resource::Memory).unwrap();
+        assert!(sentence.starts_with("The largest process is ") && sentence.ends_with("iB."), "{sentence}");
+    }
+}
