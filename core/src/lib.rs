@@ -1,1 +1,3 @@
 //! Daylily's domain types.
+
+pub mod preferences;

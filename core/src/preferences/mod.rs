@@ -1,0 +1,22 @@
+//! `preferences.md`, and the notes and questions that lead to changes in it.
+//!
+//! The file is the user's. A [`Document`] is its exact text plus an index of its bullets, and every edit is a splice
+//! into that text, so whatever an edit does not name survives byte for byte.
+
+mod blocks;
+mod document;
+mod entry;
+mod markup;
+mod note;
+mod question;
+#[cfg(test)]
+mod tests;
+
+pub use document::Document;
+pub use entry::Entry;
+pub use markup::fold_whitespace;
+pub use note::{InForce, Note, NoteKind, Summary};
+pub use question::{Doubt, Question};
+
+/// The file that a new home gets. It holds no preference.
+pub const STARTER: &str = include_str!("../../../preferences.md");

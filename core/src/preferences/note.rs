@@ -1,0 +1,47 @@
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+/// One thing that the user told Daylily.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    pub text: String,
+    /// The user's local date, from which words such as "this week" are counted.
+    pub said_on: Date,
+    /// The user said that this is a preference, so its wording is not judged.
+    pub settled_lasting: bool,
+}
+
+/// How long a note is meant to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NoteKind {
+    Lasting,
+    Temporary,
+    /// No preference: a request, a question or a remark.
+    None,
+    /// The user is asked.
+    Unsure,
+}
+
+/// A preference that applies today.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InForce {
+    pub text: String,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+    /// Whether it is in the file already.
+    pub written: bool,
+}
+
+/// What a nightly pass did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Summary {
+    /// Lines added to the file.
+    pub learned: Vec<String>,
+    /// Learned lines that gave way to a newer note.
+    pub replaced: Vec<String>,
+    /// Temporary preferences that ended.
+    pub expired: Vec<String>,
+    /// How many notes held no preference.
+    pub noise: usize,
+}
