@@ -1,0 +1,83 @@
+//! Whether a message puts an end to what it says, and when.
+
+use jiff::{ToSpan, civil::Date};
+
+use super::{
+    clause::{Clause, Force, Mood},
+    dates::{Mention, Shape, mention},
+    lexicon::time::*,
+    phrases::{first_word, tails},
+};
+
+/// How many bytes before a date are read to tell its role.
+const LOOK_BACK: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Horizon {
+    pub clarity: Clarity,
+    pub last_day: Option<Date>,
+}
+
+/// How plainly the words are an end. A plainer one overrules the others in a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Clarity {
+    /// "On Friday"
+    Weekday,
+    /// "Tomorrow", "this week"
+    Occasion,
+    /// "Until Friday", "for now"
+    Stated,
+}
+
+pub fn horizon(clauses: &[&Clause], today: Date) -> Option<Horizon> {
+    let counts_today = clauses.iter().any(|clause| COUNTING_TODAY.found_in(&clause.words));
+    // The time in an errand is that errand's. Someone else's visit, though, may be the reason for a rule.
+    let timed = || {
+        clauses
+            .iter()
+            .filter(|clause| clause.force > Force::None || !matches!(clause.mood, Mood::Errand | Mood::Question))
+    };
+    let dated = timed().flat_map(|clause| dated_horizons(&clause.words, today, counts_today)).max();
+    if !timed().any(|clause| ENDING.found_in(&clause.words)) {
+        return dated;
+    }
+    // In "I fly out tomorrow, so hold my mail until I am back" the date is not the end.
+    let ends_with_event = timed().any(|clause| UNTIL_EVENT.found_in(&clause.words));
+    let last_day = dated.filter(|dated| dated.clarity == Clarity::Stated || !ends_with_event).and_then(|d| d.last_day);
+    let ends_today = || timed().any(|clause| UNTIL_CLOCK.found_in(&clause.words)).then_some(today);
+    Some(Horizon { clarity: Clarity::Stated, last_day: last_day.or_else(ends_today) })
+}
+
+fn dated_horizons(words: &str, today: Date, counts_today: bool) -> Vec<Horizon> {
+    let (mut found, mut rest) = (Vec::new(), words);
+    while let Some((_, after_word)) = first_word(rest) {
+        let Some(mention) = mention(rest, today) else {
+            rest = after_word;
+            continue;
+        };
+        let before = words[..words.len() - rest.len()].trim_end();
+        let before = tails(before).find(|tail| tail.len() <= LOOK_BACK).unwrap_or_default();
+        found.extend(role(before, &mention, today, counts_today));
+        rest = mention.rest;
+    }
+    found
+}
+
+fn role(before: &str, mention: &Mention, today: Date, counts_today: bool) -> Option<Horizon> {
+    let &Mention { last_day, shape, rest } = mention;
+    let eve = last_day.saturating_sub(1.day());
+    let (clarity, last_day) = match shape {
+        Shape::Length if RETENTION.found_in(before) => return None,
+        Shape::Length if counts_today => (Clarity::Stated, eve),
+        Shape::Length if BEFORE_LENGTH.found_in(before) => (Clarity::Stated, last_day),
+        Shape::Length => return None,
+        _ if BEFORE_RETURN.found_in(before) || AFTER_RETURN.starts(rest) => (Clarity::Stated, eve),
+        _ if BEFORE_NO_END.found_in(before) => return None,
+        _ if BEFORE_END.found_in(before) || AFTER_END.starts(rest) => (Clarity::Stated, last_day),
+        _ if AFTER_NO_END.starts(rest) => return None,
+        Shape::Weekday if last_day.weekday() == today.weekday() => (Clarity::Weekday, today),
+        Shape::Weekday => (Clarity::Weekday, last_day),
+        Shape::Day | Shape::Period => (Clarity::Occasion, last_day),
+    };
+    Some(Horizon { clarity, last_day: Some(last_day) })
+}

@@ -1,0 +1,5 @@
+//! What the rules know of English and Chinese, in the notation of [`Phrases`](super::phrases::Phrases).
+
+pub mod mood;
+pub mod standing;
+pub mod time;

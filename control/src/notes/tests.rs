@@ -1,0 +1,143 @@
+use jiff::civil::{Date, date};
+
+use super::*;
+
+const WEDNESDAY: Date = date(2027, 3, 10);
+
+fn assert_all(kind: NoteKind, texts: &[&str]) {
+    for text in texts {
+        assert_eq!(classify(text, WEDNESDAY), Reading { kind, until: None }, "{text}");
+    }
+}
+
+#[test]
+fn tastes_and_rules_last() {
+    assert_all(
+        NoteKind::Lasting,
+        &[
+            "I prefer 30-minute meetings",
+            "\"I can't stand voicemail.\"",
+            "alawys zip big attachments",
+            "Could you cc Marta on the lease going forward?",
+            "Receipts belong in the tax folder.",
+            "Every Sunday, send me a summary.",
+            "If a job fails twice, wake me up.",
+            "Keep deleted mail for 30 days.",
+            "Starting tomorrow, never print in colour.",
+            "晚上十点以后别给我发通知",
+            "我对花生过敏",
+        ],
+    );
+}
+
+#[test]
+fn requests_remarks_and_other_peoples_words_are_noise() {
+    assert_all(
+        NoteKind::None,
+        &[
+            "",
+            "why does the sync always fail?",
+            "In general, how do cron jobs work?",
+            "Find flights to Rome for next week",
+            "Write a limerick. It must rhyme, and use no commas.",
+            "Send this one as a PDF",
+            "The sign says \"always keep left\".",
+            "My sister never answers her phone",
+            "I used to prefer tea",
+            "Tell Max I prefer Thursday",
+            "帮我查一下明天的天气",
+            "老板说以后都要写日报",
+        ],
+    );
+}
+
+#[test]
+fn weak_wording_and_passing_reasons_are_asked_about() {
+    assert_all(
+        NoteKind::Unsure,
+        &[
+            "Oat milk, not dairy.",
+            "The lift is broken, so always book the ground floor",
+            "Never send a draft until I approve it",
+        ],
+    );
+}
+
+#[test]
+fn an_end_without_a_date_is_temporary_however_firm_the_rule() {
+    assert_all(
+        NoteKind::Temporary,
+        &[
+            "From now on, never prune the bucket until the import is over",
+            "While my arm heals I prefer voice notes",
+            "I fly out tomorrow, so hold my mail until I am home",
+            "So long as the line is bad, always retry",
+            "暂时不用同步照片",
+            "项目上线之前每天都备份两次",
+        ],
+    );
+}
+
+#[test]
+fn the_last_day_is_worked_out() {
+    for (text, last_day) in [
+        ("I have a cold this week, no meetings before 10", "2027-03-14"),
+        ("No alerts tonight", "2027-03-10"),
+        ("Stay quiet till 5pm", "2027-03-10"),
+        ("No alerts until Wednesday", "2027-03-17"),
+        ("No alerts until next Friday", "2027-03-19"),
+        ("This week, no alerts through Thursday", "2027-03-11"),
+        ("No alerts until the 3rd", "2027-04-03"),
+        ("No alerts until Jan 5", "2028-01-05"),
+        ("No alerts until 25/3", "2027-03-25"),
+        ("No alerts 15-16 March", "2027-03-16"),
+        ("No alerts until the end of May", "2027-05-31"),
+        ("No alerts for the rest of the quarter", "2027-03-31"),
+        ("Always ask first for the next two weeks", "2027-03-24"),
+        ("Out sick, back on Monday, emergencies only", "2027-03-14"),
+        ("下周三之前别动服务器", "2027-03-17"),
+        ("到四月二十五号为止都别发报告", "2027-04-25"),
+        ("下个月不要安排出差", "2027-04-30"),
+    ] {
+        let expected = Reading { kind: NoteKind::Temporary, until: last_day.parse().ok() };
+        assert_eq!(classify(text, WEDNESDAY), expected, "{text}");
+    }
+    let sunday = date(2027, 3, 14);
+    assert_eq!(classify("No alerts this week", sunday).until, Some(sunday));
+}
+
+#[test]
+fn the_request_in_a_mixed_message_is_left_out() {
+    for (text, kept) in [
+        ("Find the lease for me. I always want scans as PDF. Is the NAS up?", "I always want scans as PDF."),
+        ("Book a taxi for tomorrow. I prefer quiet drivers.", "I prefer quiet drivers."),
+        ("Send Lee the scan today. I prefer PDF.", "I prefer PDF."),
+        ("帮我查一下快递。以后包裹都放前台。", "以后包裹都放前台。"),
+        ("Put the total at the top. Do that every time.", "Put the total at the top. Do that every time."),
+        ("Put the total at the top. From now on.", "Put the total at the top. From now on."),
+    ] {
+        assert_eq!(classify(text, WEDNESDAY).kind, NoteKind::Lasting, "{text}");
+        assert_eq!(preference_in(text, WEDNESDAY), kept);
+    }
+}
+
+#[test]
+fn pasted_material_is_not_read() {
+    let rule = "Always ask first. ";
+    assert_all(NoteKind::None, &[&rule.repeat(MAX_NOTE_BYTES / rule.len() + 1)]);
+}
+
+#[test]
+fn no_jumble_on_any_day_gives_an_end_to_what_is_not_temporary() {
+    let pieces: Vec<_> =
+        "until |for |next |the |end of |32767 |31|0|-|/|th |feb |days |months |week |sun |never |'|\"|“\
+                          |’|, |. |\n|é|İ|²|十|月|号|周|到|别|，"
+            .split('|')
+            .collect();
+    let mut rng = fastrand::Rng::with_seed(3);
+    for today in [Date::MIN, WEDNESDAY, date(2028, 2, 29), Date::MAX].repeat(100) {
+        let text: String = (0..rng.usize(..10)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        let reading = classify(&text, today);
+        assert!(reading.until.is_none() || reading.kind == NoteKind::Temporary, "{text}");
+    }
+}
