@@ -1,1 +1,82 @@
-//! files
+//! The file sensor.
+//!
+//! The kernel's events are only hints: they can be late, repeated or lost. Each one names a path to look at
+//! (`inbox`), the path is compared with an index of what was on disk (`tree`), and the differences are reported
+//! (`diff`). A lost event therefore costs a rescan and never a change, and a read or a `chmod` finds no difference.
+//!
+//! The kernel says nothing of what another machine writes to a network mount, nor of a mount that covers a folder
+//! which is already being watched.
+
+mod anchors;
+mod change;
+mod diff;
+mod fault;
+mod filter;
+mod folder;
+mod inbox;
+mod stamp;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod watches;
+mod worker;
+
+use std::{path::PathBuf, sync::Arc, thread};
+
+pub use change::{Change, FileChange};
+use inbox::Inbox;
+use worker::Worker;
+
+use crate::Health;
+
+/// The most changes in one report.
+pub const MAX_BATCH: usize = 1000;
+
+/// A folder to watch. Changes are reported under `path` as it is spelled here, even if it is a link.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Root {
+    pub path: PathBuf,
+    /// `Some(1)` is the files directly inside, and `None` is all below.
+    pub depth: Option<usize>,
+    /// `Some` skips `.git`, editors' swap and backup files, what `.gitignore` files under the root name, and these
+    /// patterns, which are written the same way and have the last word. `None` skips nothing.
+    pub ignore: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileReport {
+    Changed(Vec<FileChange>),
+    /// The subject is a root's path. When a root goes missing, this comes first and the removal of its files next.
+    Health(Health),
+}
+
+/// Watches files and links, and stops when dropped. Dropping does not wait for a report that is under way.
+pub struct FileSensor {
+    inbox: Arc<Inbox>,
+}
+
+impl FileSensor {
+    /// Returns once every root is armed. The files that are there by then are not reported.
+    ///
+    /// `report` is called on the sensor's own thread, and may block for as long as it likes: no change is lost.
+    /// Nothing under `excluded`, and nothing named `.daylily-*`, is watched or reported.
+    pub fn start(roots: Vec<Root>, excluded: Vec<PathBuf>, report: impl FnMut(FileReport) + Send + 'static) -> Self {
+        let inbox = Arc::new(Inbox::default());
+        let worker = Worker::arm(roots, excluded, Arc::clone(&inbox));
+        if let Err(error) = thread::Builder::new().name("files".into()).spawn(move || worker.run(report)) {
+            tracing::error!(%error, "cannot start the file sensor's thread");
+        }
+        Self { inbox }
+    }
+
+    /// Replaces the roots, without waiting. Every file in a root that is new is reported as created.
+    pub fn set_roots(&self, roots: Vec<Root>) {
+        self.inbox.set_roots(roots);
+    }
+}
+
+impl Drop for FileSensor {
+    fn drop(&mut self) {
+        self.inbox.close();
+    }
+}

@@ -1,0 +1,96 @@
+//! Watches on the way to each root. A root's own watch is silent when a folder above it is renamed or a link to it
+//! is changed, and a missing root has no watch at all.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::{
+    Root,
+    inbox::{Hint, Inbox},
+};
+
+#[derive(Default)]
+pub(super) struct Anchors {
+    plan: Plan,
+    /// Something on the way has changed, and may have taken watches with it.
+    stale: Arc<AtomicBool>,
+    watcher: Option<RecommendedWatcher>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Plan {
+    /// Each path on the way, with the roots that it leads to.
+    steps: HashMap<PathBuf, BTreeSet<PathBuf>>,
+    folders: BTreeSet<PathBuf>,
+    awaits_a_root: bool,
+}
+
+impl Anchors {
+    /// Moves the watches to where the roots are now.
+    pub fn follow(&mut self, roots: &[Root], inbox: &Arc<Inbox>) {
+        let plan = Plan::for_roots(roots);
+        if self.stale.swap(false, Ordering::Relaxed) || plan != self.plan {
+            self.plan = plan;
+            self.watcher = self
+                .watch(Arc::clone(inbox))
+                .inspect_err(|error| tracing::debug!(%error, "cannot watch the folders above the roots"))
+                .ok();
+        }
+    }
+
+    fn watch(&self, inbox: Arc<Inbox>) -> notify::Result<RecommendedWatcher> {
+        let (steps, stale) = (self.plan.steps.clone(), Arc::clone(&self.stale));
+        let on_event = move |event: notify::Result<Event>| match event {
+            Ok(event) if !event.need_rescan() => {
+                for root in event.paths.iter().filter_map(|path| steps.get(path)).flatten() {
+                    stale.store(true, Ordering::Relaxed);
+                    inbox.hint(root.clone(), Hint::Arrived);
+                }
+            }
+            _ => {
+                stale.store(true, Ordering::Relaxed);
+                inbox.rescan();
+            }
+        };
+        let mut kinds = EventKindMask::MODIFY_NAME | EventKindMask::REMOVE;
+        kinds.set(EventKindMask::CREATE, self.plan.awaits_a_root);
+        let mut watcher = RecommendedWatcher::new(on_event, Config::default().with_event_kinds(kinds))?;
+        for folder in &self.plan.folders {
+            // A folder above a root need not be readable.
+            watcher.watch(folder, RecursiveMode::NonRecursive).ok();
+        }
+        Ok(watcher)
+    }
+}
+
+impl Plan {
+    fn for_roots(roots: &[Root]) -> Self {
+        let mut plan = Self::default();
+        for Root { path: root, .. } in roots {
+            let real = root.canonicalize().ok();
+            plan.awaits_a_root |= !root.is_dir();
+            for way in real.iter().chain([root]) {
+                for step in way.ancestors() {
+                    plan.steps.entry(step.to_owned()).or_default().insert(root.clone());
+                }
+                let mut above = way.ancestors().skip(1).filter(|folder| folder.is_dir());
+                plan.folders.extend(above.next().map(Path::to_owned));
+                plan.folders.extend(above.filter(|folder| !is_top_level(folder)).map(Path::to_owned));
+            }
+        }
+        plan
+    }
+}
+
+/// Folders such as `/tmp` are busy, and are never renamed.
+fn is_top_level(folder: &Path) -> bool {
+    folder.components().count() <= 2
+}

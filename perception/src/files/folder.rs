@@ -1,0 +1,94 @@
+//! One folder of the index.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsStr,
+    fs::{self, Metadata},
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::{Root, diff::Diff, filter::Filter, stamp::Stamp};
+
+pub(super) struct Folder {
+    pub filter: Filter,
+    files: BTreeMap<Box<OsStr>, Stamp>,
+    /// Wanted or not.
+    subfolders: BTreeSet<Box<OsStr>>,
+}
+
+impl Folder {
+    /// Lists the folder, and records how it differs from what was `known`. The files of `new_roots` are announced.
+    pub fn scan(
+        path: &Path,
+        mut filter: Filter,
+        known: Option<&Self>,
+        new_roots: &[Root],
+        diff: &mut Diff,
+    ) -> io::Result<Self> {
+        filter.read_gitignore(path);
+        let (mut files, mut subfolders) = (BTreeMap::new(), BTreeSet::new());
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            let name = entry.file_name().into_boxed_os_str();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                subfolders.insert(name);
+                continue;
+            }
+            let file = entry.path();
+            let Some(is_new) = filter.roots_wanting(&file).map(|root| new_roots.contains(root)).max() else { continue };
+            let before = known.and_then(|known| known.files.get(&name)).copied();
+            let metadata = match entry.metadata() {
+                Ok(metadata) => metadata,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                Err(_) => {
+                    files.extend(before.map(|stamp| (name, stamp)));
+                    continue;
+                }
+            };
+            let Some(stamp) = Stamp::of(&metadata) else { continue };
+            if is_new {
+                diff.announce(&file, stamp);
+            } else {
+                diff.record_scanned(&file, before, stamp, &metadata);
+            }
+            files.insert(name, stamp);
+        }
+        for (name, stamp) in known.iter().flat_map(|known| &known.files) {
+            let file = path.join(&**name);
+            // A file also leaves the index when no root wants it any more, which is no news.
+            if !files.contains_key(name) && filter.roots_wanting(&file).next().is_some() {
+                diff.record(&file, Some(*stamp), None);
+            }
+        }
+        Ok(Self { filter, files, subfolders })
+    }
+
+    /// Brings one entry up to date with what was `found` there.
+    pub fn update(&mut self, entry: &Path, found: Option<&Metadata>, diff: &mut Diff) {
+        let Some(name) = entry.file_name() else { return };
+        if found.is_some_and(Metadata::is_dir) {
+            self.subfolders.insert(name.into());
+        } else {
+            self.subfolders.remove(name);
+        }
+        let after = found.and_then(Stamp::of).filter(|_| self.filter.roots_wanting(entry).next().is_some());
+        let before = match after {
+            Some(stamp) => self.files.insert(name.into(), stamp),
+            None => self.files.remove(name),
+        };
+        diff.record(entry, before, after);
+    }
+
+    pub fn add_subfolder(&mut self, subfolder: &Path) {
+        self.subfolders.extend(subfolder.file_name().map(Box::from));
+    }
+
+    pub fn record_all_gone(&self, path: &Path, diff: &mut Diff) {
+        self.files.iter().for_each(|(name, stamp)| diff.record(&path.join(&**name), Some(*stamp), None));
+    }
+
+    pub fn subfolders(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
+        self.subfolders.iter().map(move |name| path.join(&**name))
+    }
+}

@@ -1,0 +1,138 @@
+//! The sensor against the real kernel.
+
+mod changes;
+mod load;
+mod roots;
+mod scope;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::mpsc::{self, Receiver},
+    time::Duration,
+};
+
+use tempfile::TempDir;
+
+use super::*;
+
+/// Only a failing test waits this long.
+const GIVE_UP: Duration = Duration::from_secs(60);
+
+/// A scratch folder. Tests name paths relative to it.
+struct Disk(TempDir);
+
+impl Disk {
+    fn with(files: &[&str]) -> Self {
+        let disk = Self(TempDir::new().unwrap());
+        for folder in ["w", "outside", "fence"] {
+            fs::create_dir(disk.path(folder)).unwrap();
+        }
+        files.iter().for_each(|file| disk.write(file, "first"));
+        disk
+    }
+
+    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn root(&self, name: &str) -> Root {
+        Root { path: self.path(name), depth: None, ignore: None }
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Makes the whole file appear at once, however slowly the test is run.
+    fn put(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        self.write("outside/draft", text);
+        self.rename("outside/draft", name);
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    fn watch(&self, roots: &[Root]) -> Watched<'_> {
+        self.watch_excluding(roots, Vec::new())
+    }
+
+    /// The sensor blocks on each report until the test takes it.
+    fn watch_excluding(&self, roots: &[Root], excluded: Vec<PathBuf>) -> Watched<'_> {
+        let (sender, reports) = mpsc::sync_channel(0);
+        let sensor = FileSensor::start(self.fenced(roots), excluded, move |report| drop(sender.send(report)));
+        Watched { disk: self, sensor, reports, fences: 0 }
+    }
+
+    fn fenced(&self, roots: &[Root]) -> Vec<Root> {
+        [roots, &[self.root("fence")]].concat()
+    }
+}
+
+struct Watched<'a> {
+    disk: &'a Disk,
+    sensor: FileSensor,
+    reports: Receiver<FileReport>,
+    fences: usize,
+}
+
+impl Watched<'_> {
+    fn set_roots(&self, roots: &[Root]) {
+        self.sensor.set_roots(self.disk.fenced(roots));
+    }
+
+    /// Asserts that exactly these things are reported, in any order.
+    #[track_caller]
+    fn expect(&mut self, expected: &[&str]) {
+        let mut seen = Vec::new();
+        while seen.len() < expected.len() {
+            seen.extend(self.next());
+        }
+        seen.extend(self.drain());
+        seen.sort();
+        let mut expected = expected.to_vec();
+        expected.sort();
+        assert_eq!(seen, expected);
+    }
+
+    /// All that is left to report. Events keep their order, so a file made now is heard of last; a second one
+    /// flushes what the sensor put off for another look.
+    fn drain(&mut self) -> Vec<String> {
+        let mut seen = Vec::new();
+        for _ in 0..2 {
+            self.fences += 1;
+            let fence = format!("fence/{}", self.fences);
+            self.disk.write(&fence, "");
+            while !seen.contains(&format!("created {fence}")) {
+                seen.extend(self.next());
+            }
+        }
+        seen.retain(|line| !line.contains(" fence/"));
+        seen
+    }
+
+    #[track_caller]
+    fn next(&self) -> Vec<String> {
+        let name = |path: &Path| path.strip_prefix(self.disk.0.path()).unwrap().display().to_string();
+        let describe = |FileChange { path, change }| match change {
+            Change::Created => format!("created {}", name(&path)),
+            Change::Modified => format!("modified {}", name(&path)),
+            Change::Removed => format!("removed {}", name(&path)),
+            Change::Moved { from } => format!("moved {} {}", name(&from), name(&path)),
+        };
+        match self.reports.recv_timeout(GIVE_UP).expect("a report") {
+            FileReport::Changed(batch) => {
+                assert!((1..=MAX_BATCH).contains(&batch.len()));
+                batch.into_iter().map(describe).collect()
+            }
+            FileReport::Health(Health { subject, problem }) => {
+                let problem = problem.unwrap_or("recovered".into());
+                let cause = problem.split([';', ':']).next().unwrap();
+                vec![format!("{}: {cause}", name(subject.as_ref()))]
+            }
+        }
+    }
+}

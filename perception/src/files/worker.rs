@@ -1,0 +1,120 @@
+//! The sensor's thread: wait for hints, look, report.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    FileChange, FileReport, MAX_BATCH, Root,
+    anchors::Anchors,
+    diff::Diff,
+    fault::Fault,
+    inbox::{Hint, Inbox, Pending, Work},
+    tree::Tree,
+    watches::Watches,
+};
+use crate::Health;
+
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// A large tree is polled less often: the pause is this many times as long as the look took.
+const POLL_PAUSE_FACTOR: u32 = 20;
+
+pub(super) struct Worker {
+    inbox: Arc<Inbox>,
+    tree: Tree,
+    anchors: Anchors,
+    /// The faults that the caller has been told of, by root.
+    told: BTreeMap<PathBuf, Fault>,
+}
+
+impl Worker {
+    pub fn arm(roots: Vec<Root>, excluded: Vec<PathBuf>, inbox: Arc<Inbox>) -> Self {
+        let tree = Tree::new(roots, excluded, Watches::new(Arc::clone(&inbox)));
+        let mut worker = Self { inbox, tree, anchors: Anchors::default(), told: BTreeMap::new() };
+        worker.scan(worker.root_paths().collect(), &[], &mut Diff::muted());
+        worker
+    }
+
+    pub fn run(mut self, mut report: impl FnMut(FileReport)) {
+        let mut changes = Vec::new();
+        let mut next_poll = None;
+        let mut pause = POLL_INTERVAL;
+        loop {
+            let batches = changes.chunks(MAX_BATCH).map(|batch: &[FileChange]| FileReport::Changed(batch.to_vec()));
+            let news = self.health_news().into_iter().map(FileReport::Health).chain(batches);
+            news.take_while(|_| !self.inbox.is_closed()).for_each(&mut report);
+            drop(changes);
+
+            next_poll = self.tree.folders_to_poll().next().map(|_| next_poll.unwrap_or(Instant::now() + pause));
+            let Some(work) = self.inbox.wait(next_poll) else { return };
+            let started = Instant::now();
+            let polls = next_poll.take_if(|due| *due <= started).is_some();
+            changes = self.look(work, polls);
+            if polls {
+                pause = POLL_INTERVAL.max(started.elapsed() * POLL_PAUSE_FACTOR);
+            }
+        }
+    }
+
+    fn look(&mut self, work: Work, polls: bool) -> Vec<FileChange> {
+        let mut diff = Diff::default();
+        let mut folders = self.check(work.paths, &mut diff);
+        let mut new_roots = Vec::new();
+        if let Some(roots) = work.roots {
+            let former = mem::replace(&mut self.tree.roots, roots);
+            new_roots.extend(self.tree.roots.iter().filter(|root| !former.contains(root)).cloned());
+            let dropped = former.iter().filter(|root| !self.tree.roots.contains(root));
+            folders.extend(dropped.chain(&new_roots).map(|root| root.path.clone()));
+        }
+        if work.rescan {
+            folders.extend(self.root_paths());
+        }
+        if polls {
+            folders.extend(self.tree.folders_to_poll().cloned());
+        }
+        if !folders.is_empty() {
+            self.scan(folders, &new_roots, &mut diff);
+            // A file that moved into a folder too new to have a watch was only seen to leave.
+            self.tree.flush_events();
+            let folders = self.check(self.inbox.take_departures(), &mut diff);
+            self.tree.scan(folders, &new_roots, &mut diff);
+        }
+        let findings = diff.finish();
+        for file in findings.unsettled {
+            self.tree.forget(&file);
+            self.inbox.hint(file, Hint::Touched);
+        }
+        findings.changes
+    }
+
+    /// Returns the folders that need a scan.
+    fn check(&mut self, paths: Vec<(PathBuf, Pending)>, diff: &mut Diff) -> BTreeSet<PathBuf> {
+        paths.iter().flat_map(|(path, pending)| self.tree.check(path, pending.replaced, diff)).collect()
+    }
+
+    fn scan(&mut self, folders: BTreeSet<PathBuf>, new_roots: &[Root], diff: &mut Diff) {
+        self.anchors.follow(&self.tree.roots, &self.inbox);
+        self.tree.scan(folders, new_roots, diff);
+    }
+
+    /// A root that is dropped while at fault counts as recovered, so that no complaint outlives it.
+    fn health_news(&mut self) -> Vec<Health> {
+        let faults = self.root_paths().filter_map(|root| self.tree.fault_of(&root).map(|fault| (root, fault.clone())));
+        let faults = faults.collect();
+        let former = mem::replace(&mut self.told, faults);
+        let recovered = former.keys().filter(|root| !self.told.contains_key(*root)).map(|root| (root, None));
+        let failing = self.told.iter().filter(|(root, fault)| former.get(*root) != Some(fault));
+        recovered
+            .chain(failing.map(|(root, fault)| (root, Some(fault.to_string()))))
+            .map(|(root, problem)| Health { subject: root.display().to_string(), problem })
+            .collect()
+    }
+
+    fn root_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.tree.roots.iter().map(|root| root.path.clone())
+    }
+}
