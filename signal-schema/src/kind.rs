@@ -34,7 +34,9 @@ impl SignalKind {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("a signal kind is up to {MAX_BYTES} lower-case letters, digits, `-` and `_`, with dots between words, such as \"tool.failed\"")]
+#[error(
+    "a signal kind is up to {MAX_BYTES} lower-case letters, digits, `-` and `_`, with dots between words, such as \"tool.failed\""
+)]
 pub struct InvalidKind;
 
 impl TryFrom<String> for SignalKind {

@@ -69,7 +69,9 @@ mod tests {
 
     #[test]
     fn ordinary_errors_are_left_alone() {
-        for text in ["SyntaxError: Unexpected token: }", "password is required", "https://example.com:8080/a@b", "任务失败"] {
+        for text in
+            ["SyntaxError: Unexpected token: }", "password is required", "https://example.com:8080/a@b", "任务失败"]
+        {
             assert_eq!(redact(text), text);
         }
     }

@@ -1,0 +1,66 @@
+//! Cases: recorded runs.
+
+use std::{path::Path, time::Duration};
+
+use daylily_signal_schema::Fingerprint;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    files::{Entry, Move, Snapshot},
+    id::TaskId,
+    run::Observation,
+    task::Trigger,
+};
+
+/// What a run was given, and what it did.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Case {
+    pub task: TaskId,
+    pub trigger: Trigger,
+    pub snapshot: Snapshot,
+    /// The PATH that it ran with.
+    pub search_path: String,
+    /// What it did; after an approval, what the approved version does with the same input.
+    pub result: Observation,
+}
+
+impl Case {
+    pub fn input(&self) -> Option<(&Path, &Entry)> {
+        let path = self.trigger.file()?;
+        Some((path, self.snapshot.entry_named(path)?))
+    }
+
+    pub fn input_size(&self) -> u64 {
+        self.snapshot.entries.values().map(Entry::size).sum()
+    }
+
+    /// The same case in a world where the moves had already happened.
+    pub fn moved(mut self, moves: &[Move]) -> Self {
+        for moved in moves {
+            self.snapshot.apply(moved);
+            if let Trigger::File { path } | Trigger::Manual { file: Some(path) } = &mut self.trigger {
+                *path = moved.apply(path);
+            }
+            for effect in &mut self.result.effects {
+                effect.path = moved.apply(&effect.path);
+            }
+        }
+        self.result.effects.sort_by(|a, b| a.path.cmp(&b.path));
+        self
+    }
+}
+
+/// As much of a case as it takes to list it, and to choose which to keep.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CaseSummary {
+    pub task: TaskId,
+    pub recorded_at: Timestamp,
+    pub trigger: String,
+    pub succeeded: bool,
+    pub partial: bool,
+    pub pinned: bool,
+    pub took: Duration,
+    /// Equal for cases with the same sort of input and the same sort of result.
+    pub variety: Fingerprint,
+}

@@ -1,0 +1,13 @@
+//! Files as values: paths, content, snapshots and changes.
+
+mod blob;
+mod effect;
+mod entry;
+mod path;
+mod snapshot;
+
+pub use blob::{BlobId, Blobs};
+pub use effect::{Effect, Op, telling};
+pub use entry::{Content, Entry, Identity, Stamp};
+pub use path::{FilePath, Move, PathError, UserPath, abbreviate};
+pub use snapshot::{Capture, Root, Snapshot};

@@ -1,0 +1,89 @@
+//! Short ids that people can type: a letter for the kind of thing, and a number that counts up.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{given}` is not an id like {example}")]
+pub struct InvalidId {
+    given: String,
+    example: &'static str,
+}
+
+/// An id that is a row number.
+pub trait Id: Copy + fmt::Display {
+    fn from_number(number: u32) -> Self;
+    fn number(self) -> u32;
+}
+
+macro_rules! ids {
+    ($($name:ident = $prefix:literal),* $(,)?) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(into = "String", try_from = "String")]
+        pub struct $name(u32);
+
+        impl Id for $name {
+            fn from_number(number: u32) -> Self {
+                Self(number)
+            }
+
+            fn number(self) -> u32 {
+                self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&format!("{}{}", $prefix, self.0))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = InvalidId;
+
+            fn from_str(text: &str) -> Result<Self, InvalidId> {
+                let number = text.strip_prefix($prefix).and_then(|digits| digits.parse().ok());
+                number.map(Self).ok_or_else(|| InvalidId { given: text.to_owned(), example: concat!($prefix, "1") })
+            }
+        }
+
+        serde_as_text!($name);
+    )*};
+}
+
+ids!(TaskId = "t", ProposalId = "p", IncidentId = "i", ApprovalId = "a", QuestionId = "q", NoticeId = "n");
+
+/// Anything that can wait for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum ReviewId {
+    Incident(IncidentId),
+    Proposal(ProposalId),
+    Approval(ApprovalId),
+    Question(QuestionId),
+}
+
+impl fmt::Display for ReviewId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Incident(id) => id.fmt(f),
+            Self::Proposal(id) => id.fmt(f),
+            Self::Approval(id) => id.fmt(f),
+            Self::Question(id) => id.fmt(f),
+        }
+    }
+}
+
+impl FromStr for ReviewId {
+    type Err = InvalidId;
+
+    fn from_str(text: &str) -> Result<Self, InvalidId> {
+        (text.parse().map(Self::Incident))
+            .or_else(|_| text.parse().map(Self::Approval))
+            .or_else(|_| text.parse().map(Self::Question))
+            .or_else(|_| text.parse().map(Self::Proposal))
+    }
+}
+
+serde_as_text!(ReviewId);

@@ -1,0 +1,218 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Triggers;
+use crate::{
+    config::{SecretSource, ServiceUrl},
+    files::UserPath,
+    toml::{TomlError, TomlFile},
+    units::{Period, Size},
+};
+
+/// `procedure.toml`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Manifest {
+    pub description: String,
+    pub run: String,
+    pub check: Option<String>,
+    timeout: Period,
+    memory: Size,
+    processes: u32,
+    staged: Size,
+    steps: u32,
+    pub sandbox: bool,
+    pub writes: Writes,
+    /// Paths that land even when the run fails.
+    pub keep: Vec<UserPath>,
+    /// Folders put before the inherited PATH.
+    pub path: Vec<UserPath>,
+    pub retries: u8,
+    pub retry_after: Period,
+    /// The crontab line that this procedure was adopted from. It stays off while that line is there.
+    pub crontab: Option<String>,
+    /// The file that held that line, if it was not read with `crontab -l`.
+    pub crontab_file: Option<UserPath>,
+    pub on: Triggers,
+    pub grants: Grants,
+    pub requires: Requires,
+    pub env: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, SecretSource>,
+    /// Services that have moved for good: from the configured address to the new one.
+    pub moved: BTreeMap<ServiceUrl, ServiceUrl>,
+}
+
+impl Default for Manifest {
+    fn default() -> Self {
+        Self {
+            description: String::new(),
+            run: String::new(),
+            check: None,
+            timeout: Limits::DEFAULT.timeout,
+            memory: Limits::DEFAULT.memory,
+            processes: Limits::DEFAULT.processes,
+            staged: Limits::DEFAULT.staged,
+            steps: Limits::DEFAULT.steps,
+            sandbox: true,
+            writes: Writes::Staged,
+            keep: Vec::new(),
+            path: Vec::new(),
+            retries: 0,
+            retry_after: Period::seconds(60),
+            crontab: None,
+            crontab_file: None,
+            on: Triggers::default(),
+            grants: Grants::default(),
+            requires: Requires::default(),
+            env: BTreeMap::new(),
+            secrets: BTreeMap::new(),
+            moved: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Writes {
+    Staged,
+    Direct,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grants {
+    pub read: Vec<UserPath>,
+    pub write: Vec<UserPath>,
+    pub services: Vec<String>,
+    /// `host` or `host:port`, reached through a tunnel that Daylily cannot see into.
+    pub hosts: Vec<String>,
+}
+
+/// What must be there for a run to make sense. While it is not, the run waits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Requires {
+    pub mounts: Vec<UserPath>,
+    pub services: Vec<String>,
+    pub commands: Vec<String>,
+    pub deadline: Period,
+    pub check_every: Period,
+}
+
+impl Default for Requires {
+    fn default() -> Self {
+        let (deadline, check_every) = (Period::hours(12), Period::seconds(30));
+        Self { mounts: Vec::new(), services: Vec::new(), commands: Vec::new(), deadline, check_every }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    /// For each specialist.
+    pub timeout: Period,
+    pub memory: Size,
+    pub processes: u32,
+    pub staged: Size,
+    /// How many specialists a chain of checkpoints may use.
+    pub steps: u32,
+}
+
+impl Limits {
+    pub const DEFAULT: Self = Self {
+        timeout: Period::seconds(30),
+        memory: Size::mebibytes(512),
+        processes: 128,
+        staged: Size::mebibytes(1024),
+        steps: 10,
+    };
+}
+
+/// The environment variable in which a script finds a service.
+pub fn service_variable(service: &str) -> String {
+    let name = service.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    format!("{}_URL", name.to_uppercase())
+}
+
+impl Manifest {
+    pub fn parse(file: &TomlFile<'_>) -> Result<Self, TomlError> {
+        let manifest: Self = file.parse()?;
+        match manifest.problem() {
+            Some((keys, problem)) => Err(file.error_at(keys, problem)),
+            None => Ok(manifest),
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        let Self { timeout, memory, processes, staged, steps, .. } = *self;
+        Limits { timeout, memory, processes, staged, steps }
+    }
+
+    /// Where the service that is configured at `configured` is now.
+    pub fn address_of<'a>(&'a self, configured: &'a ServiceUrl) -> &'a ServiceUrl {
+        self.moved.get(configured).unwrap_or(configured)
+    }
+
+    /// Why past runs cannot be replayed against this content, if they cannot.
+    pub fn unreplayable(&self) -> Option<&'static str> {
+        if !self.sandbox {
+            Some("it runs outside the sandbox")
+        } else if !self.grants.hosts.is_empty() {
+            Some("what it exchanges with its granted hosts is not recorded")
+        } else {
+            None
+        }
+    }
+
+    fn problem(&self) -> Option<(&'static [&'static str], &'static str)> {
+        let has_glob = |paths: &[UserPath]| paths.iter().any(|path| path.as_str().contains('*'));
+        let is_variable = |name: &String| !name.is_empty() && !name.contains(['=', '\0']);
+        let is_host = |host: &String| host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:".contains(c));
+        const NAME_THE_FOLDER: &str = "this takes files and folders, not patterns; name the folder";
+        let checks: [(bool, &'static [&'static str], &'static str); _] = [
+            (self.run.trim().is_empty(), &["run"], "say what to run, like run = \"sh script.sh\""),
+            (self.timeout.0.is_zero(), &["timeout"], "no run fits in no time; write a timeout like \"30s\""),
+            (self.steps == 0, &["steps"], "a run takes at least one step"),
+            (has_glob(&self.grants.read), &["grants", "read"], NAME_THE_FOLDER),
+            (has_glob(&self.grants.write), &["grants", "write"], NAME_THE_FOLDER),
+            (has_glob(&self.keep), &["keep"], NAME_THE_FOLDER),
+            (!self.grants.hosts.iter().all(is_host), &["grants", "hosts"], "write each host like \"example.com\""),
+            (
+                !self.env.keys().chain(self.secrets.keys()).all(is_variable),
+                &["env"],
+                "a name cannot be empty or hold `=`",
+            ),
+            (
+                self.sandbox && !self.secrets.is_empty(),
+                &["secrets"],
+                "a sandboxed run holds no secret; grant it a service, or set sandbox = false",
+            ),
+            (
+                self.on.subject.is_some() && self.on.signal.is_none(),
+                &["on", "subject"],
+                "`subject` narrows a signal; add one, like signal = \"tool.failed\"",
+            ),
+            (self.requires.check_every.0.is_zero(), &["requires", "check_every"], "write a pause like \"30s\""),
+        ];
+        checks.into_iter().find(|(is_wrong, ..)| *is_wrong).map(|(_, keys, problem)| (keys, problem))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_names_the_line_and_the_fix() {
+        for (text, expected) in [
+            ("description = \"x\"", ":1: say what to run"),
+            ("run = \"x\"\ntimeout = 30", ":2: `30` is not a length of time; write it like \"30s\""),
+            ("run = \"x\"\n[on]\ncron = \"61 * * * *\"", ":3: `61 * * * *` is not a schedule"),
+            ("run = \"x\"\n[grants]\n\nread = [\"~/*.csv\"]", ":4: this takes files and folders"),
+            ("run = \"x\"\n[secrets]\nA = { env = \"B\" }", ":2: a sandboxed run holds no secret"),
+        ] {
+            let error = Manifest::parse(&TomlFile::new("", text.as_bytes()).unwrap()).unwrap_err().to_string();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+}

@@ -1,0 +1,137 @@
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use daylily_signal_schema::{Signal, SignalKind};
+use globset::{GlobBuilder, GlobMatcher};
+use serde::Deserialize;
+
+use super::{ProcedureName, Schedule};
+use crate::{config::Zone, files::UserPath, units::Period};
+
+/// The `[on]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Triggers {
+    pub file: Option<FilePattern>,
+    pub settle: Period,
+    pub cron: Option<Schedule>,
+    pub timezone: Option<Zone>,
+    /// Whether a scheduled time that passed while Daylily was not running gets one late run.
+    pub catch_up: bool,
+    pub signal: Option<SignalKind>,
+    /// Text that the signal's subject must contain.
+    pub subject: Option<String>,
+    pub after: Option<ProcedureName>,
+}
+
+impl Default for Triggers {
+    fn default() -> Self {
+        Self {
+            file: None,
+            settle: Period::seconds(1),
+            cron: None,
+            timezone: None,
+            catch_up: true,
+            signal: None,
+            subject: None,
+            after: None,
+        }
+    }
+}
+
+impl Triggers {
+    pub fn hears(&self, signal: &Signal) -> bool {
+        self.signal.as_ref() == Some(&signal.kind)
+            && self.subject.as_ref().is_none_or(|subject| signal.subject.contains(subject))
+    }
+}
+
+impl fmt::Display for Triggers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let described = [
+            self.file.as_ref().map(|pattern| format!("on {}", pattern.text)),
+            self.cron.as_ref().map(|schedule| format!("at {schedule}")),
+            self.signal.as_ref().map(|kind| format!("on {kind}")),
+            self.after.as_ref().map(|name| format!("after {name}")),
+        ];
+        let described: Vec<_> = described.into_iter().flatten().collect();
+        if described.is_empty() { f.write_str("by hand") } else { f.write_str(&described.join(", ")) }
+    }
+}
+
+/// A glob, split into the folder to watch and what to match below it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "UserPath")]
+pub struct FilePattern {
+    text: UserPath,
+    folder: UserPath,
+    below: GlobMatcher,
+}
+
+impl TryFrom<UserPath> for FilePattern {
+    type Error = String;
+
+    fn try_from(text: UserPath) -> Result<Self, String> {
+        let whole = text.as_str();
+        let literal = &whole[..whole.find(['*', '?', '[', '{']).unwrap_or(whole.len())];
+        let (folder, below) = whole.split_at(literal.rfind('/').map_or(whole.len(), |slash| slash + 1));
+        if below.is_empty() {
+            return Err(format!("`{whole}` names no files; end it with a pattern like /*.csv"));
+        }
+        let glob = GlobBuilder::new(below).literal_separator(true).build().map_err(|error| error.to_string())?;
+        let folder = folder.parse::<UserPath>().map_err(|error| error.to_string())?;
+        Ok(Self { folder, below: glob.compile_matcher(), text })
+    }
+}
+
+impl FilePattern {
+    pub fn folder(&self, home: &Path) -> PathBuf {
+        self.folder.resolve(home)
+    }
+
+    /// How many levels below the folder a match can be; `None` for any.
+    pub fn depth(&self) -> Option<usize> {
+        let below = self.below.glob().glob();
+        (!below.contains("**")).then(|| below.split('/').count())
+    }
+
+    /// As in a shell, a hidden file matches only a pattern that names a dot.
+    pub fn matches(&self, path: &Path, home: &Path) -> bool {
+        let has_dot = |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        path.strip_prefix(self.folder(home)).is_ok_and(|rest| {
+            self.below.is_match(rest) && (!has_dot(rest) || has_dot(self.below.glob().glob().as_ref()))
+        })
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.text.as_str()
+    }
+}
+
+impl PartialEq for FilePattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_in_a_shell() {
+        for (pattern, path, expected) in [
+            ("~/in/*.csv", "/h[1]/in/a.csv", true),
+            ("~/in/*.csv", "/h[1]/in/old/a.csv", false),
+            ("~/in/*.csv", "/h[1]/in/.a.csv", false),
+            ("~/in/**/*.csv", "/h[1]/in/old/a.csv", true),
+            ("~/in/*.{pdf,txt}", "/h[1]/in/a.txt", true),
+            ("/srv/.env", "/srv/.env", true),
+        ] {
+            let glob = FilePattern::try_from(pattern.parse::<UserPath>().unwrap()).unwrap();
+            assert_eq!(glob.matches(path.as_ref(), "/h[1]".as_ref()), expected, "{pattern} on {path}");
+        }
+    }
+}

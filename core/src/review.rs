@@ -1,0 +1,189 @@
+//! What waits for the user's decision.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    files::Move,
+    id::{ApprovalId, IncidentId, NoticeId, ProposalId, QuestionId, TaskId},
+    preferences::Question,
+    procedure::{Bundle, ProcedureName},
+    run::{Exchange, Observation},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Pending,
+    Approved,
+    Rejected,
+    /// It was overtaken by events before the user decided.
+    Withdrawn,
+}
+
+/// A change that is not live yet, with its replay results.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Proposal {
+    pub id: ProposalId,
+    pub procedure: ProcedureName,
+    pub made_at: Timestamp,
+    pub change: Change,
+    /// The live version that it was replayed against.
+    pub base: Option<u32>,
+    pub cases: Vec<CaseResult>,
+    pub verdict: Verdict,
+    /// An approved test against the live service, and what it exchanged.
+    pub proof: Option<Proof>,
+    pub decision: Decision,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub bundle: Bundle,
+    pub author: Author,
+    /// Why it is proposed: a sentence, then the evidence.
+    pub reasons: Vec<String>,
+    /// Moves that it follows, which replay applies to the old cases.
+    pub moves: Vec<Move>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    User,
+    Repair(IncidentId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Proof {
+    pub task: TaskId,
+    pub exchanges: Vec<Exchange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CaseResult {
+    pub task: TaskId,
+    pub trigger: String,
+    pub outcome: Outcome,
+    /// What differs, or why nothing can be said.
+    pub details: Vec<String>,
+    /// It failed before and fails for the same reason.
+    pub fails_as_before: bool,
+    /// Only the live service can tell whether it works now.
+    pub needs_service: bool,
+    /// What the proposal did. It becomes the case's expectation on approval.
+    pub observation: Option<Observation>,
+}
+
+impl CaseResult {
+    /// A result that counts for nothing until a replay says otherwise.
+    pub fn new(task: TaskId, trigger: String) -> Self {
+        let (outcome, details) = (Outcome::Unreplayable, Vec::new());
+        Self { task, trigger, outcome, details, fails_as_before: false, needs_service: false, observation: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Same,
+    Changed,
+    Broken,
+    Fixed,
+    StillFailing,
+    Unreplayable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Passed,
+    Regressed,
+    Unproven,
+    Untested,
+}
+
+impl Verdict {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Passed => "no past run that worked comes out differently",
+            Self::Regressed => "a past run that worked comes out differently, or fails",
+            Self::Unproven => "the failure that it is for still fails in replay",
+            Self::Untested => "no past run could be replayed",
+        }
+    }
+
+    /// Judges replay results. `targets` are the failures that the change is for.
+    pub fn of(cases: &[CaseResult], targets: &[TaskId]) -> Self {
+        let any = |outcome| cases.iter().any(|case| case.outcome == outcome);
+        let mut targeted = cases.iter().filter(|case| targets.contains(&case.task));
+        // A target that now fails for a new reason, beside one that is fixed, has a second fault of its own.
+        let is_unproven =
+            |case: &CaseResult| case.outcome == Outcome::StillFailing && (case.fails_as_before || !any(Outcome::Fixed));
+        if any(Outcome::Changed) || any(Outcome::Broken) {
+            Self::Regressed
+        } else if targeted.any(is_unproven) {
+            Self::Unproven
+        } else if any(Outcome::Same) || any(Outcome::Fixed) {
+            Self::Passed
+        } else if any(Outcome::StillFailing) {
+            Self::Unproven
+        } else {
+            Self::Untested
+        }
+    }
+}
+
+/// One action that Daylily will not take unasked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    pub id: ApprovalId,
+    pub procedure: ProcedureName,
+    pub asked_at: Timestamp,
+    pub action: Action,
+    /// The question, then what the user needs in order to answer it.
+    pub reasons: Vec<String>,
+    pub decision: Decision,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Land a run's result over what is on disk now.
+    Land(TaskId),
+    /// Do again a run that may already have had an effect.
+    Rerun(TaskId),
+    /// Run a proposal on one failed case against the live service.
+    Prove(ProposalId, TaskId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PreferenceQuestion {
+    pub id: QuestionId,
+    pub asked_at: Timestamp,
+    pub question: Question,
+    pub decision: Decision,
+}
+
+/// Something that the user is told once, and need not answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Notice {
+    pub id: NoticeId,
+    pub time: Timestamp,
+    pub subject: String,
+    pub text: String,
+}
+
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
+}
+
+display_as_serialized!(Decision, Outcome, Verdict, crate::task::TaskKind, crate::preferences::NoteKind);

@@ -1,0 +1,206 @@
+//! What a run was seen to do.
+
+use std::{fmt, time::Duration};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::ServiceUrl,
+    files::{BlobId, Effect, FilePath},
+    units::{Period, Size},
+};
+
+/// Everything here was observed from outside the sandbox. None of it is the script's own claim.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    /// By the system's clock, which is the one that the script saw.
+    pub started_at: Timestamp,
+    pub took: Duration,
+    pub peak_memory: u64,
+    pub failure: Option<Failure>,
+    pub stdout: String,
+    pub stderr: String,
+    /// Sorted by path.
+    pub effects: Vec<Effect>,
+    pub exchanges: Vec<Exchange>,
+    pub notices: Vec<String>,
+    /// How many specialists the run itself used.
+    pub steps: u32,
+    /// What the user may want to know that is no result: never compared in a replay.
+    pub remarks: Vec<String>,
+}
+
+impl Observation {
+    pub fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.failure.is_none()
+    }
+
+    pub fn sent_anything(&self) -> bool {
+        self.exchanges.iter().any(|exchange| exchange.sent)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    Exit(i32),
+    Killed(i32),
+    Check(Box<Failure>),
+    Limit(Limit),
+    /// It changed something that it may not; the text says what.
+    Overreach(String),
+    /// It was not started, or its result could not be taken; the text says why.
+    Refused(String),
+    /// Daylily stopped while it ran.
+    Interrupted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Time(Period),
+    Memory(Size),
+    Processes(u32),
+    Staged(Size),
+    Steps(u32),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exit(status) => write!(f, "exited with status {status}"),
+            Self::Killed(signal) => write!(f, "was ended by signal {signal}"),
+            Self::Check(failure) => write!(f, "did not pass its check, which {failure}"),
+            Self::Limit(Limit::Time(limit)) => write!(f, "was stopped at its time limit (timeout = \"{limit}\")"),
+            Self::Limit(Limit::Memory(limit)) => write!(f, "was stopped at its memory limit (memory = \"{limit}\")"),
+            Self::Limit(Limit::Processes(limit)) => write!(f, "was stopped at its process limit (processes = {limit})"),
+            Self::Limit(Limit::Staged(limit)) => write!(f, "was stopped at its size limit (staged = \"{limit}\")"),
+            Self::Limit(Limit::Steps(limit)) => write!(f, "was not finished at its last checkpoint (steps = {limit})"),
+            Self::Overreach(what) => f.write_str(what),
+            Self::Refused(why) => write!(f, "could not run: {why}"),
+            Self::Interrupted => f.write_str("was interrupted"),
+        }
+    }
+}
+
+/// One request through the broker. It never holds the credential.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exchange {
+    pub service: String,
+    /// `None` for a tunnel to a granted host.
+    pub address: Option<ServiceUrl>,
+    pub method: String,
+    /// The path and query below the service's address.
+    pub target: String,
+    pub headers: Vec<(String, String)>,
+    pub body: BlobId,
+    pub answer: Answer,
+    /// Whether it may have reached the outside world.
+    pub sent: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Response {
+        status: u16,
+        headers: Vec<(String, String)>,
+        body: BlobId,
+    },
+    Error(String),
+    /// Nothing was to be sent, and no recording fitted.
+    Unrecorded,
+    Tunnel,
+}
+
+impl Exchange {
+    pub fn request_line(&self) -> String {
+        format!("{} {}{}", self.method, self.service, self.target)
+    }
+}
+
+impl fmt::Display for Exchange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.request_line())?;
+        match &self.answer {
+            Answer::Response { status, .. } if self.sent => write!(f, "{status}"),
+            Answer::Response { status, .. } => write!(f, "{status}, from the recording"),
+            Answer::Error(error) => f.write_str(error),
+            Answer::Unrecorded => f.write_str("not sent"),
+            Answer::Tunnel => f.write_str("tunnelled, not recorded"),
+        }
+    }
+}
+
+/// Something that a failed run reached for and did not get.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    /// It exists, and `grant` would allow it. `guessed` means that it was read from stderr and not traced.
+    Denied {
+        path: FilePath,
+        access: Access,
+        grant: FilePath,
+        guessed: bool,
+    },
+    /// No grant reaches it.
+    Protected {
+        path: FilePath,
+    },
+    /// It is granted, but without namespaces only its copy under `~` can be written.
+    AbsoluteWrite {
+        path: FilePath,
+    },
+    Missing {
+        path: FilePath,
+    },
+    Connection {
+        address: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    Read,
+    Write,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+        })
+    }
+}
+
+impl Obstacle {
+    pub fn describe(&self, home: &std::path::Path) -> String {
+        let short = |path: &FilePath| crate::files::abbreviate(path, home);
+        match self {
+            Self::Denied { path, access, grant, guessed } => format!(
+                "denied{}: {} is not granted; to allow it, add {access} = [{:?}] under [grants]",
+                if *guessed { " (a guess from its output)" } else { "" },
+                short(path),
+                short(grant)
+            ),
+            Self::Protected { path } => {
+                format!("denied: {} is protected, and no grant reaches it; only sandbox = false does", short(path))
+            }
+            Self::AbsoluteWrite { path } => format!(
+                "denied: without user namespaces {path} cannot be written by its absolute path; \
+                 use ~, $HOME or $TMPDIR, set writes = \"direct\", or see `daylily doctor`"
+            ),
+            Self::Missing { path } => format!("missing: {} does not exist", short(path)),
+            Self::Connection { address } => {
+                format!("denied: a connection to {address}; to allow it, add services or hosts under [grants]")
+            }
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! Tasks, and the packages that say what each is for.
+
+use std::{fmt, path::Path};
+
+use daylily_signal_schema::Signal;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    files::{Effect, FilePath, abbreviate},
+    id::{IncidentId, TaskId},
+    procedure::{Grants, Limits, ProcedureName},
+    run::{Exchange, Observation, Obstacle},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub work: Work,
+    pub package: Package,
+    pub state: TaskState,
+    pub created_at: Timestamp,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    Run(Box<Run>),
+    /// Find out what is wrong and, for a procedure, prepare a repair.
+    Investigate {
+        incident: IncidentId,
+        procedure: Option<ProcedureName>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub procedure: ProcedureName,
+    pub trigger: Trigger,
+    /// The procedures whose runs led to this one. None of them is triggered by it, so no loop can form.
+    pub lineage: Vec<ProcedureName>,
+    /// Answers to use in place of sending, because an approved test has already sent these requests.
+    pub answers: Option<Vec<Exchange>>,
+    pub version: Option<u32>,
+    pub attempt: u8,
+    /// Set before anything leaves, so that it is known after a crash.
+    pub may_have_sent: bool,
+    pub observation: Option<Observation>,
+    pub obstacles: Vec<Obstacle>,
+    pub files: Files,
+    /// What landed, where that is not simply what was observed.
+    landed: Option<Vec<Effect>>,
+}
+
+/// What became of a run's changes to files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Files {
+    NotLanded,
+    Landed,
+    /// The run failed, and only the paths in `keep` landed.
+    OnlyKept,
+    WrittenDirectly,
+    Undone,
+}
+
+impl Run {
+    pub fn new(procedure: ProcedureName, trigger: Trigger, lineage: Vec<ProcedureName>) -> Self {
+        Self {
+            procedure,
+            trigger,
+            lineage,
+            answers: None,
+            version: None,
+            attempt: 0,
+            may_have_sent: false,
+            observation: None,
+            obstacles: Vec::new(),
+            files: Files::NotLanded,
+            landed: None,
+        }
+    }
+
+    /// The same work once more, as a run of its own.
+    pub fn again(&self) -> Self {
+        Self::new(self.procedure.clone(), self.trigger.clone(), self.lineage.clone())
+    }
+
+    pub fn with_answers(self, answers: Option<Vec<Exchange>>) -> Self {
+        Self { answers, ..self }
+    }
+
+    /// The changes that reached the real files, sorted by path.
+    pub fn landed(&self) -> &[Effect] {
+        match (&self.landed, &self.observation) {
+            _ if self.files == Files::NotLanded => &[],
+            (Some(landed), _) => landed,
+            (None, seen) => seen.as_ref().map_or(&[], |seen| &seen.effects),
+        }
+    }
+
+    pub fn set_landed(&mut self, files: Files, effects: Vec<Effect>) {
+        if files != Files::Undone {
+            self.landed = self.observation.as_ref().is_none_or(|seen| seen.effects != effects).then_some(effects);
+        }
+        self.files = files;
+    }
+
+    /// Whether doing it again could repeat something that cannot be taken back.
+    pub fn left_traces(&self) -> bool {
+        self.may_have_sent || self.files == Files::WrittenDirectly
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    Manual { file: Option<FilePath> },
+    File { path: FilePath },
+    Schedule { due: Timestamp },
+    Signal { signal: Signal },
+    After { task: TaskId },
+}
+
+impl Trigger {
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::Manual { file } => file.as_deref(),
+            Self::File { path } => Some(path),
+            _ => None,
+        }
+    }
+
+    pub fn is_manual(&self) -> bool {
+        matches!(self, Self::Manual { .. })
+    }
+
+    pub fn describe(&self, home: &Path) -> String {
+        match self {
+            Self::Manual { file: Some(path) } | Self::File { path } => abbreviate(path, home),
+            Self::Manual { file: None } => "by hand".to_owned(),
+            Self::Schedule { due } => format!("scheduled for {due}"),
+            Self::Signal { signal } => format!("{} of {}", signal.kind, signal.subject),
+            Self::After { task } => format!("after {task}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskKind {
+    Episodic,
+    Lifecycle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskState {
+    Queued,
+    WaitingUntil(Timestamp),
+    WaitingForUser,
+    Running,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+impl TaskState {
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::WaitingUntil(_) | Self::WaitingForUser => "waiting",
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+impl fmt::Display for TaskState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub time: Timestamp,
+    pub text: String,
+}
+
+/// All that a specialist is told, and all that it is held to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Package {
+    pub objective: String,
+    pub completion: Vec<String>,
+    pub context: Vec<String>,
+    pub contract: Contract,
+    pub recovery: String,
+    pub review: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contract {
+    pub grants: Grants,
+    pub limits: Limits,
+    pub dependencies: Vec<String>,
+    pub fallback: String,
+}
+
+impl Task {
+    pub fn kind(&self) -> TaskKind {
+        match self.work {
+            Work::Run(_) => TaskKind::Episodic,
+            Work::Investigate { .. } => TaskKind::Lifecycle,
+        }
+    }
+
+    pub fn procedure(&self) -> Option<&ProcedureName> {
+        match &self.work {
+            Work::Run(run) => Some(&run.procedure),
+            Work::Investigate { procedure, .. } => procedure.as_ref(),
+        }
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        match &self.work {
+            Work::Run(run) => Some(run),
+            Work::Investigate { .. } => None,
+        }
+    }
+
+    pub fn run_mut(&mut self) -> Option<&mut Run> {
+        match &mut self.work {
+            Work::Run(run) => Some(run),
+            Work::Investigate { .. } => None,
+        }
+    }
+
+    pub fn note(&mut self, time: Timestamp, text: impl Into<String>) {
+        self.steps.push(Step { time, text: text.into() });
+    }
+}
