@@ -1,1 +1,26 @@
-//! What Daylily keeps: SQLite, the journal, blobs and atomic files.
+//! What lasts: one SQLite file, a hash-chained journal inside it, a folder of blobs, and files replaced atomically.
+//!
+//! Records are JSON documents beside the few columns that queries need. Only the engine that holds the home's lock
+//! opens the database; everyone else leaves a file in the [`Spool`].
+
+mod atomic;
+mod blobs;
+mod cases;
+mod database;
+mod facts;
+mod journal;
+mod procedures;
+mod records;
+mod signals;
+mod spool;
+
+pub use atomic::{Replaced, create_if_missing, replace_if_unchanged};
+pub use blobs::BlobFolder;
+pub use database::{Store, StoreError};
+pub use facts::Fact;
+pub use journal::Audit;
+pub use records::Record;
+pub use signals::StoredSignal;
+pub use spool::Spool;
+
+type Result<T> = std::result::Result<T, StoreError>;

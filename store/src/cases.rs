@@ -1,0 +1,36 @@
+use daylily_core::{
+    case::{Case, CaseSummary},
+    id::{Id, TaskId},
+    procedure::ProcedureName,
+};
+
+use crate::{Result, Store};
+
+impl Store {
+    pub fn add_case(&self, name: &ProcedureName, summary: &CaseSummary, case: &Case) -> Result<()> {
+        let row = (case.task.number(), name.as_str(), serde_json::to_string(summary)?, serde_json::to_string(case)?);
+        self.execute("REPLACE INTO cases VALUES (?, ?, ?, ?)", row).map(drop)
+    }
+
+    pub fn update_case(&self, case: &Case) -> Result<()> {
+        let row = (serde_json::to_string(case)?, case.task.number());
+        self.execute("UPDATE cases SET body = ? WHERE task = ?", row).map(drop)
+    }
+
+    pub fn update_case_summary(&self, summary: &CaseSummary) -> Result<()> {
+        let row = (serde_json::to_string(summary)?, summary.task.number());
+        self.execute("UPDATE cases SET summary = ? WHERE task = ?", row).map(drop)
+    }
+
+    pub fn drop_case(&self, task: TaskId) -> Result<()> {
+        self.execute("DELETE FROM cases WHERE task = ?", [task.number()]).map(drop)
+    }
+
+    pub fn case_summaries(&self, name: &ProcedureName) -> Result<Vec<CaseSummary>> {
+        self.documents("SELECT summary FROM cases WHERE procedure = ? ORDER BY task", [name.as_str()])
+    }
+
+    pub fn cases(&self, name: &ProcedureName) -> Result<Vec<Case>> {
+        self.documents("SELECT body FROM cases WHERE procedure = ? ORDER BY task", [name.as_str()])
+    }
+}

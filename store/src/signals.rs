@@ -1,0 +1,67 @@
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind};
+use jiff::Timestamp;
+use rusqlite::Params;
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, Store};
+
+/// Alike signals within this long of the first share a row, so a flood costs one row an hour.
+const BURST_MS: i64 = 60 * 60 * 1000;
+
+/// The latest of a burst of alike signals.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredSignal {
+    #[serde(flatten)]
+    pub signal: Signal,
+    pub first_time: Timestamp,
+    pub count: u64,
+}
+
+impl Store {
+    pub fn add_signal(&self, signal: &Signal) -> Result<()> {
+        let row = (signal.fingerprint.to_string(), signal.time.as_millisecond(), serde_json::to_string(signal)?);
+        // Each point of a series has its own value, so none stands for another.
+        let merged = signal.kind != SignalKind::METRIC_SAMPLE
+            && self.execute(
+                "UPDATE signals SET count = count + 1, unclaimed = unclaimed + 1, last_ms = max(last_ms, ?2), body = ?3
+                 WHERE id = (SELECT max(id) FROM signals WHERE fingerprint = ?1 AND first_ms BETWEEN ?2 - ?4 AND ?2)",
+                (&row.0, row.1, &row.2, BURST_MS),
+            )? > 0;
+        if !merged {
+            self.execute("INSERT INTO signals VALUES (NULL, ?1, ?2, ?2, 1, 1, ?3)", row)?;
+        }
+        Ok(())
+    }
+
+    /// Alike signals since `since` that are in no incident yet; `count` counts only those.
+    pub fn unclaimed_signals(&self, fingerprint: Fingerprint, since: Timestamp) -> Result<Vec<StoredSignal>> {
+        self.signals_from(
+            "SELECT body, first_ms, unclaimed FROM signals
+             WHERE fingerprint = ?1 AND first_ms >= ?2 - ?3 AND last_ms >= ?2 AND unclaimed > 0 ORDER BY id",
+            (fingerprint.to_string(), since.as_millisecond(), BURST_MS),
+        )
+    }
+
+    pub fn claim_signals(&self, fingerprint: Fingerprint) -> Result<()> {
+        let sql = "UPDATE signals SET unclaimed = 0 WHERE fingerprint = ? AND unclaimed > 0";
+        self.execute(sql, [fingerprint.to_string()]).map(drop)
+    }
+
+    pub fn latest_signals(&self, limit: Option<u32>) -> Result<Vec<StoredSignal>> {
+        self.signals_from(
+            "SELECT body, first_ms, count FROM (SELECT * FROM signals ORDER BY id DESC LIMIT ?) ORDER BY first_ms, id",
+            [limit.map_or(-1, i64::from)],
+        )
+    }
+
+    fn signals_from(&self, sql: &str, parameters: impl Params) -> Result<Vec<StoredSignal>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let rows = statement.query_map(parameters, |row| <(String, i64, i64)>::try_from(row))?;
+        rows.map(|row| {
+            let (body, first_ms, count) = row?;
+            let first_time = Timestamp::from_millisecond(first_ms).unwrap_or_default();
+            Ok(StoredSignal { signal: serde_json::from_str(&body)?, first_time, count: count.unsigned_abs() })
+        })
+        .collect()
+    }
+}
