@@ -1,1 +1,26 @@
-//! Daylily's sandbox, staging, broker, replay and repairs.
+//! Everything that acts: the sandbox, staging, the broker, replay and the built-in repairs.
+//!
+//! A [`run`] takes a snapshot of what is granted, lays it out on a stage, and has a fresh specialist work there. What
+//! changed on the stage is read back as effects, which reach the real files only through [`staging::landing`]. A
+//! [`replay`] is the same run on the snapshot of a past one, with recordings in place of the network. A [`repair`] is
+//! an edit that the evidence suggests and that replay bears out.
+//!
+//! Executors make one attempt and report what they saw. They keep no state and decide nothing.
+
+pub mod broker;
+pub mod bundle;
+pub mod diagnosis;
+mod error;
+mod host;
+mod outside_code;
+pub mod repair;
+pub mod replay;
+pub mod requires;
+pub mod run;
+pub mod sandbox;
+pub mod secrets;
+pub mod staging;
+
+pub use error::{Context, ExecError};
+pub use host::Host;
+pub use outside_code::outside_code;

@@ -1,0 +1,142 @@
+//! Sending a request on to its service.
+
+use std::{collections::BTreeMap, error::Error, time::Duration};
+
+use daylily_core::{
+    config::{self, ServiceUrl},
+    run::Answer,
+};
+use hyper::{
+    StatusCode,
+    header::{HeaderName, HeaderValue},
+};
+use reqwest::{Client, RequestBuilder};
+use url::Url;
+
+use super::{
+    Desk, Service,
+    server::{MAX_BODY, Refusal, end_to_end},
+};
+use crate::{
+    ExecError, Host,
+    error::{Result, refuse},
+    sandbox::Leash,
+    secrets::Secret,
+};
+
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Credential {
+    name: HeaderName,
+    value: HeaderValue,
+    secret: Option<Secret>,
+}
+
+impl Credential {
+    pub fn fetch(service: &config::Service, host: &Host, leash: &Leash) -> Result<Option<Self>> {
+        let Some((name, value)) = service.header.as_ref().and_then(|header| header.split_once(':')) else {
+            return Ok(None);
+        };
+        let secret = service.secret().map(|source| Secret::fetch(&source, host, leash)).transpose()?;
+        let value = value.trim().replace("{secret}", secret.as_ref().map_or("", Secret::expose));
+        let (Ok(name), Ok(mut value)) = (name.trim().parse(), HeaderValue::try_from(value)) else {
+            refuse!("the header for {}, or its secret, holds characters that HTTP does not allow", service.url);
+        };
+        value.set_sensitive(true);
+        Ok(Some(Self { name, value, secret }))
+    }
+}
+
+/// It follows no redirect and uses no proxy, so a credential goes to its own service and nowhere else.
+pub(super) fn client(services: &BTreeMap<String, Service>) -> Result<Client> {
+    // It fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_proxy()
+        .connect_timeout(CONNECT_TIMEOUT);
+    if services.values().all(|service| service.address.url().scheme() == "http") {
+        builder = builder.tls_certs_only([]); // Loading the system's certificates is slow.
+    }
+    builder.build().map_err(|error| ExecError::Refused(format!("could not set up HTTPS: {}", innermost(&error))))
+}
+
+/// The address for a target, which `..` cannot take out of the service.
+pub fn url_below(address: &ServiceUrl, target: &str) -> std::result::Result<Url, Refusal> {
+    let url = Url::parse(&format!("{address}{target}")).ok().filter(|url| target_of(address, url.as_str()).is_some());
+    url.ok_or_else(|| Refusal(StatusCode::FORBIDDEN, format!("that path leads out of {address}")))
+}
+
+/// The reverse of [`url_below`]. `location` may be relative to the host.
+pub fn target_of(address: &ServiceUrl, location: &str) -> Option<String> {
+    let url = if location.starts_with('/') { address.url().join(location) } else { Url::parse(location) }.ok()?;
+    let target = url.as_str().strip_prefix(&address.to_string())?;
+    (target.is_empty() || target.starts_with(['/', '?'])).then(|| target.to_owned())
+}
+
+/// Also returns whether the request may have arrived.
+pub(super) async fn send(
+    mut request: RequestBuilder,
+    headers: &[(String, String)],
+    credential: Option<&Credential>,
+    desk: &Desk,
+) -> (Answer, bool) {
+    // A range or a compressed answer could carry the secret back in a form that scrubbing does not find.
+    let is_withheld = |name: &str| credential.is_some_and(|credential| credential.name == name || name == "range");
+    for (name, value) in headers.iter().filter(|(name, _)| !is_withheld(name)) {
+        request = request.header(name, value);
+    }
+    if let Some(credential) = credential {
+        request = request.header(&credential.name, &credential.value);
+    }
+    let secret = credential.and_then(|credential| credential.secret.as_ref());
+    match request.header("accept-encoding", "identity").send().await {
+        Ok(response) => {
+            (receive(response, secret, desk).await.unwrap_or_else(|error| Answer::Error(innermost(&*error))), true)
+        }
+        Err(error) => (Answer::Error(innermost(&error)), !error.is_connect() && !error.is_builder()),
+    }
+}
+
+async fn receive(
+    mut response: reqwest::Response,
+    secret: Option<&Secret>,
+    desk: &Desk,
+) -> std::result::Result<Answer, Box<dyn Error + Send + Sync>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend(chunk);
+        if body.len() as u64 > MAX_BODY.0 {
+            return Err(format!("the answer is larger than the limit of {MAX_BODY}").into());
+        }
+    }
+    desk.log().bytes += body.len() as u64;
+    let mut headers = end_to_end(response.headers());
+    if let Some(secret) = secret {
+        // A session cookie is as good as the credential that earned it.
+        headers.retain(|(name, _)| name != "set-cookie");
+        headers.iter_mut().for_each(|(_, value)| *value = secret.scrub_text(value));
+        body = secret.scrub(&body);
+    }
+    Ok(Answer::Response { status: response.status().as_u16(), headers, body: desk.blobs.put(&body)? })
+}
+
+fn innermost(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), innermost)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_target_cannot_leave_its_service() {
+        let address = "https://example.com/api".parse().unwrap();
+        assert_eq!(url_below(&address, "/a?b=1").ok().unwrap().as_str(), "https://example.com/api/a?b=1");
+        for target in ["/../admin", "/%2e%2e/admin", "/..\\admin", "/../api2"] {
+            assert!(url_below(&address, target).is_err(), "{target}");
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The broker: a specialist's only way out.
+//!
+//! Each run gets a server of its own on loopback, with a token of its own. A granted service is at
+//! `/<token>/<service>`; the credential is added on the way out and scrubbed from what comes back. A granted host is
+//! reached by `CONNECT`. When nothing may be sent, the same server answers from recordings and opens no connection.
+
+mod forward;
+mod recordings;
+mod server;
+mod tunnel;
+
+use std::{
+    collections::BTreeMap,
+    net::{Ipv4Addr, TcpListener},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread::{self, JoinHandle},
+};
+
+use daylily_core::{
+    config::ServiceUrl,
+    files::Blobs,
+    procedure::{Manifest, service_variable},
+    run::Exchange,
+};
+use tokio::sync::oneshot;
+
+use self::{forward::Credential, recordings::Recordings};
+use crate::{
+    Context, Host,
+    error::{Result, refuse},
+    sandbox::Leash,
+};
+
+/// Called before anything leaves. It returns once that is on record, or `false` if it could not be recorded.
+pub type BeforeSending = Arc<dyn Fn() -> bool + Send + Sync>;
+
+#[derive(Clone)]
+pub enum Network {
+    Live(BeforeSending),
+    Recorded(Vec<Exchange>),
+}
+
+pub(crate) struct Broker {
+    desk: Arc<Desk>,
+    stop: oneshot::Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+/// What the server's tasks share.
+struct Desk {
+    port: u16,
+    token: String,
+    services: BTreeMap<String, Service>,
+    hosts: Vec<String>,
+    source: Source,
+    blobs: Arc<dyn Blobs>,
+    log: Mutex<Log>,
+}
+
+struct Service {
+    address: ServiceUrl,
+    credential: Option<Credential>,
+}
+
+enum Source {
+    Live { client: reqwest::Client, before_sending: BeforeSending },
+    Recorded(Mutex<Recordings>),
+}
+
+#[derive(Default)]
+struct Log {
+    exchanges: Vec<Exchange>,
+    bytes: u64,
+    refused_hosts: Vec<String>,
+}
+
+impl Desk {
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn local_url(&self, service: &str) -> String {
+        format!("http://127.0.0.1:{}/{}/{}", self.port, self.token, service_variable(service))
+    }
+}
+
+impl Broker {
+    /// `None` if the procedure is granted no service and no host.
+    pub fn start(host: &Host, manifest: &Manifest, network: Network, leash: &Leash) -> Result<Option<Self>> {
+        if manifest.grants.services.is_empty() && manifest.grants.hosts.is_empty() {
+            return Ok(None);
+        }
+        let mut services = BTreeMap::new();
+        for name in &manifest.grants.services {
+            let Some(service) = host.config.services.get(name) else {
+                refuse!("the service {name} is granted but not configured; add [services.{name}] to config.toml");
+            };
+            let credential = match network {
+                Network::Live(_) => Credential::fetch(service, host, leash)?,
+                Network::Recorded(_) => None,
+            };
+            services.insert(name.clone(), Service { address: manifest.address_of(&service.url).clone(), credential });
+        }
+        let source = match network {
+            Network::Live(before_sending) => Source::Live { client: forward::client(&services)?, before_sending },
+            Network::Recorded(exchanges) => Source::Recorded(Mutex::new(Recordings::new(exchanges))),
+        };
+
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).trying("start the broker")?;
+        let desk = Arc::new(Desk {
+            port: listener.local_addr().trying("start the broker")?.port(),
+            token: random_token().trying("start the broker")?,
+            services,
+            hosts: manifest.grants.hosts.clone(),
+            source,
+            blobs: host.blobs.clone(),
+            log: Mutex::default(),
+        });
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start the broker")?;
+        runtime.spawn(server::accept(listener, desk.clone()));
+        let (stop, stopped) = oneshot::channel();
+        let thread = thread::spawn(move || {
+            let _ = runtime.block_on(stopped);
+            // A name look-up that hangs must not keep the run from ending.
+            runtime.shutdown_background();
+        });
+        Ok(Some(Self { desk, stop, thread }))
+    }
+
+    pub fn port(&self) -> u16 {
+        self.desk.port
+    }
+
+    pub fn variables(&self) -> Vec<(String, String)> {
+        let desk = &self.desk;
+        let mut variables: Vec<_> =
+            desk.services.keys().map(|name| (service_variable(name), desk.local_url(name))).collect();
+        if !desk.hosts.is_empty() {
+            let proxy = format!("http://run:{}@127.0.0.1:{}", desk.token, desk.port);
+            variables.extend(["HTTPS_PROXY", "https_proxy"].map(|name| (name.to_owned(), proxy.clone())));
+            variables.push(("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned()));
+        }
+        variables
+    }
+
+    /// Replaces this run's addresses, which differ every time, with the variables that held them.
+    pub fn with_plain_addresses(&self, text: &str) -> String {
+        text.replace(&format!("http://127.0.0.1:{}/{}/", self.desk.port, self.desk.token), "$")
+    }
+
+    /// The exchanges, and the hosts that were asked for without a grant.
+    pub fn finish(self) -> (Vec<Exchange>, Vec<String>) {
+        drop(self.stop);
+        let _ = self.thread.join();
+        let log = std::mem::take(&mut *self.desk.log());
+        (log.exchanges, log.refused_hosts)
+    }
+}
+
+pub fn random_token() -> std::io::Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
+    Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
+}

@@ -1,0 +1,175 @@
+use std::{convert::Infallible, sync::Arc, time::Duration};
+
+use daylily_core::{
+    procedure::service_variable,
+    run::{Answer, Exchange},
+    units::Size,
+};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::{
+    Method, Request, StatusCode,
+    body::{Bytes, Incoming},
+    header::HeaderMap,
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::TokioIo;
+use tokio::{net::TcpListener, sync::Semaphore};
+
+use super::{Desk, Source, forward, tunnel};
+
+pub const MAX_BODY: Size = Size::mebibytes(16);
+const MAX_RECORDED: Size = Size::mebibytes(256);
+const MAX_REQUESTS: usize = 1_000;
+const MAX_CONNECTIONS: usize = 16;
+
+/// About one connection or one encoding, and not about what is being asked or answered.
+const TRANSPORT_HEADERS: &[&str] = &[
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "expect",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+pub type Response = hyper::Response<Full<Bytes>>;
+
+/// An answer of the broker's own.
+pub struct Refusal(pub StatusCode, pub String);
+
+impl From<std::io::Error> for Refusal {
+    fn from(error: std::io::Error) -> Self {
+        Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
+    }
+}
+
+pub async fn accept(listener: std::net::TcpListener, desk: Arc<Desk>) -> std::io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let (listener, places) = (TcpListener::from_std(listener)?, Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        let desk = desk.clone();
+        tokio::spawn(async move {
+            let service = service_fn(|request| async { Ok::<_, Infallible>(answer(request, &desk).await) });
+            // Without keep-alive, an idle connection never holds a place that a waiting one needs.
+            let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+            let _ = connection.with_upgrades().await;
+            drop(place);
+        });
+    }
+    Ok(())
+}
+
+async fn answer(request: Request<Incoming>, desk: &Desk) -> Response {
+    let answered = match *request.method() {
+        Method::CONNECT => tunnel::open(request, desk).await,
+        _ => serve(request, desk).await,
+    };
+    answered.unwrap_or_else(|Refusal(status, why)| {
+        let mut response = Response::new(format!("daylily: {why}\n").into());
+        *response.status_mut() = status;
+        response
+    })
+}
+
+async fn serve(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refusal> {
+    let (head, body) = request.into_parts();
+    let asked = head.uri.path_and_query().map_or("", |asked| asked.as_str());
+    let (name, service, target) = (desk.services.iter())
+        .find_map(|(name, service)| {
+            let target = asked.strip_prefix(&format!("/{}/{}", desk.token, service_variable(name)))?;
+            (target.is_empty() || target.starts_with(['/', '?'])).then_some((name, service, target))
+        })
+        .ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "that is not a service that this run is granted".into()))?;
+    let url = forward::url_below(&service.address, target)?;
+    let body = Limited::new(body, MAX_BODY.0 as usize).collect().await;
+    let body =
+        body.map_err(|_| Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("a request may hold {MAX_BODY}")))?.to_bytes();
+
+    let exchange = Exchange {
+        service: name.clone(),
+        address: Some(service.address.clone()),
+        method: head.method.to_string(),
+        target: target.to_owned(),
+        headers: end_to_end(&head.headers),
+        body: desk.blobs.put(&body)?,
+        answer: Answer::Unrecorded,
+        sent: false,
+    };
+    let place = desk.record(exchange.clone(), body.len())?;
+    let (answer, sent) = match &desk.source {
+        Source::Recorded(recordings) => {
+            (recordings.lock().ok().and_then(|mut all| all.take(&exchange)).unwrap_or(Answer::Unrecorded), false)
+        }
+        Source::Live { client, before_sending } => {
+            desk.mark_sending(place, before_sending)?;
+            let request = client.request(head.method, url).body(body);
+            forward::send(request, &exchange.headers, service.credential.as_ref(), desk).await
+        }
+    };
+    desk.settle(place, answer.clone(), sent);
+    respond(&answer, desk, name)
+}
+
+impl Desk {
+    /// Returns the exchange's place in the log.
+    pub(super) fn record(&self, exchange: Exchange, bytes: usize) -> Result<usize, Refusal> {
+        let mut log = self.log();
+        log.bytes += bytes as u64;
+        if log.exchanges.len() >= MAX_REQUESTS || log.bytes > MAX_RECORDED.0 {
+            let why = format!("a run may make {MAX_REQUESTS} requests, with {MAX_RECORDED} in all");
+            return Err(Refusal(StatusCode::TOO_MANY_REQUESTS, why));
+        }
+        log.exchanges.push(exchange);
+        Ok(log.exchanges.len() - 1)
+    }
+
+    /// If the run ends before [`Self::settle`], this is what stays on record.
+    pub(super) fn mark_sending(&self, place: usize, before_sending: &super::BeforeSending) -> Result<(), Refusal> {
+        if !before_sending() {
+            return Err(Refusal(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the request could not be recorded, so it was not sent".into(),
+            ));
+        }
+        self.settle(place, Answer::Error("no answer came; its outcome is unknown".into()), true);
+        Ok(())
+    }
+
+    pub(super) fn settle(&self, place: usize, answer: Answer, sent: bool) {
+        if let Some(exchange) = self.log().exchanges.get_mut(place) {
+            (exchange.answer, exchange.sent) = (answer, sent);
+        }
+    }
+}
+
+fn respond(answer: &Answer, desk: &Desk, service: &str) -> Result<Response, Refusal> {
+    let (status, headers, body) = match answer {
+        Answer::Response { status, headers, body } => (status, headers, body),
+        Answer::Error(error) => return Err(Refusal(StatusCode::BAD_GATEWAY, error.clone())),
+        _ => return Err(Refusal(StatusCode::BAD_GATEWAY, "not sent, and no recording answers this request".into())),
+    };
+    let mut response = hyper::Response::builder().status(*status);
+    for (name, value) in headers {
+        // A redirect within the service goes through the broker again. Any other leads where the run cannot follow.
+        let within = (name == "location").then(|| forward::target_of(&desk.services[service].address, value)).flatten();
+        response =
+            response.header(name, within.map_or_else(|| value.clone(), |target| desk.local_url(service) + &target));
+    }
+    response.body(desk.blobs.get(*body)?.into()).map_err(|error| Refusal(StatusCode::BAD_GATEWAY, error.to_string()))
+}
+
+pub fn end_to_end(headers: &HeaderMap) -> Vec<(String, String)> {
+    let kept = headers.iter().filter(|(name, _)| !TRANSPORT_HEADERS.contains(&name.as_str()));
+    kept.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())).collect()
+}

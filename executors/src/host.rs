@@ -1,0 +1,95 @@
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use daylily_core::{
+    config::Config,
+    files::{Blobs, abbreviate},
+};
+
+use crate::sandbox::Enforcement;
+
+/// Under the home folder: keys, tokens, and what would let a script run outside the sandbox at the next log-in.
+const KEY_PLACES: &[&str] = &[
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".pki",
+    ".password-store",
+    ".netrc",
+    ".pgpass",
+    ".npmrc",
+    ".pypirc",
+    ".git-credentials",
+    ".vault-token",
+    ".mozilla",
+    ".thunderbird",
+    ".cargo/credentials.toml",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config/autostart",
+    ".config/chromium",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/google-chrome",
+    ".config/rclone",
+    ".config/sops",
+    ".config/systemd",
+    ".local/share/keyrings",
+    ".local/share/kwalletd",
+];
+
+/// The machine and the user that runs are for.
+pub struct Host {
+    /// The user's home folder, with links resolved.
+    pub home: PathBuf,
+    /// Daylily's own files and folders.
+    pub own_paths: Vec<PathBuf>,
+    /// Where stages are built. It is among the own paths.
+    pub stages: PathBuf,
+    pub environment: BTreeMap<String, String>,
+    pub config: Config,
+    pub blobs: Arc<dyn Blobs>,
+    enforcement: OnceLock<Enforcement>,
+}
+
+impl Host {
+    pub fn new(home: PathBuf, own_paths: Vec<PathBuf>, stages: PathBuf, config: Config, blobs: Arc<dyn Blobs>) -> Self {
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Self { home, own_paths, stages, environment: variables.collect(), config, blobs, enforcement: OnceLock::new() }
+    }
+
+    /// What this system lets the sandbox enforce, found by trying it once.
+    pub fn enforcement(&self) -> &Enforcement {
+        self.enforcement.get_or_init(|| Enforcement::probe(self.config.sandbox, &self.stages))
+    }
+
+    /// What no grant reaches, both as it is named and where it really is.
+    pub fn protected(&self) -> Vec<PathBuf> {
+        let secret_files = self.config.services.values().filter_map(|service| match service.secret()? {
+            daylily_core::config::SecretSource::File(path) => Some(path.resolve(&self.home)),
+            _ => None,
+        });
+        let named =
+            KEY_PLACES.iter().map(|place| self.home.join(place)).chain(self.own_paths.clone()).chain(secret_files);
+        named.flat_map(|path| [path.canonicalize().ok().filter(|real| *real != path), Some(path)]).flatten().collect()
+    }
+
+    pub fn search_path(&self) -> &str {
+        self.environment.get("PATH").map_or("/usr/local/bin:/usr/bin:/bin", String::as_str)
+    }
+
+    pub fn short(&self, path: impl AsRef<Path>) -> String {
+        abbreviate(path.as_ref(), &self.home)
+    }
+}
+
+pub(crate) fn within(path: &Path, places: &[impl AsRef<Path>]) -> bool {
+    places.iter().any(|place| path.starts_with(place))
+}

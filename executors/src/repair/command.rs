@@ -1,0 +1,156 @@
+//! A command or interpreter was renamed, or has left the PATH.
+
+use std::{
+    collections::BTreeSet,
+    env::split_paths,
+    fs,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use daylily_core::{files::Stamp, procedure::MANIFEST_FILE};
+use regex::Regex;
+
+use super::{Bar, Candidate, Evidence, Leads, is_inert, is_part_of_name, replace_whole};
+use crate::{
+    Host, bundle,
+    requires::{find_command, is_program},
+    run::trial::{add_once, edit},
+    sandbox::Leash,
+    staging::{entries::changed_at, toolchains::search_path},
+};
+
+const MAX_RENAMES_TRIED: usize = 3;
+
+/// How dash, bash, env, the kernel's `#!`, Python and Node say it.
+static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        r"([^\s:]+): (?:command )?not found",
+        r"env: \W?([\w.+/-]+)\W?: No such file",
+        r"([^\s:]+): bad interpreter",
+        r"(?s)_execute_child.*No such file or directory: '([^']+)'",
+        r"spawn(?:Sync)? (\S+) ENOENT",
+    ];
+    Regex::new(&patterns.join("|")).expect("the patterns are constants")
+});
+
+/// Where people keep programs that a service's short PATH leaves out.
+const USUAL_FOLDERS: &[&str] = &[
+    "~/.local/bin",
+    "~/bin",
+    "~/.cargo/bin",
+    "~/go/bin",
+    "~/.pyenv/shims",
+    "~/.asdf/shims",
+    "~/.volta/bin",
+    "/usr/local/bin",
+    "/usr/local/sbin",
+    "/usr/sbin",
+    "/home/linuxbrew/.linuxbrew/bin",
+];
+/// Each child of these may have a `bin` folder.
+const USUAL_PARENTS: &[&str] = &["~", "~/.nvm/versions/node", "~/.pyenv/versions", "/opt"];
+
+pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+    let (host, mut leads) = (evidence.host, Leads::default());
+    let search_path = search_path(host, evidence.live());
+    let Some(command) = missing_command(evidence).filter(|command| find_command(command, &search_path).is_none())
+    else {
+        return leads;
+    };
+    let (command, old_path) = (Path::new(&command), evidence.successes().next().map_or("", |case| &case.search_path));
+    let name = command.file_name().unwrap_or_default().to_string_lossy();
+    leads.findings.push(match command.is_absolute() {
+        true => format!("{} does not exist.", host.short(command)),
+        false => format!("{name} is not on the PATH, which is {search_path}."),
+    });
+
+    let elsewhere = split_paths(old_path).chain(usual_folders(host)).chain(split_paths(&search_path));
+    if let Some(folder) =
+        elsewhere.filter(|folder| folder.is_absolute()).find(|folder| is_program(&folder.join(&*name)))
+    {
+        let was_on_path = split_paths(old_path).any(|old| old == folder);
+        let reasons = [format!("{name} is in {}.", host.short(&folder)), leads.findings[0].clone()];
+        let mut bundle = edit(host, evidence.live(), |document| add_once(&mut document["path"], host.short(&folder)));
+        if command.is_absolute() {
+            bundle = renamed(host, &bundle, &command.to_string_lossy(), &folder.join(&*name).to_string_lossy())
+                .unwrap_or(bundle);
+        }
+        leads.candidates.push(Candidate::new(
+            bundle,
+            if was_on_path { Bar::Fixes } else { Bar::FixesAndKeeps },
+            reasons,
+        ));
+    }
+
+    let folders = match command.parent().filter(|_| command.is_absolute()) {
+        Some(folder) => vec![folder.to_owned()],
+        None => split_paths(&search_path).collect(),
+    };
+    for (new_name, why) in new_names(evidence, &name, &folders).into_iter().take(MAX_RENAMES_TRIED) {
+        let reasons = [format!("{name} seems to be called {new_name} now."), why.to_owned(), leads.findings[0].clone()];
+        let bundle = renamed(host, evidence.live(), &name, &new_name);
+        leads.candidates.extend(bundle.map(|bundle| Candidate::new(bundle, Bar::FixesAndReproduces, reasons)));
+    }
+    leads
+}
+
+fn missing_command(evidence: &Evidence<'_>) -> Option<String> {
+    let found = NOT_FOUND.captures(&evidence.failure.result.stderr)?;
+    let command = found.iter().skip(1).flatten().next()?.as_str();
+    // The shell names a script that it cannot start, though what is missing is the script's interpreter.
+    let mut scripts = bundle::texts(evidence.live(), &*evidence.host.blobs);
+    match scripts.find(|(path, _)| command.strip_prefix("./").is_some_and(|name| ***path == *Path::new(name))) {
+        Some((_, text)) => Some(text.strip_prefix("#!")?.split_whitespace().next()?.to_owned()),
+        None => Some(command.to_owned()),
+    }
+}
+
+fn usual_folders(host: &Host) -> Vec<PathBuf> {
+    let resolve =
+        |place: &&str| Path::new(place).strip_prefix("~").map_or_else(|_| place.into(), |rest| host.home.join(rest));
+    let children =
+        USUAL_PARENTS.iter().map(resolve).flat_map(|parent| fs::read_dir(parent).into_iter().flatten().flatten());
+    let newest_first: BTreeSet<_> = children.map(|child| child.path().join("bin")).collect();
+    USUAL_FOLDERS.iter().map(resolve).chain(newest_first.into_iter().rev()).collect()
+}
+
+/// Programs that could be the missing one, each with the reason to think so.
+fn new_names(evidence: &Evidence<'_>, name: &str, folders: &[PathBuf]) -> Vec<(String, &'static str)> {
+    let stem = |name: &str| {
+        name.trim_end_matches(|character: char| character.is_ascii_digit() || ".-".contains(character)).to_owned()
+    };
+    let last_good = evidence.successes().next().map(|case| case.snapshot.taken_at);
+    let mut names = BTreeSet::new();
+    for entry in folders.iter().flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten()) {
+        let (Ok(other), Ok(metadata)) = (entry.file_name().into_string(), entry.metadata()) else { continue };
+        // A rename leaves the time of modification, and moves the time of change.
+        let was_renamed =
+            last_good.is_some_and(|then| Stamp::from(&metadata).modified < then && changed_at(&metadata) > then);
+        let clue = match (stem(&other) == stem(name), was_renamed) {
+            (true, _) => (0, "It has the same name but for the version."),
+            (false, true) => (1, "It was renamed after the last good run."),
+            _ => continue,
+        };
+        if is_program(&entry.path()) && is_inert(&other) && !other.contains(' ') {
+            names.insert((clue, other.len(), other));
+        }
+    }
+    names.into_iter().map(|((_, why), _, name)| (name, why)).collect()
+}
+
+fn renamed(
+    host: &Host,
+    bundle: &daylily_core::procedure::Bundle,
+    from: &str,
+    to: &str,
+) -> Option<daylily_core::procedure::Bundle> {
+    let rename = |path: &Path, text: &str| {
+        let is_prose = |line: &str| path == Path::new(MANIFEST_FILE) && line.starts_with("description");
+        let lines = text.split_inclusive('\n');
+        lines
+            .map(|line| if is_prose(line) { line.to_owned() } else { replace_whole(line, from, to, is_part_of_name) })
+            .collect()
+    };
+    bundle::edited(bundle, &*host.blobs, rename).ok()
+}

@@ -1,0 +1,41 @@
+//! The run needs a path that it is not granted.
+
+use daylily_core::{run::Obstacle, words::list};
+
+use super::{Bar, Candidate, Evidence, Leads};
+use crate::{
+    run::{Job, trial::with_grants_for},
+    sandbox::Leash,
+};
+
+const MAX_ROUNDS: usize = 4;
+
+pub(super) fn leads(evidence: &Evidence<'_>, leash: &Leash) -> Leads {
+    let (host, failure) = (evidence.host, evidence.failure);
+    let is_denial = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Denied { .. });
+    let mut denials: Vec<_> = evidence.obstacles.iter().filter(|obstacle| is_denial(obstacle)).cloned().collect();
+    if denials.is_empty() {
+        return Leads::default();
+    }
+    // One denial often hides the next.
+    let mut bundle = with_grants_for(host, evidence.live(), &denials);
+    for _ in 1..MAX_ROUNDS {
+        let ran =
+            Job { host, bundle: &bundle, trigger: &failure.trigger, leash }.traced(failure.result.exchanges.clone());
+        let more: Vec<_> = ran.obstacles.into_iter().filter(is_denial).collect();
+        if ran.observation.succeeded() || more.is_empty() {
+            break;
+        }
+        bundle = with_grants_for(host, &bundle, &more);
+        denials.extend(more);
+    }
+    let needs = denials.iter().filter_map(|denial| match denial {
+        Obstacle::Denied { path, access, .. } => Some(format!("{access} {}", host.short(path))),
+        _ => None,
+    });
+    let reasons = [
+        format!("It needs to {}, which is not granted.", list(needs)),
+        format!("{} failed after it was refused that. Check that the script has a good reason to ask.", failure.task),
+    ];
+    Leads { candidates: vec![Candidate::new(bundle, Bar::FixesAndKeeps, reasons)], findings: Vec::new() }
+}

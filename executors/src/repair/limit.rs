@@ -1,0 +1,46 @@
+//! Growing input has outrun the time or memory limit.
+
+use daylily_core::{
+    case::Case,
+    files::Entry,
+    run::{Failure, Limit},
+    units::Size,
+};
+
+use super::{Bar, Candidate, Evidence, Leads};
+use crate::{run::trial::with_more, sandbox::Leash};
+
+pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+    let (failure, mut leads) = (evidence.failure, Leads::default());
+    let Some(Failure::Limit(limit @ (Limit::Time(_) | Limit::Memory(_)))) = failure.result.failure else {
+        return leads;
+    };
+    let what = if matches!(limit, Limit::Time(_)) { "time" } else { "memory" };
+    // With a trigger file, that is the input. A ledger that grows by a line a day explains no sudden hang.
+    let size = |case: &Case| case.input().map_or_else(|| case.input_size(), |(_, entry)| Entry::size(entry));
+    let Some(largest) = evidence.successes().map(size).max() else { return leads };
+    if size(failure) <= largest && !failure.snapshot.is_partial() {
+        leads.findings.push(format!("Its input is no larger than one that worked, so more {what} is not the cure."));
+        return leads;
+    }
+    let growth = match failure.snapshot.is_partial() {
+        true => "Its grants hold more than a case can record.".to_owned(),
+        false => format!(
+            "{} had {} of input; the most that worked was {}.",
+            failure.task,
+            Size(size(failure)),
+            Size(largest)
+        ),
+    };
+    leads.findings.push(growth.clone());
+    for factor in [2, 4] {
+        let reasons =
+            [format!("Its input has outgrown the {what} limit, and needs {factor} times as much."), growth.clone()];
+        leads.candidates.push(Candidate::new(
+            with_more(evidence.host, evidence.live(), limit, factor),
+            Bar::FixesAndKeeps,
+            reasons,
+        ));
+    }
+    leads
+}

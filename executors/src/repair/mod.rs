@@ -1,0 +1,157 @@
+//! Built-in repairs. Each reads the evidence and suggests edits; replay decides whether any is worth the user's time.
+
+mod command;
+mod grant;
+mod limit;
+mod moved;
+mod redirect;
+mod regression;
+
+use daylily_core::{
+    case::Case,
+    files::Move,
+    id::{IncidentId, TaskId},
+    procedure::{Bundle, Procedure},
+    review::{Author, CaseResult, Change, Outcome, Verdict},
+    run::Obstacle,
+};
+
+pub(crate) use self::moved::follow_move;
+use crate::{Host, replay::Replay, sandbox::Leash};
+
+/// What is known about a failing procedure.
+pub struct Evidence<'a> {
+    pub host: &'a Host,
+    pub procedure: &'a Procedure,
+    pub incident: IncidentId,
+    /// Oldest first.
+    pub cases: &'a [Case],
+    /// The failed runs that the repair is for.
+    pub targets: &'a [TaskId],
+    /// The latest of them, with what it reached for and did not get.
+    pub failure: &'a Case,
+    pub obstacles: &'a [Obstacle],
+    /// Content that the user has turned down.
+    pub rejected: &'a [Bundle],
+}
+
+impl Evidence<'_> {
+    fn live(&self) -> &Bundle {
+        &self.procedure.live.bundle
+    }
+
+    /// The runs that worked before the failure, latest first.
+    fn successes(&self) -> impl Iterator<Item = &Case> {
+        self.cases.iter().rev().filter(|case| case.result.succeeded() && case.task < self.failure.task)
+    }
+}
+
+struct Candidate {
+    bundle: Bundle,
+    reasons: Vec<String>,
+    moves: Vec<Move>,
+    bar: Bar,
+}
+
+impl Candidate {
+    fn new(bundle: Bundle, bar: Bar, reasons: impl IntoIterator<Item = String>) -> Self {
+        Self { bundle, reasons: reasons.into_iter().collect(), moves: Vec::new(), bar }
+    }
+}
+
+/// What replay must show. The weaker the evidence, the higher the bar. All but the highest let a failure pass that
+/// only the live service can settle; the verdict is then `unproven`.
+#[derive(Clone, Copy, PartialEq)]
+enum Bar {
+    /// It fixes the failure, and reproduces at least one past success.
+    FixesAndReproduces,
+    /// It fixes the failure, and changes no past success.
+    FixesAndKeeps,
+    /// It fixes the failure. What else it changes is for the user to weigh.
+    Fixes,
+}
+
+/// What a repair has to offer: edits to try, and what it found out even if none works.
+#[derive(Default)]
+struct Leads {
+    candidates: Vec<Candidate>,
+    findings: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Attempted {
+    pub proposal: Option<(Change, Vec<CaseResult>)>,
+    pub findings: Vec<String>,
+    /// Each edit that was tried, and what came of it.
+    pub steps: Vec<String>,
+}
+
+pub fn attempt(evidence: &Evidence<'_>, leash: &Leash) -> Attempted {
+    let repairs = [moved::leads, command::leads, redirect::leads, grant::leads, limit::leads, regression::leads];
+    let mut attempted = Attempted::default();
+    for repair in repairs {
+        let Leads { candidates, findings } = repair(evidence, leash);
+        attempted.findings.extend(findings);
+        for candidate in candidates.into_iter().filter(|candidate| candidate.bundle != *evidence.live()) {
+            let title = candidate.reasons.first().cloned().unwrap_or_default();
+            let tried = prove(evidence, candidate, leash);
+            attempted.steps.push(format!("tried: {title} {}", tried.as_ref().err().unwrap_or(&"Replay bears it out.")));
+            if tried.is_ok() {
+                attempted.proposal = tried.ok();
+                return attempted;
+            }
+        }
+    }
+    attempted
+}
+
+fn prove(
+    evidence: &Evidence<'_>,
+    candidate: Candidate,
+    leash: &Leash,
+) -> Result<(Change, Vec<CaseResult>), &'static str> {
+    let Candidate { bundle, reasons, moves, bar } = candidate;
+    if evidence.rejected.contains(&bundle) {
+        return Err("You have turned this change down before.");
+    }
+    let change = Change { bundle, author: Author::Repair(evidence.incident), reasons, moves };
+    let replay = Replay { host: evidence.host, live: Some(evidence.live()), change: &change, leash };
+    let on_failure = replay.one(evidence.failure);
+    if on_failure.outcome != Outcome::Fixed && !(on_failure.needs_service && bar != Bar::FixesAndReproduces) {
+        return Err("It does not fix the failure.");
+    }
+    let others: Vec<_> = evidence.cases.iter().filter(|case| case.task != evidence.failure.task).cloned().collect();
+    let mut results = replay.all(&others);
+    results.push(on_failure);
+    results.sort_by_key(|result| result.task);
+    if bar != Bar::Fixes && Verdict::of(&results, evidence.targets) == Verdict::Regressed {
+        Err("It changes what past runs did.")
+    } else if bar == Bar::FixesAndReproduces && !results.iter().any(|result| result.outcome == Outcome::Same) {
+        Err("No past run shows that it does the same.")
+    } else {
+        Ok((change, results))
+    }
+}
+
+/// Replaces `from` where it is a whole word, with `is_part` saying what continues one.
+fn replace_whole(text: &str, from: &str, to: &str, is_part: fn(char) -> bool) -> String {
+    let (mut replaced, mut done) = (String::new(), 0);
+    for (start, _) in text.match_indices(from) {
+        let end = start + from.len();
+        let continues_before = from.starts_with(is_part) && text[..start].ends_with(is_part);
+        if !continues_before && !text[end..].starts_with(is_part) {
+            replaced.extend([&text[done..start], to]);
+            done = end;
+        }
+    }
+    replaced + &text[done..]
+}
+
+fn is_part_of_name(character: char) -> bool {
+    character.is_alphanumeric() || "_-.".contains(character)
+}
+
+/// Whether a name can be put into any script, in any quoting, and stay a name.
+fn is_inert(name: &str) -> bool {
+    name.chars().all(|character| is_part_of_name(character) || " /+@,~".contains(character))
+}

@@ -1,0 +1,218 @@
+//! A file or folder that the procedure uses has moved.
+//!
+//! Replay cannot tell a move from a look-alike, because it shows the old cases the old files at the new place. So a
+//! matching name counts for nothing: it must be the same inode, or the same content arrived since the last good run.
+
+use std::{
+    collections::VecDeque,
+    fs::{self, Metadata},
+    path::{Path, PathBuf},
+};
+
+use daylily_core::{
+    case::Case,
+    files::{BlobId, Capture, Entry, Identity, Move},
+    run::Obstacle,
+};
+
+use super::{Bar, Candidate, Evidence, Leads, is_inert, is_part_of_name, replace_whole};
+use crate::{
+    Host, bundle,
+    host::within,
+    sandbox::{Leash, mount_points},
+    staging::entries,
+};
+
+const MAX_SEARCHED: usize = 300_000;
+
+pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+    let host = evidence.host;
+    let mut leads = Leads::default();
+    let (mut moves, mut reasons) = (Vec::<Move>::new(), Vec::new());
+    for path in missing(evidence) {
+        let Some(case) = evidence.successes().find(|case| case.snapshot.entries.contains_key(path.as_path())) else {
+            continue;
+        };
+        if moves.iter().any(|moved| path.starts_with(&moved.from)) {
+            continue;
+        }
+        match locate(host, case, &path) {
+            Ok((found, how)) => {
+                let moved = whole_move(&path, &found);
+                reasons.insert(
+                    moves.len(),
+                    format!("{} has moved to {}.", host.short(&moved.from), host.short(&moved.to)),
+                );
+                reasons.push(format!(
+                    "{} is {how} the {} that {} used.",
+                    host.short(&found),
+                    host.short(&path),
+                    case.task
+                ));
+                moves.push(moved);
+            }
+            Err(finding) => leads.findings.push(finding),
+        }
+    }
+    if moves.is_empty() {
+        return leads;
+    }
+    leads.findings.extend(reasons[..moves.len()].iter().cloned());
+    if !moves.iter().all(|moved| moved.to.to_str().is_some() && is_inert(&host.short(&moved.to))) {
+        leads.findings.push("The new name holds characters that are not safe to put into a script unseen.".to_owned());
+        return leads;
+    }
+    for rewrite in [follow_move, follow_move_in_pieces] {
+        let edit = |_: &Path, text: &str| moves.iter().fold(text.to_owned(), |text, moved| rewrite(host, &text, moved));
+        if let Ok(bundle) = bundle::edited(evidence.live(), &*host.blobs, edit)
+            && leads.candidates.iter().all(|earlier| earlier.bundle != bundle)
+        {
+            leads.candidates.push(Candidate {
+                moves: moves.clone(),
+                ..Candidate::new(bundle, Bar::FixesAndKeeps, reasons.clone())
+            });
+        }
+    }
+    leads
+}
+
+/// Outermost first.
+fn missing(evidence: &Evidence<'_>) -> Vec<PathBuf> {
+    let failure = evidence.failure;
+    let roots = failure.snapshot.roots.iter().filter(|root| root.capture == Capture::Missing);
+    let roots = roots.filter(|root| failure.trigger.file() != Some(&root.named)).map(|root| &root.real);
+    let reached_for = evidence.obstacles.iter().filter_map(|obstacle| match obstacle {
+        Obstacle::Missing { path } => Some(path),
+        _ => None,
+    });
+    let mut paths: Vec<_> =
+        roots.chain(reached_for).map(|path| path.to_path_buf()).filter(|path| !path.exists()).collect();
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+/// Where `path` is now and how that is known, or else what to tell the user.
+fn locate(host: &Host, case: &Case, path: &Path) -> Result<(PathBuf, &'static str), String> {
+    let name = host.short(path);
+    let root = case.snapshot.roots.iter().find(|root| path.starts_with(&root.real));
+    if let Some(mount) =
+        root.and_then(|root| root.mount.as_ref()).filter(|mount| !mount_points().contains(&mount.to_path_buf()))
+    {
+        return Err(format!(
+            "{name} has not moved: nothing is mounted at {mount}. To wait for it, add it to `mounts` under [requires]."
+        ));
+    }
+    let entry = &case.snapshot.entries[path];
+    let mut copies = Vec::new();
+    for (found, metadata) in search(host, path).filter(|(_, metadata)| metadata.is_dir() == entry.is_folder()) {
+        let identity = Identity::from(&metadata);
+        // Without a time of birth, an equal inode may have been reused.
+        if entry.identity == Some(identity)
+            && (identity.born.is_some() || has_content_of(case, path, &found, &metadata))
+        {
+            return Ok((found, "the same inode as"));
+        }
+        let is_new = identity.born.is_some_and(|born| born > case.snapshot.taken_at);
+        if is_new && has_content_of(case, path, &found, &metadata) {
+            copies.push(found);
+        }
+    }
+    match <[_; 1]>::try_from(copies) {
+        Ok([copy]) => Ok((copy, "new, and equal byte for byte to")),
+        Err(copies) if copies.is_empty() => Err(format!("{name} is gone, and was not found anywhere else.")),
+        Err(copies) => {
+            let copies = daylily_core::words::list(copies.iter().map(|copy| host.short(copy)));
+            Err(format!("{name} is gone. Any of these could be it: {copies}."))
+        }
+    }
+}
+
+/// Outwards from where the path was. What is in a bin has been deleted, not moved.
+fn search(host: &Host, missing: &Path) -> impl Iterator<Item = (PathBuf, Metadata)> + use<> {
+    let protected = host.protected();
+    let above = missing.ancestors().filter(|folder| folder.is_dir());
+    let mut starts: Vec<_> = above
+        .enumerate()
+        .filter(|(rank, folder)| folder.starts_with(&host.home) || (*rank == 0 && !host.home.starts_with(folder)))
+        .map(|(_, folder)| folder.to_owned())
+        .collect();
+    if !starts.contains(&host.home) {
+        starts.push(host.home.clone());
+    }
+    let (mut unstarted, mut found) = (starts.clone().into_iter(), VecDeque::new());
+    let mut folders = VecDeque::new();
+    let next = move || {
+        while found.is_empty() {
+            let folder: PathBuf = folders.pop_front().or_else(|| unstarted.next())?;
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+                let is_skipped =
+                    name.starts_with(".Trash") || ["Trash", ".cache", ".git", "node_modules"].contains(&&*name);
+                let Some(metadata) = entry.metadata().ok().filter(|_| !is_skipped && !within(&path, &protected)) else {
+                    continue;
+                };
+                folders.extend((metadata.is_dir() && !starts.contains(&path)).then(|| path.clone()));
+                found.push_back((path, metadata));
+            }
+        }
+        found.pop_front()
+    };
+    std::iter::from_fn(next).take(MAX_SEARCHED)
+}
+
+/// Whether every file that was at or below `was` is at the same place below `now`, and there was something in them.
+fn has_content_of(case: &Case, was: &Path, now: &Path, metadata: &Metadata) -> bool {
+    let moved = Move { from: was.into(), to: now.into() };
+    let after_run = |path: &Path, entry: &Entry| match case.result.effects.iter().find(|effect| *effect.path == *path) {
+        Some(effect) => effect.after.clone(),
+        None => Some(entry.clone()),
+    };
+    let files = case.snapshot.under(was).filter_map(|(path, entry)| Some((moved.apply(path), after_run(path, entry)?)));
+    let mut files = files.filter(|(_, entry)| entry.size() > 0).peekable();
+    let is_same = |(path, entry): (daylily_core::files::FilePath, Entry)| {
+        path.metadata().is_ok_and(|found| found.len() == entry.size())
+            && entries::open(&path).and_then(BlobId::of_stream).ok() == entry.blob()
+    };
+    !metadata.is_symlink() && files.peek().is_some() && files.all(is_same)
+}
+
+/// If a file went along with its folder, the move is the folder's.
+fn whole_move(mut from: &Path, mut to: &Path) -> Move {
+    while let (Some(from_folder), Some(to_folder)) = (from.parent(), to.parent())
+        && from.file_name() == to.file_name()
+        && !from_folder.exists()
+    {
+        (from, to) = (from_folder, to_folder);
+    }
+    Move { from: from.into(), to: to.into() }
+}
+
+/// Rewrites the path wherever a text spells it whole: absolute, or from the home in the usual ways.
+pub(crate) fn follow_move(host: &Host, text: &str, moved: &Move) -> String {
+    let mut text = replace_whole(text, &moved.from.to_string(), &moved.to.to_string(), is_part_of_name);
+    let Ok(from) = moved.from.strip_prefix(&host.home) else { return text };
+    for home in ["~", "$HOME", "${HOME}", "\"$HOME\""] {
+        let to = moved
+            .to
+            .strip_prefix(&host.home)
+            .map_or_else(|_| moved.to.to_string(), |to| format!("{home}/{}", to.display()));
+        text = replace_whole(&text, &format!("{home}/{}", from.display()), &to, is_part_of_name);
+    }
+    text
+}
+
+/// Also where a script builds the path from parts, as in `home / "finance" / "rules"` or `$base/rules`.
+fn follow_move_in_pieces(host: &Host, text: &str, moved: &Move) -> String {
+    let shared = moved.from.iter().zip(moved.to.iter()).take_while(|(from, to)| from == to).count();
+    let [from, to] =
+        [&moved.from, &moved.to].map(|path| path.iter().skip(shared).collect::<PathBuf>().display().to_string());
+    // The paths that are already rewritten are set aside, in case the new name contains the old one.
+    let [whole, short] =
+        [moved.to.to_string(), moved.to.strip_prefix(&host.home).unwrap_or(&moved.to).display().to_string()];
+    let mut text = follow_move(host, text, moved).replace(&whole, "\0W").replace(&format!("/{short}"), "\0S");
+    for before in ["\"", "'", "/"] {
+        text = replace_whole(&text, &format!("{before}{from}"), &format!("{before}\0P"), is_part_of_name);
+    }
+    text.replace("\0P", &to).replace("\0S", &format!("/{short}")).replace("\0W", &whole)
+}

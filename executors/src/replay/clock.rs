@@ -1,0 +1,42 @@
+//! Where a recording is the only reference, there is no second run to show which parts of it came from the clock.
+//! They are found by spelling the recorded run's own time in the usual ways.
+
+use daylily_core::run::Observation;
+use jiff::{Timestamp, tz::TimeZone};
+use regex::{Captures, Regex};
+
+use crate::Host;
+
+const DATES: [&str; 6] = ["%Y-%m-%d", "%Y%m%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%a %b %e"];
+
+/// A function that alters every spelling of the time of `recorded`, so that masking sees it vary.
+pub fn disturber(host: &Host, recorded: &Observation, now: &Observation) -> impl Fn(&str) -> String + use<> {
+    let local = host.config.zone();
+    // Setting the sandbox up takes a moment too.
+    let end =
+        recorded.started_at.checked_add(recorded.took + std::time::Duration::from_secs(1)).unwrap_or(Timestamp::MAX);
+    let mut spellings = Vec::new();
+    for (time, zone) in
+        [recorded.started_at, end].into_iter().flat_map(|time| [(time, local.clone()), (time, TimeZone::UTC)])
+    {
+        let (then, today) = (time.to_zoned_datetime(zone.clone()), now.started_at.to_zoned_datetime(zone));
+        spellings.push(then.strftime(r"%H[:-]?%M[:-]?[0-5][0-9]([.,][0-9]+)?|%H:%M").to_string());
+        spellings.push(format!(r"{}[0-9]{{2,11}}(\.[0-9]+)?", time.as_second() / 100));
+        if then.date() != today.date() {
+            spellings.extend(DATES.map(|format| regex::escape(&then.strftime(format).to_string())));
+        }
+    }
+    let pattern = Regex::new(&spellings.join("|")).ok();
+    let alter = |character: char| match character {
+        '0' => '1',
+        '1'..='9' => '0',
+        'a'..='z' => character.to_ascii_uppercase(),
+        _ => character,
+    };
+    move |text| match &pattern {
+        Some(pattern) => pattern
+            .replace_all(text, |found: &Captures<'_>| found[0].chars().map(alter).collect::<String>())
+            .into_owned(),
+        None => text.to_owned(),
+    }
+}

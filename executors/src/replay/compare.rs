@@ -1,0 +1,198 @@
+//! All that a run did, as labelled texts that can be compared one by one.
+
+use std::{fmt::Write, time::Duration};
+
+use daylily_core::{
+    files::{BlobId, Content, Effect, Entry, Move, telling},
+    review::{CaseResult, Outcome},
+    run::{Answer, Observation},
+    units::Size,
+    words::shorten,
+};
+use similar::{ChangeTag, TextDiff};
+
+use super::mask::{Pattern, all_equal};
+use crate::Host;
+
+/// Larger content is compared by its hash.
+const MAX_TEXT: Size = Size::mebibytes(8);
+const MAX_LINES_SHOWN: usize = 8;
+const MAX_FACETS_SHOWN: usize = 6;
+
+/// Lists of changed files and of requests, each followed by their contents in the same order.
+pub struct Facets {
+    groups: [Vec<Facet>; 3],
+}
+
+#[derive(Clone)]
+struct Facet {
+    label: String,
+    value: Value,
+}
+
+#[derive(Clone, PartialEq)]
+enum Value {
+    Text(String),
+    Opaque(BlobId),
+}
+
+#[derive(PartialEq)]
+pub enum Comparison {
+    Same,
+    Different(Vec<String>),
+    /// What the live version makes of this varies so much that nothing can be told.
+    Unsteady(String),
+}
+
+impl Comparison {
+    pub fn record_in(self, result: &mut CaseResult) {
+        (result.outcome, result.details) = match self {
+            Self::Same => (Outcome::Same, Vec::new()),
+            Self::Different(details) => (Outcome::Changed, details),
+            Self::Unsteady(label) => (
+                Outcome::Unreplayable,
+                vec![format!("{label}: the live version differs from itself in a way that cannot be masked")],
+            ),
+        };
+    }
+}
+
+impl Facets {
+    /// `moves` are applied to the paths of effects, and to paths that the text mentions.
+    pub fn of(host: &Host, seen: &Observation, moves: &[Move]) -> Self {
+        let text = |label: &str, text: String| Facet { label: label.to_owned(), value: Value::Text(text) };
+        let stored = |label: String, blob: BlobId| {
+            let is_small =
+                host.blobs.open(blob).and_then(|file| file.metadata()).is_ok_and(|found| found.len() <= MAX_TEXT.0);
+            let text = is_small.then(|| String::from_utf8(host.blobs.get(blob).ok()?).ok()).flatten();
+            Facet { label, value: text.map_or(Value::Opaque(blob), Value::Text) }
+        };
+
+        let mut effects = seen.effects.clone();
+        for effect in &mut effects {
+            effect.path = moves.iter().fold(effect.path.clone(), |path, moved| moved.apply(&path));
+        }
+        effects.sort_by(|a, b| a.path.cmp(&b.path));
+        // Writing what was already there is no result.
+        let essence = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.content.clone(), entry.mode));
+        effects.retain(|effect| essence(&effect.before) != essence(&effect.after));
+        let mut files = vec![text("files", telling(&effects).map(|effect| describe(host, effect)).collect())];
+        files.extend(
+            effects.iter().filter_map(|effect| Some(stored(host.short(&effect.path), effect.after.as_ref()?.blob()?))),
+        );
+
+        let mut listing = String::new();
+        for exchange in &seen.exchanges {
+            let note = if exchange.answer == Answer::Unrecorded { " (no recording; not sent)" } else { "" };
+            let _ = writeln!(listing, "{}{note}", exchange.request_line());
+            for (name, value) in exchange.headers.iter().filter(|(name, _)| name != "user-agent") {
+                let _ = writeln!(listing, "  {name}: {value}");
+            }
+        }
+        let mut requests = vec![text("requests", listing)];
+        requests.extend(
+            seen.exchanges.iter().map(|exchange| stored(format!("body of {}", exchange.request_line()), exchange.body)),
+        );
+
+        let said = [
+            ("output", seen.stdout.clone()),
+            ("error output", seen.stderr.clone()),
+            ("notices", seen.notices.join("\n")),
+        ];
+        let facets = Self { groups: [files, requests, said.map(|(label, said)| text(label, said)).into()] };
+        if moves.is_empty() {
+            return facets;
+        }
+        facets.map_text(|text| {
+            moves.iter().fold(text.to_owned(), |text, moved| crate::repair::follow_move(host, &text, moved))
+        })
+    }
+
+    pub fn map_text(&self, change: impl Fn(&str) -> String) -> Self {
+        let mut groups = self.groups.clone();
+        for facet in groups.iter_mut().flatten() {
+            if let Value::Text(text) = &mut facet.value {
+                *text = change(text);
+            }
+        }
+        Self { groups }
+    }
+
+    pub fn compare(&self, references: &[Self]) -> Comparison {
+        let (mut differences, mut unsteady) = (Vec::new(), None);
+        for (group, facets) in self.groups.iter().enumerate() {
+            let mut lists_agree = true;
+            for (place, facet) in facets.iter().enumerate() {
+                // While the lists agree, contents pair up by place, even if their names hold a timestamp.
+                let counterparts = references.iter().map(|reference| match lists_agree {
+                    true => reference.groups[group].get(place),
+                    false => reference.groups[group].iter().find(|other| other.label == facet.label),
+                });
+                let Some(counterparts) = counterparts.collect::<Option<Vec<_>>>() else {
+                    unsteady = unsteady.or(lists_agree.then(|| facet.label.clone()));
+                    continue;
+                };
+                match facet.compare(&counterparts) {
+                    Comparison::Same => continue,
+                    Comparison::Different(lines) => differences.push(lines),
+                    Comparison::Unsteady(label) => unsteady = Some(label),
+                }
+                lists_agree &= place > 0;
+            }
+        }
+        match unsteady {
+            _ if !differences.is_empty() => {
+                Comparison::Different(differences.into_iter().take(MAX_FACETS_SHOWN).flatten().collect())
+            }
+            Some(label) => Comparison::Unsteady(label),
+            None => Comparison::Same,
+        }
+    }
+}
+
+impl Facet {
+    fn compare(&self, references: &[&Self]) -> Comparison {
+        let texts = references.iter().map(|reference| match &reference.value {
+            Value::Text(text) => Some(text.as_str()),
+            Value::Opaque(_) => None,
+        });
+        match (&self.value, texts.collect::<Option<Vec<_>>>()) {
+            _ if references.iter().any(|reference| reference.value == self.value) => Comparison::Same,
+            (Value::Text(text), Some(samples)) => match Pattern::of(&samples).map(|pattern| pattern.align(text)) {
+                Some((expected, found)) if expected == found => Comparison::Same,
+                Some((expected, found)) => Comparison::Different(show(&self.label, &expected, &found)),
+                None => Comparison::Unsteady(self.label.clone()),
+            },
+            _ if all_equal(references.iter().map(|reference| &reference.value)) => {
+                Comparison::Different(vec![format!("{}: other content", self.label)])
+            }
+            _ => Comparison::Unsteady(self.label.clone()),
+        }
+    }
+}
+
+fn describe(host: &Host, effect: &Effect) -> String {
+    let detail = match &effect.after {
+        Some(Entry { content: Content::Link { target }, .. }) => format!(" -> {target}"),
+        Some(after) if after.is_folder() => "/".to_owned(),
+        Some(after) if effect.before.as_ref().map_or(after.mode != 0o644, |before| before.mode != after.mode) => {
+            format!(" (mode {:o})", after.mode)
+        }
+        _ => String::new(),
+    };
+    format!("{} {}{detail}\n", effect.op(), host.short(&effect.path))
+}
+
+fn show(label: &str, expected: &[&str], found: &[&str]) -> Vec<String> {
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(expected, found);
+    let changed = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Equal);
+    let mut changed = changed.map(|change| {
+        let line = change.value();
+        let ending = if line.ends_with("\r\n") { " (CRLF)" } else { "" };
+        format!("{} {}{ending}", change.tag(), shorten(line.trim_end_matches(['\r', '\n']), 200))
+    });
+    let mut lines = vec![format!("{label}:")];
+    lines.extend(changed.by_ref().take(MAX_LINES_SHOWN));
+    lines.extend(Some(changed.count()).filter(|more| *more > 0).map(|more| format!("and {more} more lines")));
+    lines
+}

@@ -1,0 +1,139 @@
+//! Comparing a text with several samples of what the live version makes, masking only what varies among them.
+
+/// What a text must be like in order to count as the same.
+pub struct Pattern<'a> {
+    samples: Vec<Vec<&'a str>>,
+    ignores_order: bool,
+}
+
+impl<'a> Pattern<'a> {
+    /// `None` if the samples do not even agree on how many lines there are.
+    pub fn of(samples: &[&'a str]) -> Option<Self> {
+        let mut lines: Vec<_> = samples.iter().map(|sample| lines(sample, false)).collect();
+        let sorted: Vec<_> = samples.iter().map(|sample| self::lines(sample, true)).collect();
+        let ignores_order = !all_equal(&lines) && all_equal(&sorted);
+        if ignores_order {
+            lines = sorted;
+        }
+        all_equal(lines.iter().map(Vec::len)).then_some(Self { samples: lines, ignores_order })
+    }
+
+    /// The pattern's lines and the text's, where the text's that fit are replaced by the pattern's own. So a plain
+    /// diff of the two shows the real differences and no others.
+    pub fn align<'t>(&self, text: &'t str) -> (Vec<&'t str>, Vec<&'t str>)
+    where
+        'a: 't,
+    {
+        let expected = self.samples.first().cloned().unwrap_or_default();
+        let mut found = lines(text, self.ignores_order);
+        // Lines are matched from the start and from the end, since some may have been added or lost in between.
+        let extra = found.len() as isize - expected.len() as isize;
+        for (index, line) in found.iter_mut().enumerate() {
+            let places = [Some(index), index.checked_add_signed(-extra)].into_iter().flatten();
+            if let Some(place) = places.filter(|place| *place < expected.len()).find(|place| self.fits(*place, line)) {
+                *line = expected[place];
+            }
+        }
+        (expected, found)
+    }
+
+    fn fits(&self, place: usize, line: &str) -> bool {
+        let samples: Vec<_> = self.samples.iter().map(|sample| sample[place]).collect();
+        if samples.contains(&line) || all_equal(&samples) {
+            return samples.contains(&line);
+        }
+        let (samples, found): (Vec<_>, _) = (samples.into_iter().map(tokens).collect(), tokens(line));
+        if all_equal(samples.iter().map(Vec::len)) {
+            let fits = |(index, token): (usize, &&str)| token_fits(samples.iter().map(|sample| sample[index]), token);
+            return found.len() == samples[0].len() && found.iter().enumerate().all(fits);
+        }
+        // The varying part has no fixed form. What comes before and after it must still match.
+        let shortest = samples.iter().map(Vec::len).min().unwrap_or(0);
+        let head = (0..shortest).take_while(|index| all_equal(samples.iter().map(|sample| sample[*index]))).count();
+        let tail = (1..=shortest - head)
+            .take_while(|back| all_equal(samples.iter().map(|sample| sample[sample.len() - back])))
+            .count();
+        found.len() >= head + tail
+            && found.starts_with(&samples[0][..head])
+            && found.ends_with(&samples[0][samples[0].len() - tail..])
+    }
+}
+
+/// A token that varies may be any other of its sort: a number for a number, a word for a word.
+fn token_fits<'a>(mut samples: impl Iterator<Item = &'a str> + Clone, token: &str) -> bool {
+    let is_number = |token: &str| token.bytes().all(|byte| byte.is_ascii_digit());
+    // A short piece of a random id is now and then all digits.
+    let is_hex = |token: &str| token.len() >= 4 && token.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_word = |token: &str| token.starts_with(|character: char| character.is_ascii_alphanumeric());
+    if all_equal(samples.clone()) {
+        samples.any(|sample| sample == token)
+    } else if samples.clone().all(is_number) {
+        is_number(token) || is_hex(token)
+    } else {
+        samples.any(|sample| is_word(sample) == is_word(token))
+    }
+}
+
+/// Runs of ASCII letters and digits, runs of spaces, and every other character by itself.
+fn tokens(line: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    let mut rest = line;
+    while let Some(first) = rest.chars().next() {
+        let continues = |next: char| {
+            if first == ' ' { next == ' ' } else { first.is_ascii_alphanumeric() && next.is_ascii_alphanumeric() }
+        };
+        let (token, after) =
+            rest.split_at(rest.find(|next| !continues(next)).unwrap_or(rest.len()).max(first.len_utf8()));
+        tokens.push(token);
+        rest = after;
+    }
+    tokens
+}
+
+fn lines(text: &str, sorted: bool) -> Vec<&str> {
+    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    if sorted {
+        lines.sort_unstable();
+    }
+    lines
+}
+
+pub fn all_equal<T: PartialEq>(items: impl IntoIterator<Item = T>) -> bool {
+    let mut items = items.into_iter();
+    items.next().is_none_or(|first| items.all(|item| item == first))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fits(samples: &[&str], text: &str) -> bool {
+        let (expected, found) = Pattern::of(samples).unwrap().align(text);
+        expected == found
+    }
+
+    #[test]
+    fn a_timestamp_hides_nothing_beside_it() {
+        let samples = ["10:00:01 total=42\n", "10:00:03 total=42\n"];
+        assert!(fits(&samples, "10:00:02 total=42\n"));
+        assert!(!fits(&samples, "10:00:02 total=43\n"));
+        assert!(!fits(&samples, "11:00:02 total=42\n"));
+        assert!(!fits(&samples, "10:00:xx total=42\n"));
+        assert!(!fits(&samples, "10:00:02 total=42"));
+        assert!(!fits(&["时间1金额42", "时间3金额42"], "时间2金额43"));
+    }
+
+    #[test]
+    fn order_counts_unless_the_live_version_varies_it() {
+        assert!(!fits(&["a\nb\nc\n", "a\nb\nc\n"], "c\na\nb\n"));
+        assert!(fits(&["a\nb\nc\n", "b\na\nc\n"], "c\na\nb\n"));
+        assert!(!fits(&["a\nb\nc\n", "b\na\nc\n"], "c\na\na\n"));
+    }
+
+    #[test]
+    fn a_part_with_no_fixed_form_is_masked_between_what_stays() {
+        let samples = ["id=a+b/c; n=1", "id=xyz; n=1"];
+        assert!(fits(&samples, "id=q/r; n=1"));
+        assert!(!fits(&samples, "id=q/r; n=2"));
+    }
+}

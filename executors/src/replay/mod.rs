@@ -1,0 +1,222 @@
+//! Replay: a change is judged by what it does with the input of past runs.
+//!
+//! A sandbox cannot set the clock, so an old recording is a poor reference for a script that prints today's date.
+//! The reference is the live version, run now on the same case. If the proposal's result differs, the live version is
+//! run again: the proposal ran in between, so whatever the clock changed for it has changed for the live version too,
+//! and only that is masked.
+
+mod clock;
+mod compare;
+mod mask;
+
+use std::{
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use daylily_core::{
+    case::Case,
+    files::{Capture, Move},
+    procedure::{Bundle, Manifest},
+    review::{CaseResult, Change, Outcome},
+    run::{Answer, Failure, Limit, Observation},
+    words::{excerpt, list},
+};
+
+use self::compare::{Comparison, Facets};
+use crate::{
+    Host,
+    broker::Network,
+    run::{Job, Ran},
+    sandbox::Leash,
+};
+
+/// Two runs can agree by chance on something that varies, so a quick procedure gets up to this many.
+const MAX_LIVE_RUNS: usize = 4;
+const QUICK: Duration = Duration::from_secs(2);
+const MAX_THREADS: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Replay<'a> {
+    pub host: &'a Host,
+    /// `None` for a first version.
+    pub live: Option<&'a Bundle>,
+    pub change: &'a Change,
+    pub leash: &'a Leash,
+}
+
+impl Replay<'_> {
+    pub fn all(self, cases: &[Case]) -> Vec<CaseResult> {
+        let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(cases.len());
+        std::thread::scope(|scope| {
+            for _ in 0..threads {
+                scope.spawn(|| {
+                    while let Some(case) =
+                        cases.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !self.leash.is_pulled())
+                    {
+                        let result = self.one(case);
+                        results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+                    }
+                });
+            }
+        });
+        let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+        results.sort_by_key(|result| result.task);
+        results
+    }
+
+    pub fn one(self, case: &Case) -> CaseResult {
+        self.one_in_full(case).0
+    }
+
+    /// With the proposal's run itself.
+    pub fn one_in_full(self, case: &Case) -> (CaseResult, Ran) {
+        let mut result = CaseResult::new(case.task, case.trigger.describe(&self.host.home));
+        if let Some(why) = self.change.bundle.manifest().unreplayable() {
+            result.details.push(why.to_owned());
+            return (
+                result,
+                Ran { observation: Observation::failed(Failure::Refused(why.to_owned())), ..Ran::default() },
+            );
+        }
+        // Waiting for the same timeout again would show nothing.
+        let is_slow_failure = matches!(case.result.failure, Some(Failure::Limit(Limit::Time(_))));
+        let live = if is_slow_failure { None } else { self.run_live(case) };
+        let (ran, from_today) = self.run_proposal(case, Network::Recorded(case.result.exchanges.clone()));
+        let proposed = &ran.observation;
+
+        match live.filter(|live| live.succeeded() && self.is_faithful(live, case)) {
+            Some(live) => self.against_live(case, live, proposed, &mut result),
+            None if case.result.succeeded() => self.against_recording(case, proposed, &mut result),
+            None => against_failure(case, proposed, &mut result),
+        }
+        if !proposed.succeeded() {
+            result.details.extend(ran.obstacles.iter().map(|obstacle| obstacle.describe(&self.host.home)));
+        }
+        if !from_today.is_empty() {
+            let paths = list(from_today.iter().map(|path| self.host.short(path)));
+            result.details.push(format!("the case lacks {paths}, so today's was used"));
+        }
+        if is_partial(case) {
+            result.details.push("a partial case: of its large grants it holds only what the run changed".to_owned());
+        }
+        let sets_expectation = matches!(result.outcome, Outcome::Changed | Outcome::Broken | Outcome::Fixed);
+        result.observation = sets_expectation.then(|| proposed.clone());
+        (result, ran)
+    }
+
+    /// Runs the proposal once on a case's files. With a live network, this is the test that the user approves.
+    pub fn run_proposal(self, case: &Case, network: Network) -> (Ran, Vec<std::path::PathBuf>) {
+        let case = case.clone().moved(&self.change.moves);
+        Job { host: self.host, bundle: &self.change.bundle, trigger: &case.trigger, leash: self.leash }
+            .rerun(&case.snapshot, network)
+    }
+
+    fn run_live(self, case: &Case) -> Option<Observation> {
+        let job = Job { host: self.host, bundle: self.live?, trigger: &case.trigger, leash: self.leash };
+        Some(job.rerun(&case.snapshot, Network::Recorded(case.result.exchanges.clone())).0.observation)
+    }
+
+    /// A partial case may lack a file that the run read. If the live version then does other things, it proves nothing.
+    fn is_faithful(self, live: &Observation, case: &Case) -> bool {
+        let operations = |seen: &Observation| {
+            daylily_core::files::telling(&seen.effects).map(daylily_core::files::Effect::op).collect::<Vec<_>>()
+        };
+        !is_partial(case) || !case.result.succeeded() || operations(live) == operations(&case.result)
+    }
+
+    fn against_live(self, case: &Case, first: Observation, proposed: &Observation, result: &mut CaseResult) {
+        if let Some(failure) = &proposed.failure {
+            (result.outcome, result.details) = (Outcome::Broken, failure_details(failure, proposed));
+            return;
+        }
+        let proposed = Facets::of(self.host, proposed, &[]);
+        let mut references = vec![Facets::of(self.host, &first, &self.change.moves)];
+        let most = if first.took < QUICK { MAX_LIVE_RUNS } else { 2 };
+        let mut comparison = proposed.compare(&references);
+        while comparison != Comparison::Same && references.len() < most {
+            let Some(again) = self.run_live(case).filter(Observation::succeeded) else {
+                result.details.push("the live version does not pass this case every time".to_owned());
+                return;
+            };
+            references.push(Facets::of(self.host, &again, &self.change.moves));
+            comparison = proposed.compare(&references);
+        }
+        comparison.record_in(result);
+    }
+
+    fn against_recording(self, case: &Case, proposed: &Observation, result: &mut CaseResult) {
+        if let Some(failure) = &proposed.failure {
+            result.details.push("neither the live version nor this one reproduces the recorded success".to_owned());
+            result.details.extend(failure_details(failure, proposed));
+            return;
+        }
+        let recorded = Facets::of(self.host, &case.result, &self.change.moves);
+        let at_another_time = recorded.map_text(clock::disturber(self.host, &case.result, proposed));
+        match Facets::of(self.host, proposed, &[]).compare(&[recorded, at_another_time]) {
+            Comparison::Different(_) if is_partial(case) => {}
+            comparison => comparison.record_in(result),
+        }
+        result
+            .details
+            .push("the live version no longer reproduces this case, so the recording is the reference".to_owned());
+    }
+}
+
+fn against_failure(case: &Case, proposed: &Observation, result: &mut CaseResult) {
+    let unrecorded: Vec<_> =
+        proposed.exchanges.iter().filter(|exchange| exchange.answer == Answer::Unrecorded).collect();
+    if proposed.succeeded() && unrecorded.is_empty() {
+        result.outcome = Outcome::Fixed;
+        return;
+    }
+    result.outcome = Outcome::StillFailing;
+    result.details = proposed.failure.as_ref().map(|failure| failure_details(failure, proposed)).unwrap_or_default();
+    result.details.extend(
+        unrecorded.iter().map(|exchange| format!("{} has no recording, and was not sent", exchange.request_line())),
+    );
+    let cause =
+        |seen: &Observation| (seen.failure.clone(), last_line(&seen.stderr).replace(|c: char| c.is_ascii_digit(), ""));
+    result.fails_as_before = cause(proposed) == cause(&case.result);
+    let was_asked = |request: &daylily_core::run::Exchange| {
+        let mut recorded = case.result.exchanges.iter();
+        recorded.any(|old| {
+            (&old.address, &old.target, &old.headers, old.body)
+                == (&request.address, &request.target, &request.headers, request.body)
+        })
+    };
+    result.needs_service = !unrecorded.is_empty() || !proposed.exchanges.iter().all(was_asked);
+}
+
+fn is_partial(case: &Case) -> bool {
+    case.snapshot.roots.iter().any(|root| root.writable && root.capture == Capture::TooLarge)
+}
+
+fn failure_details(failure: &Failure, seen: &Observation) -> Vec<String> {
+    let said = Some(excerpt(last_line(&seen.stderr), 200)).filter(|line| !line.is_empty());
+    [format!("it {failure}")].into_iter().chain(said).collect()
+}
+
+fn last_line(text: &str) -> &str {
+    text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default()
+}
+
+/// The moves that a hand edit follows: grants that are gone from the disk, each replaced by one that is there.
+pub fn moves_between(host: &Host, old: &Manifest, new: &Manifest) -> Vec<Move> {
+    let only_in = |these: &[daylily_core::files::UserPath], those: &[_], exists: bool| {
+        let paths = these.iter().filter(|path| !those.contains(*path)).map(|path| path.resolve(&host.home));
+        paths.filter(|path| path.exists() == exists).collect::<Vec<_>>()
+    };
+    let mut moves = Vec::new();
+    for (old, new) in [(&old.grants.write, &new.grants.write), (&old.grants.read, &new.grants.read)] {
+        let (gone, added) = (only_in(old, new, false), only_in(new, old, true));
+        if gone.len() == added.len() {
+            moves.extend(gone.into_iter().zip(added).map(|(from, to)| Move { from: from.into(), to: to.into() }));
+        }
+    }
+    moves
+}

@@ -1,0 +1,83 @@
+//! The variables that a run gets.
+
+use std::{collections::BTreeMap, path::Path};
+
+use daylily_core::{config::SecretSource, files::FilePath, task::Trigger};
+
+use super::Job;
+use crate::{
+    broker::Broker,
+    error::Result,
+    secrets::Secret,
+    staging::{Stage, TEMP_FOLDER, toolchains},
+};
+
+pub const NOTICE_FILE: &str = "/daylily/notice";
+pub const CHECKPOINT_FILE: &str = "/daylily/checkpoint";
+
+/// All that a sandboxed run inherits, besides `LC_*`. None of it is a secret.
+const INHERITED: &[&str] = &[
+    "LANG",
+    "LANGUAGE",
+    "TZ",
+    "USER",
+    "LOGNAME",
+    "PYENV_ROOT",
+    "PYENV_VERSION",
+    "NVM_DIR",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+];
+
+pub struct Environment {
+    pub variables: BTreeMap<String, FilePath>,
+    pub secrets: Vec<Secret>,
+}
+
+impl Job<'_> {
+    pub(super) fn environment(self, stage: &Stage, broker: Option<&Broker>) -> Result<Environment> {
+        let (host, manifest) = (self.host, self.bundle.manifest());
+        let holds_credential = |name: &String| {
+            let is_models = host.config.model.as_ref().is_some_and(|model| model.key_env.as_ref() == Some(name));
+            is_models
+                || host
+                    .config
+                    .services
+                    .values()
+                    .any(|service| service.secret() == Some(SecretSource::Env(name.clone())))
+        };
+        let is_inherited = |name: &String| match manifest.sandbox {
+            true => INHERITED.contains(&name.as_str()) || name.starts_with("LC_"),
+            false => !holds_credential(name),
+        };
+        let mut text: BTreeMap<_, _> =
+            host.environment.clone().into_iter().filter(|(name, _)| is_inherited(name)).collect();
+        let zone = manifest.on.timezone.as_ref().or(host.config.timezone.as_ref());
+        text.extend(zone.and_then(|zone| zone.0.iana_name()).map(|name| ("TZ".to_owned(), name.to_owned())));
+        text.extend(manifest.env.clone());
+        text.insert("PATH".to_owned(), toolchains::search_path(host, self.bundle));
+        text.extend(broker.into_iter().flat_map(Broker::variables));
+        if let Trigger::Signal { signal } = self.trigger {
+            text.extend(serde_json::to_string(signal).ok().map(|json| ("DAYLILY_SIGNAL".to_owned(), json)));
+        }
+        let mut secrets = Vec::new();
+        for (name, source) in &manifest.secrets {
+            let secret = Secret::fetch(source, host, self.leash)?;
+            text.insert(name.clone(), secret.expose().to_owned());
+            secrets.push(secret);
+        }
+
+        let mut paths = vec![("HOME", host.home.as_path())];
+        paths.extend(
+            [("DAYLILY_NOTICE", NOTICE_FILE), ("DAYLILY_CHECKPOINT", CHECKPOINT_FILE)]
+                .map(|(name, path)| (name, Path::new(path))),
+        );
+        paths.extend(self.trigger.file().map(|file| ("DAYLILY_FILE", file)));
+        if manifest.sandbox {
+            paths.extend(["TMPDIR", "XDG_CACHE_HOME"].map(|name| (name, Path::new(TEMP_FOLDER))));
+        }
+        let text = text.into_iter().map(|(name, value)| (name, Path::new(&value).into()));
+        let variables = text.chain(paths.into_iter().map(|(name, path)| (name.to_owned(), stage.seen(path)))).collect();
+        Ok(Environment { variables, secrets })
+    }
+}

@@ -1,0 +1,140 @@
+//! One run of a procedure: stage, specialists, check, effects.
+
+mod environment;
+mod obstacles;
+mod session;
+pub mod trial;
+
+use std::time::Duration;
+
+use daylily_core::{
+    files::{Capture, Effect, FilePath, Snapshot},
+    procedure::{Bundle, Writes},
+    run::{Exchange, Failure, Observation, Obstacle},
+    task::Trigger,
+};
+
+use crate::{
+    Host,
+    broker::Network,
+    error::Result,
+    sandbox::Leash,
+    staging::{Disk, Stage, snapshot, toolchains},
+};
+
+/// A failure that took longer than this is not repeated to trace it.
+const MAX_TRACED_DURATION: Duration = Duration::from_secs(10);
+
+/// What is to be run, and on what occasion.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub host: &'a Host,
+    pub bundle: &'a Bundle,
+    pub trigger: &'a Trigger,
+    pub leash: &'a Leash,
+}
+
+#[derive(Default)]
+pub struct Ran {
+    /// `None` if it never got that far, or ran outside the sandbox.
+    pub snapshot: Option<Snapshot>,
+    pub search_path: String,
+    pub observation: Observation,
+    /// Why it may have failed.
+    pub obstacles: Vec<Obstacle>,
+    /// Files in a large grant that someone else changed during the run.
+    pub changed_meanwhile: Vec<FilePath>,
+}
+
+impl Job<'_> {
+    /// The real thing, short of landing.
+    pub fn run(self, network: Network) -> Ran {
+        let manifest = self.bundle.manifest();
+        if !manifest.sandbox {
+            return settled(
+                Stage::bare(self.host, self.bundle).and_then(|stage| self.perform(&stage, None, network, false)),
+            );
+        }
+        let disk = if manifest.writes == Writes::Direct { Disk::Direct } else { Disk::Staged };
+        self.explained(self.on_today(disk, network, false))
+    }
+
+    /// With writes held back whatever the manifest says. Only a live `network` can have an effect.
+    pub fn dry_run(self, network: Network) -> Ran {
+        self.explained(self.on_today(Disk::Staged, network, false))
+    }
+
+    /// On a case's files and recordings. Also returns the paths that had to come from today's disk.
+    pub(crate) fn rerun(self, recorded: &Snapshot, network: Network) -> (Ran, Vec<std::path::PathBuf>) {
+        match snapshot::recall(self.host, self.bundle.manifest(), self.trigger, recorded) {
+            Ok((snapshot, from_today)) => {
+                (settled(self.on_stage(snapshot, Disk::Recorded, network, false)), from_today)
+            }
+            Err(error) => (settled(Err(error)), Vec::new()),
+        }
+    }
+
+    pub(crate) fn traced(self, answers: Vec<Exchange>) -> Ran {
+        self.on_today(Disk::Staged, Network::Recorded(answers), true)
+    }
+
+    fn on_today(self, disk: Disk, network: Network, trace: bool) -> Ran {
+        let taken = snapshot::take(self.host, self.bundle.manifest(), self.trigger);
+        settled(taken.and_then(|snapshot| self.on_stage(snapshot, disk, network, trace)))
+    }
+
+    fn on_stage(self, mut snapshot: Snapshot, disk: Disk, network: Network, trace: bool) -> Result<Ran> {
+        if !self.bundle.manifest().sandbox {
+            crate::error::refuse!("it has sandbox = false, so it cannot be tried without real effects");
+        }
+        let stage = Stage::lay_out(self.host, self.bundle, &snapshot, disk)?;
+        let mut ran = self.perform(&stage, Some(&snapshot), network, trace)?;
+        if disk == Disk::Direct {
+            ran.observation.effects = self.direct_effects(&snapshot)?;
+        }
+        // This is what makes a partial case replayable: it holds what the run changed, as it was before.
+        for effect in &ran.observation.effects {
+            snapshot.entries.extend(effect.before.clone().map(|before| (effect.path.clone(), before)));
+        }
+        Ok(Ran { snapshot: Some(snapshot), search_path: toolchains::search_path(self.host, self.bundle), ..ran })
+    }
+
+    /// What differs in the write grants that are small enough to compare.
+    fn direct_effects(self, before: &Snapshot) -> Result<Vec<Effect>> {
+        let after = snapshot::take(self.host, self.bundle.manifest(), self.trigger)?;
+        let roots = before.roots.iter().zip(&after.roots);
+        let comparable =
+            roots.filter(|(was, is)| was.writable && ![was.capture, is.capture].contains(&Capture::TooLarge));
+        let paths = comparable.flat_map(|(root, _)| before.under(&root.real).chain(after.under(&root.real)));
+        let paths: std::collections::BTreeSet<_> = paths.map(|(path, _)| path).collect();
+        let effects = paths.into_iter().map(|path| Effect {
+            path: path.clone(),
+            before: before.entries.get(path).cloned(),
+            after: after.entries.get(path).cloned(),
+        });
+        let content = |entry: &Option<daylily_core::files::Entry>| entry.as_ref().map(|entry| entry.content.clone());
+        Ok(effects.filter(|effect| content(&effect.before) != content(&effect.after)).collect())
+    }
+
+    /// The kernel does not say which path it refused, so a quick failure is repeated under a trace, sending nothing.
+    fn explained(self, mut ran: Ran) -> Ran {
+        let observation = &ran.observation;
+        let is_worth_tracing = matches!(observation.failure, Some(Failure::Exit(_) | Failure::Check(_)));
+        if is_worth_tracing && observation.took <= MAX_TRACED_DURATION {
+            let again = self.traced(observation.exchanges.clone());
+            if again.observation.failure == observation.failure {
+                ran.obstacles.retain(|obstacle| matches!(obstacle, Obstacle::Connection { .. }));
+                ran.obstacles
+                    .extend(again.obstacles.into_iter().filter(|it| !matches!(it, Obstacle::Connection { .. })));
+            }
+        }
+        ran
+    }
+}
+
+fn settled(ran: Result<Ran>) -> Ran {
+    ran.unwrap_or_else(|error| Ran {
+        observation: Observation::failed(Failure::Refused(error.to_string())),
+        ..Ran::default()
+    })
+}

@@ -1,0 +1,177 @@
+//! The specialists of one run, one after another on the same stage.
+
+use std::io::Read;
+
+use daylily_core::{
+    files::{Capture, Snapshot},
+    run::{Access, Failure, Limit, Observation, Obstacle},
+    words::list,
+};
+use jiff::Timestamp;
+
+use super::{
+    Job, Ran,
+    environment::{CHECKPOINT_FILE, NOTICE_FILE},
+    obstacles::Evidence,
+};
+use crate::{
+    broker::{Broker, Network},
+    error::Result,
+    sandbox::{Attempt, Confinement, Program, Spec, launch},
+    staging::{Stage, WORK_FOLDER, entries},
+};
+
+/// `EX_TEMPFAIL`: with a new checkpoint, it asks for a fresh specialist.
+const GO_ON: Failure = Failure::Exit(75);
+const MAX_NOTICES: usize = 10;
+const MAX_MESSAGE_BYTES: u64 = 64 << 10;
+
+struct Session<'a> {
+    job: Job<'a>,
+    stage: &'a Stage,
+    spec: Spec,
+    seen: Observation,
+    attempts: Vec<Attempt>,
+    refused_connections: Vec<String>,
+}
+
+impl Job<'_> {
+    pub(super) fn perform(
+        self,
+        stage: &Stage,
+        snapshot: Option<&Snapshot>,
+        network: Network,
+        trace: bool,
+    ) -> Result<Ran> {
+        let manifest = self.bundle.manifest();
+        let broker = Broker::start(self.host, manifest, network, self.leash)?;
+        let environment = self.environment(stage, broker.as_ref())?;
+        let broker_port = broker.as_ref().map(Broker::port);
+        let spec = Spec {
+            program: Program::Nothing,
+            environment: environment.variables,
+            folder: stage.seen(WORK_FOLDER),
+            limits: manifest.limits(),
+            stage: stage.scale(),
+            confinement: stage.confinement().map(|confinement| Confinement { broker_port, trace, ..confinement }),
+        };
+        let seen = Observation { started_at: Timestamp::now(), ..Observation::default() };
+        let mut session =
+            Session { job: self, stage, spec, seen, attempts: Vec::new(), refused_connections: Vec::new() };
+        let mut ran = Ran::default();
+        // From here on an error is the run's failure, so that what it has already sent stays on record.
+        session.seen.failure =
+            session.play(snapshot, &mut ran).unwrap_or_else(|error| Some(Failure::Refused(error.to_string())));
+
+        let Session { mut seen, attempts, mut refused_connections, .. } = session;
+        let notices = String::from_utf8_lossy(&read_message(stage, NOTICE_FILE)).into_owned();
+        seen.notices =
+            notices.lines().filter(|line| !line.trim().is_empty()).take(MAX_NOTICES).map(str::to_owned).collect();
+        for text in [&mut seen.stdout, &mut seen.stderr].into_iter().chain(&mut seen.notices) {
+            *text = stage.with_real_paths(text);
+            *text = broker.iter().fold(std::mem::take(text), |text, broker| broker.with_plain_addresses(&text));
+            *text = environment.secrets.iter().fold(std::mem::take(text), |text, secret| secret.scrub_text(&text));
+        }
+        if let Some((exchanges, refused_hosts)) = broker.map(Broker::finish) {
+            seen.exchanges = exchanges;
+            refused_connections.extend(refused_hosts);
+        }
+        if let Some(snapshot) = snapshot.filter(|_| trace || !seen.succeeded()) {
+            let evidence = Evidence { host: self.host, stage, snapshot, seen: &seen };
+            ran.obstacles.extend(if trace { evidence.traced(&attempts) } else { evidence.guessed() });
+            ran.obstacles.extend(refused_connections.into_iter().map(|address| Obstacle::Connection { address }));
+            ran.obstacles.dedup();
+        }
+        Ok(Ran { observation: seen, ..ran })
+    }
+}
+
+impl Session<'_> {
+    fn play(&mut self, snapshot: Option<&Snapshot>, ran: &mut Ran) -> Result<Option<Failure>> {
+        let mut failure = self.steps()?;
+        // Effects are taken before the check, so nothing that the check writes lands. An oversized stage is not read.
+        let is_oversized = matches!(failure, Some(Failure::Limit(Limit::Staged(_))));
+        if let Some(snapshot) = snapshot.filter(|_| !is_oversized) {
+            failure = failure.or(self.collect(snapshot, ran)?);
+        }
+        match &self.job.bundle.manifest().check {
+            Some(check) if failure.is_none() => {
+                Ok(self.specialist(check)?.map(|failure| Failure::Check(failure.into())))
+            }
+            _ => Ok(failure),
+        }
+    }
+
+    fn steps(&mut self) -> Result<Option<Failure>> {
+        let manifest = self.job.bundle.manifest();
+        let mut checkpoint = Vec::new();
+        for _ in 0..manifest.limits().steps {
+            self.seen.steps += 1;
+            let failure = self.specialist(&manifest.run)?;
+            let previous = std::mem::replace(&mut checkpoint, read_message(self.stage, CHECKPOINT_FILE));
+            if failure != Some(GO_ON) || checkpoint == previous {
+                return Ok(failure);
+            }
+        }
+        Ok(Some(Failure::Limit(Limit::Steps(manifest.limits().steps))))
+    }
+
+    fn specialist(&mut self, script: &str) -> Result<Option<Failure>> {
+        self.spec.program = Program::Shell(script.to_owned());
+        let report = launch(&self.spec, self.job.leash)?;
+        self.seen.stdout += &report.stdout;
+        self.seen.stderr += &report.stderr;
+        self.seen.took += report.took;
+        self.seen.peak_memory = self.seen.peak_memory.max(report.peak_memory);
+        self.attempts.extend(report.attempts);
+        self.refused_connections.extend(report.refused_connections);
+        Ok(report.failure)
+    }
+
+    fn collect(&mut self, snapshot: &Snapshot, ran: &mut Ran) -> Result<Option<Failure>> {
+        let host = self.job.host;
+        let collected = self.stage.collect(host, snapshot)?;
+        self.seen.effects = collected.effects;
+        ran.changed_meanwhile = collected.changed_meanwhile;
+        if !collected.discarded.is_empty() {
+            let names = list(collected.discarded.iter().map(|name| name.display()));
+            self.seen.remarks.push(format!(
+                "it wrote {names} in its own folder, which is fresh for each run; to keep a file, grant a path"
+            ));
+        }
+        let linked = snapshot
+            .roots
+            .iter()
+            .filter(|root| !root.writable && root.capture == Capture::TooLarge && root.real.is_dir());
+        for root in linked.filter(|root| self.stage.at(&root.real).is_symlink()) {
+            let name = host.short(&root.named);
+            self.seen
+                .remarks
+                .push(format!("without user namespaces {name} is a link, so `find` and `du` need it as {name}/"));
+        }
+
+        let evidence = Evidence { host, stage: self.stage, snapshot, seen: &self.seen };
+        ran.obstacles.extend(collected.strays.iter().take(3).map(|path| evidence.denial(path, Access::Write, false)));
+        let problem = if !collected.strays.is_empty() {
+            format!("changed {}, outside its grants", list(collected.strays.iter().map(|path| host.short(path))))
+        } else if !collected.escaping_links.is_empty() {
+            format!(
+                "made a link that leads outside its grants: {}",
+                list(collected.escaping_links.iter().map(|path| host.short(path)))
+            )
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Failure::Overreach(problem)))
+    }
+}
+
+/// The start of a file that the script wrote for Daylily. A link there is not followed.
+fn read_message(stage: &Stage, file: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let path = stage.at(file);
+    if path.parent().is_some_and(|folder| !folder.is_symlink()) {
+        let _ = entries::open(&path).and_then(|file| file.take(MAX_MESSAGE_BYTES).read_to_end(&mut bytes));
+    }
+    bytes
+}

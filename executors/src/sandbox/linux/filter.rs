@@ -1,0 +1,202 @@
+//! The seccomp filters: calls that always fail, and calls that the supervisor answers.
+
+use std::{collections::BTreeMap, io, os::fd::OwnedFd};
+
+use libc::*;
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, sock_filter,
+};
+
+use super::{
+    landlock::{ABI_WITH_SCOPES, ABI_WITH_TRUNCATE},
+    metadata, sys, trace,
+    vetting::SIGNAL_CALLS,
+};
+use crate::sandbox::Confinement;
+
+/// Ways into other processes, the kernel or the keyring that no script needs.
+const FORBIDDEN: &[c_long] = &[
+    SYS_ptrace,
+    SYS_process_vm_readv,
+    SYS_process_vm_writev,
+    SYS_pidfd_getfd,
+    SYS_unshare,
+    SYS_setns,
+    SYS_mount,
+    SYS_umount2,
+    SYS_pivot_root,
+    SYS_open_by_handle_at,
+    SYS_bpf,
+    SYS_perf_event_open,
+    SYS_userfaultfd,
+    SYS_keyctl,
+    SYS_add_key,
+    SYS_request_key,
+    SYS_syslog,
+    SYS_bind,
+    SYS_listen,
+];
+
+/// Shared with the user's other programs unless there is an IPC namespace.
+const SHARED_IPC: &[c_long] = &[
+    SYS_shmget,
+    SYS_shmat,
+    SYS_shmctl,
+    SYS_semget,
+    SYS_semop,
+    SYS_semtimedop,
+    SYS_semctl,
+    SYS_msgget,
+    SYS_msgsnd,
+    SYS_msgrcv,
+    SYS_msgctl,
+    SYS_mq_open,
+    SYS_mq_unlink,
+];
+
+const EXTENDED_ATTRIBUTES: &[c_long] =
+    &[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr];
+
+/// The newest call that these filters were written for. Later ones, x32 among them, read as not implemented.
+const NEWEST_CALL: u32 = metadata::SYS_FCHMODAT2 as u32;
+
+/// One way for a call to match: an argument's place, a comparison, and a value.
+type Condition = (u8, SeccompCmpOp, i64);
+
+#[derive(Default)]
+struct Calls(BTreeMap<c_long, Vec<Vec<Condition>>>);
+
+impl Calls {
+    fn always(mut self, calls: impl IntoIterator<Item = c_long>) -> Self {
+        self.0.extend(calls.into_iter().map(|call| (call, Vec::new())));
+        self
+    }
+
+    /// Matches when all the conditions hold, or those of another `when` for the same call.
+    fn when<const N: usize>(mut self, call: c_long, conditions: [Condition; N]) -> Self {
+        self.0.entry(call).or_default().push(conditions.into());
+        self
+    }
+
+    fn compile(self, action: SeccompAction) -> io::Result<BpfProgram> {
+        let condition =
+            |(place, op, value): Condition| SeccompCondition::new(place, SeccompCmpArgLen::Dword, op, value as u64);
+        let rule =
+            |conditions: Vec<_>| SeccompRule::new(conditions.into_iter().map(condition).collect::<Result<_, _>>()?);
+        let build = || -> Result<BpfProgram, BackendError> {
+            let rules = self
+                .0
+                .into_iter()
+                .map(|(call, ways)| Ok((call, ways.into_iter().map(rule).collect::<Result<_, _>>()?)));
+            let rules = rules.collect::<Result<_, BackendError>>()?;
+            SeccompFilter::new(rules, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into()
+        };
+        build().map_err(io::Error::other)
+    }
+}
+
+/// Returns the descriptor on which the supervisor is asked.
+pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
+    let shares_host = confinement.root.is_none();
+    // io_uring would do I/O behind the filter's back, and clone3 hides its flags. Libraries fall back from both.
+    let absent = Calls::default().always([SYS_io_uring_setup, SYS_clone3]);
+    let mut programs = vec![
+        newer_calls(),
+        absent.compile(SeccompAction::Errno(ENOSYS as u32))?,
+        denied(confinement).compile(SeccompAction::Errno(EACCES as u32))?,
+    ];
+    if shares_host {
+        let attributes = Calls::default().always(EXTENDED_ATTRIBUTES.iter().copied());
+        programs.push(attributes.compile(SeccompAction::Errno(EOPNOTSUPP as u32))?);
+    }
+    programs.iter().try_for_each(|program| seccompiler::apply_filter(program)).map_err(io::Error::other)?;
+
+    let mut asked = Calls::default().always([SYS_connect]);
+    if shares_host {
+        asked = asked.always(metadata::CALLS.iter().copied());
+    }
+    if shares_host && confinement.landlock_abi < ABI_WITH_SCOPES {
+        asked = asked.always(SIGNAL_CALLS);
+    }
+    if confinement.trace {
+        asked = asked.always(trace::calls());
+    }
+    // seccompiler has no action for notification, so a stand-in is compiled and then replaced.
+    let mut program = asked.compile(SeccompAction::Trace(0))?;
+    for instruction in program.iter_mut().filter(|it| u32::from(it.code) == BPF_RET && it.k == SECCOMP_RET_TRACE) {
+        instruction.k = SECCOMP_RET_USER_NOTIF;
+    }
+    sys::install_notifying_filter(&program)
+}
+
+fn denied(confinement: &Confinement) -> Calls {
+    use SeccompCmpOp::{Eq, MaskedEq, Ne};
+    let has_flag = |place, flag: c_int| (place, MaskedEq(flag as u64), flag.into());
+    // The low bits of a socket's type; the others are flags.
+    let is_type = |kind: c_int| (1, MaskedEq(0xf), kind.into());
+
+    let mut calls = Calls::default()
+        .always(FORBIDDEN.iter().copied())
+        .when(SYS_clone, [has_flag(0, CLONE_NEWUSER)])
+        // Only TCP, which cannot send before the `connect` that the supervisor vets, except by fast open.
+        .when(SYS_socket, [(0, Ne, AF_INET.into()), (0, Ne, AF_INET6.into())])
+        .when(SYS_socket, [(2, Ne, 0), (2, Ne, IPPROTO_TCP.into())])
+        .when(SYS_sendto, [has_flag(3, MSG_FASTOPEN)])
+        .when(SYS_sendmsg, [has_flag(2, MSG_FASTOPEN)])
+        .when(SYS_sendmmsg, [has_flag(3, MSG_FASTOPEN)])
+        .when(SYS_socket, [is_type(SOCK_SEQPACKET)])
+        .when(SYS_socketpair, [(0, Ne, AF_UNIX.into())]);
+    // Even one of a pair of datagram sockets can send to any address.
+    for kind in [SOCK_DGRAM, SOCK_RAW] {
+        calls = calls.when(SYS_socket, [is_type(kind)]).when(SYS_socketpair, [is_type(kind)]);
+    }
+    if confinement.root.is_some() {
+        return calls;
+    }
+
+    const FS_IOC_FSSETXATTR: i64 = 0x401c_5820;
+    calls = calls
+        .always(SHARED_IPC.iter().copied())
+        .when(SYS_ioctl, [(1, Eq, FS_IOC_SETFLAGS as i64)])
+        .when(SYS_ioctl, [(1, Eq, FS_IOC_FSSETXATTR)])
+        .when(SYS_setpriority, [(0, Ne, PRIO_PROCESS.into())])
+        .when(SYS_setpriority, [(1, Ne, 0)])
+        .when(SYS_ioprio_set, [(0, Ne, 1)])
+        .when(SYS_ioprio_set, [(1, Ne, 0)]);
+    // These can cripple another process of the same user. 0 means the caller itself.
+    for call in [SYS_prlimit64, SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr] {
+        calls = calls.when(call, [(0, Ne, 0)]);
+    }
+    if confinement.landlock_abi < ABI_WITH_SCOPES {
+        // Naming a descriptor's owner is a way to have it signalled.
+        const F_SETOWN_EX: i64 = 15;
+        const SET_OWNER_IOCTLS: [i64; 2] = [0x8901, 0x8902];
+        calls = calls.always([SYS_pidfd_send_signal]);
+        calls = calls.when(SYS_fcntl, [(1, Eq, F_SETOWN.into())]).when(SYS_fcntl, [(1, Eq, F_SETOWN_EX)]);
+        calls = SET_OWNER_IOCTLS.into_iter().fold(calls, |calls, request| calls.when(SYS_ioctl, [(1, Eq, request)]));
+    }
+    if confinement.landlock_abi < ABI_WITH_TRUNCATE {
+        // A file can be emptied by opening it only for reading. openat2 hides its flags.
+        let empties = |place, mode: c_int| [(place, MaskedEq((O_ACCMODE | O_TRUNC) as u64), (mode | O_TRUNC).into())];
+        calls = calls.always([SYS_truncate, SYS_openat2]);
+        for mode in [O_RDONLY, O_ACCMODE] {
+            calls = calls.when(SYS_openat, empties(2, mode));
+            #[cfg(target_arch = "x86_64")]
+            {
+                calls = calls.when(SYS_open, empties(1, mode));
+            }
+        }
+    }
+    calls
+}
+
+fn newer_calls() -> BpfProgram {
+    let instruction = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
+    vec![
+        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+        instruction(BPF_JMP | BPF_JGT | BPF_K, NEWEST_CALL, 1),
+        instruction(BPF_RET, SECCOMP_RET_ERRNO | ENOSYS as u32, 0),
+        instruction(BPF_RET, SECCOMP_RET_ALLOW, 0),
+    ]
+}

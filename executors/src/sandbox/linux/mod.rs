@@ -1,0 +1,17 @@
+//! All that is particular to Linux.
+
+mod filter;
+mod landlock;
+mod metadata;
+mod mounts;
+mod specialist;
+mod supervisor;
+#[expect(unsafe_code, reason = "the system calls that no safe wrapper covers, and nothing else")]
+mod sys;
+mod trace;
+mod tree;
+mod vetting;
+
+pub use mounts::mount_points;
+pub use supervisor::{supervise, weigh};
+pub use sys::{is_open_for_writing, landlock_abi};

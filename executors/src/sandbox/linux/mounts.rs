@@ -1,0 +1,111 @@
+//! The specialist's own root: the stage, with a few real paths mounted into it. What is not granted is not there.
+
+use std::{
+    ffi::{CString, OsString},
+    fs,
+    os::{
+        fd::AsRawFd,
+        unix::{ffi::OsStringExt, fs::symlink},
+    },
+    path::{Path, PathBuf},
+};
+
+use rustix::{
+    mount::{MountFlags, MountPropagationFlags, UnmountFlags, mount, mount_bind_recursive, mount_change, unmount},
+    process::{chdir, getegid, geteuid, pivot_root},
+    thread::UnshareFlags,
+};
+
+use super::sys;
+use crate::{Context, error::Result, sandbox::Mount, staging::inside};
+
+pub const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+
+/// The caller's next child becomes PID 1. A run with a broker keeps the host's network, where the broker is, and
+/// seccomp alone holds it to that one address.
+pub fn enter_namespaces(keep_network: bool) -> Result<()> {
+    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+    let mut flags = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
+    flags.set(UnshareFlags::NEWNET, !keep_network);
+    sys::unshare(flags).trying("create namespaces")?;
+    let maps = [
+        ("setgroups", "deny".to_owned()),
+        ("uid_map", format!("{user} {user} 1")),
+        ("gid_map", format!("{group} {group} 1")),
+    ];
+    maps.iter().try_for_each(|(file, map)| fs::write(Path::new("/proc/self").join(file), map)).trying("map the user")
+}
+
+pub fn enter_root(root: &Path, mounts: &[Mount]) -> Result<()> {
+    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).trying("make mounts private")?;
+    for step in mounts {
+        apply(root, step)?;
+    }
+    mount_bind_recursive(root, root).trying("mount the stage")?;
+    add_devices(root).trying("set up /dev")?;
+    let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    fs::create_dir_all(root.join("proc")).trying("make /proc")?;
+    mount("proc", root.join("proc"), "proc", flags, None).trying("mount /proc")?;
+    chdir(root).and_then(|()| pivot_root(".", ".")).trying("change the root")?;
+    unmount(".", UnmountFlags::DETACH).trying("leave the old root")
+}
+
+fn apply(root: &Path, step: &Mount) -> Result<()> {
+    match step {
+        Mount::ReadOnly { source, at } => bind_read_only(source, &inside(root, at)).trying_on("mount", at),
+        Mount::ReadWrite { source, at } => mount_bind_recursive(&**source, inside(root, at)).trying_on("mount", at),
+        Mount::Hide { at } if at.is_dir() => {
+            mount("hidden", inside(root, at), "tmpfs", MountFlags::RDONLY, None).trying_on("hide", at)
+        }
+        Mount::Hide { at } => bind_read_only("/dev/null".as_ref(), &inside(root, at)).trying_on("hide", at),
+        Mount::Overlay { at, scratch } => overlay(at, &inside(root, at), scratch).trying_on("put an overlay on", at),
+    }
+}
+
+fn bind_read_only(source: &Path, target: &Path) -> std::io::Result<()> {
+    mount_bind_recursive(source, target)?;
+    sys::make_read_only_recursively(target)
+}
+
+fn overlay(lower: &Path, upper: &Path, scratch: &Path) -> std::io::Result<()> {
+    // Layers are named by descriptor, because a comma or colon in a name would be read as syntax.
+    let layers = [fs::File::open(lower)?, fs::File::open(upper)?, fs::File::open(scratch)?];
+    let [lower, upper_layer, work] = layers.each_ref().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd()));
+    // `volatile` spares a sync of the whole disk at the end, and leaves a marker that forbids a second mount.
+    let _ = fs::remove_dir_all(scratch.join("work/incompat"));
+    let options = CString::new(format!("lowerdir={lower},upperdir={upper_layer},workdir={work},userxattr,volatile"))?;
+    Ok(mount("overlay", upper, "overlay", MountFlags::empty(), options.as_c_str())?)
+}
+
+fn add_devices(root: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(root.join("dev/shm"))?;
+    for device in DEVICES {
+        let target = inside(root, device.as_ref());
+        fs::File::create(&target)?;
+        bind_read_only(device.as_ref(), &target)?;
+    }
+    for (name, target) in [("fd", "fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")] {
+        let link = root.join("dev").join(name);
+        if !link.is_symlink() {
+            symlink(Path::new("/proc/self").join(target), link)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn mount_points() -> Vec<PathBuf> {
+    let table = fs::read("/proc/self/mounts").unwrap_or_default();
+    let fields = table.split(|byte| *byte == b'\n').filter_map(|line| line.split(|byte| *byte == b' ').nth(1));
+    fields.map(|field| OsString::from_vec(unescape(field)).into()).collect()
+}
+
+/// The kernel writes a space as `\040`, and so on.
+fn unescape(field: &[u8]) -> Vec<u8> {
+    let mut parts = field.split(|byte| *byte == b'\\');
+    let mut bytes = parts.next().unwrap_or_default().to_vec();
+    for (octal, rest) in parts.filter_map(|part| part.split_at_checked(3)) {
+        bytes.push(octal.iter().fold(0, |byte, digit| byte << 3 | (digit & 7)));
+        bytes.extend(rest);
+    }
+    bytes
+}

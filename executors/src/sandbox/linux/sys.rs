@@ -1,0 +1,127 @@
+use std::{
+    ffi::CString,
+    fs::File,
+    io, mem,
+    os::{
+        fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd},
+        unix::ffi::OsStrExt,
+    },
+    path::Path,
+    ptr,
+};
+
+use rustix::{
+    fs::{Mode, OFlags},
+    process::Pid,
+    thread::UnshareFlags,
+};
+
+fn checked(result: impl Into<i64>) -> io::Result<i64> {
+    let result = result.into();
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Returns the child's id in the parent, and `None` in the child.
+pub fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: only the supervisor and its children call this, and they never start a thread.
+    Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
+}
+
+pub fn unshare(flags: UnshareFlags) -> io::Result<()> {
+    // SAFETY: the danger is in unsharing the descriptor table between threads, and there is one thread.
+    Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
+}
+
+/// Ends this process as the signal would, so that its parent sees the same cause.
+pub fn die_of(signal: i32) -> ! {
+    // SAFETY: neither call takes a pointer.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+    std::process::exit(128 + signal)
+}
+
+/// Keeps any descriptor that the engine inherited from reaching a script.
+pub fn close_descriptors_on_exec() -> io::Result<()> {
+    // SAFETY: it takes no pointer, and closes nothing now.
+    checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) }).map(drop)
+}
+
+/// 0 where Landlock is missing or off.
+pub fn landlock_abi() -> u8 {
+    const VERSION: u32 = 1;
+    // SAFETY: with this flag the kernel reads no memory.
+    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0, VERSION) };
+    version.clamp(0, u8::MAX.into()) as u8
+}
+
+pub fn make_read_only_recursively(mount: &Path) -> io::Result<()> {
+    let path = CString::new(mount.as_os_str().as_bytes())?;
+    let attributes = libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let (flags, size) = (libc::AT_RECURSIVE, size_of_val(&attributes));
+    // SAFETY: both pointers outlive the call, and `size` is that of `attributes`.
+    checked(unsafe { libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), flags, &attributes, size) })
+        .map(drop)
+}
+
+/// Whether any process has the file open for writing: the kernel grants a read lease only if none has. Where it
+/// cannot tell (another user's file, a network mount), the answer is no.
+pub fn is_open_for_writing(path: &Path) -> bool {
+    const F_SETSIG: i32 = 10;
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let Ok(file) = rustix::fs::open(path, flags, Mode::empty()).map(File::from) else { return false };
+    if !rustix::fs::fstatfs(&file).is_ok_and(|found| !matches!(found.f_type as u32, 0x6969 | 0xFF53_4D42 | 0xFE53_4D42))
+    {
+        return false; // NFS and SMB refuse leases in the same words.
+    }
+    // SAFETY: these take no pointer. A writer that arrives during the lease raises a signal, so that is first set to
+    // one that is ignored. The lease is given back at once.
+    unsafe {
+        libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG);
+        let lease = checked(libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK));
+        libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_UNLCK);
+        lease.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    }
+}
+
+/// Installs a seccomp filter whose notifications arrive on the returned descriptor.
+pub fn install_notifying_filter(program: &[seccompiler::sock_filter]) -> io::Result<OwnedFd> {
+    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut().cast() };
+    let (operation, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    // SAFETY: both `sock_filter` types have the kernel's layout, and the kernel only reads the program.
+    let listener = checked(unsafe { libc::syscall(libc::SYS_seccomp, operation, flags, &program) })?;
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) })
+}
+
+/// The supervisor's end of seccomp notification.
+pub struct Listener(pub OwnedFd);
+
+impl Listener {
+    pub fn receive(&self) -> io::Result<libc::seccomp_notif> {
+        // SAFETY: it is plain integers, and the kernel wants them zeroed.
+        let mut notification: libc::seccomp_notif = unsafe { mem::zeroed() };
+        // SAFETY: the request writes one `seccomp_notif`.
+        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notification) })?;
+        Ok(notification)
+    }
+
+    pub fn respond(&self, mut response: libc::seccomp_notif_resp) -> io::Result<()> {
+        // SAFETY: the request reads one `seccomp_notif_resp`.
+        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) }).map(drop)
+    }
+
+    /// Puts `source` in place of the caller's descriptor `number`.
+    pub fn replace_descriptor(&self, id: u64, number: u32, source: BorrowedFd<'_>, flags: OFlags) -> io::Result<()> {
+        let request = libc::seccomp_notif_addfd {
+            id,
+            flags: libc::SECCOMP_ADDFD_FLAG_SETFD as u32,
+            srcfd: source.as_raw_fd() as u32,
+            newfd: number,
+            newfd_flags: (flags & OFlags::CLOEXEC).bits(),
+        };
+        // SAFETY: the request reads one `seccomp_notif_addfd`.
+        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) }).map(drop)
+    }
+}

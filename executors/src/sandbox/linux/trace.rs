@@ -1,0 +1,105 @@
+//! Notes of the paths that a specialist reaches for, since the kernel's refusal does not say which one it was.
+
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Component, Path, PathBuf},
+};
+
+use daylily_core::run::Access;
+use libc::*;
+
+use super::vetting::Call;
+use crate::sandbox::Attempt;
+
+const MAX_ATTEMPTS: usize = 20_000;
+
+#[derive(Clone, Copy)]
+enum Use {
+    Probe,
+    Read,
+    Write,
+    /// The flags in the next argument tell.
+    Open,
+}
+
+/// A call, the argument that holds a path, whether a folder's descriptor comes just before it, and what it is for.
+const PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
+    (SYS_openat, 1, true, Use::Open),
+    (SYS_execve, 0, false, Use::Read),
+    (SYS_chdir, 0, false, Use::Probe),
+    (SYS_newfstatat, 1, true, Use::Probe),
+    (SYS_statx, 1, true, Use::Probe),
+    (SYS_faccessat, 1, true, Use::Probe),
+    (SYS_faccessat2, 1, true, Use::Probe),
+    (SYS_mkdirat, 1, true, Use::Write),
+    (SYS_unlinkat, 1, true, Use::Write),
+    (SYS_symlinkat, 2, true, Use::Write),
+    (SYS_renameat2, 1, true, Use::Write),
+    (SYS_renameat2, 3, true, Use::Write),
+];
+
+#[cfg(target_arch = "x86_64")]
+const OLDER_PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
+    (SYS_open, 0, false, Use::Open),
+    (SYS_creat, 0, false, Use::Write),
+    (SYS_stat, 0, false, Use::Probe),
+    (SYS_lstat, 0, false, Use::Probe),
+    (SYS_access, 0, false, Use::Probe),
+    (SYS_mkdir, 0, false, Use::Write),
+    (SYS_rmdir, 0, false, Use::Write),
+    (SYS_unlink, 0, false, Use::Write),
+    (SYS_rename, 0, false, Use::Write),
+    (SYS_rename, 1, false, Use::Write),
+    (SYS_renameat, 1, true, Use::Write),
+    (SYS_renameat, 3, true, Use::Write),
+];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[];
+
+pub fn calls() -> impl Iterator<Item = c_long> {
+    PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).map(|(call, ..)| *call)
+}
+
+#[derive(Default)]
+pub struct Trace {
+    attempts: Vec<Attempt>,
+    seen: HashSet<Attempt>,
+}
+
+impl Trace {
+    pub fn note(&mut self, call: &Call) {
+        let arguments = PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).filter(|(number, ..)| *number == call.number);
+        for &(_, place, has_folder, purpose) in arguments {
+            let folder = if has_folder { call.arguments[place - 1] } else { AT_FDCWD as u64 };
+            let Some(path) = absolute(call, folder, call.arguments[place]) else { continue };
+            let writes = match purpose {
+                Use::Open => call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY,
+                _ => matches!(purpose, Use::Write),
+            };
+            let access = if writes { Access::Write } else { Access::Read };
+            let attempt = Attempt { path: path.into(), access, is_probe: matches!(purpose, Use::Probe) };
+            if self.attempts.len() < MAX_ATTEMPTS && self.seen.insert(attempt.clone()) {
+                self.attempts.push(attempt);
+            }
+        }
+    }
+
+    pub fn into_attempts(self) -> Vec<Attempt> {
+        self.attempts
+    }
+}
+
+fn absolute(call: &Call, folder: u64, address: u64) -> Option<PathBuf> {
+    let name = call.read_path(address).ok().filter(|name| name != Path::new(""))?;
+    let path = if name.is_absolute() { name } else { fs::read_link(call.descriptor(folder)).ok()?.join(name) };
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    Some(plain)
+}

@@ -1,0 +1,77 @@
+//! The supervisor's descendants. It is a subreaper, so no process gets away by `setsid` or by orphaning itself.
+
+use std::{fs, io, thread, time::Duration};
+
+use rustix::{
+    io::Errno,
+    process::{Pid, Signal, WaitOptions, getpid, kill_process, wait},
+};
+
+pub fn adopt_orphans() -> io::Result<()> {
+    // Without this list the tree could not be found, so it is better to fail now.
+    fs::metadata("/proc/thread-self/children")?;
+    Ok(rustix::process::set_child_subreaper(Some(getpid()))?)
+}
+
+/// Visits each descendant before its children are listed.
+fn visit(mut visitor: impl FnMut(Pid)) {
+    let mut unvisited = children(getpid());
+    while let Some(process) = unvisited.pop() {
+        visitor(process);
+        unvisited.extend(children(process));
+    }
+}
+
+fn children(process: Pid) -> Vec<Pid> {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let lists: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    lists.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
+}
+
+#[derive(Default)]
+pub struct Usage {
+    pub processes: u32,
+    /// Resident memory that is the processes' own. Mapped files do not count, since the kernel can drop them.
+    pub memory: u64,
+}
+
+pub fn usage() -> Usage {
+    let mut usage = Usage::default();
+    visit(|process| {
+        let status = status(process);
+        let kibibytes = |name| field(&status, name).and_then(|value| value.parse::<u64>().ok()).unwrap_or(0);
+        usage.processes += 1;
+        usage.memory += (kibibytes("RssAnon:") + kibibytes("RssShmem:") + kibibytes("VmSwap:")) << 10;
+    });
+    usage
+}
+
+pub fn is_descendant(process: Pid) -> bool {
+    let parent = |process: &Pid| Pid::from_raw(field(&status(*process), "PPid:")?.parse().ok()?);
+    std::iter::successors(parent(&process), parent).any(|ancestor| ancestor == getpid())
+}
+
+/// Returns when no descendant is left.
+pub fn kill_all() {
+    loop {
+        visit(|process| _ = kill_process(process, Signal::KILL));
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => break,
+                Err(_) => return,
+            }
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// A process chooses its own name, which need not be UTF-8.
+fn status(process: Pid) -> String {
+    String::from_utf8_lossy(&fs::read(format!("/proc/{process}/status")).unwrap_or_default()).into_owned()
+}
+
+/// The first word after `name`, in a file from /proc.
+pub fn field<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()
+}

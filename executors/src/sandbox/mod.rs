@@ -1,0 +1,100 @@
+//! The sandbox: one specialist, and the supervisor that watches it from outside.
+//!
+//! ```text
+//! engine ── pipe ── supervisor ─┬─ setup ── init (PID 1) ── specialist      with namespaces
+//!                               └─ specialist                               without
+//! ```
+//!
+//! The engine re-executes its own binary as the supervisor, with an empty environment, and sends it a [`Spec`]. The
+//! supervisor forks the specialist, which confines itself before it runs anything. When a limit is reached, when the
+//! specialist ends, or when the pipe closes because the engine is gone, the supervisor kills all that is left.
+
+mod enforcement;
+mod linux;
+mod output;
+mod spec;
+
+use std::{
+    io::Write,
+    os::unix::process::CommandExt,
+    process::{ChildStdin, Command, Stdio},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+pub use enforcement::Enforcement;
+pub use linux::{is_open_for_writing, mount_points, supervise, weigh};
+pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec};
+
+use crate::{
+    Context,
+    error::{Result, refuse},
+};
+
+/// The first argument that makes the binary a supervisor. `main` must hand over to [`supervise`] before any thread starts.
+pub const SUPERVISOR_ARGUMENT: &str = "__supervise";
+
+/// Ends a piece of work from another thread, by closing the pipes to its supervisors.
+#[derive(Clone, Default)]
+pub struct Leash(Arc<Mutex<Held>>);
+
+#[derive(Default)]
+struct Held {
+    is_pulled: bool,
+    pipes: Vec<(u32, ChildStdin)>,
+}
+
+impl Leash {
+    pub fn pull(&self) {
+        *self.held() = Held { is_pulled: true, pipes: Vec::new() };
+    }
+
+    pub fn is_pulled(&self) -> bool {
+        self.held().is_pulled
+    }
+
+    fn hold(&self, supervisor: u32, pipe: ChildStdin) {
+        let mut held = self.held();
+        if !held.is_pulled {
+            held.pipes.push((supervisor, pipe));
+        }
+    }
+
+    fn release(&self, supervisor: u32) {
+        self.held().pipes.retain(|(id, _)| *id != supervisor);
+    }
+
+    fn held(&self) -> std::sync::MutexGuard<'_, Held> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Runs one specialist to its end.
+pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
+    let mut supervisor = Command::new("/proc/self/exe")
+        .arg0("daylily")
+        .arg(SUPERVISOR_ARGUMENT)
+        .env_clear()
+        // Ctrl-C is for the engine. The supervisor must outlive it to clean up.
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .trying("start a supervisor")?;
+    let id = supervisor.id();
+    if let Some(mut pipe) = supervisor.stdin.take() {
+        let mut line = serde_json::to_vec(spec).trying("describe the run")?;
+        line.push(b'\n');
+        // If the supervisor is already gone, what it printed says why.
+        if pipe.write_all(&line).is_ok() {
+            leash.hold(id, pipe);
+        }
+    }
+    let output = supervisor.wait_with_output();
+    leash.release(id);
+    let output = output.trying("wait for the supervisor")?;
+    if !output.status.success() {
+        refuse!("the sandbox failed ({}): {}", output.status, String::from_utf8_lossy(&output.stderr).trim());
+    }
+    serde_json::from_slice(&output.stdout).trying("read the supervisor's report")
+}

@@ -1,0 +1,90 @@
+//! What the engine and a supervisor say to each other.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use daylily_core::{
+    files::FilePath,
+    procedure::Limits,
+    run::{Access, Failure},
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub program: Program,
+    /// Values are paths too, since a file's name need not be UTF-8.
+    pub environment: BTreeMap<String, FilePath>,
+    /// The working folder, as the specialist sees it.
+    pub folder: FilePath,
+    pub limits: Limits,
+    /// The folder whose growth counts as staged size, and what it weighed when it was laid out.
+    pub stage: Option<(FilePath, u64)>,
+    /// `None` for a procedure that was approved with `sandbox = false`.
+    pub confinement: Option<Confinement>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Program {
+    Shell(String),
+    /// The built-in specialist that reads an incident's evidence.
+    Diagnose,
+    /// Only sets the sandbox up, to see whether that works.
+    Nothing,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confinement {
+    /// With namespaces: the folder that becomes `/`, and what is mounted in it, in order.
+    pub root: Option<(FilePath, Vec<Mount>)>,
+    pub landlock_abi: u8,
+    /// As the specialist sees them.
+    pub readable: Vec<FilePath>,
+    pub writable: Vec<FilePath>,
+    /// Where only folders may be made and removed, so that a granted folder can be deleted and made anew.
+    pub reshapable: Vec<FilePath>,
+    /// The one port, on loopback, that it may connect to.
+    pub broker_port: Option<u16>,
+    /// Whether to note every path that it reaches for. That is slow, and so only for explaining a failure.
+    pub trace: bool,
+}
+
+/// `at` is the path inside the new root.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Mount {
+    ReadOnly {
+        source: FilePath,
+        at: FilePath,
+    },
+    ReadWrite {
+        source: FilePath,
+        at: FilePath,
+    },
+    /// Shows the real folder `at` under what the stage already has there, and catches writes in the stage.
+    Overlay {
+        at: FilePath,
+        scratch: FilePath,
+    },
+    Hide {
+        at: FilePath,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub failure: Option<Failure>,
+    pub stdout: String,
+    pub stderr: String,
+    pub took: Duration,
+    pub peak_memory: u64,
+    /// In order of first attempt. Only when traced.
+    pub attempts: Vec<Attempt>,
+    pub refused_connections: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Attempt {
+    pub path: FilePath,
+    pub access: Access,
+    /// It only asked whether the path exists.
+    pub is_probe: bool,
+}

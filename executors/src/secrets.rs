@@ -1,0 +1,82 @@
+//! Credentials: fetched when they are needed, and taken out of whatever comes back.
+
+use std::fmt;
+
+use daylily_core::{config::SecretSource, procedure::Limits};
+use daylily_signal_schema::REDACTED;
+
+use crate::{
+    Context, Host,
+    error::{Result, refuse},
+    sandbox::{Leash, Program, Spec, launch},
+};
+
+#[derive(Clone)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn fetch(source: &SecretSource, host: &Host, leash: &Leash) -> Result<Self> {
+        let text = match source {
+            SecretSource::Env(name) => match host.environment.get(name) {
+                Some(value) => value.clone(),
+                None => refuse!("the secret {name} is not in Daylily's environment; set it where Daylily is started"),
+            },
+            SecretSource::File(path) => {
+                std::fs::read_to_string(path.resolve(&host.home)).trying(format!("read {path}"))?
+            }
+            SecretSource::Command(command) => output_of(command, host, leash)?,
+        };
+        // Password managers print the secret on the first line, and notes after it.
+        match text.trim_start_matches('\u{feff}').lines().next().map(str::trim) {
+            Some(secret) if !secret.is_empty() => Ok(Self(secret.to_owned())),
+            _ => refuse!("a secret is empty; check secret_env, secret_file or secret_command"),
+        }
+    }
+
+    pub(crate) fn expose(&self) -> &str {
+        &self.0
+    }
+
+    /// Removes the secret as it is, and as URLs and JSON spell it.
+    pub(crate) fn scrub(&self, bytes: &[u8]) -> Vec<u8> {
+        let in_url: String = url::form_urlencoded::byte_serialize(self.0.as_bytes()).collect();
+        let in_json = serde_json::Value::from(self.0.as_str()).to_string().trim_matches('"').to_owned();
+        let spellings = [in_json.replace('/', "\\/"), in_json, in_url, self.0.clone()].map(|text| regex::escape(&text));
+        match regex::bytes::Regex::new(&spellings.join("|")) {
+            Ok(pattern) => pattern.replace_all(bytes, REDACTED.as_bytes()).into_owned(),
+            Err(_) => REDACTED.into(),
+        }
+    }
+
+    pub(crate) fn scrub_text(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.scrub(text.as_bytes())).into_owned()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(REDACTED)
+    }
+}
+
+fn output_of(command: &str, host: &Host, leash: &Leash) -> Result<String> {
+    let spec = Spec {
+        program: Program::Shell(command.to_owned()),
+        environment: host
+            .environment
+            .iter()
+            .map(|(name, value)| (name.clone(), std::path::Path::new(value).into()))
+            .collect(),
+        folder: host.home.clone().into(),
+        limits: Limits::DEFAULT,
+        stage: None,
+        confinement: None,
+    };
+    let report = launch(&spec, leash)?;
+    match report.failure {
+        Some(failure) => {
+            refuse!("the command for a secret {failure}: {}", daylily_signal_schema::redact(report.stderr.trim()))
+        }
+        None => Ok(report.stdout),
+    }
+}

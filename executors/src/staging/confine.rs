@@ -1,0 +1,119 @@
+//! What a stage's specialist is allowed.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use daylily_core::files::{FilePath, Snapshot};
+
+use super::{
+    OWN_FOLDER, Stage,
+    layout::{Disk, Layout},
+    overlay,
+    paths::carve,
+    snapshot::walk,
+    toolchains::SYSTEM_SECRETS,
+};
+use crate::{
+    Context, Host,
+    error::Result,
+    host::within,
+    sandbox::{Confinement, Mount},
+};
+
+impl Stage {
+    pub(super) fn confine_by_mounts(&self, host: &Host, layout: &Layout, pieces: Vec<PathBuf>) -> Result<Confinement> {
+        let mut confinement = self.confinement_for_writes(host, layout, &|path| path.into());
+        for folder in ["/tmp", "/dev/shm", "/proc"] {
+            fs::create_dir_all(self.at(folder)).trying_on("make", folder)?;
+        }
+        let mut mounts = Vec::new();
+        for (index, base) in overlay::prepare(&self.root, layout)?.into_iter().enumerate() {
+            let scratch = self.folder.join(format!("overlay-{index}"));
+            fs::create_dir(&scratch).trying("prepare an overlay")?;
+            mounts.push(Mount::Overlay { at: base.into(), scratch: scratch.into() });
+        }
+        let read_copies = layout.copied.iter().filter(|path| !within(path, &layout.staged) && self.at(path).exists());
+        for path in read_copies {
+            let holds_writes = layout.staged.iter().chain(&layout.direct).any(|written| written.starts_with(path));
+            mounts.extend(
+                (!holds_writes).then(|| Mount::ReadOnly { source: self.at(path).into(), at: path.clone().into() }),
+            );
+            confinement.readable.push(path.clone().into());
+        }
+        let secrets: Vec<_> = system_secrets().filter(|path| within(path, &pieces)).collect();
+        for piece in pieces.into_iter().filter(|piece| !piece.is_symlink()).map(FilePath::from) {
+            mounts.push(Mount::ReadOnly { source: piece.clone(), at: piece.clone() });
+            confinement.readable.push(piece);
+        }
+        let direct = layout.direct.iter().map(|path| FilePath::from(path.clone()));
+        mounts.extend(direct.map(|path| Mount::ReadWrite { source: path.clone(), at: path }));
+        mounts.extend(secrets.into_iter().map(|path| Mount::Hide { at: path.into() }));
+
+        self.lock_folders_in_tmp(layout, &confinement.writable).trying("prepare /tmp")?;
+        confinement.writable.extend(["/tmp", "/dev/shm"].map(|folder| Path::new(folder).into()));
+        confinement.root = Some((self.root.clone().into(), mounts));
+        Ok(confinement)
+    }
+
+    /// The run has a `/tmp` of its own to write in. Where the user's files are below the real one, the folders on the
+    /// way to them must still refuse writes, and Landlock cannot take back below what it allows above.
+    fn lock_folders_in_tmp(&self, layout: &Layout, writable: &[FilePath]) -> io::Result<()> {
+        let unlocked: Vec<_> =
+            writable.iter().map(|path| self.at(path)).chain(layout.large.iter().map(|path| self.at(path))).collect();
+        let below_tmp = walk(&self.at("/tmp"), &[]).filter(|entry| entry.depth() > 0 && entry.file_type().is_dir());
+        let folders: Vec<_> =
+            below_tmp.map(walkdir::DirEntry::into_path).filter(|path| !within(path, &unlocked)).collect();
+        folders.iter().try_for_each(|folder| fs::set_permissions(folder, Permissions::from_mode(0o555)))
+    }
+
+    pub(super) fn confine_by_rules(
+        &self,
+        host: &Host,
+        layout: &Layout,
+        snapshot: &Snapshot,
+        pieces: Vec<PathBuf>,
+    ) -> Result<Confinement> {
+        let mut confinement = self.confinement_for_writes(host, layout, &|path| self.at(path).into());
+        // Today's grants can be read by their absolute paths too.
+        let real = snapshot.roots.iter().filter(|_| layout.disk != Disk::Recorded).map(|root| root.real.to_path_buf());
+        let holes: Vec<_> = layout.protected.iter().cloned().chain(system_secrets()).collect();
+        for root in pieces.into_iter().chain(real) {
+            // A rule on a link would be a rule on what it leads to.
+            let allowed = carve(&root, &holes)?.into_iter().filter(|piece| !piece.is_symlink());
+            confinement.readable.extend(allowed.map(FilePath::from));
+        }
+        confinement.readable.push(self.root.clone().into());
+        Ok(confinement)
+    }
+
+    fn confinement_for_writes(&self, host: &Host, layout: &Layout, seen: &dyn Fn(&Path) -> FilePath) -> Confinement {
+        let (mut writable, mut reshapable) = (BTreeSet::from([seen(OWN_FOLDER.as_ref())]), Vec::new());
+        for root in &layout.staged {
+            // A file is replaced, and a missing path is made, through the folder above. Whatever else the run leaves
+            // there is found afterwards, and fails it.
+            let mut folders = root.ancestors().filter(|folder| self.at(folder).is_dir());
+            let folder = folders.next().unwrap_or(root);
+            writable.insert(seen(folder));
+            reshapable.extend(folders.next().filter(|_| folder == root).map(seen));
+        }
+        writable.extend(layout.direct.iter().map(|path| path.clone().into()));
+        Confinement {
+            root: None,
+            landlock_abi: host.enforcement().landlock_abi,
+            readable: Vec::new(),
+            writable: writable.into_iter().collect(),
+            reshapable,
+            broker_port: None,
+            trace: false,
+        }
+    }
+}
+
+fn system_secrets() -> impl Iterator<Item = PathBuf> {
+    SYSTEM_SECRETS.iter().map(PathBuf::from).filter(|path| rustix::process::geteuid().is_root() && path.exists())
+}

@@ -1,0 +1,76 @@
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use daylily_core::files::FilePath;
+
+use crate::{
+    Context,
+    error::{Result, refuse},
+    host::within,
+};
+
+/// More pieces than this would mean as many mounts or rules.
+const MAX_PIECES: usize = 5_000;
+
+/// Where the absolute `path` is in the mirror at `root`.
+pub fn inside(root: &Path, path: &Path) -> PathBuf {
+    root.components().chain(path.components().skip(1)).collect()
+}
+
+/// Where a path really is, even if its end does not exist. The links on the way are added to `aliases`.
+pub fn resolve(path: &Path, aliases: &mut BTreeMap<FilePath, FilePath>) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        real.push(part);
+        if real.is_symlink()
+            && let Ok(target) = real.canonicalize()
+        {
+            aliases.insert(real.into(), target.clone().into());
+            real = target;
+        }
+    }
+    real
+}
+
+pub fn real_path(path: &Path) -> PathBuf {
+    resolve(path, &mut BTreeMap::new())
+}
+
+/// The fewest paths that cover all of `root` but the holes. Mounts and Landlock can only allow, so this is how
+/// something is left out of a grant.
+pub fn carve(root: &Path, holes: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let (mut pieces, mut uncut) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(path) = uncut.pop() {
+        if holes.contains(&path) {
+            continue;
+        }
+        let has_hole = holes.iter().any(|hole| hole.starts_with(&path));
+        if has_hole && path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            uncut.extend(fs::read_dir(&path).trying_on("list", &path)?.flatten().map(|entry| entry.path()));
+        } else {
+            pieces.push(path);
+        }
+        if pieces.len() + uncut.len() > MAX_PIECES {
+            refuse!(
+                "{} has over {MAX_PIECES} entries around a part that must be left out; grant less of it",
+                root.display()
+            );
+        }
+    }
+    Ok(pieces)
+}
+
+/// Without those that another of them contains.
+pub fn outermost(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut sorted: Vec<_> = paths.into_iter().collect();
+    sorted.sort();
+    sorted.into_iter().fold(Vec::new(), |mut kept, path| {
+        if !within(&path, &kept) {
+            kept.push(path);
+        }
+        kept
+    })
+}

@@ -1,0 +1,149 @@
+//! Taking snapshots of granted paths.
+
+use std::path::{Path, PathBuf};
+
+use daylily_core::{
+    files::{Capture, Root, Snapshot},
+    procedure::Manifest,
+    task::Trigger,
+    units::Size,
+};
+use jiff::Timestamp;
+use walkdir::WalkDir;
+
+use super::{entries, paths};
+use crate::{
+    Context, Host,
+    error::{Result, refuse},
+    host::within,
+    sandbox::mount_points,
+};
+
+/// For each granted path. One that holds more is not copied, and makes its case partial.
+const MAX_ENTRIES: usize = 1_000;
+const MAX_SIZE: Size = Size::mebibytes(32);
+
+/// The paths that a run is given, each with whether it may be written.
+fn granted(manifest: &Manifest, trigger: &Trigger, home: &Path) -> Vec<(PathBuf, bool)> {
+    let writes = manifest.grants.write.iter().chain(&manifest.keep).map(|path| (path.resolve(home), true));
+    let reads = manifest.grants.read.iter().map(|path| path.resolve(home)).chain(trigger.file().map(Path::to_owned));
+    writes.chain(reads.map(|path| (path, false))).collect()
+}
+
+pub fn take(host: &Host, manifest: &Manifest, trigger: &Trigger) -> Result<Snapshot> {
+    let mut taker = Taker::new(host);
+    for (named, writable) in granted(manifest, trigger, &host.home) {
+        taker.add(&named, writable)?;
+    }
+    Ok(taker.snapshot)
+}
+
+/// What `manifest` would have been given when `recorded` was taken, with every file as old as it was then. The
+/// paths that the recording lacks come from today's disk, and are returned too.
+pub fn recall(
+    host: &Host,
+    manifest: &Manifest,
+    trigger: &Trigger,
+    recorded: &Snapshot,
+) -> Result<(Snapshot, Vec<PathBuf>)> {
+    let mut taker = Taker::new(host);
+    let age = taker.snapshot.taken_at - recorded.taken_at;
+    let (mut recalled, mut from_today) = (Vec::new(), Vec::new());
+    for (named, writable) in granted(manifest, trigger, &host.home) {
+        let holders = recorded.roots.iter().filter(|root| named.starts_with(&root.named));
+        let Some(holder) = holders.max_by_key(|root| (root.capture != Capture::TooLarge, root.named.clone())) else {
+            taker.add(&named, writable)?;
+            from_today.push(named);
+            continue;
+        };
+        let real = holder.resolve(&named);
+        let capture = match holder.capture {
+            Capture::TooLarge if !writable => {
+                from_today.push(named.clone());
+                Capture::TooLarge
+            }
+            Capture::TooLarge => Capture::TooLarge,
+            _ if recorded.entries.contains_key(&real) => Capture::Whole,
+            _ => Capture::Missing,
+        };
+        recalled.push(Root { named: named.into(), real, writable, capture, mount: holder.mount.clone() });
+    }
+
+    let mut snapshot = taker.snapshot;
+    // A wider grant is filled from today's disk, but where the case knows better, the case wins.
+    let known = recorded.roots.iter().filter(|root| root.capture != Capture::TooLarge).map(|root| &root.real);
+    let known: Vec<_> = known.collect();
+    snapshot.entries.retain(|path, _| !within(path, &known));
+    snapshot.roots.extend(recalled);
+    snapshot.aliases.extend(recorded.aliases.clone());
+    for root in &snapshot.roots {
+        for (path, entry) in recorded.under(&root.real) {
+            let modified = entry.modified.checked_add(age).unwrap_or(entry.modified);
+            snapshot.entries.insert(path.clone(), daylily_core::files::Entry { modified, ..entry.clone() });
+        }
+    }
+    Ok((snapshot, from_today))
+}
+
+struct Taker<'a> {
+    host: &'a Host,
+    protected: Vec<PathBuf>,
+    mounts: Vec<PathBuf>,
+    snapshot: Snapshot,
+}
+
+impl<'a> Taker<'a> {
+    fn new(host: &'a Host) -> Self {
+        let snapshot = Snapshot { taken_at: Timestamp::now(), ..Snapshot::default() };
+        Self { host, protected: host.protected(), mounts: mount_points(), snapshot }
+    }
+
+    fn add(&mut self, named: &Path, writable: bool) -> Result<()> {
+        let real = paths::resolve(named, &mut self.snapshot.aliases);
+        if within(&real, &self.protected) {
+            refuse!("{} is protected, and no grant reaches it; only sandbox = false does", self.host.short(named));
+        }
+        if real.parent().is_none() || within(&real, &["/proc", "/dev", super::OWN_FOLDER]) {
+            refuse!("{} cannot be granted; name the files or folders that it needs", real.display());
+        }
+        let capture = self.capture(&real)?;
+        let mount = self.mounts.iter().filter(|mount| real.starts_with(mount)).max().map(|mount| mount.clone().into());
+        self.snapshot.roots.push(Root { named: named.into(), real: real.into(), writable, capture, mount });
+        Ok(())
+    }
+
+    fn capture(&mut self, root: &Path) -> Result<Capture> {
+        if !root.exists() {
+            return Ok(Capture::Missing);
+        }
+        if root.starts_with("/sys") {
+            return Ok(Capture::TooLarge);
+        }
+        let (mut found, mut size) = (Vec::new(), 0);
+        for entry in walk(root, &self.protected) {
+            size += entry.metadata().ok().filter(|metadata| metadata.is_file()).map_or(0, |metadata| metadata.len());
+            found.push(entry.into_path());
+            if found.len() > MAX_ENTRIES || size > MAX_SIZE.0 {
+                return Ok(Capture::TooLarge);
+            }
+        }
+        for path in found {
+            if self.snapshot.entries.contains_key(path.as_path()) {
+                continue;
+            }
+            match entries::read(&path, &*self.host.blobs) {
+                // The script could not have read it either.
+                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied && path != root => {}
+                read => self.snapshot.entries.extend(read.trying_on("read", &path)?.map(|entry| (path.into(), entry))),
+            }
+        }
+        Ok(Capture::Whole)
+    }
+}
+
+/// All that is at and below `root`, parents first, without what is protected.
+pub fn walk<'a>(root: &Path, protected: &'a [PathBuf]) -> impl Iterator<Item = walkdir::DirEntry> + use<'a> {
+    let nearby: Vec<_> = protected.iter().filter(|path| path.starts_with(root)).collect();
+    let entries = WalkDir::new(root).follow_root_links(false).into_iter();
+    entries.filter_entry(move |entry| !within(entry.path(), &nearby)).flatten()
+}
