@@ -1,4 +1,15 @@
-//! Daylily's decisions, with no clock and no I/O.
+//! Daylily's decisions.
+//!
+//! Everything here is a function from state, an event and the time to a decision, which the daemon carries out.
+//! Nothing reads a clock or does I/O, so any stretch of time can be played in a test.
 
+pub mod aggregation;
+pub mod arbiter;
+pub mod cases;
 pub mod consolidation;
+pub mod day;
+pub mod dispatch;
 pub mod notes;
+pub mod packages;
+pub mod review;
+pub mod schedule;

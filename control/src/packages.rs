@@ -1,0 +1,83 @@
+//! Task packages.
+
+use std::path::Path;
+
+use daylily_core::{
+    incident::Incident,
+    procedure::{Grants, Limits, Manifest, Procedure, Writes},
+    task::{Contract, Package, Trigger},
+    words::{count, excerpt},
+};
+
+pub fn for_run(procedure: &Procedure, trigger: &Trigger, home: &Path) -> Package {
+    let (manifest, requires) = (procedure.manifest(), &procedure.manifest().requires);
+    let is_staged = manifest.sandbox && manifest.writes == Writes::Staged;
+    let completion = [
+        Some(format!("`{}` exits with status 0", manifest.run)),
+        manifest.check.as_ref().map(|check| format!("`{check}` exits with status 0")),
+        is_staged.then(|| "its changes to files land".to_owned()),
+    ];
+    let mounts = requires.mounts.iter().map(|path| format!("a mount at {path}"));
+    let services = requires.services.iter().map(|name| format!("the service {name}"));
+    let commands = requires.commands.iter().map(|name| format!("the command {name}"));
+    Package {
+        objective: format!("Run {}: {}", procedure.name, trigger.describe(home)),
+        completion: completion.into_iter().flatten().collect(),
+        context: [manifest.description.clone()].into_iter().filter(|text| !text.is_empty()).collect(),
+        contract: Contract {
+            grants: manifest.grants.clone(),
+            limits: manifest.limits(),
+            dependencies: mounts.chain(services).chain(commands).collect(),
+            fallback: match manifest.retries {
+                0 => "Report the failure.".to_owned(),
+                retries => format!(
+                    "Try again up to {}, if nothing was sent; then report the failure.",
+                    count(retries.into(), "time")
+                ),
+            },
+        },
+        recovery: match is_staged {
+            true => "Nothing lands unless it succeeds, and `daylily undo` takes it back.".to_owned(),
+            false => "It writes directly, so there is no undo. If it is interrupted, you are asked.".to_owned(),
+        },
+        review: format!("Version {} was approved as {}.", procedure.live.number, procedure.live.proposal),
+    }
+}
+
+/// `manifest` is the live one, if the incident is about a procedure.
+pub fn for_incident(incident: &Incident, manifest: Option<&Manifest>) -> Package {
+    let subject = excerpt(incident.subject(), 80);
+    let mut context =
+        vec![format!("{}: {} since {:.0}", incident.id, count(incident.count as usize, "signal"), incident.since)];
+    context.extend(incident.evidence.iter().map(|signal| format!("{}: {}", signal.kind, excerpt(&signal.text, 200))));
+    context.dedup();
+    let told = "the incident says what fails, since when, and what differs".to_owned();
+    match manifest {
+        Some(manifest) => Package {
+            objective: format!("Find out why {subject} fails, and prepare a repair"),
+            completion: vec!["a repair that replay bears out is proposed".to_owned(), format!("or {told}")],
+            context,
+            contract: Contract {
+                grants: Grants { services: Vec::new(), hosts: Vec::new(), ..manifest.grants.clone() },
+                limits: manifest.limits(),
+                dependencies: vec![format!("the recorded cases of {subject}")],
+                fallback: "Leave the incident with its evidence for the user.".to_owned(),
+            },
+            recovery: "It works on copies and sends nothing, so if it is interrupted it starts again.".to_owned(),
+            review: "No repair goes live until the user approves it.".to_owned(),
+        },
+        None => Package {
+            objective: format!("Find out what is wrong with {subject}"),
+            completion: vec![told],
+            context,
+            contract: Contract {
+                grants: Grants::default(),
+                limits: Limits::DEFAULT,
+                dependencies: Vec::new(),
+                fallback: "Leave the incident with its evidence for the user.".to_owned(),
+            },
+            recovery: "It changes nothing, so if it is interrupted it starts again.".to_owned(),
+            review: "The findings wait in `daylily review`.".to_owned(),
+        },
+    }
+}
