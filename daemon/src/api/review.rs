@@ -1,0 +1,57 @@
+use daylily_core::{
+    id::{ReviewId, TaskId},
+    review::{CaseResult, Decision, Outcome, Verdict},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReviewItem {
+    pub id: ReviewId,
+    pub kind: ReviewKind,
+    pub subject: String,
+    pub state: Decision,
+    pub time: Timestamp,
+    pub title: String,
+    /// The evidence.
+    pub reasons: Vec<String>,
+    pub verdict: Option<Verdict>,
+    pub cases: Vec<CaseRow>,
+    /// What it may do that the live version may not.
+    pub wider_grants: Vec<String>,
+    /// Code that it runs from outside its folder, where a change is not reviewed.
+    pub unversioned: Vec<String>,
+    /// A unified diff.
+    pub diff: Option<String>,
+    /// For an incident: the runs whose work is not done.
+    pub missed: Vec<TaskId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewKind {
+    Procedure,
+    Preference,
+    Approval,
+    Incident,
+}
+
+impl std::fmt::Display for ReviewKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CaseRow {
+    pub task: TaskId,
+    pub outcome: Outcome,
+    pub trigger: String,
+    pub details: Vec<String>,
+}
+
+impl From<&CaseResult> for CaseRow {
+    fn from(case: &CaseResult) -> Self {
+        Self { task: case.task, outcome: case.outcome, trigger: case.trigger.clone(), details: case.details.clone() }
+    }
+}

@@ -1,0 +1,84 @@
+use daylily_core::{
+    preferences::{NoteKind, Summary},
+    procedure::ProcedureName,
+    review::Notice,
+};
+pub use daylily_perception::metrics::Gauge;
+use jiff::{Timestamp, civil::Date};
+use serde::{Deserialize, Serialize};
+
+use super::{ReviewItem, TaskRow};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub running: bool,
+    pub pid: Option<u32>,
+    pub page: Option<String>,
+    pub now: Timestamp,
+    pub day: DayStatus,
+    pub gauges: Vec<Gauge>,
+    pub watching: Vec<String>,
+    /// Broken sensors and files that cannot be read, each with its fix.
+    pub problems: Vec<String>,
+    pub procedures: Vec<ProcedureStatus>,
+    /// Jobs that run elsewhere, with their schedules.
+    pub jobs: Vec<daylily_core::crontab::KnownJob>,
+    pub open_tasks: Vec<TaskRow>,
+    pub waiting: Vec<ReviewItem>,
+    /// Of the last day.
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DayStatus {
+    pub date: Date,
+    /// The preferences that the day began with.
+    pub brief: Vec<String>,
+    pub notes_today: usize,
+    pub last_night: Option<Summary>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProcedureStatus {
+    pub name: ProcedureName,
+    /// `None` until its first approval.
+    pub version: Option<u32>,
+    pub triggers: String,
+    pub last_run: Option<TaskRow>,
+    pub next_run: Option<Timestamp>,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub severity: Severity,
+    pub topic: String,
+    pub finding: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Ok,
+    /// Less than could be, but it works.
+    Gap,
+    Problem,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Preference {
+    pub text: String,
+    pub until: Option<Date>,
+    /// Whether code enforces it. Otherwise it is advice.
+    pub enforced: bool,
+    /// Whether it is in preferences.md.
+    pub written: bool,
+}
+
+/// How a note will be read tonight.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Heard {
+    pub kind: NoteKind,
+    pub until: Option<Date>,
+}

@@ -1,0 +1,96 @@
+use daylily_core::{
+    files::{Effect, Op, telling},
+    id::TaskId,
+    procedure::{Grants, ProcedureName},
+    task::{Package, Step, Task, TaskKind},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::CaseRow;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskRow {
+    pub id: TaskId,
+    pub kind: TaskKind,
+    pub state: String,
+    pub procedure: Option<ProcedureName>,
+    pub created_at: Timestamp,
+    pub objective: String,
+}
+
+impl From<&Task> for TaskRow {
+    fn from(task: &Task) -> Self {
+        Self {
+            id: task.id,
+            kind: task.kind(),
+            state: task.state.to_string(),
+            procedure: task.procedure().cloned(),
+            created_at: task.created_at,
+            objective: task.package.objective.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trace {
+    #[serde(flatten)]
+    pub row: TaskRow,
+    pub package: Package,
+    pub steps: Vec<Step>,
+    pub run: Option<RunReport>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunReport {
+    /// `None` for a dry run or a trial, which is no task.
+    pub task: Option<TaskId>,
+    pub state: String,
+    pub stdout: String,
+    pub stderr: String,
+    /// What landed; in a dry run, what would.
+    pub effects: Vec<EffectRow>,
+    /// What it wrote that did not land.
+    pub held_back: Vec<EffectRow>,
+    pub requests: Vec<String>,
+    pub notices: Vec<String>,
+    /// Why it is not done.
+    pub reasons: Vec<String>,
+    pub remarks: Vec<String>,
+}
+
+impl RunReport {
+    pub fn is_done(&self) -> bool {
+        self.state == daylily_core::task::TaskState::Done.name()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EffectRow {
+    pub op: Op,
+    pub path: String,
+    /// For a change that is not on the disk to be looked at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}
+
+impl EffectRow {
+    pub fn of(effects: &[Effect]) -> Vec<Self> {
+        telling(effects).map(|effect| Self { op: effect.op(), path: effect.path.to_string(), diff: None }).collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrialReport {
+    pub run: RunReport,
+    pub grants: Grants,
+    /// What the trial added to procedure.toml.
+    pub suggested: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TryReport {
+    #[serde(flatten)]
+    pub case: CaseRow,
+    pub run: RunReport,
+}

@@ -1,0 +1,152 @@
+//! Reaching a home's engine, or becoming it.
+
+use std::{
+    fs::{File, TryLockError},
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use daylily_executors::Context;
+use daylily_signal_schema::Signal;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Clock, Error, Home, Result,
+    api::Request,
+    engine::{Engine, Event, Events, Role},
+    error::refuse,
+    socket::{self, Connection},
+};
+
+/// How long an engine may hold the lock without answering. It may be waiting for a locked store.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+enum Reached {
+    Other(Connection),
+    Lock(File),
+}
+
+fn reach(home: &Home) -> Result<Reached> {
+    let (path, started) = (home.state.join("lock"), Instant::now());
+    let lock = File::options().create(true).append(true).open(&path).trying_on("open", &path)?;
+    while started.elapsed() < PATIENCE {
+        match lock.try_lock() {
+            Ok(()) => return Ok(Reached::Lock(lock)),
+            Err(TryLockError::Error(error)) => Err(error).trying_on("lock", &path)?,
+            Err(TryLockError::WouldBlock) => match Connection::open(home) {
+                Ok(connection) => return Ok(Reached::Other(connection)),
+                Err(_) => thread::sleep(Duration::from_millis(5)),
+            },
+        }
+    }
+    refuse!("another Daylily holds {} and does not answer", path.display())
+}
+
+/// An engine on a thread of this process.
+struct Running {
+    events: Events,
+    thread: JoinHandle<()>,
+}
+
+impl Running {
+    fn start(home: &Home, role: Role, lock: File) -> Result<Self> {
+        let (engine, events) = Engine::start(home.clone(), Clock::from_environment()?, role)?;
+        let server = socket::serve(home, events.clone()).trying("open the home's socket")?;
+        let thread = thread::spawn(move || {
+            engine.run();
+            drop((server, lock));
+        });
+        Ok(Self { events, thread })
+    }
+}
+
+/// Makes requests of the daemon, or else of an engine of its own, which finishes its work when the client is dropped.
+pub struct Client {
+    home: Home,
+    own: Option<Running>,
+}
+
+impl Client {
+    pub fn new(home: Home) -> Self {
+        Self { home, own: None }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// `T` is the type that the request's documentation names.
+    pub fn call<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
+        let own = match self.own.take() {
+            Some(own) => own,
+            None => match reach(&self.home)? {
+                Reached::Lock(lock) => Running::start(&self.home, Role::Command, lock)?,
+                Reached::Other(connection) => {
+                    let lost = |_| {
+                        Error::Failed(
+                            "Daylily stopped before it answered; `daylily status` shows what came of it".into(),
+                        )
+                    };
+                    return connection.exchange(&request).map_err(lost)?;
+                }
+            },
+        };
+        Ok(serde_json::from_value(self.own.insert(own).events.ask(request)?)?)
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        if let Some(Running { events, thread }) = self.own.take() {
+            let _ = events.send(Event::Disconnected);
+            let _ = thread.join();
+        }
+    }
+}
+
+/// The engine with its sensors and schedules.
+pub struct Daemon(Running);
+
+/// The right to be a home's daemon.
+pub struct Claim(Home, File);
+
+impl Claim {
+    /// Returns once every sensor is armed.
+    pub fn start(self, page: String) -> Result<Daemon> {
+        Running::start(&self.0, Role::Daemon { page }, self.1).map(Daemon)
+    }
+}
+
+impl Daemon {
+    /// Waits for a command that holds the home, but not for another daemon.
+    pub fn claim(home: &Home) -> Result<Claim> {
+        loop {
+            match reach(home)? {
+                Reached::Lock(lock) => return Ok(Claim(home.clone(), lock)),
+                Reached::Other(other) if other.greeting.is_daemon => {
+                    refuse!("Daylily is already running for {} (process {})", home.folder.display(), other.greeting.pid)
+                }
+                Reached::Other(command) => drop(command),
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    /// A function that asks the daemon to stop, from any thread.
+    pub fn stopper(&self) -> impl Fn() + Send + use<> {
+        let events = self.0.events.clone();
+        move || _ = events.send(Event::Stop)
+    }
+
+    pub fn wait(self) -> Result<()> {
+        self.0.thread.join().map_err(|_| Error::Failed("the engine failed; starting it again loses nothing".into()))
+    }
+}
+
+/// Hands over a signal without waiting for the engine or its store, whatever state they are in.
+pub fn report(home: &Home, signal: &Signal) -> Result<()> {
+    home.spool().put(signal).trying("leave a signal for Daylily")?;
+    // If no engine is running, the next one finds it.
+    let _ = socket::poke(home);
+    Ok(())
+}

@@ -1,0 +1,230 @@
+//! File triggers. The sensor only says where to look: a file is due when it has lain still in a state that its
+//! procedure has not dealt with. That one rule covers saves by rename, lost events and files that came during downtime.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use daylily_core::{
+    files::{FilePath, Stamp},
+    procedure::{FilePattern, ProcedureName},
+    task::{Run, Task, TaskState, Trigger},
+};
+use daylily_executors::sandbox::is_open_for_writing;
+use daylily_perception::files::{Change, FileChange};
+use walkdir::WalkDir;
+
+use super::Engine;
+use crate::{Error, Result};
+
+/// The endings that browsers and download tools give a file until it is whole.
+const UNFINISHED: [&str; 5] = [".part", ".crdownload", ".download", ".partial", ".aria2"];
+/// How soon a file that is not ready is looked at again, at the least.
+const SECOND_LOOK: Duration = Duration::from_millis(250);
+const MAX_CAUSES: usize = 50_000;
+
+#[derive(Default)]
+pub struct Arrivals {
+    settling: BTreeMap<(ProcedureName, PathBuf), (Instant, Stamp)>,
+    /// What Daylily itself last left at a path, and the procedures that led to it.
+    causes: HashMap<PathBuf, (Option<Stamp>, Vec<ProcedureName>)>,
+}
+
+impl Arrivals {
+    pub fn next_due(&self) -> Option<Instant> {
+        self.settling.values().map(|(due, _)| *due).min()
+    }
+
+    pub fn cause_of(&self, path: &Path) -> Vec<ProcedureName> {
+        let known = self.causes.get(path).or_else(|| self.causes.get(&daylily_executors::staging::real_path(path)));
+        known.filter(|(left, _)| *left == stamp(path)).map(|(_, lineage)| lineage.clone()).unwrap_or_default()
+    }
+}
+
+impl Engine {
+    pub(super) fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
+        let names = self
+            .procedures
+            .keys()
+            .filter(|name| self.pattern(name).is_some_and(|pattern| pattern.matches(path, &self.home.user)));
+        names.cloned().collect()
+    }
+
+    fn pattern(&self, name: &ProcedureName) -> Option<&FilePattern> {
+        self.procedures.get(name)?.manifest().on.file.as_ref()
+    }
+
+    fn matching_files(&self, name: &ProcedureName) -> Vec<(PathBuf, Stamp)> {
+        self.pattern(name).map(|pattern| self.files_matching(pattern)).unwrap_or_default()
+    }
+
+    /// Oldest first.
+    pub(super) fn files_matching(&self, pattern: &FilePattern) -> Vec<(PathBuf, Stamp)> {
+        let entries =
+            WalkDir::new(pattern.folder(&self.home.user)).max_depth(pattern.depth().unwrap_or(usize::MAX)).into_iter();
+        let paths =
+            entries.filter_entry(|entry| entry.path() != self.home.state).flatten().map(walkdir::DirEntry::into_path);
+        let matching = paths.filter(|path| pattern.matches(path, &self.home.user) && !is_unfinished(path));
+        let mut files: Vec<_> = matching.filter_map(|path| stamp(&path).map(|stamp| (path, stamp))).collect();
+        files.sort_by(|(a, at), (b, bt)| (at.modified, a).cmp(&(bt.modified, b)));
+        files
+    }
+
+    pub(super) fn existing_files(&self, name: &ProcedureName) -> Result<Vec<FilePath>> {
+        if self.procedure(name)?.manifest().on.file.is_none() {
+            return Err(Error::Usage(format!("{name} has no file trigger, so there are no files to run it on")));
+        }
+        let tasks = self.store.latest_about::<Task>(name.as_str(), u32::MAX)?;
+        let taken_up = tasks
+            .iter()
+            .filter(|task| !matches!(task.state, TaskState::Failed | TaskState::Cancelled))
+            .filter_map(Task::run);
+        let taken_up: HashSet<_> = taken_up
+            .filter(|run| run.files != daylily_core::task::Files::Undone)
+            .filter_map(|run| run.trigger.file())
+            .collect();
+        Ok(self
+            .matching_files(name)
+            .into_iter()
+            .filter(|(path, _)| !taken_up.contains(path.as_path()))
+            .map(|(path, _)| path.into())
+            .collect())
+    }
+
+    /// The files that are there when a trigger goes live do not set it off.
+    pub(super) fn pass_over_existing_files(&mut self, name: &ProcedureName) -> Result<()> {
+        Ok(self
+            .matching_files(name)
+            .into_iter()
+            .try_for_each(|(path, stamp)| self.store.set_handled(name, &path, Some(stamp)))?)
+    }
+
+    /// Finds what arrived while nothing was watching.
+    pub(super) fn look_for_files(&mut self, name: &ProcedureName) -> Result<()> {
+        let present: Vec<_> = self.matching_files(name).into_iter().map(|(path, _)| path).collect();
+        // A folder with no file left may be a mount that is away, and then its files will be back.
+        let known = if present.is_empty() { Vec::new() } else { self.store.handled_paths(name)? };
+        self.atomically(|engine| present.iter().chain(&known).try_for_each(|path| engine.note_file(name, path)))
+    }
+
+    pub(super) fn note_files(&mut self, paths: &[&PathBuf]) -> Result<()> {
+        let concerned =
+            paths.iter().flat_map(|path| self.procedures_triggered_by(path).into_iter().map(move |name| (name, path)));
+        let concerned: Vec<_> = concerned.collect();
+        if concerned.is_empty() {
+            return Ok(());
+        }
+        self.atomically(|engine| concerned.iter().try_for_each(|(name, path)| engine.note_file(name, path)))
+    }
+
+    fn note_file(&mut self, name: &ProcedureName, path: &Path) -> Result<()> {
+        let Some(on) = self.procedures.get(name).map(|procedure| &procedure.manifest().on).filter(|_| self.is_daemon())
+        else {
+            return Ok(());
+        };
+        let folder = on.file.as_ref().map(|pattern| pattern.folder(&self.home.user)).unwrap_or_default();
+        let is_away = !folder.is_dir() || self.senses.problems.contains_key(&*folder.to_string_lossy());
+        match stamp(path) {
+            None if !is_away => self.store.set_handled(name, path, None)?,
+            Some(now) if !is_unfinished(path) && self.store.handled(name, path)? != Some(now) => {
+                self.arrivals.settling.insert((name.clone(), path.to_owned()), (Instant::now() + on.settle.0, now));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Notes that Daylily wrote these real paths, so that they do not trigger the procedures in `causes`.
+    pub(super) fn note_written<'a>(
+        &mut self,
+        paths: impl Iterator<Item = &'a Path>,
+        causes: &[ProcedureName],
+    ) -> Result<()> {
+        if self.arrivals.causes.len() > MAX_CAUSES {
+            self.arrivals.causes.clear();
+        }
+        let home = &self.home.user;
+        let patterns = causes.iter().filter_map(|name| Some((name, self.pattern(name)?.clone())));
+        let patterns: Vec<_> = patterns
+            .map(|(name, pattern)| (name, daylily_executors::staging::real_path(&pattern.folder(home)), pattern))
+            .collect();
+        for path in paths {
+            let left = stamp(path);
+            for (name, real_folder, pattern) in &patterns {
+                let named = path
+                    .strip_prefix(real_folder)
+                    .map_or_else(|_| path.to_owned(), |rest| pattern.folder(home).join(rest));
+                if pattern.matches(&named, home) {
+                    self.store.set_handled(name, &named, left)?;
+                }
+            }
+            self.arrivals.causes.insert(path.to_owned(), (left, causes.to_vec()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn take_settled_files(&mut self) -> Result<()> {
+        let now = Instant::now();
+        let mut due: Vec<_> = self.arrivals.settling.extract_if(.., |_, (due, _)| *due <= now).collect();
+        if due.is_empty() {
+            return Ok(());
+        }
+        due.sort_by_key(|(_, (_, seen))| seen.modified);
+        let running = self.tickets.values().filter(|ticket| ticket.state == TaskState::Running);
+        let running: HashSet<_> = running.filter_map(|ticket| ticket.procedure.clone()).collect();
+        self.atomically(|engine| {
+            due.into_iter()
+                .try_for_each(|((name, path), (_, seen))| engine.take_file(running.contains(&name), name, path, seen))
+        })
+    }
+
+    fn take_file(&mut self, is_running: bool, name: ProcedureName, path: PathBuf, seen: Stamp) -> Result<()> {
+        let procedure = self.procedures.get(&name).filter(|_| self.procedures_triggered_by(&path).contains(&name));
+        let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
+        let (manifest, handled) = (procedure.manifest(), self.store.handled(&name, &path)?);
+        // While it is off, its files wait: they are looked for when it is on again.
+        if handled == Some(now) || !self.is_on(procedure) {
+            return Ok(());
+        }
+        // A run that writes in place may be the one that is changing this file.
+        let writes_in_place = !manifest.sandbox || manifest.writes == daylily_core::procedure::Writes::Direct;
+        if now != seen || is_being_written(&path, now) || (is_running && writes_in_place) {
+            self.arrivals.settling.insert((name, path), (Instant::now() + manifest.on.settle.0.max(SECOND_LOOK), now));
+            return Ok(());
+        }
+        self.store.set_handled(&name, &path, Some(now))?;
+        let lineage = self.arrivals.cause_of(&path);
+        if lineage.contains(&name) {
+            return Ok(());
+        }
+        if !self.is_watched(&path) {
+            self.take_file_signals(&[FileChange {
+                path: path.clone(),
+                change: if handled.is_some() { Change::Modified } else { Change::Created },
+            }])?;
+        }
+        self.queue_run(Run::new(name, Trigger::File { path: path.into() }, lineage)).map(drop)
+    }
+}
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().filter(fs::Metadata::is_file).as_ref().map(Stamp::from)
+}
+
+fn is_unfinished(path: &Path) -> bool {
+    UNFINISHED.iter().any(|ending| path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
+}
+
+/// Firefox holds the name with an empty `a.zip` while it fills `a.zip.part`, or `a.Xy12.zip.part`.
+fn is_being_written(path: &Path, stamp: Stamp) -> bool {
+    let has_unfinished_twin = || {
+        let mut neighbours = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+        neighbours.any(|entry| is_unfinished(&entry.path()) && entry.path().file_prefix() == path.file_prefix())
+    };
+    is_open_for_writing(path)
+        || path.with_added_extension("aria2").exists()
+        || (stamp.size == 0 && has_unfinished_twin())
+}

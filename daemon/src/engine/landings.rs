@@ -1,0 +1,182 @@
+//! Landing a run's files, and taking them back. A landing is on record before it starts, so a crash only delays it.
+
+use daylily_core::{
+    files::{Effect, Entry, FilePath},
+    id::TaskId,
+    review::Action,
+    task::{Files, Task, TaskState},
+    words::list,
+};
+use daylily_executors::{Context, staging::landing};
+use daylily_store::Fact;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Engine,
+    runs::{lineage_after, run_of},
+};
+use crate::{Result, api::EffectRow, error::refuse};
+
+#[derive(Serialize, Deserialize)]
+struct Landing {
+    task: TaskId,
+    effects: Vec<Effect>,
+    /// What the task's files are once it is through.
+    outcome: Files,
+    is_regression: bool,
+}
+
+impl Fact for Landing {
+    const KIND: &str = "landing";
+}
+
+impl Engine {
+    pub(super) fn land_result(
+        &mut self,
+        mut task: Task,
+        changed_meanwhile: &[FilePath],
+        is_regression: bool,
+    ) -> Result<()> {
+        let run = run_of(&mut task)?.clone();
+        let seen = run.observation.clone().unwrap_or_default();
+        if run.files == Files::WrittenDirectly {
+            // Not all that it wrote is known, but its trigger file is the likeliest to set it off again.
+            let paths = seen.effects.iter().map(|effect| &*effect.path).chain(run.trigger.file());
+            return self.atomically(|engine| {
+                engine.note_written(paths, &lineage_after(&run))?;
+                engine.conclude(task, is_regression)
+            });
+        }
+        let (effects, outcome) = if seen.succeeded() {
+            (seen.effects, Files::Landed)
+        } else {
+            (self.kept(&task, seen.effects), Files::OnlyKept)
+        };
+        let changed = effects.iter().filter(|effect| changed_meanwhile.contains(&effect.path));
+        let mut conflicts: Vec<_> =
+            changed.map(|effect| format!("{} has changed since", self.host.short(&effect.path))).collect();
+        conflicts.extend(landing::conflicts(&self.host, &effects));
+        conflicts.extend(landing::overwriting_moves(&self.host, &effects));
+        conflicts.dedup();
+        match (conflicts.is_empty(), outcome) {
+            (true, _) if !effects.is_empty() => self.land(Landing { task: task.id, effects, outcome, is_regression }),
+            (false, Files::Landed) => self.atomically(|engine| engine.hold(task, conflicts)),
+            _ => self.atomically(|engine| engine.conclude(task, is_regression)),
+        }
+    }
+
+    /// The effects on the paths in `keep`, with the new folders that they need.
+    fn kept(&self, task: &Task, effects: Vec<Effect>) -> Vec<Effect> {
+        let procedure = task.procedure().and_then(|name| self.procedures.get(name));
+        let keep: Vec<_> = procedure
+            .iter()
+            .flat_map(|procedure| &procedure.manifest().keep)
+            .map(|path| path.resolve(&self.home.user))
+            .collect();
+        landing::within(effects, &keep)
+    }
+
+    fn hold(&mut self, mut task: Task, conflicts: Vec<String>) -> Result<()> {
+        self.advance(&mut task, TaskState::WaitingForUser, &format!("nothing landed, because {}", list(&conflicts)))?;
+        let question = format!("Land the result of {} over what is there now?", task.id);
+        let aftermath =
+            format!("`daylily trace {}` shows the result. What it replaces can be brought back with undo.", task.id);
+        let reasons = [question]
+            .into_iter()
+            .chain(conflicts.into_iter().take(10).map(|conflict| conflict + "."))
+            .chain([aftermath]);
+        self.ask_about(&task, Action::Land(task.id), reasons.collect())
+    }
+
+    pub(super) fn land_anyway(&mut self, id: TaskId) -> Result<()> {
+        let mut task = self.find(id)?;
+        let effects = run_of(&mut task)?
+            .observation
+            .as_ref()
+            .map(|seen| landing::rebased(&seen.effects, &*self.blobs))
+            .transpose()?;
+        let landing =
+            Landing { task: id, effects: effects.unwrap_or_default(), outcome: Files::Landed, is_regression: false };
+        self.advance(&mut task, TaskState::Running, "you chose to land it")?;
+        self.record_landing(&landing)
+    }
+
+    pub(super) fn undo(&mut self, id: TaskId) -> Result<Vec<EffectRow>> {
+        let mut task = self.find(id)?;
+        let run = run_of(&mut task)?;
+        match run.files {
+            Files::Undone => refuse!("{id} is already undone"),
+            Files::WrittenDirectly => refuse!("{id} wrote directly, so there is no undo"),
+            Files::NotLanded => refuse!("{id} changed no file"),
+            Files::Landed | Files::OnlyKept => {}
+        }
+        let effects: Vec<_> = run.landed().iter().map(Effect::reversed).collect();
+        let conflicts = landing::conflicts(&self.host, &effects);
+        if !conflicts.is_empty() {
+            refuse!("nothing was undone, because {}", list(conflicts));
+        }
+        let rows = EffectRow::of(&effects);
+        self.land(Landing { task: id, effects, outcome: Files::Undone, is_regression: false }).map(|()| rows)
+    }
+
+    fn land(&mut self, landing: Landing) -> Result<()> {
+        self.record_landing(&landing)?;
+        self.carry_out(landing)
+    }
+
+    fn record_landing(&mut self, landing: &Landing) -> Result<()> {
+        let blobs = landing.effects.iter().flat_map(Effect::entries).filter_map(Entry::blob);
+        self.blobs.sync(blobs).trying("keep both sides of the change")?;
+        Ok(self.store.set_fact(&landing.task.to_string(), landing)?)
+    }
+
+    /// Must not be called in a transaction: the landings have to be durable first.
+    pub(super) fn finish_landings(&mut self) -> Result<()> {
+        self.store.facts::<Landing>()?.into_iter().try_for_each(|landing| self.carry_out(landing))
+    }
+
+    fn carry_out(&mut self, landing: Landing) -> Result<()> {
+        let (mut task, name) = (self.find::<Task>(landing.task)?, landing.task.to_string());
+        let applied = landing::apply(&landing.effects, &name, &*self.blobs);
+        if applied.is_err() {
+            // Whatever did land goes back. If that fails too, the record stays and recovery tries again.
+            landing::apply(&landing.effects.iter().map(Effect::reversed).collect::<Vec<_>>(), &name, &*self.blobs)?;
+        }
+        let failed_undo = applied.as_ref().err().filter(|_| landing.outcome == Files::Undone).map(ToString::to_string);
+        self.atomically(|engine| {
+            engine.store.clear_fact::<Landing>(&name)?;
+            match (applied, landing.outcome) {
+                (Ok(left_alone), _) => engine.landed(&mut task, landing, &left_alone),
+                (Err(error), Files::Landed) => engine.hold(task, vec![error.to_string()]),
+                (Err(_), Files::Undone) => Ok(()),
+                (Err(_), _) => engine.conclude(task, landing.is_regression),
+            }
+        })?;
+        failed_undo.map_or(Ok(()), |error| refuse!("nothing was undone: {error}"))
+    }
+
+    fn landed(&mut self, task: &mut Task, landing: Landing, left_alone: &[FilePath]) -> Result<()> {
+        let run = run_of(task)?;
+        let name = run.procedure.clone();
+        // An undo triggers nothing at all.
+        let causes = if landing.outcome == Files::Undone {
+            self.procedures.keys().cloned().collect()
+        } else {
+            lineage_after(run)
+        };
+        let effects: Vec<_> = landing.effects.into_iter().filter(|effect| !left_alone.contains(&effect.path)).collect();
+        self.note_written(effects.iter().map(|effect| &*effect.path), &causes)?;
+        run.set_landed(landing.outcome, effects);
+        if !left_alone.is_empty() {
+            let paths = list(left_alone.iter().map(|path| self.host.short(path)));
+            let text = format!("{paths} changed while {} was landing, and stayed as you have it", task.id);
+            task.note(self.now(), &text);
+            self.notify(name.as_str(), text)?;
+        }
+        if landing.outcome != Files::Undone {
+            return self.conclude(task.clone(), landing.is_regression);
+        }
+        task.note(self.now(), "undone");
+        self.save_task(task, "undone")
+    }
+}

@@ -1,0 +1,258 @@
+//! The engine's state and its loop. Each other file here adds the methods for one job.
+
+mod day;
+mod decisions;
+mod events;
+mod file_triggers;
+mod incidents;
+mod landings;
+mod procedures;
+mod proofs;
+mod proposals;
+mod recovery;
+mod requests;
+mod runs;
+mod schedules;
+mod sensors;
+mod signals;
+mod tasks;
+mod trials;
+mod views;
+mod workers;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, mpsc::Receiver},
+    time::{Duration, Instant},
+};
+
+use daylily_control::dispatch::Ticket;
+use daylily_core::{
+    config::Config,
+    id::TaskId,
+    procedure::{Procedure, ProcedureName},
+    review::Notice,
+    task::Task,
+    words::visible,
+};
+use daylily_executors::{Context, Host};
+use daylily_store::{BlobFolder, Record, Store};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
+
+pub use self::events::{Event, Events};
+use self::{events::Reply, file_triggers::Arrivals, proposals::Replays, sensors::Senses, workers::Workers};
+use crate::{Clock, Error, Home, Result, error::refuse, socket::Greeting};
+
+/// Timers stand still while the machine sleeps, so the calendar is looked at this often.
+const LONGEST_NAP: Duration = Duration::from_secs(30);
+
+pub enum Role {
+    Daemon {
+        page: String,
+    },
+    /// No sensors and no schedules, and it starts no task that was left for the daemon.
+    Command,
+}
+
+pub struct Engine {
+    home: Home,
+    clock: Clock,
+    role: Role,
+    host: Arc<Host>,
+    store: Store,
+    blobs: Arc<BlobFolder>,
+    events: Events,
+    inbox: Receiver<Event>,
+
+    // Copies of what is in the store, read again whenever a transaction fails.
+    procedures: BTreeMap<ProcedureName, Procedure>,
+    tickets: BTreeMap<TaskId, Ticket>,
+
+    first_own_task: TaskId,
+    workers: Workers,
+    waiters: Vec<(TaskId, Reply)>,
+    replays: Replays,
+    senses: Senses,
+    arrivals: Arrivals,
+    day_ends_at: Timestamp,
+    connections: usize,
+    /// Set when something failed in the background: what it was, and when to recover.
+    trouble: Option<(String, Instant)>,
+    is_stopping: bool,
+}
+
+impl Engine {
+    /// The caller holds the home's lock.
+    pub fn start(home: Home, clock: Clock, role: Role) -> Result<(Self, Events)> {
+        let config = home.config()?;
+        let store = Store::open(&home.state.join("daylily.db"))?;
+        let blobs = Arc::new(BlobFolder::new(home.state.join("blobs")).trying("open the store's blobs")?);
+        let (events, inbox) = Events::channel();
+        let mut engine = Self {
+            host: host(&home, config, &blobs),
+            first_own_task: store.next_id::<Task>()?,
+            connections: usize::from(matches!(role, Role::Command)),
+            events: events.clone(),
+            procedures: BTreeMap::new(),
+            tickets: BTreeMap::new(),
+            workers: Workers::default(),
+            waiters: Vec::new(),
+            replays: Replays::default(),
+            senses: Senses::default(),
+            arrivals: Arrivals::default(),
+            day_ends_at: Timestamp::MIN,
+            trouble: None,
+            is_stopping: false,
+            home,
+            clock,
+            role,
+            store,
+            blobs,
+            inbox,
+        };
+        engine.recover()?;
+        engine.keep_up();
+        // A command should see what comes of the failures that were waiting for it.
+        while !engine.is_daemon() && !engine.workers.is_empty() {
+            engine.turn();
+        }
+        Ok((engine, events))
+    }
+
+    pub fn run(mut self) {
+        while !self.workers.is_empty() || !(self.is_stopping || (!self.is_daemon() && self.connections == 0)) {
+            self.turn();
+        }
+        if self.is_stopping {
+            let wound_up = self.sort_out_interrupted();
+            self.survive(wound_up);
+        }
+    }
+
+    fn turn(&mut self) {
+        if let Ok(event) = self.inbox.recv_timeout(self.nap()) {
+            let handled = self.handle(event);
+            self.survive(handled);
+        }
+        self.keep_up();
+    }
+
+    fn handle(&mut self, event: Event) -> Result<()> {
+        match event {
+            Event::Connected(greet) if !self.is_stopping => {
+                self.connections += 1;
+                let _ = greet.send(Greeting { pid: std::process::id(), is_daemon: self.is_daemon() });
+                self.drain_spool()
+            }
+            Event::Connected(_) => Ok(()),
+            Event::Disconnected => {
+                self.connections -= 1;
+                Ok(())
+            }
+            Event::Request(request, reply) => self.serve(request, reply),
+            Event::Sensed(generation, report) => self.sensed(generation, report),
+            Event::FromWorker(sequel) => sequel(self),
+            Event::Stop => {
+                tracing::info!("stopping");
+                self.is_stopping = true;
+                self.workers.pull_all();
+                Ok(())
+            }
+        }
+    }
+
+    /// Does whatever has become due.
+    fn keep_up(&mut self) {
+        if self.is_stopping {
+            return;
+        }
+        let duties = [
+            Self::recover_from_trouble,
+            Self::end_day_if_over,
+            Self::fire_schedules,
+            Self::take_settled_files,
+            Self::propose_settled_edits,
+            Self::dispatch,
+            Self::answer_waiters,
+        ];
+        for duty in duties {
+            let done = duty(self);
+            self.survive(done);
+        }
+    }
+
+    fn nap(&self) -> Duration {
+        if let Some((_, recover_at)) = self.trouble {
+            return recover_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100));
+        }
+        let now = self.now();
+        let times = [Some(self.day_ends_at), self.next_scheduled(), self.next_dispatch(now)].into_iter().flatten();
+        let by_calendar = times.map(|time| Duration::try_from(time - now).unwrap_or_default());
+        let instants = [self.arrivals.next_due(), self.replays.next_due()].into_iter().flatten();
+        let by_timer = instants.map(|instant| instant.saturating_duration_since(Instant::now()));
+        if self.is_stopping { LONGEST_NAP } else { by_calendar.chain(by_timer).fold(LONGEST_NAP, Duration::min) }
+    }
+
+    /// All of `work` is stored, or none of it. Inside another transaction it is simply part of that.
+    fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.store.in_transaction() {
+            return work(self);
+        }
+        self.store.begin()?;
+        let result = work(self).and_then(|value| Ok(self.store.commit().map(|()| value)?));
+        if result.is_err() {
+            self.store.roll_back()?;
+            self.reload()?;
+        }
+        result
+    }
+
+    /// Saves a record with an entry in the journal.
+    fn record<R: Record>(&mut self, record: &R, event: &str) -> Result<()> {
+        self.atomically(|engine| {
+            engine.store.save(record)?;
+            Ok(engine.store.journal(engine.now(), record.id(), event)?)
+        })
+    }
+
+    fn find<R: Record>(&self, id: R::Id) -> Result<R> {
+        self.store.get(id)?.ok_or_else(|| Error::Refused(format!("there is no {id} among the {}", R::TABLE)))
+    }
+
+    fn procedure(&self, name: &ProcedureName) -> Result<&Procedure> {
+        match self.procedures.get(name) {
+            Some(procedure) => Ok(procedure),
+            None if self.home.procedure(name).is_dir() => {
+                refuse!("{name} has no approved version yet; run `daylily propose {name}` and approve it")
+            }
+            None => refuse!("there is no procedure {name}; `daylily status` lists them, and `daylily add` makes one"),
+        }
+    }
+
+    fn notify(&mut self, subject: &str, text: String) -> Result<()> {
+        tracing::info!("{}: {}", visible(subject), visible(&text));
+        let notice =
+            Notice { id: self.store.next_id::<Notice>()?, time: self.now(), subject: subject.to_owned(), text };
+        Ok(self.store.save(&notice)?)
+    }
+
+    fn is_daemon(&self) -> bool {
+        matches!(self.role, Role::Daemon { .. })
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    fn zone(&self) -> TimeZone {
+        self.host.config.zone()
+    }
+
+    fn today(&self) -> Date {
+        self.now().to_zoned_datetime(self.zone()).date()
+    }
+}
+
+fn host(home: &Home, config: Config, blobs: &Arc<BlobFolder>) -> Arc<Host> {
+    Arc::new(Host::new(home.user.clone(), home.own_paths(), home.state.join("stages"), config, blobs.clone()))
+}

@@ -1,0 +1,124 @@
+//! Proving a fix against the live service, which replay never does by itself.
+
+use daylily_core::{
+    id::{ProposalId, TaskId},
+    review::{Action, Approval, CaseResult, Decision, Outcome, Proof, Proposal},
+    run::Observation,
+    task::Task,
+    words::list,
+};
+use daylily_executors::{broker::Network, replay::Replay};
+use daylily_store::Fact;
+use serde::{Deserialize, Serialize};
+
+use super::{Engine, runs::run_of};
+use crate::{Result, error::refuse};
+
+/// A test that may have sent something, and whose result is not on record.
+#[derive(Serialize, Deserialize)]
+struct Proving {
+    proposal: ProposalId,
+    task: TaskId,
+}
+
+impl Fact for Proving {
+    const KIND: &str = "proving";
+}
+
+/// Once one case has passed against the service, the others that need it no longer count against the proposal.
+pub fn apply_proof(proposal: &mut Proposal) {
+    let Some(proof) = &proposal.proof else { return };
+    for case in proposal.cases.iter_mut().filter(|case| case.needs_service && case.outcome == Outcome::StillFailing) {
+        case.outcome = Outcome::Unreplayable;
+        case.details = vec![format!("only the live service could tell; {} was tested against it", proof.task)];
+    }
+}
+
+impl Engine {
+    /// Asks once for each proposal.
+    pub(super) fn offer_proof(&mut self, proposal: &Proposal, targets: &[TaskId]) -> Result<()> {
+        let is_in_doubt = |case: &&CaseResult| case.needs_service && case.outcome == Outcome::StillFailing;
+        let in_doubt = || proposal.cases.iter().filter(is_in_doubt);
+        let Some(case) = in_doubt().find(|case| targets.contains(&case.task)).or(in_doubt().next_back()) else {
+            return Ok(());
+        };
+        let asked = self.store.latest_about::<Approval>(proposal.procedure.as_str(), 100)?;
+        if asked.iter().any(|approval| matches!(approval.action, Action::Prove(id, _) if id == proposal.id)) {
+            return Ok(());
+        }
+        let (manifest, task) = (proposal.change.bundle.manifest(), self.find::<Task>(case.task)?);
+        let services = manifest.grants.services.iter().filter_map(|name| self.host.config.services.get(name));
+        let addresses = list(services.map(|service| manifest.address_of(&service.url)));
+        let mut reasons = vec![
+            format!("Test {} against the live service, with the input of {}?", proposal.id, case.task),
+            format!(
+                "It runs once on {}, and really sends its requests, with the credential, to {addresses}.",
+                case.trigger
+            ),
+            format!("No file changes until you approve {}, and these requests are not sent again then.", proposal.id),
+        ];
+        let sent = task
+            .run()
+            .and_then(|run| run.observation.as_ref())
+            .into_iter()
+            .flat_map(|seen| &seen.exchanges)
+            .filter(|exchange| exchange.sent);
+        reasons.extend(
+            Some(list(sent))
+                .filter(|sent| !sent.is_empty())
+                .map(|sent| format!("{} had already sent: {sent}.", case.task)),
+        );
+        self.ask_about(&task, Action::Prove(proposal.id, case.task), reasons)
+    }
+
+    pub(super) fn prove(&mut self, id: ProposalId, task: TaskId) -> Result<()> {
+        let proposal: Proposal = self.find(id)?;
+        let Some(case) = self.store.cases(&proposal.procedure)?.into_iter().find(|case| case.task == task) else {
+            refuse!("the case {task} has been dropped, so there is nothing to test with");
+        };
+        let network = Network::Live(self.before_sending(move |engine| {
+            // The run's work may be done from here on, so it is not repeated unasked.
+            let mut failed = engine.find(task)?;
+            run_of(&mut failed)?.may_have_sent = true;
+            engine.atomically(|engine| {
+                engine.store.save(&failed)?;
+                Ok(engine.store.set_fact(&id.to_string(), &Proving { proposal: id, task })?)
+            })
+        }));
+        let work = move |host: &_, leash: &_| {
+            Replay { host, live: None, change: &proposal.change, leash }.run_proposal(&case, network).0.observation
+        };
+        self.spawn(work, move |engine, seen| engine.atomically(|engine| engine.proved(id, task, seen)));
+        Ok(())
+    }
+
+    fn proved(&mut self, id: ProposalId, task: TaskId, seen: Observation) -> Result<()> {
+        self.store.clear_fact::<Proving>(&id.to_string())?;
+        let mut proposal: Proposal = self.find(id)?;
+        let ending = seen.failure.as_ref().map_or("passed".to_owned(), ToString::to_string);
+        let account = format!("against the live service it {ending} ({})", list(&seen.exchanges));
+        self.notify(proposal.procedure.as_str(), format!("{id} was tested on {task}: {account}"))?;
+        if proposal.decision != Decision::Pending {
+            return Ok(());
+        }
+        if let Some(case) = proposal.cases.iter_mut().find(|case| case.task == task) {
+            (case.details, case.needs_service) = (vec![account], false);
+            if seen.succeeded() {
+                proposal.proof = Some(Proof { task, exchanges: seen.exchanges.clone() });
+                (case.outcome, case.observation) = (Outcome::Fixed, Some(seen));
+            }
+        }
+        self.judge(&mut proposal, Vec::new())
+    }
+
+    pub(super) fn report_interrupted_proofs(&mut self) -> Result<()> {
+        for Proving { proposal, task } in self.store.facts()? {
+            let name = self.find::<Proposal>(proposal)?.procedure;
+            self.atomically(|engine| {
+                engine.store.clear_fact::<Proving>(&proposal.to_string())?;
+                engine.notify(name.as_str(), format!("the test of {proposal} on {task} was interrupted after it may have sent; its outcome is unknown"))
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,249 @@
+//! Making proposals and keeping their replay results current.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use daylily_control::review::turned_down;
+use daylily_core::{
+    id::{ProposalId, ReviewId},
+    procedure::{Bundle, ProcedureName},
+    review::{Action, Approval, Author, CaseResult, Change, Decision, Proposal, Verdict},
+};
+use daylily_executors::{
+    bundle,
+    replay::{Replay, moves_between},
+    sandbox::Leash,
+};
+
+use super::{Engine, events::Reply};
+use crate::Result;
+
+/// How long a folder must lie still before its content is proposed. Editors save in several steps.
+const EDIT_SETTLE: Duration = Duration::from_millis(500);
+const REMEMBERED_PROPOSALS: u32 = 200;
+
+#[derive(Default)]
+pub struct Replays {
+    edited: BTreeMap<ProcedureName, Instant>,
+    /// Of working copies, with whoever waits for the result.
+    running: BTreeMap<ProcedureName, (Bundle, Leash, Vec<Reply>)>,
+    /// Proposals that are being replayed on failures that came after them.
+    catching_up: Vec<ProposalId>,
+}
+
+impl Replays {
+    pub fn note_edit(&mut self, name: ProcedureName) {
+        self.edited.insert(name, Instant::now() + EDIT_SETTLE);
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.edited.values().min().copied()
+    }
+
+    /// Returns those who waited for it.
+    pub fn abandon(&mut self, name: &ProcedureName) -> Vec<Reply> {
+        let Some((_, leash, waiting)) = self.running.remove(name) else { return Vec::new() };
+        leash.pull();
+        waiting
+    }
+}
+
+impl Engine {
+    pub(super) fn working_copy(&self, name: &ProcedureName) -> Result<Bundle> {
+        let folder = self.home.procedure(name);
+        if !folder.is_dir() {
+            crate::error::refuse!("there is no folder {}; `daylily add` makes one", folder.display());
+        }
+        Ok(bundle::read(&folder, &*self.blobs)?)
+    }
+
+    pub(super) fn proposals_of(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
+        Ok(self.store.latest_about(name.as_str(), REMEMBERED_PROPOSALS)?)
+    }
+
+    pub(super) fn pending_proposals(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
+        Ok(self.store.open_records::<Proposal>()?.into_iter().filter(|proposal| proposal.procedure == *name).collect())
+    }
+
+    pub(super) fn propose(&mut self, name: &ProcedureName, again: bool, reply: &Reply) -> Result<()> {
+        let bundle = self.working_copy(name)?;
+        self.withdraw_edits_other_than(name, Some(&bundle))?;
+        let live = self.procedures.get(name).map(|procedure| &procedure.live).filter(|live| live.bundle == bundle);
+        let last_word = self
+            .proposals_of(name)?
+            .into_iter()
+            .rfind(|proposal| proposal.change.bundle == bundle && proposal.decision != Decision::Withdrawn);
+        let rejected = last_word.filter(|proposal| proposal.decision == Decision::Rejected && !again);
+        match live.map(|live| live.proposal).or(rejected.map(|proposal| proposal.id)) {
+            Some(decided) => reply.send(self.review_item(ReviewId::Proposal(decided))),
+            None => self.replay_edit(name, bundle, vec![reply.clone()])?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn propose_settled_edits(&mut self) -> Result<()> {
+        let now = Instant::now();
+        let settled: Vec<_> = self.replays.edited.extract_if(.., |_, due| *due <= now).map(|(name, _)| name).collect();
+        if !self.is_daemon() {
+            return Ok(());
+        }
+        for name in settled {
+            // A folder that cannot be read is shown by `status`, with its mistake.
+            let bundle = self.working_copy(&name).ok();
+            self.withdraw_edits_other_than(&name, bundle.as_ref())?;
+            let (procedure, proposals) = (self.procedures.get(&name), self.proposals_of(&name)?);
+            let pending = proposals
+                .iter()
+                .filter(|proposal| proposal.decision == Decision::Pending)
+                .map(|proposal| &proposal.change.bundle);
+            let known: Vec<_> = pending
+                .chain(procedure.map(|procedure| &procedure.live.bundle))
+                .chain(turned_down(&proposals, procedure))
+                .collect();
+            if let Some(bundle) = bundle.filter(|bundle| !known.contains(&bundle)) {
+                self.replay_edit(&name, bundle, Vec::new())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn withdraw_edits_other_than(&mut self, name: &ProcedureName, current: Option<&Bundle>) -> Result<()> {
+        let is_outdated =
+            |proposal: &Proposal| proposal.change.author == Author::User && Some(&proposal.change.bundle) != current;
+        self.pending_proposals(name)?.into_iter().filter(is_outdated).try_for_each(|proposal| self.withdraw(proposal))
+    }
+
+    pub(super) fn withdraw(&mut self, proposal: Proposal) -> Result<()> {
+        self.decide_proposal(proposal, Decision::Withdrawn)
+    }
+
+    /// Its request for a test against the live service ends with it.
+    pub(super) fn decide_proposal(&mut self, proposal: Proposal, decision: Decision) -> Result<()> {
+        self.atomically(|engine| {
+            let approvals = engine.store.open_records::<Approval>()?.into_iter();
+            for approval in
+                approvals.filter(|approval| matches!(approval.action, Action::Prove(id, _) if id == proposal.id))
+            {
+                engine.record(&Approval { decision: Decision::Withdrawn, ..approval }, "withdrawn")?;
+            }
+            engine.record(&Proposal { decision, ..proposal }, &decision.to_string())
+        })
+    }
+
+    /// What the working copy amounts to, as a change.
+    pub(super) fn edit_of(&self, name: &ProcedureName, bundle: Bundle) -> Change {
+        let live = self.procedures.get(name).map(|procedure| procedure.manifest());
+        let moves = live.map(|live| moves_between(&self.host, live, bundle.manifest())).unwrap_or_default();
+        let title = if live.is_some() { "Its folder was edited." } else { "A new procedure." };
+        let description = Some(bundle.manifest().description.clone()).filter(|text| live.is_none() && !text.is_empty());
+        Change {
+            bundle,
+            author: Author::User,
+            reasons: [title.to_owned()].into_iter().chain(description).collect(),
+            moves,
+        }
+    }
+
+    fn replay_edit(&mut self, name: &ProcedureName, bundle: Bundle, mut waiting: Vec<Reply>) -> Result<()> {
+        if let Some((_, _, others)) = self.replays.running.get_mut(name).filter(|(running, ..)| *running == bundle) {
+            others.append(&mut waiting);
+            return Ok(());
+        }
+        waiting.extend(self.replays.abandon(name));
+        let same = self.pending_proposals(name)?.into_iter().find(|proposal| proposal.change.bundle == bundle);
+        let change = same.map_or_else(|| self.edit_of(name, bundle.clone()), |proposal| proposal.change);
+        let (live, cases) =
+            (self.procedures.get(name).map(|procedure| procedure.live.bundle.clone()), self.store.cases(name)?);
+        let work = move |host: &_, leash: &_| {
+            (Replay { host, live: live.as_ref(), change: &change, leash }.all(&cases), change)
+        };
+        let key = name.clone();
+        let leash = self.spawn(work, move |engine, (cases, change)| {
+            let waiting = engine.replays.running.remove(&key).map(|(.., waiting)| waiting).unwrap_or_default();
+            let item = engine
+                .store_proposal(&key, change, cases)
+                .and_then(|proposal| engine.review_item(ReviewId::Proposal(proposal.id)));
+            waiting.iter().for_each(|reply| reply.send(item.clone()));
+            item.map(drop)
+        });
+        self.replays.running.insert(name.clone(), (bundle, leash, waiting));
+        Ok(())
+    }
+
+    /// The same content is the same item.
+    pub(super) fn store_proposal(
+        &mut self,
+        name: &ProcedureName,
+        change: Change,
+        cases: Vec<CaseResult>,
+    ) -> Result<Proposal> {
+        self.atomically(|engine| {
+            let same =
+                engine.pending_proposals(name)?.into_iter().find(|proposal| proposal.change.bundle == change.bundle);
+            let is_new = same.is_none();
+            let mut proposal = same.unwrap_or(Proposal {
+                id: engine.store.next_id::<Proposal>()?,
+                procedure: name.clone(),
+                made_at: engine.now(),
+                change,
+                base: engine.procedures.get(name).map(|procedure| procedure.live.number),
+                cases: Vec::new(),
+                verdict: Verdict::Untested,
+                proof: None,
+                decision: Decision::Pending,
+            });
+            proposal.cases.retain(|old| proposal.proof.as_ref().is_some_and(|proof| proof.task == old.task));
+            engine.judge(&mut proposal, cases)?;
+            if is_new {
+                tracing::info!(
+                    "{} for {name} waits for your review, with the verdict {}",
+                    proposal.id,
+                    proposal.verdict
+                );
+            }
+            engine.catch_up_proposals(name).map(|()| proposal)
+        })
+    }
+
+    /// Adds results for cases that the proposal has none for, and stores its verdict.
+    pub(super) fn judge(&mut self, proposal: &mut Proposal, mut results: Vec<CaseResult>) -> Result<()> {
+        results.retain(|new| proposal.cases.iter().all(|old| old.task != new.task));
+        proposal.cases.append(&mut results);
+        proposal.cases.sort_by_key(|case| case.task);
+        super::proofs::apply_proof(proposal);
+        let targets = self.incident_of(&proposal.procedure)?.map(|incident| incident.missed).unwrap_or_default();
+        proposal.verdict = Verdict::of(&proposal.cases, &targets);
+        self.atomically(|engine| {
+            engine.record(proposal, &format!("replayed: {}", proposal.verdict))?;
+            engine.offer_proof(proposal, &targets)
+        })
+    }
+
+    /// Replays the pending proposals on the failures that they have not been tried on.
+    pub(super) fn catch_up_proposals(&mut self, name: &ProcedureName) -> Result<()> {
+        for proposal in self.pending_proposals(name)? {
+            let latest = proposal.cases.last().map(|case| case.task);
+            let mut cases = self.store.cases(name)?;
+            cases.retain(|case| !case.result.succeeded() && Some(case.task) > latest);
+            if cases.is_empty() || self.replays.catching_up.contains(&proposal.id) {
+                continue;
+            }
+            self.replays.catching_up.push(proposal.id);
+            let (id, live) = (proposal.id, self.procedures.get(name).map(|procedure| procedure.live.bundle.clone()));
+            let work = move |host: &_, leash: &_| {
+                Replay { host, live: live.as_ref(), change: &proposal.change, leash }.all(&cases)
+            };
+            self.spawn(work, move |engine, results| {
+                engine.replays.catching_up.retain(|other| *other != id);
+                let mut proposal: Proposal = engine.find(id)?;
+                if proposal.decision == Decision::Pending {
+                    engine.judge(&mut proposal, results)?;
+                }
+                engine.catch_up_proposals(&proposal.procedure)
+            });
+        }
+        Ok(())
+    }
+}

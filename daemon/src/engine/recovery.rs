@@ -1,0 +1,96 @@
+//! Getting in step with the store and the disk: at every start, and after a failure.
+
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
+
+use daylily_control::dispatch::{AfterInterruption, Ticket, after_interruption};
+use daylily_core::{
+    review::Action,
+    run::{Failure, Observation},
+    task::{Task, TaskState},
+    words::visible,
+};
+use daylily_executors::staging::remove_tree;
+
+use super::Engine;
+use crate::Result;
+
+const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(5);
+
+impl Engine {
+    pub(super) fn recover(&mut self) -> Result<()> {
+        self.reload()?;
+        for stage in fs::read_dir(&self.host.stages).into_iter().flatten().flatten() {
+            // A supervisor may still be clearing up after a killed engine. What is left goes next time.
+            let _ = remove_tree(&stage.path());
+        }
+        self.finish_landings()?;
+        self.sort_out_interrupted()?;
+        self.drain_spool()?;
+        if self.is_daemon() { self.arm_sensors() } else { Ok(()) }
+    }
+
+    pub(super) fn reload(&mut self) -> Result<()> {
+        self.procedures =
+            self.store.procedures()?.into_iter().map(|procedure| (procedure.name.clone(), procedure)).collect();
+        self.tickets = self.store.open_records::<Task>()?.iter().map(|task| (task.id, Ticket::from(task))).collect();
+        Ok(())
+    }
+
+    /// No worker is running, so a task that is on record as running was cut off.
+    pub(super) fn sort_out_interrupted(&mut self) -> Result<()> {
+        let running = self.tickets.values().filter(|ticket| ticket.state == TaskState::Running);
+        for id in running.map(|ticket| ticket.task).collect::<Vec<_>>() {
+            let task = self.find(id)?;
+            self.atomically(|engine| engine.sort_out(task))?;
+        }
+        self.report_interrupted_proofs()
+    }
+
+    fn sort_out(&mut self, mut task: Task) -> Result<()> {
+        let next = after_interruption(&task);
+        if next == AfterInterruption::StartAgain {
+            return self.advance(&mut task, TaskState::Queued, "it was interrupted, and starts again on a fresh stage");
+        }
+        if let Some(run) = task.run_mut() {
+            run.observation = Some(Observation::failed(Failure::Interrupted));
+        }
+        if next == AfterInterruption::Drop {
+            return self.advance(&mut task, TaskState::Cancelled, "it was interrupted, and changed nothing");
+        }
+        let why = "it was interrupted after it may have sent a request or written a file, so its outcome is unknown";
+        self.advance(&mut task, TaskState::Failed, why)?;
+        self.ask_about(
+            &task,
+            Action::Rerun(task.id),
+            vec![format!("Run {} again?", task.id), format!("{}: {why}.", task.package.objective)],
+        )
+    }
+
+    /// The engine outlives a full disk or a locked store. It says so, and recovers once that has passed.
+    pub(super) fn survive(&mut self, result: Result<()>) {
+        let Err(error) = result else { return };
+        let error = error.to_string();
+        if self.trouble.as_ref().is_none_or(|(known, _)| *known != error) {
+            tracing::error!("{}", visible(&error));
+        }
+        let recover_at = self.trouble.take().map_or_else(|| Instant::now() + PAUSE_AFTER_TROUBLE, |(_, time)| time);
+        self.trouble = Some((error, recover_at));
+        // Whoever waits for a task that will not move learns that now, and not when the trouble is over.
+        if self.workers.is_empty() {
+            self.waiters.clear();
+        }
+    }
+
+    pub(super) fn recover_from_trouble(&mut self) -> Result<()> {
+        let is_due = |(_, recover_at): &mut (String, Instant)| *recover_at <= Instant::now();
+        if self.workers.is_empty() && self.trouble.take_if(is_due).is_some() {
+            self.replays = Default::default();
+            self.recover()?;
+            tracing::info!("recovered");
+        }
+        Ok(())
+    }
+}

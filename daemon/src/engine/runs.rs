@@ -1,0 +1,246 @@
+//! A procedure's run, from its start to what follows from its end.
+
+use daylily_control::{cases::surplus, dispatch, packages};
+use daylily_core::{
+    case::{Case, CaseSummary},
+    files::{FilePath, Stamp},
+    id::TaskId,
+    procedure::{Bundle, Procedure, ProcedureName, Writes},
+    review::{Author, Change, Outcome},
+    run::{Failure, Observation},
+    task::{Files, Run, Task, TaskState, Trigger},
+    words::excerpt,
+};
+use daylily_executors::{
+    Host,
+    broker::Network,
+    diagnosis::variety,
+    replay::Replay,
+    requires,
+    run::{Job, Ran},
+    sandbox::Leash,
+};
+use daylily_perception::fingerprint::{error_line, mask, plain_text};
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
+
+use super::{Engine, events::Reply};
+use crate::{Error, Result};
+
+/// What a worker brings back from a run.
+struct Finished {
+    ran: Ran,
+    case: Option<(Fingerprint, Case)>,
+    /// The version on probation fails where the one before it succeeds.
+    is_regression: bool,
+}
+
+impl Engine {
+    pub(super) fn run_by_hand(&mut self, name: ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
+        let id = self.atomically(|engine| {
+            // So that the daemon does not run on this file once more by itself.
+            if let Some(path) = file.as_ref().filter(|path| engine.procedures_triggered_by(path).contains(&name)) {
+                engine.store.set_handled(&name, path, path.metadata().ok().as_ref().map(Stamp::from))?;
+            }
+            engine.queue_run(Run::new(name, Trigger::Manual { file }, Vec::new()))
+        })?;
+        self.waiters.push((id, reply.clone()));
+        Ok(())
+    }
+
+    pub(super) fn start_run(&mut self, mut task: Task) -> Result<()> {
+        let Some(procedure) = task.procedure().and_then(|name| self.procedures.get(name)).cloned() else {
+            return self.advance(&mut task, TaskState::Cancelled, "its procedure was removed");
+        };
+        let requires = &procedure.manifest().requires;
+        if requires.mounts.is_empty() && requires.services.is_empty() && requires.commands.is_empty() {
+            return self.launch(task, procedure);
+        }
+        // Its place is held in memory only, so that hours of looking again write nothing.
+        self.track(&Task { state: TaskState::Running, ..task.clone() });
+        let bundle = procedure.live.bundle.clone();
+        self.spawn(move |host, _| requires::unmet(host, &bundle), move |engine, unmet| engine.looked(task, unmet));
+        Ok(())
+    }
+
+    fn looked(&mut self, mut task: Task, unmet: Option<String>) -> Result<()> {
+        let procedure = task.procedure().and_then(|name| self.procedures.get(name)).cloned();
+        let Some(procedure) = procedure else {
+            return self.advance(&mut task, TaskState::Cancelled, "its procedure was removed");
+        };
+        let Some(unmet) = unmet else { return self.launch(task, procedure) };
+        match (dispatch::defer_until(&task, procedure.manifest(), self.now()), task.state) {
+            (Some(time), TaskState::WaitingUntil(_)) => {
+                self.track(&Task { state: TaskState::WaitingUntil(time), ..task })
+            }
+            (Some(time), _) => self.advance(&mut task, TaskState::WaitingUntil(time), &unmet)?,
+            (None, _) => self.atomically(|engine| {
+                engine.advance(&mut task, TaskState::Running, "its deadline has passed")?;
+                let waited = procedure.manifest().requires.deadline;
+                run_of(&mut task)?.observation =
+                    Some(Observation::failed(Failure::Refused(format!("{unmet}, after waiting {waited}"))));
+                engine.fail(task, false)
+            })?,
+        }
+        Ok(())
+    }
+
+    fn launch(&mut self, mut task: Task, procedure: Procedure) -> Result<()> {
+        let (id, manifest, run) = (task.id, procedure.manifest(), run_of(&mut task)?);
+        if matches!(&run.trigger, Trigger::File { path } if !path.exists()) {
+            return self.advance(&mut task, TaskState::Cancelled, "its file is gone");
+        }
+        (run.version, run.attempt) = (Some(procedure.live.number), run.attempt.saturating_add(1));
+        if !manifest.sandbox || manifest.writes == Writes::Direct {
+            run.files = Files::WrittenDirectly;
+        }
+        let network = run.answers.clone().map_or_else(
+            || Network::Live(self.before_sending(move |engine| engine.mark_sending(id))),
+            Network::Recorded,
+        );
+        let trigger = run.trigger.clone();
+        task.package = packages::for_run(&procedure, &trigger, &self.home.user);
+        let place =
+            if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
+        self.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
+        self.spawn(
+            move |host, leash| perform(host, &procedure, id, trigger, network, leash),
+            move |engine, finished| engine.ran(id, finished),
+        );
+        Ok(())
+    }
+
+    fn mark_sending(&mut self, id: TaskId) -> Result<()> {
+        let mut task = self.find(id)?;
+        run_of(&mut task)?.may_have_sent = true;
+        self.save_task(&task, "is about to send")
+    }
+
+    fn ran(&mut self, id: TaskId, Finished { ran, case, is_regression }: Finished) -> Result<()> {
+        let mut task = self.find(id)?;
+        let run = run_of(&mut task)?;
+        run.may_have_sent = ran.observation.sent_anything();
+        if ran.observation.steps == 0 {
+            run.files = Files::NotLanded;
+        }
+        (run.observation, run.obstacles) = (Some(ran.observation), ran.obstacles);
+        let name = run.procedure.clone();
+        self.atomically(|engine| {
+            engine.store.save(&task)?;
+            case.filter(|_| engine.procedures.contains_key(&name))
+                .map_or(Ok(()), |(variety, case)| engine.keep_case(&name, &case, variety))
+        })?;
+        self.land_result(task, &ran.changed_meanwhile, is_regression)
+    }
+
+    fn keep_case(&mut self, name: &ProcedureName, case: &Case, variety: Fingerprint) -> Result<()> {
+        let summary = CaseSummary {
+            task: case.task,
+            recorded_at: self.now(),
+            trigger: case.trigger.describe(&self.home.user),
+            succeeded: case.result.succeeded(),
+            partial: case.snapshot.is_partial(),
+            pinned: false,
+            took: case.result.took,
+            variety,
+        };
+        self.store.add_case(name, &summary, case)?;
+        Ok(surplus(&self.store.case_summaries(name)?).into_iter().try_for_each(|task| self.store.drop_case(task))?)
+    }
+
+    /// Ends a run whose files are dealt with.
+    pub(super) fn conclude(&mut self, mut task: Task, is_regression: bool) -> Result<()> {
+        let run = run_of(&mut task)?.clone();
+        let seen = run.observation.clone().unwrap_or_default();
+        for notice in &seen.notices {
+            self.notify(run.procedure.as_str(), excerpt(notice, 500))?;
+        }
+        if !seen.succeeded() {
+            return self.fail(task, is_regression);
+        }
+        self.advance(&mut task, TaskState::Done, &format!("it succeeded in {:.0?}", seen.took))?;
+        self.note_success(task.id, &run)?;
+        let on_probation = self
+            .procedures
+            .get(&run.procedure)
+            .filter(|procedure| procedure.probation > 0 && Some(procedure.live.number) == run.version);
+        if let Some(procedure) = on_probation {
+            self.save_procedure(Procedure { probation: procedure.probation - 1, ..procedure.clone() })?;
+        }
+        let lineage = lineage_after(&run);
+        let followers =
+            self.procedures.values().filter(|procedure| procedure.manifest().on.after.as_ref() == Some(&run.procedure));
+        let followers = followers.filter(|procedure| self.is_on(procedure) && !lineage.contains(&procedure.name));
+        for name in followers.map(|procedure| procedure.name.clone()).collect::<Vec<_>>() {
+            self.queue_run(Run::new(name, Trigger::After { task: task.id }, lineage.clone()))?;
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, mut task: Task, is_regression: bool) -> Result<()> {
+        let run = run_of(&mut task)?.clone();
+        let cause = run.observation.as_ref().map(cause_of).unwrap_or_default();
+        let procedure = self.procedures.get(&run.procedure).cloned();
+        let is_regression = is_regression && procedure.as_ref().map(|procedure| procedure.live.number) == run.version;
+        let retry = procedure.and_then(|procedure| dispatch::retry_at(&run, procedure.manifest(), self.now()));
+        if let Some(time) = retry.filter(|_| !is_regression) {
+            return self.advance(&mut task, TaskState::WaitingUntil(time), &format!("attempt {} {cause}", run.attempt));
+        }
+        self.advance(&mut task, TaskState::Failed, &format!("it {cause}"))?;
+        if is_regression {
+            return self.end_probation(&task, &run);
+        }
+        let source = if run.trigger.is_manual() { Source::ManualRun } else { Source::TriggeredRun };
+        let lines: Vec<_> = [cause.clone()]
+            .into_iter()
+            .chain(run.obstacles.iter().map(|obstacle| obstacle.describe(&self.home.user)))
+            .collect();
+        let signal = Signal::new(SignalKind::TOOL_FAILED, source, run.procedure.as_str(), self.now());
+        self.ingest_caused([(signal.with_text(&lines.join("\n")).alike_by(&mask(&cause)), lineage_after(&run))])?;
+        self.note_missed(&task, &run)?;
+        self.catch_up_proposals(&run.procedure)
+    }
+}
+
+fn perform(
+    host: &Host,
+    procedure: &Procedure,
+    task: TaskId,
+    trigger: Trigger,
+    network: Network,
+    leash: &Leash,
+) -> Finished {
+    let live = &procedure.live.bundle;
+    let mut ran = Job { host, bundle: live, trigger: &trigger, leash }.run(network);
+    let search_path = std::mem::take(&mut ran.search_path);
+    let snapshot = ran
+        .snapshot
+        .take()
+        .filter(|_| !matches!(ran.observation.failure, Some(Failure::Refused(_) | Failure::Interrupted)));
+    let case = snapshot.map(|snapshot| Case { task, trigger, snapshot, search_path, result: ran.observation.clone() });
+    let passes = |bundle: &Bundle, case: &Case| {
+        let change = Change { bundle: bundle.clone(), author: Author::User, reasons: Vec::new(), moves: Vec::new() };
+        Replay { host, live: Some(live), change: &change, leash }.one(case).outcome == Outcome::Fixed
+    };
+    let previous = procedure.earlier.last().filter(|_| procedure.probation > 0 && !ran.observation.succeeded());
+    let is_regression = previous.zip(case.as_ref()).is_some_and(|(previous, case)| passes(&previous.bundle, case));
+    Finished { ran, case: case.map(|case| (variety(host, &case), case)), is_regression }
+}
+
+/// How it failed, and the line of its error output that best says why.
+fn cause_of(seen: &Observation) -> String {
+    let failure = seen.failure.as_ref().map(ToString::to_string).unwrap_or_default();
+    match excerpt(error_line(&plain_text(&seen.stderr)), 300) {
+        said if said.is_empty() => failure,
+        said => format!("{failure}: {}", daylily_signal_schema::redact(&said)),
+    }
+}
+
+/// The lineage of whatever this run causes.
+pub(super) fn lineage_after(run: &Run) -> Vec<ProcedureName> {
+    run.lineage.iter().chain([&run.procedure]).cloned().collect()
+}
+
+pub(super) fn run_of(task: &mut Task) -> Result<&mut Run> {
+    let id = task.id;
+    task.run_mut().ok_or_else(|| Error::Refused(format!("{id} is not a procedure's run")))
+}

@@ -1,0 +1,79 @@
+//! Runs that change nothing and send nothing: `run --dry-run`, `try`, and the trial in `add`.
+
+use daylily_core::{
+    files::FilePath,
+    id::TaskId,
+    procedure::{ProcedureName, widenings},
+    task::Trigger,
+};
+use daylily_executors::{
+    broker::Network,
+    replay::Replay,
+    run::{Job, trial::trial},
+};
+
+use super::{Engine, events::Reply, views::report_of_trial};
+use crate::{
+    Result,
+    api::{TrialReport, TryReport},
+    doctor,
+    error::refuse,
+    working_copy::write_back,
+};
+
+impl Engine {
+    pub(super) fn dry_run(&mut self, name: &ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
+        let bundle = self.procedure(name)?.live.bundle.clone();
+        // The last good run's answers let a script that only fetches get to its end.
+        let last_good = self.store.cases(name)?.into_iter().rfind(|case| case.result.succeeded());
+        let network = Network::Recorded(last_good.map(|case| case.result.exchanges).unwrap_or_default());
+        self.answer_later(reply, move |host, leash| {
+            Ok(report_of_trial(
+                host,
+                Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, leash }.dry_run(network),
+            ))
+        });
+        Ok(())
+    }
+
+    /// Without a case, it takes the latest failure, or else the latest run.
+    pub(super) fn try_case(&mut self, name: &ProcedureName, wanted: Option<TaskId>, reply: &Reply) -> Result<()> {
+        let (live, change) = (self.procedure(name)?.live.bundle.clone(), self.edit_of(name, self.working_copy(name)?));
+        let cases = self.store.cases(name)?.into_iter().filter(|case| wanted.is_none_or(|wanted| case.task == wanted));
+        let Some(case) = cases.max_by_key(|case| (!case.result.succeeded(), case.task)) else {
+            refuse!("{name} has no such case; `daylily cases {name}` lists them");
+        };
+        self.answer_later(reply, move |host, leash| {
+            let (result, ran) = Replay { host, live: Some(&live), change: &change, leash }.one_in_full(&case);
+            Ok(TryReport { case: (&result).into(), run: report_of_trial(host, ran) })
+        });
+        Ok(())
+    }
+
+    pub(super) fn trial(&mut self, name: &ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
+        let (bundle, folder) = (self.working_copy(name)?, self.home.procedure(name));
+        let pattern = bundle.manifest().on.file.as_ref();
+        let file = file.or_else(|| Some(self.files_matching(pattern?).pop()?.0.into()));
+        if let (Some(pattern), None) = (pattern, &file) {
+            refuse!("no file matches {} yet; name a sample with --sample", pattern.as_str());
+        }
+        self.answer_later(reply, move |host, leash| {
+            let tried = trial(Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, leash });
+            write_back(&folder, Some(&bundle), &tried.bundle, &*host.blobs)?;
+            Ok(TrialReport {
+                suggested: widenings(Some(bundle.manifest()), tried.bundle.manifest(), &host.home),
+                grants: tried.bundle.manifest().grants.clone(),
+                run: report_of_trial(host, tried.last_round),
+            })
+        });
+        Ok(())
+    }
+
+    pub(super) fn doctor(&mut self, reply: &Reply) -> Result<()> {
+        let (procedures, mut problems) =
+            (self.procedures.values().cloned().collect::<Vec<_>>(), self.status()?.problems);
+        problems.extend(self.store.audit()?.broken_at.map(|entry| format!("the journal was altered at entry {entry}")));
+        self.answer_later(reply, move |host, leash| Ok(doctor::examine(host, &procedures, problems, leash)));
+        Ok(())
+    }
+}

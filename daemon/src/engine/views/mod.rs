@@ -1,0 +1,8 @@
+//! From what is stored to what the faces show.
+
+mod diff;
+mod review;
+mod status;
+mod tasks;
+
+pub(super) use tasks::report_of_trial;

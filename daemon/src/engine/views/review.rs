@@ -1,0 +1,152 @@
+use daylily_core::{
+    id::ReviewId,
+    incident::Incident,
+    procedure::widenings,
+    review::{Approval, Decision, PreferenceQuestion, Proposal},
+    words::{count, excerpt},
+};
+use daylily_executors::outside_code;
+use jiff::Timestamp;
+
+use super::diff;
+use crate::{
+    Result,
+    api::{ReviewItem, ReviewKind},
+    engine::Engine,
+};
+
+impl Engine {
+    pub(in crate::engine) fn inbox(&self) -> Result<Vec<ReviewItem>> {
+        let mut items = Vec::new();
+        for incident in self.store.open_records()? {
+            items.push(self.incident_item(&incident)?);
+        }
+        items.extend(self.store.open_records()?.iter().map(|proposal| self.proposal_item(proposal)));
+        items.extend(self.store.open_records()?.iter().map(approval_item));
+        items.extend(self.store.open_records()?.iter().map(question_item));
+        items.sort_by_key(|item| item.time);
+        Ok(items)
+    }
+
+    pub(in crate::engine) fn review_item(&self, id: ReviewId) -> Result<ReviewItem> {
+        Ok(match id {
+            ReviewId::Incident(id) => self.incident_item(&self.find(id)?)?,
+            ReviewId::Approval(id) => approval_item(&self.find(id)?),
+            ReviewId::Question(id) => question_item(&self.find(id)?),
+            ReviewId::Proposal(id) => {
+                let proposal: Proposal = self.find(id)?;
+                let (bundle, base) = (&proposal.change.bundle, self.base_of(&proposal));
+                let diff = Some(diff::of_bundles(base, bundle, &*self.blobs));
+                ReviewItem { diff, unversioned: outside_code(&self.host, bundle), ..self.proposal_item(&proposal) }
+            }
+        })
+    }
+
+    fn base_of(&self, proposal: &Proposal) -> Option<&daylily_core::procedure::Bundle> {
+        let procedure = self.procedures.get(&proposal.procedure)?;
+        let mut versions = procedure.earlier.iter().chain([&procedure.live]);
+        versions.find(|version| Some(version.number) == proposal.base).map(|version| &version.bundle)
+    }
+
+    fn proposal_item(&self, proposal: &Proposal) -> ReviewItem {
+        let change = &proposal.change;
+        let mut lines = change.reasons.clone();
+        lines.extend(change.moves.iter().map(|moved| {
+            format!(
+                "The old cases were replayed as if {} had always been {}.",
+                self.host.short(&moved.from),
+                self.host.short(&moved.to)
+            )
+        }));
+        lines.extend(
+            change
+                .bundle
+                .manifest()
+                .unreplayable()
+                .map(|why| format!("It is watched but not replayed, because {why}.")),
+        );
+        ReviewItem {
+            verdict: Some(proposal.verdict),
+            cases: proposal.cases.iter().map(Into::into).collect(),
+            wider_grants: widenings(
+                self.base_of(proposal).map(|base| base.manifest()),
+                change.bundle.manifest(),
+                &self.home.user,
+            ),
+            ..item(
+                ReviewId::Proposal(proposal.id),
+                ReviewKind::Procedure,
+                proposal.procedure.as_str(),
+                proposal.decision,
+                proposal.made_at,
+                lines,
+            )
+        }
+    }
+
+    fn incident_item(&self, incident: &Incident) -> Result<ReviewItem> {
+        let since = incident.since.to_zoned_datetime(self.zone()).strftime("%a %Y-%m-%d %H:%M");
+        let times = count(incident.count as usize, "time");
+        let mut said = incident.latest_text().lines();
+        let kind = incident.evidence.first().map(|signal| signal.kind.to_string()).unwrap_or_default();
+        let mut lines = vec![excerpt(said.next().unwrap_or(&kind), 300), format!("{times} since {since}.")];
+        lines.extend(incident.findings.iter().cloned());
+        lines.extend(said.map(str::to_owned));
+        lines.extend(self.repair_for(incident.id)?.map(|repair| format!("A repair waits for you as {}.", repair.id)));
+        lines.extend(
+            incident
+                .investigation
+                .as_ref()
+                .map(|last| format!("`daylily trace {}` shows the investigation.", last.task)),
+        );
+        lines.extend(incident.closed.as_ref().map(|why| format!("Closed, because {why}.")));
+        let state = if incident.closed.is_some() { Decision::Withdrawn } else { Decision::Pending };
+        let item = item(
+            ReviewId::Incident(incident.id),
+            ReviewKind::Incident,
+            incident.subject(),
+            state,
+            incident.opened_at,
+            lines,
+        );
+        Ok(ReviewItem { missed: incident.missed.clone(), ..item })
+    }
+}
+
+fn approval_item(approval: &Approval) -> ReviewItem {
+    let Approval { id, procedure, asked_at, reasons, decision, .. } = approval;
+    item(ReviewId::Approval(*id), ReviewKind::Approval, procedure.as_str(), *decision, *asked_at, reasons.clone())
+}
+
+fn question_item(asked: &PreferenceQuestion) -> ReviewItem {
+    let PreferenceQuestion { id, asked_at, question, decision } = asked;
+    let lines = vec![question.to_string(), format!("Unanswered, this lapses after {}.", question.lapses_after())];
+    item(ReviewId::Question(*id), ReviewKind::Preference, question.subject(), *decision, *asked_at, lines)
+}
+
+/// The first of `lines` is the title.
+fn item(
+    id: ReviewId,
+    kind: ReviewKind,
+    subject: &str,
+    state: Decision,
+    time: Timestamp,
+    lines: Vec<String>,
+) -> ReviewItem {
+    let mut lines = lines.into_iter();
+    ReviewItem {
+        id,
+        kind,
+        subject: subject.to_owned(),
+        state,
+        time,
+        title: lines.next().unwrap_or_default(),
+        reasons: lines.collect(),
+        verdict: None,
+        cases: Vec::new(),
+        wider_grants: Vec::new(),
+        unversioned: Vec::new(),
+        diff: None,
+        missed: Vec::new(),
+    }
+}

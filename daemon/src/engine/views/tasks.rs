@@ -1,0 +1,107 @@
+use daylily_core::{
+    files::{Effect, Entry, telling},
+    id::TaskId,
+    run::{Observation, Obstacle},
+    task::{Files, Task, TaskState},
+    words::list,
+};
+use daylily_executors::{Host, run::Ran};
+
+use super::diff;
+use crate::{
+    Result,
+    api::{EffectRow, RunReport, Trace},
+    engine::Engine,
+};
+
+const MAX_DIFFS: usize = 20;
+const MAX_DIFFED_BYTES: u64 = 1 << 20;
+
+impl Engine {
+    pub(in crate::engine) fn trace(&self, id: TaskId) -> Result<Trace> {
+        let task: Task = self.find(id)?;
+        Ok(Trace {
+            row: (&task).into(),
+            run: task.run().map(|_| self.report(&task)),
+            package: task.package,
+            steps: task.steps,
+        })
+    }
+
+    /// With what the one who ran it should know besides.
+    pub(in crate::engine) fn report_to_caller(&self, task: &Task) -> Result<RunReport> {
+        let mut report = self.report(task);
+        if let Some(procedure) = task.procedure().and_then(|name| self.procedures.get(name)) {
+            report.remarks.extend(self.remark_on_folder(procedure)?);
+        }
+        Ok(report)
+    }
+
+    fn report(&self, task: &Task) -> RunReport {
+        let Some(run) = task.run() else { return RunReport::default() };
+        let seen = run.observation.clone().unwrap_or_default();
+        let mut report = RunReport {
+            task: Some(task.id),
+            state: task.state.to_string(),
+            ..common(&self.host, &seen, &run.obstacles)
+        };
+        let landed = run.landed();
+        report.effects = EffectRow::of(landed);
+        let held_back =
+            seen.effects.iter().filter(|effect| landed.binary_search_by(|other| other.path.cmp(&effect.path)).is_err());
+        report.held_back = with_diffs(&self.host, &held_back.cloned().collect::<Vec<_>>());
+        if !matches!(task.state, TaskState::Done | TaskState::Failed) {
+            report
+                .reasons
+                .extend(task.steps.last().and_then(|step| step.text.split_once(": ")).map(|(_, why)| why.to_owned()));
+        }
+        if task.state != TaskState::Done && run.may_have_sent {
+            let sent =
+                Some(list(seen.exchanges.iter().filter(|exchange| exchange.sent))).filter(|sent| !sent.is_empty());
+            let sent = sent.map_or("it may have sent a request".to_owned(), |sent| {
+                format!("it had already sent a request ({sent})")
+            });
+            report.reasons.push(format!("{sent}, so it will not run again unless you say so"));
+        }
+        report.remarks.extend(match run.files {
+            Files::WrittenDirectly => Some("it wrote directly, so there is no undo".to_owned()),
+            Files::Undone => Some("its changes to files were undone".to_owned()),
+            _ => None,
+        });
+        report
+    }
+}
+
+pub fn report_of_trial(host: &Host, ran: Ran) -> RunReport {
+    let seen = &ran.observation;
+    let (report, effects) = (common(host, seen, &ran.obstacles), with_diffs(host, &seen.effects));
+    match seen.succeeded() {
+        true => RunReport { state: TaskState::Done.to_string(), effects, ..report },
+        false => RunReport { state: TaskState::Failed.to_string(), held_back: effects, ..report },
+    }
+}
+
+fn common(host: &Host, seen: &Observation, obstacles: &[Obstacle]) -> RunReport {
+    let failure = seen.failure.iter().map(|failure| format!("it {failure}"));
+    let steps = (seen.steps > 1).then(|| format!("it went on from a checkpoint, in {} specialists", seen.steps));
+    RunReport {
+        stdout: seen.stdout.clone(),
+        stderr: seen.stderr.clone(),
+        requests: seen.exchanges.iter().map(ToString::to_string).collect(),
+        notices: seen.notices.clone(),
+        reasons: failure.chain(obstacles.iter().map(|obstacle| obstacle.describe(&host.home))).collect(),
+        remarks: seen.remarks.iter().cloned().chain(steps).collect(),
+        ..RunReport::default()
+    }
+}
+
+fn with_diffs(host: &Host, effects: &[Effect]) -> Vec<EffectRow> {
+    let mut rows = EffectRow::of(effects);
+    for (row, effect) in rows.iter_mut().zip(telling(effects)).take(MAX_DIFFS) {
+        let is_small = effect.entries().all(|entry| entry.size() <= MAX_DIFFED_BYTES);
+        let after = effect.after.as_ref().and_then(Entry::blob).filter(|_| is_small);
+        row.diff =
+            after.map(|after| diff::of_blobs(effect.before.as_ref().and_then(Entry::blob), Some(after), &*host.blobs));
+    }
+    rows
+}

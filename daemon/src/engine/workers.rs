@@ -1,0 +1,83 @@
+//! Slow work, off the engine's thread.
+
+use std::{
+    collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, OnceLock, mpsc},
+};
+
+use daylily_executors::{Host, broker::BeforeSending, sandbox::Leash};
+use serde::Serialize;
+
+use super::{Engine, Event, events::Reply};
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub struct Workers {
+    leashes: HashMap<u64, Leash>,
+    started: u64,
+}
+
+impl Workers {
+    pub fn is_empty(&self) -> bool {
+        self.leashes.is_empty()
+    }
+
+    pub fn pull_all(&self) {
+        self.leashes.values().for_each(Leash::pull);
+    }
+}
+
+impl Engine {
+    /// Runs `work` on a thread, then `sequel` on the engine. If the leash is pulled, the result counts for nothing.
+    pub(super) fn spawn<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
+        sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
+    ) -> Leash {
+        let (id, leash) = (self.workers.started, Leash::default());
+        self.workers.started += 1;
+        self.workers.leashes.insert(id, leash.clone());
+        let (host, events, own_leash) = (self.host.clone(), self.events.clone(), leash.clone());
+        std::thread::spawn(move || {
+            let result = catch_unwind(AssertUnwindSafe(|| work(&host, &own_leash)));
+            events.send(Event::FromWorker(Box::new(move |engine| {
+                engine.workers.leashes.remove(&id);
+                match result {
+                    _ if own_leash.is_pulled() => Ok(()),
+                    Ok(result) => sequel(engine, result),
+                    Err(_) => Err(Error::Failed("a worker crashed, which is a bug in Daylily".into())),
+                }
+            })))
+        });
+        leash
+    }
+
+    /// For work whose only result is an answer.
+    pub(super) fn answer_later<T: Serialize + Send + 'static>(
+        &mut self,
+        reply: &Reply,
+        work: impl FnOnce(&Host, &Leash) -> Result<T> + Send + 'static,
+    ) {
+        let reply = reply.clone();
+        self.spawn(work, move |_, answer| {
+            reply.send(answer);
+            Ok(())
+        });
+    }
+
+    /// Has the broker wait, before its first request, until `mark` has been stored.
+    pub(super) fn before_sending(
+        &self,
+        mark: impl Fn(&mut Self) -> Result<()> + Clone + Send + Sync + 'static,
+    ) -> BeforeSending {
+        let (events, is_marked) = (self.events.clone(), OnceLock::new());
+        Arc::new(move || {
+            *is_marked.get_or_init(|| {
+                let (mark, (done, is_done)) = (mark.clone(), mpsc::channel());
+                let sequel = move |engine: &mut Self| mark(engine).map(|()| _ = done.send(()));
+                events.send(Event::FromWorker(Box::new(sequel))).is_ok() && is_done.recv().is_ok()
+            })
+        })
+    }
+}

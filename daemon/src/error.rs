@@ -1,0 +1,40 @@
+use daylily_control::{arbiter::Impossible, review::Objection};
+use daylily_core::toml::TomlError;
+use daylily_executors::{ExecError, bundle::BundleError};
+use daylily_store::StoreError;
+use serde::{Deserialize, Serialize};
+
+/// Why a request was not carried out. It crosses the socket, so it holds its cause as words.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+pub enum Error {
+    /// The request, or a file that the user edits, is wrong.
+    #[error("{0}")]
+    Usage(String),
+    /// The request is well formed, but must not or cannot be done.
+    #[error("{0}")]
+    Refused(String),
+    /// Something that should work did not. The engine may be out of step with its store, and recovers.
+    #[error("{0}")]
+    Failed(String),
+}
+
+macro_rules! causes {
+    ($($cause:ty => $variant:ident),* $(,)?) => {$(
+        impl From<$cause> for Error {
+            fn from(cause: $cause) -> Self {
+                Self::$variant(cause.to_string())
+            }
+        }
+    )*};
+}
+
+causes!(StoreError => Failed, serde_json::Error => Failed, ExecError => Refused, TomlError => Usage);
+causes!(BundleError => Usage, Objection => Refused, Impossible => Refused);
+
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::Error::Refused(format!($($message)*)))
+    };
+}
+
+pub(crate) use refuse;

@@ -1,0 +1,131 @@
+//! The home's socket. The engine greets, the client sends one line of JSON, and the engine answers with one.
+//!
+//! An engine that has greeted will answer, so a client that got no greeting knows that it may try again.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Read, Write},
+    os::{
+        fd::AsRawFd,
+        unix::{
+            fs::PermissionsExt,
+            net::{UnixListener, UnixStream},
+        },
+    },
+    path::{Path, PathBuf},
+    sync::mpsc,
+    thread,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    Error, Home,
+    engine::{Event, Events},
+};
+
+const MAX_REQUEST_BYTES: u64 = 256 << 20;
+const CLIENT_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    pub pid: u32,
+    pub is_daemon: bool,
+}
+
+/// A socket's path may have 107 bytes and a home's may have more, so it is reached through its open folder.
+fn at_socket<T>(home: &Home, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    let folder = File::open(&home.state)?;
+    action(&PathBuf::from(format!("/proc/self/fd/{}/socket", folder.as_raw_fd())))
+}
+
+/// Accepts connections until it is dropped.
+pub struct Server(UnixListener);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = rustix::net::shutdown(&self.0, rustix::net::Shutdown::Both);
+    }
+}
+
+/// The caller holds the home's lock.
+pub fn serve(home: &Home, events: Events) -> io::Result<Server> {
+    let listener = at_socket(home, |path| {
+        let _ = fs::remove_file(path);
+        let listener = UnixListener::bind(path)?;
+        fs::set_permissions(path, fs::Permissions::from_mode(0o600)).map(|()| listener)
+    })?;
+    let server = Server(listener.try_clone()?);
+    thread::spawn(move || {
+        for stream in listener.incoming() {
+            let events = events.clone();
+            match stream {
+                Ok(stream) => drop(thread::spawn(move || converse(&stream, &events))),
+                Err(shut_down) if shut_down.kind() == io::ErrorKind::InvalidInput => break,
+                Err(_) => thread::sleep(Duration::from_millis(50)),
+            }
+        }
+    });
+    Ok(server)
+}
+
+fn converse(stream: &UnixStream, events: &Events) -> Option<()> {
+    let (greet, greeting) = mpsc::channel();
+    events.send(Event::Connected(greet)).ok()?;
+    let greeting = greeting.recv().ok()?;
+    let _ = answer(stream, &greeting, events);
+    events.send(Event::Disconnected).ok()
+}
+
+fn answer(stream: &UnixStream, greeting: &Greeting, events: &Events) -> io::Result<()> {
+    stream.set_read_timeout(Some(CLIENT_PATIENCE))?;
+    stream.set_write_timeout(Some(CLIENT_PATIENCE))?;
+    send(stream, greeting)?;
+    let answer = match receive(&mut BufReader::new(stream.take(MAX_REQUEST_BYTES))) {
+        Ok(request) => events.ask(request),
+        Err(error) => Err(Error::Refused(format!(
+            "the daemon cannot read this request; if Daylily was upgraded, restart it ({error})"
+        ))),
+    };
+    send(stream, &answer)
+}
+
+pub struct Connection {
+    pub greeting: Greeting,
+    reader: BufReader<UnixStream>,
+}
+
+impl Connection {
+    pub fn open(home: &Home) -> io::Result<Self> {
+        let mut reader = BufReader::new(at_socket(home, |path| UnixStream::connect(path))?);
+        Ok(Self { greeting: receive(&mut reader)?, reader })
+    }
+
+    pub fn exchange<T: DeserializeOwned>(mut self, request: &impl Serialize) -> io::Result<T> {
+        send(self.reader.get_ref(), request)?;
+        receive(&mut self.reader)
+    }
+}
+
+/// Has a running engine look at its spool, without ever waiting for it.
+pub fn poke(home: &Home) -> io::Result<()> {
+    use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, connect, socket_with};
+    let socket =
+        socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::NONBLOCK | SocketFlags::CLOEXEC, None)?;
+    at_socket(home, |path| Ok(connect(socket, &SocketAddrUnix::new(path)?)?))
+}
+
+fn send(mut stream: &UnixStream, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    stream.write_all(&line)
+}
+
+fn receive<T: DeserializeOwned>(reader: &mut impl BufRead) -> io::Result<T> {
+    let mut line = Vec::new();
+    match reader.read_until(b'\n', &mut line)? {
+        0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        _ => Ok(serde_json::from_slice(&line)?),
+    }
+}

@@ -1,0 +1,261 @@
+use std::{ffi::OsString, path::PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+use daylily_core::{
+    id::{ReviewId, TaskId},
+    procedure::ProcedureName,
+    units::{Period, Size},
+};
+use daylily_signal_schema::SignalKind;
+use jiff::civil::Date;
+
+use super::examples::Example;
+
+/// A personal background agent. It runs your scripts in a sandbox, notices when they or the machine drift, proves a
+/// fix on past runs, and asks you.
+#[derive(Parser)]
+#[command(version, after_help = "New here? `daylily demo` plays the whole loop in a throw-away home.")]
+pub struct Cli {
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the daemon in the foreground
+    Start,
+    /// Play the whole loop in a throw-away home
+    Demo,
+    /// Show what is running, and what needs you
+    Status,
+    /// Show what the sandbox enforces here, and what is wrong with the set-up
+    Doctor,
+
+    /// Make a procedure from a script, a command or an example
+    Add(Box<Add>),
+    /// Run a procedure's live version, and wait
+    Run(Run),
+    /// Take back a run's changes to files
+    Undo { task: TaskId },
+    /// Show a procedure's coming run times
+    Schedule {
+        name: ProcedureName,
+        #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+        next: u16,
+    },
+    /// Switch a procedure's triggers off
+    Disable {
+        name: ProcedureName,
+        /// The day on which it is on again, like 2027-03-14
+        #[arg(long)]
+        until: Option<Date>,
+    },
+    /// Switch a procedure's triggers on
+    Enable { name: ProcedureName },
+    /// Remove a procedure, and set its folder aside
+    Remove { name: ProcedureName },
+    /// Bring in jobs from elsewhere
+    #[command(subcommand)]
+    Import(Import),
+
+    /// List what waits for you, or show one item in full
+    Review { id: Option<ReviewId> },
+    /// Say yes to an item; for an incident, run what it kept from being done
+    Approve {
+        id: ReviewId,
+        /// Approve although past runs would have come out differently
+        #[arg(long)]
+        accept_changes: bool,
+    },
+    /// Say no to an item, or dismiss an incident
+    #[command(visible_alias = "dismiss")]
+    Reject { id: ReviewId },
+    /// Replay the present content of a procedure's folder on its past runs
+    Propose {
+        name: ProcedureName,
+        /// Propose it although you rejected it before
+        #[arg(long)]
+        again: bool,
+    },
+    /// Rerun one past run against a procedure's folder, changing and sending nothing
+    Try {
+        name: ProcedureName,
+        /// By default the latest failure
+        #[arg(long)]
+        case: Option<TaskId>,
+    },
+    /// List, pin or drop the past runs that changes are replayed on
+    Cases(Cases),
+    /// Make a procedure's previous version live again
+    Rollback { name: ProcedureName },
+    /// Put the live version into a procedure's folder, and set what is there aside
+    Checkout { name: ProcedureName },
+
+    /// List tasks
+    Tasks,
+    /// Show a task with its package and every step
+    Trace { task: TaskId },
+    /// List signals
+    Signals,
+    /// List what Daylily and your procedures have told you
+    Notices,
+    /// Run a command as it is, and note whether it failed
+    Exec {
+        /// The job's name. A named job opens an incident on its first failure
+        #[arg(long)]
+        name: Option<String>,
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<OsString>,
+    },
+    /// Store signals: JSON Lines of {kind, subject, text?, value?, time?} on standard input
+    Emit,
+    /// Print the JSON Schema of signals
+    Schema,
+    /// Show what Daylily would make of a file, storing nothing
+    #[command(subcommand)]
+    Scan(Scan),
+    /// Check the journal
+    #[command(subcommand)]
+    Audit(Audit),
+
+    /// Tell Daylily something that it should keep in mind
+    Tell {
+        /// It is a preference, however it is worded
+        #[arg(long)]
+        lasting: bool,
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// List the preferences in force
+    Prefs,
+    /// Run the nightly pass now
+    Consolidate,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  daylily add tidy ~/bin/tidy.sh --cron '0 9 * * 1-5'
+  daylily add import import.py --on-file '~/Downloads/bank-*.csv'
+  daylily add --example ledger")]
+pub struct Add {
+    #[arg(required_unless_present = "example")]
+    pub name: Option<ProcedureName>,
+    /// Copied into the procedure's folder; the first is the one to run
+    #[arg(required_unless_present_any = ["run", "example"])]
+    pub scripts: Vec<PathBuf>,
+    /// Install one of the examples
+    #[arg(long, conflicts_with_all = ["scripts", "Settings"])]
+    pub example: Option<Example>,
+    /// The file for the trial run; by default the newest that matches --on-file
+    #[arg(long)]
+    pub sample: Option<PathBuf>,
+    /// Do not try it to find its grants
+    #[arg(long)]
+    pub no_trial: bool,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Settings for procedure.toml")]
+pub struct Settings {
+    /// The command for /bin/sh; by default the script
+    #[arg(long)]
+    pub run: Option<String>,
+    /// A command that must succeed for the result to land
+    #[arg(long)]
+    pub check: Option<String>,
+    #[arg(long)]
+    pub description: Option<String>,
+    /// Run on each file that arrives and matches this pattern; quote it
+    #[arg(long, visible_alias = "file", value_name = "PATTERN")]
+    pub on_file: Option<PathBuf>,
+    /// Run on a crontab schedule
+    #[arg(long)]
+    pub cron: Option<String>,
+    /// Run on each signal of this kind
+    #[arg(long, value_name = "KIND")]
+    pub on_signal: Option<SignalKind>,
+    /// Run when another procedure has succeeded
+    #[arg(long, value_name = "NAME")]
+    pub after: Option<ProcedureName>,
+    /// Let it read a file or folder
+    #[arg(long, value_name = "PATH")]
+    pub read: Vec<PathBuf>,
+    /// Let it change a file or folder
+    #[arg(long, value_name = "PATH")]
+    pub write: Vec<PathBuf>,
+    /// Let it use a service from config.toml
+    #[arg(long, value_name = "NAME")]
+    pub service: Vec<String>,
+    /// Let it reach a host by HTTPS
+    #[arg(long)]
+    pub host: Vec<String>,
+    #[arg(long)]
+    pub timeout: Option<Period>,
+    #[arg(long)]
+    pub memory: Option<Size>,
+    /// Run it unconfined, with no undo and no replay
+    #[arg(long)]
+    pub no_sandbox: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    pub name: ProcedureName,
+    /// The file to give it as $DAYLILY_FILE
+    #[arg(long)]
+    pub file: Option<PathBuf>,
+    /// Show what it would do, changing and sending nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// List the files that match its trigger and that it has not run on; with --yes, run on them
+    #[arg(long, conflicts_with = "file")]
+    pub existing: bool,
+    #[arg(long, requires = "existing")]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct Cases {
+    pub name: ProcedureName,
+    /// Keep this case for good
+    #[arg(long, group = "change", value_name = "CASE")]
+    pub pin: Option<TaskId>,
+    #[arg(long, group = "change", value_name = "CASE")]
+    pub unpin: Option<TaskId>,
+    /// Never replay this case again
+    #[arg(long, group = "change", value_name = "CASE")]
+    pub drop: Option<TaskId>,
+}
+
+#[derive(Subcommand)]
+pub enum Import {
+    /// Learn your crontab's schedules, and print its lines wrapped in `daylily exec`. It is never edited
+    Crontab {
+        /// By default what `crontab -l` prints; `-` is standard input
+        file: Option<PathBuf>,
+        /// Make this job a procedure. It stays off while its line is still in the crontab
+        #[arg(long, value_name = "JOB")]
+        adopt: Vec<ProcedureName>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Scan {
+    /// Group a log's lines by their template
+    Log { file: PathBuf },
+    /// Find the anomalies in `timestamp,value` rows
+    Metric { file: PathBuf },
+    /// Sort each line as tonight's pass would
+    Notes { file: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub enum Audit {
+    /// Check the journal's hash chain
+    Verify,
+}

@@ -1,0 +1,70 @@
+//! `daylily emit`.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use anyhow::{Context, Result};
+use daylily_core::words::count;
+use daylily_daemon::{Client, api::Request};
+use daylily_signal_schema::Emitted;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::{Session, screen, usage};
+
+const MAX_LINE_BYTES: u64 = 1 << 20;
+const MAX_BATCH_LINES: usize = 10_000;
+const MAX_BATCH_BYTES: usize = 16 << 20;
+const MAX_COMPLAINTS: usize = 10;
+
+/// Good lines are stored even if others are bad, and as soon as the input pauses, so that a stream can be piped in.
+pub fn run(session: &mut Session) -> Result<bool> {
+    let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
+    let (mut batch, mut batch_bytes, mut stored, mut refused) = (Vec::new(), 0, 0, 0);
+    for number in 1.. {
+        let mut line = Vec::new();
+        let length =
+            input.by_ref().take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut line).context("could not read the input")?;
+        let is_too_long = length as u64 > MAX_LINE_BYTES;
+        match parse(&line, is_too_long) {
+            Ok(emitted) => batch.extend(emitted),
+            Err(problem) => {
+                refused += 1;
+                if refused <= MAX_COMPLAINTS {
+                    screen::complain(&format!("standard input, line {number}: {problem}"));
+                }
+            }
+        }
+        batch_bytes += length;
+        let is_last = length == 0 || is_too_long;
+        let is_full = batch.len() >= MAX_BATCH_LINES || batch_bytes >= MAX_BATCH_BYTES;
+        if !batch.is_empty() && (is_last || is_full || (input.buffer().is_empty() && !has_more_soon())) {
+            stored += batch.len();
+            batch_bytes = 0;
+            // A client of its own, so that an engine that it starts does not hold the home between batches.
+            Client::new(session.home().clone()).call::<()>(Request::Emit(std::mem::take(&mut batch)))?;
+        }
+        if is_last {
+            break;
+        }
+    }
+    if refused > 0 {
+        let example = r#"{"kind": "tool.failed", "subject": "backup", "text": "disk full"}"#;
+        return Err(usage(format!(
+            "stored {} and refused {}; write each line like {example}",
+            count(stored, "signal"),
+            count(refused, "line")
+        )));
+    }
+    session.present(&serde_json::json!({ "stored": stored }), |_, _| ()).map(|()| true)
+}
+
+fn parse(line: &[u8], is_too_long: bool) -> Result<Option<Emitted>, String> {
+    if is_too_long {
+        return Err("it is longer than the limit of 1 MiB, and nothing after it was read".into());
+    }
+    let text = str::from_utf8(line).map_err(|_| "it is not UTF-8 text")?.trim_start_matches('\u{feff}').trim();
+    (!text.is_empty()).then(|| Emitted::parse(text)).transpose().map_err(|error| error.to_string())
+}
+
+fn has_more_soon() -> bool {
+    poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&Timespec { tv_sec: 0, tv_nsec: 20_000_000 })) == Ok(1)
+}

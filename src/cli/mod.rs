@@ -1,0 +1,170 @@
+//! The command line.
+
+mod add;
+mod args;
+mod demo;
+mod emit;
+mod examples;
+mod exec;
+mod import;
+mod run;
+mod scan;
+mod screen;
+mod show;
+mod start;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use daylily_daemon::{
+    Client, Error, Home,
+    api::{Audit, CaseChange, Check, Request, ReviewItem, Severity, TryReport},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use self::{
+    args::{Cli, Command, Import},
+    screen::Screen,
+};
+
+/// How many rows a list shows to a person. With `--json` it is complete.
+const ROWS_SHOWN: u32 = 40;
+
+pub fn main() -> ExitCode {
+    let Cli { json, command } = Cli::parse();
+    let outcome = match command {
+        // These work whatever state the home is in.
+        Command::Exec { name, command } => return exec::run(name.as_deref(), &command),
+        Command::Demo => demo::play(json),
+        Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
+        command => Session::open(json).and_then(|mut session| session.carry_out(command)),
+    };
+    match outcome {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            screen::complain(&format!("{error:#}"));
+            ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Usage(_))) { 2 } else { 1 })
+        }
+    }
+}
+
+fn usage(message: impl Into<String>) -> anyhow::Error {
+    Error::Usage(message.into()).into()
+}
+
+/// One command's way to the engine and to the user.
+struct Session {
+    client: Client,
+    config: daylily_core::config::Config,
+    json: bool,
+}
+
+impl Session {
+    fn open(json: bool) -> Result<Self> {
+        let home = Home::open()?;
+        Ok(Self { config: home.config()?, client: Client::new(home), json })
+    }
+
+    fn home(&self) -> &Home {
+        self.client.home()
+    }
+
+    fn screen(&self) -> Screen {
+        Screen::new(self.config.zone(), self.home().user.clone())
+    }
+
+    fn present<T: Serialize + ?Sized>(&self, value: &T, show: impl FnOnce(&mut Screen, &T)) -> Result<()> {
+        if self.json {
+            return screen::print_json(value);
+        }
+        let mut screen = self.screen();
+        show(&mut screen, value);
+        screen.print()
+    }
+
+    fn fetch<T: Serialize + DeserializeOwned>(
+        &mut self,
+        request: Request,
+        show: impl FnOnce(&mut Screen, &T),
+    ) -> Result<T> {
+        let answer = self.client.call(request)?;
+        self.present(&answer, show).map(|()| answer)
+    }
+
+    fn ask<T: Serialize + DeserializeOwned>(
+        &mut self,
+        request: Request,
+        show: impl FnOnce(&mut Screen, &T),
+    ) -> Result<bool> {
+        self.fetch(request, show).map(|_| true)
+    }
+
+    fn list<T: Serialize + DeserializeOwned>(
+        &mut self,
+        request: Request,
+        show: impl FnOnce(&mut Screen, &[T]),
+    ) -> Result<bool> {
+        self.ask(request, |screen, rows: &Vec<T>| show(screen, rows))
+    }
+
+    /// `false` means that the work failed, and the output says how.
+    fn carry_out(&mut self, command: Command) -> Result<bool> {
+        let latest = (!self.json).then_some(ROWS_SHOWN);
+        match command {
+            Command::Exec { .. } | Command::Demo | Command::Schema => unreachable!("these need no session"),
+            Command::Start => start::run(self),
+            Command::Status => self.ask(Request::Status, show::status),
+            Command::Doctor => {
+                let checks = self.fetch(Request::Doctor, |screen, checks: &Vec<Check>| show::checks(screen, checks))?;
+                Ok(checks.iter().all(|check| check.severity != Severity::Problem))
+            }
+
+            Command::Add(add) => add::run(self, *add),
+            Command::Run(arguments) => run::run(self, arguments),
+            Command::Undo { task } => self
+                .list(Request::Undo(task), |screen, effects| show::effects(screen, &format!("Undid {task}:"), effects)),
+            Command::Schedule { name, next } => self.list(Request::Schedule { name, next: next.into() }, show::times),
+            Command::Disable { name, until } => self.ask(Request::Disable { name, until }, show::done),
+            Command::Enable { name } => self.ask(Request::Enable(name), show::done),
+            Command::Remove { name } => self.ask(Request::Remove(name), show::done),
+            Command::Import(Import::Crontab { file, adopt }) => import::crontab(self, file.as_deref(), &adopt),
+
+            Command::Review { id: None } => self.list(Request::Inbox, show::inbox),
+            Command::Review { id: Some(id) } => self.ask::<ReviewItem>(Request::Review(id), show::item),
+            Command::Approve { id, accept_changes } => self.ask(Request::Approve { id, accept_changes }, show::done),
+            Command::Reject { id } => self.ask(Request::Reject(id), show::done),
+            Command::Propose { name, again } => self.ask(Request::Propose { name, again }, show::item),
+            Command::Try { name, case } => {
+                Ok(self.fetch::<TryReport>(Request::Try { name, case }, show::tried)?.run.is_done())
+            }
+            Command::Cases(args::Cases { name, pin, unpin, drop }) => {
+                let changes = [(CaseChange::Pin, pin), (CaseChange::Unpin, unpin), (CaseChange::Drop, drop)];
+                self.list(
+                    Request::Cases {
+                        name,
+                        change: changes.into_iter().find_map(|(change, case)| Some((change, case?))),
+                    },
+                    show::cases,
+                )
+            }
+            Command::Rollback { name } => self.ask(Request::Rollback(name), show::done),
+            Command::Checkout { name } => self.ask(Request::Checkout(name), show::done),
+
+            Command::Tasks => self.list(Request::Tasks { latest }, show::tasks),
+            Command::Trace { task } => self.ask(Request::Trace(task), show::trace),
+            Command::Signals => self.list(Request::Signals { latest }, show::signals),
+            Command::Notices => self.list(Request::Notices, show::notices),
+            Command::Emit => emit::run(self),
+            Command::Scan(what) => scan::run(self, &what),
+            Command::Audit(args::Audit::Verify) => {
+                Ok(self.fetch::<Audit>(Request::Audit, show::audit)?.broken_at.is_none())
+            }
+
+            Command::Tell { lasting, text } => self.ask(Request::Tell { text: text.join(" "), lasting }, show::heard),
+            Command::Prefs => self.list(Request::Preferences, show::preferences),
+            Command::Consolidate => self.ask(Request::Consolidate, show::night),
+        }
+    }
+}

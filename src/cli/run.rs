@@ -1,0 +1,75 @@
+//! `daylily run`.
+
+use std::{io::IsTerminal, path::Path};
+
+use anyhow::Result;
+use daylily_core::{files::FilePath, procedure::ProcedureName, words::count};
+use daylily_daemon::api::{Request, RunReport};
+
+use super::{
+    Session, args,
+    screen::{self, PLAIN, style_of},
+    show, usage,
+};
+
+pub fn run(session: &mut Session, arguments: args::Run) -> Result<bool> {
+    let args::Run { name, file, dry_run, existing, yes } = arguments;
+    if !existing {
+        let report = run_once(session, &name, file.as_deref().map(input_file).transpose()?, dry_run)?;
+        return session.present(&report, |_, _| ()).map(|()| report.is_done());
+    }
+    let files: Vec<FilePath> = session.client.call(Request::Existing(name.clone()))?;
+    if !yes && !dry_run {
+        session.present(&files, |screen, files| {
+            files.iter().for_each(|file| screen.line(screen.path(file)));
+            screen.line(match files.len() {
+                0 => format!("No file is waiting for {name}."),
+                many => format!(
+                    "Nothing has run. --dry-run shows what {name} would do with {}, and --yes runs it.",
+                    count(many, "file")
+                ),
+            });
+        })?;
+        return Ok(true);
+    }
+    let reports =
+        files.into_iter().map(|file| run_once(session, &name, Some(file), dry_run)).collect::<Result<Vec<_>>>()?;
+    session.present(&reports, |_, _| ()).map(|()| reports.iter().all(RunReport::is_done))
+}
+
+/// The engine may have another working folder, so it is given the whole path.
+pub fn input_file(path: &Path) -> Result<FilePath> {
+    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+    let has_parent_step = folder.components().any(|part| part == std::path::Component::ParentDir);
+    match path.file_name().filter(|_| path.is_file()) {
+        Some(name) => Ok(if has_parent_step { folder.canonicalize()? } else { folder }.join(name).into()),
+        None => Err(usage(format!("{} is not a file", path.display()))),
+    }
+}
+
+fn run_once(session: &mut Session, name: &ProcedureName, file: Option<FilePath>, dry_run: bool) -> Result<RunReport> {
+    let (name, on) =
+        (name.clone(), file.as_ref().map(|file| format!(" on {}", session.screen().path(file))).unwrap_or_default());
+    let report: RunReport =
+        session.client.call(if dry_run { Request::DryRun { name, file } } else { Request::Run { name, file } })?;
+    if session.json {
+        return Ok(report);
+    }
+    // What the script printed goes where it would have gone, so that `daylily run NAME > file` works.
+    if std::io::stdout().is_terminal() {
+        let mut output = session.screen();
+        output.line(&report.stdout);
+        output.print()?;
+    } else {
+        screen::print(report.stdout.as_bytes())?;
+    }
+    let mut account = session.screen();
+    account.styled(PLAIN, 0, &report.stderr);
+    show::run_outcome(&mut account, &report, if dry_run { "It would change" } else { "Changed" });
+    let ending = match report.task {
+        Some(task) => format!("{task}{on}: {}", report.state),
+        None => format!("dry run{on}: {}; nothing was changed or sent", report.state),
+    };
+    account.styled(style_of(&report.state), 0, ending);
+    account.print_to_stderr().map(|()| report)
+}

@@ -1,0 +1,127 @@
+//! `daylily scan`: the sensors' and the nightly pass's own code, run over a file.
+
+use std::{cmp::Reverse, collections::HashMap, fs::File, io::Read, path::Path};
+
+use anyhow::Result;
+use daylily_core::{
+    units::Size,
+    words::{count, excerpt},
+};
+use daylily_daemon::{
+    Clock,
+    senses::{
+        classify,
+        detector::{Detector, table},
+        fingerprint::Learner,
+    },
+};
+use daylily_signal_schema::redact;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Session, args::Scan, screen, usage};
+
+const MAX_FILE: Size = Size::mebibytes(1024);
+const ROWS_SHOWN: usize = 30;
+
+pub fn run(session: &Session, what: &Scan) -> Result<bool> {
+    match what {
+        Scan::Log { file } => log(session, &read_text(file)?),
+        Scan::Metric { file } => metric(session, file),
+        Scan::Notes { file } => notes(session, &read_text(file)?),
+    }
+    .map(|()| true)
+}
+
+/// `-` is standard input.
+pub fn read_text(path: &Path) -> Result<String> {
+    let unreadable = |error| usage(format!("could not read {}: {error}", path.display()));
+    let file = File::open(if path == "-" { "/dev/stdin".as_ref() } else { path }).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    if file.metadata()?.len() > MAX_FILE.0
+        || file.take(MAX_FILE.0 + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > MAX_FILE.0
+    {
+        return Err(usage(format!("{} is larger than the limit of {MAX_FILE}", path.display())));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn print_lines(rows: impl Iterator<Item = impl Serialize>) -> Result<()> {
+    let mut output = Vec::new();
+    for row in rows {
+        serde_json::to_writer(&mut output, &row)?;
+        output.push(b'\n');
+        if output.len() > 1 << 16 {
+            screen::print(&std::mem::take(&mut output))?;
+        }
+    }
+    screen::print(&output)
+}
+
+fn log(session: &Session, text: &str) -> Result<()> {
+    let mut learner = Learner::default();
+    let learned = text.lines().map(|line| learner.learn(&redact(line)));
+    if session.json {
+        return print_lines(
+            learned.map(|line| json!({ "fingerprint": line.fingerprint, "template": &*line.template })),
+        );
+    }
+    let mut groups = HashMap::new();
+    for line in learned {
+        let (lines, template) = groups.entry(line.fingerprint).or_insert((0, line.template.clone()));
+        (*lines, *template) = (*lines + 1, line.template);
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|(lines, template)| (Reverse(*lines), template.clone()));
+    let mut screen = session.screen();
+    screen.line(format!(
+        "{} in {}, the commonest first:",
+        count(text.lines().count(), "line"),
+        count(groups.len(), "group")
+    ));
+    screen
+        .table(2, groups.iter().take(ROWS_SHOWN).map(|(lines, template)| [lines.to_string(), excerpt(template, 160)]));
+    screen.print()
+}
+
+fn metric(session: &Session, file: &Path) -> Result<()> {
+    let rows = table::read(&read_text(file)?, &session.config.zone())
+        .map_err(|error| usage(format!("{}: {error}", file.display())))?;
+    let mut detector = Detector::default();
+    let judged =
+        rows.iter().map(|row| (row, row.point.map(|(time, value)| detector.observe(time, value)).unwrap_or_default()));
+    if session.json {
+        return print_lines(judged.map(|(_, judgement)| json!({ "score": judgement.score, "alert": judgement.alert })));
+    }
+    let mut screen = session.screen();
+    let alerts = judged.filter(|(_, judgement)| judgement.alert).filter_map(|(row, judgement)| {
+        let ((time, value), usual) = (row.point?, judgement.usual.map(|usual| format!("usually about {usual:.2}")));
+        Some([format!("line {}", row.line), screen.time(time), value.to_string(), usual.unwrap_or_default()])
+    });
+    let (alerts, junk) = (alerts.collect::<Vec<_>>(), rows.iter().filter(|row| row.point.is_none()).count());
+    screen.line(format!(
+        "{}, {junk} of them without a time and a number: {}.",
+        count(rows.len(), "row"),
+        count(alerts.len(), "alert")
+    ));
+    screen.table(2, alerts);
+    screen.print()
+}
+
+fn notes(session: &Session, text: &str) -> Result<()> {
+    let today = Clock::from_environment()?.now().to_zoned_datetime(session.config.zone()).date();
+    let read = text.lines().map(|line| (line, classify(line, today)));
+    if session.json {
+        return print_lines(read.map(|(_, reading)| json!({ "kind": reading.kind, "until": reading.until })));
+    }
+    let mut screen = session.screen();
+    let rows = read.map(|(line, reading)| {
+        [
+            reading.kind.to_string(),
+            reading.until.map(|day| format!("until {day}")).unwrap_or_default(),
+            excerpt(line, 100),
+        ]
+    });
+    screen.table(0, rows);
+    screen.print()
+}

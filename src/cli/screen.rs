@@ -1,0 +1,138 @@
+//! Output for people. All text passes through here, so that nothing in a log or a file name can steer the terminal.
+
+use std::{
+    fmt::{Display, Write as _},
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
+use daylily_core::{files::abbreviate, words::visible};
+use jiff::{Timestamp, tz::TimeZone};
+use serde::Serialize;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const WARNING: Style = AnsiColor::Yellow.on_default();
+
+pub struct Screen {
+    text: String,
+    zone: TimeZone,
+    home: PathBuf,
+}
+
+impl Screen {
+    pub fn new(zone: TimeZone, home: PathBuf) -> Self {
+        Self { text: String::new(), zone, home }
+    }
+
+    pub fn line(&mut self, text: impl Display) {
+        self.styled(PLAIN, 0, text);
+    }
+
+    /// Every line of `text` is indented, so none can pose as one of Daylily's own.
+    pub fn styled(&mut self, style: Style, indent: usize, text: impl Display) {
+        for line in text.to_string().lines() {
+            let _ = writeln!(self.text, "{:indent$}{style}{}{style:#}", "", visible(line));
+        }
+    }
+
+    pub fn gap(&mut self) {
+        self.text.push('\n');
+    }
+
+    pub fn heading(&mut self, text: impl Display) {
+        if !self.text.is_empty() {
+            self.gap();
+        }
+        self.styled(BOLD, 0, text);
+    }
+
+    /// Nothing at all if there are no lines.
+    pub fn section(&mut self, heading: &str, style: Style, lines: impl IntoIterator<Item = impl Display>) {
+        for (place, line) in lines.into_iter().enumerate() {
+            if place == 0 {
+                self.heading(heading);
+            }
+            self.styled(style, 2, line);
+        }
+    }
+
+    /// A cell that is a state or a verdict gets its colour.
+    pub fn table<const N: usize>(&mut self, indent: usize, rows: impl IntoIterator<Item = [String; N]>) {
+        let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| visible(&cell))).collect();
+        let widths: [usize; N] =
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+        for row in rows {
+            let mut line = " ".repeat(indent);
+            for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
+                let (style, padding) = (style_of(cell), width - cell.chars().count() + 2);
+                let _ = write!(line, "{style}{cell}{style:#}{:padding$}", "");
+            }
+            let _ = writeln!(self.text, "{}", line.trim_end());
+        }
+    }
+
+    pub fn diff(&mut self, indent: usize, diff: &str) {
+        for line in diff.split_terminator('\n') {
+            let style = match line.as_bytes() {
+                [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => BOLD,
+                [b'+', ..] => GOOD,
+                [b'-', ..] => BAD,
+                [b'@', ..] => DIM,
+                _ => PLAIN,
+            };
+            self.styled(style, indent, line);
+        }
+    }
+
+    pub fn time(&self, time: Timestamp) -> String {
+        time.to_zoned_datetime(self.zone.clone()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    }
+
+    pub fn path(&self, path: impl AsRef<Path>) -> String {
+        abbreviate(path.as_ref(), &self.home)
+    }
+
+    pub fn print(&mut self) -> Result<()> {
+        finish(anstream::stdout().write_all(std::mem::take(&mut self.text).as_bytes()))
+    }
+
+    pub fn print_to_stderr(self) -> Result<()> {
+        finish(anstream::stderr().write_all(self.text.as_bytes()))
+    }
+}
+
+pub fn style_of(word: &str) -> Style {
+    match word {
+        "done" | "passed" | "same" | "fixed" | "ok" | "create" => GOOD,
+        "failed" | "regressed" | "changed" | "broken" | "problem" | "delete" | "incident" => BAD,
+        "waiting" | "unproven" | "untested" | "still_failing" | "unreplayable" | "gap" | "modify" => WARNING,
+        _ => PLAIN,
+    }
+}
+
+pub fn print(bytes: &[u8]) -> Result<()> {
+    finish(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()))
+}
+
+pub fn print_json(value: &(impl Serialize + ?Sized)) -> Result<()> {
+    print(format!("{}\n", serde_json::to_string(value)?).as_bytes())
+}
+
+pub fn complain(message: &str) {
+    let lines: Vec<_> = message.lines().map(visible).collect();
+    let _ = writeln!(anstream::stderr(), "{BAD}daylily:{BAD:#} {}", lines.join("\n"));
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn finish(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("could not write the output"),
+    }
+}

@@ -1,0 +1,11 @@
+//! How each answer reads on a terminal.
+
+mod day;
+mod review;
+mod status;
+mod tasks;
+
+pub use day::*;
+pub use review::*;
+pub use status::*;
+pub use tasks::*;
