@@ -34,7 +34,7 @@ pub enum BundleError {
 /// What editors and tools leave in a folder, which is no part of a procedure.
 pub fn is_clutter(path: &Path) -> bool {
     path.iter().map(|name| name.to_string_lossy()).any(|name| {
-        ["__pycache__", ".git", ".DS_Store", ".mypy_cache", ".ruff_cache", "4913"].contains(&&*name)
+        ["__pycache__", ".git", ".DS_Store", ".mypy_cache", ".ruff_cache"].contains(&&*name)
             || ["~", ".swp", ".swx", ".swo"].iter().any(|ending| name.ends_with(ending))
             || [".#", "#", ".daylily-"].iter().any(|start| name.starts_with(start))
     })

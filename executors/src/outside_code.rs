@@ -51,7 +51,7 @@ pub fn outside_code(host: &Host, bundle: &Bundle) -> Vec<String> {
     let named = named_paths(host, bundle).into_iter().filter(|path| is_code(path));
 
     let own_folders = split_paths(host.search_path())
-        .filter(|folder| folder.starts_with(&host.home) && installation(folder).is_empty());
+        .filter(|folder| folder.starts_with(&host.home) && installation(folder, &host.home).is_empty());
     let (own_programs, words) =
         (own_folders.flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten()), words(host, bundle));
     let called = own_programs

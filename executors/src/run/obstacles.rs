@@ -118,7 +118,7 @@ impl Evidence<'_> {
     pub fn denial(&self, path: &Path, access: Access, guessed: bool) -> Obstacle {
         let folder = path.parent().filter(|folder| !self.host.home.starts_with(folder) && *folder != Path::new("/tmp"));
         let grant = match access {
-            Access::Read => toolchains::installation(path).into_iter().next(),
+            Access::Read => toolchains::installation(path, &self.host.home).into_iter().next(),
             Access::Write => folder.filter(|_| !path.is_dir()).map(Path::to_owned),
         };
         match within(path, &self.host.protected()) {

@@ -47,14 +47,14 @@ pub fn find(host: &Host, bundle: &Bundle) -> Vec<PathBuf> {
     let on_path =
         std::env::split_paths(&search_path(host, bundle)).filter(|folder| folder.is_absolute()).collect::<Vec<_>>();
     for folder in on_path {
-        found.extend(installation(&folder));
+        found.extend(installation(&folder, &host.home));
         found.push(folder);
     }
     // As in a `#!` line, or in `. ~/venv/bin/activate`.
     for program in
         named_paths(host, bundle).iter().filter(|path| path.parent().is_some_and(|folder| folder.ends_with("bin")))
     {
-        found.extend(installation(program));
+        found.extend(installation(program, &host.home));
     }
     found.extend([".local/lib", ".pyenv", ".nvm"].map(|folder| host.home.join(folder)));
     let protected = host.protected();
@@ -66,9 +66,10 @@ pub fn find(host: &Host, bundle: &Bundle) -> Vec<PathBuf> {
 }
 
 /// The whole installation that `path` is part of, if it is one of a known sort.
-pub fn installation(path: &Path) -> Vec<PathBuf> {
+pub fn installation(path: &Path, home: &Path) -> Vec<PathBuf> {
     let is_node = |folder: &Path| folder.join("lib/node_modules").is_dir() && folder.join("bin/node").is_file();
-    for folder in path.ancestors() {
+    // With merged /usr, even `/` looks like an installation of Node.
+    for folder in path.ancestors().take_while(|folder| !home.starts_with(folder)) {
         if let Ok(settings) = fs::read_to_string(folder.join("pyvenv.cfg")) {
             let base = settings.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
             let base = base.filter(|base| base.ends_with("bin")).and_then(Path::parent);

@@ -17,7 +17,6 @@ const CLUTTER: &[&str] = &[
     ".git",
     "*~",
     ".*.sw[a-x]",       // Vim
-    "4913",             // Vim, testing whether it may write
     ".#*",              // Emacs
     r"\#*#",            // Emacs
     ".*.kate-swp",      // Kate

@@ -1,0 +1,365 @@
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    os::unix::{
+        fs::{PermissionsExt, lchown},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Output, Stdio},
+};
+
+use rustix::process::{Pid, Signal, geteuid, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Server, column, text, wait_for, wait_until};
+
+pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const NOBODY: u32 = 65534;
+
+/// A sort of system to be on.
+#[derive(Clone, Copy, Debug)]
+pub struct Mode {
+    pub namespaces: bool,
+    /// Landlock's first version, as on Linux 5.13.
+    pub old_kernel: bool,
+    /// Where the tests run as root, Daylily does not.
+    pub unprivileged: bool,
+}
+
+impl Mode {
+    pub const NAMESPACES: Self = Self { namespaces: true, old_kernel: false, unprivileged: false };
+    pub const PLAIN: Self = Self { namespaces: false, ..Self::NAMESPACES };
+    pub const OLD_KERNEL: Self = Self { old_kernel: true, unprivileged: true, ..Self::PLAIN };
+    const ALL: [Self; 5] = [
+        Self::NAMESPACES,
+        Self { unprivileged: true, ..Self::NAMESPACES },
+        Self::PLAIN,
+        Self { unprivileged: true, ..Self::PLAIN },
+        Self::OLD_KERNEL,
+    ];
+}
+
+pub fn in_every_mode(test: impl Fn(World)) {
+    Mode::ALL.into_iter().filter_map(World::in_mode).for_each(test);
+}
+
+/// A user's home with a Daylily home inside it.
+pub struct World {
+    pub mode: Mode,
+    pub home: PathBuf,
+    pub env: Vec<(&'static str, String)>,
+    binary: PathBuf,
+    _folder: TempDir,
+}
+
+impl World {
+    /// With whatever this system allows.
+    pub fn new() -> Self {
+        Self::create(Mode::NAMESPACES)
+    }
+
+    /// `None` if this system denies namespaces and the mode needs them.
+    pub fn in_mode(mode: Mode) -> Option<Self> {
+        eprintln!("in {mode:?}");
+        let world = Self::create(mode);
+        let is_possible = !mode.namespaces || world.has_namespaces();
+        assert!(is_possible || std::env::var_os("CI").is_none(), "CI must allow user namespaces");
+        is_possible.then_some(world)
+    }
+
+    fn create(mode: Mode) -> Self {
+        // A run has a /tmp of its own, so a home inside /tmp and one outside it take different paths.
+        let folder = TempDir::new_in(if mode.unprivileged { "/var/tmp" } else { "/tmp" }).unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+        let mut binary = PathBuf::from(env!("CARGO_BIN_EXE_daylily"));
+        if mode.unprivileged && geteuid().is_root() {
+            let reachable = folder.path().join("daylily");
+            assert!(
+                fs::hard_link(&binary, &reachable).is_ok()
+                    || Command::new("cp").args([&binary, &reachable]).status().unwrap().success()
+            );
+            binary = reachable;
+        }
+        let home = folder.path().canonicalize().unwrap().join("home");
+        let world = Self { mode, home, env: Vec::new(), binary, _folder: folder };
+        let abi = if mode.old_kernel { "landlock_abi = 1\n" } else { "" };
+        world.write(
+            "daylily/config.toml",
+            &format!("timezone = \"UTC\"\n[sandbox]\nnamespaces = {}\n{abi}", mode.namespaces),
+        );
+        // The machine's own state is no business of a test's.
+        world.configure("[[rule]]\nkind = \"disk.low\"\ncount = 0\n[[rule]]\nkind = \"metric.anomaly\"\nsource = \"metrics\"\ncount = 0");
+        world
+    }
+
+    pub fn has_namespaces(&self) -> bool {
+        self.json(&["doctor"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|check| check["topic"] == "namespaces" && check["severity"] == "ok")
+    }
+
+    fn user(&self) -> Option<u32> {
+        (self.mode.unprivileged && geteuid().is_root()).then_some(NOBODY)
+    }
+
+    pub fn set_env(&mut self, name: &'static str, value: impl Into<String>) {
+        self.env.push((name, value.into()));
+    }
+
+    pub fn set_now(&mut self, time: &str) {
+        self.set_env("DAYLILY_NOW", time);
+    }
+
+    pub fn path(&self, from_home: impl AsRef<Path>) -> PathBuf {
+        self.home.join(from_home)
+    }
+
+    pub fn shown(&self, from_home: &str) -> String {
+        self.path(from_home).display().to_string()
+    }
+
+    pub fn write(&self, from_home: impl AsRef<Path>, content: &str) {
+        let path = self.path(from_home);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        if content.starts_with("#!") {
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        for owned in path.ancestors().take_while(|path| path.starts_with(&self.home) && self.user().is_some()) {
+            lchown(owned, self.user(), self.user()).unwrap();
+        }
+    }
+
+    pub fn append(&self, from_home: &str, content: &str) {
+        fs::File::options().append(true).open(self.path(from_home)).unwrap().write_all(content.as_bytes()).unwrap();
+    }
+
+    pub fn edit(&self, from_home: &str, from: &str, to: &str) {
+        let content = self.read(from_home);
+        assert!(content.contains(from), "{from:?} is not in {content}");
+        self.write(from_home, &content.replace(from, to));
+    }
+
+    /// Empty if it does not exist.
+    pub fn read(&self, from_home: &str) -> String {
+        fs::read_to_string(self.path(from_home)).unwrap_or_default()
+    }
+
+    pub fn has(&self, from_home: &str) -> bool {
+        self.path(from_home).symlink_metadata().is_ok()
+    }
+
+    pub fn configure(&self, toml: &str) {
+        self.append("daylily/config.toml", &format!("{toml}\n"));
+    }
+
+    pub fn add_service(&self, name: &str, server: &Server) {
+        self.configure(&format!("[services.{name}]\nurl = {:?}", server.url()));
+    }
+
+    /// Any program, as the user.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .env("PATH", PATH)
+            .env("HOME", &self.home)
+            .env("DAYLILY_HOME", self.path("daylily"))
+            .env("TZ", "UTC");
+        command
+            .envs(self.env.iter().cloned())
+            .env("DAYLILY", &self.binary)
+            .current_dir(&self.home)
+            .stdin(Stdio::null());
+        if let Some(user) = self.user() {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    /// A shell command, as the user, in the home. `$DAYLILY` is the binary.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.program("/bin/sh").args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{script}: {output:?}");
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(&self.binary);
+        command.args(arguments);
+        command
+    }
+
+    #[track_caller]
+    fn finish(&self, arguments: &[&str], status: i32) -> Output {
+        let output = self.command(arguments).output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{arguments:?}: {output:?}");
+        output
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &[&str]) -> String {
+        String::from_utf8(self.finish(arguments, 0).stdout).unwrap()
+    }
+
+    /// Returns the error output.
+    #[track_caller]
+    pub fn fails(&self, status: i32, arguments: &[&str]) -> String {
+        String::from_utf8(self.finish(arguments, status).stderr).unwrap()
+    }
+
+    /// Whatever its exit status.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        let output = self.command(arguments).arg("--json").output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{arguments:?}: {output:?}"))
+    }
+
+    /// Writes a procedure that runs `main.sh`. `settings` is the rest of its manifest.
+    pub fn draft(&self, name: &str, script: &str, settings: &str) {
+        self.write(format!("daylily/procedures/{name}/main.sh"), &format!("{script}\n"));
+        self.write(
+            format!("daylily/procedures/{name}/procedure.toml"),
+            &format!("run = \"sh -e main.sh\"\n{settings}\n"),
+        );
+    }
+
+    /// Drafts a procedure and puts it live.
+    #[track_caller]
+    pub fn install(&self, name: &str, script: &str, settings: &str) {
+        self.draft(name, script, settings);
+        self.ok(&["approve", &text(&self.json(&["propose", name])["id"]), "--accept-changes"]);
+    }
+
+    /// Runs a procedure, and checks the state that it ends in.
+    #[track_caller]
+    pub fn run(&self, state: &str, arguments: &[&str]) -> Value {
+        let output = self.command(&["run", "--json"]).args(arguments).output().unwrap();
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+        assert_eq!(
+            (&*text(&report["state"]), output.status.code()),
+            (state, Some((state != "done").into())),
+            "{report:#}"
+        );
+        report
+    }
+
+    /// Runs a procedure on a new file in `~/in`.
+    #[track_caller]
+    pub fn run_on(&self, state: &str, name: &str, file: &str, content: &str) -> Value {
+        self.write(format!("in/{file}"), content);
+        self.run(state, &[name, "--file", &format!("in/{file}")])
+    }
+
+    pub fn inbox(&self, kind: &str) -> Vec<Value> {
+        self.json(&["review"]).as_array().unwrap().iter().filter(|item| item["kind"] == kind).cloned().collect()
+    }
+
+    /// The one waiting item of a kind, in full.
+    #[track_caller]
+    pub fn item(&self, kind: &str) -> Value {
+        let items = self.inbox(kind);
+        assert_eq!(items.len(), 1, "{:#}", self.json(&["review"]));
+        self.json(&["review", &text(&items[0]["id"])])
+    }
+
+    #[track_caller]
+    pub fn approve(&self, item: &Value) -> String {
+        self.ok(&["approve", &text(&item["id"])])
+    }
+
+    /// The states of a procedure's runs.
+    pub fn runs(&self, name: &str) -> Vec<String> {
+        let tasks = self.json(&["tasks"]);
+        let runs =
+            tasks.as_array().unwrap().iter().filter(|task| task["kind"] == "episodic" && task["procedure"] == name);
+        runs.map(|task| text(&task["state"])).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_runs(&self, name: &str, states: &[&str]) {
+        let has_ended = |state: &String| ["done", "failed", "cancelled"].contains(&&**state);
+        let runs = wait_for("runs", || {
+            Some(self.runs(name))
+                .filter(|runs| runs == states || (runs.len() >= states.len() && runs.iter().all(has_ended)))
+        });
+        assert_eq!(runs, states, "{}", self.ok(&["tasks"]));
+    }
+
+    pub fn wait_until_idle(&self) {
+        wait_until("all tasks to end", || {
+            !column(&self.json(&["tasks"]), "state").iter().any(|state| state == "queued" || state == "running")
+        });
+    }
+
+    /// How many signals of a kind there have been.
+    pub fn count(&self, kind: &str) -> u64 {
+        self.json(&["signals"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|row| row["kind"] == kind)
+            .map(|row| row["count"].as_u64().unwrap())
+            .sum()
+    }
+
+    pub fn store(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path("daylily/state/daylily.db")).unwrap()
+    }
+
+    pub fn start(&self) -> Daemon {
+        let log = fs::File::options().create(true).append(true).open(self.home.with_file_name("daemon.log")).unwrap();
+        let mut child = self.command(&["start"]).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
+        let ready = output.next().unwrap_or_else(|| panic!("the daemon did not start: {}", self.log())).unwrap();
+        assert!(ready.starts_with("ready"), "{ready}");
+        Daemon { child, url: ready.rsplit(' ').next().unwrap().to_owned(), output }
+    }
+
+    pub fn log(&self) -> String {
+        self.read("../daemon.log")
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the daemon's log:\n{}", self.log());
+        }
+    }
+}
+
+pub struct Daemon {
+    child: Child,
+    pub url: String,
+    /// What it prints after `ready`.
+    pub output: std::io::Lines<BufReader<std::process::ChildStdout>>,
+}
+
+impl Daemon {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub fn stop(mut self) -> ExitStatus {
+        self.signal(Signal::TERM);
+        self.child.wait().unwrap()
+    }
+}
+
+/// As by `kill -9`.
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,216 @@
+use rustix::process::Signal;
+
+use crate::support::*;
+
+const LOGS_FILE: &str = "cat \"$DAYLILY_FILE\" >> ~/seen";
+const ON_FILES: &str = "[on]\nfile = '~/in/*'\nsettle = '50ms'\n[grants]\nwrite = ['~/seen', '~/in']";
+
+fn watching(script: &str) -> World {
+    let world = World::new();
+    world.write("in/already-there", "old\n");
+    world.install("job", script, ON_FILES);
+    world
+}
+
+/// Sends one more file through. When it has been handled, so has all that came before it.
+#[track_caller]
+fn assert_seen(world: &World, expected: &str) {
+    world.write("in/zz-last", "last\n");
+    wait_until("the last file", || world.read("seen").ends_with("last\n"));
+    world.wait_until_idle();
+    assert_eq!(world.read("seen"), format!("{expected}last\n"));
+}
+
+#[test]
+fn each_save_by_rename_triggers_and_reading_does_not() {
+    let world = watching(LOGS_FILE);
+    let _daemon = world.start();
+    for save in 1..=3 {
+        world.sh(&format!("echo {save} > in/.draft; mv in/.draft in/file"));
+        world.wait_for_runs("job", &vec!["done"; save]);
+    }
+    world.sh("cat in/*; chmod 600 in/file");
+    assert_seen(&world, "1\n2\n3\n");
+}
+
+#[test]
+fn a_download_runs_once_on_the_whole_file() {
+    let world = watching(LOGS_FILE);
+    let _daemon = world.start();
+    world.sh("touch in/a.zip; echo half > in/a.zip.part");
+    let mut open = std::fs::File::create(world.path("in/b.zip")).unwrap();
+    std::io::Write::write_all(&mut open, b"slow ").unwrap();
+    world.write("in/other", "other\n");
+    world.wait_for_runs("job", &["done"]);
+
+    world.sh("echo whole >> in/a.zip.part; mv in/a.zip.part in/a.zip");
+    world.wait_for_runs("job", &["done"; 2]);
+    std::io::Write::write_all(&mut open, b"writer\n").unwrap();
+    drop(open);
+    world.wait_for_runs("job", &["done"; 3]);
+    assert_seen(&world, "other\nhalf\nwhole\nslow writer\n");
+}
+
+#[test]
+fn a_procedure_does_not_trigger_itself_and_undo_triggers_nothing() {
+    let world = watching(&format!("{LOGS_FILE}; echo stamped >> \"$DAYLILY_FILE\"; echo copy > ~/in/copy"));
+    let _daemon = world.start();
+    world.write("in/file", "one\n");
+    world.wait_for_runs("job", &["done"]);
+    world.write("in/file", "two\n");
+    world.wait_for_runs("job", &["done"; 2]);
+    world.ok(&["undo", "t2"]);
+    assert_eq!(world.read("in/file"), "two\n");
+    assert_seen(&world, "one\n");
+}
+
+#[test]
+fn two_procedures_that_feed_each_other_do_not_loop() {
+    let world = watching(&format!("{LOGS_FILE}; grep -q last \"$DAYLILY_FILE\" || echo from-job > ~/in/to.back"));
+    world.edit("daylily/procedures/job/procedure.toml", "~/in/*", "~/in/*t");
+    world.approve(&world.json(&["propose", "job"]));
+    world.install(
+        "back",
+        "echo from-back > ~/in/next",
+        "[on]\nfile = '~/in/*.back'\nsettle = '0s'\n[grants]\nwrite = ['~/in']",
+    );
+    let _daemon = world.start();
+    world.write("in/first", "first\n");
+    world.wait_for_runs("back", &["done"]);
+    assert_seen(&world, "first\n");
+}
+
+#[test]
+fn a_file_that_arrives_while_the_daemon_is_down_is_handled_once() {
+    let world = watching(LOGS_FILE);
+    world.write("in/while-down", "down\n");
+    let daemon = world.start();
+    world.wait_for_runs("job", &["done"]);
+    drop(daemon);
+    let _daemon = world.start();
+    assert_seen(&world, "down\n");
+}
+
+#[test]
+fn twenty_thousand_files_during_a_stop_are_each_found_once() {
+    let world = World::new();
+    world.write("in/old", "");
+    world.configure("[[watch]]\npath = '~/in'");
+    let daemon = world.start();
+    daemon.signal(Signal::STOP);
+    world.sh("cd in; seq 20000 | xargs touch");
+    daemon.signal(Signal::CONT);
+    let found = || {
+        world
+            .store()
+            .query_one("SELECT count(*), total(count) FROM signals WHERE body LIKE '%file.%'", [], |row| {
+                <(u32, f64)>::try_from(row)
+            })
+            .unwrap()
+    };
+    wait_until("all of them", || found().0 >= 20_000);
+    assert_eq!(found(), (20_000, 20_000.0));
+}
+
+#[test]
+fn runs_of_one_procedure_do_not_overlap() {
+    let world = World::new();
+    world.write("out/log", "");
+    world.install(
+        "job",
+        "echo start >> ~/out/log; sleep 0.1; echo end >> ~/out/log",
+        "writes = 'direct'\n[grants]\nwrite = ['~/out']",
+    );
+    let _daemon = world.start();
+    world.sh("for n in 1 2 3; do $DAYLILY run job & done; wait");
+    assert_eq!(world.read("out/log"), "start\nend\n".repeat(3));
+}
+
+#[test]
+fn signals_and_successes_trigger_but_never_in_a_circle() {
+    let world = World::new();
+    let script = |name: &str| format!("echo {name} >> ~/seen");
+    let settings = |on: &str| format!("[on]\n{on}\n[grants]\nwrite = ['~/seen']");
+    world.install(
+        "first",
+        "echo \"$DAYLILY_SIGNAL\" | grep -o shed-door >> ~/seen",
+        &settings("signal = 'door.open'\nsubject = 'shed'\nafter = 'second'"),
+    );
+    world.install("second", &script("second"), &settings("after = 'first'"));
+    world.install("fails", "false", &settings("after = 'second'\nsignal = 'tool.failed'"));
+    world.install("never", &script("never"), &settings("after = 'fails'"));
+    world.sh(r#"printf '{"kind":"door.open","subject":"%s"}\n' front-door shed-door | $DAYLILY emit"#);
+    assert_eq!((world.read("seen"), world.runs("fails")), ("shed-door\nsecond\n".into(), vec!["failed".into()]));
+}
+
+#[test]
+fn a_missing_requirement_defers_a_run_until_its_deadline() {
+    let mut world = World::new();
+    world.write("bin/.keep", "");
+    world.set_env("PATH", format!("{}:/usr/bin:/bin", world.shown("bin")));
+    let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    world.configure(&format!("[services.nas]\nurl = 'http://{closed_port}'"));
+    let _daemon = world.start();
+    world.install("patient", "helper", "[requires]\ncommands = ['helper']\ncheck_every = '50ms'");
+    assert_mentions(&world.run("waiting", &["patient"])["reasons"], "helper is not on the PATH");
+    assert_eq!(world.count("tool.failed"), 0);
+    world.sh("printf '#!/bin/sh\\n' > helper; chmod +x helper; mv helper bin/");
+    world.wait_for_runs("patient", &["done"]);
+
+    for (name, requirement, cause) in [
+        ("disk", "mounts = ['~/bin']", "nothing is mounted at ~/bin"),
+        ("net", "services = ['nas']", "nas cannot be reached"),
+    ] {
+        world.install(name, "true", &format!("[requires]\n{requirement}\ncheck_every = '50ms'\ndeadline = '200ms'"));
+        let task = text(&world.json(&["run", name])["task"]);
+        world.wait_for_runs(name, &["failed"]);
+        assert_mentions(world.ok(&["trace", &task]), &format!("{cause}, after waiting"));
+    }
+}
+
+#[test]
+fn retries_are_opt_in() {
+    let world = World::new();
+    let script = "echo x >> ~/$0.log; [ $(wc -l < ~/$0.log) = 3 ]";
+    world.install("once", &script.replace("$0", "once"), "keep = ['~/once.log']\n[on]\nsignal = 'go'");
+    world.install(
+        "thrice",
+        &script.replace("$0", "thrice"),
+        "keep = ['~/thrice.log']\nretries = 2\nretry_after = '20ms'\n[on]\nsignal = 'go'",
+    );
+    let _daemon = world.start();
+    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    world.wait_for_runs("once", &["failed"]);
+    world.wait_for_runs("thrice", &["done"]);
+    assert_eq!((world.read("once.log"), world.count("tool.failed")), ("x\n".into(), 1));
+}
+
+#[test]
+fn files_wait_while_it_is_disabled_and_nothing_runs_once_it_is_removed() {
+    let world = watching(LOGS_FILE);
+    world.install("witness", "true", "[on]\nfile = '~/in/*'\nsettle = '200ms'");
+    let _daemon = world.start();
+    world.ok(&["disable", "job"]);
+    world.write("in/a", "a\n");
+    world.wait_for_runs("witness", &["done"]);
+    assert!(world.runs("job").is_empty());
+    world.ok(&["enable", "job"]);
+    world.wait_for_runs("job", &["done"]);
+
+    world.ok(&["remove", "job"]);
+    world.write("in/b", "b\n");
+    world.wait_for_runs("witness", &["done"; 2]);
+    assert!(world.read("seen") == "a\n" && world.has("daylily/procedures/.removed/job-1/main.sh"));
+    assert_mentions(world.fails(1, &["run", "job"]), "there is no procedure job");
+}
+
+#[test]
+fn existing_files_are_previewed_and_then_run_once() {
+    let world = watching(LOGS_FILE);
+    assert_mentions(world.ok(&["run", "job", "--existing"]), "~/in/already-there\nNothing has run.");
+    assert_eq!(column(&world.json(&["run", "job", "--existing", "--dry-run"])[0]["effects"], "op"), ["create"]);
+    assert!(!world.has("seen"));
+    world.ok(&["run", "job", "--existing", "--yes"]);
+    world.ok(&["run", "job", "--existing", "--yes"]);
+    assert_eq!(world.read("seen"), "old\n");
+}
