@@ -159,10 +159,12 @@ fn name_for(command: &str, earlier: &[CronJob]) -> Option<ProcedureName> {
         .split(['&', ';'])
         .map(str::trim)
         .find(|part| !part.is_empty() && !part.starts_with("cd ") && !part.starts_with(". "));
-    let words = working
-        .unwrap_or(command)
-        .split_whitespace()
-        .filter(|word| !word.starts_with('-') && !word.contains('=') && !word.ends_with(".lock"));
+    let words = working.unwrap_or(command).split_whitespace().filter(|word| {
+        !word.starts_with('-')
+            && !word.contains('=')
+            && !word.ends_with(".lock")
+            && !["/tmp/", "/run/", "/var/lock/"].iter().any(|locks| word.starts_with(locks))
+    });
     let mut stems = words.filter_map(|word| word.trim_matches(['"', '\'']).rsplit('/').next()?.split('.').next());
     let stem = stems.find(|stem| {
         !WRAPPERS.contains(stem) && stem.starts_with(char::is_alphabetic) && stem.parse::<ProcedureName>().is_ok()

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    files::Move,
+    files::{BlobId, Move},
     id::{ApprovalId, IncidentId, NoticeId, ProposalId, QuestionId, TaskId},
     preferences::Question,
     procedure::{Bundle, ProcedureName},
@@ -59,6 +59,8 @@ pub enum Author {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Proof {
     pub task: TaskId,
+    /// The content of the trigger file that it was made with.
+    pub input: Option<BlobId>,
     pub exchanges: Vec<Exchange>,
 }
 
@@ -108,7 +110,7 @@ pub enum Verdict {
 impl Verdict {
     pub fn meaning(self) -> &'static str {
         match self {
-            Self::Passed => "no past run that worked comes out differently",
+            Self::Passed => "of the past runs that were replayed, none that worked comes out differently",
             Self::Regressed => "a past run that worked comes out differently, or fails",
             Self::Unproven => "the failure that it is for still fails in replay",
             Self::Untested => "no past run could be replayed",

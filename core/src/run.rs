@@ -1,6 +1,6 @@
 //! What a run was seen to do.
 
-use std::{fmt, time::Duration};
+use std::{fmt, os::unix::process::ExitStatusExt, process::ExitStatus, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -68,6 +68,13 @@ pub enum Limit {
     Processes(u32),
     Staged(Size),
     Steps(u32),
+}
+
+impl Failure {
+    /// `None` for a success.
+    pub fn of(status: ExitStatus) -> Option<Self> {
+        status.signal().map(Self::Killed).or(status.code().filter(|code| *code != 0).map(Self::Exit))
+    }
 }
 
 impl fmt::Display for Failure {
@@ -156,6 +163,7 @@ pub enum Obstacle {
     AbsoluteWrite {
         path: FilePath,
     },
+    SharedMemory,
     Missing {
         path: FilePath,
     },
@@ -197,6 +205,7 @@ impl Obstacle {
                 "denied: without user namespaces {path} cannot be written by its absolute path; \
                  use ~, $HOME or $TMPDIR, set writes = \"direct\", or see `daylily doctor`"
             ),
+            Self::SharedMemory => "denied: without user namespaces there is no /dev/shm, which Python's multiprocessing needs; use threads, or see `daylily doctor`".to_owned(),
             Self::Missing { path } => format!("missing: {} does not exist", short(path)),
             Self::Connection { address } => {
                 format!("denied: a connection to {address}; to allow it, add services or hosts under [grants]")

@@ -109,7 +109,7 @@ impl Run {
 
     /// Whether doing it again could repeat something that cannot be taken back.
     pub fn left_traces(&self) -> bool {
-        self.may_have_sent || self.files == Files::WrittenDirectly
+        self.may_have_sent || self.answers.is_some() || self.files == Files::WrittenDirectly
     }
 }
 

@@ -75,6 +75,8 @@ fn show_added(screen: &mut Screen, added: &Added) {
         screen.heading(format!("A trial run, which changed and sent nothing: {}", run.state));
         suggested.iter().for_each(|grant| screen.styled(PLAIN, 2, format!("added to procedure.toml: it {grant}")));
         show::run_in_full(screen, run, "It would change");
+        let advice = "If it needs files that lay beside the script, copy them into its folder. Then check with `daylily propose`.";
+        screen.section("Before you approve it", WARNING, (!run.is_done() && run.requests.is_empty()).then_some(advice));
     }
     // The user has just handed this code over, and need not be shown it back.
     show::item(screen, &ReviewItem { diff: None, ..proposal.clone() });
@@ -106,7 +108,11 @@ pub fn create_folder(home: &Home, name: &ProcedureName, files: &[NewFile]) -> Re
 fn read_script(path: &Path) -> Result<NewFile> {
     let content = fs::read(path).map_err(|error| usage(format!("could not read {}: {error}", path.display())))?;
     let name = path.file_name().and_then(|name| name.to_str()).ok_or_else(|| usage("a script's name must be UTF-8"))?;
-    Ok((name.to_owned(), content))
+    // A shell takes the carriage returns that Windows editors save for part of each line.
+    let is_for_shell = content.starts_with(b"#!") || name.ends_with(".sh");
+    let mended =
+        str::from_utf8(&content).ok().filter(|_| is_for_shell).map(|text| text.replace("\r\n", "\n").into_bytes());
+    Ok((name.to_owned(), mended.unwrap_or(content)))
 }
 
 fn is_program(content: &[u8]) -> bool {

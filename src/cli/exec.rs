@@ -4,7 +4,7 @@ use std::{
     ffi::OsString,
     fs::File,
     io::{self, IsTerminal, Read, Write},
-    os::{fd::OwnedFd, unix::process::ExitStatusExt},
+    os::fd::OwnedFd,
     process::{Child, Command, ExitCode, ExitStatus, Stdio},
 };
 
@@ -34,10 +34,7 @@ const PULSE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 
 pub fn run(name: Option<&str>, command: &[OsString]) -> ExitCode {
     let (failure, errors) = match watch(command) {
-        Ok((status, errors)) => (
-            status.signal().map(Failure::Killed).or(status.code().filter(|code| *code != 0).map(Failure::Exit)),
-            errors,
-        ),
+        Ok((status, errors)) => (Failure::of(status), errors),
         Err(error) => {
             let message = format!("{}: {error}", command[0].display());
             complain(&message);

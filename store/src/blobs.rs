@@ -1,5 +1,5 @@
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     fs::{self, File},
     io::{self, Seek, Write},
     path::PathBuf,
@@ -7,6 +7,8 @@ use std::{
 
 use daylily_core::files::{BlobId, Blobs};
 use tempfile::NamedTempFile;
+
+use crate::Store;
 
 /// Content by its hash, one file each.
 ///
@@ -28,6 +30,15 @@ impl BlobFolder {
         paths.iter().chain(folder).try_for_each(|path| File::open(path)?.sync_all())
     }
 
+    /// Deletes all that is not `wanted`. Nothing may be putting or using a blob meanwhile.
+    pub fn sweep(&self, wanted: &HashSet<BlobId>) -> io::Result<()> {
+        let is_wanted = |name: &str| name.parse().is_ok_and(|id| wanted.contains(&id));
+        let entries = fs::read_dir(&self.folder)?.flatten();
+        entries
+            .filter(|entry| !entry.file_name().to_str().is_some_and(is_wanted))
+            .try_for_each(|entry| fs::remove_file(entry.path()))
+    }
+
     fn path(&self, id: BlobId) -> PathBuf {
         self.folder.join(id.to_string())
     }
@@ -35,6 +46,20 @@ impl BlobFolder {
     /// The size is checked because a power cut can leave an unsynced blob short.
     fn holds(&self, id: BlobId, size: u64) -> bool {
         self.path(id).metadata().is_ok_and(|metadata| metadata.len() == size)
+    }
+}
+
+impl Store {
+    /// Every string in a record that could be a blob's id. Reading the JSON as text misses no field added later.
+    pub fn blobs_in_use(&self) -> crate::Result<HashSet<BlobId>> {
+        let mut ids = HashSet::new();
+        for table in ["tasks", "proposals", "procedures", "cases", "facts"] {
+            let mut statement = self.connection.prepare(&format!("SELECT body FROM {table}"))?;
+            for body in statement.query_map([], |row| row.get::<_, String>(0))? {
+                ids.extend(body?.split('"').filter_map(|text| text.parse::<BlobId>().ok()));
+            }
+        }
+        Ok(ids)
     }
 }
 

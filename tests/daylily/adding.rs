@@ -144,3 +144,20 @@ fn an_adopted_job_stays_off_while_its_line_is_there() {
     assert_eq!(world.read("out"), format!("hello there {}first\nsecond\n", world.sh("date +%Y")));
     assert!(!world.has("edited"));
 }
+
+#[test]
+fn a_trial_suggests_the_folder_that_is_used_and_not_the_way_to_it() {
+    in_every_mode(|world| {
+        world.sh("mkdir -p work/out work/other project; touch project/file");
+        world.write(
+            "job.sh",
+            "#!/bin/bash\r\nset -e\r\ncd ~/project; ls\r\nmkdir -p ~/work/out; echo 1 > ~/work/out/file\r\n",
+        );
+        let trial = &world.json(&["add", "job", "job.sh"])["trial"];
+        assert_eq!(
+            (&trial["grants"]["read"], &trial["grants"]["write"]),
+            (&json!(["~/project"]), &json!(["~/work/out"])),
+            "{trial:#}"
+        );
+    });
+}

@@ -122,7 +122,7 @@ fn a_link_that_leads_out_of_the_grants_does_not_land() {
     world.install("links", "ln -s ../private.txt ~/out/rules.csv", "[grants]\nwrite = ['~/out']");
     assert_mentions(
         &world.run("failed", &["links"])["reasons"],
-        "a link that leads outside its grants: ~/out/rules.csv",
+        "leads outside its grants or stands in place of one: ~/out/rules.csv",
     );
     world.install("links", "ln -s file ~/out/latest", "[grants]\nwrite = ['~/out']");
     world.run("done", &["links"]);
@@ -248,4 +248,31 @@ fn a_job_outside_the_sandbox_is_pointed_out_watched_and_not_replayed() {
     assert_eq!(world.json(&["propose", "backup"])["verdict"], "untested");
     assert_eq!(world.read("used"), "hunter2\n");
     assert_mentions(world.fails(1, &["undo", "t1"]), "no undo");
+}
+
+#[test]
+fn a_run_cannot_point_its_own_grant_elsewhere() {
+    for (script, settings) in [
+        ("ln -s ~/private ~/out/latest", "keep = ['~/out/latest']"),
+        ("ln -s ~/private ~/out/latest; false", "keep = ['~/out/latest']"),
+        ("ln -s ~/private ~/out/latest", "[grants]\nread = ['~/private']\nwrite = ['~/out/latest']"),
+    ] {
+        let world = World::new();
+        world.sh("mkdir private out");
+        world.install("job", script, settings);
+        world.run("failed", &["job"]);
+        assert!(!world.has("out/latest"), "{script}");
+    }
+}
+
+#[test]
+fn a_denial_that_the_script_shrugs_off_is_mentioned_once() {
+    in_every_mode(|world| {
+        world.write("data/a.csv", "");
+        world.install("job", "cat ~/data/*.csv ~/optional.conf | sort > ~/out", "[grants]\nwrite = ['~/out']");
+        world.run("done", &["job"]);
+        assert_eq!(world.run("done", &["job"])["remarks"].as_array().unwrap().len(), 1);
+        let notices = column(&world.json(&["notices"]), "text");
+        assert!(notices.len() == 1 && notices[0].contains("~/data is not granted"), "{notices:?}");
+    });
 }

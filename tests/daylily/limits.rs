@@ -29,8 +29,9 @@ fn what_a_script_leaves_running_neither_holds_the_run_nor_survives_it() {
     in_every_mode(|world| {
         let time = unique_sleep();
         world.install("job", &format!("(setsid sleep {time} &); echo finished"), "");
-        assert_eq!(world.run("done", &["job"])["stdout"], "finished\n");
-        assert!(!is_alive(&time));
+        let report = world.run("done", &["job"]);
+        assert_mentions(&report["remarks"], "left a process running");
+        assert!(report["stdout"] == "finished\n" && !is_alive(&time));
     });
 }
 
@@ -103,5 +104,14 @@ echo $step > "$DAYLILY_CHECKPOINT"
         world.install("long", script, "[grants]\nwrite = ['~/out']");
         world.run("done", &["long"]);
         assert_eq!(world.read("out"), "1\n2\n3\n");
+    });
+}
+
+#[test]
+fn a_logger_that_is_still_writing_when_the_script_ends_may_finish() {
+    in_every_mode(|world| {
+        world.install("job", "echo last words | (sleep 0.05; tee ~/log) &", "[grants]\nwrite = ['~/log']");
+        assert_eq!(world.run("done", &["job"])["stdout"], "last words\n");
+        assert_eq!(world.read("log"), "last words\n");
     });
 }

@@ -9,6 +9,7 @@ mod daemon;
 mod day;
 mod examples;
 mod limits;
+mod moved_service;
 mod repairs;
 mod replay;
 mod review;

@@ -1,16 +1,11 @@
 //! Each built-in repair mends a real break with one approval, and is not misled by evidence that only looks like it.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
-
 use serde_json::Value;
 
 use crate::support::*;
 
 /// One failure is enough for an incident here, as it is for a triggered run.
-fn impatient(mut world: World) -> World {
+pub fn impatient(mut world: World) -> World {
     world.configure("[[rule]]\nkind = 'tool.failed'\ncount = 1");
     world.write("bin/.keep", "");
     world.set_env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", world.shown("bin")));
@@ -30,7 +25,7 @@ fn assert_repaired(world: &World, title: &str) -> Value {
 }
 
 #[track_caller]
-fn assert_not_repaired(world: &World, finding: &str) {
+pub fn assert_not_repaired(world: &World, finding: &str) {
     assert_eq!(world.inbox("procedure"), [] as [Value; 0]);
     assert_mentions(world.ok(&["review", &text(&world.item("incident")["id"])]), finding);
 }
@@ -57,6 +52,13 @@ fn a_moved_folder_or_file_is_followed() {
             "~/finance",
             "mv finance/rules/rates finance/rates.txt",
             "has moved to ~/finance/rates.txt",
+        ),
+        ("cat ~/finance/rules/rates", "~/finance/rules", "mv finance/rules 'My Rules'", "has moved to ~/My Rules"),
+        (
+            r#"perl -e 'open F, join "/", $ENV{HOME}, "finance", "rules", "rates" or die $!; print <F>'"#,
+            "~/finance/rules",
+            "mv finance/rules rules",
+            "has moved to ~/rules",
         ),
         (
             "cd ~/finance; cat ./rules/rates",
@@ -90,6 +92,16 @@ fn a_moved_output_folder_is_followed() {
         assert_repaired(&world, "~/out has moved to ~/archive");
         assert_eq!(world.read("archive/log"), "ran\nran\n");
     });
+}
+
+#[test]
+fn a_repair_is_withdrawn_when_the_original_comes_back() {
+    let world = reading_rules(World::new(), "cat ~/finance/rules/rates", "~/finance/rules");
+    world.sh("mv finance/rules finance/rules.bak");
+    world.run("failed", &["job"]);
+    let repair = world.item("procedure");
+    world.write("finance/rules/rates", "2.0\n");
+    assert_mentions(world.fails(1, &["approve", &text(&repair["id"])]), "~/finance/rules is back");
 }
 
 #[test]
@@ -158,7 +170,7 @@ fn a_repair_is_written_back_around_a_hand_edit_and_a_rejected_one_stays_away() {
 fn calling_helper(name: &str) -> World {
     let world = impatient(World::new());
     world.write(format!("bin/{name}"), "#!/bin/sh\necho helped\n");
-    world.install("job", &format!("echo $(date '+%F %T'); {name}"), "");
+    world.install("job", &format!("echo $(date '+%F %T') took $(date +%N); {name}; echo {name} finished"), "");
     world.run("done", &["job"]);
     world
 }
@@ -299,77 +311,5 @@ fn when_no_repair_fits_the_incident_says_how_the_input_differs() {
         }
         world.append("daylily/procedures/job/main.sh", "# no cure\n");
         assert_eq!(world.json(&["propose", "job"])["verdict"], "unproven");
-    }
-}
-
-const TOKEN: &str = "expense-T0KEN";
-
-/// A procedure that has submitted two receipts, and a service that answers with `redirect` from then on.
-fn submitting_expenses(redirect: impl Fn(&str) -> String + Send + Sync + 'static) -> (World, Server) {
-    let has_moved = Arc::new(AtomicBool::new(false));
-    let flag = has_moved.clone();
-    let old = Server::start(
-        move |request| if flag.load(Ordering::SeqCst) { redirect(request) } else { http(201, "", "accepted\n") },
-    );
-    let mut world = impatient(World::new());
-    world.set_env("EXPENSES_TOKEN", TOKEN);
-    world.add_service("expenses", &old);
-    world.configure("header = 'Authorization: Bearer {secret}'\nsecret_env = 'EXPENSES_TOKEN'");
-    let script = "env > $TMPDIR/env; ! grep -r T0K[E]N $TMPDIR /proc/self/environ . || exit 9
-answer=$(curl -s --data-binary @\"$DAYLILY_FILE\" $EXPENSES_URL/claims); [ \"$answer\" = accepted ]; cat \"$DAYLILY_FILE\" >> ~/submitted";
-    world.install("job", script, "[grants]\nwrite = ['~/submitted']\nservices = ['expenses']");
-    world.run_on("done", "job", "1", "taxi\n");
-    world.run_on("done", "job", "2", "hotel\n");
-    has_moved.store(true, Ordering::SeqCst);
-    (world, old)
-}
-
-#[test]
-fn a_moved_service_is_proved_with_one_approved_submission() {
-    if lacks(&["curl"]) {
-        return;
-    }
-    let new =
-        Server::start(|request| if request.contains(TOKEN) { http(201, "", "accepted\n") } else { http(401, "", "") });
-    let location = format!("location: {}/v2/claims\r\n", new.url());
-    let (world, old) = submitting_expenses(move |_| http(308, &location, ""));
-    world.run_on("failed", "job", "3", "lunch\n");
-    world.run_on("failed", "job", "4", "train\n");
-    let repair = world.item("procedure");
-    assert_eq!(
-        (text(&repair["verdict"]), column(&repair["cases"], "outcome").join(" ")),
-        ("unproven".into(), "same same still_failing still_failing".into())
-    );
-    assert_mentions(&repair["wider_grants"], &format!("with their credential, to {}/v2", new.url()));
-    assert!(new.received().is_empty());
-
-    world.approve(&world.item("approval"));
-    let repair = world.item("procedure");
-    assert_eq!(
-        (text(&repair["verdict"]), column(&repair["cases"], "outcome").join(" ")),
-        ("passed".into(), "same same fixed unreplayable".into())
-    );
-    assert_eq!(world.read("submitted"), "taxi\nhotel\n");
-
-    world.approve(&repair);
-    assert_eq!((world.read("submitted"), new.received().len()), ("taxi\nhotel\nlunch\n".into(), 1));
-    world.approve(&world.item("approval"));
-    let bodies: Vec<_> = new.received().iter().map(|request| request.lines().last().unwrap().to_owned()).collect();
-    assert_eq!((bodies, old.received().len()), (vec!["lunch".into(), "train".into()], 4));
-    assert_eq!(world.read("submitted"), "taxi\nhotel\nlunch\ntrain\n");
-    assert_eq!(world.sh("grep -rl T0KEN daylily || true"), "");
-}
-
-#[test]
-fn a_temporary_redirect_or_one_to_a_log_in_page_is_not_a_move() {
-    if lacks(&["curl"]) {
-        return;
-    }
-    for (status, location, finding) in
-        [(307, "/spare/claims", "That is temporary"), (301, "/login", "exited with status 1")]
-    {
-        let (world, _old) = submitting_expenses(move |_| http(status, &format!("location: {location}\r\n"), ""));
-        world.run_on("failed", "job", "3", "lunch\n");
-        assert_not_repaired(&world, finding);
     }
 }

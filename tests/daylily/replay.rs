@@ -58,7 +58,7 @@ fn a_case_that_cannot_be_reproduced_is_no_pass() {
     let world = World::new();
     world.install("job", "printf '\\377' > ~/out; head -c 64 /dev/urandom >> ~/out", "[grants]\nwrite = ['~/out']");
     world.run("done", &["job"]);
-    world.edit(SCRIPT, "64", "32");
+    world.edit(SCRIPT, "urandom", "urandom | tr a b");
     let proposal = world.json(&["propose", "job"]);
     assert_eq!(
         (text(&proposal["verdict"]), column(&proposal["cases"], "outcome")),
@@ -118,4 +118,15 @@ fn try_reruns_one_case_on_the_working_copy() {
     let said = world.ok(&["try", "job", "--case", "t1"]);
     assert!(said.contains("create  ~/out") && said.contains("+1") && said.contains("fixed"), "{said}");
     assert!(!world.has("out") && world.inbox("procedure").is_empty());
+}
+
+#[test]
+fn random_names_folder_modes_and_line_numbers_mislead_nobody() {
+    let world = World::new();
+    let script = "mkdir -m 700 ~/out; for n in 1 2 3 4 5; do echo $((n * 100)) > ~/out/$(cat /proc/sys/kernel/random/uuid); done; missing || true";
+    world.install("job", script, "[grants]\nwrite = ['~/out']");
+    world.run("done", &["job"]);
+    assert_eq!(replayed(&world, "mkdir", "# A comment.\nmkdir"), ("same".into(), String::new()));
+    assert_eq!(replayed(&world, "n * 100", "n * 0").0, "changed");
+    assert_eq!(replayed(&world, "700", "777").0, "changed");
 }

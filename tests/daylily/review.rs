@@ -113,3 +113,40 @@ fn a_new_version_that_fails_where_the_old_one_succeeds_is_rolled_back() {
     assert_eq!((world.read("seen"), &world.json(&["status"])["procedures"][0]["version"]), ("123\n".into(), &1.into()));
     assert_mentions(world.ok(&["notices"]), "rolled back");
 }
+
+#[test]
+fn a_verdict_follows_the_runs_that_come_after_it() {
+    let world = World::new();
+    world.install("job", "cat \"$DAYLILY_FILE\"", "");
+    world.run_on("done", "job", "a", "5");
+    world.edit(SCRIPT, "cat", "tr -d - <");
+    assert_eq!(world.json(&["propose", "job"])["verdict"], "passed");
+    world.run_on("done", "job", "b", "-5");
+    assert_eq!(world.item("procedure")["verdict"], "regressed");
+}
+
+#[test]
+fn what_a_new_check_refused_is_not_run_again_unasked() {
+    let world = World::new();
+    let settings = "[on]\nsignal = 'go'\n[grants]\nwrite = ['~/out']";
+    world.install("job", "echo html > ~/out", settings);
+    world.install("job", "echo html > ~/out", &format!("check = '! grep html ~/out'\n{settings}"));
+    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    assert_mentions(&world.item("approval")["reasons"], "did not pass the check");
+    assert!(!world.has("out"));
+}
+
+#[test]
+fn probation_also_covers_a_version_that_crashes_before_it_sends() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    let (world, server) = (World::new(), Server::answering(""));
+    world.add_service("api", &server);
+    let (script, settings) = ("curl -sf -d @\"$DAYLILY_FILE\" $API_URL", "[grants]\nservices = ['api']");
+    world.install("job", script, settings);
+    world.run_on("done", "job", "a", "abc");
+    world.install("job", &format!("grep -q a \"$DAYLILY_FILE\"; {script}"), settings);
+    world.run_on("failed", "job", "b", "123");
+    assert_eq!((&world.json(&["status"])["procedures"][0]["version"], server.received().len()), (&1.into(), 1));
+}

@@ -256,3 +256,95 @@ fn a_git_pull_from_a_local_repository_is_unharmed() {
         }
     });
 }
+
+#[test]
+fn folders_can_be_remade_unlocked_and_locked() {
+    with_small_and_large_grants(|world| {
+        world.sh("mkdir -p out/locked out/open build; touch out/locked/file build/old; chmod 555 out/locked");
+        world.install("modes", "chmod u+w ~/out/locked; rm -r ~/out/locked; chmod 700 ~/out/open", WRITES_OUT);
+        world.install("remake", "rm -rf ~/build; mkdir ~/build; touch ~/build/new", "[grants]\nwrite = ['~/build']");
+        world.run("done", &["modes"]);
+        world.run("done", &["remake"]);
+        assert_eq!(world.sh("ls build out; stat -c %a out/open"), "build:\nnew\n\nout:\nmany\nopen\n700\n");
+    });
+}
+
+#[test]
+fn a_backup_of_a_large_read_grant_holds_its_files() {
+    in_every_mode(|world| {
+        world.sh("mkdir docs; cd docs; seq 1100 | xargs touch");
+        world.install("job", "tar cf ~/out -C ~ docs", &format!("{WRITES_OUT}\nread = ['~/docs']"));
+        world.run("done", &["job"]);
+        assert_eq!(world.sh("tar tf out | wc -l"), "1101\n");
+    });
+}
+
+#[test]
+fn what_others_do_during_a_run_is_kept() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    let Some(world) = World::in_mode(Mode::NAMESPACES) else { return };
+    world.sh("mkdir -p out/tmp project; touch project/thesis; echo first > log; cd out; seq 1100 | xargs touch");
+    let home = world.home.clone();
+    let other = Server::start(move |request| {
+        match request.contains("/move") {
+            true => std::fs::rename(home.join("project"), home.join("out/tmp/project")).unwrap(),
+            false => std::fs::write(home.join("log"), "first\nother\n").unwrap(),
+        }
+        http(200, "", "")
+    });
+    world.add_service("other", &other);
+    world.install(
+        "logs",
+        "echo own >> ~/log; curl -s $OTHER_URL; false",
+        "keep = ['~/log']\n[grants]\nservices = ['other']",
+    );
+    world.run("failed", &["logs"]);
+    assert_eq!(world.read("log"), "first\nother\nown\n");
+    world.install("cleans", "rm -r ~/out/tmp; curl -s $OTHER_URL/move", &format!("{WRITES_OUT}\nservices = ['other']"));
+    world.run("waiting", &["cleans"]);
+    assert!(world.has("out/tmp/project/thesis"));
+}
+
+#[test]
+fn a_full_disk_holds_one_result_back_and_nothing_else() {
+    let Some(world) = World::in_mode(Mode::NAMESPACES) else { return };
+    world.install("job", "echo small > ~/out/a; echo more >> ~/out/big", WRITES_OUT);
+    let said = world
+        .sh("mkdir out; unshare -Urm sh -ec 'mount -t tmpfs -o size=1m small out; head -c 700K /dev/zero > out/big
+        $DAYLILY run job 2>&1 || $DAYLILY review; ls -A out; wc -c < out/big'");
+    assert!(said.contains("No space left") && said.contains("approval") && said.ends_with("\nbig\n716800\n"), "{said}");
+}
+
+#[test]
+fn undo_refuses_to_put_a_file_where_a_folder_of_the_users_is() {
+    let world = World::new();
+    world.write("out/x", "file");
+    world.install("job", "rm ~/out/x; mkdir ~/out/x", WRITES_OUT);
+    world.run("done", &["job"]);
+    world.write("out/x/mine", "");
+    assert_mentions(world.fails(1, &["undo", "t1"]), "now holds other files");
+    world.sh("rm out/x/mine; $DAYLILY undo t1");
+    assert_eq!(world.read("out/x"), "file");
+}
+
+#[test]
+fn the_night_clears_unused_content_and_keeps_what_undo_and_replay_need() {
+    let world = World::new();
+    world.write("out", "before\n");
+    world.install(
+        "job",
+        "echo after > ~/out; echo $$-$(date +%N) > ~/scratch",
+        "[grants]\nwrite = ['~/out', '~/scratch']",
+    );
+    world.run("done", &["job"]);
+    let blobs = || world.sh("ls daylily/state/blobs").lines().count();
+    let needed = blobs();
+    world.run("done", &["job", "--dry-run"]);
+    assert!(blobs() > needed);
+    world.ok(&["consolidate"]);
+    assert_eq!(blobs(), needed);
+    world.ok(&["undo", "t1"]);
+    assert_eq!(world.read("out"), "before\n");
+}

@@ -214,3 +214,22 @@ fn existing_files_are_previewed_and_then_run_once() {
     world.ok(&["run", "job", "--existing", "--yes"]);
     assert_eq!(world.read("seen"), "old\n");
 }
+
+#[test]
+fn a_restored_copy_of_handled_files_does_not_run_them_again() {
+    let world = watching(LOGS_FILE);
+    world.sh("mv in old; cp -a old in");
+    let _daemon = world.start();
+    assert_seen(&world, "");
+}
+
+#[test]
+fn a_direct_run_says_which_files_it_passed_over() {
+    let world = World::new();
+    world.write("in/.keep", "");
+    world.install("job", "touch ~/in/made", &format!("writes = 'direct'\n{}", ON_FILES.replace("'~/seen', ", "")));
+    let _daemon = world.start();
+    world.write("in/file", "");
+    world.wait_for_runs("job", &["done"]);
+    assert_mentions(world.ok(&["notices"]), "~/in/made came while t1 was writing there");
+}

@@ -65,6 +65,16 @@ pub struct Stamp {
     pub modified: Timestamp,
 }
 
+impl Stamp {
+    /// A restored backup or a remounted disk has new inodes. They count only where times are too coarse to tell by.
+    pub fn is_same_as(self, known: Option<Self>) -> bool {
+        known.is_some_and(|known| {
+            (known.size, known.modified) == (self.size, self.modified)
+                && (known.inode == self.inode || self.modified.subsec_nanosecond() != 0)
+        })
+    }
+}
+
 impl From<&Metadata> for Stamp {
     fn from(metadata: &Metadata) -> Self {
         let modified = Timestamp::new(metadata.mtime(), metadata.mtime_nsec() as i32).unwrap_or_default();

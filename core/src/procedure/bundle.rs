@@ -36,6 +36,11 @@ impl Bundle {
         &self.files
     }
 
+    /// With the files of `other` that it lacks.
+    pub fn with_files_of(&self, other: &Self) -> Self {
+        Self { files: other.files.clone().into_iter().chain(self.files.clone()).collect(), ..self.clone() }
+    }
+
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }

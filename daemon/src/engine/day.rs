@@ -99,6 +99,7 @@ impl Engine {
 
     /// The file is written first and the notes are dropped second. The pass can be repeated, so a crash loses nothing.
     pub(super) fn consolidate(&mut self) -> Result<Summary> {
+        self.is_sweep_due = true;
         let (notes, today) = (self.day()?.notes, self.today());
         let night = self.edit_preferences(|document| {
             let night = consolidate(document, &notes, today);

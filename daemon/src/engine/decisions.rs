@@ -1,12 +1,12 @@
 //! Carrying out the user's yes or no.
 
-use daylily_control::review::{self, still_to_do};
+use daylily_control::review;
 use daylily_core::{
     id::{ApprovalId, IncidentId, ProposalId, ReviewId},
     incident::Incident,
     procedure::ProcedureName,
-    review::{Action, Approval, Author, Decision, Outcome, Proposal},
-    task::{Run, Task, TaskState, Trigger},
+    review::{Action, Approval, Author, Decision, Proposal},
+    task::{Task, TaskState},
     words::list,
 };
 use daylily_executors::Context;
@@ -101,9 +101,18 @@ impl Engine {
                 "the folder of {name} changed after {id} was replayed; run `daylily propose {name}` and look again"
             );
         }
-        if let Some(moved) = proposal.change.moves.iter().find(|moved| !moved.to.exists()) {
+        if let Some(moved) = self.outdated_move(proposal) {
             self.withdraw(proposal.clone())?;
-            refuse!("{id} follows a move to {}, which is no longer there", self.host.short(&moved.to));
+            refuse!(
+                "{id} is withdrawn: {} is back, or {} is gone",
+                self.host.short(&moved.from),
+                self.host.short(&moved.to)
+            );
+        }
+        if self.proving.contains(&id) {
+            refuse!(
+                "{id} is being tested against the live service; `daylily review {id}` will show the result in a moment"
+            );
         }
         Ok(())
     }
@@ -128,71 +137,6 @@ impl Engine {
             summary.succeeded = case.result.succeeded();
             self.store.update_case(&case)?;
             self.store.update_case_summary(&summary)?;
-        }
-        Ok(())
-    }
-
-    /// Runs again what the incident kept from being done, or offers to. What `fix` does not fix keeps it open.
-    fn make_up_for(&mut self, mut incident: Incident, fix: Option<&Proposal>, done: &mut Done) -> Result<()> {
-        let missed = self.missed_runs(&incident)?;
-        incident.missed.clear();
-        for task in still_to_do(&missed) {
-            let Some(mut run) = task.run().cloned() else { continue };
-            let result = fix.and_then(|fix| fix.cases.iter().find(|case| case.task == task.id));
-            if result.is_some_and(|case| {
-                case.outcome == Outcome::StillFailing && case.fails_as_before && !case.needs_service
-            }) {
-                incident.missed.push(task.id);
-                continue;
-            }
-            if let Trigger::File { path } | Trigger::Manual { file: Some(path) } = &mut run.trigger {
-                *path =
-                    fix.iter().flat_map(|fix| &fix.change.moves).fold(path.clone(), |path, moved| moved.apply(&path));
-            }
-            let proof = fix
-                .and_then(|fix| fix.proof.as_ref())
-                .filter(|proof| missed.iter().any(|tested| tested.id == proof.task && is_same_work(tested, task)));
-            self.redo(task, &run, proof.map(|proof| proof.exchanges.clone()), done)?;
-        }
-        if !incident.missed.is_empty() {
-            done.messages.push(format!("{} stays open: {} would still fail.", incident.id, list(&incident.missed)));
-            return Ok(self.store.save(&incident)?);
-        }
-        done.messages.push(format!("Closed {}.", incident.id));
-        self.close_incident(incident, fix.map_or("you took it up".to_owned(), |fix| format!("{} was approved", fix.id)))
-    }
-
-    fn redo(
-        &mut self,
-        task: &Task,
-        run: &Run,
-        answers: Option<Vec<daylily_core::run::Exchange>>,
-        done: &mut Done,
-    ) -> Result<()> {
-        let what = run.trigger.describe(&self.home.user);
-        if run.trigger.file().is_some_and(|file| !file.exists()) {
-            done.messages.push(format!("{} is not run again: {what} is gone.", task.id));
-        } else if run.left_traces() && answers.is_none() {
-            let sent = run.observation.iter().flat_map(|seen| &seen.exchanges).filter(|exchange| exchange.sent);
-            let traces = if run.may_have_sent {
-                format!("had already sent: {}", list(sent))
-            } else {
-                "writes directly".to_owned()
-            };
-            let reasons = vec![
-                format!("Run {} again ({what})?", task.id),
-                format!("It failed, but {traces}."),
-                "Running it again may repeat that.".into(),
-            ];
-            self.ask_about(task, Action::Rerun(task.id), reasons)?;
-            done.messages.push(format!(
-                "{} may already have had an effect, so `daylily review` asks before it runs again.",
-                task.id
-            ));
-        } else {
-            let again = self.queue_run(run.again().with_answers(answers))?;
-            done.messages.push(format!("{again} makes up for {} ({what}).", task.id));
-            done.tasks.push(again);
         }
         Ok(())
     }
@@ -250,19 +194,4 @@ impl Engine {
         self.atomically(|engine| engine.go_live(earlier, &format!("rolled back: {why}")))?;
         Ok(Done { messages: vec![message, hint], tasks: Vec::new() })
     }
-
-    pub(super) fn end_probation(&mut self, task: &Task, run: &Run) -> Result<()> {
-        let mut done = self
-            .roll_back(&run.procedure, &format!("{} failed, and the earlier version passes the same input", task.id))?;
-        if !run.trigger.is_manual() {
-            self.redo(task, run, None, &mut done)?;
-        }
-        self.notify(run.procedure.as_str(), format!("rolled back. {}", done.messages.join(" ")))
-    }
-}
-
-fn is_same_work(one: &Task, other: &Task) -> bool {
-    one.run()
-        .zip(other.run())
-        .is_some_and(|(one, other)| daylily_control::dispatch::makes_up_for(&one.trigger, &other.trigger))
 }

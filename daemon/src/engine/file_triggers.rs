@@ -129,7 +129,7 @@ impl Engine {
         let is_away = !folder.is_dir() || self.senses.problems.contains_key(&*folder.to_string_lossy());
         match stamp(path) {
             None if !is_away => self.store.set_handled(name, path, None)?,
-            Some(now) if !is_unfinished(path) && self.store.handled(name, path)? != Some(now) => {
+            Some(now) if !is_unfinished(path) && !now.is_same_as(self.store.handled(name, path)?) => {
                 self.arrivals.settling.insert((name.clone(), path.to_owned()), (Instant::now() + on.settle.0, now));
             }
             _ => {}
@@ -186,7 +186,7 @@ impl Engine {
         let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
         let (manifest, handled) = (procedure.manifest(), self.store.handled(&name, &path)?);
         // While it is off, its files wait: they are looked for when it is on again.
-        if handled == Some(now) || !self.is_on(procedure) {
+        if now.is_same_as(handled) || !self.is_on(procedure) {
             return Ok(());
         }
         // A run that writes in place may be the one that is changing this file.

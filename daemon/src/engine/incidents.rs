@@ -4,15 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use daylily_control::{
     aggregation::{self, Tally},
-    dispatch::makes_up_for,
     packages, review,
 };
 use daylily_core::{
-    id::{IncidentId, TaskId},
+    id::IncidentId,
     incident::{Incident, IncidentKey, Investigation},
     procedure::ProcedureName,
     review::{Author, Proposal},
-    task::{Run, Task, TaskState, Work},
+    task::{Task, TaskState, Work},
     units::Period,
     words::{count, excerpt},
 };
@@ -108,40 +107,6 @@ impl Engine {
 
     pub(super) fn incident_of(&self, name: &ProcedureName) -> Result<Option<Incident>> {
         self.open_incident(&aggregation::procedure_key(name.as_str()))
-    }
-
-    /// Notes that a failed run's work is still to do, along with that of the failures that led up to the incident.
-    pub(super) fn note_missed(&mut self, task: &Task, run: &Run) -> Result<()> {
-        let Some(mut incident) = self.incident_of(&run.procedure)? else { return Ok(()) };
-        if incident.missed.is_empty() {
-            let recent = self.store.latest_about::<Task>(run.procedure.as_str(), RECENT)?;
-            let earlier = recent.iter().rev().filter(|earlier| earlier.id < task.id).take(incident.count as usize - 1);
-            incident
-                .missed
-                .extend(earlier.take_while(|earlier| earlier.state == TaskState::Failed).map(|earlier| earlier.id));
-            incident.missed.reverse();
-        }
-        incident.missed.push(task.id);
-        Ok(self.store.save(&incident)?)
-    }
-
-    /// A success ends a procedure's incident only when no failed run's work is left undone.
-    pub(super) fn note_success(&mut self, task: TaskId, run: &Run) -> Result<()> {
-        let Some(mut incident) = self.incident_of(&run.procedure)? else { return Ok(()) };
-        let is_undone = |failed: &Run| {
-            !makes_up_for(&run.trigger, &failed.trigger) && failed.trigger.file().is_none_or(|file| file.exists())
-        };
-        let missed = self.missed_runs(&incident)?;
-        incident.missed =
-            missed.iter().filter(|failed| failed.run().is_some_and(is_undone)).map(|failed| failed.id).collect();
-        match incident.missed.is_empty() {
-            true => self.close_incident(incident, format!("{task} succeeded")),
-            false => Ok(self.store.save(&incident)?),
-        }
-    }
-
-    pub(super) fn missed_runs(&self, incident: &Incident) -> Result<Vec<Task>> {
-        incident.missed.iter().map(|id| self.find(*id)).collect()
     }
 
     fn close_after(&mut self, success: &Signal) -> Result<()> {

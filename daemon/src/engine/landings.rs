@@ -1,10 +1,12 @@
 //! Landing a run's files, and taking them back. A landing is on record before it starts, so a crash only delays it.
 
+use std::path::Path;
+
 use daylily_core::{
     files::{Effect, Entry, FilePath},
     id::TaskId,
     review::Action,
-    task::{Files, Task, TaskState},
+    task::{Files, Run, Task, TaskState},
     words::list,
 };
 use daylily_executors::{Context, staging::landing};
@@ -40,18 +42,19 @@ impl Engine {
         let run = run_of(&mut task)?.clone();
         let seen = run.observation.clone().unwrap_or_default();
         if run.files == Files::WrittenDirectly {
-            // Not all that it wrote is known, but its trigger file is the likeliest to set it off again.
-            let paths = seen.effects.iter().map(|effect| &*effect.path).chain(run.trigger.file());
             return self.atomically(|engine| {
-                engine.note_written(paths, &lineage_after(&run))?;
+                engine.note_written_directly(&task, &run)?;
                 engine.conclude(task, is_regression)
             });
         }
-        let (effects, outcome) = if seen.succeeded() {
-            (seen.effects, Files::Landed)
-        } else {
-            (self.kept(&task, seen.effects), Files::OnlyKept)
+        let procedure = self.procedures.get(&run.procedure);
+        let keep: Vec<_> =
+            procedure.iter().flat_map(|it| &it.manifest().keep).map(|path| path.resolve(&self.home.user)).collect();
+        let (mut effects, outcome) = match seen.succeeded() {
+            true => (seen.effects, Files::Landed),
+            false => (landing::within(seen.effects, &keep), Files::OnlyKept),
         };
+        landing::merge_appends(&mut effects, &keep, &*self.blobs);
         let changed = effects.iter().filter(|effect| changed_meanwhile.contains(&effect.path));
         let mut conflicts: Vec<_> =
             changed.map(|effect| format!("{} has changed since", self.host.short(&effect.path))).collect();
@@ -61,19 +64,29 @@ impl Engine {
         match (conflicts.is_empty(), outcome) {
             (true, _) if !effects.is_empty() => self.land(Landing { task: task.id, effects, outcome, is_regression }),
             (false, Files::Landed) => self.atomically(|engine| engine.hold(task, conflicts)),
-            _ => self.atomically(|engine| engine.conclude(task, is_regression)),
+            _ => {
+                conflicts
+                    .iter()
+                    .for_each(|conflict| task.note(self.now(), format!("nothing was kept, because {conflict}")));
+                self.atomically(|engine| engine.conclude(task, is_regression))
+            }
         }
     }
 
-    /// The effects on the paths in `keep`, with the new folders that they need.
-    fn kept(&self, task: &Task, effects: Vec<Effect>) -> Vec<Effect> {
-        let procedure = task.procedure().and_then(|name| self.procedures.get(name));
-        let keep: Vec<_> = procedure
-            .iter()
-            .flat_map(|procedure| &procedure.manifest().keep)
-            .map(|path| path.resolve(&self.home.user))
-            .collect();
-        landing::within(effects, &keep)
+    /// A file that appeared during a direct run may be the run's own or the user's. It must not set the procedure off
+    /// for ever, so it is passed over, and the user is told.
+    fn note_written_directly(&mut self, task: &Task, run: &Run) -> Result<()> {
+        let written = run.landed().iter().filter(|effect| effect.after.is_some()).map(|effect| &*effect.path);
+        let is_in_doubt = |path: &&Path| {
+            Some(*path) != run.trigger.file() && self.procedures_triggered_by(path).contains(&run.procedure)
+        };
+        let in_doubt = list(written.clone().filter(is_in_doubt).map(|path| self.host.short(path)));
+        self.note_written(written.chain(run.trigger.file()), &lineage_after(run))?;
+        if in_doubt.is_empty() {
+            return Ok(());
+        }
+        let (name, id) = (&run.procedure, task.id);
+        self.notify(name.as_str(), format!("{in_doubt} came while {id} was writing there, and did not trigger it; see `daylily run {name} --existing`"))
     }
 
     fn hold(&mut self, mut task: Task, conflicts: Vec<String>) -> Result<()> {
@@ -137,17 +150,19 @@ impl Engine {
 
     fn carry_out(&mut self, landing: Landing) -> Result<()> {
         let (mut task, name) = (self.find::<Task>(landing.task)?, landing.task.to_string());
-        let applied = landing::apply(&landing.effects, &name, &*self.blobs);
-        if applied.is_err() {
-            // Whatever did land goes back. If that fails too, the record stays and recovery tries again.
-            landing::apply(&landing.effects.iter().map(Effect::reversed).collect::<Vec<_>>(), &name, &*self.blobs)?;
-        }
-        let failed_undo = applied.as_ref().err().filter(|_| landing.outcome == Files::Undone).map(ToString::to_string);
+        let applied = landing::apply(&landing.effects, &name, &*self.blobs).map_err(|error| {
+            let reversed: Vec<_> = landing.effects.iter().map(Effect::reversed).collect();
+            match landing::apply(&reversed, &name, &*self.blobs) {
+                Ok(_) => error.to_string(),
+                Err(second) => format!("{error}, and some files could not be put back ({second})"),
+            }
+        });
+        let failed_undo = applied.as_ref().err().filter(|_| landing.outcome == Files::Undone).cloned();
         self.atomically(|engine| {
             engine.store.clear_fact::<Landing>(&name)?;
             match (applied, landing.outcome) {
                 (Ok(left_alone), _) => engine.landed(&mut task, landing, &left_alone),
-                (Err(error), Files::Landed) => engine.hold(task, vec![error.to_string()]),
+                (Err(error), Files::Landed) => engine.hold(task, vec![error]),
                 (Err(_), Files::Undone) => Ok(()),
                 (Err(_), _) => engine.conclude(task, landing.is_regression),
             }

@@ -6,6 +6,7 @@ mod events;
 mod file_triggers;
 mod incidents;
 mod landings;
+mod missed;
 mod procedures;
 mod proofs;
 mod proposals;
@@ -21,7 +22,7 @@ mod views;
 mod workers;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     sync::{Arc, mpsc::Receiver},
     time::{Duration, Instant},
 };
@@ -29,7 +30,7 @@ use std::{
 use daylily_control::dispatch::Ticket;
 use daylily_core::{
     config::Config,
-    id::TaskId,
+    id::{ProposalId, TaskId},
     procedure::{Procedure, ProcedureName},
     review::Notice,
     task::Task,
@@ -72,12 +73,17 @@ pub struct Engine {
     workers: Workers,
     waiters: Vec<(TaskId, Reply)>,
     replays: Replays,
+    /// Tasks whose requirements are being looked for. They hold their place as running, in memory only.
+    looking: HashSet<TaskId>,
+    /// Proposals that are being tested against a live service.
+    proving: HashSet<ProposalId>,
     senses: Senses,
     arrivals: Arrivals,
     day_ends_at: Timestamp,
     connections: usize,
     /// Set when something failed in the background: what it was, and when to recover.
     trouble: Option<(String, Instant)>,
+    is_sweep_due: bool,
     is_stopping: bool,
 }
 
@@ -98,10 +104,13 @@ impl Engine {
             workers: Workers::default(),
             waiters: Vec::new(),
             replays: Replays::default(),
+            looking: HashSet::new(),
+            proving: HashSet::new(),
             senses: Senses::default(),
             arrivals: Arrivals::default(),
             day_ends_at: Timestamp::MIN,
             trouble: None,
+            is_sweep_due: false,
             is_stopping: false,
             home,
             clock,
@@ -172,6 +181,7 @@ impl Engine {
             Self::fire_schedules,
             Self::take_settled_files,
             Self::propose_settled_edits,
+            Self::sweep_when_idle,
             Self::dispatch,
             Self::answer_waiters,
         ];

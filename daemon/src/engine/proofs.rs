@@ -1,6 +1,7 @@
 //! Proving a fix against the live service, which replay never does by itself.
 
 use daylily_core::{
+    files::BlobId,
     id::{ProposalId, TaskId},
     review::{Action, Approval, CaseResult, Decision, Outcome, Proof, Proposal},
     run::Observation,
@@ -85,14 +86,24 @@ impl Engine {
                 Ok(engine.store.set_fact(&id.to_string(), &Proving { proposal: id, task })?)
             })
         }));
+        let input = case.input().and_then(|(_, entry)| entry.blob());
+        self.proving.insert(id);
         let work = move |host: &_, leash: &_| {
             Replay { host, live: None, change: &proposal.change, leash }.run_proposal(&case, network).0.observation
         };
-        self.spawn(work, move |engine, seen| engine.atomically(|engine| engine.proved(id, task, seen)));
+        self.spawn(work, move |engine, seen| engine.atomically(|engine| engine.proved(id, task, input, seen)));
         Ok(())
     }
 
-    fn proved(&mut self, id: ProposalId, task: TaskId, seen: Observation) -> Result<()> {
+    fn proved(&mut self, id: ProposalId, task: TaskId, input: Option<BlobId>, seen: Observation) -> Result<()> {
+        self.proving.remove(&id);
+        // Whoever is later asked whether to run it again must see these requests too.
+        let mut failed = self.find(task)?;
+        run_of(&mut failed)?
+            .observation
+            .iter_mut()
+            .for_each(|earlier| earlier.exchanges.extend(seen.exchanges.clone()));
+        self.store.save(&failed)?;
         self.store.clear_fact::<Proving>(&id.to_string())?;
         let mut proposal: Proposal = self.find(id)?;
         let ending = seen.failure.as_ref().map_or("passed".to_owned(), ToString::to_string);
@@ -104,7 +115,7 @@ impl Engine {
         if let Some(case) = proposal.cases.iter_mut().find(|case| case.task == task) {
             (case.details, case.needs_service) = (vec![account], false);
             if seen.succeeded() {
-                proposal.proof = Some(Proof { task, exchanges: seen.exchanges.clone() });
+                proposal.proof = Some(Proof { task, input, exchanges: seen.exchanges.clone() });
                 (case.outcome, case.observation) = (Outcome::Fixed, Some(seen));
             }
         }

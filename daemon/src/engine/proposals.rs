@@ -7,9 +7,10 @@ use std::{
 
 use daylily_control::review::turned_down;
 use daylily_core::{
+    files::Move,
     id::{ProposalId, ReviewId},
     procedure::{Bundle, ProcedureName},
-    review::{Action, Approval, Author, CaseResult, Change, Decision, Proposal, Verdict},
+    review::{Action, Approval, Author, CaseResult, Change, Decision, Outcome, Proposal, Verdict},
 };
 use daylily_executors::{
     bundle,
@@ -29,7 +30,7 @@ pub struct Replays {
     edited: BTreeMap<ProcedureName, Instant>,
     /// Of working copies, with whoever waits for the result.
     running: BTreeMap<ProcedureName, (Bundle, Leash, Vec<Reply>)>,
-    /// Proposals that are being replayed on failures that came after them.
+    /// Proposals that are being replayed on runs that came after them.
     catching_up: Vec<ProposalId>,
 }
 
@@ -210,6 +211,11 @@ impl Engine {
     /// Adds results for cases that the proposal has none for, and stores its verdict.
     pub(super) fn judge(&mut self, proposal: &mut Proposal, mut results: Vec<CaseResult>) -> Result<()> {
         results.retain(|new| proposal.cases.iter().all(|old| old.task != new.task));
+        // A difference counts even after its case is thinned out. Nothing else need pile up.
+        let kept = self.store.case_summaries(&proposal.procedure)?;
+        proposal.cases.retain(|old| {
+            matches!(old.outcome, Outcome::Changed | Outcome::Broken) || kept.iter().any(|case| case.task == old.task)
+        });
         proposal.cases.append(&mut results);
         proposal.cases.sort_by_key(|case| case.task);
         super::proofs::apply_proof(proposal);
@@ -221,12 +227,22 @@ impl Engine {
         })
     }
 
-    /// Replays the pending proposals on the failures that they have not been tried on.
+    /// A move that a proposal follows, and that the disk no longer bears out.
+    pub(super) fn outdated_move<'a>(&self, proposal: &'a Proposal) -> Option<&'a Move> {
+        let is_repair = proposal.change.author != Author::User;
+        proposal.change.moves.iter().find(|moved| !moved.to.exists() || (is_repair && moved.from.exists()))
+    }
+
+    /// Replays the pending proposals on the runs that came after them, so that no verdict goes stale.
     pub(super) fn catch_up_proposals(&mut self, name: &ProcedureName) -> Result<()> {
         for proposal in self.pending_proposals(name)? {
+            if self.outdated_move(&proposal).is_some() {
+                self.withdraw(proposal)?;
+                continue;
+            }
             let latest = proposal.cases.last().map(|case| case.task);
             let mut cases = self.store.cases(name)?;
-            cases.retain(|case| !case.result.succeeded() && Some(case.task) > latest);
+            cases.retain(|case| Some(case.task) > latest);
             if cases.is_empty() || self.replays.catching_up.contains(&proposal.id) {
                 continue;
             }

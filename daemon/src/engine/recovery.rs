@@ -12,10 +12,10 @@ use daylily_core::{
     task::{Task, TaskState},
     words::visible,
 };
-use daylily_executors::staging::remove_tree;
+use daylily_executors::{Context, staging::remove_tree};
 
 use super::Engine;
-use crate::Result;
+use crate::{Error, Result};
 
 const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(5);
 
@@ -36,11 +36,18 @@ impl Engine {
         self.procedures =
             self.store.procedures()?.into_iter().map(|procedure| (procedure.name.clone(), procedure)).collect();
         self.tickets = self.store.open_records::<Task>()?.iter().map(|task| (task.id, Ticket::from(task))).collect();
+        self.tickets
+            .values_mut()
+            .filter(|ticket| self.looking.contains(&ticket.task))
+            .for_each(|ticket| ticket.state = TaskState::Running);
         Ok(())
     }
 
     /// No worker is running, so a task that is on record as running was cut off.
     pub(super) fn sort_out_interrupted(&mut self) -> Result<()> {
+        self.looking.clear();
+        self.proving.clear();
+        self.reload()?;
         let running = self.tickets.values().filter(|ticket| ticket.state == TaskState::Running);
         for id in running.map(|ticket| ticket.task).collect::<Vec<_>>() {
             let task = self.find(id)?;
@@ -79,12 +86,29 @@ impl Engine {
         let recover_at = self.trouble.take().map_or_else(|| Instant::now() + PAUSE_AFTER_TROUBLE, |(_, time)| time);
         self.trouble = Some((error, recover_at));
         // Whoever waits for a task that will not move learns that now, and not when the trouble is over.
-        if self.workers.is_empty() {
-            self.waiters.clear();
+        self.fail_waiters();
+    }
+
+    /// Clears away the content that only replays, trials and dropped cases used.
+    pub(super) fn sweep_when_idle(&mut self) -> Result<()> {
+        if self.workers.is_empty() && std::mem::take(&mut self.is_sweep_due) {
+            self.blobs.sweep(&self.store.blobs_in_use()?).trying("clear unused content out of the store")?;
+        }
+        Ok(())
+    }
+
+    fn fail_waiters(&mut self) {
+        let Some((trouble, _)) = &self.trouble else { return };
+        let is_stuck = |id: &_| {
+            self.workers.is_empty() || self.tickets.get(id).is_some_and(|ticket| ticket.state == TaskState::Queued)
+        };
+        for (id, reply) in self.waiters.extract_if(.., |(id, _)| is_stuck(id)) {
+            reply.send(Err::<(), _>(Error::Failed(format!("{id} waits until Daylily has recovered: {trouble}"))));
         }
     }
 
     pub(super) fn recover_from_trouble(&mut self) -> Result<()> {
+        self.fail_waiters();
         let is_due = |(_, recover_at): &mut (String, Instant)| *recover_at <= Instant::now();
         if self.workers.is_empty() && self.trouble.take_if(is_due).is_some() {
             self.replays = Default::default();

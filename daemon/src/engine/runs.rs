@@ -7,7 +7,7 @@ use daylily_core::{
     id::TaskId,
     procedure::{Bundle, Procedure, ProcedureName, Writes},
     review::{Author, Change, Outcome},
-    run::{Failure, Observation},
+    run::{Exchange, Failure, Observation},
     task::{Files, Run, Task, TaskState, Trigger},
     words::excerpt,
 };
@@ -56,13 +56,17 @@ impl Engine {
             return self.launch(task, procedure);
         }
         // Its place is held in memory only, so that hours of looking again write nothing.
-        self.track(&Task { state: TaskState::Running, ..task.clone() });
+        let id = task.id;
+        self.looking.insert(id);
+        self.track(&Task { state: TaskState::Running, ..task });
         let bundle = procedure.live.bundle.clone();
-        self.spawn(move |host, _| requires::unmet(host, &bundle), move |engine, unmet| engine.looked(task, unmet));
+        self.spawn(move |host, _| requires::unmet(host, &bundle), move |engine, unmet| engine.looked(id, unmet));
         Ok(())
     }
 
-    fn looked(&mut self, mut task: Task, unmet: Option<String>) -> Result<()> {
+    fn looked(&mut self, id: TaskId, unmet: Option<String>) -> Result<()> {
+        self.looking.remove(&id);
+        let mut task: Task = self.find(id)?;
         let procedure = task.procedure().and_then(|name| self.procedures.get(name)).cloned();
         let Some(procedure) = procedure else {
             return self.advance(&mut task, TaskState::Cancelled, "its procedure was removed");
@@ -98,15 +102,22 @@ impl Engine {
             Network::Recorded,
         );
         let trigger = run.trigger.clone();
+        let usual_answers = if procedure.probation > 0 { self.usual_answers(&procedure.name)? } else { Vec::new() };
         task.package = packages::for_run(&procedure, &trigger, &self.home.user);
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
         self.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
         self.spawn(
-            move |host, leash| perform(host, &procedure, id, trigger, network, leash),
+            move |host, leash| perform(host, &procedure, id, trigger, network, usual_answers, leash),
             move |engine, finished| engine.ran(id, finished),
         );
         Ok(())
+    }
+
+    /// What the services said to the last run that worked.
+    pub(super) fn usual_answers(&self, name: &ProcedureName) -> Result<Vec<Exchange>> {
+        let last_good = self.store.cases(name)?.into_iter().rfind(|case| case.result.succeeded());
+        Ok(last_good.map(|case| case.result.exchanges).unwrap_or_default())
     }
 
     fn mark_sending(&mut self, id: TaskId) -> Result<()> {
@@ -159,6 +170,8 @@ impl Engine {
         }
         self.advance(&mut task, TaskState::Done, &format!("it succeeded in {:.0?}", seen.took))?;
         self.note_success(task.id, &run)?;
+        self.mention_refusal(&task, &run)?;
+        self.catch_up_proposals(&run.procedure)?;
         let on_probation = self
             .procedures
             .get(&run.procedure)
@@ -174,6 +187,24 @@ impl Engine {
             self.queue_run(Run::new(name, Trigger::After { task: task.id }, lineage.clone()))?;
         }
         Ok(())
+    }
+
+    /// A script that shrugs off a denial may be doing less than its user thinks. They are told when that begins.
+    fn mention_refusal(&mut self, task: &Task, run: &Run) -> Result<()> {
+        let Some(obstacle) = run.obstacles.first() else { return Ok(()) };
+        let recent = self.store.latest_about::<Task>(run.procedure.as_str(), 10)?;
+        if recent
+            .iter()
+            .filter(|other| other.id != task.id)
+            .filter_map(Task::run)
+            .any(|earlier| earlier.obstacles.contains(obstacle))
+        {
+            return Ok(());
+        }
+        self.notify(
+            run.procedure.as_str(),
+            format!("{} ended well, but was {}", task.id, obstacle.describe(&self.home.user)),
+        )
     }
 
     fn fail(&mut self, mut task: Task, is_regression: bool) -> Result<()> {
@@ -207,6 +238,7 @@ fn perform(
     task: TaskId,
     trigger: Trigger,
     network: Network,
+    usual_answers: Vec<Exchange>,
     leash: &Leash,
 ) -> Finished {
     let live = &procedure.live.bundle;
@@ -219,7 +251,10 @@ fn perform(
     let case = snapshot.map(|snapshot| Case { task, trigger, snapshot, search_path, result: ran.observation.clone() });
     let passes = |bundle: &Bundle, case: &Case| {
         let change = Change { bundle: bundle.clone(), author: Author::User, reasons: Vec::new(), moves: Vec::new() };
-        Replay { host, live: Some(live), change: &change, leash }.one(case).outcome == Outcome::Fixed
+        // A version that crashed before it sent anything has left no answer for the earlier one's requests.
+        let mut case = case.clone();
+        case.result.exchanges.extend(usual_answers.clone());
+        Replay { host, live: Some(live), change: &change, leash }.one(&case).outcome == Outcome::Fixed
     };
     let previous = procedure.earlier.last().filter(|_| procedure.probation > 0 && !ran.observation.succeeded());
     let is_regression = previous.zip(case.as_ref()).is_some_and(|(previous, case)| passes(&previous.bundle, case));

@@ -25,8 +25,7 @@ impl Engine {
     pub(super) fn dry_run(&mut self, name: &ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
         let bundle = self.procedure(name)?.live.bundle.clone();
         // The last good run's answers let a script that only fetches get to its end.
-        let last_good = self.store.cases(name)?.into_iter().rfind(|case| case.result.succeeded());
-        let network = Network::Recorded(last_good.map(|case| case.result.exchanges).unwrap_or_default());
+        let network = Network::Recorded(self.usual_answers(name)?);
         self.answer_later(reply, move |host, leash| {
             Ok(report_of_trial(
                 host,

@@ -8,10 +8,10 @@ use std::{
     sync::LazyLock,
 };
 
-use daylily_core::{files::Stamp, procedure::MANIFEST_FILE};
-use regex::Regex;
+use daylily_core::{files::Stamp, procedure::Bundle};
+use regex::{Captures, Regex};
 
-use super::{Bar, Candidate, Evidence, Leads, is_inert, is_part_of_name, replace_whole};
+use super::{Bar, Candidate, Evidence, Leads, is_inert};
 use crate::{
     Host, bundle,
     requires::{find_command, is_program},
@@ -139,18 +139,13 @@ fn new_names(evidence: &Evidence<'_>, name: &str, folders: &[PathBuf]) -> Vec<(S
     names.into_iter().map(|((_, why), _, name)| (name, why)).collect()
 }
 
-fn renamed(
-    host: &Host,
-    bundle: &daylily_core::procedure::Bundle,
-    from: &str,
-    to: &str,
-) -> Option<daylily_core::procedure::Bundle> {
-    let rename = |path: &Path, text: &str| {
-        let is_prose = |line: &str| path == Path::new(MANIFEST_FILE) && line.starts_with("description");
-        let lines = text.split_inclusive('\n');
-        lines
-            .map(|line| if is_prose(line) { line.to_owned() } else { replace_whole(line, from, to, is_part_of_name) })
-            .collect()
+/// Only where the name is called, so that a file or a message with the same word in it stays as it is.
+fn renamed(host: &Host, bundle: &Bundle, from: &str, to: &str) -> Option<Bundle> {
+    const BEFORE_A_CALL: &str = r#"(?:^|[;|&(`!{]|\b(?:if|then|else|do|while|exec|env|xargs|nice|time)\s|[(\[]\s*f?["']|^(?:run|check)\s*=\s*["']+)\s*"#;
+    let call =
+        Regex::new(&format!(r#"(?m)({BEFORE_A_CALL}(?:[^\s"']*/)?){}($|[\s"'`;|)])"#, regex::escape(from))).ok()?;
+    let rename = |_: &Path, text: &str| {
+        call.replace_all(text, |found: &Captures<'_>| format!("{}{to}{}", &found[1], &found[2])).into_owned()
     };
     bundle::edited(bundle, &*host.blobs, rename).ok()
 }

@@ -6,6 +6,7 @@ mod limit;
 mod moved;
 mod redirect;
 mod regression;
+mod rewrite;
 
 use daylily_core::{
     case::Case,
@@ -16,7 +17,7 @@ use daylily_core::{
     run::Obstacle,
 };
 
-pub(crate) use self::moved::follow_move;
+pub(crate) use self::rewrite::follow_move;
 use crate::{Host, replay::Replay, sandbox::Leash};
 
 /// What is known about a failing procedure.
@@ -131,20 +132,6 @@ fn prove(
     } else {
         Ok((change, results))
     }
-}
-
-/// Replaces `from` where it is a whole word, with `is_part` saying what continues one.
-fn replace_whole(text: &str, from: &str, to: &str, is_part: fn(char) -> bool) -> String {
-    let (mut replaced, mut done) = (String::new(), 0);
-    for (start, _) in text.match_indices(from) {
-        let end = start + from.len();
-        let continues_before = from.starts_with(is_part) && text[..start].ends_with(is_part);
-        if !continues_before && !text[end..].starts_with(is_part) {
-            replaced.extend([&text[done..start], to]);
-            done = end;
-        }
-    }
-    replaced + &text[done..]
 }
 
 fn is_part_of_name(character: char) -> bool {

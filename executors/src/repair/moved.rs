@@ -15,7 +15,7 @@ use daylily_core::{
     run::Obstacle,
 };
 
-use super::{Bar, Candidate, Evidence, Leads, is_inert, is_part_of_name, replace_whole};
+use super::{Bar, Candidate, Evidence, Leads, is_inert, rewrite};
 use crate::{
     Host, bundle,
     host::within,
@@ -62,7 +62,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
         leads.findings.push("The new name holds characters that are not safe to put into a script unseen.".to_owned());
         return leads;
     }
-    for rewrite in [follow_move, follow_move_in_pieces] {
+    for rewrite in rewrite::WAYS {
         let edit = |_: &Path, text: &str| moves.iter().fold(text.to_owned(), |text, moved| rewrite(host, &text, moved));
         if let Ok(bundle) = bundle::edited(evidence.live(), &*host.blobs, edit)
             && leads.candidates.iter().all(|earlier| earlier.bundle != bundle)
@@ -186,33 +186,4 @@ fn whole_move(mut from: &Path, mut to: &Path) -> Move {
         (from, to) = (from_folder, to_folder);
     }
     Move { from: from.into(), to: to.into() }
-}
-
-/// Rewrites the path wherever a text spells it whole: absolute, or from the home in the usual ways.
-pub(crate) fn follow_move(host: &Host, text: &str, moved: &Move) -> String {
-    let mut text = replace_whole(text, &moved.from.to_string(), &moved.to.to_string(), is_part_of_name);
-    let Ok(from) = moved.from.strip_prefix(&host.home) else { return text };
-    for home in ["~", "$HOME", "${HOME}", "\"$HOME\""] {
-        let to = moved
-            .to
-            .strip_prefix(&host.home)
-            .map_or_else(|_| moved.to.to_string(), |to| format!("{home}/{}", to.display()));
-        text = replace_whole(&text, &format!("{home}/{}", from.display()), &to, is_part_of_name);
-    }
-    text
-}
-
-/// Also where a script builds the path from parts, as in `home / "finance" / "rules"` or `$base/rules`.
-fn follow_move_in_pieces(host: &Host, text: &str, moved: &Move) -> String {
-    let shared = moved.from.iter().zip(moved.to.iter()).take_while(|(from, to)| from == to).count();
-    let [from, to] =
-        [&moved.from, &moved.to].map(|path| path.iter().skip(shared).collect::<PathBuf>().display().to_string());
-    // The paths that are already rewritten are set aside, in case the new name contains the old one.
-    let [whole, short] =
-        [moved.to.to_string(), moved.to.strip_prefix(&host.home).unwrap_or(&moved.to).display().to_string()];
-    let mut text = follow_move(host, text, moved).replace(&whole, "\0W").replace(&format!("/{short}"), "\0S");
-    for before in ["\"", "'", "/"] {
-        text = replace_whole(&text, &format!("{before}{from}"), &format!("{before}\0P"), is_part_of_name);
-    }
-    text.replace("\0P", &to).replace("\0S", &format!("/{short}")).replace("\0W", &whole)
 }

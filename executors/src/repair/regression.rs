@@ -16,7 +16,11 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
                 procedure.live.number, procedure.live.proposal, evidence.failure.task
             ),
         ];
-        Candidate::new(previous.bundle.clone(), Bar::Fixes, reasons)
+        // Files that were added since, such as notes, stay if they can.
+        let with_additions = previous.bundle.with_files_of(evidence.live());
+        [with_additions, previous.bundle.clone()].map(|bundle| Candidate::new(bundle, Bar::Fixes, reasons.clone()))
     });
-    Leads { candidates: candidates.into_iter().collect(), findings: Vec::new() }
+    let mut candidates: Vec<_> = candidates.into_iter().flatten().collect();
+    candidates.dedup_by(|a, b| a.bundle == b.bundle);
+    Leads { candidates, findings: Vec::new() }
 }

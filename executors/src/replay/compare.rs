@@ -1,23 +1,29 @@
 //! All that a run did, as labelled texts that can be compared one by one.
 
-use std::{fmt::Write, time::Duration};
+use std::{fmt::Write, sync::LazyLock, time::Duration};
 
 use daylily_core::{
-    files::{BlobId, Content, Effect, Entry, Move, telling},
+    files::{BlobId, Content, Effect, Entry, Move},
     review::{CaseResult, Outcome},
     run::{Answer, Observation},
     units::Size,
     words::shorten,
 };
+use regex::Regex;
 use similar::{ChangeTag, TextDiff};
 
-use super::mask::{Pattern, all_equal};
+use super::mask::{Pattern, all_equal, bytes_fit};
 use crate::Host;
 
 /// Larger content is compared by its hash.
 const MAX_TEXT: Size = Size::mebibytes(8);
 const MAX_LINES_SHOWN: usize = 8;
 const MAX_FACETS_SHOWN: usize = 6;
+
+/// Where in a script a warning came from, which any added line changes.
+static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(\.(?:py|sh|js|rb|pl)"?)(?:[:,]? line |: ?)[0-9]+"#).expect("the pattern is a constant")
+});
 
 /// Lists of changed files and of requests, each followed by their contents in the same order.
 pub struct Facets {
@@ -30,10 +36,12 @@ struct Facet {
     value: Value,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Value {
     Text(String),
-    Opaque(BlobId),
+    Binary(Vec<u8>),
+    /// The hash of what is too large to look into.
+    Opaque(String),
 }
 
 #[derive(PartialEq)]
@@ -64,8 +72,13 @@ impl Facets {
         let stored = |label: String, blob: BlobId| {
             let is_small =
                 host.blobs.open(blob).and_then(|file| file.metadata()).is_ok_and(|found| found.len() <= MAX_TEXT.0);
-            let text = is_small.then(|| String::from_utf8(host.blobs.get(blob).ok()?).ok()).flatten();
-            Facet { label, value: text.map_or(Value::Opaque(blob), Value::Text) }
+            let value = match is_small.then(|| host.blobs.get(blob).ok()).flatten() {
+                Some(bytes) => {
+                    String::from_utf8(bytes).map_or_else(|binary| Value::Binary(binary.into_bytes()), Value::Text)
+                }
+                None => Value::Opaque(blob.to_string()),
+            };
+            Facet { label, value }
         };
 
         let mut effects = seen.effects.clone();
@@ -76,7 +89,7 @@ impl Facets {
         // Writing what was already there is no result.
         let essence = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.content.clone(), entry.mode));
         effects.retain(|effect| essence(&effect.before) != essence(&effect.after));
-        let mut files = vec![text("files", telling(&effects).map(|effect| describe(host, effect)).collect())];
+        let mut files = vec![text("files", effects.iter().map(|effect| describe(host, effect)).collect())];
         files.extend(
             effects.iter().filter_map(|effect| Some(stored(host.short(&effect.path), effect.after.as_ref()?.blob()?))),
         );
@@ -96,7 +109,7 @@ impl Facets {
 
         let said = [
             ("output", seen.stdout.clone()),
-            ("error output", seen.stderr.clone()),
+            ("error output", LINE_NUMBER.replace_all(&seen.stderr, "$1").into_owned()),
             ("notices", seen.notices.join("\n")),
         ];
         let facets = Self { groups: [files, requests, said.map(|(label, said)| text(label, said)).into()] };
@@ -119,6 +132,19 @@ impl Facets {
     }
 
     pub fn compare(&self, references: &[Self]) -> Comparison {
+        if all_equal(references.iter().map(|reference| &reference.groups[0][0].value)) {
+            return self.compare_in_order(references);
+        }
+        // Random names say nothing about which file is which, so the contents are put in an order of their own.
+        let by_content = |facets: &Self| {
+            let mut groups = facets.groups.clone();
+            groups[0][1..].sort_by(|a, b| a.value.cmp(&b.value));
+            Self { groups }
+        };
+        by_content(self).compare_in_order(&references.iter().map(by_content).collect::<Vec<_>>())
+    }
+
+    fn compare_in_order(&self, references: &[Self]) -> Comparison {
         let (mut differences, mut unsteady) = (Vec::new(), None);
         for (group, facets) in self.groups.iter().enumerate() {
             let mut lists_agree = true;
@@ -154,8 +180,9 @@ impl Facet {
     fn compare(&self, references: &[&Self]) -> Comparison {
         let texts = references.iter().map(|reference| match &reference.value {
             Value::Text(text) => Some(text.as_str()),
-            Value::Opaque(_) => None,
+            _ => None,
         });
+        let other_content = || Comparison::Different(vec![format!("{}: other content", self.label)]);
         match (&self.value, texts.collect::<Option<Vec<_>>>()) {
             _ if references.iter().any(|reference| reference.value == self.value) => Comparison::Same,
             (Value::Text(text), Some(samples)) => match Pattern::of(&samples).map(|pattern| pattern.align(text)) {
@@ -163,24 +190,58 @@ impl Facet {
                 Some((expected, found)) => Comparison::Different(show(&self.label, &expected, &found)),
                 None => Comparison::Unsteady(self.label.clone()),
             },
-            _ if all_equal(references.iter().map(|reference| &reference.value)) => {
-                Comparison::Different(vec![format!("{}: other content", self.label)])
+            _ if all_equal(references.iter().map(|reference| &reference.value)) => other_content(),
+            _ => {
+                let samples = references.iter().map(|reference| reference.bytes()).collect::<Option<Vec<_>>>();
+                match samples.zip(self.bytes()).and_then(|(samples, bytes)| bytes_fit(&samples, bytes)) {
+                    Some(true) => Comparison::Same,
+                    Some(false) => other_content(),
+                    None => Comparison::Unsteady(self.label.clone()),
+                }
             }
-            _ => Comparison::Unsteady(self.label.clone()),
+        }
+    }
+
+    fn bytes(&self) -> Option<&[u8]> {
+        match &self.value {
+            Value::Text(text) => Some(text.as_bytes()),
+            Value::Binary(bytes) => Some(bytes),
+            Value::Opaque(_) => None,
         }
     }
 }
 
 fn describe(host: &Host, effect: &Effect) -> String {
+    let slash = if effect.entries().last().is_some_and(Entry::is_folder) { "/" } else { "" };
+    let usual_mode = effect.before.as_ref().map_or(if slash.is_empty() { 0o644 } else { 0o755 }, |before| before.mode);
     let detail = match &effect.after {
         Some(Entry { content: Content::Link { target }, .. }) => format!(" -> {target}"),
-        Some(after) if after.is_folder() => "/".to_owned(),
-        Some(after) if effect.before.as_ref().map_or(after.mode != 0o644, |before| before.mode != after.mode) => {
-            format!(" (mode {:o})", after.mode)
-        }
+        Some(after) if after.mode != usual_mode => format!(" (mode {:o})", after.mode),
         _ => String::new(),
     };
-    format!("{} {}{detail}\n", effect.op(), host.short(&effect.path))
+    format!("{} {}{slash}{detail}\n", effect.op(), host.short(&effect.path))
+}
+
+/// The start of what a run printed, and of what it added to files.
+pub fn preview(host: &Host, seen: &Observation) -> Vec<String> {
+    const LINES: usize = 4;
+    let text = |entry: &Option<Entry>| match entry {
+        Some(entry) => {
+            String::from_utf8(host.blobs.get(entry.blob().filter(|_| entry.size() <= MAX_TEXT.0)?).ok()?).ok()
+        }
+        None => Some(String::new()),
+    };
+    let printed = Some(("output".to_owned(), String::new(), seen.stdout.clone()));
+    let written = seen
+        .effects
+        .iter()
+        .filter_map(|effect| Some((host.short(&effect.path), text(&effect.before)?, text(&effect.after)?)));
+    let changed = printed.into_iter().chain(written).filter(|(_, was, is)| was != is).take(3);
+    changed
+        .flat_map(|(label, was, is)| {
+            show(&label, &was.lines().collect::<Vec<_>>(), &is.lines().collect::<Vec<_>>()).into_iter().take(LINES)
+        })
+        .collect()
 }
 
 fn show(label: &str, expected: &[&str], found: &[&str]) -> Vec<String> {

@@ -1,5 +1,7 @@
 //! Comparing a text with several samples of what the live version makes, masking only what varies among them.
 
+const CLOCK_DIGITS: usize = 6;
+
 /// What a text must be like in order to count as the same.
 pub struct Pattern<'a> {
     samples: Vec<Vec<&'a str>>,
@@ -68,10 +70,35 @@ fn token_fits<'a>(mut samples: impl Iterator<Item = &'a str> + Clone, token: &st
     if all_equal(samples.clone()) {
         samples.any(|sample| sample == token)
     } else if samples.clone().all(is_number) {
-        is_number(token) || is_hex(token)
+        // Long numbers that start alike come from the clock, so one that starts otherwise is another time or unit.
+        let first = samples.clone().next().unwrap_or_default();
+        let shared = (0..first.len())
+            .take_while(|end| {
+                samples.clone().all(|sample| sample.len() == first.len() && sample.starts_with(&first[..=*end]))
+            })
+            .count();
+        match shared {
+            0..CLOCK_DIGITS => is_number(token) || is_hex(token),
+            _ => is_number(token) && token.len() == first.len() && token.starts_with(&first[..shared - 1]),
+        }
     } else {
         samples.any(|sample| is_word(sample) == is_word(token))
     }
+}
+
+/// Whether `bytes` agree with the samples wherever these agree. `None` if too much varies for that to mean anything.
+pub fn bytes_fit(samples: &[&[u8]], bytes: &[u8]) -> Option<bool> {
+    let (shortest, longest) =
+        (samples.iter().map(|sample| sample.len()).min()?, samples.iter().map(|sample| sample.len()).max()?);
+    let slack = longest - shortest + longest / 10;
+    if bytes.len() + slack < shortest || bytes.len() > longest + slack {
+        return Some(false);
+    }
+    let is_steady = |place: &usize| all_equal(samples.iter().map(|sample| sample[*place]));
+    let is_comparable = shortest == longest && (0..shortest).filter(is_steady).count() * 10 >= shortest * 9;
+    is_comparable.then(|| {
+        bytes.len() == shortest && (0..shortest).filter(is_steady).all(|place| bytes[place] == samples[0][place])
+    })
 }
 
 /// Runs of ASCII letters and digits, runs of spaces, and every other character by itself.
@@ -121,6 +148,21 @@ mod tests {
         assert!(!fits(&samples, "10:00:xx total=42\n"));
         assert!(!fits(&samples, "10:00:02 total=42"));
         assert!(!fits(&["时间1金额42", "时间3金额42"], "时间2金额43"));
+    }
+
+    #[test]
+    fn a_time_in_another_day_or_unit_is_a_difference() {
+        let samples = ["1798200001.25", "1798200003.5"];
+        assert!(fits(&samples, "1798200002.125"));
+        assert!(!fits(&samples, "1798027202.125") && !fits(&samples, "1798200002125.0"));
+    }
+
+    #[test]
+    fn binary_content_is_compared_where_it_is_steady() {
+        let samples: [&[u8]; 2] = [b"\xff1 amount=42", b"\xff3 amount=42"];
+        let fits = [&b"\xff2 amount=42"[..], b"\xff2 amount=24", b""].map(|bytes| bytes_fit(&samples, bytes));
+        assert_eq!(fits, [Some(true), Some(false), Some(false)]);
+        assert_eq!(bytes_fit(&[b"\xffabc", b"\xffxyz"], b"\xff123"), None);
     }
 
     #[test]

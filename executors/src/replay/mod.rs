@@ -92,7 +92,7 @@ impl Replay<'_> {
         match live.filter(|live| live.succeeded() && self.is_faithful(live, case)) {
             Some(live) => self.against_live(case, live, proposed, &mut result),
             None if case.result.succeeded() => self.against_recording(case, proposed, &mut result),
-            None => against_failure(case, proposed, &mut result),
+            None => against_failure(self.host, case, proposed, &mut result),
         }
         if !proposed.succeeded() {
             result.details.extend(ran.obstacles.iter().map(|obstacle| obstacle.describe(&self.host.home)));
@@ -157,7 +157,11 @@ impl Replay<'_> {
         }
         let recorded = Facets::of(self.host, &case.result, &self.change.moves);
         let at_another_time = recorded.map_text(clock::disturber(self.host, &case.result, proposed));
-        match Facets::of(self.host, proposed, &[]).compare(&[recorded, at_another_time]) {
+        let comparison = Facets::of(self.host, proposed, &[]).compare(&[recorded, at_another_time]);
+        match comparison {
+            Comparison::Different(_) if self.differs_only_as_it_varies(case, proposed) => {
+                Comparison::Same.record_in(result)
+            }
             Comparison::Different(_) if is_partial(case) => {}
             comparison => comparison.record_in(result),
         }
@@ -165,13 +169,24 @@ impl Replay<'_> {
             .details
             .push("the live version no longer reproduces this case, so the recording is the reference".to_owned());
     }
+
+    /// With no live version to show what varies by itself, such as a duration, the proposal's own runs must show it.
+    fn differs_only_as_it_varies(self, case: &Case, proposed: &Observation) -> bool {
+        let first = Facets::of(self.host, proposed, &[]);
+        let mut samples = vec![first.map_text(clock::disturber(self.host, proposed, &case.result)), first];
+        let again = || self.run_proposal(case, Network::Recorded(case.result.exchanges.clone())).0.observation;
+        let runs = std::iter::repeat_with(again).take(if proposed.took < QUICK { MAX_LIVE_RUNS - 1 } else { 1 });
+        samples.extend(runs.filter(Observation::succeeded).map(|seen| Facets::of(self.host, &seen, &[])));
+        Facets::of(self.host, &case.result, &self.change.moves).compare(&samples) == Comparison::Same
+    }
 }
 
-fn against_failure(case: &Case, proposed: &Observation, result: &mut CaseResult) {
+fn against_failure(host: &Host, case: &Case, proposed: &Observation, result: &mut CaseResult) {
     let unrecorded: Vec<_> =
         proposed.exchanges.iter().filter(|exchange| exchange.answer == Answer::Unrecorded).collect();
     if proposed.succeeded() && unrecorded.is_empty() {
-        result.outcome = Outcome::Fixed;
+        // Ending well is not the same as being right, so the user is shown what it now does.
+        (result.outcome, result.details) = (Outcome::Fixed, compare::preview(host, proposed));
         return;
     }
     result.outcome = Outcome::StillFailing;

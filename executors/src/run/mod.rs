@@ -90,7 +90,10 @@ impl Job<'_> {
         let stage = Stage::lay_out(self.host, self.bundle, &snapshot, disk)?;
         let mut ran = self.perform(&stage, Some(&snapshot), network, trace)?;
         if disk == Disk::Direct {
-            ran.observation.effects = self.direct_effects(&snapshot)?;
+            match self.direct_effects(&snapshot) {
+                Ok(effects) => ran.observation.effects = effects,
+                Err(error) => ran.observation.remarks.push(format!("what it changed is not known: {error}")),
+            }
         }
         // This is what makes a partial case replayable: it holds what the run changed, as it was before.
         for effect in &ran.observation.effects {

@@ -15,6 +15,8 @@ use crate::{
 };
 
 const MAX_OBSTACLES: usize = 3;
+const ABSENCES: [&str; 2] = ["No such file", "ENOENT"];
+const REFUSALS: [&str; 4] = ["Permission denied", "EACCES", "Read-only file system", "Directory nonexistent"];
 
 pub struct Evidence<'a> {
     pub host: &'a Host,
@@ -43,16 +45,24 @@ impl Evidence<'_> {
         self.shortlist(judged.into_iter().filter(|(rank, _)| Some(*rank) == best).map(|(_, obstacle)| obstacle))
     }
 
-    /// From the paths in its error output, for a failure that is too slow to repeat.
+    /// From the paths in its error output, where the run is not repeated under a trace.
     pub fn guessed(&self) -> Vec<Obstacle> {
-        let protected = self.host.protected();
-        let words =
-            self.seen.stderr.rsplit(|character: char| character.is_whitespace() || "'\"‘’`:,()".contains(character));
-        let paths = words.filter(|word| word.starts_with('/')).take(20).map(Path::new);
-        self.shortlist(paths.filter_map(|path| {
-            let access = if path.exists() { Access::Read } else { Access::Write };
-            self.judge(&Attempt { path: self.stage.seen(path), access, is_probe: true }, &protected, true)
-        }))
+        let says = |line: &str, phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
+        let is_gap = |character: char| character.is_whitespace() || "'\"‘’`:,()".contains(character);
+        let complaints = self.seen.stderr.lines().rev().filter(|line| says(line, &ABSENCES) || says(line, &REFUSALS));
+        let words = complaints
+            .flat_map(|line| line.split(is_gap).filter(|word| word.starts_with('/')).map(move |word| (line, word)));
+        let attempts = words.take(20).filter_map(|(line, word)| {
+            // A pattern that matched nothing stands for its folder.
+            let path = Path::new(word).ancestors().find(|path| !path.to_string_lossy().contains('*'))?;
+            let is_new_file = !path.exists() && says(line, &REFUSALS) && path.parent().is_some_and(Path::is_dir);
+            Some(Attempt {
+                path: self.stage.seen(path),
+                access: if is_new_file { Access::Write } else { Access::Read },
+                is_probe: true,
+            })
+        });
+        self.shortlist(attempts.filter_map(|attempt| self.judge(&attempt, &self.host.protected(), true)))
     }
 
     /// Granted paths that are missing come first. Of several leads about one path, a write says the most.
@@ -60,6 +70,11 @@ impl Evidence<'_> {
         let missing = self.snapshot.roots.iter().filter(|root| !root.writable && root.capture == Capture::Missing);
         let mut kept: Vec<_> = missing.map(|root| Obstacle::Missing { path: root.real.clone() }).collect();
         let mut leads: Vec<_> = leads.collect();
+        // `mkdir -p` and `cd` touch every folder on the way, and the way is not what they need.
+        let denied: Vec<_> = leads.iter().filter_map(denied_path).map(Path::to_owned).collect();
+        leads.retain(|lead| {
+            denied_path(lead).is_none_or(|path| !denied.iter().any(|other| other != path && other.starts_with(path)))
+        });
         leads.sort_by_key(|lead| !matches!(lead, Obstacle::Denied { access: Access::Write, .. }));
         for lead in leads {
             let is_covered = kept.iter().any(|earlier| match (earlier, &lead) {
@@ -75,7 +90,11 @@ impl Evidence<'_> {
     fn judge(&self, attempt: &Attempt, protected: &[PathBuf], guessed: bool) -> Option<Obstacle> {
         let named = self.stage.real(&attempt.path);
         let (path, access) = (real_path(&named), attempt.access);
-        if within(&named, &["/proc", "/dev", "/sys", OWN_FOLDER]) || self.stage.root.starts_with(&named) {
+        if named.starts_with("/dev/shm") && access == Access::Write && !self.host.enforcement().has_namespaces() {
+            return Some(Obstacle::SharedMemory);
+        }
+        let is_on_the_way = self.host.home.starts_with(&path) || self.stage.root.starts_with(&named);
+        if within(&named, &["/proc", "/dev", "/sys", OWN_FOLDER]) || is_on_the_way {
             return None;
         }
         let roots = || self.snapshot.roots.iter().filter(|root| root.writable || access == Access::Read);
@@ -96,12 +115,7 @@ impl Evidence<'_> {
                     .then(|| Obstacle::Missing { path: path.into() })
             }
             Access::Read if !path.exists() || within(&path, self.stage.shown()) => None,
-            Access::Read
-                if leads_to_grant
-                    && (attempt.is_probe || !path.starts_with(&self.host.home) || path == self.host.home) =>
-            {
-                None
-            }
+            Access::Read if leads_to_grant && (attempt.is_probe || !path.starts_with(&self.host.home)) => None,
             Access::Write
                 if is_granted
                     || is_in_tmp
@@ -149,5 +163,12 @@ impl Evidence<'_> {
                     || path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."))
             }
         }
+    }
+}
+
+fn denied_path(obstacle: &Obstacle) -> Option<&Path> {
+    match obstacle {
+        Obstacle::Denied { path, .. } => Some(path),
+        _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use daylily_core::{
-    files::{Capture, Snapshot},
+    files::Snapshot,
     run::{Access, Failure, Limit, Observation, Obstacle},
     words::list,
 };
@@ -76,10 +76,12 @@ impl Job<'_> {
             seen.exchanges = exchanges;
             refused_connections.extend(refused_hosts);
         }
-        if let Some(snapshot) = snapshot.filter(|_| trace || !seen.succeeded()) {
+        if let Some(snapshot) = snapshot {
             let evidence = Evidence { host: self.host, stage, snapshot, seen: &seen };
             ran.obstacles.extend(if trace { evidence.traced(&attempts) } else { evidence.guessed() });
             ran.obstacles.extend(refused_connections.into_iter().map(|address| Obstacle::Connection { address }));
+            // A run that succeeded may still have been refused something, and have made do without it.
+            ran.obstacles.retain(|obstacle| !seen.succeeded() || !matches!(obstacle, Obstacle::Missing { .. }));
             ran.obstacles.dedup();
         }
         Ok(Ran { observation: seen, ..ran })
@@ -123,6 +125,9 @@ impl Session<'_> {
         self.seen.stderr += &report.stderr;
         self.seen.took += report.took;
         self.seen.peak_memory = self.seen.peak_memory.max(report.peak_memory);
+        self.seen.remarks.extend(report.left_running.then(|| {
+            "it left a process running, which was killed; end the script with `wait` to let it finish".to_owned()
+        }));
         self.attempts.extend(report.attempts);
         self.refused_connections.extend(report.refused_connections);
         Ok(report.failure)
@@ -136,27 +141,16 @@ impl Session<'_> {
         if !collected.discarded.is_empty() {
             let names = list(collected.discarded.iter().map(|name| name.display()));
             self.seen.remarks.push(format!(
-                "it wrote {names} in its own folder, which is fresh for each run; to keep a file, grant a path"
+                "it wrote {names} where nothing lasts, in its own folder or /tmp; to keep a file, grant a path"
             ));
         }
-        let linked = snapshot
-            .roots
-            .iter()
-            .filter(|root| !root.writable && root.capture == Capture::TooLarge && root.real.is_dir());
-        for root in linked.filter(|root| self.stage.at(&root.real).is_symlink()) {
-            let name = host.short(&root.named);
-            self.seen
-                .remarks
-                .push(format!("without user namespaces {name} is a link, so `find` and `du` need it as {name}/"));
-        }
-
         let evidence = Evidence { host, stage: self.stage, snapshot, seen: &self.seen };
         ran.obstacles.extend(collected.strays.iter().take(3).map(|path| evidence.denial(path, Access::Write, false)));
         let problem = if !collected.strays.is_empty() {
             format!("changed {}, outside its grants", list(collected.strays.iter().map(|path| host.short(path))))
         } else if !collected.escaping_links.is_empty() {
             format!(
-                "made a link that leads outside its grants: {}",
+                "made a link that leads outside its grants or stands in place of one: {}",
                 list(collected.escaping_links.iter().map(|path| host.short(path)))
             )
         } else {

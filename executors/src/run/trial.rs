@@ -1,6 +1,9 @@
 //! Finding out what a script needs by trying it, with writes discarded and nothing sent.
 
+use std::path::Path;
+
 use daylily_core::{
+    files::UserPath,
     procedure::Bundle,
     run::{Access, Failure, Limit, Obstacle},
     units::{Period, Size},
@@ -32,6 +35,13 @@ pub fn trial(job: Job<'_>) -> Trial {
         trial.last_round = Job { bundle: &next, ..job }.traced(Vec::new());
         trial.bundle = next;
     }
+    let narrower = narrowed(job, &trial);
+    if narrower != trial.bundle {
+        let last_round = Job { bundle: &narrower, ..job }.traced(Vec::new());
+        if last_round.observation.succeeded() {
+            trial = Trial { bundle: narrower, last_round };
+        }
+    }
     // A run that uses half of a limit today will soon outgrow it.
     let (limits, seen) = (trial.bundle.manifest().limits(), &trial.last_round.observation);
     if seen.took > limits.timeout.0 / 2 {
@@ -43,6 +53,26 @@ pub fn trial(job: Job<'_>) -> Trial {
     trial
 }
 
+/// With each write grant that the trial added cut down to the existing folder that holds all that was written in it.
+fn narrowed(job: Job<'_>, trial: &Trial) -> Bundle {
+    let (given, effects) = (&job.bundle.manifest().grants.write, &trial.last_round.observation.effects);
+    let narrow = |grant: &UserPath| {
+        let root = grant.resolve(&job.host.home);
+        let written: Vec<_> =
+            effects.iter().map(|effect| &effect.path).filter(|path| path.starts_with(&root)).collect();
+        let mut folders = written.first()?.ancestors().take_while(|folder| folder.starts_with(&root));
+        let holds_all = |folder: &&Path| folder.is_dir() && written.iter().all(|path| path.starts_with(folder));
+        folders.find(holds_all).filter(|_| !given.contains(grant)).map(|folder| job.host.short(folder))
+    };
+    let grants = &trial.bundle.manifest().grants.write;
+    let mut narrowed: Vec<_> = grants.iter().map(|grant| narrow(grant).unwrap_or_else(|| grant.to_string())).collect();
+    narrowed.dedup();
+    if narrowed.iter().eq(grants.iter().map(UserPath::as_str)) {
+        return trial.bundle.clone();
+    }
+    edit(job.host, &trial.bundle, |document| document["grants"]["write"] = value(Array::from_iter(&narrowed)))
+}
+
 pub(crate) fn with_grants_for(host: &Host, bundle: &Bundle, obstacles: &[Obstacle]) -> Bundle {
     edit(host, bundle, |document| {
         for obstacle in obstacles {
@@ -51,7 +81,7 @@ pub(crate) fn with_grants_for(host: &Host, bundle: &Bundle, obstacles: &[Obstacl
                 if let (Access::Write, Some(reads)) =
                     (access, grants.get_mut("read").and_then(|reads| reads.as_array_mut()))
                 {
-                    reads.retain(|read| read.as_str() != Some(&grant));
+                    reads.retain(|read| !read.as_str().is_some_and(|read| Path::new(read).starts_with(&grant)));
                 }
                 add_once(&mut grants[access.to_string()], grant);
             }

@@ -56,7 +56,6 @@ fn try_namespaces(landlock_abi: u8, stages: &Path) -> Result<()> {
             landlock_abi,
             readable: Vec::new(),
             writable: Vec::new(),
-            reshapable: Vec::new(),
             broker_port: None,
             trace: false,
         }),

@@ -6,8 +6,8 @@
 //! ```
 //!
 //! The engine re-executes its own binary as the supervisor, with an empty environment, and sends it a [`Spec`]. The
-//! supervisor forks the specialist, which confines itself before it runs anything. When a limit is reached, when the
-//! specialist ends, or when the pipe closes because the engine is gone, the supervisor kills all that is left.
+//! supervisor forks the specialist, which confines itself before it runs anything. When a limit is reached, a second
+//! after the specialist ends, or when the pipe closes because the engine is gone, the supervisor kills all that is left.
 
 mod enforcement;
 mod linux;

@@ -40,8 +40,6 @@ pub struct Confinement {
     /// As the specialist sees them.
     pub readable: Vec<FilePath>,
     pub writable: Vec<FilePath>,
-    /// Where only folders may be made and removed, so that a granted folder can be deleted and made anew.
-    pub reshapable: Vec<FilePath>,
     /// The one port, on loopback, that it may connect to.
     pub broker_port: Option<u16>,
     /// Whether to note every path that it reaches for. That is slow, and so only for explaining a failure.
@@ -76,6 +74,8 @@ pub struct Report {
     pub stderr: String,
     pub took: Duration,
     pub peak_memory: u64,
+    /// Something that the script started was still running after it, and was killed.
+    pub left_running: bool,
     /// In order of first attempt. Only when traced.
     pub attempts: Vec<Attempt>,
     pub refused_connections: Vec<String>,

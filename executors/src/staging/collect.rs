@@ -76,7 +76,7 @@ pub struct Collected {
     pub escaping_links: Vec<FilePath>,
     /// In a large grant, and changed on the real disk while the run lasted.
     pub changed_meanwhile: Vec<FilePath>,
-    /// Written in the procedure's own folder.
+    /// Left in the procedure's own folder, or in /tmp.
     pub discarded: Vec<PathBuf>,
 }
 
@@ -99,11 +99,22 @@ impl Stage {
                 collected.discarded.extend((!is_folder && !crate::bundle::is_clutter(name)).then(|| name.to_owned()));
             } else if !is_scratch(&path, is_folder, host, &mirror.baseline) {
                 collected.strays.push(path);
+            } else if path.parent() == Some("/tmp".as_ref()) && !is_folder {
+                collected.discarded.push(path);
             }
         }
         let reachable: Vec<_> = snapshot.roots.iter().flat_map(|root| [&*root.real, &*root.named]).collect();
         let stays_inside = |path: &Path| within(path, &reachable) || within(path, &layout.shown);
         collected.escaping_links = escaping_links(&collected.effects, stays_inside);
+        // The next run's grant would follow a link in its own place, wherever that leads.
+        let is_link = |effect: &&Effect| matches!(effect.after, Some(Entry { content: Content::Link { .. }, .. }));
+        let redirects =
+            |effect: &&Effect| snapshot.roots.iter().any(|root| root.writable && root.real.starts_with(&effect.path));
+        collected
+            .escaping_links
+            .extend(collected.effects.iter().filter(is_link).filter(redirects).map(|effect| effect.path.clone()));
+        collected.escaping_links.dedup();
+        collected.effects.retain(|effect| !collected.escaping_links.contains(&effect.path));
         Ok(collected)
     }
 
@@ -134,13 +145,21 @@ impl Stage {
         };
         let after = self.read_result(host, &path).trying_on("read the run's", &path)?;
         let essence = |entry: &Entry| (entry.content.clone(), entry.mode, entry.blob().map(|_| entry.modified));
-        let both_are_folders = [&before, &after].iter().all(|entry| entry.as_ref().is_some_and(Entry::is_folder));
-        // A mirrored folder's mode is not always the real one's.
-        if before.as_ref().map(essence) == after.as_ref().map(essence) || (both_are_folders && is_large) {
+        // A mirrored folder is open to its owner even if the real one is not.
+        let is_mirror = |(was, is): (&Entry, &Entry)| was.is_folder() && is.is_folder() && is.mode == was.mode | 0o700;
+        if before.as_ref().map(essence) == after.as_ref().map(essence)
+            || (is_large && before.as_ref().zip(after.as_ref()).is_some_and(is_mirror))
+        {
             return Ok(());
         }
-        let is_newer = |metadata: Metadata| !metadata.is_dir() && changed_at(&metadata) > snapshot.taken_at;
-        if is_large && before.is_some() && path.symlink_metadata().is_ok_and(is_newer) {
+        // A folder's own time tells that something was moved into it, which only matters if it is to go.
+        let is_newer = |metadata: Metadata| {
+            changed_at(&metadata) > snapshot.taken_at && !after.as_ref().is_some_and(Entry::is_folder)
+        };
+        // A file that is moved in keeps its own times, but not those of a folder that the run has made anew.
+        let came_late = after.is_none()
+            && path.parent().is_some_and(|folder| is_opaque(&self.at(folder)) && folder.metadata().is_ok_and(is_newer));
+        if is_large && before.is_some() && (came_late || path.symlink_metadata().is_ok_and(is_newer)) {
             collected.changed_meanwhile.push(path.clone().into());
         }
         collected.effects.push(Effect { path: path.into(), before, after });

@@ -92,14 +92,12 @@ impl Stage {
     }
 
     fn confinement_for_writes(&self, host: &Host, layout: &Layout, seen: &dyn Fn(&Path) -> FilePath) -> Confinement {
-        let (mut writable, mut reshapable) = (BTreeSet::from([seen(OWN_FOLDER.as_ref())]), Vec::new());
+        let mut writable = BTreeSet::from([seen(OWN_FOLDER.as_ref())]);
         for root in &layout.staged {
-            // A file is replaced, and a missing path is made, through the folder above. Whatever else the run leaves
-            // there is found afterwards, and fails it.
-            let mut folders = root.ancestors().filter(|folder| self.at(folder).is_dir());
-            let folder = folders.next().unwrap_or(root);
-            writable.insert(seen(folder));
-            reshapable.extend(folders.next().filter(|_| folder == root).map(seen));
+            // A file is replaced, a missing path is made, and a folder is deleted and made anew, through the folder
+            // above. Whatever else the run leaves there is found afterwards, and fails it.
+            let mut folders = root.ancestors().skip(layout.may_remake_roots.into());
+            writable.insert(seen(folders.find(|folder| self.at(folder).is_dir()).unwrap_or(root)));
         }
         writable.extend(layout.direct.iter().map(|path| path.clone().into()));
         Confinement {
@@ -107,7 +105,6 @@ impl Stage {
             landlock_abi: host.enforcement().landlock_abi,
             readable: Vec::new(),
             writable: writable.into_iter().collect(),
-            reshapable,
             broker_port: None,
             trace: false,
         }

@@ -21,7 +21,7 @@ use crate::{
     host::within,
 };
 
-/// How much of the large write grants is copied where there is no overlay.
+/// How much of a large grant is copied where there is no overlay.
 const MAX_COPIED_ENTRIES: usize = 20_000;
 const MAX_COPIED_SIZE: Size = Size::mebibytes(1024);
 
@@ -40,6 +40,10 @@ impl Stage {
                 true => {}
                 false => self.copy_large(host, path, &layout.protected)?,
             }
+        }
+        let apart: Vec<_> = layout.protected.iter().chain(roots()).chain(pieces).cloned().collect();
+        for path in &layout.large_copies {
+            self.copy_large(host, path, &apart)?;
         }
         let mut folders = Vec::new();
         for (path, entry) in layout.copied.iter().flat_map(|root| snapshot.under(root)) {
@@ -85,8 +89,8 @@ impl Stage {
         if link.symlink_metadata().is_ok() { Ok(()) } else { symlink(target, link) }
     }
 
-    fn copy_large(&self, host: &Host, root: &Path, protected: &[PathBuf]) -> Result<()> {
-        let found = walk(root, protected).filter_map(|entry| Some((entry.metadata().ok()?, entry.into_path())));
+    fn copy_large(&self, host: &Host, root: &Path, left_out: &[PathBuf]) -> Result<()> {
+        let found = walk(root, left_out).filter_map(|entry| Some((entry.metadata().ok()?, entry.into_path())));
         let found: Vec<_> = found.take(MAX_COPIED_ENTRIES + 1).collect();
         if found.len() > MAX_COPIED_ENTRIES
             || found.iter().map(|(metadata, _)| metadata.len()).sum::<u64>() > MAX_COPIED_SIZE.0
@@ -107,7 +111,10 @@ impl Stage {
                 }
                 Err(_) => Ok(()),
             };
-            copied.trying_on("copy", path)?;
+            // The script could not have read it either.
+            if !copied.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+                copied.trying_on("copy", path)?;
+            }
         }
         Ok(())
     }

@@ -5,9 +5,9 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
-    fs::{self, File},
+    fs::{self, File, Permissions},
     io::{self, ErrorKind},
-    os::unix::fs::{MetadataExt, fchown},
+    os::unix::fs::{MetadataExt, PermissionsExt, fchown},
     path::{Path, PathBuf},
 };
 
@@ -26,15 +26,49 @@ pub fn conflicts(host: &Host, effects: &[Effect]) -> Vec<String> {
             Some("is in a folder that has gone or moved")
         } else if !holds(&effect.path, effect.before.as_ref()) {
             Some("has changed since")
-        } else if access(folder, Access::WRITE_OK).is_err() {
+        } else if is_buried(effect, &reshaped) {
+            Some("is a folder that now holds other files")
+        } else if access(folder, Access::WRITE_OK).is_err() && effects.iter().all(|other| *other.path != *folder) {
             Some("is in a folder that you may not write to")
         } else if effect.before.as_ref().and_then(Entry::blob).is_some() && is_open_for_writing(&effect.path) {
-            Some("is open in another program, whose writes would be lost; a live database needs writes = \"direct\"")
+            Some(
+                "is open in another program, whose writes would be lost; a live database or a lock file needs writes = \"direct\"",
+            )
         } else {
             None
         }
     };
     effects.iter().filter_map(|effect| Some(format!("{} {}", host.short(&effect.path), conflict(effect)?))).collect()
+}
+
+/// Whether a folder is to become a file, and holds something that the landing does not remove.
+fn is_buried(effect: &Effect, reshaped: &HashSet<&Path>) -> bool {
+    let becomes_file = effect.before.as_ref().is_some_and(Entry::is_folder)
+        && effect.after.as_ref().is_some_and(|after| !after.is_folder());
+    becomes_file && super::snapshot::walk(&effect.path, &[]).any(|entry| !reshaped.contains(entry.path()))
+}
+
+/// Where the run and someone else have both only appended to one of the `logs`, puts the run's lines after theirs.
+pub fn merge_appends(effects: &mut [Effect], logs: &[PathBuf], blobs: &dyn Blobs) {
+    let logs: Vec<_> = logs.iter().map(|path| super::real_path(path)).collect();
+    let merged = |effect: &Effect| {
+        let content = |entry: &Entry| blobs.get(entry.blob()?).ok();
+        let (now, after) = (entries::read(&effect.path, blobs).ok()??, effect.after.as_ref()?);
+        let (base, theirs) = (effect.before.as_ref().map_or(Some(Vec::new()), content)?, content(&now)?);
+        let both =
+            [&theirs, content(after)?.strip_prefix(base.as_slice()).filter(|_| theirs.starts_with(&base))?].concat();
+        let after =
+            Entry { content: Content::File { blob: blobs.put(&both).ok()?, size: both.len() as u64 }, ..after.clone() };
+        Some(Effect { path: effect.path.clone(), before: Some(now), after: Some(after) })
+    };
+    for effect in effects
+        .iter_mut()
+        .filter(|effect| crate::host::within(&effect.path, &logs) && !holds(&effect.path, effect.before.as_ref()))
+    {
+        if let Some(merged) = merged(effect) {
+            *effect = merged;
+        }
+    }
 }
 
 /// Where a file was moved onto another whose content is kept nowhere.
@@ -83,6 +117,10 @@ pub fn apply(effects: &[Effect], name: &str, blobs: &dyn Blobs) -> Result<Vec<Fi
     let draft = |index: usize| steady_folder(&effects[index].path, &reshaped).join(format!(".daylily-{name}-{index}"));
     let remove_drafts = || (0..effects.len()).for_each(|index| drop(fs::remove_file(draft(index))));
     remove_drafts();
+    for effect in effects.iter().filter(|effect| holds_locked_folder(effect)) {
+        // The run opened it in order to change what is in it. It gets its final mode at the end.
+        fs::set_permissions(&effect.path, Permissions::from_mode(0o700)).trying_on("open", &effect.path)?;
+    }
     // All that can run out of space comes first, while no file of the user's has been touched.
     let drafted = effects
         .iter()
@@ -93,8 +131,19 @@ pub fn apply(effects: &[Effect], name: &str, blobs: &dyn Blobs) -> Result<Vec<Fi
     applied
 }
 
+fn holds_locked_folder(effect: &Effect) -> bool {
+    effect
+        .before
+        .as_ref()
+        .is_some_and(|before| before.is_folder() && before.mode & 0o700 != 0o700 && holds(&effect.path, Some(before)))
+}
+
 fn write_draft(draft: &Path, effect: &Effect, blobs: &dyn Blobs) -> io::Result<()> {
     let Some(after) = effect.after.as_ref().filter(|after| !after.is_folder()) else { return Ok(()) };
+    // What is already there needs no space, so a landing that ran out of it can always be taken back.
+    if !holds(&effect.path, effect.before.as_ref()) && holds(&effect.path, Some(after)) {
+        return Ok(());
+    }
     fs::create_dir_all(draft.parent().unwrap_or(draft))?;
     let Some(file) = entries::create(draft, after, blobs)? else { return Ok(()) };
     if let Ok(replaced) = effect.path.symlink_metadata() {

@@ -15,10 +15,12 @@ use super::{
     toolchains::{self, SYSTEM},
 };
 use crate::{
-    Host,
+    Host, bundle,
     error::{Result, refuse},
     host::within,
 };
+
+const FOLDER_DELETIONS: [&str; 6] = ["rm -r", "rm -fr", "rm -R", "rmdir", "rmtree", "rmSync"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Disk {
@@ -45,6 +47,12 @@ pub struct Layout {
     pub copied: Vec<PathBuf>,
     /// Shown as they are on the disk, read-only: programs, and read grants that are too large to copy.
     pub shown: Vec<PathBuf>,
+    /// Read grants that are too large for the snapshot, and are copied from the disk because nothing can be mounted.
+    /// A link would not do: `tar` and `cp -a` would save the link, and nobody would notice.
+    pub large_copies: Vec<PathBuf>,
+    /// Whether a granted folder can be deleted and made anew. That lets a stray write beside it seem to work until the
+    /// run ends, so it is only for scripts that delete folders at all.
+    pub may_remake_roots: bool,
     pub aliases: BTreeMap<FilePath, FilePath>,
     pub protected: Vec<PathBuf>,
 }
@@ -68,6 +76,16 @@ impl Layout {
         let programs: Vec<_> = programs.map(|path| resolve(&path, &mut aliases)).collect();
         let complete = roots(&|root| root.capture == Capture::Whole || (root.writable && is_today));
         let large_reads = roots(&|root| !root.writable && root.capture == Capture::TooLarge);
+        let has_namespaces = host.enforcement().has_namespaces();
+        let must_copy = |path: &PathBuf| {
+            let is_program = within(path, &programs) || !toolchains::installation(path, &host.home).is_empty();
+            !has_namespaces
+                && (!is_today || !staged.is_empty())
+                && path.is_dir()
+                && !is_program
+                && !within(path, &complete)
+        };
+        let (large_copies, large_reads): (Vec<_>, Vec<_>) = large_reads.into_iter().partition(must_copy);
         let shown = programs.into_iter().chain(large_reads).filter(|path| path.exists() && !within(path, &complete));
         let shown = outermost(shown);
 
@@ -78,8 +96,23 @@ impl Layout {
             (false, Capture::TooLarge) => false,
             (false, _) => !(is_today && within(&root.real, &shown)),
         });
-        let has_namespaces = host.enforcement().has_namespaces();
-        Ok(Self { disk, has_namespaces, staged, large, direct, copied, shown, aliases, protected })
+        let deletes_folders = |text: &str| FOLDER_DELETIONS.iter().any(|deletion| text.contains(deletion));
+        let may_remake_roots = large.is_empty()
+            && staged.iter().all(|root| root.ancestors().count() > 2)
+            && bundle::texts(bundle, &*host.blobs).any(|(_, text)| deletes_folders(&text));
+        Ok(Self {
+            large_copies,
+            may_remake_roots,
+            disk,
+            has_namespaces,
+            staged,
+            large,
+            direct,
+            copied,
+            shown,
+            aliases,
+            protected,
+        })
     }
 
     /// Whether the specialist finds the user's files in the mirror, and not on the real disk.

@@ -2,7 +2,7 @@ use daylily_core::{
     id::ReviewId,
     incident::Incident,
     procedure::widenings,
-    review::{Approval, Decision, PreferenceQuestion, Proposal},
+    review::{Approval, Decision, Outcome, PreferenceQuestion, Proposal},
     words::{count, excerpt},
 };
 use daylily_executors::outside_code;
@@ -51,6 +51,10 @@ impl Engine {
     fn proposal_item(&self, proposal: &Proposal) -> ReviewItem {
         let change = &proposal.change;
         let mut lines = change.reasons.clone();
+        let unchecked = proposal.cases.iter().filter(|case| case.outcome == Outcome::Unreplayable).count();
+        if let Some(title) = lines.first_mut().filter(|_| unchecked > 0) {
+            *title += &format!(" {unchecked} of {} could not be checked.", count(proposal.cases.len(), "past run"));
+        }
         lines.extend(change.moves.iter().map(|moved| {
             format!(
                 "The old cases were replayed as if {} had always been {}.",

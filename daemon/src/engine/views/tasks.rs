@@ -83,14 +83,15 @@ pub fn report_of_trial(host: &Host, ran: Ran) -> RunReport {
 
 fn common(host: &Host, seen: &Observation, obstacles: &[Obstacle]) -> RunReport {
     let failure = seen.failure.iter().map(|failure| format!("it {failure}"));
+    let refusals = obstacles.iter().map(|obstacle| obstacle.describe(&host.home));
     let steps = (seen.steps > 1).then(|| format!("it went on from a checkpoint, in {} specialists", seen.steps));
     RunReport {
         stdout: seen.stdout.clone(),
         stderr: seen.stderr.clone(),
         requests: seen.exchanges.iter().map(ToString::to_string).collect(),
         notices: seen.notices.clone(),
-        reasons: failure.chain(obstacles.iter().map(|obstacle| obstacle.describe(&host.home))).collect(),
-        remarks: seen.remarks.iter().cloned().chain(steps).collect(),
+        reasons: failure.chain(refusals.clone().filter(|_| !seen.succeeded())).collect(),
+        remarks: refusals.filter(|_| seen.succeeded()).chain(seen.remarks.iter().cloned()).chain(steps).collect(),
         ..RunReport::default()
     }
 }

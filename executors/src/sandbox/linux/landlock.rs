@@ -41,7 +41,6 @@ fn apply(confinement: &Confinement) -> Result<RulesetStatus, landlock::RulesetEr
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(abi)))?
         .add_rules(path_beneath_rules(&confinement.writable, everything & !special))?
-        .add_rules(path_beneath_rules(&confinement.reshapable, AccessFs::MakeDir | AccessFs::RemoveDir))?
         .add_rules(path_beneath_rules(DEVICES, device))?
         .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
         .restrict_self()?;

@@ -1,6 +1,7 @@
 //! All that is particular to Linux.
 
 mod filter;
+mod gauges;
 mod landlock;
 mod metadata;
 mod mounts;
@@ -12,6 +13,7 @@ mod trace;
 mod tree;
 mod vetting;
 
+pub use gauges::weigh;
 pub use mounts::mount_points;
-pub use supervisor::{supervise, weigh};
+pub use supervisor::supervise;
 pub use sys::{is_open_for_writing, landlock_abi};

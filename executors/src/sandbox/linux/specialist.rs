@@ -2,7 +2,7 @@
 
 use std::{
     convert::Infallible,
-    io::{self, IoSlice, PipeWriter, Read, Write},
+    io::{self, IoSlice, PipeWriter, Write},
     mem::MaybeUninit,
     os::{
         fd::{AsFd, OwnedFd},
@@ -13,9 +13,7 @@ use std::{
 
 use rustix::{
     net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg},
-    process::{
-        Pid, Resource, Rlimit, Signal, WaitOptions, WaitStatus, set_parent_process_death_signal, setrlimit, wait,
-    },
+    process::{Resource, Rlimit, Signal, WaitOptions, WaitStatus, set_parent_process_death_signal, setrlimit, wait},
     stdio::{dup2_stderr, dup2_stdin, dup2_stdout},
     thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs},
 };
@@ -31,13 +29,13 @@ use crate::{
 pub const HELPER_PROCESSES: u32 = 2;
 
 /// `setup` carries the seccomp listener and then, if the script never starts, the reason.
-pub fn become_specialist(spec: &Spec, [stdout, stderr]: [PipeWriter; 2], mut setup: UnixStream) -> ! {
-    let Err(error) = start(spec, stdout, stderr, &setup);
+pub fn become_specialist(spec: &Spec, pipes: [PipeWriter; 3], mut setup: UnixStream) -> ! {
+    let Err(error) = start(spec, pipes, &setup);
     let _ = write!(setup, "{error}");
     exit(1)
 }
 
-fn start(spec: &Spec, stdout: PipeWriter, stderr: PipeWriter, setup: &UnixStream) -> Result<Infallible> {
+fn start(spec: &Spec, [stdout, stderr, ending]: [PipeWriter; 3], setup: &UnixStream) -> Result<Infallible> {
     let nothing = std::fs::File::open("/dev/null").trying("open /dev/null")?;
     dup2_stdin(nothing).and(dup2_stdout(stdout)).and(dup2_stderr(stderr)).trying("redirect output")?;
     set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the run to its supervisor")?;
@@ -45,9 +43,10 @@ fn start(spec: &Spec, stdout: PipeWriter, stderr: PipeWriter, setup: &UnixStream
 
     if let Some(Confinement { root: Some((root, steps)), broker_port, .. }) = &spec.confinement {
         mounts::enter_namespaces(broker_port.is_some())?;
-        let status = fork_init()?;
+        fork_and_reap(drop)?;
+        // This is PID 1 now. It cannot die of a signal to pass one on, so it writes the script's status to a pipe.
         mounts::enter_root(root, steps)?;
-        fork_under_init(status)?;
+        fork_and_reap(|status| _ = (&ending).write_all(&status.as_raw().to_ne_bytes()))?;
     }
     // Without a terminal, it can neither type into the user's nor signal the supervisor's group.
     rustix::process::setsid().trying("start a session")?;
@@ -89,37 +88,16 @@ fn hand_over(listener: OwnedFd, setup: &UnixStream) -> io::Result<usize> {
     Ok(sendmsg(setup, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?)
 }
 
-/// Returns in PID 1, with a pipe for the signal that ends the script: PID 1 cannot die of one to pass it on.
-fn fork_init() -> Result<PipeWriter> {
-    let (mut reader, writer) = io::pipe().trying("make a pipe")?;
-    let Some(init) = sys::fork().trying("start the sandbox's first process")? else {
-        set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the sandbox to its supervisor")?;
-        return Ok(writer);
+/// Returns in a new child. The caller stays behind as its reaper, passes `ended` its status, and exits when no
+/// descendant is left.
+fn fork_and_reap(ended: impl Fn(WaitStatus)) -> Result<()> {
+    let Some(child) = sys::fork().trying("start a process in the sandbox")? else {
+        return set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the sandbox to its supervisor");
     };
-    drop(writer);
-    let status = reap_until(init)?;
-    let mut signal = [0];
-    match reader.read_exact(&mut signal).ok().map(|()| signal[0].into()).or(status.terminating_signal()) {
-        Some(signal) => sys::die_of(signal),
-        None => exit(status.exit_status().unwrap_or(1)),
-    }
-}
-
-/// Returns in the process that runs the script. When PID 1 exits, the kernel kills all that is left.
-fn fork_under_init(mut signal_pipe: PipeWriter) -> Result<()> {
-    let Some(script) = sys::fork().trying("start the script's process")? else { return Ok(()) };
-    let status = reap_until(script)?;
-    if let Some(signal) = status.terminating_signal() {
-        signal_pipe.write_all(&[signal as u8]).trying("pass a signal on")?;
-    }
-    exit(status.exit_status().unwrap_or(1))
-}
-
-fn reap_until(child: Pid) -> Result<WaitStatus> {
-    loop {
-        match rustix::io::retry_on_intr(|| wait(WaitOptions::empty())).trying("wait for the script")? {
-            Some((ended, status)) if ended == child => return Ok(status),
-            _ => {}
+    while let Ok(Some((process, status))) = rustix::io::retry_on_intr(|| wait(WaitOptions::empty())) {
+        if process == child {
+            ended(status);
         }
     }
+    exit(0)
 }

@@ -5,23 +5,22 @@ use std::{
     mem::MaybeUninit,
     os::{
         fd::{AsFd, BorrowedFd},
-        unix::{fs::MetadataExt, net::UnixStream},
+        unix::{net::UnixStream, process::ExitStatusExt},
     },
-    path::Path,
-    process::ExitCode,
+    process::{ExitCode, ExitStatus},
     time::{Duration, Instant},
 };
 
-use daylily_core::run::{Failure, Limit};
+use daylily_core::run::Failure;
 use rustix::{
     event::{PollFd, PollFlags, poll},
     net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg},
     process::{Pid, PidfdFlags, WaitOptions, pidfd_open, wait},
 };
-use walkdir::WalkDir;
 
 use super::{
-    specialist::{HELPER_PROCESSES, become_specialist},
+    gauges::{Gauges, PULSE},
+    specialist::become_specialist,
     sys::{self, Listener},
     tree,
     vetting::Vetting,
@@ -32,8 +31,8 @@ use crate::{
     sandbox::{Report, Spec, output::Output},
 };
 
-/// How often memory and processes are counted.
-const PULSE: Duration = Duration::from_millis(25);
+/// How long what a script started may go on after the script has ended, as a `tee` that is still writing must.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// The supervisor's `main`: reads a [`Spec`] from standard input and writes a [`Report`] to standard output.
 pub fn supervise() -> ExitCode {
@@ -58,13 +57,14 @@ fn run(spec: &Spec) -> Result<Report> {
     tree::adopt_orphans().trying("keep track of the run's processes")?;
     let (stdout, stdout_writer) = io::pipe().trying("make a pipe")?;
     let (stderr, stderr_writer) = io::pipe().trying("make a pipe")?;
+    let (ending, ending_writer) = io::pipe().trying("make a pipe")?;
     let (mut setup, setup_writer) = UnixStream::pair().trying("make a socket pair")?;
     let gauges = Gauges::new(spec);
     let Some(child) = sys::fork().trying("start a specialist")? else {
-        drop((stdout, stderr, setup));
-        become_specialist(spec, [stdout_writer, stderr_writer], setup_writer)
+        drop((stdout, stderr, ending, setup));
+        become_specialist(spec, [stdout_writer, stderr_writer, ending_writer], setup_writer)
     };
-    drop((stdout_writer, stderr_writer, setup_writer));
+    drop((stdout_writer, stderr_writer, ending_writer, setup_writer));
 
     let mut watch = Watch {
         spec,
@@ -72,9 +72,10 @@ fn run(spec: &Spec) -> Result<Report> {
         streams: [stdout, stderr].map(|pipe| Stream { pipe: Some(pipe), output: Output::default() }),
         vetting: None,
         setup_error: Vec::new(),
+        left_running: false,
         gauges,
     };
-    let ending = watch.until_the_end(&setup).trying("watch the run")?;
+    let ending = watch.until_the_end(&setup, ending).trying("watch the run")?;
     let took = watch.gauges.started.elapsed();
     tree::kill_all();
     setup.read_to_end(&mut watch.setup_error).trying("hear from the sandbox")?;
@@ -86,6 +87,7 @@ fn run(spec: &Spec) -> Result<Report> {
     let [stdout, stderr] = watch.streams.map(Stream::finish);
     let mut report =
         Report { failure, stdout, stderr, took, peak_memory: watch.gauges.peak_memory, ..Report::default() };
+    report.left_running = watch.left_running;
     if let Some(vetting) = watch.vetting {
         vetting.add_to(&mut report);
     }
@@ -98,20 +100,23 @@ struct Watch<'a> {
     streams: [Stream; 2],
     vetting: Option<Vetting<'a>>,
     setup_error: Vec<u8>,
+    left_running: bool,
     gauges: Gauges<'a>,
 }
 
 impl Watch<'_> {
     /// `None` if the specialist succeeded.
-    fn until_the_end(&mut self, setup: &UnixStream) -> io::Result<Option<Failure>> {
-        let (engine, child) = (io::stdin(), pidfd_open(self.child, PidfdFlags::empty())?);
-        let mut setup = Some(setup);
+    fn until_the_end(&mut self, setup: &UnixStream, ending: PipeReader) -> io::Result<Option<Failure>> {
+        let (engine, mut child) = (io::stdin(), Some(pidfd_open(self.child, PidfdFlags::empty())?));
+        let (mut setup, mut ending) = (Some(setup), Some(ending));
+        let mut ended: Option<(ExitStatus, Instant)> = None;
         loop {
-            let [engine_is_gone, _, has_setup_news, is_asked, has_stdout, has_stderr] = ready([
+            let [engine_is_gone, _, has_ending, has_setup_news, is_asked, has_stdout, has_stderr] = ready([
                 Some(engine.as_fd()),
-                Some(child.as_fd()),
+                child.as_ref().map(AsFd::as_fd),
+                ending.as_ref().map(AsFd::as_fd),
                 setup.map(AsFd::as_fd),
-                self.vetting.as_ref().map(AsFd::as_fd),
+                self.vetting.as_ref().filter(|vetting| !vetting.is_over).map(AsFd::as_fd),
                 self.streams[0].pipe.as_ref().map(AsFd::as_fd),
                 self.streams[1].pipe.as_ref().map(AsFd::as_fd),
             ])?;
@@ -121,22 +126,40 @@ impl Watch<'_> {
             if let Some(socket) = setup.take_if(|_| !has_setup_news.is_empty()) {
                 self.hear_setup(socket)?;
             }
-            if let Some(vetting) = self.vetting.as_mut().filter(|_| is_asked.contains(PollFlags::IN)) {
-                vetting.answer_one();
+            if let Some(vetting) = &mut self.vetting {
+                vetting.attend(is_asked);
             }
             for (stream, events) in self.streams.iter_mut().zip([has_stdout, has_stderr]) {
                 if !events.is_empty() {
                     stream.read_some();
                 }
             }
-            while let Some((ended, status)) = wait(WaitOptions::NOHANG)? {
-                if ended == self.child {
-                    let exit = status.exit_status().filter(|status| *status != 0).map(Failure::Exit);
-                    return Ok(status.terminating_signal().map(Failure::Killed).or(exit));
+            let (own_status, is_alone) = self.reap();
+            child.take_if(|_| own_status.is_some());
+            // With namespaces the child is only a helper, and the script's status comes through the pipe.
+            let told = ending.take_if(|_| !has_ending.is_empty() || own_status.is_some()).and_then(read_status);
+            ended = ended.or(told.or(own_status).map(|status| (status, Instant::now())));
+            match (ended, self.gauges.passed_limit()) {
+                (Some((status, at)), limit) if is_alone || limit.is_some() || at.elapsed() >= GRACE => {
+                    self.left_running = !is_alone;
+                    return Ok(Failure::of(status));
                 }
+                (_, Some(limit)) => return Ok(Some(Failure::Limit(limit))),
+                _ => {}
             }
-            if let Some(limit) = self.gauges.passed_limit() {
-                return Ok(Some(Failure::Limit(limit)));
+        }
+    }
+
+    /// The child's status if it has just ended, and whether no descendant is left.
+    fn reap(&self) -> (Option<ExitStatus>, bool) {
+        let mut own_status = None;
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((process, status))) if process == self.child => {
+                    own_status = Some(ExitStatus::from_raw(status.as_raw()))
+                }
+                Ok(Some(_)) => {}
+                left => return (own_status, left.is_err()),
             }
         }
     }
@@ -154,6 +177,11 @@ impl Watch<'_> {
         }
         Ok(())
     }
+}
+
+fn read_status(mut pipe: PipeReader) -> Option<ExitStatus> {
+    let mut raw = [0; 4];
+    pipe.read_exact(&mut raw).ok().map(|()| ExitStatus::from_raw(i32::from_ne_bytes(raw)))
 }
 
 /// Waits one pulse at most, and says what happened to each descriptor.
@@ -190,57 +218,4 @@ impl Stream {
         }
         self.output.into_text()
     }
-}
-
-struct Gauges<'a> {
-    spec: &'a Spec,
-    started: Instant,
-    next_count: Instant,
-    next_weighing: Instant,
-    peak_memory: u64,
-}
-
-impl<'a> Gauges<'a> {
-    fn new(spec: &'a Spec) -> Self {
-        let started = Instant::now();
-        Self { spec, started, next_count: started + PULSE, next_weighing: started + PULSE * 4, peak_memory: 0 }
-    }
-
-    fn passed_limit(&mut self) -> Option<Limit> {
-        let (now, limits) = (Instant::now(), self.spec.limits);
-        if now - self.started >= limits.timeout.0 {
-            return Some(Limit::Time(limits.timeout));
-        }
-        if now >= self.next_count {
-            let usage = tree::usage();
-            self.next_count = now + PULSE;
-            self.peak_memory = self.peak_memory.max(usage.memory);
-            let has_helpers = self.spec.confinement.as_ref().is_some_and(|confinement| confinement.root.is_some());
-            if usage.processes.saturating_sub(if has_helpers { HELPER_PROCESSES } else { 0 }) > limits.processes {
-                return Some(Limit::Processes(limits.processes));
-            }
-            if usage.memory > limits.memory.0 {
-                return Some(Limit::Memory(limits.memory));
-            }
-        }
-        if now < self.next_weighing {
-            return None;
-        }
-        let passed = self.staged_too_much();
-        // A stage of many files is slow to weigh, so it is weighed less often.
-        self.next_weighing = Instant::now() + (now.elapsed() * 10).max(PULSE * 4);
-        passed
-    }
-
-    fn staged_too_much(&self) -> Option<Limit> {
-        let (stage, laid_out) = self.spec.stage.as_ref()?;
-        let limit = self.spec.limits.staged;
-        (weigh(stage).saturating_sub(*laid_out) > limit.0).then_some(Limit::Staged(limit))
-    }
-}
-
-/// The size of the files in a folder. Each counts as a block at least, so that empty ones are bounded too.
-pub fn weigh(folder: &Path) -> u64 {
-    let entries = WalkDir::new(folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
-    entries.map(|metadata| metadata.size().max(512)).sum()
 }

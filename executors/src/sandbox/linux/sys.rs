@@ -32,16 +32,6 @@ pub fn unshare(flags: UnshareFlags) -> io::Result<()> {
     Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
 }
 
-/// Ends this process as the signal would, so that its parent sees the same cause.
-pub fn die_of(signal: i32) -> ! {
-    // SAFETY: neither call takes a pointer.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
-    }
-    std::process::exit(128 + signal)
-}
-
 /// Keeps any descriptor that the engine inherited from reaching a script.
 pub fn close_descriptors_on_exec() -> io::Result<()> {
     // SAFETY: it takes no pointer, and closes nothing now.

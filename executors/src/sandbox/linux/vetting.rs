@@ -17,7 +17,7 @@ use std::{
 };
 
 use libc::c_long;
-use rustix::{fs::OFlags, io::Errno, process::Pid};
+use rustix::{event::PollFlags, fs::OFlags, io::Errno, process::Pid};
 
 use super::{metadata, sys::Listener, trace::Trace, tree};
 use crate::sandbox::{Confinement, Report};
@@ -65,16 +65,25 @@ enum Answer {
 pub struct Vetting<'a> {
     listener: Listener,
     confinement: &'a Confinement,
+    /// No process that could ask is left.
+    pub is_over: bool,
     trace: Trace,
     refused_connections: Vec<String>,
 }
 
 impl<'a> Vetting<'a> {
     pub fn new(listener: Listener, confinement: &'a Confinement) -> Self {
-        Self { listener, confinement, trace: Trace::default(), refused_connections: Vec::new() }
+        Self { listener, confinement, is_over: false, trace: Trace::default(), refused_connections: Vec::new() }
     }
 
-    pub fn answer_one(&mut self) {
+    pub fn attend(&mut self, events: PollFlags) {
+        self.is_over |= events.contains(PollFlags::HUP);
+        if events.contains(PollFlags::IN) {
+            self.answer_one();
+        }
+    }
+
+    fn answer_one(&mut self) {
         // Receiving and responding fail only if the caller has died or been interrupted meanwhile.
         let Ok(notification) = self.listener.receive() else { return };
         let call =

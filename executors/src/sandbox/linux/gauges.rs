@@ -1,0 +1,69 @@
+//! Measuring a run against its limits.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use daylily_core::run::Limit;
+use walkdir::WalkDir;
+
+use super::{specialist::HELPER_PROCESSES, tree};
+use crate::sandbox::Spec;
+
+/// How often memory and processes are counted.
+pub const PULSE: Duration = Duration::from_millis(25);
+
+pub struct Gauges<'a> {
+    spec: &'a Spec,
+    pub started: Instant,
+    next_count: Instant,
+    next_weighing: Instant,
+    pub peak_memory: u64,
+}
+
+impl<'a> Gauges<'a> {
+    pub fn new(spec: &'a Spec) -> Self {
+        let started = Instant::now();
+        Self { spec, started, next_count: started + PULSE, next_weighing: started + PULSE * 4, peak_memory: 0 }
+    }
+
+    pub fn passed_limit(&mut self) -> Option<Limit> {
+        let (now, limits) = (Instant::now(), self.spec.limits);
+        if now - self.started >= limits.timeout.0 {
+            return Some(Limit::Time(limits.timeout));
+        }
+        if now >= self.next_count {
+            let usage = tree::usage();
+            self.next_count = now + PULSE;
+            self.peak_memory = self.peak_memory.max(usage.memory);
+            let has_helpers = self.spec.confinement.as_ref().is_some_and(|confinement| confinement.root.is_some());
+            if usage.processes.saturating_sub(if has_helpers { HELPER_PROCESSES } else { 0 }) > limits.processes {
+                return Some(Limit::Processes(limits.processes));
+            }
+            if usage.memory > limits.memory.0 {
+                return Some(Limit::Memory(limits.memory));
+            }
+        }
+        if now < self.next_weighing {
+            return None;
+        }
+        let passed = self.staged_too_much();
+        // A stage of many files is slow to weigh, so it is weighed less often.
+        self.next_weighing = Instant::now() + (now.elapsed() * 10).max(PULSE * 4);
+        passed
+    }
+
+    pub fn staged_too_much(&self) -> Option<Limit> {
+        let (stage, laid_out) = self.spec.stage.as_ref()?;
+        let limit = self.spec.limits.staged;
+        (weigh(stage).saturating_sub(*laid_out) > limit.0).then_some(Limit::Staged(limit))
+    }
+}
+
+/// The size of the files in a folder. Each counts as a block at least, so that empty ones are bounded too.
+pub fn weigh(folder: &Path) -> u64 {
+    let entries = WalkDir::new(folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+    entries.map(|metadata| metadata.size().max(512)).sum()
+}
