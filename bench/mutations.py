@@ -25,7 +25,7 @@ from edits import Edit, mutations
 from inputs import Input, inputs
 from oracle import Oracle, Rates, afternoon, environment, write_files
 
-FLAGS = ("changed", "broken", "fixed")
+FLAGS = ("changed", "broken", "fixed", "fails_differently")
 TIMEOUT_SECONDS = 600
 
 
@@ -112,6 +112,10 @@ class Trial:
         print("\n".join(difflib.unified_diff(old, new, file, file, n=1, lineterm="")))
 
 
+def outcome_of(case: dict[str, Any]) -> str:
+    return "fails_differently" if case["fails_differently"] else str(case["outcome"])
+
+
 def measure(daylily: Daylily, example: str, given: list[Input], seed: int, count: int) -> list[Trial]:
     script, service = f"{example}.py", Rates()
     folder = daylily.root / "daylily" / "procedures" / example
@@ -143,7 +147,7 @@ def measure(daylily: Daylily, example: str, given: list[Input], seed: int, count
         if set(replayed) != set(tasks):
             sys.exit(f"{example} has the cases {tasks}, but {list(replayed)} were replayed")
         cases = [
-            Case(one, differing, replayed[task]["outcome"], replayed[task].get("details", []))
+            Case(one, differing, outcome_of(replayed[task]), replayed[task].get("details", []))
             for one, differing, task in zip(given, differences, tasks)
         ]
         trials.append(Trial(example, edit, files[edit.file], item["verdict"], cases))

@@ -73,6 +73,8 @@ pub struct CaseResult {
     pub details: Vec<String>,
     /// It failed before and fails for the same reason.
     pub fails_as_before: bool,
+    /// Both versions fail, but not with the same status, output or requests.
+    pub fails_differently: bool,
     /// Only the live service can tell whether it works now.
     pub needs_service: bool,
     /// What the proposal did. It becomes the case's expectation on approval.
@@ -83,7 +85,16 @@ impl CaseResult {
     /// A result that counts for nothing until a replay says otherwise.
     pub fn new(task: TaskId, trigger: String) -> Self {
         let (outcome, details) = (Outcome::Unreplayable, Vec::new());
-        Self { task, trigger, outcome, details, fails_as_before: false, needs_service: false, observation: None }
+        Self {
+            task,
+            trigger,
+            outcome,
+            details,
+            fails_as_before: false,
+            fails_differently: false,
+            needs_service: false,
+            observation: None,
+        }
     }
 }
 

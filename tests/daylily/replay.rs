@@ -130,3 +130,15 @@ fn random_names_folder_modes_and_line_numbers_mislead_nobody() {
     assert_eq!(replayed(&world, "n * 100", "n * 0").0, "changed");
     assert_eq!(replayed(&world, "700", "777").0, "changed");
 }
+
+#[test]
+fn a_failure_that_has_become_another_is_pointed_out() {
+    let world = World::new();
+    world.install("job", "grep ok \"$DAYLILY_FILE\" || { echo 'no ok in it' >&2; exit 1; }", "");
+    world.run_on("done", "job", "good", "ok\n");
+    world.run_on("failed", "job", "bad", "");
+    world.edit(SCRIPT, "no ok in it", "error");
+    let proposal = world.json(&["propose", "job"]);
+    assert_eq!(column(&proposal["cases"], "fails_differently"), ["false", "true"]);
+    assert_mentions(&proposal["title"], "1 of 2 past runs would fail differently");
+}

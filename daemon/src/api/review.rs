@@ -46,12 +46,20 @@ impl std::fmt::Display for ReviewKind {
 pub struct CaseRow {
     pub task: TaskId,
     pub outcome: Outcome,
+    /// For `still_failing`: not as the live version does.
+    pub fails_differently: bool,
     pub trigger: String,
     pub details: Vec<String>,
 }
 
 impl From<&CaseResult> for CaseRow {
     fn from(case: &CaseResult) -> Self {
-        Self { task: case.task, outcome: case.outcome, trigger: case.trigger.clone(), details: case.details.clone() }
+        Self {
+            task: case.task,
+            outcome: case.outcome,
+            fails_differently: case.fails_differently,
+            trigger: case.trigger.clone(),
+            details: case.details.clone(),
+        }
     }
 }

@@ -46,7 +46,18 @@ impl<'a> Pattern<'a> {
         }
         let (samples, found): (Vec<_>, _) = (samples.into_iter().map(tokens).collect(), tokens(line));
         if all_equal(samples.iter().map(Vec::len)) {
-            let fits = |(index, token): (usize, &&str)| token_fits(samples.iter().map(|sample| sample[index]), token);
+            let column = |index: usize| samples.iter().map(move |sample| sample[index]);
+            let fits = |(index, token): (usize, &&str)| {
+                // The text was made between two of the samples, so within one minute its seconds lie between theirs.
+                let is_clock_field = index >= 2
+                    && column(index - 1).all(|mark| mark == ":")
+                    && all_equal(column(index - 2))
+                    && column(index - 2).all(|field| field.ends_with(|last: char| last.is_ascii_digit()))
+                    && column(index).all(|field| field.len() == 2);
+                let is_between =
+                    || token.len() == 2 && column(index).min() <= Some(token) && Some(*token) <= column(index).max();
+                if is_clock_field { is_between() } else { token_fits(column(index), token) }
+            };
             return found.len() == samples[0].len() && found.iter().enumerate().all(fits);
         }
         // The varying part has no fixed form. What comes before and after it must still match.
@@ -145,6 +156,8 @@ mod tests {
         assert!(fits(&samples, "10:00:02 total=42\n"));
         assert!(!fits(&samples, "10:00:02 total=43\n"));
         assert!(!fits(&samples, "11:00:02 total=42\n"));
+        assert!(!fits(&samples, "10:00:25 total=42\n"));
+        assert!(fits(&["10:00:59", "10:01:01"], "10:01:00"));
         assert!(!fits(&samples, "10:00:xx total=42\n"));
         assert!(!fits(&samples, "10:00:02 total=42"));
         assert!(!fits(&["时间1金额42", "时间3金额42"], "时间2金额43"));

@@ -89,10 +89,15 @@ impl Replay<'_> {
         let (ran, from_today) = self.run_proposal(case, Network::Recorded(case.result.exchanges.clone()));
         let proposed = &ran.observation;
 
-        match live.filter(|live| live.succeeded() && self.is_faithful(live, case)) {
-            Some(live) => self.against_live(case, live, proposed, &mut result),
-            None if case.result.succeeded() => self.against_recording(case, proposed, &mut result),
-            None => against_failure(self.host, case, proposed, &mut result),
+        match &live {
+            Some(live) if live.succeeded() && self.is_faithful(live, case) => {
+                self.against_live(case, live, proposed, &mut result)
+            }
+            _ if case.result.succeeded() => self.against_recording(case, proposed, &mut result),
+            _ => against_failure(self.host, case, proposed, &mut result),
+        }
+        if let Some(live) = live.as_ref().filter(|_| result.outcome == Outcome::StillFailing) {
+            self.compare_failures(case, live, proposed, &mut result);
         }
         if !proposed.succeeded() {
             result.details.extend(ran.obstacles.iter().map(|obstacle| obstacle.describe(&self.host.home)));
@@ -129,24 +134,46 @@ impl Replay<'_> {
         !is_partial(case) || !case.result.succeeded() || operations(live) == operations(&case.result)
     }
 
-    fn against_live(self, case: &Case, first: Observation, proposed: &Observation, result: &mut CaseResult) {
+    fn against_live(self, case: &Case, live: &Observation, proposed: &Observation, result: &mut CaseResult) {
         if let Some(failure) = &proposed.failure {
             (result.outcome, result.details) = (Outcome::Broken, failure_details(failure, proposed));
             return;
         }
+        match self.compare_with_live(case, live, proposed) {
+            Some(comparison) => comparison.record_in(result),
+            None => result.details.push("the live version does not pass this case every time".to_owned()),
+        }
+    }
+
+    /// A clear refusal that has become a crash is no regression, but the user should see it.
+    fn compare_failures(self, case: &Case, live: &Observation, proposed: &Observation, result: &mut CaseResult) {
+        let differences = match &live.failure {
+            Some(failure) if live.failure != proposed.failure => vec![format!("the live version {failure}")],
+            // What a run that was cut off had got to is chance.
+            Some(Failure::Limit(_)) => return,
+            _ => match self.compare_with_live(case, live, proposed) {
+                Some(Comparison::Different(differences)) => differences,
+                _ => return,
+            },
+        };
+        result.fails_differently = true;
+        result
+            .details
+            .extend(["it fails differently from the live version:".to_owned()].into_iter().chain(differences));
+    }
+
+    /// `None` if the live version does not always end as it did at first.
+    fn compare_with_live(self, case: &Case, first: &Observation, proposed: &Observation) -> Option<Comparison> {
         let proposed = Facets::of(self.host, proposed, &[]);
-        let mut references = vec![Facets::of(self.host, &first, &self.change.moves)];
+        let mut references = vec![Facets::of(self.host, first, &self.change.moves)];
         let most = if first.took < QUICK { MAX_LIVE_RUNS } else { 2 };
         let mut comparison = proposed.compare(&references);
         while comparison != Comparison::Same && references.len() < most {
-            let Some(again) = self.run_live(case).filter(Observation::succeeded) else {
-                result.details.push("the live version does not pass this case every time".to_owned());
-                return;
-            };
+            let again = self.run_live(case).filter(|again| again.failure == first.failure)?;
             references.push(Facets::of(self.host, &again, &self.change.moves));
             comparison = proposed.compare(&references);
         }
-        comparison.record_in(result);
+        Some(comparison)
     }
 
     fn against_recording(self, case: &Case, proposed: &Observation, result: &mut CaseResult) {

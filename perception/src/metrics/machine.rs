@@ -28,32 +28,33 @@ impl Machine {
             return Err(MachineError::NoMemory);
         }
         // Listed afresh, because sysinfo does not notice when a known disk turns read-only.
-        let mut disks = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing())?;
+        let disks = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing())?;
         let reading = Reading {
             cpu: has_counters.then(|| f64::from(system.global_cpu_usage()).clamp(0.0, 100.0)),
             memory: percent_used(system.available_memory(), system.total_memory()),
-            mounts: disks.iter_mut().filter_map(measure).collect(),
+            mounts: disks.iter().filter_map(measure).collect(),
         };
         self.system = Some(system);
         Ok(reading)
     }
 }
 
-fn measure(disk: &mut Disk) -> Option<Mount> {
+fn measure(disk: &Disk) -> Option<Mount> {
     let file_system = disk.file_system().to_string_lossy().into_owned();
     // Such as sshfs or rclone: their space is elsewhere, and asking for it goes over the network.
     // The root is always measured: in a rootless container it is FUSE too.
     if file_system.starts_with("fuse.") && disk.mount_point().parent().is_some() {
         return None;
     }
-    disk.refresh_specifics(DiskRefreshKind::nothing().with_storage());
+    // As `df` does, this leaves out the blocks reserved for root, which sysinfo would count as used.
+    let blocks = rustix::fs::statvfs(disk.mount_point()).ok()?;
     Some(Mount {
         device: disk.name().to_string_lossy().into_owned(),
         path: disk.mount_point().to_string_lossy().into_owned(),
         file_system,
         read_only: disk.is_read_only(),
-        total: disk.total_space(),
-        free: disk.available_space(),
+        total: (blocks.f_blocks.saturating_sub(blocks.f_bfree) + blocks.f_bavail).saturating_mul(blocks.f_frsize),
+        free: blocks.f_bavail.saturating_mul(blocks.f_frsize),
     })
 }
 

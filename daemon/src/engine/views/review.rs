@@ -52,8 +52,16 @@ impl Engine {
         let change = &proposal.change;
         let mut lines = change.reasons.clone();
         let unchecked = proposal.cases.iter().filter(|case| case.outcome == Outcome::Unreplayable).count();
-        if let Some(title) = lines.first_mut().filter(|_| unchecked > 0) {
-            *title += &format!(" {unchecked} of {} could not be checked.", count(proposal.cases.len(), "past run"));
+        let other_failures = proposal
+            .cases
+            .iter()
+            .filter(|case| case.outcome == Outcome::StillFailing && case.fails_differently)
+            .count();
+        // The verdict does not tell these, so the title does.
+        for (number, caveat) in [(unchecked, "could not be checked"), (other_failures, "would fail differently")] {
+            if let Some(title) = lines.first_mut().filter(|_| number > 0) {
+                *title += &format!(" {number} of {} {caveat}.", count(proposal.cases.len(), "past run"));
+            }
         }
         lines.extend(change.moves.iter().map(|moved| {
             format!(
