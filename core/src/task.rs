@@ -243,6 +243,13 @@ impl Task {
         }
     }
 
+    /// Why it is waiting, or was cancelled.
+    pub fn why_not_run(&self) -> Option<&str> {
+        let is_held_up =
+            matches!(self.state, TaskState::WaitingUntil(_) | TaskState::WaitingForUser | TaskState::Cancelled);
+        self.steps.last().filter(|_| is_held_up)?.text.split_once(": ").map(|(_, why)| why)
+    }
+
     pub fn note(&mut self, time: Timestamp, text: impl Into<String>) {
         self.steps.push(Step { time, text: text.into() });
     }

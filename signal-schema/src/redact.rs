@@ -14,7 +14,7 @@ const PATTERNS: &[(&str, &str)] = &[
     (r"(?i)\bbearer +(?P<secret>[\w.~+/=-]{16,})", "sent Bearer S3CR3T0123456789ab"),
     (r"://[^\s/:@]*:(?P<secret>[^\s/]+)@", "postgres://me:S3CR3T@db/app"),
     (
-        r"(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|access[_-]?key)[\x22']?(?:=| = |[\x22']: ?)(?P<secret>\x22[^\x22\n]+\x22|'[^'\n]+'|[^\s\x22'&,;]+)",
+        r"(?i)(?:password|passwd|passphrase|secret|token|api[_-]?key|access[_-]?key)[\x22']?(?:=| = |[\x22']: ?)(?P<secret>\x22[^\x22\n]+\x22|'[^'\n]+'|[^\s\x22'&,;}]+)",
         "DB_PASSWORD='two S3CR3T' {\"api_key\": \"S3CR3T\"} ?token=S3CR3T&x=1",
     ),
     (r"(?i)(?:password|passwd|api[_-]?key|x-[\w-]*token): +(?P<secret>[^\s\x22',;]{6,})", "X-Api-Key: S3CR3T"),

@@ -96,6 +96,9 @@ pub enum Command {
 
     /// List tasks
     Tasks,
+    /// Steer one task
+    #[command(subcommand)]
+    Task(Task),
     /// Show a task with its package and every step
     Trace { task: TaskId },
     /// List signals
@@ -230,6 +233,12 @@ pub struct Cases {
     /// Never replay this case again
     #[arg(long, group = "change", value_name = "CASE")]
     pub drop: Option<TaskId>,
+}
+
+#[derive(Subcommand)]
+pub enum Task {
+    /// Cancel a task that is queued or waiting
+    Cancel { task: TaskId },
 }
 
 #[derive(Subcommand)]

@@ -21,8 +21,9 @@ use rustix::{
     termios::{OptionalActions, OutputModes, tcgetattr, tcgetwinsize, tcsetattr, tcsetwinsize},
 };
 use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2},
+    consts::{SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2},
     iterator::Signals,
+    low_level::emulate_default_handler,
 };
 
 use super::screen::complain;
@@ -41,10 +42,10 @@ pub fn run(name: Option<&str>, command: &[OsString]) -> ExitCode {
             (Some(Failure::Exit(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })), message)
         }
     };
-    // Ctrl-C is the user's own doing.
-    if failure != Some(Failure::Killed(SIGINT))
-        && let Err(error) = report(name, command, failure.as_ref(), &errors)
-    {
+    // Ctrl-C is the user's own doing, and so is `| head`. A shell stops its script only if it sees the same death here.
+    if let Some(Failure::Killed(signal @ (SIGINT | SIGPIPE))) = failure {
+        let _ = emulate_default_handler(signal);
+    } else if let Err(error) = report(name, command, failure.as_ref(), &errors) {
         complain(&format!("the command ran, but its ending was not recorded: {error}"));
     }
     match failure {

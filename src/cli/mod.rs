@@ -153,6 +153,7 @@ impl Session {
             Command::Checkout { name } => self.ask(Request::Checkout(name), show::done),
 
             Command::Tasks => self.list(Request::Tasks { latest }, show::tasks),
+            Command::Task(args::Task::Cancel { task }) => self.ask(Request::Cancel(task), show::done),
             Command::Trace { task } => self.ask(Request::Trace(task), show::trace),
             Command::Signals => self.list(Request::Signals { latest }, show::signals),
             Command::Notices => self.list(Request::Notices, show::notices),

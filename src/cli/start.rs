@@ -7,7 +7,7 @@ use daylily_daemon::{
     api::{Request, Status},
 };
 use signal_hook::{
-    consts::{SIGHUP, SIGINT, SIGTERM},
+    consts::{SIGINT, SIGTERM},
     iterator::Signals,
 };
 use tracing::level_filters::LevelFilter;
@@ -19,7 +19,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
     let level = std::env::var("DAYLILY_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
     logs.with_max_level(level).with_target(false).init();
-    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP]).context("could not listen for signals")?;
+    let mut signals = Signals::new([SIGTERM, SIGINT]).context("could not listen for signals")?;
 
     let home = session.home().clone();
     // The lock comes first, so that a second daemon is told about the first and not about its port.

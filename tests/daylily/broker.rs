@@ -161,3 +161,23 @@ fn after_a_crash_in_mid_request_the_outcome_is_unknown_and_the_user_is_asked() {
     assert_mentions(&world.item("approval")["reasons"], "its outcome is unknown");
     assert_eq!((world.runs("job"), stalling.received().len()), (vec!["failed".into()], 1));
 }
+
+#[test]
+fn a_next_page_can_be_followed_and_an_answer_that_cannot_be_scrubbed_is_withheld() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    let server = Server::start(|request| {
+        let host = request.lines().find_map(|line| line.strip_prefix("host: ")).unwrap();
+        match request.split(' ').nth(1).unwrap() {
+            "/api/packed" => http(200, "content-encoding: gzip\r\n", "opaque"),
+            _ => http(200, &format!("link: <http://{host}/api/page2>; rel=\"next\"\r\n"), "12345"),
+        }
+    });
+    let world = with_service(World::new(), &server);
+    world.install("job", "curl -sI $API_URL; curl -s $API_URL/packed", USES_API);
+    let said = text(&world.run("done", &["job"])["stdout"]);
+    for expected in ["link: <$API_URL/page2>", "content-length: 5", "the answer is compressed"] {
+        assert_mentions(&said, expected);
+    }
+}

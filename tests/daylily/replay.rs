@@ -142,3 +142,19 @@ fn a_failure_that_has_become_another_is_pointed_out() {
     assert_eq!(column(&proposal["cases"], "fails_differently"), ["false", "true"]);
     assert_mentions(&proposal["title"], "1 of 2 past runs would fail differently");
 }
+
+#[test]
+fn the_order_of_requests_counts_except_among_reads() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    let (world, server) = (World::new(), Server::answering(""));
+    world.add_service("api", &server);
+    world.install(
+        "job",
+        "for p in a b; do curl -s $API_URL/$p; done; for p in c d; do curl -sd x $API_URL/$p; done",
+        "[grants]\nservices = ['api']",
+    );
+    world.run("done", &["job"]);
+    assert_eq!((replayed(&world, "a b", "b a").0, replayed(&world, "c d", "d c").0), ("same".into(), "changed".into()));
+}

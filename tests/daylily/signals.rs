@@ -166,3 +166,14 @@ fn scan_prints_a_row_for_each_line() {
     );
     assert_eq!(rows("notes", "I prefer tea\nthanks\nNo alerts this week\n", "kind"), ["lasting", "none", "temporary"]);
 }
+
+#[test]
+fn ctrl_c_and_a_closed_pipe_pass_through_and_are_no_failures() {
+    use std::os::unix::process::ExitStatusExt;
+    let world = World::new();
+    let interrupted =
+        world.command(&["exec", "--", "perl", "-e", "$SIG{INT} = 'DEFAULT'; kill INT => $$"]).status().unwrap();
+    assert_eq!(interrupted.signal(), Some(2));
+    world.sh("$DAYLILY exec -- yes | head -1");
+    assert_eq!(world.count("tool.failed"), 0);
+}

@@ -233,3 +233,21 @@ fn a_direct_run_says_which_files_it_passed_over() {
     world.wait_for_runs("job", &["done"]);
     assert_mentions(world.ok(&["notices"]), "~/in/made came while t1 was writing there");
 }
+
+#[test]
+fn a_triggered_run_fails_at_its_deadline_and_a_waiting_one_can_be_cancelled() {
+    let world = World::new();
+    let requires = "[on]\nsignal = 'go'\n[requires]\ncommands = ['absent']\ncheck_every = '50ms'";
+    world.install("brief", "true", &format!("{requires}\ndeadline = '100ms'"));
+    let _daemon = world.start();
+    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    world.wait_for_runs("brief", &["failed"]);
+    assert_mentions(&world.item("incident")["title"], "absent is not on the PATH");
+
+    world.install("patient", "true", requires);
+    world.run("waiting", &["patient"]);
+    let task = text(&world.run("waiting", &["patient"])["task"]);
+    assert_mentions(world.ok(&["status"]), "Run patient: by hand (absent is not on the PATH");
+    world.ok(&["task", "cancel", &task]);
+    assert_eq!(world.runs("patient"), ["cancelled"; 2]);
+}

@@ -36,6 +36,8 @@ pub enum Request {
 
     /// `Vec<`[`TaskRow`]`>`
     Tasks { latest: Option<u32> },
+    /// [`Done`]. Only a task that has not started can be cancelled.
+    Cancel(TaskId),
     /// [`Trace`]
     Trace(TaskId),
     /// [`RunReport`], when the run is over or has to wait.

@@ -17,6 +17,8 @@ pub struct TaskRow {
     pub procedure: Option<ProcedureName>,
     pub created_at: Timestamp,
     pub objective: String,
+    /// Why it is waiting, or was cancelled.
+    pub reason: Option<String>,
 }
 
 impl From<&Task> for TaskRow {
@@ -28,6 +30,7 @@ impl From<&Task> for TaskRow {
             procedure: task.procedure().cloned(),
             created_at: task.created_at,
             objective: task.package.objective.clone(),
+            reason: task.why_not_run().map(str::to_owned),
         }
     }
 }

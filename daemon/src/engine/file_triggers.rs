@@ -3,6 +3,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
+    ffi::OsString,
     fs,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -175,13 +176,21 @@ impl Engine {
         due.sort_by_key(|(_, (_, seen))| seen.modified);
         let running = self.tickets.values().filter(|ticket| ticket.state == TaskState::Running);
         let running: HashSet<_> = running.filter_map(|ticket| ticket.procedure.clone()).collect();
+        let mut downloads = Downloads::default();
         self.atomically(|engine| {
             due.into_iter()
-                .try_for_each(|((name, path), (_, seen))| engine.take_file(running.contains(&name), name, path, seen))
+                .try_for_each(|((name, path), (_, seen))| engine.take_file(name, path, seen, &running, &mut downloads))
         })
     }
 
-    fn take_file(&mut self, is_running: bool, name: ProcedureName, path: PathBuf, seen: Stamp) -> Result<()> {
+    fn take_file(
+        &mut self,
+        name: ProcedureName,
+        path: PathBuf,
+        seen: Stamp,
+        running: &HashSet<ProcedureName>,
+        downloads: &mut Downloads,
+    ) -> Result<()> {
         let procedure = self.procedures.get(&name).filter(|_| self.procedures_triggered_by(&path).contains(&name));
         let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
         let (manifest, handled) = (procedure.manifest(), self.store.handled(&name, &path)?);
@@ -191,7 +200,7 @@ impl Engine {
         }
         // A run that writes in place may be the one that is changing this file.
         let writes_in_place = !manifest.sandbox || manifest.writes == daylily_core::procedure::Writes::Direct;
-        if now != seen || is_being_written(&path, now) || (is_running && writes_in_place) {
+        if now != seen || downloads.is_being_written(&path, now) || (writes_in_place && running.contains(&name)) {
             self.arrivals.settling.insert((name, path), (Instant::now() + manifest.on.settle.0.max(SECOND_LOOK), now));
             return Ok(());
         }
@@ -218,13 +227,23 @@ fn is_unfinished(path: &Path) -> bool {
     UNFINISHED.iter().any(|ending| path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 
-/// Firefox holds the name with an empty `a.zip` while it fills `a.zip.part`, or `a.Xy12.zip.part`.
-fn is_being_written(path: &Path, stamp: Stamp) -> bool {
-    let has_unfinished_twin = || {
-        let mut neighbours = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-        neighbours.any(|entry| is_unfinished(&entry.path()) && entry.path().file_prefix() == path.file_prefix())
-    };
-    is_open_for_writing(path)
-        || path.with_added_extension("aria2").exists()
-        || (stamp.size == 0 && has_unfinished_twin())
+/// The names, up to their first dot, of the unfinished downloads in each folder that has been looked into.
+#[derive(Default)]
+struct Downloads(HashMap<PathBuf, HashSet<OsString>>);
+
+impl Downloads {
+    /// Firefox holds the name with an empty `a.zip` while it fills `a.zip.part`, or `a.Xy12.zip.part`.
+    fn is_being_written(&mut self, path: &Path, stamp: Stamp) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_prefix()) else { return false };
+        let list = || {
+            let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+            paths
+                .filter(|path| is_unfinished(path))
+                .filter_map(|path| path.file_prefix().map(ToOwned::to_owned))
+                .collect()
+        };
+        is_open_for_writing(path)
+            || path.with_added_extension("aria2").exists()
+            || (stamp.size == 0 && self.0.entry(folder.to_owned()).or_insert_with(list).contains(name))
+    }
 }

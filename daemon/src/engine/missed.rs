@@ -17,6 +17,7 @@ use super::Engine;
 use crate::{Result, api::Done};
 
 const RECENT: u32 = 200;
+const MAX_ALIKE_MISSED: usize = 20;
 
 impl Engine {
     /// Notes that a failed run's work is still to do, along with that of the failures that led up to the incident.
@@ -29,6 +30,14 @@ impl Engine {
                 .missed
                 .extend(earlier.take_while(|earlier| earlier.state == TaskState::Failed).map(|earlier| earlier.id));
             incident.missed.reverse();
+        }
+        // A job that fails every minute for a month has missed one thing, and needs no more than a sample on record.
+        if let Some(&older) = incident.missed.get(MAX_ALIKE_MISSED) {
+            let is_covered =
+                |older: &Run| makes_up_for(&run.trigger, &older.trigger) && (run.left_traces() || !older.left_traces());
+            if self.find::<Task>(older)?.run().is_some_and(is_covered) {
+                incident.missed.remove(MAX_ALIKE_MISSED);
+            }
         }
         incident.missed.push(task.id);
         Ok(self.store.save(&incident)?)

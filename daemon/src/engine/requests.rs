@@ -40,6 +40,7 @@ impl Engine {
             Request::Tasks { latest } => {
                 now(self.store.latest::<Task>(latest)?.iter().map(TaskRow::from).collect::<Vec<_>>())
             }
+            Request::Cancel(id) => now(self.cancel(id)?),
             Request::Trace(id) => now(self.trace(id)?),
             Request::Run { name, file } => later(self.run_by_hand(name, file, reply)),
             Request::DryRun { name, file } => later(self.dry_run(&name, file, reply)),

@@ -36,7 +36,16 @@ struct Finished {
 
 impl Engine {
     pub(super) fn run_by_hand(&mut self, name: ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
+        let is_deferred = |task: &Task| {
+            let is_same = |run: &Run| run.procedure == name && run.trigger == Trigger::Manual { file: file.clone() };
+            matches!(task.state, TaskState::WaitingUntil(_)) && task.run().is_some_and(is_same)
+        };
+        // Asking again for a run that waits must not make it happen twice.
+        let deferred = self.store.open_records::<Task>()?.into_iter().find(|task| is_deferred(task));
         let id = self.atomically(|engine| {
+            if let Some(mut earlier) = deferred {
+                engine.advance(&mut earlier, TaskState::Cancelled, "it was asked for again")?;
+            }
             // So that the daemon does not run on this file once more by itself.
             if let Some(path) = file.as_ref().filter(|path| engine.procedures_triggered_by(path).contains(&name)) {
                 engine.store.set_handled(&name, path, path.metadata().ok().as_ref().map(Stamp::from))?;
@@ -67,6 +76,9 @@ impl Engine {
     fn looked(&mut self, id: TaskId, unmet: Option<String>) -> Result<()> {
         self.looking.remove(&id);
         let mut task: Task = self.find(id)?;
+        if task.state.is_over() {
+            return Ok(());
+        }
         let procedure = task.procedure().and_then(|name| self.procedures.get(name)).cloned();
         let Some(procedure) = procedure else {
             return self.advance(&mut task, TaskState::Cancelled, "its procedure was removed");
@@ -80,7 +92,9 @@ impl Engine {
             (None, _) => self.atomically(|engine| {
                 engine.advance(&mut task, TaskState::Running, "its deadline has passed")?;
                 let waited = procedure.manifest().requires.deadline;
-                run_of(&mut task)?.observation =
+                let run = run_of(&mut task)?;
+                run.attempt = run.attempt.saturating_add(1);
+                run.observation =
                     Some(Observation::failed(Failure::Refused(format!("{unmet}, after waiting {waited}"))));
                 engine.fail(task, false)
             })?,

@@ -14,7 +14,7 @@ use daylily_core::{
 use jiff::Timestamp;
 
 use super::Engine;
-use crate::Result;
+use crate::{Result, api::Done, error::refuse};
 
 impl Engine {
     pub(super) fn queue_run(&mut self, run: Run) -> Result<TaskId> {
@@ -35,6 +35,19 @@ impl Engine {
             tracing::info!("{} {to}: {}", task.id, visible(&format!("{}: {why}", task.package.objective)));
         }
         self.save_task(task, to.name())
+    }
+
+    pub(super) fn cancel(&mut self, id: TaskId) -> Result<Done> {
+        let mut task: Task = self.find(id)?;
+        match task.state {
+            TaskState::Running => {
+                refuse!("{id} is running, and ends within its limits; `daylily undo {id}` can then take it back")
+            }
+            TaskState::WaitingForUser => refuse!("{id} waits for your answer; reject it in `daylily review`"),
+            _ => self
+                .advance(&mut task, TaskState::Cancelled, "you cancelled it")
+                .map(|()| format!("Cancelled {id}.").into()),
+        }
     }
 
     pub(super) fn save_task(&mut self, task: &Task, event: &str) -> Result<()> {

@@ -114,7 +114,17 @@ async fn receive(
     }
     desk.log().bytes += body.len() as u64;
     let mut headers = end_to_end(response.headers());
+    // The answer to HEAD gives a length with no body.
+    let length =
+        response.headers().get("content-length").and_then(|length| length.to_str().ok()).filter(|_| body.is_empty());
+    headers.extend(length.map(|length| ("content-length".to_owned(), length.to_owned())));
     if let Some(secret) = secret {
+        if headers.iter().any(|(name, value)| name == "content-encoding" && value != "identity") && !body.is_empty() {
+            return Err(
+                "the answer is compressed against the request's wish, so it cannot be searched for the credential"
+                    .into(),
+            );
+        }
         // A session cookie is as good as the credential that earned it.
         headers.retain(|(name, _)| name != "set-cookie");
         headers.iter_mut().for_each(|(_, value)| *value = secret.scrub_text(value));

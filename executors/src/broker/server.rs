@@ -160,11 +160,15 @@ fn respond(answer: &Answer, desk: &Desk, service: &str) -> Result<Response, Refu
         _ => return Err(Refusal(StatusCode::BAD_GATEWAY, "not sent, and no recording answers this request".into())),
     };
     let mut response = hyper::Response::builder().status(*status);
+    let (address, local) = (&desk.services[service].address, desk.local_url(service));
     for (name, value) in headers {
-        // A redirect within the service goes through the broker again. Any other leads where the run cannot follow.
-        let within = (name == "location").then(|| forward::target_of(&desk.services[service].address, value)).flatten();
-        response =
-            response.header(name, within.map_or_else(|| value.clone(), |target| desk.local_url(service) + &target));
+        // A redirect or next page within the service goes through the broker again. The run can follow no other.
+        let rerouted = match name.as_str() {
+            "location" => forward::target_of(address, value).map(|target| format!("{local}{target}")),
+            "link" => Some(value.replace(&format!("<{address}"), &format!("<{local}"))),
+            _ => None,
+        };
+        response = response.header(name, rerouted.as_ref().unwrap_or(value));
     }
     response.body(desk.blobs.get(*body)?.into()).map_err(|error| Refusal(StatusCode::BAD_GATEWAY, error.to_string()))
 }

@@ -19,6 +19,9 @@ use crate::Host;
 const MAX_TEXT: Size = Size::mebibytes(8);
 const MAX_LINES_SHOWN: usize = 8;
 const MAX_FACETS_SHOWN: usize = 6;
+/// Places in [`Facets::groups`].
+const FILES: usize = 0;
+const REQUESTS: usize = 1;
 
 /// Where in a script a warning came from, which any added line changes.
 static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -94,8 +97,13 @@ impl Facets {
             effects.iter().filter_map(|effect| Some(stored(host.short(&effect.path), effect.after.as_ref()?.blob()?))),
         );
 
+        // Reads that are made side by side arrive in any order, and their order changes nothing.
+        let mut exchanges: Vec<_> = seen.exchanges.iter().collect();
+        for reads in exchanges.chunk_by_mut(|a, b| a.method == "GET" && b.method == "GET") {
+            reads.sort_by_key(|exchange| exchange.request_line());
+        }
         let mut listing = String::new();
-        for exchange in &seen.exchanges {
+        for exchange in &exchanges {
             let note = if exchange.answer == Answer::Unrecorded { " (no recording; not sent)" } else { "" };
             let _ = writeln!(listing, "{}{note}", exchange.request_line());
             for (name, value) in exchange.headers.iter().filter(|(name, _)| name != "user-agent") {
@@ -104,7 +112,7 @@ impl Facets {
         }
         let mut requests = vec![text("requests", listing)];
         requests.extend(
-            seen.exchanges.iter().map(|exchange| stored(format!("body of {}", exchange.request_line()), exchange.body)),
+            exchanges.iter().map(|exchange| stored(format!("body of {}", exchange.request_line()), exchange.body)),
         );
 
         let said = [
@@ -132,13 +140,18 @@ impl Facets {
     }
 
     pub fn compare(&self, references: &[Self]) -> Comparison {
-        if all_equal(references.iter().map(|reference| &reference.groups[0][0].value)) {
-            return self.compare_in_order(references);
-        }
-        // Random names say nothing about which file is which, so the contents are put in an order of their own.
+        // Where the live version's own list varies, as with random names or parallel requests, a place in it says
+        // nothing about which content is which. The contents are then put in an order of their own.
+        let is_unsteady = |group: usize| {
+            let contents =
+                |facets: &Self| facets.groups[group][1..].iter().map(|facet| facet.value.clone()).collect::<Vec<_>>();
+            !all_equal(references.iter().map(|reference| &reference.groups[group][0].value))
+                || (group == REQUESTS && !all_equal(references.iter().map(contents)))
+        };
+        let unsteady: Vec<_> = [FILES, REQUESTS].into_iter().filter(|group| is_unsteady(*group)).collect();
         let by_content = |facets: &Self| {
             let mut groups = facets.groups.clone();
-            groups[0][1..].sort_by(|a, b| a.value.cmp(&b.value));
+            unsteady.iter().for_each(|group| groups[*group][1..].sort_by(|a, b| a.value.cmp(&b.value)));
             Self { groups }
         };
         by_content(self).compare_in_order(&references.iter().map(by_content).collect::<Vec<_>>())

@@ -27,6 +27,8 @@ const INHERITED: &[&str] = &[
     "NVM_DIR",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
 ];
 
 pub struct Environment {

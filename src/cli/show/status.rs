@@ -30,11 +30,11 @@ pub fn status(screen: &mut Screen, status: &Status) {
         super::review::inbox_rows(screen, 2, &status.waiting);
     }
     procedures(screen, status);
-    screen.section(
-        "Under way",
-        PLAIN,
-        status.open_tasks.iter().map(|task| format!("{}  {}  {}", task.id, task.state, task.objective)),
-    );
+    let under_way = status.open_tasks.iter().map(|task| {
+        let reason = task.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        format!("{}  {}  {}{reason}", task.id, task.state, task.objective)
+    });
+    screen.section("Under way", PLAIN, under_way);
     screen.section(
         "Jobs that cron runs",
         PLAIN,

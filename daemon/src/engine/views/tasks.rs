@@ -50,10 +50,11 @@ impl Engine {
         let held_back =
             seen.effects.iter().filter(|effect| landed.binary_search_by(|other| other.path.cmp(&effect.path)).is_err());
         report.held_back = with_diffs(&self.host, &held_back.cloned().collect::<Vec<_>>());
-        if !matches!(task.state, TaskState::Done | TaskState::Failed) {
+        report.reasons.extend(task.why_not_run().map(str::to_owned));
+        if matches!(task.state, TaskState::WaitingUntil(_)) {
             report
-                .reasons
-                .extend(task.steps.last().and_then(|step| step.text.split_once(": ")).map(|(_, why)| why.to_owned()));
+                .remarks
+                .push(format!("the daemon will run it when it can, unless you say `daylily task cancel {}`", task.id));
         }
         if task.state != TaskState::Done && run.may_have_sent {
             let sent =
