@@ -54,6 +54,8 @@ pub struct Change {
 pub enum Author {
     User,
     Repair(IncidentId),
+    /// For a trigger folder that has moved, which opens no incident because nothing fails.
+    TriggerRepair,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -109,6 +109,7 @@ pub fn texts<'a>(bundle: &'a Bundle, blobs: &'a dyn Blobs) -> impl Iterator<Item
 }
 
 pub fn write_out(bundle: &Bundle, folder: &Path, blobs: &dyn Blobs) -> io::Result<()> {
+    let _no_spawning = crate::sandbox::SPAWNING.read();
     for (name, file) in bundle.files() {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(folder))?;

@@ -95,11 +95,32 @@ fn a_moved_output_folder_is_followed() {
 }
 
 #[test]
+fn a_moved_trigger_folder_is_followed_and_only_its_new_files_run() {
+    let world = World::new();
+    world.write("inbox/before", "before\n");
+    world.install(
+        "job",
+        "cat \"$DAYLILY_FILE\" >> ~/seen",
+        "[on]\nfile = '~/inbox/*'\nsettle = '0s'\n[grants]\nwrite = ['~/seen']",
+    );
+    let _daemon = world.start();
+    world.write("inbox/a", "a\n");
+    world.wait_for_runs("job", &["done"]);
+    world.sh("mv inbox post; echo b > post/b");
+    wait_until("the repair", || !world.inbox("procedure").is_empty());
+    assert_mentions(&world.item("procedure")["title"], "~/inbox has moved to ~/post");
+    world.approve(&world.item("procedure"));
+    world.wait_for_runs("job", &["done"; 2]);
+    assert_eq!(world.read("seen"), "a\nb\n");
+}
+
+#[test]
 fn a_repair_is_withdrawn_when_the_original_comes_back() {
     let world = reading_rules(World::new(), "cat ~/finance/rules/rates", "~/finance/rules");
     world.sh("mv finance/rules finance/rules.bak");
     world.run("failed", &["job"]);
     let repair = world.item("procedure");
+    assert_mentions(world.fails(1, &["approve", "i1"]), "a repair for i1 waits as p2");
     world.write("finance/rules/rates", "2.0\n");
     assert_mentions(world.fails(1, &["approve", &text(&repair["id"])]), "~/finance/rules is back");
 }

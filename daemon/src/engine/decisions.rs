@@ -24,6 +24,9 @@ impl Engine {
             }
             ReviewId::Question(id) => self.answer_question(id, Decision::Approved),
             ReviewId::Incident(id) => self.atomically(|engine| {
+                if let Some(repair) = engine.repair_for(id)?.filter(|repair| engine.outdated_move(repair).is_none()) {
+                    refuse!("a repair for {id} waits as {}; approving that also runs what was missed", repair.id);
+                }
                 let mut done = Done::default();
                 engine.make_up_for(engine.still_open(id)?, None, &mut done).map(|()| done)
             }),
@@ -71,7 +74,7 @@ impl Engine {
 
         let mut done = Done::from(format!("Version {} of {name} is live.", procedure.live.number));
         // The folder comes first. After a crash in between, it holds the proposal's content, which is the same item.
-        if let (Author::Repair(_), Some(current)) = (proposal.change.author, &current) {
+        if let Some(current) = current.as_ref().filter(|_| proposal.change.author != Author::User) {
             let collisions = write_back(&self.home.procedure(name), Some(&current.live.bundle), bundle, &*self.blobs)?;
             if !collisions.is_empty() {
                 let files = list(collisions);
@@ -82,7 +85,7 @@ impl Engine {
         }
         self.atomically(|engine| {
             engine.decide_proposal(proposal.clone(), Decision::Approved)?;
-            engine.go_live(procedure, &format!("approved as {id}"))?;
+            engine.go_live(procedure, &proposal.change.moves, &format!("approved as {id}"))?;
             engine.update_expectations(&proposal)?;
             engine
                 .incident_of(name)?
@@ -191,7 +194,7 @@ impl Engine {
             earlier.live.number, procedure.live.number
         );
         let hint = format!("Its folder is as you left it; `daylily checkout {name}` puts the live version there.");
-        self.atomically(|engine| engine.go_live(earlier, &format!("rolled back: {why}")))?;
+        self.atomically(|engine| engine.go_live(earlier, &[], &format!("rolled back: {why}")))?;
         Ok(Done { messages: vec![message, hint], tasks: Vec::new() })
     }
 }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use daylily_core::{
-    files::{FilePath, Stamp},
+    files::{FilePath, Move, Stamp},
     procedure::{FilePattern, ProcedureName},
     task::{Run, Task, TaskState, Trigger},
 };
@@ -101,6 +101,14 @@ impl Engine {
             .matching_files(name)
             .into_iter()
             .try_for_each(|(path, stamp)| self.store.set_handled(name, &path, Some(stamp)))?)
+    }
+
+    /// The files that were dealt with stay so in their new place, and those that arrived there meanwhile are due.
+    pub(super) fn follow_handled_files(&mut self, name: &ProcedureName, moved: &Move) -> Result<()> {
+        for path in self.store.handled_paths(name)? {
+            self.store.set_handled(name, &moved.apply(&path), self.store.handled(name, &path)?)?;
+        }
+        Ok(())
     }
 
     /// Finds what arrived while nothing was watching.

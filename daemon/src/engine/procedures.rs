@@ -4,6 +4,7 @@ use std::fs;
 
 use daylily_core::{
     case::CaseSummary,
+    files::Move,
     id::TaskId,
     procedure::{Procedure, ProcedureName, Switch},
     review::{Approval, Author, Decision},
@@ -36,15 +37,20 @@ impl Engine {
     }
 
     /// Whatever was replayed against the version before is outdated by this.
-    pub(super) fn go_live(&mut self, procedure: Procedure, how: &str) -> Result<()> {
+    pub(super) fn go_live(&mut self, procedure: Procedure, moves: &[Move], how: &str) -> Result<()> {
         let name = procedure.name.clone();
         let has_new_pattern =
             self.procedures.get(&name).is_none_or(|old| old.manifest().on.file != procedure.manifest().on.file);
+        let old_folder =
+            self.procedures.get(&name).and_then(|old| Some(old.manifest().on.file.as_ref()?.folder(&self.home.user)));
         self.store.journal(self.now(), &name, &format!("version {} is live: {how}", procedure.live.number))?;
         self.save_procedure(procedure)?;
         self.forget_proposals(&name)?;
         if has_new_pattern {
-            self.pass_over_existing_files(&name)?;
+            match moves.iter().find(|moved| old_folder.as_ref().is_some_and(|folder| folder.starts_with(&moved.from))) {
+                Some(moved) => self.follow_handled_files(&name, moved)?,
+                None => self.pass_over_existing_files(&name)?,
+            }
             self.watch_triggers();
         }
         self.replays.note_edit(name);

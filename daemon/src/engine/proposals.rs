@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    path::Path,
     time::{Duration, Instant},
 };
 
@@ -9,11 +10,12 @@ use daylily_control::review::turned_down;
 use daylily_core::{
     files::Move,
     id::{ProposalId, ReviewId},
-    procedure::{Bundle, ProcedureName},
+    procedure::{Bundle, Procedure, ProcedureName},
     review::{Action, Approval, Author, CaseResult, Change, Decision, Outcome, Proposal, Verdict},
 };
 use daylily_executors::{
     bundle,
+    repair::follow_trigger,
     replay::{Replay, moves_between},
     sandbox::Leash,
 };
@@ -225,6 +227,35 @@ impl Engine {
             engine.record(proposal, &format!("replayed: {}", proposal.verdict))?;
             engine.offer_proof(proposal, &targets)
         })
+    }
+
+    /// A trigger folder has gone or come back. If it has only moved, that is proposed.
+    pub(super) fn look_after_trigger_folder(&mut self, folder: &Path) -> Result<()> {
+        let is_concerned = |procedure: &&Procedure| {
+            procedure.manifest().on.file.as_ref().is_some_and(|pattern| pattern.folder(&self.home.user) == folder)
+        };
+        for procedure in self.procedures.values().filter(is_concerned).cloned().collect::<Vec<_>>() {
+            self.catch_up_proposals(&procedure.name)?;
+            if folder.exists() {
+                continue;
+            }
+            let (cases, live) = (self.store.cases(&procedure.name)?, procedure.live.bundle.clone());
+            self.spawn(
+                move |host, leash| follow_trigger(host, &live, &cases, leash),
+                move |engine, found| {
+                    let (name, proposals) = (&procedure.name, engine.proposals_of(&procedure.name)?);
+                    let is_current =
+                        engine.procedures.get(name).is_some_and(|now| now.live.number == procedure.live.number);
+                    let is_welcome = |change: &Change| {
+                        is_current && turned_down(&proposals, Some(&procedure)).all(|bundle| *bundle != change.bundle)
+                    };
+                    found
+                        .filter(|(change, _)| is_welcome(change))
+                        .map_or(Ok(()), |(change, cases)| engine.store_proposal(name, change, cases).map(drop))
+                },
+            );
+        }
+        Ok(())
     }
 
     /// A move that a proposal follows, and that the disk no longer bears out.

@@ -157,8 +157,11 @@ impl Engine {
                 self.senses.gauges = gauges;
                 self.ingest(signals)
             }
+            Report::Own(FileReport::Health(health)) => {
+                self.look_after_trigger_folder(health.subject.as_ref())?;
+                self.health_changed(health)
+            }
             Report::Watched(FileReport::Health(health))
-            | Report::Own(FileReport::Health(health))
             | Report::Log(LogReport::Health(health))
             | Report::Metrics(MetricsReport::Health(health)) => self.health_changed(health),
         }

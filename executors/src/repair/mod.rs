@@ -17,6 +17,7 @@ use daylily_core::{
     run::Obstacle,
 };
 
+pub use self::moved::follow_trigger;
 pub(crate) use self::rewrite::follow_move;
 use crate::{Host, replay::Replay, sandbox::Leash};
 

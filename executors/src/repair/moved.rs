@@ -12,13 +12,16 @@ use std::{
 use daylily_core::{
     case::Case,
     files::{BlobId, Capture, Entry, Identity, Move},
+    procedure::Bundle,
+    review::{Author, CaseResult, Change, Verdict},
     run::Obstacle,
 };
 
-use super::{Bar, Candidate, Evidence, Leads, is_inert, rewrite};
+use super::{Bar, Candidate, Evidence, Leads, rewrite};
 use crate::{
-    Host, bundle,
+    Host,
     host::within,
+    replay::Replay,
     sandbox::{Leash, mount_points},
     staging::entries,
 };
@@ -37,18 +40,9 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
             continue;
         }
         match locate(host, case, &path) {
-            Ok((found, how)) => {
-                let moved = whole_move(&path, &found);
-                reasons.insert(
-                    moves.len(),
-                    format!("{} has moved to {}.", host.short(&moved.from), host.short(&moved.to)),
-                );
-                reasons.push(format!(
-                    "{} is {how} the {} that {} used.",
-                    host.short(&found),
-                    host.short(&path),
-                    case.task
-                ));
+            Ok((moved, [title, proof])) => {
+                reasons.insert(moves.len(), title);
+                reasons.push(proof);
                 moves.push(moved);
             }
             Err(finding) => leads.findings.push(finding),
@@ -58,22 +52,31 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
         return leads;
     }
     leads.findings.extend(reasons[..moves.len()].iter().cloned());
-    if !moves.iter().all(|moved| moved.to.to_str().is_some() && is_inert(&host.short(&moved.to))) {
+    let Some(bundles) = rewrite::candidates(host, evidence.live(), &moves) else {
         leads.findings.push("The new name holds characters that are not safe to put into a script unseen.".to_owned());
         return leads;
-    }
-    for rewrite in rewrite::WAYS {
-        let edit = |_: &Path, text: &str| moves.iter().fold(text.to_owned(), |text, moved| rewrite(host, &text, moved));
-        if let Ok(bundle) = bundle::edited(evidence.live(), &*host.blobs, edit)
-            && leads.candidates.iter().all(|earlier| earlier.bundle != bundle)
-        {
-            leads.candidates.push(Candidate {
-                moves: moves.clone(),
-                ..Candidate::new(bundle, Bar::FixesAndKeeps, reasons.clone())
-            });
-        }
-    }
+    };
+    let candidate =
+        |bundle| Candidate { moves: moves.clone(), ..Candidate::new(bundle, Bar::FixesAndKeeps, reasons.clone()) };
+    leads.candidates.extend(bundles.into_iter().map(candidate));
     leads
+}
+
+/// Follows the folder that a procedure's files arrive in. When that moves no run fails, because none starts.
+pub fn follow_trigger(host: &Host, live: &Bundle, cases: &[Case], leash: &Leash) -> Option<(Change, Vec<CaseResult>)> {
+    let folder = live.manifest().on.file.as_ref()?.folder(&host.home);
+    let is_from_there = |case: &&Case| case.trigger.file().is_some_and(|file| file.starts_with(&folder));
+    let case = cases.iter().rev().filter(is_from_there).find(|case| case.result.succeeded())?;
+    // The folder itself is on record only if it is granted. Otherwise the last file must have gone along with it.
+    let known =
+        [folder.as_path(), case.trigger.file()?].into_iter().find(|path| case.snapshot.entries.contains_key(*path))?;
+    let (moved, reasons) = locate(host, case, known).ok().filter(|(moved, _)| folder.starts_with(&moved.from))?;
+    let moves = vec![moved];
+    rewrite::candidates(host, live, &moves)?.into_iter().filter(|bundle| bundle != live).find_map(|bundle| {
+        let change = Change { bundle, author: Author::TriggerRepair, reasons: reasons.to_vec(), moves: moves.clone() };
+        let results = Replay { host, live: Some(live), change: &change, leash }.all(cases);
+        (Verdict::of(&results, &[]) == Verdict::Passed).then_some((change, results))
+    })
 }
 
 /// Outermost first.
@@ -92,8 +95,8 @@ fn missing(evidence: &Evidence<'_>) -> Vec<PathBuf> {
     paths
 }
 
-/// Where `path` is now and how that is known, or else what to tell the user.
-fn locate(host: &Host, case: &Case, path: &Path) -> Result<(PathBuf, &'static str), String> {
+/// The move, said in a sentence and then proved in one; or else what to tell the user.
+fn locate(host: &Host, case: &Case, path: &Path) -> Result<(Move, [String; 2]), String> {
     let name = host.short(path);
     let root = case.snapshot.roots.iter().find(|root| path.starts_with(&root.real));
     if let Some(mount) =
@@ -104,6 +107,11 @@ fn locate(host: &Host, case: &Case, path: &Path) -> Result<(PathBuf, &'static st
         ));
     }
     let entry = &case.snapshot.entries[path];
+    let found_at = |found: PathBuf, how: &str| {
+        let moved = whole_move(path, &found);
+        let title = format!("{} has moved to {}.", host.short(&moved.from), host.short(&moved.to));
+        Ok((moved, [title, format!("{} is {how} the {name} that {} used.", host.short(&found), case.task)]))
+    };
     let mut copies = Vec::new();
     for (found, metadata) in search(host, path).filter(|(_, metadata)| metadata.is_dir() == entry.is_folder()) {
         let identity = Identity::from(&metadata);
@@ -111,7 +119,7 @@ fn locate(host: &Host, case: &Case, path: &Path) -> Result<(PathBuf, &'static st
         if entry.identity == Some(identity)
             && (identity.born.is_some() || has_content_of(case, path, &found, &metadata))
         {
-            return Ok((found, "the same inode as"));
+            return found_at(found, "the same inode as");
         }
         let is_new = identity.born.is_some_and(|born| born > case.snapshot.taken_at);
         if is_new && has_content_of(case, path, &found, &metadata) {
@@ -119,7 +127,7 @@ fn locate(host: &Host, case: &Case, path: &Path) -> Result<(PathBuf, &'static st
         }
     }
     match <[_; 1]>::try_from(copies) {
-        Ok([copy]) => Ok((copy, "new, and equal byte for byte to")),
+        Ok([copy]) => found_at(copy, "new, and equal byte for byte to"),
         Err(copies) if copies.is_empty() => Err(format!("{name} is gone, and was not found anywhere else.")),
         Err(copies) => {
             let copies = daylily_core::words::list(copies.iter().map(|copy| host.short(copy)));

@@ -1,14 +1,24 @@
 //! Making a script follow a move. No way is right for every script, so each is tried, and replay decides.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use daylily_core::files::Move;
+use daylily_core::{files::Move, procedure::Bundle};
 
-use super::is_part_of_name;
-use crate::Host;
+use super::{is_inert, is_part_of_name};
+use crate::{Host, bundle};
 
-pub const WAYS: [fn(&Host, &str, &Move) -> String; 3] =
-    [follow_move, follow_move_escaping_spaces, follow_move_in_pieces];
+/// The bundle rewritten in each way that gives another result. `None` if a new name is not safe in a script.
+pub fn candidates(host: &Host, live: &Bundle, moves: &[Move]) -> Option<Vec<Bundle>> {
+    if !moves.iter().all(|moved| moved.to.to_str().is_some() && is_inert(&host.short(&moved.to))) {
+        return None;
+    }
+    let mut bundles = Vec::new();
+    for rewrite in [follow_move, follow_move_escaping_spaces, follow_move_in_pieces] {
+        let edit = |_: &Path, text: &str| moves.iter().fold(text.to_owned(), |text, moved| rewrite(host, &text, moved));
+        bundles.extend(bundle::edited(live, &*host.blobs, edit).ok().filter(|bundle| !bundles.contains(bundle)));
+    }
+    Some(bundles)
+}
 
 /// Rewrites the path wherever a text spells it whole: absolute, or from the home in the usual ways.
 pub(crate) fn follow_move(host: &Host, text: &str, moved: &Move) -> String {

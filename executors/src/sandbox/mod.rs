@@ -18,7 +18,7 @@ use std::{
     io::Write,
     os::unix::process::CommandExt,
     process::{ChildStdin, Command, Stdio},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, RwLock},
 };
 
 pub use enforcement::Enforcement;
@@ -32,6 +32,10 @@ use crate::{
 
 /// The first argument that makes the binary a supervisor. `main` must hand over to [`supervise`] before any thread starts.
 pub const SUPERVISOR_ARGUMENT: &str = "__supervise";
+
+/// Held for reading while a script is being written, and for writing while a process is started. A child that is between
+/// fork and exec shares the open file, and the script would be "busy" when its own specialist came to run it.
+pub(crate) static SPAWNING: RwLock<()> = RwLock::new(());
 
 /// Ends a piece of work from another thread, by closing the pipes to its supervisors.
 #[derive(Clone, Default)]
@@ -70,6 +74,7 @@ impl Leash {
 
 /// Runs one specialist to its end.
 pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
+    let spawning = SPAWNING.write();
     let mut supervisor = Command::new("/proc/self/exe")
         .arg0("daylily")
         .arg(SUPERVISOR_ARGUMENT)
@@ -81,6 +86,7 @@ pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
         .stderr(Stdio::piped())
         .spawn()
         .trying("start a supervisor")?;
+    drop(spawning);
     let id = supervisor.id();
     if let Some(mut pipe) = supervisor.stdin.take() {
         let mut line = serde_json::to_vec(spec).trying("describe the run")?;

@@ -60,7 +60,7 @@ fn next_step(item: &ReviewItem) -> String {
             format!("`daylily dismiss {id}` closes it.")
         }
         (Decision::Pending, ReviewKind::Incident) => format!(
-            "Edit its folder and check with `daylily try {subject}`. If the cause lay elsewhere and is mended, `daylily approve {id}` \
+            "Without a repair, edit its folder and check with `daylily try {subject}`. If the cause lay elsewhere and is mended, `daylily approve {id}` \
              runs what was missed. `daylily dismiss {id}` closes it."
         ),
         (Decision::Pending, _) if item.verdict == Some(Verdict::Regressed) => {
