@@ -24,7 +24,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::{
     Session,
     args::{Add, Settings},
-    run::input_file,
+    run::{input_file, whole_path},
     screen::{PLAIN, Screen, WARNING},
     show, usage,
 };
@@ -137,9 +137,7 @@ fn manifest(settings: &Settings, script: Option<&NewFile>, home: &Path) -> Resul
         if path.starts_with("~") {
             return Ok(path.display().to_string());
         }
-        let whole = std::path::absolute(path)?;
-        let has_parent_step = whole.components().any(|part| part == std::path::Component::ParentDir);
-        Ok(abbreviate(&if has_parent_step { whole.canonicalize()? } else { whole }, home))
+        Ok(abbreviate(&whole_path(path)?, home))
     };
     let paths = |paths: &[PathBuf]| paths.iter().map(written).collect::<Result<Vec<_>>>();
     let list = |items: Vec<String>| (!items.is_empty()).then(|| value(Array::from_iter(items)));

@@ -1,6 +1,9 @@
 //! `daylily run`.
 
-use std::{io::IsTerminal, path::Path};
+use std::{
+    io::IsTerminal,
+    path::{Component, Path, PathBuf},
+};
 
 use anyhow::Result;
 use daylily_core::{files::FilePath, procedure::ProcedureName, words::count};
@@ -37,12 +40,15 @@ pub fn run(session: &mut Session, arguments: args::Run) -> Result<bool> {
     session.present(&reports, |_, _| ()).map(|()| reports.iter().all(RunReport::is_done))
 }
 
-/// The engine may have another working folder, so it is given the whole path.
+/// The engine may have another working folder, so it is given whole paths. Links stay unless a `..` must be resolved.
+pub fn whole_path(path: &Path) -> Result<PathBuf> {
+    let whole = std::path::absolute(path)?;
+    Ok(if whole.components().any(|part| part == Component::ParentDir) { whole.canonicalize()? } else { whole })
+}
+
 pub fn input_file(path: &Path) -> Result<FilePath> {
-    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    let has_parent_step = folder.components().any(|part| part == std::path::Component::ParentDir);
-    match path.file_name().filter(|_| path.is_file()) {
-        Some(name) => Ok(if has_parent_step { folder.canonicalize()? } else { folder }.join(name).into()),
+    match path.parent().zip(path.file_name()).filter(|_| path.is_file()) {
+        Some((folder, name)) => Ok(whole_path(&Path::new(".").join(folder))?.join(name).into()),
         None => Err(usage(format!("{} is not a file", path.display()))),
     }
 }

@@ -271,10 +271,13 @@ impl Engine {
                 self.withdraw(proposal)?;
                 continue;
             }
+            if self.replays.catching_up.contains(&proposal.id) {
+                continue;
+            }
             let latest = proposal.cases.last().map(|case| case.task);
             let mut cases = self.store.cases(name)?;
             cases.retain(|case| Some(case.task) > latest);
-            if cases.is_empty() || self.replays.catching_up.contains(&proposal.id) {
+            if cases.is_empty() {
                 continue;
             }
             self.replays.catching_up.push(proposal.id);

@@ -45,9 +45,10 @@ impl Engine {
 
     /// No worker is running, so a task that is on record as running was cut off.
     pub(super) fn sort_out_interrupted(&mut self) -> Result<()> {
-        self.looking.clear();
         self.proving.clear();
-        self.reload()?;
+        if !std::mem::take(&mut self.looking).is_empty() {
+            self.reload()?;
+        }
         let running = self.tickets.values().filter(|ticket| ticket.state == TaskState::Running);
         for id in running.map(|ticket| ticket.task).collect::<Vec<_>>() {
             let task = self.find(id)?;

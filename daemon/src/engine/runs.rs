@@ -41,7 +41,9 @@ impl Engine {
             matches!(task.state, TaskState::WaitingUntil(_)) && task.run().is_some_and(is_same)
         };
         // Asking again for a run that waits must not make it happen twice.
-        let deferred = self.store.open_records::<Task>()?.into_iter().find(|task| is_deferred(task));
+        let by_hand = self.tickets.values().filter(|ticket| ticket.origin == dispatch::Origin::User);
+        let by_hand = by_hand.map(|ticket| self.find::<Task>(ticket.task)).collect::<Result<Vec<_>>>()?;
+        let deferred = by_hand.into_iter().find(is_deferred);
         let id = self.atomically(|engine| {
             if let Some(mut earlier) = deferred {
                 engine.advance(&mut earlier, TaskState::Cancelled, "it was asked for again")?;

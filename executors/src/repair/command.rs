@@ -8,7 +8,10 @@ use std::{
     sync::LazyLock,
 };
 
-use daylily_core::{files::Stamp, procedure::Bundle};
+use daylily_core::{
+    files::{Stamp, UserPath},
+    procedure::Bundle,
+};
 use regex::{Captures, Regex};
 
 use super::{Bar, Candidate, Evidence, Leads, is_inert};
@@ -107,12 +110,13 @@ fn missing_command(evidence: &Evidence<'_>) -> Option<String> {
 }
 
 fn usual_folders(host: &Host) -> Vec<PathBuf> {
-    let resolve =
-        |place: &&str| Path::new(place).strip_prefix("~").map_or_else(|_| place.into(), |rest| host.home.join(rest));
-    let children =
-        USUAL_PARENTS.iter().map(resolve).flat_map(|parent| fs::read_dir(parent).into_iter().flatten().flatten());
+    let resolve = |place: &&str| Some(place.parse::<UserPath>().ok()?.resolve(&host.home));
+    let children = USUAL_PARENTS
+        .iter()
+        .filter_map(resolve)
+        .flat_map(|parent| fs::read_dir(parent).into_iter().flatten().flatten());
     let newest_first: BTreeSet<_> = children.map(|child| child.path().join("bin")).collect();
-    USUAL_FOLDERS.iter().map(resolve).chain(newest_first.into_iter().rev()).collect()
+    USUAL_FOLDERS.iter().filter_map(resolve).chain(newest_first.into_iter().rev()).collect()
 }
 
 /// Programs that could be the missing one, each with the reason to think so.

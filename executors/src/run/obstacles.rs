@@ -1,6 +1,9 @@
 //! Which of the many paths that a run reached for explains its failure.
 
-use std::path::{Path, PathBuf};
+use std::{
+    cell::LazyCell,
+    path::{Path, PathBuf},
+};
 
 use daylily_core::{
     files::{Capture, Snapshot},
@@ -62,7 +65,8 @@ impl Evidence<'_> {
                 is_probe: true,
             })
         });
-        self.shortlist(attempts.filter_map(|attempt| self.judge(&attempt, &self.host.protected(), true)))
+        let protected = LazyCell::new(|| self.host.protected());
+        self.shortlist(attempts.filter_map(|attempt| self.judge(&attempt, &protected, true)))
     }
 
     /// Granted paths that are missing come first. Of several leads about one path, a write says the most.
