@@ -23,6 +23,7 @@ macro_rules! serde_as_text {
 }
 
 pub mod case;
+pub mod chat;
 pub mod config;
 pub mod crontab;
 pub mod files;

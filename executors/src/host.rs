@@ -72,7 +72,7 @@ impl Host {
 
     /// What no grant reaches, both as it is named and where it really is.
     pub fn protected(&self) -> Vec<PathBuf> {
-        let secret_files = self.config.services.values().filter_map(|service| match service.secret()? {
+        let secret_files = self.config.secrets().into_iter().filter_map(|source| match source {
             daylily_core::config::SecretSource::File(path) => Some(path.resolve(&self.home)),
             _ => None,
         });

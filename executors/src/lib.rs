@@ -9,10 +9,15 @@
 
 pub mod broker;
 pub mod bundle;
+pub mod calendar;
 pub mod diagnosis;
 mod error;
 mod host;
+pub mod mcp;
+pub mod model;
+pub mod notify;
 mod outside_code;
+mod outward;
 pub mod repair;
 pub mod replay;
 pub mod requires;
@@ -20,6 +25,7 @@ pub mod run;
 pub mod sandbox;
 pub mod secrets;
 pub mod staging;
+pub mod web;
 
 pub use error::{Context, ExecError};
 pub use host::Host;

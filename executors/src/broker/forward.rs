@@ -1,6 +1,6 @@
 //! Sending a request on to its service.
 
-use std::{collections::BTreeMap, error::Error, time::Duration};
+use std::error::Error;
 
 use daylily_core::{
     config::{self, ServiceUrl},
@@ -10,21 +10,20 @@ use hyper::{
     StatusCode,
     header::{HeaderName, HeaderValue},
 };
-use reqwest::{Client, RequestBuilder};
+use reqwest::RequestBuilder;
 use url::Url;
 
 use super::{
-    Desk, Service,
+    Desk,
     server::{MAX_BODY, Refusal, end_to_end},
 };
 use crate::{
-    ExecError, Host,
+    Host,
     error::{Result, refuse},
+    outward::innermost,
     sandbox::Leash,
     secrets::Secret,
 };
-
-pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Credential {
     name: HeaderName,
@@ -45,22 +44,6 @@ impl Credential {
         value.set_sensitive(true);
         Ok(Some(Self { name, value, secret }))
     }
-}
-
-/// It follows no redirect and uses no proxy, so a credential goes to its own service and nowhere else.
-pub(super) fn client(services: &BTreeMap<String, Service>) -> Result<Client> {
-    // It fails only if a provider is installed already.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with only a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .no_proxy()
-        .connect_timeout(CONNECT_TIMEOUT);
-    if services.values().all(|service| service.address.url().scheme() == "http") {
-        builder = builder.tls_certs_only([]); // Loading the system's certificates is slow.
-    }
-    builder.build().map_err(|error| ExecError::Refused(format!("could not set up HTTPS: {}", innermost(&error))))
 }
 
 /// The address for a target, which `..` cannot take out of the service.
@@ -131,10 +114,6 @@ async fn receive(
         body = secret.scrub(&body);
     }
     Ok(Answer::Response { status: response.status().as_u16(), headers, body: desk.blobs.put(&body)? })
-}
-
-fn innermost(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), innermost)
 }
 
 #[cfg(test)]

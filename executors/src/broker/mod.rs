@@ -28,6 +28,7 @@ use self::{forward::Credential, recordings::Recordings};
 use crate::{
     Context, Host,
     error::{Result, refuse},
+    outward,
     sandbox::Leash,
 };
 
@@ -102,7 +103,10 @@ impl Broker {
             services.insert(name.clone(), Service { address: manifest.address_of(&service.url).clone(), credential });
         }
         let source = match network {
-            Network::Live(before_sending) => Source::Live { client: forward::client(&services)?, before_sending },
+            Network::Live(before_sending) => Source::Live {
+                client: outward::client(services.values().map(|service| service.address.url()))?,
+                before_sending,
+            },
             Network::Recorded(exchanges) => Source::Recorded(Mutex::new(Recordings::new(exchanges))),
         };
 

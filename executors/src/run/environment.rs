@@ -39,15 +39,8 @@ pub struct Environment {
 impl Job<'_> {
     pub(super) fn environment(self, stage: &Stage, broker: Option<&Broker>) -> Result<Environment> {
         let (host, manifest) = (self.host, self.bundle.manifest());
-        let holds_credential = |name: &String| {
-            let is_models = host.config.model.as_ref().is_some_and(|model| model.key_env.as_ref() == Some(name));
-            is_models
-                || host
-                    .config
-                    .services
-                    .values()
-                    .any(|service| service.secret() == Some(SecretSource::Env(name.clone())))
-        };
+        let credentials = host.config.secrets();
+        let holds_credential = |name: &String| credentials.contains(&SecretSource::Env(name.clone()));
         let is_inherited = |name: &String| match manifest.sandbox {
             true => INHERITED.contains(&name.as_str()) || name.starts_with("LC_"),
             false => !holds_credential(name),

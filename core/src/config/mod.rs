@@ -1,0 +1,125 @@
+//! `config.toml`.
+
+mod models;
+mod notices;
+mod reach;
+mod senses;
+mod services;
+mod values;
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+pub use self::{models::*, notices::*, reach::*, senses::*, services::*, values::*};
+use crate::toml::{TomlError, TomlFile};
+
+pub const STARTER: &str = include_str!("starter.toml");
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub timezone: Option<Zone>,
+    pub web: Web,
+    pub sandbox: Sandbox,
+    pub watch: Vec<Watch>,
+    pub log: Vec<Log>,
+    pub stream: Vec<Stream>,
+    pub rule: Vec<Rule>,
+    pub jobs: BTreeMap<String, Job>,
+    pub model: Option<Model>,
+    pub budget: Budget,
+    pub ask: Reach,
+    pub calendar: Vec<Calendar>,
+    pub mcp: BTreeMap<String, McpServer>,
+    pub specialists: BTreeMap<String, Specialist>,
+    pub notify: Vec<Channel>,
+    pub ping: Option<Ping>,
+    pub services: BTreeMap<String, Service>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Web {
+    pub port: u16,
+}
+
+/// Ways to use less of the kernel than it offers, to behave as an older or stricter system would.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    pub namespaces: bool,
+    pub landlock_abi: Option<u8>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { namespaces: true, landlock_abi: None }
+    }
+}
+
+impl Config {
+    pub fn zone(&self) -> TimeZone {
+        self.timezone.as_ref().map_or_else(TimeZone::system, |zone| zone.0.clone())
+    }
+
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, TomlError> {
+        let file = TomlFile::new(name, bytes)?;
+        let config: Self = file.parse()?;
+        match config.problem() {
+            Some((keys, problem)) => Err(file.error_at(&keys, problem)),
+            None => Ok(config),
+        }
+    }
+
+    /// Every place that a credential is kept in.
+    pub fn secrets(&self) -> Vec<SecretSource> {
+        let services = self.services.values().filter_map(Service::secret);
+        let models = self.model.iter().flat_map(Model::with_alternatives).filter_map(Model::key);
+        let servers = self.mcp.values().flat_map(|server| server.secrets.values().cloned());
+        services.chain(models).chain(servers).chain(self.notify.iter().filter_map(Channel::secret)).collect()
+    }
+
+    /// What only shows in several values together, with the keys to point at.
+    fn problem(&self) -> Option<(Vec<&str>, &'static str)> {
+        let services = self.services.iter().map(|(name, it)| (vec!["services", name, "header"], it.problem()));
+        let models = self.model.iter().map(|it| (vec!["model"], it.problem()));
+        let servers = self.mcp.iter().map(|(name, it)| (vec!["mcp", name], name_problem(name).or(it.problem())));
+        let specialists = self.specialists.keys().map(|name| {
+            let is_taken = self.mcp.contains_key(name).then_some("an MCP server has this name; choose another");
+            (vec!["specialists", name], name_problem(name).or(is_taken))
+        });
+        let calendars = self.calendar.iter().map(|it| (vec!["calendar"], it.problem()));
+        let channels = self.notify.iter().map(|it| (vec!["notify"], it.problem()));
+        let budget = [(vec!["budget"], self.budget.problem(self.model.as_ref()))];
+        let mut all =
+            services.chain(models).chain(servers).chain(specialists).chain(calendars).chain(channels).chain(budget);
+        all.find_map(|(keys, problem)| Some((keys, problem?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_starter_changes_nothing_and_its_examples_are_valid() {
+        assert_eq!(Config::parse("config.toml", STARTER.as_bytes()).unwrap(), Config::default());
+        let uncommented = STARTER.replace("\n# ", "\n");
+        assert_eq!(Config::parse("config.toml", uncommented.as_bytes()).unwrap().services.len(), 1);
+    }
+
+    #[test]
+    fn an_error_names_the_line_and_the_fix() {
+        for (text, expected) in [
+            ("\ntimezone = \"Berlin\"", "config.toml:2: `Berlin` is not a time zone; write a name like"),
+            ("[[watch]]\npth = \"~\"", "config.toml:2: unknown field `pth`, expected `path`"),
+            ("[[log]]\npath = \"a.log\"", "config.toml:2: `a.log` must start with `~/` or `/`"),
+            ("[services.a]\nurl = \"http://a\"\nheader = \"X: {secret}\"", "config.toml:3: the header uses {secret}"),
+        ] {
+            let error = Config::parse("config.toml", text.as_bytes()).unwrap_err().to_string();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+}

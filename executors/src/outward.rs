@@ -1,0 +1,51 @@
+//! What all connections to the outside have in common.
+
+use std::{error::Error, pin::pin, time::Duration};
+
+use reqwest::Client;
+use url::Url;
+
+use crate::{Context, ExecError, error::Result, sandbox::Leash};
+
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How soon a pulled leash is noticed.
+const GLANCE: Duration = Duration::from_millis(50);
+
+/// A client for these addresses. It makes one attempt, follows no redirect and uses no proxy, so a credential goes
+/// to its own service and nowhere else.
+pub fn client<'a>(addresses: impl IntoIterator<Item = &'a Url>) -> Result<Client> {
+    // It fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_proxy()
+        .connect_timeout(CONNECT_TIMEOUT);
+    if addresses.into_iter().all(|address| address.scheme() == "http") {
+        builder = builder.tls_certs_only([]); // Loading the system's certificates is slow.
+    }
+    builder.build().map_err(|error| ExecError::Refused(format!("could not set up HTTPS: {}", innermost(&error))))
+}
+
+/// Runs `work` on this thread. `None` if the leash was pulled first.
+pub fn wait_for<T>(leash: &Leash, work: impl Future<Output = T>) -> Result<Option<T>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start a connection")?;
+    let result = runtime.block_on(async {
+        let mut work = pin!(work);
+        while !leash.is_pulled() {
+            if let Ok(result) = tokio::time::timeout(GLANCE, &mut work).await {
+                return Some(result);
+            }
+        }
+        None
+    });
+    // A name look-up that hangs must not be waited for.
+    runtime.shutdown_background();
+    Ok(result)
+}
+
+/// The cause itself, without the layers around it, which repeat the address and any secret in it.
+pub fn innermost(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), innermost)
+}
