@@ -66,6 +66,11 @@ impl Diff {
             .insert(path.to_owned(), Difference { before: None, after: Some(stamp), note: Some(Note::Announced) });
     }
 
+    /// Drops what was recorded of the files below `folder`.
+    pub fn forget_under(&mut self, folder: &Path) {
+        self.files.retain(|path, _| !path.starts_with(folder));
+    }
+
     pub fn finish(self) -> Findings {
         let mut departed: HashMap<u64, Vec<(&PathBuf, Stamp)>> = HashMap::new();
         for (path, difference) in &self.files {

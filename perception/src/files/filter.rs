@@ -83,14 +83,22 @@ impl Filter {
         self.0.iter().any(|view| view.rules.patterns.is_some())
     }
 
-    pub fn read_gitignore(&mut self, folder: &Path) {
+    /// The text of the folder's `.gitignore`, if it has one that counts.
+    pub fn read_gitignore(&self, folder: &Path) -> Option<String> {
         let path = folder.join(GITIGNORE);
         let is_usable = |file: fs::Metadata| file.is_file() && file.len() <= MAX_GITIGNORE_BYTES;
-        if self.heeds_gitignore() && fs::symlink_metadata(&path).is_ok_and(is_usable) {
+        let is_wanted = self.heeds_gitignore() && fs::symlink_metadata(&path).is_ok_and(is_usable);
+        Some(String::from_utf8_lossy(&is_wanted.then(|| fs::read(path))?.ok()?).into_owned())
+    }
+
+    pub fn add_gitignore(&mut self, folder: &Path, text: &str) {
+        let mut builder = GitignoreBuilder::new(folder);
+        for line in text.trim_start_matches('\u{feff}').lines() {
             // Lines that make no sense are passed over, as git does.
-            let gitignore = Arc::new(Gitignore::new(path).0);
-            self.0.iter_mut().for_each(|view| view.gitignores.push(Arc::clone(&gitignore)));
+            builder.add_line(None, line).ok();
         }
+        let gitignore = Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()));
+        self.0.iter_mut().for_each(|view| view.gitignores.push(Arc::clone(&gitignore)));
     }
 }
 

@@ -12,6 +12,7 @@ use super::{Root, diff::Diff, filter::Filter, stamp::Stamp};
 
 pub(super) struct Folder {
     pub filter: Filter,
+    pub gitignore: Option<String>,
     files: BTreeMap<Box<OsStr>, Stamp>,
     /// Wanted or not.
     subfolders: BTreeSet<Box<OsStr>>,
@@ -26,7 +27,7 @@ impl Folder {
         new_roots: &[Root],
         diff: &mut Diff,
     ) -> io::Result<Self> {
-        filter.read_gitignore(path);
+        let gitignore = filter.read_gitignore(path).inspect(|text| filter.add_gitignore(path, text));
         let (mut files, mut subfolders) = (BTreeMap::new(), BTreeSet::new());
         for entry in fs::read_dir(path)? {
             let entry = entry?;
@@ -61,7 +62,7 @@ impl Folder {
                 diff.record(&file, Some(*stamp), None);
             }
         }
-        Ok(Self { filter, files, subfolders })
+        Ok(Self { filter, gitignore, files, subfolders })
     }
 
     /// Brings one entry up to date with what was `found` there.
@@ -86,6 +87,10 @@ impl Folder {
 
     pub fn record_all_gone(&self, path: &Path, diff: &mut Diff) {
         self.files.iter().for_each(|(name, stamp)| diff.record(&path.join(&**name), Some(*stamp), None));
+    }
+
+    pub fn files(&self) -> &BTreeMap<Box<OsStr>, Stamp> {
+        &self.files
     }
 
     pub fn subfolders(&self, path: &Path) -> impl Iterator<Item = PathBuf> {

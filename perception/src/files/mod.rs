@@ -4,6 +4,9 @@
 //! (`inbox`), the path is compared with an index of what was on disk (`tree`), and the differences are reported
 //! (`diff`). A lost event therefore costs a rescan and never a change, and a read or a `chmod` finds no difference.
 //!
+//! A sensor that is resumed also writes that index down (`journal`), as records that the caller stores. What changed
+//! while it was not running is then one more difference.
+//!
 //! The kernel says nothing of what another machine writes to a network mount, nor of a mount that covers a folder
 //! which is already being watched.
 
@@ -14,6 +17,7 @@ mod fault;
 mod filter;
 mod folder;
 mod inbox;
+mod journal;
 mod stamp;
 #[cfg(test)]
 mod tests;
@@ -25,6 +29,7 @@ use std::{path::PathBuf, sync::Arc, thread};
 
 pub use change::{Change, FileChange};
 use inbox::Inbox;
+use journal::Journal;
 use worker::Worker;
 
 use crate::Health;
@@ -50,6 +55,15 @@ pub enum FileReport {
     Health(Health),
 }
 
+/// A piece of what lets one root be resumed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub root: PathBuf,
+    pub bytes: Vec<u8>,
+    /// Whether the root's earlier records can be deleted.
+    pub replaces_earlier: bool,
+}
+
 /// Watches files and links, and stops when dropped. Dropping does not wait for a report that is under way.
 pub struct FileSensor {
     inbox: Arc<Inbox>,
@@ -60,9 +74,37 @@ impl FileSensor {
     ///
     /// `report` is called on the sensor's own thread, and may block for as long as it likes: no change is lost.
     /// Nothing under `excluded`, and nothing named `.daylily-*`, is watched or reported.
-    pub fn start(roots: Vec<Root>, excluded: Vec<PathBuf>, report: impl FnMut(FileReport) + Send + 'static) -> Self {
+    pub fn start(
+        roots: Vec<Root>,
+        excluded: Vec<PathBuf>,
+        mut report: impl FnMut(FileReport) + Send + 'static,
+    ) -> Self {
+        Self::spawn(roots, excluded, Journal::default(), move |news, _| report(news))
+    }
+
+    /// Like [`Self::start`], and then reports what has changed since each root's records, which come oldest first.
+    /// With none, or with any that cannot be read, the root is taken as it is.
+    ///
+    /// Store each report's records together with its signals, and every change is told exactly once, wherever the
+    /// process is killed. A report may be an empty `Changed` that only carries records.
+    pub fn resume(
+        roots: Vec<(Root, Vec<Vec<u8>>)>,
+        excluded: Vec<PathBuf>,
+        report: impl FnMut(FileReport, Vec<Record>) + Send + 'static,
+    ) -> Self {
+        let (roots, records): (Vec<Root>, Vec<_>) = roots.into_iter().unzip();
+        let journal = Journal::resume(roots.iter().map(|root| root.path.clone()).zip(records));
+        Self::spawn(roots, excluded, journal, report)
+    }
+
+    fn spawn(
+        roots: Vec<Root>,
+        excluded: Vec<PathBuf>,
+        journal: Journal,
+        report: impl FnMut(FileReport, Vec<Record>) + Send + 'static,
+    ) -> Self {
         let inbox = Arc::new(Inbox::default());
-        let worker = Worker::arm(roots, excluded, Arc::clone(&inbox));
+        let worker = Worker::arm(roots, excluded, journal, Arc::clone(&inbox));
         if let Err(error) = thread::Builder::new().name("files".into()).spawn(move || worker.run(report)) {
             tracing::error!(%error, "cannot start the file sensor's thread");
         }

@@ -12,12 +12,15 @@ use super::{
     fault::Fault,
     filter::{Filter, GITIGNORE},
     folder::Folder,
+    stamp::Stamp,
     watches::Watches,
 };
 
 pub(super) struct Tree {
     pub roots: Vec<Root>,
-    excluded: Vec<PathBuf>,
+    pub excluded: Vec<PathBuf>,
+    /// Set when a `.gitignore` has appeared or changed, or has gone from a folder that stays.
+    pub has_new_gitignore: bool,
     folders: HashMap<PathBuf, Folder>,
     faults: HashMap<PathBuf, Fault>,
     watches: Watches,
@@ -25,7 +28,7 @@ pub(super) struct Tree {
 
 impl Tree {
     pub fn new(roots: Vec<Root>, excluded: Vec<PathBuf>, watches: Watches) -> Self {
-        Self { roots, excluded, folders: HashMap::new(), faults: HashMap::new(), watches }
+        Self { roots, excluded, has_new_gitignore: false, folders: HashMap::new(), faults: HashMap::new(), watches }
     }
 
     /// Looks at one path, and returns the folders that have to be scanned because of it.
@@ -84,6 +87,18 @@ impl Tree {
         self.faults.iter().filter(|(path, fault)| concerns(path, fault)).map(|(_, fault)| fault).min()
     }
 
+    pub fn holds(&self, folder: &Path) -> bool {
+        self.folders.contains_key(folder)
+    }
+
+    pub fn folders_under(&self, root: &Path) -> impl Iterator<Item = (&PathBuf, &Folder)> {
+        self.folders.iter().filter(move |(path, _)| path.starts_with(root))
+    }
+
+    pub fn stamp_of(&self, file: &Path) -> Option<Stamp> {
+        self.folders.get(file.parent()?)?.files().get(file.file_name()?).copied()
+    }
+
     pub fn folders_to_poll(&self) -> impl Iterator<Item = &PathBuf> {
         self.faults.iter().filter(|(_, fault)| fault.needs_polling()).map(|(path, _)| path)
     }
@@ -112,6 +127,8 @@ impl Tree {
                     if let Some(parent) = self.parent_of(&path) {
                         parent.add_subfolder(&path);
                     }
+                    self.has_new_gitignore |= folder.gitignore.as_ref()
+                        != self.folders.get(&path).and_then(|former| former.gitignore.as_ref());
                     let former = self.folders.insert(path.clone(), folder);
                     below.extend(former.iter().flat_map(|former| former.subfolders(&path)));
                 }

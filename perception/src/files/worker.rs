@@ -9,11 +9,12 @@ use std::{
 };
 
 use super::{
-    FileChange, FileReport, MAX_BATCH, Root,
+    FileChange, FileReport, MAX_BATCH, Record, Root,
     anchors::Anchors,
     diff::Diff,
     fault::Fault,
     inbox::{Hint, Inbox, Pending, Work},
+    journal::Journal,
     tree::Tree,
     watches::Watches,
 };
@@ -27,29 +28,26 @@ pub(super) struct Worker {
     inbox: Arc<Inbox>,
     tree: Tree,
     anchors: Anchors,
+    journal: Journal,
     /// The faults that the caller has been told of, by root.
     told: BTreeMap<PathBuf, Fault>,
 }
 
 impl Worker {
-    pub fn arm(roots: Vec<Root>, excluded: Vec<PathBuf>, inbox: Arc<Inbox>) -> Self {
+    pub fn arm(roots: Vec<Root>, excluded: Vec<PathBuf>, journal: Journal, inbox: Arc<Inbox>) -> Self {
         let tree = Tree::new(roots, excluded, Watches::new(Arc::clone(&inbox)));
-        let mut worker = Self { inbox, tree, anchors: Anchors::default(), told: BTreeMap::new() };
+        let mut worker = Self { inbox, tree, anchors: Anchors::default(), journal, told: BTreeMap::new() };
         worker.scan(worker.root_paths().collect(), &[], &mut Diff::muted());
         worker
     }
 
-    pub fn run(mut self, mut report: impl FnMut(FileReport)) {
-        let mut changes = Vec::new();
+    pub fn run(mut self, mut report: impl FnMut(FileReport, Vec<Record>)) {
+        let mut changes = self.conclude(Diff::default());
         let mut next_poll = None;
         let mut pause = POLL_INTERVAL;
         loop {
-            let batches = changes.chunks(MAX_BATCH).map(|batch: &[FileChange]| FileReport::Changed(batch.to_vec()));
-            let news = self.health_news().into_iter().map(FileReport::Health).chain(batches);
-            news.take_while(|_| !self.inbox.is_closed()).for_each(&mut report);
-            drop(changes);
-
-            next_poll = self.tree.folders_to_poll().next().map(|_| next_poll.unwrap_or(Instant::now() + pause));
+            self.tell(changes, &mut report);
+            next_poll = self.folders_to_poll().next().map(|_| next_poll.unwrap_or(Instant::now() + pause));
             let Some(work) = self.inbox.wait(next_poll) else { return };
             let started = Instant::now();
             let polls = next_poll.take_if(|due| *due <= started).is_some();
@@ -58,6 +56,34 @@ impl Worker {
                 pause = POLL_INTERVAL.max(started.elapsed() * POLL_PAUSE_FACTOR);
             }
         }
+    }
+
+    fn tell(&mut self, changes: Vec<FileChange>, report: &mut impl FnMut(FileReport, Vec<Record>)) {
+        let health = self.health_news();
+        let mut send = |news, records| {
+            if !self.inbox.is_closed() {
+                report(news, records);
+            }
+        };
+        health.into_iter().for_each(|health| send(FileReport::Health(health), Vec::new()));
+        let mut rest = &changes[..];
+        loop {
+            // A file that moved and was modified is told in one report, since one record covers both.
+            let splits_a_file = rest.get(MAX_BATCH).is_some_and(|next| next.path == rest[MAX_BATCH - 1].path);
+            let (batch, later) = rest.split_at(rest.len().min(MAX_BATCH) - usize::from(splits_a_file));
+            let records = self.journal.records(batch, later.is_empty(), &self.tree);
+            if !batch.is_empty() || !records.is_empty() {
+                send(FileReport::Changed(batch.to_vec()), records);
+            }
+            if later.is_empty() {
+                return;
+            }
+            rest = later;
+        }
+    }
+
+    fn folders_to_poll(&self) -> impl Iterator<Item = &PathBuf> {
+        self.tree.folders_to_poll().chain(self.journal.awaited_roots())
     }
 
     fn look(&mut self, work: Work, polls: bool) -> Vec<FileChange> {
@@ -74,7 +100,7 @@ impl Worker {
             folders.extend(self.root_paths());
         }
         if polls {
-            folders.extend(self.tree.folders_to_poll().cloned());
+            folders.extend(self.folders_to_poll().cloned());
         }
         if !folders.is_empty() {
             self.scan(folders, &new_roots, &mut diff);
@@ -83,6 +109,11 @@ impl Worker {
             let folders = self.check(self.inbox.take_departures(), &mut diff);
             self.tree.scan(folders, &new_roots, &mut diff);
         }
+        self.conclude(diff)
+    }
+
+    fn conclude(&mut self, mut diff: Diff) -> Vec<FileChange> {
+        self.journal.catch_up(&mut self.tree, &mut diff);
         let findings = diff.finish();
         for file in findings.unsettled {
             self.tree.forget(&file);

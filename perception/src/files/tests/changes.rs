@@ -131,7 +131,7 @@ fn a_name_that_is_not_utf8_keeps_its_bytes() {
     fs::write(&path, "").unwrap();
     let created = FileChange { path, change: Change::Created };
     assert!(created.signal(Timestamp::UNIX_EPOCH).subject.ends_with("w/caf\u{fffd}"));
-    assert_eq!(watched.reports.recv_timeout(GIVE_UP), Ok(FileReport::Changed(vec![created])));
+    assert_eq!(watched.reports.recv_timeout(GIVE_UP), Ok((FileReport::Changed(vec![created]), Vec::new())));
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn past_the_watch_limit_the_sensor_says_so_and_polls() {
     let disk = Disk::with(&["w/1/a", "w/2/a", "w/3/a", "w/4/a"]);
     set_limit("4");
     let mut watched = disk.watch(&[disk.root("w")]);
-    let Ok(FileReport::Health(health)) = watched.reports.recv_timeout(GIVE_UP) else { panic!("no health report") };
+    let Ok((FileReport::Health(health), _)) = watched.reports.recv_timeout(GIVE_UP) else { panic!("no health report") };
     assert!(health.problem.unwrap().contains("sysctl fs.inotify.max_user_watches"));
     disk.put("w/4/a", "second");
     watched.expect(&["modified w/4/a"]);

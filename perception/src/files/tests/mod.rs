@@ -2,10 +2,13 @@
 
 mod changes;
 mod load;
+mod resume;
 mod roots;
 mod scope;
 
 use std::{
+    cell::RefCell,
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
     sync::mpsc::{self, Receiver},
@@ -19,12 +22,12 @@ use super::*;
 /// Only a failing test waits this long.
 const GIVE_UP: Duration = Duration::from_secs(60);
 
-/// A scratch folder. Tests name paths relative to it.
-struct Disk(TempDir);
+/// A scratch folder, and the records kept for its roots. Tests name paths relative to it.
+struct Disk(TempDir, RefCell<HashMap<PathBuf, Vec<Vec<u8>>>>);
 
 impl Disk {
     fn with(files: &[&str]) -> Self {
-        let disk = Self(TempDir::new().unwrap());
+        let disk = Self(TempDir::new().unwrap(), RefCell::default());
         for folder in ["w", "outside", "fence"] {
             fs::create_dir(disk.path(folder)).unwrap();
         }
@@ -63,8 +66,28 @@ impl Disk {
     /// The sensor blocks on each report until the test takes it.
     fn watch_excluding(&self, roots: &[Root], excluded: Vec<PathBuf>) -> Watched<'_> {
         let (sender, reports) = mpsc::sync_channel(0);
-        let sensor = FileSensor::start(self.fenced(roots), excluded, move |report| drop(sender.send(report)));
+        let report = move |report| drop(sender.send((report, Vec::new())));
+        let sensor = FileSensor::start(self.fenced(roots), excluded, report);
         Watched { disk: self, sensor, reports, fences: 0 }
+    }
+
+    /// From the records of the reports that were taken. Dropping the result loses the others, as a kill would.
+    fn resume(&self, roots: &[Root]) -> Watched<'_> {
+        fs::remove_dir_all(self.path("fence")).unwrap();
+        fs::create_dir(self.path("fence")).unwrap();
+        self.1.borrow_mut().remove(&self.path("fence"));
+        let with_records = |root: Root| (root.clone(), self.1.borrow().get(&root.path).cloned().unwrap_or_default());
+        let roots = self.fenced(roots).into_iter().map(with_records).collect();
+        let (sender, reports) = mpsc::sync_channel(0);
+        let sensor = FileSensor::resume(roots, Vec::new(), move |report, records| drop(sender.send((report, records))));
+        Watched { disk: self, sensor, reports, fences: 0 }
+    }
+
+    fn store(&self, Record { root, bytes, replaces_earlier }: Record) {
+        let mut stored = self.1.borrow_mut();
+        let records = stored.entry(root).or_default();
+        records.retain(|_| !replaces_earlier);
+        records.push(bytes);
     }
 
     fn fenced(&self, roots: &[Root]) -> Vec<Root> {
@@ -75,7 +98,7 @@ impl Disk {
 struct Watched<'a> {
     disk: &'a Disk,
     sensor: FileSensor,
-    reports: Receiver<FileReport>,
+    reports: Receiver<(FileReport, Vec<Record>)>,
     fences: usize,
 }
 
@@ -123,9 +146,12 @@ impl Watched<'_> {
             Change::Removed => format!("removed {}", name(&path)),
             Change::Moved { from } => format!("moved {} {}", name(&from), name(&path)),
         };
-        match self.reports.recv_timeout(GIVE_UP).expect("a report") {
+        let (report, records) = self.reports.recv_timeout(GIVE_UP).expect("a report");
+        let least = usize::from(records.is_empty());
+        records.into_iter().for_each(|record| self.disk.store(record));
+        match report {
             FileReport::Changed(batch) => {
-                assert!((1..=MAX_BATCH).contains(&batch.len()));
+                assert!((least..=MAX_BATCH).contains(&batch.len()));
                 batch.into_iter().map(describe).collect()
             }
             FileReport::Health(Health { subject, problem }) => {

@@ -1,0 +1,99 @@
+//! All that is written down of one root.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::files::{
+    Root,
+    filter::Filter,
+    stamp::{self, Stamp},
+    tree::Tree,
+};
+
+/// Paths are relative to the root.
+pub(super) struct Index {
+    pub rules: Rules,
+    pub files: BTreeMap<PathBuf, Stamp>,
+}
+
+/// What decided which files were indexed. A file that was out of sight then is not new for being in sight now.
+#[derive(Clone, PartialEq)]
+pub(super) struct Rules {
+    pub header: Header,
+    pub excluded: Vec<PathBuf>,
+    /// By folder.
+    pub gitignores: BTreeMap<PathBuf, String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Header {
+    /// Of the root folder itself.
+    pub identity: Option<u64>,
+    /// The depth and patterns of each root with this path.
+    pub views: Vec<(Option<usize>, Option<Vec<String>>)>,
+}
+
+/// Says which files a set of rules wants, whether or not they exist.
+pub(super) struct Scope<'a> {
+    root: &'a Path,
+    rules: &'a Rules,
+    filters: HashMap<PathBuf, Filter>,
+}
+
+impl Index {
+    pub fn of(root: &Path, tree: &Tree) -> Self {
+        let (mut files, mut gitignores) = (BTreeMap::new(), BTreeMap::new());
+        for (path, folder) in tree.folders_under(root) {
+            let Ok(inside) = path.strip_prefix(root) else { continue };
+            gitignores.extend(folder.gitignore.clone().map(|text| (inside.to_owned(), text)));
+            let lasting = |stamp: &Stamp| Stamp::lasting(stamp.identity, stamp.content);
+            files.extend(folder.files().iter().map(|(name, stamp)| (inside.join(&**name), lasting(stamp))));
+        }
+        let identity = fs::metadata(root).ok().map(|folder| stamp::identity(&folder));
+        let header = Header { identity, views: views(root, tree) };
+        Self { rules: Rules { header, excluded: tree.excluded.clone(), gitignores }, files }
+    }
+}
+
+pub(super) fn views(root: &Path, tree: &Tree) -> Vec<(Option<usize>, Option<Vec<String>>)> {
+    tree.roots.iter().filter(|other| other.path == root).map(|root| (root.depth, root.ignore.clone())).collect()
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(root: &'a Path, rules: &'a Rules) -> Self {
+        Self { root, rules, filters: HashMap::new() }
+    }
+
+    pub fn wants(&mut self, file: &Path) -> bool {
+        let path = self.root.join(file);
+        file.parent().is_some_and(|folder| self.filter(folder).roots_wanting(&path).next().is_some())
+    }
+
+    fn filter(&mut self, folder: &Path) -> &Filter {
+        if !self.filters.contains_key(folder) {
+            let path: PathBuf = self.root.iter().chain(folder).collect();
+            let mut filter = match folder.parent() {
+                Some(parent) => self.filter(parent).enter(&path),
+                None => self.root_filter(),
+            };
+            if let Some(text) = self.rules.gitignores.get(folder) {
+                filter.add_gitignore(&path, text);
+            }
+            self.filters.insert(folder.to_owned(), filter);
+        }
+        &self.filters[folder]
+    }
+
+    fn root_filter(&self) -> Filter {
+        let mut filter = Filter::default();
+        for (depth, ignore) in self.rules.header.views.iter().cloned() {
+            filter.add_root(&Root { path: self.root.to_owned(), depth, ignore }, &self.rules.excluded);
+        }
+        filter
+    }
+}
