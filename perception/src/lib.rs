@@ -9,6 +9,8 @@ pub mod files;
 pub mod fingerprint;
 pub mod logs;
 pub mod metrics;
+mod output;
+pub mod streams;
 
 use std::sync::Arc;
 
@@ -18,7 +20,7 @@ pub type Clock = Arc<dyn Fn() -> jiff::Timestamp + Send + Sync>;
 /// A change in whether a sensor can do its job. Sent on changes only.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Health {
-    /// What is being sensed: a path, or "system metrics".
+    /// What is being sensed: a path, a command, or "system metrics".
     pub subject: String,
     /// The cause and the fix, in words for the user. `None` when the sensor has recovered.
     pub problem: Option<String>,

@@ -1,6 +1,7 @@
 //! A place in a file, and finding that file again whatever it is now called.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, Metadata},
     os::unix::fs::MetadataExt,
     time::SystemTime,
@@ -8,7 +9,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{pattern::Pattern, tail::Tail};
+use super::{
+    pattern::{Entry, Pattern},
+    tail::Tail,
+};
 
 /// The birth time is there because inodes are reused. The device is not, because its number can change at a reboot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,27 +38,32 @@ pub(super) struct Bookmark {
     pub digest: String,
     /// Where to read on. Before `read` while a line or a stack trace is unfinished.
     pub settled: u64,
+    /// The series whose latest value was not finite.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub diverged: BTreeSet<String>,
 }
 
 impl Bookmark {
+    /// The files that `bookmarks` may be in now.
+    pub fn candidates(bookmarks: &[Self], pattern: &Pattern) -> Vec<Entry> {
+        let entries = pattern.neighbours().filter_map(|path| Some(Entry { metadata: fs::metadata(&path).ok()?, path }));
+        let may_hold = |entry: &Entry, mark: &Self| mark.is_in(entry) || mark.may_be_copied_to(entry, pattern);
+        entries.filter(|entry| entry.metadata.is_file() && bookmarks.iter().any(|mark| may_hold(entry, mark))).collect()
+    }
+
     /// Reads on in the marked file or, if that was copied and truncated, in the copy.
-    pub fn find(&self, pattern: &Pattern) -> Option<Tail> {
-        let mut copy = None;
-        for path in pattern.neighbours().ok()? {
-            let Some(metadata) = fs::metadata(&path).ok().filter(Metadata::is_file) else { continue };
-            if FileId::of(&metadata) == self.file {
-                if let Ok(Some(tail)) = Tail::resume(&path, self) {
-                    return Some(tail);
-                }
-            } else if copy.is_none()
-                && self.read > 0
-                && modified(&metadata) >= self.modified
-                && pattern.names_copy(&path)
-            {
-                copy = Tail::resume(&path, self).ok().flatten();
-            }
-        }
-        copy
+    pub fn find(&self, pattern: &Pattern, candidates: &[Entry]) -> Option<Tail> {
+        let originals = candidates.iter().filter(|entry| self.is_in(entry));
+        let copies = candidates.iter().filter(|entry| self.may_be_copied_to(entry, pattern));
+        originals.chain(copies).find_map(|entry| Tail::resume(&entry.path, self).ok().flatten())
+    }
+
+    fn is_in(&self, entry: &Entry) -> bool {
+        FileId::of(&entry.metadata) == self.file
+    }
+
+    fn may_be_copied_to(&self, entry: &Entry, pattern: &Pattern) -> bool {
+        self.read > 0 && modified(&entry.metadata) >= self.modified && pattern.names_copy(&entry.path)
     }
 }
 

@@ -3,17 +3,17 @@
 use std::{
     cmp::Reverse,
     io,
+    path::Path,
+    slice,
     time::{Duration, Instant, SystemTime},
 };
 
-use regex::Regex;
-
 use super::{
     bookmark::{Bookmark, FileId, born, modified},
-    events::Event,
     pattern::Pattern,
-    tail::{MAX_EVENTS, Progress, Tail},
+    tail::{Progress, Tail},
 };
+use crate::output::{Finding, MAX_FINDINGS, Rules};
 
 /// A glob follows this many files, the most recently written. As many again may linger.
 pub(super) const MAX_FILES: usize = 64;
@@ -22,7 +22,7 @@ const LINGER: Duration = Duration::from_secs(60);
 
 pub(super) struct Follower {
     pub pattern: Pattern,
-    errors: Option<Regex>,
+    rules: Rules,
     /// Oldest first, so that a rotated file is finished before its successor.
     tails: Vec<Tail>,
     /// Places in files that could not be opened yet.
@@ -33,24 +33,25 @@ pub(super) struct Follower {
 
 impl Follower {
     /// Follows what exists now from its end.
-    pub fn from_now(pattern: Pattern, errors: Option<Regex>) -> Self {
-        let mut follower = Self::resume(pattern, errors, Vec::new(), None);
-        if follower.discover(|_| true).is_err() {
+    pub fn from_now(pattern: Pattern, rules: Rules) -> Self {
+        let mut follower = Self::resume(pattern, rules, Vec::new(), None);
+        if follower.discover(|_| true, |_| {}).is_err() {
             follower.horizon = Some(SystemTime::now());
         }
         follower
     }
 
-    pub fn resume(pattern: Pattern, errors: Option<Regex>, files: Vec<Bookmark>, horizon: Option<SystemTime>) -> Self {
+    pub fn resume(pattern: Pattern, rules: Rules, files: Vec<Bookmark>, horizon: Option<SystemTime>) -> Self {
         let (mut tails, mut unopened) = (Vec::<Tail>::new(), Vec::new());
+        let candidates = if files.is_empty() { Vec::new() } else { Bookmark::candidates(&files, &pattern) };
         for bookmark in files {
-            match bookmark.find(&pattern) {
+            match bookmark.find(&pattern, &candidates) {
                 Some(tail) if tails.iter().any(|other| other.id == tail.id) => {}
                 Some(tail) => tails.push(tail),
                 None => unopened.push(bookmark),
             }
         }
-        Self { pattern, errors, tails, unopened, horizon, has_links: false }
+        Self { pattern, rules, tails, unopened, horizon, has_links: false }
     }
 
     pub fn bookmarks(&self) -> Vec<Bookmark> {
@@ -62,18 +63,24 @@ impl Follower {
         self.has_links || self.tails.iter().any(|tail| tail.expires.is_some())
     }
 
+    /// Whether there is no file to follow, for a reason other than rotation.
+    pub fn lacks_files(&self) -> bool {
+        self.tails.is_empty() && !self.pattern.has_rotated_file()
+    }
+
     pub fn due(&self) -> Option<Instant> {
         self.tails.iter().filter_map(Tail::due).min()
     }
 
-    /// Opens the files that have appeared, and notes which have lost their name.
-    pub fn refresh(&mut self) -> io::Result<()> {
+    /// Opens the files that have appeared, and notes which have lost their name. `enter` hears of each folder
+    /// before it is read.
+    pub fn refresh(&mut self, enter: impl FnMut(&Path)) -> io::Result<()> {
         let horizon = self.horizon;
-        self.discover(|born| Some(born) <= horizon)
+        self.discover(|born| Some(born) <= horizon, enter)
     }
 
-    fn discover(&mut self, is_old: impl Fn(SystemTime) -> bool) -> io::Result<()> {
-        let mut listing = self.pattern.list()?;
+    fn discover(&mut self, is_old: impl Fn(SystemTime) -> bool, enter: impl FnMut(&Path)) -> io::Result<()> {
+        let mut listing = self.pattern.list(enter)?;
         self.has_links = listing.has_links;
         listing.files.sort_by_key(|entry| Reverse(modified(&entry.metadata)));
         self.horizon = self.horizon.max(listing.files.iter().skip(MAX_FILES).map(|entry| born(&entry.metadata)).max());
@@ -111,28 +118,28 @@ impl Follower {
         outcome
     }
 
-    /// Reads a bounded amount into `events`. Returns whether there may be more.
-    pub fn read(&mut self, events: &mut Vec<Event>) -> io::Result<bool> {
+    /// Reads a bounded amount into `found`. Returns whether there may be more.
+    pub fn read(&mut self, found: &mut Vec<Finding>) -> io::Result<bool> {
         let mut outcome = Ok(false);
         for index in 0..self.tails.len() {
             let tail = &mut self.tails[index];
-            match tail.read(self.errors.as_ref(), events) {
+            match tail.read(&self.rules, found) {
                 Ok(Progress::Advanced) => {
                     tail.expires = tail.expires.map(|_| Instant::now() + LINGER);
                     return Ok(true);
                 }
                 Ok(Progress::Truncated) => {
-                    self.restart(index, events)?;
+                    self.restart(index, found)?;
                     return Ok(true);
                 }
                 _ if tail.expires.is_some_and(|expires| expires <= Instant::now()) => {
-                    self.tails.remove(index).finish(self.errors.as_ref(), events);
+                    self.tails.remove(index).finish(&self.rules, found);
                     return Ok(true);
                 }
                 Ok(Progress::AtEnd) => {}
                 Err(error) => outcome = Err(error),
             }
-            if events.len() >= MAX_EVENTS {
+            if found.len() >= MAX_FINDINGS {
                 return Ok(true);
             }
         }
@@ -140,15 +147,17 @@ impl Follower {
     }
 
     /// Starts a truncated file again. What was missed before the cut is read from the copy, if rotation made one.
-    fn restart(&mut self, index: usize, events: &mut Vec<Event>) -> io::Result<()> {
+    fn restart(&mut self, index: usize, found: &mut Vec<Finding>) -> io::Result<()> {
         let rewound = self.tails[index].rewound()?;
         let old = std::mem::replace(&mut self.tails[index], rewound);
-        match old.bookmark().find(&self.pattern).filter(|copy| self.tails.iter().all(|tail| tail.id != copy.id)) {
+        let bookmark = old.bookmark();
+        let copy = bookmark.find(&self.pattern, &Bookmark::candidates(slice::from_ref(&bookmark), &self.pattern));
+        match copy.filter(|copy| self.tails.iter().all(|tail| tail.id != copy.id)) {
             Some(mut copy) => {
                 copy.expires = Some(Instant::now() + LINGER);
                 self.tails.insert(index, copy);
             }
-            None => old.finish(self.errors.as_ref(), events),
+            None => old.finish(&self.rules, found),
         }
         Ok(())
     }

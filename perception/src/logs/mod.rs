@@ -1,18 +1,15 @@
-//! Following log files, and turning their errors into signals.
+//! Following log files, and turning their errors and numbers into signals.
 //!
 //! One thread serves every source. File events only wake it: what is new is always decided by looking at the files.
-//! A source's `Follower` holds a `Tail` for each of its files. A tail's bytes become lines, the lines of an error
-//! become one event, and the source's learner gives that event its fingerprint.
+//! A source's `Follower` holds a `Tail` for each of its files. A tail's bytes go through the parser that
+//! streams use too.
 
 mod bookmark;
-mod events;
 mod follower;
-mod lines;
 mod pattern;
 mod tail;
 #[cfg(test)]
 mod tests;
-mod verdict;
 mod watch;
 mod worker;
 
@@ -37,10 +34,12 @@ const STOP_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub struct LogSource {
-    /// Absolute. The file name may be a glob.
+    /// Absolute. Any part may be a glob.
     pub path: PathBuf,
     /// Which lines are errors, in place of the default.
     pub errors: Option<regex::Regex>,
+    /// Each named capture that holds a number is a sample of the series with that name.
+    pub metrics: Vec<regex::Regex>,
 }
 
 /// Whatever lets one source resume.

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind};
 
 use super::pattern::Pattern;
 
@@ -21,7 +21,7 @@ pub(super) struct Bell {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Rung {
     files: bool,
-    /// A watched folder was itself moved or removed, or events were lost.
+    /// A folder on the way to a log was itself made, moved or removed, or events were lost.
     pub folders: bool,
     pub stop: bool,
 }
@@ -56,6 +56,8 @@ pub(super) struct Watches {
     folders: HashSet<PathBuf>,
 }
 
+/// From best to worst.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Coverage {
     Watched,
     FolderMissing,
@@ -68,8 +70,9 @@ impl Watches {
             let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
                 return bell.ring(|rung| rung.folders = true);
             };
+            let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
             for path in &event.paths {
-                if patterns.iter().any(|pattern| pattern.folder() == path) {
+                if !is_write && patterns.iter().any(|pattern| pattern.passes_through(path)) && !path.is_file() {
                     bell.ring(|rung| rung.folders = true);
                 } else if patterns.iter().any(|pattern| pattern.matches(path)) {
                     bell.ring(|rung| rung.files = true);

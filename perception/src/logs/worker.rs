@@ -6,26 +6,32 @@ use std::{
     time::{Duration, Instant},
 };
 
-use daylily_signal_schema::{Signal, SignalKind, Source, redact};
+use daylily_signal_schema::Signal;
 
 use super::{
     LogReport, LogSource, Position,
     bookmark::Bookmark,
-    events::Event,
     follower::Follower,
     pattern::Pattern,
-    tail::MAX_EVENTS,
     watch::{Bell, Coverage, Watches},
 };
-use crate::{Clock, Health, fingerprint::Learner};
+use crate::{
+    Clock, Health,
+    fingerprint::Learner,
+    output::{MAX_FINDINGS, Rules},
+};
 
 /// The least time between two looks, so that a busy log is read in batches.
 const REST: Duration = Duration::from_millis(50);
+/// A glob over many folders is looked at less often: the rest is this many times as long as listing them took.
+const REST_FACTOR: u32 = 20;
 const POLL: Duration = Duration::from_secs(1);
 /// The least time before a position that comes with no signals.
 const QUIET_REPORT: Duration = Duration::from_secs(5);
 /// How many chunks one source may read before the others have their turn.
 const CHUNKS_PER_TURN: usize = 64;
+const NO_FILE: &str =
+    "no file matches this path; correct it, or remove the log from the configuration. It is read once it appears";
 
 pub(super) struct Worker {
     feeds: Vec<Feed>,
@@ -41,6 +47,7 @@ struct Feed {
     learner: Learner,
     reported: Option<Vec<Bookmark>>,
     quiet_until: Instant,
+    listing_took: Duration,
     problem: Option<String>,
 }
 
@@ -56,7 +63,9 @@ impl Worker {
             let turns = self.feeds.iter_mut().filter_map(|feed| feed.turn(&mut self.watches, &self.clock, &mut report));
             let next = turns.min();
             let is_behind = next.is_some_and(|next| next <= Instant::now());
-            let rung = self.bell.wait(if is_behind { Duration::ZERO } else { REST }, next);
+            let listing: Duration = self.feeds.iter().map(|feed| feed.listing_took).sum();
+            let rest = if is_behind { Duration::ZERO } else { (listing * REST_FACTOR).clamp(REST, POLL) };
+            let rung = self.bell.wait(rest, next);
             if rung.stop {
                 return;
             }
@@ -68,15 +77,23 @@ impl Worker {
 }
 
 impl Feed {
-    fn new(LogSource { path, errors }: LogSource, position: Option<Position>) -> Self {
-        let pattern = Pattern::new(&path);
+    fn new(LogSource { path, errors, metrics }: LogSource, position: Option<Position>) -> Self {
+        let (pattern, rules) = (Pattern::new(&path), Rules { errors, metrics });
         let (follower, learner, reported) = match position {
             Some(Position { files, horizon, learner }) => {
-                (Follower::resume(pattern, errors, files.clone(), horizon), learner, Some(files))
+                (Follower::resume(pattern, rules, files.clone(), horizon), learner, Some(files))
             }
-            None => (Follower::from_now(pattern, errors), Learner::default(), None),
+            None => (Follower::from_now(pattern, rules), Learner::default(), None),
         };
-        Self { path, follower, learner, reported, quiet_until: Instant::now(), problem: None }
+        Self {
+            path,
+            follower,
+            learner,
+            reported,
+            quiet_until: Instant::now(),
+            listing_took: Duration::ZERO,
+            problem: None,
+        }
     }
 
     /// Reads and reports what is new. Returns when to look again even if no event comes.
@@ -85,20 +102,27 @@ impl Feed {
             report(self.read_report(Vec::new()));
         }
         // The watch comes before the look, so that no write falls between them.
-        let coverage = watches.cover(self.follower.pattern.folder());
-        let refreshed = self.follower.refresh();
-        let mut events = Vec::new();
+        let (started, mut coverage) = (Instant::now(), Coverage::Watched);
+        let refreshed = self.follower.refresh(|folder| {
+            let found = watches.cover(folder);
+            if found > coverage {
+                coverage = found;
+            }
+        });
+        self.listing_took = started.elapsed();
+        let mut found = Vec::new();
         let mut read = Ok(true);
         for _ in 0..CHUNKS_PER_TURN {
-            if matches!(read, Ok(true)) && events.len() < MAX_EVENTS {
-                read = self.follower.read(&mut events);
+            if matches!(read, Ok(true)) && found.len() < MAX_FINDINGS {
+                read = self.follower.read(&mut found);
             }
         }
         let has_more = matches!(read, Ok(true));
 
         let mut is_unreported = self.reported.as_ref() != Some(&self.follower.bookmarks());
-        if !events.is_empty() || (is_unreported && self.quiet_until <= Instant::now()) {
-            let signals = events.iter().map(|event| self.signal(event, clock)).collect();
+        if !found.is_empty() || (is_unreported && self.quiet_until <= Instant::now()) {
+            let origin = self.path.to_string_lossy();
+            let signals = found.iter().map(|finding| finding.signal(&origin, &mut self.learner, clock())).collect();
             report(self.read_report(signals));
             is_unreported = false;
         }
@@ -110,26 +134,19 @@ impl Feed {
             )),
             _ => None,
         };
+        let polls = coverage != Coverage::Watched || problem.is_some() || self.follower.needs_polling();
+        let problem = problem.or_else(|| self.follower.lacks_files().then(|| NO_FILE.to_owned()));
         if problem != self.problem {
             self.problem.clone_from(&problem);
             report(LogReport::Health(Health { subject: self.path.display().to_string(), problem }));
         }
 
-        let polls = !matches!(coverage, Coverage::Watched) || self.problem.is_some() || self.follower.needs_polling();
         let now = Instant::now();
         let trace_due = self.follower.due().map(|due| due.max(now + REST));
         [has_more.then_some(now), polls.then(|| now + POLL), is_unreported.then_some(self.quiet_until), trace_due]
             .into_iter()
             .flatten()
             .min()
-    }
-
-    fn signal(&mut self, event: &Event, clock: &Clock) -> Signal {
-        // The learner is stored with the position, so it must not see a secret either.
-        let learned = self.learner.learn(&redact(&event.identity()));
-        Signal::new(SignalKind::TOOL_FAILED, Source::Log, &self.path.to_string_lossy(), clock())
-            .with_text(event.text.trim())
-            .alike_by(&learned.fingerprint.to_string())
     }
 
     fn read_report(&mut self, signals: Vec<Signal>) -> LogReport {

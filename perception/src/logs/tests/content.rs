@@ -2,7 +2,8 @@
 
 use daylily_signal_schema::MAX_TEXT_BYTES;
 
-use super::{super::lines::MAX_LINE_BYTES, *};
+use super::*;
+use crate::output::MAX_LINE_BYTES;
 
 const PYTHON: &str = "Traceback (most recent call last):\n  File \"a.py\", line 2\n    log(ERROR)\nKeyError: 'x'";
 
@@ -29,6 +30,17 @@ fn colour_binary_and_progress_bars_are_cleaned_away() {
     rig.append("app.log", "\0".repeat(2 * MAX_LINE_BYTES) + "ERROR after a hole\n");
     rig.append("app.log", "copying 10%\r".repeat(MAX_LINE_BYTES / 4) + "ERROR after a bar\n");
     assert_eq!(rig.drain_texts("app.log"), ["ERROR colour", "ERROR after a hole", "ERROR after a bar"]);
+}
+
+#[test]
+fn an_error_is_found_right_behind_a_bar_or_binary_bytes() {
+    let mut rig = Rig::started();
+    rig.append(
+        "app.log",
+        "\r 10%|#  | 1/10 [00:01<00:09, 1.0it/s]\r 20%|## | 2/10 [00:02<00:08, 1.0it/s]KeyError: 'x'\n",
+    );
+    rig.append("app.log", b"\xff\xfe\x01ERROR db\n");
+    assert_eq!(rig.drain_texts("app.log"), ["KeyError: 'x'", "ERROR db"]);
 }
 
 #[test]

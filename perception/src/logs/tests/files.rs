@@ -1,6 +1,9 @@
 //! Files that come, go and are rotated.
 
-use super::{super::follower::MAX_FILES, *};
+use super::{
+    super::{follower::MAX_FILES, pattern::Pattern},
+    *,
+};
 
 #[test]
 fn a_renamed_log_is_read_on_beside_its_successor() {
@@ -107,14 +110,50 @@ fn trouble_and_recovery_are_each_reported() {
     let mut rig = Rig::new("app.log");
     fs::create_dir(rig.path("app.log")).unwrap();
     rig.start();
-    assert_eq!(rig.next_batch(), []);
-    let problem = |rig: &Rig| match rig.next_report().unwrap() {
-        LogReport::Health(health) => health.problem,
-        other => panic!("{other:?}"),
-    };
-    assert!(problem(&rig).unwrap().contains("not a regular file"));
+    assert!(rig.next_problem().unwrap().contains("not a regular file"));
     fs::remove_dir(rig.path("app.log")).unwrap();
-    assert_eq!(problem(&rig), None);
+    assert!(rig.next_problem().unwrap().starts_with("no file matches this path; correct it"));
+    rig.append("app.log", "");
+    assert_eq!(rig.next_problem(), None);
+}
+
+#[test]
+fn a_log_that_was_rotated_away_is_no_trouble() {
+    for restarts in [false, true] {
+        let mut rig = Rig::started();
+        rig.rename("app.log", "app.log.1");
+        rig.append("app.log.1", "ERROR late\n");
+        assert_eq!(rig.texts(1), ["ERROR late"]);
+        if restarts {
+            rig.stop();
+            rig.rename("app.log.1", "app.log.1.gz");
+            rig.position = None;
+            rig.start();
+            assert!(!Pattern::new(&rig.path("app")).has_rotated_file());
+            assert!(Pattern::new(&rig.path("*.log")).has_rotated_file());
+        }
+        assert_eq!(rig.drain("app.log"), []);
+        assert_eq!(rig.problems, []);
+    }
+}
+
+#[test]
+fn a_glob_may_stand_for_folders() {
+    for glob in ["runs/*/out/train.log", "runs/**/train.log", "r*/?/out/*.log"] {
+        let mut rig = Rig::new(glob);
+        fs::create_dir_all(rig.path("runs/a/out")).unwrap();
+        rig.append("runs/a/out/train.log", "ERROR from before\n");
+        rig.start();
+        assert_eq!(rig.drain("runs/a/out/train.log"), []);
+        fs::create_dir_all(rig.path("runs/b/out")).unwrap();
+        rig.append("runs/b/out/notes.txt", "ERROR elsewhere\n");
+        rig.append("runs/b/out/train.log", "ERROR new run\n");
+        assert_eq!(rig.drain_texts("runs/b/out/train.log"), ["ERROR new run"], "{glob}");
+        rig.stop();
+        rig.append("runs/b/out/train.log", "ERROR missed\n");
+        rig.start();
+        assert_eq!(rig.drain_texts("runs/b/out/train.log"), ["ERROR missed"], "{glob}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod content;
 mod files;
+mod metrics;
 
 use std::{
     fs::{self, OpenOptions},
@@ -23,14 +24,15 @@ struct Rig {
     folder: TempDir,
     source: LogSource,
     position: Option<Position>,
+    problems: Vec<Option<String>>,
     running: Option<(Receiver<LogReport>, LogSensor)>,
 }
 
 impl Rig {
     fn new(name: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let source = LogSource { path: folder.path().join(name), errors: None };
-        Self { folder, source, position: None, running: None }
+        let source = LogSource { path: folder.path().join(name), errors: None, metrics: Vec::new() };
+        Self { folder, source, position: None, problems: Vec::new(), running: None }
     }
 
     /// Following an `app.log` that already holds an error.
@@ -74,11 +76,24 @@ impl Rig {
     }
 
     fn next_batch(&mut self) -> Vec<Signal> {
-        let LogReport::Read { source, signals, position } = self.next_report().unwrap() else { panic!("unhealthy") };
+        let (source, signals, position) = match self.next_report().unwrap() {
+            LogReport::Read { source, signals, position } => (source, signals, position),
+            LogReport::Health(health) => {
+                self.problems.push(health.problem);
+                return Vec::new();
+            }
+        };
         assert_eq!(source, self.source.path);
         assert!(signals.len() <= 1000);
         self.position = Some(position);
         signals
+    }
+
+    fn next_problem(&mut self) -> Option<String> {
+        while self.problems.is_empty() {
+            assert_eq!(self.next_batch(), []);
+        }
+        self.problems.remove(0)
     }
 
     fn signals(&mut self, count: usize) -> Vec<Signal> {

@@ -3,7 +3,7 @@
 use crate::fingerprint::plain_text;
 
 /// The rest of a longer line is dropped.
-pub(super) const MAX_LINE_BYTES: usize = 64 * 1024;
+pub(crate) const MAX_LINE_BYTES: usize = 64 * 1024;
 /// A `\r` this near the end may have drawn nothing yet, so what came before it is kept.
 const LAST_REDRAW_BYTES: usize = 64;
 
@@ -27,9 +27,22 @@ impl LineBuffer {
         }
     }
 
+    /// What was drawn since the last `\r`.
+    pub fn state(&self) -> String {
+        let state = self.bytes.rsplit(|&byte| byte == b'\r').next().unwrap_or_default();
+        plain_text(&String::from_utf8_lossy(state)).into_owned()
+    }
+
     pub fn take(&mut self) -> String {
-        let line = plain_text(&String::from_utf8_lossy(&self.bytes)).trim_end().to_owned();
+        let raw = String::from_utf8_lossy(&self.bytes);
+        let line = after_bar(&plain_text(&raw)).trim_start_matches(char::REPLACEMENT_CHARACTER).trim_end().to_owned();
         self.bytes.clear();
         line
     }
+}
+
+/// A progress bar such as tqdm's does not end its line, so the next message lands right behind it.
+fn after_bar(line: &str) -> &str {
+    let message = || line.split_once("%|")?.1.split_once("| ")?.1.split_once(" [")?.1.split_once(']');
+    message().map(|(_, message)| message.trim_start()).filter(|message| !message.is_empty()).unwrap_or(line)
 }

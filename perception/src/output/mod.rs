@@ -1,0 +1,59 @@
+//! Understanding what a program prints, be it to a log or to a pipe.
+//!
+//! A [`Parser`] takes bytes as they come. They become `lines`; a line that the `verdict` calls an error becomes one of
+//! the `events` together with its trace; and the `meter` picks numbers out of every line.
+
+mod events;
+mod lines;
+mod meter;
+mod parser;
+mod verdict;
+
+use daylily_signal_schema::{Signal, SignalKind, Source, redact};
+use jiff::Timestamp;
+use regex::Regex;
+
+#[cfg(test)]
+pub(crate) use self::lines::MAX_LINE_BYTES;
+pub(crate) use self::parser::Parser;
+use self::{events::Event, meter::Sample};
+use crate::fingerprint::Learner;
+
+/// Reading stops at this many findings, or at the end of the line that passes it.
+pub(crate) const MAX_FINDINGS: usize = 999;
+
+/// What to look for.
+#[derive(Clone, Default)]
+pub(crate) struct Rules {
+    /// Which lines are errors, in place of the default.
+    pub errors: Option<Regex>,
+    pub metrics: Vec<Regex>,
+}
+
+pub(crate) enum Finding {
+    Error(Event),
+    Sample(Sample),
+}
+
+impl Finding {
+    /// `origin` is the log's path or the stream's command.
+    pub fn signal(&self, origin: &str, learner: &mut Learner, now: Timestamp) -> Signal {
+        match self {
+            Self::Error(event) => {
+                // The learner may be stored, so it must not see a secret either.
+                let learned = learner.learn(&redact(&event.identity()));
+                Signal::new(SignalKind::TOOL_FAILED, Source::Log, origin, now)
+                    .with_text(event.text.trim())
+                    .alike_by(&learned.fingerprint.to_string())
+            }
+            Self::Sample(Sample { name, value, line }) => {
+                let signal = |kind| Signal::new(kind, Source::Log, &format!("{name} in {origin}"), now);
+                if value.is_finite() {
+                    return signal(SignalKind::METRIC_SAMPLE).with_value(*value);
+                }
+                let state = if value.is_nan() { "not a number (nan)" } else { "infinite (inf)" };
+                signal(SignalKind::METRIC_ANOMALY).with_text(&format!("{name} has become {state}: {line}"))
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Following what commands print, such as `journalctl -f`.
+//!
+//! Each source has a thread, its `keeper`, which starts the command's `process`, reads its `pipes` with the parser
+//! that logs use, leaves out the `backlog` that was told before, and starts the command again when it ends.
+
+mod backlog;
+mod keeper;
+mod leash;
+mod pipes;
+mod process;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+};
+
+use daylily_signal_schema::Signal;
+use regex::Regex;
+
+use self::{
+    keeper::{Keeper, Pace},
+    leash::Leash,
+};
+use crate::{Clock, Health};
+
+#[derive(Clone, Debug)]
+pub struct StreamSource {
+    /// For `/bin/sh -c`.
+    pub command: String,
+    /// Which lines are errors, in place of the default.
+    pub errors: Option<Regex>,
+    /// Each named capture that holds a number is a sample of the series with that name.
+    pub metrics: Vec<Regex>,
+    /// Removed from the command's environment.
+    pub hidden_variables: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum StreamReport {
+    Read(Vec<Signal>),
+    /// The subject is the command.
+    Health(Health),
+}
+
+/// Keeps its commands running until it is dropped. Dropping kills them, and does not wait for a report under way.
+pub struct StreamSensor {
+    leashes: Vec<Arc<Leash>>,
+}
+
+impl StreamSensor {
+    /// `report` is called on the sensor's threads, one at a time, and may block.
+    pub fn start(sources: Vec<StreamSource>, clock: Clock, report: impl FnMut(StreamReport) + Send + 'static) -> Self {
+        Self::start_at(Pace::REAL, sources, clock, report)
+    }
+
+    fn start_at(
+        pace: Pace,
+        sources: Vec<StreamSource>,
+        clock: Clock,
+        report: impl FnMut(StreamReport) + Send + 'static,
+    ) -> Self {
+        let report = Arc::new(Mutex::new(report));
+        let start = |source| {
+            let (leash, report) = (Arc::new(Leash::default()), Arc::clone(&report));
+            let report = move |news| report.lock().unwrap_or_else(PoisonError::into_inner)(news);
+            let keeper = Keeper::new(source, pace, Arc::clone(&leash), Arc::clone(&clock), report);
+            if let Err(error) = thread::Builder::new().name("stream".into()).spawn(move || keeper.run()) {
+                tracing::error!(%error, "cannot start a stream's thread");
+            }
+            leash
+        };
+        Self { leashes: sources.into_iter().map(start).collect() }
+    }
+}
+
+impl Drop for StreamSensor {
+    fn drop(&mut self) {
+        self.leashes.iter().for_each(|leash| leash.cut());
+    }
+}
