@@ -4,9 +4,11 @@
 //! nothing: what must outlast a restart travels with the report, so that it commits together with the signals.
 //! A sensor that cannot work says so through [`Health`] and keeps trying, and the others go on.
 
+pub mod context;
 pub mod detector;
 pub mod files;
 pub mod fingerprint;
+mod kinds;
 pub mod logs;
 pub mod metrics;
 mod output;

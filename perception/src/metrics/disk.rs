@@ -3,10 +3,15 @@
 use std::collections::VecDeque;
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
-use super::reading::{Mount, size_in_words};
+use super::{
+    alarm::{Alarm, Patience, State, Turn},
+    reading::{Mount, size_in_words},
+};
 
 const NEARLY_FULL_PERCENT: f64 = 95.0;
+const FINE_PERCENT: f64 = 93.0;
 /// A disk with this much room is not nearly full, however large it is.
 const AMPLE_BYTES: u64 = 20 << 30;
 /// Growth counts when each of the last few periods shows it, which one big copy does not.
@@ -15,6 +20,8 @@ const STEADY: Growth = Growth { periods: 4, each: SignedDuration::from_mins(3) }
 const SUDDEN: Growth = Growth { periods: 2, each: SignedDuration::from_secs(30) };
 const SOON: SignedDuration = SignedDuration::from_hours(2);
 const QUIET: SignedDuration = SignedDuration::from_hours(6);
+/// Recovery takes longer than steady growth takes to show, since a restart forgets the history.
+const PATIENCE: Patience = Patience { bad: SignedDuration::ZERO, fine: SignedDuration::from_mins(15) };
 const MAX_HISTORY: usize = 128;
 
 struct Growth {
@@ -22,21 +29,20 @@ struct Growth {
     each: SignedDuration,
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DiskWatch {
     /// Free bytes, oldest first.
+    #[serde(skip)]
     history: VecDeque<(Timestamp, u64)>,
+    alarm: Alarm,
     told_at: Option<Timestamp>,
+    #[serde(skip)]
     attentive: bool,
 }
 
-pub struct Shortage {
-    pub text: String,
-    pub growing: bool,
-}
-
 impl DiskWatch {
-    pub fn judge(&mut self, now: Timestamp, disk: &Mount) -> Option<Shortage> {
+    /// Trouble that lasts is told again after each quiet period.
+    pub fn judge(&mut self, now: Timestamp, disk: &Mount) -> Option<Turn> {
         // A rate means nothing across a sleep or a change of the clock.
         if self.history.back().is_some_and(|&(then, _)| now < then || now.duration_since(then) > STEADY.each) {
             self.history.clear();
@@ -46,18 +52,21 @@ impl DiskWatch {
         }
         self.history.push_back((now, disk.free));
 
-        self.told_at.take_if(|then| now.duration_since(*then).abs() >= QUIET);
-        let is_soon = |seconds: f64| seconds < SOON.as_secs_f64();
-        let left = self.seconds_left(STEADY);
-        let nearly_full = disk.percent() >= NEARLY_FULL_PERCENT && disk.free < AMPLE_BYTES;
-        let tell = self.told_at.is_none() && (nearly_full || left.is_some_and(is_soon));
-        if tell {
+        let seconds_left = |rate: f64| disk.free as f64 / rate;
+        let fills_soon = |growth| self.rate(growth).is_some_and(|rate| seconds_left(rate) < SOON.as_secs_f64());
+        let is_above = |percent| disk.percent() >= percent && disk.free < AMPLE_BYTES;
+        let is_sudden = fills_soon(SUDDEN);
+        let state =
+            State::of(is_above(NEARLY_FULL_PERCENT) || fills_soon(STEADY), !is_above(FINE_PERCENT) && !is_sudden);
+        let has_turned = self.alarm.judge(now, state, PATIENCE).is_some();
+        self.attentive = is_sudden && !self.alarm.is_raised();
+        if state == State::Bad && !self.is_quiet(now) {
             self.told_at = Some(now);
+            return Some(Turn::Raised(describe(disk, self.bytes_per_second().map(seconds_left))));
         }
-        self.attentive = self.told_at.is_none() && self.seconds_left(SUDDEN).is_some_and(is_soon);
-        tell.then(|| {
-            let left = left.or_else(|| self.seconds_left(SUDDEN));
-            Shortage { text: describe(disk, left), growing: left.is_some() }
+        (has_turned && !self.alarm.is_raised()).then(|| {
+            self.told_at = None;
+            Turn::Cleared(format!("{} It is no longer running out.", describe(disk, None)))
         })
     }
 
@@ -65,8 +74,22 @@ impl DiskWatch {
         self.attentive
     }
 
-    /// At the rate of the slowest period, if the disk filled in all of them.
-    fn seconds_left(&self, growth: Growth) -> Option<f64> {
+    pub fn is_in_trouble(&self) -> bool {
+        self.alarm.is_raised()
+    }
+
+    /// Whether its trouble was told lately.
+    pub fn is_quiet(&self, now: Timestamp) -> bool {
+        self.told_at.is_some_and(|then| now.duration_since(then).abs() < QUIET)
+    }
+
+    /// `None` unless it is filling.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        self.rate(STEADY).or_else(|| self.rate(SUDDEN))
+    }
+
+    /// That of the slowest period, if the disk filled in all of them.
+    fn rate(&self, growth: Growth) -> Option<f64> {
         let mut earlier = self.history.iter().rev().copied();
         let (now, free) = earlier.next()?;
         let (mut end, mut free_at_end, mut slowest) = (now, free, f64::INFINITY);
@@ -76,7 +99,7 @@ impl DiskWatch {
             slowest = slowest.min(taken as f64 / end.duration_since(start).as_secs_f64());
             (end, free_at_end) = (start, free_at_start);
         }
-        (slowest > 0.0).then(|| free as f64 / slowest)
+        (slowest > 0.0).then_some(slowest)
     }
 }
 

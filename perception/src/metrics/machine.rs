@@ -1,8 +1,17 @@
 //! All that is asked of the operating system.
 
+use std::path::Path;
+
 use sysinfo::{Disk, DiskRefreshKind, Disks, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
-use super::reading::{Mount, Reading, Resource, percent_used, size_in_words};
+use super::{
+    battery::Battery,
+    reading::{Mount, Reading, Resource, percent_used, size_in_words},
+    sysfs,
+    temperature::Temperature,
+};
+
+const DEVICES: &str = "/sys/class";
 
 #[derive(Debug, thiserror::Error)]
 pub enum MachineError {
@@ -32,6 +41,10 @@ impl Machine {
         let reading = Reading {
             cpu: has_counters.then(|| f64::from(system.global_cpu_usage()).clamp(0.0, 100.0)),
             memory: percent_used(system.available_memory(), system.total_memory()),
+            load: sysfs::number(Path::new("/proc/loadavg"))
+                .map(|load| 100.0 * load / system.cpus().len().max(1) as f64),
+            battery: Battery::read(Path::new(DEVICES)),
+            temperature: Temperature::read(Path::new(DEVICES)),
             mounts: disks.iter().filter_map(measure).collect(),
         };
         self.system = Some(system);

@@ -1,17 +1,23 @@
-//! The system sensor: CPU, memory and disks.
+//! The system sensor: CPU, memory, load, disks, battery and temperature.
 //!
 //! `machine` takes readings and `watch` judges them, with no I/O and no clock of its own. While all is calm the
-//! thread wakes twice a minute. It looks more often while trouble is brewing, and lists processes, which is costly,
-//! only to name one in a signal.
+//! thread wakes twice a minute. It looks more often while trouble is brewing. It lists processes and walks a disk,
+//! which are costly, only to name a culprit in a signal.
 
+mod alarm;
+mod battery;
 mod disk;
-mod load;
+mod growth;
 mod machine;
 mod reading;
+mod sysfs;
+mod temperature;
+mod usage;
 mod watch;
 
 use std::{
     convert::Infallible,
+    path::Path,
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
     thread,
     time::Duration,
@@ -21,6 +27,7 @@ use daylily_signal_schema::Signal;
 use serde::{Deserialize, Serialize};
 
 use self::{
+    growth::Survey,
     machine::{Machine, Processes},
     watch::{Finding, Watch},
 };
@@ -30,18 +37,40 @@ const CALM_PACE: Duration = Duration::from_secs(30);
 const ATTENTIVE_PACE: Duration = Duration::from_secs(10);
 /// Use of the CPU is the difference between two looks, which must be this far apart.
 const CPU_WINDOW: Duration = Duration::from_millis(250);
+/// Long enough for a file that is written in bursts to show its growth.
+const GROWTH_WINDOW: Duration = Duration::from_secs(5);
+/// How often what was learned is handed over when there is no signal.
+const KEEP_PACE: Duration = Duration::from_hours(1);
+const PERCENT: &str = "%";
 
 /// How much of something is in use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gauge {
-    /// `cpu`, `memory`, or `disk` and its mount point.
+    /// `cpu`, `memory`, `load`, `battery`, `temperature`, or `disk` and its mount point.
     pub name: String,
+    /// The value, in `unit`. Load, as a share of the cores, can pass 100.
     pub percent: f64,
+    /// `%` or `°C`.
+    #[serde(default = "percent")]
+    pub unit: String,
 }
+
+fn percent() -> String {
+    PERCENT.to_owned()
+}
+
+/// What is usual on this machine, and which troubles have been told.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Learned(Watch);
 
 #[derive(Clone, Debug)]
 pub enum MetricsReport {
-    Sampled { gauges: Vec<Gauge>, signals: Vec<Signal> },
+    /// `learned` comes about hourly and with every signal. Store the two together, and no trouble is told twice.
+    Sampled {
+        gauges: Vec<Gauge>,
+        signals: Vec<Signal>,
+        learned: Option<Box<Learned>>,
+    },
     Health(Health),
 }
 
@@ -51,10 +80,10 @@ pub struct MetricsSensor {
 }
 
 impl MetricsSensor {
-    /// Returns at once. The first report holds memory and disks; the CPU joins a quarter of a second later.
-    pub fn start(clock: Clock, report: impl FnMut(MetricsReport) + Send + 'static) -> Self {
+    /// Returns at once. The first report holds all but the CPU, which joins a quarter of a second later.
+    pub fn start(learned: Learned, clock: Clock, report: impl FnMut(MetricsReport) + Send + 'static) -> Self {
         let (alive, owner) = mpsc::channel();
-        thread::spawn(move || Sampler { clock, report, owner, problem: None }.run());
+        thread::spawn(move || Sampler { clock, report, owner, problem: None }.run(learned.0));
         Self { _alive: alive }
     }
 }
@@ -70,16 +99,20 @@ struct Sampler<R> {
 struct Stopped;
 
 impl<R: FnMut(MetricsReport)> Sampler<R> {
-    fn run(mut self) -> Result<Infallible, Stopped> {
-        let (mut machine, mut watch) = (Machine::default(), Watch::default());
+    fn run(mut self, mut watch: Watch) -> Result<Infallible, Stopped> {
+        let (mut machine, mut kept_at) = (Machine::default(), (self.clock)());
         loop {
             let pause = match machine.read() {
                 Ok(reading) => {
                     self.set_problem(None);
-                    let findings = watch.judge((self.clock)(), &reading);
-                    let signals =
+                    let now = (self.clock)();
+                    let findings = watch.judge(now, &reading);
+                    let signals: Vec<_> =
                         findings.into_iter().map(|finding| self.explain(finding)).collect::<Result<_, _>>()?;
-                    (self.report)(MetricsReport::Sampled { gauges: reading.gauges(), signals });
+                    let keeps = !signals.is_empty() || now.duration_since(kept_at).unsigned_abs() >= KEEP_PACE;
+                    let learned = keeps.then(|| Box::new(Learned(watch.clone())));
+                    kept_at = if keeps { now } else { kept_at };
+                    (self.report)(MetricsReport::Sampled { gauges: reading.gauges(), signals, learned });
                     match reading.cpu {
                         None => CPU_WINDOW,
                         Some(_) if watch.is_attentive() => ATTENTIVE_PACE,
@@ -95,15 +128,16 @@ impl<R: FnMut(MetricsReport)> Sampler<R> {
         }
     }
 
-    /// Adds the process responsible, where there is one to be found.
-    fn explain(&self, Finding { signal, cause }: Finding) -> Result<Signal, Stopped> {
-        let Some((resource, processes)) = cause.and_then(|resource| Some((resource, Processes::list()?))) else {
-            return Ok(signal);
-        };
-        self.pause(CPU_WINDOW)?;
-        let Some(culprit) = processes.heaviest(resource) else { return Ok(signal) };
-        let text = format!("{} {culprit}", signal.text);
-        Ok(signal.with_text(&text))
+    /// Adds the folder and the process responsible, where they can be found.
+    fn explain(&self, Finding { signal, cause, filling }: Finding) -> Result<Signal, Stopped> {
+        let Some(resource) = cause else { return Ok(signal) };
+        let survey = filling.map(|filling| (Survey::take(Path::new(&filling.mount)), filling.bytes_per_second));
+        let processes = Processes::list();
+        self.pause(if survey.is_some() { GROWTH_WINDOW } else { CPU_WINDOW })?;
+        let place = survey.and_then(|(survey, rate)| survey.culprit(rate));
+        let process = processes.and_then(|processes| processes.heaviest(resource));
+        let sentences: Vec<_> = [Some(signal.text.clone()), place, process].into_iter().flatten().collect();
+        Ok(signal.with_text(&sentences.join(" ")))
     }
 
     fn set_problem(&mut self, problem: Option<String>) {
@@ -123,23 +157,27 @@ impl<R: FnMut(MetricsReport)> Sampler<R> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
+    use std::sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    };
 
     use super::*;
 
     #[test]
     fn samples_the_real_machine_until_dropped() {
         let (sender, reports) = mpsc::channel();
-        let sensor = MetricsSensor::start(Arc::new(jiff::Timestamp::now), move |report| drop(sender.send(report)));
-        let names = || match reports.recv_timeout(Duration::from_secs(60)).unwrap() {
-            MetricsReport::Sampled { gauges, .. } => {
-                assert!(gauges.iter().all(|gauge| (0.0..=100.0).contains(&gauge.percent)), "{gauges:?}");
-                gauges.into_iter().map(|gauge| gauge.name).collect::<Vec<_>>()
-            }
-            MetricsReport::Health(health) => panic!("{health:?}"),
-        };
-        assert_eq!(names()[0], "memory");
-        assert_eq!(names()[..2], ["cpu", "memory"]);
+        let calls = AtomicI64::new(0);
+        let clock = move || jiff::Timestamp::from_second(calls.fetch_add(1, Ordering::Relaxed) * 1800).unwrap();
+        let sensor = MetricsSensor::start(Learned::default(), Arc::new(clock), move |report| drop(sender.send(report)));
+        // The clock gains half an hour a look, so the second one is due to hand over what was learned.
+        for (names, is_due) in [(["memory", "load"], false), (["cpu", "memory"], true)] {
+            let report = reports.recv_timeout(Duration::from_secs(60)).unwrap();
+            let MetricsReport::Sampled { gauges, signals, learned } = report else { panic!("{report:?}") };
+            assert_eq!([&gauges[0].name, &gauges[1].name], names);
+            assert!((0.0..=100.0).contains(&gauges[0].percent) && gauges[0].unit == "%", "{gauges:?}");
+            assert_eq!(learned.is_some(), is_due || !signals.is_empty());
+        }
         drop(sensor);
         assert_eq!(reports.recv_timeout(CALM_PACE / 2).unwrap_err(), RecvTimeoutError::Disconnected);
     }

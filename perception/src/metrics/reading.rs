@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::Gauge;
+use super::{Gauge, PERCENT, battery::Battery, temperature::Temperature};
 
 pub const CPU: &str = "cpu";
 pub const MEMORY: &str = "memory";
+pub const LOAD: &str = "load";
+pub const BATTERY: &str = "battery";
+pub const TEMPERATURE: &str = "temperature";
 
 /// What a process can be blamed for using.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,11 +18,16 @@ pub enum Resource {
     Disk,
 }
 
+#[derive(Default)]
 pub struct Reading {
     /// Percent of all cores since the last reading, so the first has none.
     pub cpu: Option<f64>,
     /// Percent that is not available to programs.
     pub memory: f64,
+    /// The one-minute average, in percent of the cores.
+    pub load: Option<f64>,
+    pub battery: Option<Battery>,
+    pub temperature: Option<Temperature>,
     pub mounts: Vec<Mount>,
 }
 
@@ -48,18 +56,20 @@ impl Reading {
     }
 
     pub fn gauges(&self) -> Vec<Gauge> {
-        let cpu = self.cpu.map(|percent| Gauge { name: CPU.to_owned(), percent });
-        let memory = Gauge { name: MEMORY.to_owned(), percent: self.memory };
-        let disks = self.disks().into_iter().map(|disk| Gauge { name: disk.name(), percent: disk.percent() });
-        cpu.into_iter().chain([memory]).chain(disks).collect()
+        let gauge = |name: &str, percent, unit: &str| Gauge { name: name.to_owned(), percent, unit: unit.to_owned() };
+        let machine = [
+            (CPU, self.cpu, PERCENT),
+            (MEMORY, Some(self.memory), PERCENT),
+            (LOAD, self.load, PERCENT),
+            (BATTERY, self.battery.map(|battery| battery.percent), PERCENT),
+            (TEMPERATURE, self.temperature.as_ref().map(|heat| heat.degrees), "°C"),
+        ];
+        let disks = self.disks().into_iter().map(|disk| gauge(&disk_name(&disk.path), disk.percent(), PERCENT));
+        machine.into_iter().filter_map(|(name, value, unit)| Some(gauge(name, value?, unit))).chain(disks).collect()
     }
 }
 
 impl Mount {
-    pub fn name(&self) -> String {
-        format!("disk {}", self.path)
-    }
-
     pub fn percent(&self) -> f64 {
         percent_used(self.free, self.total)
     }
@@ -70,6 +80,10 @@ impl Mount {
         let is_echo = self.file_system == "overlay" && self.path != "/";
         self.total > 0 && !self.read_only && !is_image && !is_echo
     }
+}
+
+pub fn disk_name(mount: &str) -> String {
+    format!("disk {mount}")
 }
 
 pub fn percent_used(free: u64, total: u64) -> f64 {

@@ -3,71 +3,108 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{
+    alarm::{Alarm, Turn},
     disk::DiskWatch,
-    load::LoadWatch,
-    reading::{CPU, MEMORY, Reading, Resource},
+    reading::{BATTERY, CPU, LOAD, MEMORY, Reading, Resource, TEMPERATURE, disk_name},
+    usage::{Limits, UsageWatch},
 };
+use crate::kinds;
 
-/// Longer than most builds.
-const CPU_PATIENCE: SignedDuration = SignedDuration::from_mins(20);
-/// Short, because the kernel will soon kill something.
-const MEMORY_PATIENCE: SignedDuration = SignedDuration::from_mins(2);
-
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Watch {
-    cpu: LoadWatch,
-    memory: LoadWatch,
-    disks: HashMap<String, DiskWatch>,
+    cpu: UsageWatch,
+    memory: UsageWatch,
+    load: UsageWatch,
+    battery: Alarm,
+    temperature: Alarm,
+    disks: BTreeMap<String, DiskWatch>,
 }
 
 pub struct Finding {
     pub signal: Signal,
     /// What some process is using right now to cause this.
     pub cause: Option<Resource>,
+    pub filling: Option<Filling>,
 }
 
-impl Default for Watch {
-    fn default() -> Self {
-        Self { cpu: LoadWatch::new(CPU_PATIENCE), memory: LoadWatch::new(MEMORY_PATIENCE), disks: HashMap::new() }
-    }
+pub struct Filling {
+    pub mount: String,
+    pub bytes_per_second: f64,
 }
 
 impl Watch {
     pub fn judge(&mut self, now: Timestamp, reading: &Reading) -> Vec<Finding> {
-        let signal = |kind, name: &str, percent, text: &str| {
-            Signal::new(kind, Source::Metrics, name, now).with_value(percent).with_text(text)
-        };
+        let anomaly =
+            |name, value, cause| move |turn| Finding::of(turn, SignalKind::METRIC_ANOMALY, name, value, cause, now);
         let mut findings = Vec::new();
-        for (watch, percent, name, title, resource) in [
-            (&mut self.cpu, reading.cpu, CPU, "CPU", Resource::Cpu),
-            (&mut self.memory, Some(reading.memory), MEMORY, "Memory", Resource::Memory),
-        ] {
-            if let Some(percent) = percent
-                && let Some(trouble) = watch.judge(now, percent)
-            {
-                let signal = signal(SignalKind::METRIC_ANOMALY, name, percent, &format!("{title} use {trouble}"));
-                findings.push(Finding { signal, cause: Some(resource) });
-            }
+        if let Some(cpu) = reading.cpu {
+            findings.extend(self.cpu.judge(now, cpu, &Limits::CPU, false).map(anomaly(CPU, cpu, Some(Resource::Cpu))));
         }
-
-        let disks = reading.disks();
-        self.disks.retain(|path, _| disks.iter().any(|disk| disk.path == *path));
-        for disk in disks {
-            if let Some(shortage) = self.disks.entry(disk.path.clone()).or_default().judge(now, disk) {
-                let signal = signal(SignalKind::DISK_LOW, &disk.name(), disk.percent(), &shortage.text);
-                findings.push(Finding { signal, cause: shortage.growing.then_some(Resource::Disk) });
-            }
+        let turn = self.memory.judge(now, reading.memory, &Limits::MEMORY, false);
+        findings.extend(turn.map(anomaly(MEMORY, reading.memory, Some(Resource::Memory))));
+        if let Some(load) = reading.load {
+            let is_explained = self.cpu.alarm.is_attentive() || self.cpu.alarm.is_raised();
+            findings.extend(self.load.judge(now, load, &Limits::LOAD, is_explained).map(anomaly(LOAD, load, None)));
         }
+        if let Some(battery) = reading.battery {
+            let finding = |turn| Finding::of(turn, kinds::battery_low(), BATTERY, battery.percent, None, now);
+            findings.extend(battery.judge(now, &mut self.battery).map(finding));
+        }
+        if let Some(heat) = &reading.temperature {
+            let turn = heat.judge(now, &mut self.temperature);
+            findings.extend(turn.map(anomaly(TEMPERATURE, heat.degrees, Some(Resource::Cpu))));
+        }
+        self.judge_disks(now, reading, &mut findings);
         findings
     }
 
     /// Whether something looks wrong that has not been told yet.
     pub fn is_attentive(&self) -> bool {
-        self.cpu.is_attentive() || self.memory.is_attentive() || self.disks.values().any(DiskWatch::is_attentive)
+        let alarms = [&self.cpu.alarm, &self.memory.alarm, &self.load.alarm, &self.battery, &self.temperature];
+        alarms.into_iter().any(Alarm::is_attentive) || self.disks.values().any(DiskWatch::is_attentive)
+    }
+
+    fn judge_disks(&mut self, now: Timestamp, reading: &Reading, findings: &mut Vec<Finding>) {
+        let disks = reading.disks();
+        // A full disk that is unplugged is remembered for a while, so that plugging it in is not news each time.
+        let is_gone =
+            |path: &String, watch: &mut DiskWatch| disks.iter().all(|disk| disk.path != *path) && !watch.is_quiet(now);
+        for (path, _) in self.disks.extract_if(.., is_gone).filter(|(_, watch)| watch.is_in_trouble()) {
+            let signal = Signal::new(kinds::metric_recovered(), Source::Metrics, &disk_name(&path), now);
+            let signal = signal.with_text(&format!("The disk at {path} is no longer mounted for writing."));
+            findings.push(Finding { signal, cause: None, filling: None });
+        }
+        for disk in disks {
+            let watch = self.disks.entry(disk.path.clone()).or_default();
+            let Some(turn) = watch.judge(now, disk) else { continue };
+            let filling =
+                watch.bytes_per_second().map(|bytes_per_second| Filling { mount: disk.path.clone(), bytes_per_second });
+            let cause = filling.as_ref().map(|_| Resource::Disk);
+            let finding = Finding::of(turn, SignalKind::DISK_LOW, &disk_name(&disk.path), disk.percent(), cause, now);
+            findings.push(Finding { filling: finding.cause.and(filling), ..finding });
+        }
+    }
+}
+
+impl Finding {
+    /// `kind` and `cause` are those of the trouble. Its end has neither.
+    fn of(turn: Turn, kind: SignalKind, name: &str, value: f64, cause: Option<Resource>, now: Timestamp) -> Self {
+        let (kind, text, cause) = match turn {
+            Turn::Raised(text) => (kind, text, cause),
+            Turn::Cleared(text) => (kinds::metric_recovered(), text, None),
+        };
+        Self {
+            signal: Signal::new(kind, Source::Metrics, name, now).with_value(value).with_text(&text),
+            cause,
+            filling: None,
+        }
     }
 }

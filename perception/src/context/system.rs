@@ -1,0 +1,69 @@
+//! Reboots and sleep.
+
+use std::{fs, path::Path, time::Duration};
+
+use daylily_signal_schema::Signal;
+use jiff::{SignedDuration, Timestamp};
+use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+
+use crate::kinds;
+
+const SUBJECT: &str = "system";
+/// The two clocks are read one after the other, and a busy machine can come between them.
+const SHORTEST_SLEEP: Duration = Duration::from_secs(5);
+
+/// The time since the machine started.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Uptime {
+    /// `CLOCK_BOOTTIME`.
+    pub total: Duration,
+    /// `CLOCK_MONOTONIC`, which stands still during sleep.
+    pub awake: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Boot {
+    id: String,
+    kernel: Option<String>,
+}
+
+impl Uptime {
+    pub(super) fn now() -> Self {
+        let read = |clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default();
+        Self { total: read(ClockId::Boottime), awake: read(ClockId::Monotonic) }
+    }
+
+    /// The sleep is taken to have ended now, which is right to within the time between two looks.
+    pub(super) fn sleep_since(self, earlier: Self, now: Timestamp) -> Option<[Signal; 2]> {
+        let length = self.asleep().checked_sub(earlier.asleep()).filter(|&length| length >= SHORTEST_SLEEP)?;
+        let seconds = length.as_secs_f64().round();
+        let slept = Signal::new(kinds::system_slept(), kinds::CONTEXT, SUBJECT, now.checked_sub(length).ok()?);
+        let woke = Signal::new(kinds::system_woke(), kinds::CONTEXT, SUBJECT, now).with_value(seconds);
+        let length = SignedDuration::from_secs(seconds as i64);
+        Some([slept.with_text("went to sleep"), woke.with_text(&format!("woke after {length:#} asleep"))])
+    }
+
+    fn asleep(self) -> Duration {
+        self.total.saturating_sub(self.awake)
+    }
+}
+
+impl Boot {
+    pub fn read(root: &Path) -> Option<Self> {
+        let read = |name| Some(fs::read_to_string(root.join("proc/sys/kernel").join(name)).ok()?.trim().to_owned());
+        Some(Self { id: read("random/boot_id")?, kernel: read("osrelease") })
+    }
+
+    pub fn news(&self, earlier: &Self, uptime: Uptime, now: Timestamp) -> Option<Signal> {
+        if self.id == earlier.id {
+            return None;
+        }
+        let text = match (&earlier.kernel, &self.kernel) {
+            (Some(old), Some(new)) if old != new => format!("rebooted, and the kernel changed from {old} to {new}"),
+            _ => "rebooted".to_owned(),
+        };
+        let time = now.checked_sub(uptime.total).unwrap_or(now);
+        Some(Signal::new(kinds::system_rebooted(), kinds::CONTEXT, SUBJECT, time).with_text(&text))
+    }
+}

@@ -1,0 +1,79 @@
+//! Trouble that is told once when it has lasted, and once more when it is over.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// A spell outlasts a shorter dip. A longer silence, as when the machine sleeps, ends it too.
+const LONGEST_DIP: SignedDuration = SignedDuration::from_secs(90);
+
+/// What one reading says. The gap between bad and fine keeps a value at the limit from raising alarm after alarm.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    Bad,
+    Between,
+    Fine,
+}
+
+/// How long a spell must last before it is told.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    pub bad: SignedDuration,
+    pub fine: SignedDuration,
+}
+
+/// News, in words.
+pub enum Turn {
+    Raised(String),
+    Cleared(String),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Alarm {
+    is_raised: bool,
+    /// Of readings that speak for the opposite.
+    #[serde(skip)]
+    spell: Option<Spell>,
+}
+
+#[derive(Clone, Debug)]
+struct Spell {
+    start: Timestamp,
+    latest: Timestamp,
+}
+
+impl State {
+    pub fn of(is_bad: bool, is_fine: bool) -> Self {
+        match (is_bad, is_fine) {
+            (true, _) => Self::Bad,
+            (_, true) => Self::Fine,
+            _ => Self::Between,
+        }
+    }
+}
+
+impl Alarm {
+    /// If the alarm is now raised or cleared, the length of the spell that did it.
+    pub fn judge(&mut self, now: Timestamp, state: State, patience: Patience) -> Option<SignedDuration> {
+        let (opposite, patience) =
+            if self.is_raised { (State::Fine, patience.fine) } else { (State::Bad, patience.bad) };
+        let relapses = self.is_raised && state == State::Bad;
+        self.spell.take_if(|spell| relapses || now < spell.start || now.duration_since(spell.latest) > LONGEST_DIP);
+        if state != opposite {
+            return None;
+        }
+        let spell = self.spell.get_or_insert(Spell { start: now, latest: now });
+        spell.latest = now;
+        let length = Some(now.duration_since(spell.start)).filter(|&length| length >= patience)?;
+        *self = Self { is_raised: !self.is_raised, spell: None };
+        Some(length)
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.is_raised
+    }
+
+    /// Whether something looks wrong that has not been told yet.
+    pub fn is_attentive(&self) -> bool {
+        !self.is_raised && self.spell.is_some()
+    }
+}
