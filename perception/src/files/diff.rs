@@ -1,7 +1,7 @@
 //! What one look at the disk found to differ from the index, and the changes that this amounts to.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     fs::Metadata,
     path::{Path, PathBuf},
     time::Duration,
@@ -15,6 +15,8 @@ const FRESH: Duration = Duration::from_millis(20);
 #[derive(Default)]
 pub(super) struct Diff {
     files: BTreeMap<PathBuf, Difference>,
+    /// Files and folders that were ignored until now.
+    revealed: HashSet<PathBuf>,
     muted: bool,
 }
 
@@ -66,6 +68,11 @@ impl Diff {
             .insert(path.to_owned(), Difference { before: None, after: Some(stamp), note: Some(Note::Announced) });
     }
 
+    /// Keeps what is at or below `path` from being taken for new.
+    pub fn reveal(&mut self, path: &Path) {
+        self.revealed.insert(path.to_owned());
+    }
+
     /// Drops what was recorded of the files below `folder`.
     pub fn forget_under(&mut self, folder: &Path) {
         self.files.retain(|path, _| !path.starts_with(folder));
@@ -91,6 +98,7 @@ impl Diff {
                             report(path, Change::Modified);
                         }
                     }
+                    None if path.ancestors().any(|place| self.revealed.contains(place)) => {}
                     None if difference.note == Some(Note::Fresh) => findings.unsettled.push(path.clone()),
                     None => report(path, Change::Created),
                 },

@@ -33,12 +33,21 @@ impl Folder {
             let entry = entry?;
             let name = entry.file_name().into_boxed_os_str();
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let is_revealed = |known: &Self| {
+                    known.filter.enter(&entry.path()).is_empty() && !filter.enter(&entry.path()).is_empty()
+                };
+                if known.is_some_and(is_revealed) {
+                    diff.reveal(&entry.path());
+                }
                 subfolders.insert(name);
                 continue;
             }
             let file = entry.path();
             let Some(is_new) = filter.roots_wanting(&file).map(|root| new_roots.contains(root)).max() else { continue };
             let before = known.and_then(|known| known.files.get(&name)).copied();
+            if before.is_none() && known.is_some_and(|known| known.filter.roots_wanting(&file).next().is_none()) {
+                diff.reveal(&file);
+            }
             let metadata = match entry.metadata() {
                 Ok(metadata) => metadata,
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,

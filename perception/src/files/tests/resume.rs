@@ -96,6 +96,19 @@ fn a_late_root_with_no_records_tells_only_what_is_newer_than_the_start() {
 }
 
 #[test]
+fn what_a_gitignore_stops_hiding_is_not_new_then_or_later() {
+    let disk = Disk::with(&["w/a.log", "w/d/b.log", "w/target/debug/c"]);
+    disk.write("w/.gitignore", "target\n*.log\n");
+    let roots = [Root { ignore: Some(Vec::new()), ..disk.root("w") }];
+    let mut watched = disk.resume(&roots);
+    disk.put("w/.gitignore", "");
+    watched.expect(&["modified w/.gitignore"]);
+    drop(watched);
+    disk.write("w/target/debug/c", "second");
+    disk.resume(&roots).expect(&["modified w/target/debug/c"]);
+}
+
+#[test]
 fn changed_rules_are_not_changed_files() {
     let disk = Disk::with(&["w/a.tmp", "w/b.txt", "w/target/c", "w/d/e/f", "w/env/g"]);
     disk.write("w/.gitignore", "target\n");
