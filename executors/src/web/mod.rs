@@ -1,0 +1,5 @@
+//! Pages on the web.
+
+#[cfg(test)]
+pub(crate) mod mock;
+pub(crate) mod response;
