@@ -1,5 +1,109 @@
 //! Pages on the web.
 
+mod address;
+mod html;
 #[cfg(test)]
 pub(crate) mod mock;
 pub(crate) mod response;
+#[cfg(test)]
+mod tests;
+
+use daylily_core::{
+    units::{Period, Size},
+    words::shorten,
+};
+use encoding_rs::{Encoding, UTF_8};
+use reqwest::Response;
+use url::Url;
+
+use self::response::{header, read_up_to};
+use crate::{
+    ExecError,
+    error::{Result, refuse},
+    outward::{innermost, wait_for},
+    sandbox::Leash,
+};
+
+const PATIENCE: Period = Period::seconds(20);
+const MAX_PAGE: Size = Size::mebibytes(2);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fetched {
+    Page {
+        status: u16,
+        text: String,
+    },
+    /// It is not followed, since the new address needs a grant of its own.
+    Redirect(Url),
+}
+
+pub fn fetch(url: &Url, may_be_private: bool, leash: &Leash) -> Result<Fetched> {
+    in_time(url, leash, async {
+        let response = get(url, may_be_private).await?;
+        if let Some(target) = redirect(url, &response)? {
+            return Ok(Fetched::Redirect(target));
+        }
+        let (status, label) = (response.status().as_u16(), header(&response, "content-type").unwrap_or_default());
+        let (kind, encoding) = content_type(label);
+        if !is_text(&kind) {
+            refuse!("the page is {}, and only text can be read", shorten(&kind, 80));
+        }
+        let most = MAX_PAGE.0 as usize;
+        let body = read_up_to(most + 1, response).await.map_err(|error| failed(url, &error))?;
+        let (text, ..) = encoding.decode(&body[..body.len().min(most)]);
+        if text.contains('\0') {
+            refuse!("the page is binary, and only text can be read");
+        }
+        let mut text = if kind.contains("html") { html::to_text(&text, url)? } else { text.into_owned() };
+        if body.len() > most {
+            text.push_str(&format!("\n[The page is cut here, at {MAX_PAGE}.]"));
+        }
+        Ok(Fetched::Page { status, text })
+    })
+}
+
+/// Runs the fetching of `url` for a limited time.
+pub(crate) fn in_time<T>(url: &Url, leash: &Leash, work: impl Future<Output = Result<T>>) -> Result<T> {
+    match wait_for(leash, async { tokio::time::timeout(PATIENCE.0, work).await })? {
+        Some(Ok(result)) => result,
+        Some(Err(_)) => refuse!("{} did not answer within {PATIENCE}", host_of(url)),
+        None => refuse!("fetching from {} was interrupted", host_of(url)),
+    }
+}
+
+pub(crate) async fn get(url: &Url, may_be_private: bool) -> Result<Response> {
+    if !matches!(url.scheme(), "http" | "https") {
+        refuse!("only http and https addresses can be fetched, not {}", url.scheme());
+    }
+    let client = if may_be_private { crate::outward::client([url])? } else { address::public_client(url).await? };
+    let request = client.get(url.clone()).header("user-agent", concat!("daylily/", env!("CARGO_PKG_VERSION")));
+    request.header("accept-encoding", "identity").send().await.map_err(|error| failed(url, &error))
+}
+
+pub(crate) fn redirect(url: &Url, response: &Response) -> Result<Option<Url>> {
+    let location = header(response, "location").filter(|_| response.status().is_redirection());
+    let invalid = |_| ExecError::Refused(format!("{} redirects to something that is not an address", host_of(url)));
+    location.map(|location| url.join(location).map_err(invalid)).transpose()
+}
+
+pub(crate) fn failed(url: &Url, error: &dyn std::error::Error) -> ExecError {
+    ExecError::Refused(format!("could not fetch from {}: {}", host_of(url), innermost(error)))
+}
+
+/// All that an error says of an address, since the rest may be a secret.
+pub(crate) fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default()
+}
+
+fn content_type(label: &str) -> (String, &'static Encoding) {
+    let label = label.to_ascii_lowercase();
+    let mut parts = label.split(';').map(str::trim);
+    let kind = parts.next().unwrap_or_default().to_owned();
+    let charset = parts.find_map(|part| part.strip_prefix("charset="));
+    (kind, charset.and_then(|name| Encoding::for_label(name.trim_matches('"').as_bytes())).unwrap_or(UTF_8))
+}
+
+fn is_text(kind: &str) -> bool {
+    let format = kind.rsplit(['/', '+', '-']).next().unwrap_or_default();
+    kind.starts_with("text/") || ["", "json", "ndjson", "xml", "javascript", "yaml", "toml", "sh"].contains(&format)
+}
