@@ -1,9 +1,12 @@
 //! When signals become an incident. A stray failure is noise; a pattern, or a failed job that the user relies on, is not.
 
+use std::path::Path;
+
 use daylily_core::{
     config::Rule,
+    files::abbreviate,
     id::IncidentId,
-    incident::{Incident, IncidentKey},
+    incident::{Incident, IncidentKey, Response, Strand},
     procedure::ProcedureName,
     units::Period,
 };
@@ -11,6 +14,8 @@ use daylily_signal_schema::{Signal, SignalKind, Source};
 use jiff::Timestamp;
 
 const MAX_EVIDENCE: usize = 6;
+const MAX_STRANDS: usize = 12;
+const DAY: Period = Period::hours(24);
 /// How long one investigation stands for more of the same failure.
 const INVESTIGATION_HOLDS: Period = Period::hours(24);
 
@@ -20,28 +25,75 @@ pub struct Threshold {
     pub within: Period,
 }
 
-/// How many alike signals make an incident, by the user's first fitting rule or the defaults. `None`: no number does.
-pub fn threshold(signal: &Signal, rules: &[Rule]) -> Option<Threshold> {
-    let fits = |rule: &&Rule| rule.kind == signal.kind && rule.source.is_none_or(|source| source == signal.source);
-    let (count, within) = match rules.iter().find(fits) {
-        Some(rule) => (rule.count, rule.within),
-        None if signal.kind == SignalKind::TOOL_FAILED => {
-            (if matches!(signal.source, Source::Job | Source::TriggeredRun) { 1 } else { 3 }, Rule::default_window())
+/// The user's rules, with the home folder that their subjects may start from.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub own: &'a [Rule],
+    pub home: &'a Path,
+}
+
+impl Rules<'_> {
+    pub fn first_for(self, signal: &Signal) -> Option<Threshold> {
+        let is_subject =
+            |subject: &String| *subject == signal.subject || *subject == abbreviate(signal.subject.as_ref(), self.home);
+        let fits = |rule: &&Rule| {
+            rule.kind == signal.kind
+                && rule.source.is_none_or(|source| source == signal.source)
+                && rule.subject.as_ref().is_none_or(is_subject)
+                && rule.text.as_ref().is_none_or(|text| signal.text.contains(text))
+        };
+        self.own.iter().find(fits).map(|rule| Threshold { count: rule.count.into(), within: rule.within })
+    }
+
+    /// How many alike signals make an incident, by the first fitting rule or the defaults. `None`: no number does.
+    pub fn threshold(self, signal: &Signal) -> Option<Threshold> {
+        self.first_for(signal).or_else(|| default_threshold(signal)).filter(|threshold| threshold.count > 0)
+    }
+}
+
+/// Each of these is a finding already, which its sensor gives once.
+const FINDINGS: [SignalKind; 10] = [
+    SignalKind::DISK_LOW,
+    SignalKind::BATTERY_LOW,
+    SignalKind::JOB_STALLED,
+    SignalKind::JOB_SLOW,
+    SignalKind::ABSENCE_OVERDUE,
+    SignalKind::OUTPUT_COLLAPSED,
+    SignalKind::SENSOR_DEAD,
+    SignalKind::PROCEDURE_UNUSED,
+    SignalKind::PREFERENCE_STALE,
+    SignalKind::SIGNAL_UNHANDLED,
+];
+
+fn default_threshold(signal: &Signal) -> Option<Threshold> {
+    let (count, within) = match signal.source {
+        _ if FINDINGS.contains(&signal.kind) => (1, DAY),
+        // A loss that has become NaN has no value, and will not mend by itself.
+        _ if signal.kind == SignalKind::METRIC_ANOMALY => {
+            (if signal.source == Source::Log && signal.value.is_none() { 1 } else { 3 }, DAY)
         }
-        None if signal.kind == SignalKind::METRIC_ANOMALY => (3, Period::hours(24)),
-        None if signal.kind == SignalKind::DISK_LOW => (1, Period::hours(24)),
-        None => return None,
+        _ if signal.kind != SignalKind::TOOL_FAILED => return None,
+        // Whoever typed it, or whatever agent ran it, has seen it fail.
+        Source::Shell | Source::Agent => return None,
+        Source::Job | Source::TriggeredRun => (1, Rule::default_window()),
+        _ => (3, Rule::default_window()),
     };
-    (count > 0).then_some(Threshold { count: count.into(), within })
+    Some(Threshold { count, within })
 }
 
 /// A procedure or a job has one incident, however it fails. Other signals belong together when they are alike.
 pub fn key(signal: &Signal) -> IncidentKey {
     match signal.source {
+        _ if signal.kind != SignalKind::TOOL_FAILED => IncidentKey(signal.fingerprint.to_string()),
         Source::ManualRun | Source::TriggeredRun => procedure_key(&signal.subject),
         Source::Job => IncidentKey(format!("job {}", signal.subject)),
         _ => IncidentKey(signal.fingerprint.to_string()),
     }
+}
+
+/// Such an incident holds the runs that are still to be done, so it never joins another.
+pub fn is_failed_run(signal: &Signal) -> bool {
+    signal.kind == SignalKind::TOOL_FAILED && matches!(signal.source, Source::ManualRun | Source::TriggeredRun)
 }
 
 pub fn procedure_key(name: &str) -> IncidentKey {
@@ -58,7 +110,7 @@ pub struct Tally {
 
 pub fn open(id: IncidentId, tally: Tally, now: Timestamp) -> Option<Incident> {
     let latest = tally.examples.last()?;
-    let is_run = matches!(latest.source, Source::ManualRun | Source::TriggeredRun);
+    let is_run = is_failed_run(latest);
     let mut incident = Incident {
         id,
         key: key(latest),
@@ -71,6 +123,12 @@ pub fn open(id: IncidentId, tally: Tally, now: Timestamp) -> Option<Incident> {
         investigation: None,
         findings: Vec::new(),
         closed: None,
+        closed_at: None,
+        is_dismissed: false,
+        joined: Vec::new(),
+        has_passed: false,
+        context: Vec::new(),
+        response: Response::Watch,
     };
     for signal in tally.examples {
         join(&mut incident, signal, now);
@@ -81,7 +139,7 @@ pub fn open(id: IncidentId, tally: Tally, now: Timestamp) -> Option<Incident> {
 /// Adds a signal, and returns whether the incident is worth looking into again because of it.
 pub fn join(incident: &mut Incident, signal: Signal, now: Timestamp) -> bool {
     let is_new_sort = incident.evidence.iter().all(|known| known.fingerprint != signal.fingerprint);
-    incident.count += 1;
+    (incident.count, incident.has_passed) = (incident.count + 1, false);
     if incident.evidence.len() == MAX_EVIDENCE {
         incident.evidence.remove(1);
     }
@@ -90,11 +148,54 @@ pub fn join(incident: &mut Incident, signal: Signal, now: Timestamp) -> bool {
     incident.procedure.is_some() && (is_new_sort || is_stale)
 }
 
-/// Whether a success shows that the incident is over: the same command or job now works.
-pub fn is_ended_by(incident: &Incident, success: &Signal) -> bool {
-    incident.evidence.first().is_some_and(|first| {
-        first.kind == SignalKind::TOOL_FAILED && first.source == success.source && first.subject == success.subject
-    })
+/// Adds what another sensor saw.
+pub fn add_strand(incident: &mut Incident, signal: Signal, count: u64) {
+    let (key, has_room) = (key(&signal), incident.joined.len() < MAX_STRANDS);
+    match incident.joined.iter_mut().find(|strand| strand.key == key) {
+        Some(strand) => *strand = Strand { key, count: strand.count + count, latest: signal, has_passed: false },
+        None if has_room => incident.joined.push(Strand { key, count, latest: signal, has_passed: false }),
+        None => {}
+    }
+}
+
+/// Whether `news` shows that `trouble` is over: the same command or job now works, or the resource is free again.
+pub fn is_ended_by(trouble: &Signal, news: &Signal) -> bool {
+    let is_success = news.kind == SignalKind::TOOL_SUCCEEDED && trouble.kind == SignalKind::TOOL_FAILED;
+    (is_success || news.kind == SignalKind::METRIC_RECOVERED)
+        && (trouble.source, &trouble.subject) == (news.source, &news.subject)
+}
+
+/// Marks what has ended, and returns whether anything had. See [`is_over`] for whether that was all.
+pub fn end(incident: &mut Incident, has_ended: impl Fn(&Signal, u64) -> bool) -> bool {
+    let own = incident.evidence.last().map(|latest| (&mut incident.has_passed, latest, incident.count));
+    let joined = incident.joined.iter_mut().map(|strand| (&mut strand.has_passed, &strand.latest, strand.count));
+    let ended =
+        own.into_iter().chain(joined).filter(|(has_passed, latest, count)| !**has_passed && has_ended(latest, *count));
+    ended.map(|(has_passed, ..)| *has_passed = true).count() > 0
+}
+
+/// A log never says that all is well, so its errors are over when the trouble that they went with is.
+pub fn is_over(incident: &Incident) -> bool {
+    let own = incident.evidence.last().map(|latest| (latest, incident.has_passed));
+    let all: Vec<_> = own.into_iter().chain(incident.joined.iter().map(|it| (&it.latest, it.has_passed))).collect();
+    let (echoes, causes): (Vec<_>, Vec<_>) = all.into_iter().partition(|(signal, _)| is_ended_by_silence(signal));
+    if causes.is_empty() { echoes } else { causes }.iter().all(|(_, has_passed)| *has_passed)
+}
+
+fn is_ended_by_silence(signal: &Signal) -> bool {
+    matches!(
+        signal.source,
+        Source::Log | Source::Emit | Source::Command | Source::Shell | Source::Agent | Source::Files
+    ) && !FINDINGS.contains(&signal.kind)
+}
+
+/// Whether it has stayed away for long enough to be over: three times its usual pause, and a day at least.
+/// A command that has not been tried again says little, so it gets a week.
+pub fn has_gone_quiet(latest: &Signal, count: u64, since: Timestamp, now: Timestamp) -> bool {
+    let usual_pause = Period::between(since, latest.time).0.div_f64(count.saturating_sub(1).max(1) as f64);
+    let is_continuous = latest.source == Source::Log || latest.kind == SignalKind::METRIC_ANOMALY;
+    let least = if is_continuous { DAY } else { Period::hours(8 * 24) };
+    is_ended_by_silence(latest) && Period::between(latest.time, now) >= least.max(Period(usual_pause * 3))
 }
 
 #[cfg(test)]
@@ -109,9 +210,17 @@ mod tests {
 
     #[test]
     fn a_rule_overrides_the_default_only_where_it_fits() {
-        let rules =
-            [Rule { kind: SignalKind::TOOL_FAILED, source: Some(Source::Log), count: 0, within: Period::hours(1) }];
-        let count = |source| threshold(&failure(source), &rules).map(|threshold| threshold.count);
+        let rules = [Rule {
+            kind: SignalKind::TOOL_FAILED,
+            source: Some(Source::Log),
+            subject: None,
+            text: None,
+            count: 0,
+            within: Period::hours(1),
+        }];
+        let count = |source| {
+            Rules { own: &rules, home: "/".as_ref() }.threshold(&failure(source)).map(|threshold| threshold.count)
+        };
         assert_eq!([count(Source::Log), count(Source::Command), count(Source::Job)], [None, Some(3), Some(1)]);
     }
 

@@ -3,13 +3,19 @@
 //! Everything here is a function from state, an event and the time to a decision, which the daemon carries out.
 //! Nothing reads a clock or does I/O, so any stretch of time can be played in a test.
 
+pub mod absence;
 pub mod aggregation;
 pub mod arbiter;
 pub mod cases;
 pub mod consolidation;
 pub mod day;
 pub mod dispatch;
+pub mod jobs;
+pub mod kinship;
 pub mod notes;
 pub mod packages;
+pub mod recall;
+pub mod response;
 pub mod review;
 pub mod schedule;
+pub mod tuning;

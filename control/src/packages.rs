@@ -6,6 +6,7 @@ use daylily_core::{
     incident::Incident,
     procedure::{Grants, Limits, Manifest, Procedure, Writes},
     task::{Contract, Package, Trigger},
+    tuning::Aim,
     words::{count, excerpt},
 };
 
@@ -44,6 +45,27 @@ pub fn for_run(procedure: &Procedure, trigger: &Trigger, home: &Path) -> Package
     }
 }
 
+pub fn for_tuning(aim: &Aim) -> Package {
+    let subject = excerpt(aim.subject(), 80);
+    Package {
+        objective: match aim {
+            Aim::Quieten { .. } => format!("Find a rule for the incidents about {subject} that you keep dismissing"),
+            Aim::Follow { .. } => format!("Propose following {subject}"),
+            Aim::Rebase { .. } | Aim::Relearn { .. } => format!("Propose a new baseline for {subject}"),
+        },
+        completion: vec!["a change that has been replayed over the stored signals waits in review".to_owned()],
+        context: Vec::new(),
+        contract: Contract {
+            grants: Grants::default(),
+            limits: Limits::DEFAULT,
+            dependencies: vec!["the stored signals and past incidents".to_owned()],
+            fallback: "Change nothing.".to_owned(),
+        },
+        recovery: "It changes nothing, so if it is interrupted it starts again.".to_owned(),
+        review: "Nothing changes until the user approves it.".to_owned(),
+    }
+}
+
 /// `manifest` is the live one, if the incident is about a procedure.
 pub fn for_incident(incident: &Incident, manifest: Option<&Manifest>) -> Package {
     let subject = excerpt(incident.subject(), 80);
@@ -51,6 +73,7 @@ pub fn for_incident(incident: &Incident, manifest: Option<&Manifest>) -> Package
         vec![format!("{}: {} since {:.0}", incident.id, count(incident.count as usize, "signal"), incident.since)];
     context.extend(incident.evidence.iter().map(|signal| format!("{}: {}", signal.kind, excerpt(&signal.text, 200))));
     context.dedup();
+    context.extend(incident.context.iter().cloned());
     let told = "the incident says what fails, since when, and what differs".to_owned();
     match manifest {
         Some(manifest) => Package {

@@ -52,7 +52,15 @@ macro_rules! ids {
     )*};
 }
 
-ids!(TaskId = "t", ProposalId = "p", IncidentId = "i", ApprovalId = "a", QuestionId = "q", NoticeId = "n");
+ids!(
+    TaskId = "t",
+    ProposalId = "p",
+    IncidentId = "i",
+    ApprovalId = "a",
+    QuestionId = "q",
+    NoticeId = "n",
+    TuningId = "r"
+);
 
 /// Anything that can wait for the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,6 +70,7 @@ pub enum ReviewId {
     Proposal(ProposalId),
     Approval(ApprovalId),
     Question(QuestionId),
+    Tuning(TuningId),
 }
 
 impl fmt::Display for ReviewId {
@@ -71,6 +80,7 @@ impl fmt::Display for ReviewId {
             Self::Proposal(id) => id.fmt(f),
             Self::Approval(id) => id.fmt(f),
             Self::Question(id) => id.fmt(f),
+            Self::Tuning(id) => id.fmt(f),
         }
     }
 }
@@ -82,6 +92,7 @@ impl FromStr for ReviewId {
         (text.parse().map(Self::Incident))
             .or_else(|_| text.parse().map(Self::Approval))
             .or_else(|_| text.parse().map(Self::Question))
+            .or_else(|_| text.parse().map(Self::Tuning))
             .or_else(|_| text.parse().map(Self::Proposal))
     }
 }

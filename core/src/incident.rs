@@ -26,6 +26,44 @@ pub struct Incident {
     pub findings: Vec<String>,
     /// Why it was closed, once it is.
     pub closed: Option<String>,
+    #[serde(default)]
+    pub closed_at: Option<Timestamp>,
+    /// The user closed it as being of no interest.
+    #[serde(default)]
+    pub is_dismissed: bool,
+    /// What other sensors saw of the same trouble.
+    #[serde(default)]
+    pub joined: Vec<Strand>,
+    /// Its own signals have ended, and it is open only for what has joined it.
+    #[serde(default)]
+    pub has_passed: bool,
+    /// What changed just before, and what ended it the last time.
+    #[serde(default)]
+    pub context: Vec<String>,
+    #[serde(default)]
+    pub response: Response,
+}
+
+/// Alike signals that have joined an incident of another sensor's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Strand {
+    pub key: IncidentKey,
+    pub count: u64,
+    pub latest: Signal,
+    pub has_passed: bool,
+}
+
+/// How far Daylily goes about something, from the least to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    Watch,
+    /// Look into it, and leave the result in review without a notice.
+    Prepare,
+    #[default]
+    Ask,
+    /// Do what is low-risk and can be undone, and say so.
+    Act,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,6 +78,11 @@ pub struct Investigation {
 impl Incident {
     pub fn subject(&self) -> &str {
         self.evidence.first().map_or("", |signal| &signal.subject)
+    }
+
+    /// The latest signal of each sort in it, its own first.
+    pub fn latest_signals(&self) -> impl Iterator<Item = &Signal> {
+        self.evidence.last().into_iter().chain(self.joined.iter().map(|strand| &strand.latest))
     }
 
     pub fn latest_text(&self) -> &str {

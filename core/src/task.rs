@@ -11,6 +11,7 @@ use crate::{
     id::{IncidentId, TaskId},
     procedure::{Grants, Limits, ProcedureName},
     run::{Exchange, Observation, Obstacle},
+    tuning::Aim,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,6 +33,8 @@ pub enum Work {
         incident: IncidentId,
         procedure: Option<ProcedureName>,
     },
+    /// Work out a change to what is sensed or alarmed about, and propose it.
+    Tune(Aim),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -218,7 +221,7 @@ impl Task {
     pub fn kind(&self) -> TaskKind {
         match self.work {
             Work::Run(_) => TaskKind::Episodic,
-            Work::Investigate { .. } => TaskKind::Lifecycle,
+            Work::Investigate { .. } | Work::Tune(_) => TaskKind::Lifecycle,
         }
     }
 
@@ -226,20 +229,21 @@ impl Task {
         match &self.work {
             Work::Run(run) => Some(&run.procedure),
             Work::Investigate { procedure, .. } => procedure.as_ref(),
+            Work::Tune(_) => None,
         }
     }
 
     pub fn run(&self) -> Option<&Run> {
         match &self.work {
             Work::Run(run) => Some(run),
-            Work::Investigate { .. } => None,
+            _ => None,
         }
     }
 
     pub fn run_mut(&mut self) -> Option<&mut Run> {
         match &mut self.work {
             Work::Run(run) => Some(run),
-            Work::Investigate { .. } => None,
+            _ => None,
         }
     }
 

@@ -28,6 +28,20 @@ impl Period {
         Self::seconds(hours * 3600)
     }
 
+    /// From one time to a later one.
+    pub fn between(from: Timestamp, to: Timestamp) -> Self {
+        Self((to - from).try_into().unwrap_or_default())
+    }
+
+    /// As one would say it: "40 seconds", "3 hours".
+    pub fn roughly(self) -> String {
+        let units = [(86_400.0, "day"), (3600.0, "hour"), (60.0, "minute")];
+        let seconds = self.0.as_secs_f64();
+        let is_telling = |(length, _): &(f64, &str)| seconds >= 2.0 * length || (seconds / length - 1.0).abs() < 0.05;
+        let (length, unit) = units.into_iter().find(is_telling).unwrap_or((1.0, "second"));
+        crate::words::count((seconds / length).round() as usize, unit)
+    }
+
     pub fn after(self, time: Timestamp) -> Timestamp {
         time.checked_add(self.0).unwrap_or(Timestamp::MAX)
     }

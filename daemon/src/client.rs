@@ -7,7 +7,7 @@ use std::{
 };
 
 use daylily_executors::Context;
-use daylily_signal_schema::Signal;
+use daylily_store::Spool;
 use serde::de::DeserializeOwned;
 
 use crate::{
@@ -143,9 +143,9 @@ impl Daemon {
     }
 }
 
-/// Hands over a signal without waiting for the engine or its store, whatever state they are in.
-pub fn report(home: &Home, signal: &Signal) -> Result<()> {
-    home.spool().put(signal).trying("leave a signal for Daylily")?;
+/// Hands over what `leave` puts in the spool, without waiting for the engine or its store, whatever state they are in.
+pub fn report(home: &Home, leave: impl FnOnce(&Spool) -> std::io::Result<()>) -> Result<()> {
+    leave(&home.spool()).trying("leave a signal for Daylily")?;
     // If no engine is running, the next one finds it.
     let _ = socket::poke(home);
     Ok(())

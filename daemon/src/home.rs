@@ -5,12 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use daylily_core::{config, config::Config, preferences, procedure::ProcedureName};
+use daylily_core::{
+    config::{self, Config, edit::Uneditable},
+    preferences,
+    procedure::ProcedureName,
+};
 use daylily_executors::Context;
-use daylily_store::create_if_missing;
+use daylily_store::{Replaced, create_if_missing, replace_if_unchanged};
 use etcetera::{BaseStrategy, base_strategy::Xdg};
 
-use crate::{Error, Result};
+use crate::{Error, Result, error::refuse};
 
 /// Where one Daylily keeps its files. All paths are absolute, with links resolved.
 #[derive(Clone, Debug)]
@@ -72,7 +76,7 @@ impl Home {
         names
     }
 
-    pub(crate) fn spool(&self) -> daylily_store::Spool {
+    pub fn spool(&self) -> daylily_store::Spool {
         daylily_store::Spool::new(&self.state.join("spool"))
     }
 
@@ -83,6 +87,18 @@ impl Home {
             .into_iter()
             .chain(others)
             .collect()
+    }
+
+    /// The edit is refused if its result would not load, or if the user saves in between.
+    pub fn edit_config(&self, edit: impl Fn(&str) -> std::result::Result<String, Uneditable>) -> Result<()> {
+        let path = self.config_file();
+        let was = fs::read_to_string(&path).trying_on("read", &path)?;
+        let is = edit(&was).map_err(|error| Error::Usage(error.to_string()))?;
+        Config::parse(&path.display().to_string(), is.as_bytes())?;
+        match replace_if_unchanged(&path, was.as_bytes(), is.as_bytes()).trying_on("write", &path)? {
+            Replaced::Yes => Ok(()),
+            Replaced::EditedMeanwhile => refuse!("{} changed just now; try again", path.display()),
+        }
     }
 
     pub fn config(&self) -> Result<Config> {

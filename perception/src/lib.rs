@@ -8,7 +8,6 @@ pub mod context;
 pub mod detector;
 pub mod files;
 pub mod fingerprint;
-mod kinds;
 pub mod logs;
 pub mod metrics;
 mod output;

@@ -11,23 +11,51 @@ const MAX_BYTES: usize = 64;
 #[schemars(extend("pattern" = r"^[a-z0-9_-]+(\.[a-z0-9_-]+)*$", "maxLength" = MAX_BYTES))]
 pub struct SignalKind(Cow<'static, str>);
 
+macro_rules! built_in {
+    ($($constant:ident = $name:literal,)*) => {
+        impl SignalKind {
+            $(pub const $constant: Self = Self(Cow::Borrowed($name));)*
+
+            /// Whether Daylily itself gives signals of this kind, and so knows what they mean.
+            pub fn is_built_in(&self) -> bool {
+                matches!(self.as_str(), $($name)|*)
+            }
+        }
+    };
+}
+
+built_in! {
+    FILE_CREATED = "file.created",
+    FILE_MODIFIED = "file.modified",
+    FILE_REMOVED = "file.removed",
+    FILE_MOVED = "file.moved",
+    TOOL_FAILED = "tool.failed",
+    TOOL_SUCCEEDED = "tool.succeeded",
+    METRIC_SAMPLE = "metric.sample",
+    METRIC_ANOMALY = "metric.anomaly",
+    DISK_LOW = "disk.low",
+    SENSOR_FAILED = "sensor.failed",
+    SCHEDULE_MISSED = "schedule.missed",
+    METRIC_RECOVERED = "metric.recovered",
+    BATTERY_LOW = "battery.low",
+    JOB_STALLED = "job.stalled",
+    JOB_SLOW = "job.slow",
+    ABSENCE_OVERDUE = "absence.overdue",
+    OUTPUT_COLLAPSED = "output.collapsed",
+    PACKAGE_CHANGED = "package.changed",
+    SYSTEM_REBOOTED = "system.rebooted",
+    SYSTEM_SLEPT = "system.slept",
+    SYSTEM_WOKE = "system.woke",
+    USER_UNDID = "user.undid",
+    USER_REJECTED = "user.rejected",
+    USER_DISMISSED = "user.dismissed",
+    SENSOR_DEAD = "sensor.dead",
+    PROCEDURE_UNUSED = "procedure.unused",
+    PREFERENCE_STALE = "preference.stale",
+    SIGNAL_UNHANDLED = "signal.unhandled",
+}
+
 impl SignalKind {
-    pub const FILE_CREATED: Self = Self::known("file.created");
-    pub const FILE_MODIFIED: Self = Self::known("file.modified");
-    pub const FILE_REMOVED: Self = Self::known("file.removed");
-    pub const FILE_MOVED: Self = Self::known("file.moved");
-    pub const TOOL_FAILED: Self = Self::known("tool.failed");
-    pub const TOOL_SUCCEEDED: Self = Self::known("tool.succeeded");
-    pub const METRIC_SAMPLE: Self = Self::known("metric.sample");
-    pub const METRIC_ANOMALY: Self = Self::known("metric.anomaly");
-    pub const DISK_LOW: Self = Self::known("disk.low");
-    pub const SENSOR_FAILED: Self = Self::known("sensor.failed");
-    pub const SCHEDULE_MISSED: Self = Self::known("schedule.missed");
-
-    const fn known(name: &'static str) -> Self {
-        Self(Cow::Borrowed(name))
-    }
-
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -18,7 +18,15 @@ pub enum Source {
     Command,
     /// `daylily exec --name`.
     Job,
+    /// A command typed at an interactive prompt.
+    Shell,
+    /// A coding agent's tool call.
+    Agent,
     Emit,
+    /// Package upgrades, reboots and sleep.
+    System,
+    /// The user's own decisions.
+    User,
     /// A procedure's run that the user started.
     ManualRun,
     /// A procedure's run that one of its triggers started.

@@ -1,6 +1,6 @@
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use daylily_core::{
     id::{ReviewId, TaskId},
     procedure::ProcedureName,
@@ -110,9 +110,18 @@ pub enum Command {
         /// The job's name. A named job opens an incident on its first failure
         #[arg(long)]
         name: Option<String>,
+        /// Count the job as stalled when it has written nothing for this long
+        #[arg(long, requires = "name", value_name = "TIME")]
+        stall: Option<Period>,
         #[arg(required = true, trailing_var_arg = true)]
         command: Vec<OsString>,
     },
+    /// Print a shell hook that notes failed commands, or take a Claude Code hook's payload
+    #[command(after_help = "Examples:
+  eval \"$(daylily hook bash)\"     in ~/.bashrc
+  eval \"$(daylily hook zsh)\"      in ~/.zshrc
+  daylily hook fish | source      in ~/.config/fish/config.fish")]
+    Hook { host: Hook },
     /// Store signals: JSON Lines of {kind, subject, text?, value?, time?} on standard input
     Emit,
     /// Print the JSON Schema of signals
@@ -233,6 +242,14 @@ pub struct Cases {
     /// Never replay this case again
     #[arg(long, group = "change", value_name = "CASE")]
     pub drop: Option<TaskId>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Hook {
+    Bash,
+    Zsh,
+    Fish,
+    ClaudeCode,
 }
 
 #[derive(Subcommand)]

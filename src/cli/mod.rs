@@ -6,6 +6,7 @@ mod demo;
 mod emit;
 mod examples;
 mod exec;
+mod hook;
 mod import;
 mod run;
 mod scan;
@@ -35,7 +36,8 @@ pub fn main() -> ExitCode {
     let Cli { json, command } = Cli::parse();
     let outcome = match command {
         // These work whatever state the home is in.
-        Command::Exec { name, command } => return exec::run(name.as_deref(), &command),
+        Command::Exec { name, stall, command } => return exec::run(name, stall, &command),
+        Command::Hook { host } => hook::run(host),
         Command::Demo => demo::play(json),
         Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
         command => Session::open(json).and_then(|mut session| session.carry_out(command)),
@@ -113,7 +115,9 @@ impl Session {
     fn carry_out(&mut self, command: Command) -> Result<bool> {
         let latest = (!self.json).then_some(ROWS_SHOWN);
         match command {
-            Command::Exec { .. } | Command::Demo | Command::Schema => unreachable!("these need no session"),
+            Command::Exec { .. } | Command::Hook { .. } | Command::Demo | Command::Schema => {
+                unreachable!("these need no session")
+            }
             Command::Start => start::run(self),
             Command::Status => self.ask(Request::Status, show::status),
             Command::Doctor => {

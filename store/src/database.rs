@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use crate::Result;
 
 /// Append only. A migration's place in this list is the `user_version` that it leaves.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_initial.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/001_initial.sql"), include_str!("migrations/002_perception.sql")];
 
 /// Long enough to outwait a backup tool or a person with the `sqlite3` shell.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);

@@ -17,6 +17,10 @@ impl Store {
         self.documents("SELECT body FROM facts WHERE kind = ? ORDER BY key", [F::KIND])
     }
 
+    pub fn fact_keys<F: Fact>(&self) -> Result<Vec<String>> {
+        self.documents("SELECT json_quote(key) FROM facts WHERE kind = ? ORDER BY key", [F::KIND])
+    }
+
     pub fn set_fact<F: Fact>(&self, key: &str, fact: &F) -> Result<()> {
         self.execute("REPLACE INTO facts VALUES (?, ?, ?)", (F::KIND, key, serde_json::to_string(fact)?)).map(drop)
     }

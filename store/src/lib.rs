@@ -8,6 +8,8 @@ mod blobs;
 mod cases;
 mod database;
 mod facts;
+mod file_memory;
+mod habits;
 mod journal;
 mod procedures;
 mod records;
@@ -21,6 +23,6 @@ pub use facts::Fact;
 pub use journal::Audit;
 pub use records::Record;
 pub use signals::StoredSignal;
-pub use spool::Spool;
+pub use spool::{Spool, Spooled};
 
 type Result<T> = std::result::Result<T, StoreError>;

@@ -1,8 +1,9 @@
 use daylily_core::{
-    id::{ApprovalId, Id, IncidentId, NoticeId, ProposalId, QuestionId, TaskId},
+    id::{ApprovalId, Id, IncidentId, NoticeId, ProposalId, QuestionId, TaskId, TuningId},
     incident::Incident,
     review::{Approval, Decision, Notice, PreferenceQuestion, Proposal},
     task::Task,
+    tuning::Tuning,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -48,6 +49,7 @@ records! {
     Proposal, ProposalId, "proposals", |it| open: it.decision == Decision::Pending, about: it.procedure.as_str();
     Approval, ApprovalId, "approvals", |it| open: it.decision == Decision::Pending, about: it.procedure.as_str();
     PreferenceQuestion, QuestionId, "questions", |it| open: it.decision == Decision::Pending, about: it.question.subject();
+    Tuning, TuningId, "tunings", |it| open: it.decision == Decision::Pending, about: it.aim.subject();
     Notice, NoticeId, "notices", |_it| open: false, about: &_it.subject;
 }
 
@@ -70,6 +72,10 @@ impl Store {
     /// Oldest first, like every list here.
     pub fn open_records<R: Record>(&self) -> Result<Vec<R>> {
         self.documents(&format!("SELECT body FROM {} WHERE open ORDER BY id", R::TABLE), [])
+    }
+
+    pub fn oldest_open<R: Record>(&self) -> Result<Option<R>> {
+        Ok(self.documents(&format!("SELECT body FROM {} WHERE open ORDER BY id LIMIT 1", R::TABLE), [])?.pop())
     }
 
     pub fn latest<R: Record>(&self, limit: Option<u32>) -> Result<Vec<R>> {

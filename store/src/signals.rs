@@ -28,7 +28,10 @@ impl Store {
                 (&row.0, row.1, &row.2, BURST_MS),
             )? > 0;
         if !merged {
-            self.execute("INSERT INTO signals VALUES (NULL, ?1, ?2, ?2, 1, 1, ?3)", row)?;
+            self.execute(
+                "INSERT INTO signals VALUES (NULL, ?1, ?2, ?2, 1, 1, ?3, ?4)",
+                (row.0, row.1, row.2, signal.kind.as_str()),
+            )?;
         }
         Ok(())
     }
@@ -45,6 +48,32 @@ impl Store {
     pub fn claim_signals(&self, fingerprint: Fingerprint) -> Result<()> {
         let sql = "UPDATE signals SET unclaimed = 0 WHERE fingerprint = ? AND unclaimed > 0";
         self.execute(sql, [fingerprint.to_string()]).map(drop)
+    }
+
+    /// The latest of a kind since a time, oldest first.
+    pub fn signals_of(&self, kind: &SignalKind, since: Timestamp, limit: u32) -> Result<Vec<StoredSignal>> {
+        self.signals_from(
+            "SELECT body, first_ms, count FROM (SELECT * FROM signals WHERE kind = ?1 AND first_ms >= ?2 - ?3 AND last_ms >= ?2
+             ORDER BY first_ms DESC LIMIT ?4) ORDER BY first_ms, id",
+            (kind.as_str(), since.as_millisecond(), BURST_MS, limit),
+        )
+    }
+
+    /// The latest with this fingerprint, oldest first.
+    pub fn alike_signals(&self, fingerprint: Fingerprint, limit: u32) -> Result<Vec<StoredSignal>> {
+        self.signals_from(
+            "SELECT body, first_ms, count FROM (SELECT * FROM signals WHERE fingerprint = ?
+             ORDER BY first_ms DESC, id DESC LIMIT ?) ORDER BY first_ms, id",
+            (fingerprint.to_string(), limit),
+        )
+    }
+
+    /// The latest signal of each kind that has come since a time.
+    pub fn one_of_each_kind(&self, since: Timestamp) -> Result<Vec<StoredSignal>> {
+        self.signals_from(
+            "SELECT body, first_ms, count FROM signals WHERE id IN (SELECT max(id) FROM signals WHERE first_ms >= ? GROUP BY kind)",
+            [since.as_millisecond()],
+        )
     }
 
     pub fn latest_signals(&self, limit: Option<u32>) -> Result<Vec<StoredSignal>> {

@@ -1,16 +1,36 @@
 use std::{
-    fs, io,
+    fs::{self, File},
+    io::{self, Read},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
+use daylily_core::job::JobEvent;
 use daylily_signal_schema::Signal;
 use jiff::Timestamp;
+use serde::Serialize;
 
 use crate::create_if_missing;
 
-/// Where a command that must never wait for the engine leaves its signal, one file each.
+const MAX_ENTRY_BYTES: u64 = 1 << 20;
+/// A shell cannot rename, so its record is written in place. One that is not whole after this long never will be.
+const SHELL_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Where a command that must never wait for the engine leaves its news, one file each.
 pub struct Spool {
     folder: PathBuf,
+}
+
+pub enum Spooled {
+    Signal(Signal),
+    Job(JobEvent),
+    /// From a shell hook, and not yet redacted.
+    Typed {
+        status: String,
+        folder: PathBuf,
+        command: String,
+        age: Duration,
+    },
 }
 
 impl Spool {
@@ -18,24 +38,74 @@ impl Spool {
         Self { folder: folder.to_owned() }
     }
 
-    pub fn put(&self, signal: &Signal) -> io::Result<()> {
-        let name = format!("{:020}-{}.json", Timestamp::now().as_nanosecond(), std::process::id());
-        create_if_missing(&self.folder.join(name), &serde_json::to_vec(signal)?)
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
-    /// The names of the waiting signals, oldest first.
+    pub fn put(&self, signal: &Signal) -> io::Result<()> {
+        self.write("json", signal)
+    }
+
+    pub fn put_job(&self, event: &JobEvent) -> io::Result<()> {
+        self.write("job", event)
+    }
+
+    fn write(&self, extension: &str, entry: &impl Serialize) -> io::Result<()> {
+        let name = format!("{:020}-{}.{extension}", Timestamp::now().as_nanosecond(), std::process::id());
+        create_if_missing(&self.folder.join(name), &serde_json::to_vec(entry)?)
+    }
+
+    /// The names of the entries that are ready, in order.
     pub fn waiting(&self) -> io::Result<Vec<String>> {
         let names = fs::read_dir(&self.folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let mut names: Vec<_> = names.filter(|name| name.ends_with(".json")).collect();
+        let is_ready = |name: &String| match name.rsplit('.').next() {
+            Some("shell") => self.read(name).is_ok() || self.age_of(name).is_ok_and(|age| age > SHELL_PATIENCE),
+            extension => matches!(extension, Some("json" | "job")),
+        };
+        let mut names: Vec<_> = names.filter(is_ready).collect();
         names.sort();
         Ok(names)
     }
 
-    pub fn read(&self, name: &str) -> io::Result<Signal> {
-        Ok(serde_json::from_slice(&fs::read(self.folder.join(name))?)?)
+    pub fn read(&self, name: &str) -> io::Result<Spooled> {
+        let mut bytes = Vec::new();
+        File::open(self.folder.join(name))?.take(MAX_ENTRY_BYTES).read_to_end(&mut bytes)?;
+        match (name.rsplit('.').next(), &String::from_utf8_lossy(&bytes).split('\0').collect::<Vec<_>>()[..]) {
+            (Some("json"), _) => Ok(Spooled::Signal(serde_json::from_slice(&bytes)?)),
+            (Some("job"), _) => Ok(Spooled::Job(serde_json::from_slice(&bytes)?)),
+            (_, &[status, folder, command, ""]) => Ok(Spooled::Typed {
+                status: status.into(),
+                folder: folder.into(),
+                command: command.into(),
+                age: self.age_of(name)?,
+            }),
+            _ => Err(io::ErrorKind::UnexpectedEof.into()),
+        }
+    }
+
+    fn age_of(&self, name: &str) -> io::Result<Duration> {
+        Ok(self.folder.join(name).metadata()?.modified()?.elapsed().unwrap_or_default())
     }
 
     pub fn remove(&self, name: &str) -> io::Result<()> {
         fs::remove_file(self.folder.join(name))
+    }
+
+    /// For as long as the file is held, the run counts as watched. The kernel lets go of it however its holder ends.
+    pub fn hold(&self, run: &str) -> io::Result<File> {
+        let file = File::create(self.lock_of(run))?;
+        file.lock().map(|()| file)
+    }
+
+    pub fn is_held(&self, run: &str) -> bool {
+        File::open(self.lock_of(run)).is_ok_and(|file| file.try_lock().is_err())
+    }
+
+    pub fn forget(&self, run: &str) {
+        let _ = fs::remove_file(self.lock_of(run));
+    }
+
+    fn lock_of(&self, run: &str) -> PathBuf {
+        self.folder.join(format!("{run}.lock"))
     }
 }

@@ -1,5 +1,6 @@
 //! `config.toml`.
 
+pub mod edit;
 mod models;
 mod notices;
 mod reach;

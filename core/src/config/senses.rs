@@ -1,6 +1,9 @@
 //! What is sensed, and when signals become an incident.
 
+use std::path::Path;
+
 use daylily_signal_schema::{SignalKind, Source};
+use globset::Glob;
 use serde::{Deserialize, Serialize};
 
 use super::Pattern;
@@ -22,6 +25,14 @@ pub struct Log {
     /// Each named capture in these is a series.
     #[serde(default)]
     pub metrics: Vec<Capturing>,
+}
+
+impl Log {
+    /// Whether it follows this file, by name or by a pattern.
+    pub fn covers(&self, file: &Path, home: &Path) -> bool {
+        let own = self.path.resolve(home);
+        own == file || Glob::new(&own.to_string_lossy()).is_ok_and(|pattern| pattern.compile_matcher().is_match(file))
+    }
 }
 
 /// A command whose output is followed like a log.

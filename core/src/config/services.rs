@@ -26,6 +26,10 @@ pub enum SecretSource {
 }
 
 impl SecretSource {
+    pub fn variable(self) -> Option<String> {
+        if let Self::Env(name) = self { Some(name) } else { None }
+    }
+
     /// Those of the three ways to name one that are set.
     pub(super) fn among(
         env: &Option<String>,

@@ -3,11 +3,13 @@
 mod blob;
 mod effect;
 mod entry;
+mod mentions;
 mod path;
 mod snapshot;
 
 pub use blob::{BlobId, Blobs};
 pub use effect::{Effect, Op, telling};
 pub use entry::{Content, Entry, Identity, Stamp};
+pub use mentions::paths_named_in;
 pub use path::{FilePath, Move, PathError, UserPath, abbreviate};
 pub use snapshot::{Capture, Root, Snapshot};

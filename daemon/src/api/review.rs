@@ -31,9 +31,27 @@ pub struct ReviewItem {
 #[serde(rename_all = "snake_case")]
 pub enum ReviewKind {
     Procedure,
+    Rule,
+    Baseline,
     Preference,
     Approval,
     Incident,
+}
+
+impl ReviewKind {
+    /// What was replayed, as a heading.
+    pub fn replayed_on(self) -> &'static str {
+        if self == Self::Procedure { "Replayed on past runs" } else { "Replayed on past incidents" }
+    }
+
+    pub fn meaning_of(self, verdict: Verdict) -> &'static str {
+        match verdict {
+            _ if self == Self::Procedure => verdict.meaning(),
+            Verdict::Regressed => "an incident that was real would have been missed",
+            Verdict::Untested => "there is no past incident to replay it on",
+            Verdict::Passed | Verdict::Unproven => "the incidents that were real are still caught",
+        }
+    }
 }
 
 impl std::fmt::Display for ReviewKind {

@@ -23,10 +23,20 @@ pub struct Status {
     pub procedures: Vec<ProcedureStatus>,
     /// Jobs that run elsewhere, with their schedules.
     pub jobs: Vec<daylily_core::crontab::KnownJob>,
+    /// Jobs that `exec --name` watches.
+    pub watched_jobs: Vec<JobStatus>,
     pub open_tasks: Vec<TaskRow>,
     pub waiting: Vec<ReviewItem>,
     /// Of the last day.
     pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JobStatus {
+    pub name: String,
+    pub running_since: Option<Timestamp>,
+    /// When and how its latest run ended.
+    pub last_end: Option<(Timestamp, String)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -115,7 +115,7 @@ impl Engine {
                 today,
                 &format!("consolidated: learned, replaced and expired {counts:?}"),
             )?;
-            Ok(summary)
+            engine.look_at_self().map(|()| summary)
         })
     }
 

@@ -10,6 +10,7 @@ use daylily_core::{
     words::list,
 };
 use daylily_executors::Context;
+use daylily_signal_schema::SignalKind;
 
 use super::Engine;
 use crate::{Result, api::Done, error::refuse, working_copy::write_back};
@@ -23,6 +24,7 @@ impl Engine {
                 self.finish_landings().map(|()| done)
             }
             ReviewId::Question(id) => self.answer_question(id, Decision::Approved),
+            ReviewId::Tuning(id) => self.decide_tuning(id, Decision::Approved, accept_changes),
             ReviewId::Incident(id) => self.atomically(|engine| {
                 if let Some(repair) = engine.repair_for(id)?.filter(|repair| engine.outdated_move(repair).is_none()) {
                     refuse!("a repair for {id} waits as {}; approving that also runs what was missed", repair.id);
@@ -44,13 +46,14 @@ impl Engine {
                 done.messages.extend(is_edit.then(|| {
                     format!("Your edit is still in the folder; `daylily checkout {name}` puts the live version there.")
                 }));
+                engine.note_act(SignalKind::USER_REJECTED, name.as_str(), &format!("rejected {id}"))?;
                 engine.decide_proposal(proposal, Decision::Rejected).map(|()| done)
             }
             ReviewId::Approval(id) => engine.decide_approval(id, Decision::Rejected),
             ReviewId::Question(id) => engine.answer_question(id, Decision::Rejected),
+            ReviewId::Tuning(id) => engine.decide_tuning(id, Decision::Rejected, false),
             ReviewId::Incident(id) => {
-                engine.close_incident(engine.still_open(id)?, "you dismissed it".into())?;
-                Ok(format!("Dismissed {id}.").into())
+                engine.dismiss(engine.still_open(id)?).map(|()| format!("Dismissed {id}.").into())
             }
         })
     }

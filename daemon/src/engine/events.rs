@@ -3,7 +3,7 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Engine, sensors::Report};
+use super::{Engine, perceiving::Report};
 use crate::{Error, Result, api::Request, socket::Greeting};
 
 /// A sensor that is this far ahead of the engine waits for it.

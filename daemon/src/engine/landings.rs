@@ -10,6 +10,7 @@ use daylily_core::{
     words::list,
 };
 use daylily_executors::{Context, staging::landing};
+use daylily_signal_schema::SignalKind;
 use daylily_store::Fact;
 use serde::{Deserialize, Serialize};
 
@@ -192,6 +193,7 @@ impl Engine {
             return self.conclude(task.clone(), landing.is_regression);
         }
         task.note(self.now(), "undone");
+        self.note_act(SignalKind::USER_UNDID, name.as_str(), &format!("undid {}", task.id))?;
         self.save_task(task, "undone")
     }
 }

@@ -107,7 +107,12 @@ impl Engine {
             return Ok(self.store.save(&incident)?);
         }
         done.messages.push(format!("Closed {}.", incident.id));
-        self.close_incident(incident, fix.map_or("you took it up".to_owned(), |fix| format!("{} was approved", fix.id)))
+        self.close_incident(
+            incident,
+            fix.map_or("you took it up".to_owned(), |fix| {
+                format!("{} was approved: {}", fix.id, fix.change.reasons.first().map_or("", String::as_str))
+            }),
+        )
     }
 
     fn redo(&mut self, task: &Task, run: &Run, answers: Option<Vec<Exchange>>, done: &mut Done) -> Result<()> {

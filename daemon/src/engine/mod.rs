@@ -4,9 +4,10 @@ mod day;
 mod decisions;
 mod events;
 mod file_triggers;
-mod incidents;
+mod investigations;
 mod landings;
 mod missed;
+mod perceiving;
 mod procedures;
 mod proofs;
 mod proposals;
@@ -14,8 +15,7 @@ mod recovery;
 mod requests;
 mod runs;
 mod schedules;
-mod sensors;
-mod signals;
+mod settings;
 mod tasks;
 mod trials;
 mod views;
@@ -41,7 +41,13 @@ use daylily_store::{BlobFolder, Record, Store};
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 pub use self::events::{Event, Events};
-use self::{events::Reply, file_triggers::Arrivals, proposals::Replays, sensors::Senses, workers::Workers};
+use self::{
+    events::Reply,
+    file_triggers::Arrivals,
+    perceiving::{Patrol, Senses},
+    proposals::Replays,
+    workers::Workers,
+};
 use crate::{Clock, Error, Home, Result, error::refuse, socket::Greeting};
 
 /// Timers stand still while the machine sleeps, so the calendar is looked at this often.
@@ -78,6 +84,7 @@ pub struct Engine {
     /// Proposals that are being tested against a live service.
     proving: HashSet<ProposalId>,
     senses: Senses,
+    patrol: Patrol,
     arrivals: Arrivals,
     day_ends_at: Timestamp,
     connections: usize,
@@ -107,6 +114,7 @@ impl Engine {
             looking: HashSet::new(),
             proving: HashSet::new(),
             senses: Senses::default(),
+            patrol: Patrol::default(),
             arrivals: Arrivals::default(),
             day_ends_at: Timestamp::MIN,
             trouble: None,
@@ -178,6 +186,7 @@ impl Engine {
         let duties = [
             Self::recover_from_trouble,
             Self::end_day_if_over,
+            Self::patrol_if_due,
             Self::fire_schedules,
             Self::take_settled_files,
             Self::propose_settled_edits,
@@ -198,7 +207,7 @@ impl Engine {
         let now = self.now();
         let times = [Some(self.day_ends_at), self.next_scheduled(), self.next_dispatch(now)].into_iter().flatten();
         let by_calendar = times.map(|time| Duration::try_from(time - now).unwrap_or_default());
-        let instants = [self.arrivals.next_due(), self.replays.next_due()].into_iter().flatten();
+        let instants = [self.arrivals.next_due(), self.replays.next_due(), Some(self.patrol.due)].into_iter().flatten();
         let by_timer = instants.map(|instant| instant.saturating_duration_since(Instant::now()));
         if self.is_stopping { LONGEST_NAP } else { by_calendar.chain(by_timer).fold(LONGEST_NAP, Duration::min) }
     }

@@ -29,7 +29,8 @@ impl Engine {
         self.finish_landings()?;
         self.sort_out_interrupted()?;
         self.drain_spool()?;
-        if self.is_daemon() { self.arm_sensors() } else { Ok(()) }
+        self.reconsider_job_deadlines()?;
+        if self.is_daemon() { self.look_at_self().and_then(|()| self.arm_sensors()) } else { Ok(()) }
     }
 
     pub(super) fn reload(&mut self) -> Result<()> {

@@ -1,10 +1,11 @@
 //! A procedure's run, from its start to what follows from its end.
 
-use daylily_control::{cases::surplus, dispatch, packages};
+use daylily_control::{cases::surplus, dispatch, packages, response::Assessment};
 use daylily_core::{
     case::{Case, CaseSummary},
     files::{FilePath, Stamp},
     id::TaskId,
+    incident::Response,
     procedure::{Bundle, Procedure, ProcedureName, Writes},
     review::{Author, Change, Outcome},
     run::{Exchange, Failure, Observation},
@@ -186,6 +187,9 @@ impl Engine {
         }
         self.advance(&mut task, TaskState::Done, &format!("it succeeded in {:.0?}", seen.took))?;
         self.note_success(task.id, &run)?;
+        if !run.trigger.is_manual() {
+            self.note_output(&run.procedure, &seen)?;
+        }
         self.mention_refusal(&task, &run)?;
         self.catch_up_proposals(&run.procedure)?;
         let on_probation = self
@@ -232,8 +236,10 @@ impl Engine {
         if let Some(time) = retry.filter(|_| !is_regression) {
             return self.advance(&mut task, TaskState::WaitingUntil(time), &format!("attempt {} {cause}", run.attempt));
         }
+        let remedy = is_regression.then(Assessment::of_regression).filter(|it| it.response() == Response::Act);
+        remedy.iter().for_each(|assessment| task.note(self.now(), assessment.to_string()));
         self.advance(&mut task, TaskState::Failed, &format!("it {cause}"))?;
-        if is_regression {
+        if remedy.is_some() {
             return self.end_probation(&task, &run);
         }
         let source = if run.trigger.is_manual() { Source::ManualRun } else { Source::TriggeredRun };

@@ -115,7 +115,8 @@ impl Engine {
 
     pub(super) fn learn_jobs(&mut self, jobs: Vec<KnownJob>) -> Result<()> {
         self.atomically(|engine| {
-            Ok(jobs.into_iter().try_for_each(|job| engine.store.set_fact(&job.name.to_string(), &Learned(job)))?)
+            jobs.into_iter().try_for_each(|job| engine.store.set_fact(&job.name.to_string(), &Learned(job)))?;
+            engine.reconsider_job_deadlines()
         })
     }
 }

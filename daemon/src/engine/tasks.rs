@@ -92,6 +92,7 @@ impl Engine {
             match task.work {
                 Work::Run(_) => self.start_run(task)?,
                 Work::Investigate { incident, .. } => self.investigate(task, incident)?,
+                Work::Tune(ref aim) => self.atomically(|engine| engine.work_out(&mut task.clone(), aim.clone()))?,
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, ops::ControlFlow, path::Path};
 
-use daylily_signal_schema::Signal;
+use daylily_signal_schema::{Signal, SignalKind, Source};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,6 @@ use super::{
     place::Place,
     version,
 };
-use crate::kinds;
 
 pub(super) const LOGS: [Log; 4] = [
     Log { path: "var/log/dpkg.log", parse: entry::dpkg },
@@ -112,5 +111,5 @@ impl Progress {
 }
 
 fn signal(package: &str, text: &str, time: Timestamp) -> Signal {
-    Signal::new(kinds::package_changed(), kinds::CONTEXT, package, time).with_text(text)
+    Signal::new(SignalKind::PACKAGE_CHANGED, Source::System, package, time).with_text(text)
 }

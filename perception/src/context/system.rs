@@ -2,12 +2,10 @@
 
 use std::{fs, path::Path, time::Duration};
 
-use daylily_signal_schema::Signal;
+use daylily_signal_schema::{Signal, SignalKind, Source};
 use jiff::{SignedDuration, Timestamp};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
-
-use crate::kinds;
 
 const SUBJECT: &str = "system";
 /// The two clocks are read one after the other, and a busy machine can come between them.
@@ -38,8 +36,8 @@ impl Uptime {
     pub(super) fn sleep_since(self, earlier: Self, now: Timestamp) -> Option<[Signal; 2]> {
         let length = self.asleep().checked_sub(earlier.asleep()).filter(|&length| length >= SHORTEST_SLEEP)?;
         let seconds = length.as_secs_f64().round();
-        let slept = Signal::new(kinds::system_slept(), kinds::CONTEXT, SUBJECT, now.checked_sub(length).ok()?);
-        let woke = Signal::new(kinds::system_woke(), kinds::CONTEXT, SUBJECT, now).with_value(seconds);
+        let slept = Signal::new(SignalKind::SYSTEM_SLEPT, Source::System, SUBJECT, now.checked_sub(length).ok()?);
+        let woke = Signal::new(SignalKind::SYSTEM_WOKE, Source::System, SUBJECT, now).with_value(seconds);
         let length = SignedDuration::from_secs(seconds as i64);
         Some([slept.with_text("went to sleep"), woke.with_text(&format!("woke after {length:#} asleep"))])
     }
@@ -64,6 +62,6 @@ impl Boot {
             _ => "rebooted".to_owned(),
         };
         let time = now.checked_sub(uptime.total).unwrap_or(now);
-        Some(Signal::new(kinds::system_rebooted(), kinds::CONTEXT, SUBJECT, time).with_text(&text))
+        Some(Signal::new(SignalKind::SYSTEM_REBOOTED, Source::System, SUBJECT, time).with_text(&text))
     }
 }

@@ -13,6 +13,7 @@ pub mod table;
 #[cfg(test)]
 mod tests;
 mod track;
+pub mod workloads;
 
 use std::array;
 

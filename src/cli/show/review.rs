@@ -42,13 +42,17 @@ pub fn item(screen: &mut Screen, item: &ReviewItem) {
         screen.diff(2, diff);
     }
     if !item.cases.is_empty() {
-        screen.heading("Replayed on past runs");
+        screen.heading(item.kind.replayed_on());
         case_rows(screen, &item.cases);
     }
     screen.section("Runs whose work is not done", PLAIN, (!item.missed.is_empty()).then(|| list(&item.missed)));
     screen.gap();
     if let Some(verdict) = item.verdict {
-        screen.styled(style_of(&verdict.to_string()).bold(), 0, format!("{verdict}: {}", verdict.meaning()));
+        screen.styled(
+            style_of(&verdict.to_string()).bold(),
+            0,
+            format!("{verdict}: {}", item.kind.meaning_of(verdict)),
+        );
     }
     screen.styled(DIM, 0, next_step(item));
 }

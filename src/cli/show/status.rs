@@ -17,7 +17,8 @@ pub fn status(screen: &mut Screen, status: &Status) {
             format!("Daylily is not running, so nothing is watched or scheduled; `daylily start` starts it. {needs}"),
         ),
     }
-    let gauges: Vec<_> = status.gauges.iter().map(|gauge| format!("{} {:.0}%", gauge.name, gauge.percent)).collect();
+    let gauges: Vec<_> =
+        status.gauges.iter().map(|gauge| format!("{} {:.0}{}", gauge.name, gauge.percent, gauge.unit)).collect();
     screen.styled(PLAIN, 2, gauges.join(", "));
     if !status.watching.is_empty() && status.running {
         screen.styled(PLAIN, 2, format!("watching {}", list(&status.watching)));
@@ -40,6 +41,12 @@ pub fn status(screen: &mut Screen, status: &Status) {
         PLAIN,
         status.jobs.iter().map(|job| format!("{}  {}", job.name, job.schedule)),
     );
+    let watched = status.watched_jobs.iter().map(|job| match (job.running_since, &job.last_end) {
+        (Some(time), _) => format!("{}  running since {}", job.name, screen.time(time)),
+        (None, Some((time, how))) => format!("{}  {}  {how}", job.name, screen.time(*time)),
+        (None, None) => job.name.clone(),
+    });
+    screen.section("Watched jobs", PLAIN, watched.collect::<Vec<_>>());
     if !status.notices.is_empty() {
         screen.heading("Notices of the last day");
         notice_rows(screen, 2, &status.notices[status.notices.len().saturating_sub(5)..]);

@@ -308,13 +308,26 @@ impl World {
             .sum()
     }
 
+    pub fn emit(&self, lines: &[String]) {
+        self.write("emitted", &lines.join("\n"));
+        self.sh("$DAYLILY emit < emitted");
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        column(&self.json(&["notices"]), "text")
+    }
+
     pub fn store(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.path("daylily/state/daylily.db")).unwrap()
     }
 
     pub fn start(&self) -> Daemon {
+        self.start_by(&mut self.command(&["start"]))
+    }
+
+    pub fn start_by(&self, command: &mut Command) -> Daemon {
         let log = fs::File::options().create(true).append(true).open(self.home.with_file_name("daemon.log")).unwrap();
-        let mut child = self.command(&["start"]).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
         let ready = output.next().unwrap_or_else(|| panic!("the daemon did not start: {}", self.log())).unwrap();
         assert!(ready.starts_with("ready"), "{ready}");

@@ -33,6 +33,9 @@ pub fn of_blobs(was: Option<BlobId>, is: Option<BlobId>, blobs: &dyn Blobs) -> S
     if [&was, &is].iter().any(|bytes| bytes.iter().take(256).any(|byte| *byte == 0)) {
         return format!("binary content, {} bytes before and {} after\n", was.len(), is.len());
     }
-    let (was, is) = (String::from_utf8_lossy(&was), String::from_utf8_lossy(&is));
-    TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&*was, &*is).unified_diff().to_string()
+    of_texts(&String::from_utf8_lossy(&was), &String::from_utf8_lossy(&is))
+}
+
+pub fn of_texts(was: &str, is: &str) -> String {
+    TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(was, is).unified_diff().to_string()
 }

@@ -1,8 +1,10 @@
 use daylily_core::{
+    config,
     id::ReviewId,
-    incident::Incident,
+    incident::{Incident, Strand},
     procedure::widenings,
     review::{Approval, Decision, Outcome, PreferenceQuestion, Proposal},
+    tuning::Tuning,
     words::{count, excerpt},
 };
 use daylily_executors::outside_code;
@@ -24,6 +26,7 @@ impl Engine {
         items.extend(self.store.open_records()?.iter().map(|proposal| self.proposal_item(proposal)));
         items.extend(self.store.open_records()?.iter().map(approval_item));
         items.extend(self.store.open_records()?.iter().map(question_item));
+        items.extend(self.store.open_records()?.iter().map(tuning_item));
         items.sort_by_key(|item| item.time);
         Ok(items)
     }
@@ -33,6 +36,15 @@ impl Engine {
             ReviewId::Incident(id) => self.incident_item(&self.find(id)?)?,
             ReviewId::Approval(id) => approval_item(&self.find(id)?),
             ReviewId::Question(id) => question_item(&self.find(id)?),
+            ReviewId::Tuning(id) => {
+                let tuning: Tuning = self.find(id)?;
+                let was = std::fs::read_to_string(self.home.config_file()).unwrap_or_default();
+                let is = config::edit::tuned(&was, &tuning).ok().filter(|is| *is != was);
+                ReviewItem {
+                    diff: is.map(|is| format!("--- a/config.toml\n+++ b/config.toml\n{}", diff::of_texts(&was, &is))),
+                    ..tuning_item(&tuning)
+                }
+            }
             ReviewId::Proposal(id) => {
                 let proposal: Proposal = self.find(id)?;
                 let (bundle, base) = (&proposal.change.bundle, self.base_of(&proposal));
@@ -102,7 +114,15 @@ impl Engine {
         let mut said = incident.latest_text().lines();
         let kind = incident.evidence.first().map(|signal| signal.kind.to_string()).unwrap_or_default();
         let mut lines = vec![excerpt(said.next().unwrap_or(&kind), 300), format!("{times} since {since}.")];
-        lines.extend(incident.findings.iter().cloned());
+        lines.extend(incident.context.iter().chain(&incident.findings).cloned());
+        lines.extend(incident.joined.iter().map(|Strand { count: times, latest, .. }| {
+            format!(
+                "Also, {} ({}): {}",
+                self.host.short(&latest.subject),
+                count(*times as usize, "time"),
+                excerpt(&latest.text, 200)
+            )
+        }));
         lines.extend(said.map(str::to_owned));
         lines.extend(self.repair_for(incident.id)?.map(|repair| format!("A repair waits for you as {}.", repair.id)));
         lines.extend(
@@ -128,6 +148,13 @@ impl Engine {
 fn approval_item(approval: &Approval) -> ReviewItem {
     let Approval { id, procedure, asked_at, reasons, decision, .. } = approval;
     item(ReviewId::Approval(*id), ReviewKind::Approval, procedure.as_str(), *decision, *asked_at, reasons.clone())
+}
+
+fn tuning_item(tuning: &Tuning) -> ReviewItem {
+    let Tuning { id, made_at, aim, reasons, cases, verdict, decision, .. } = tuning;
+    let kind = if aim.is_baseline() { ReviewKind::Baseline } else { ReviewKind::Rule };
+    let item = item(ReviewId::Tuning(*id), kind, aim.subject(), *decision, *made_at, reasons.clone());
+    ReviewItem { verdict: Some(*verdict), cases: cases.iter().map(Into::into).collect(), ..item }
 }
 
 fn question_item(asked: &PreferenceQuestion) -> ReviewItem {

@@ -10,9 +10,9 @@ use daylily_core::{
 
 use crate::{
     Result,
-    api::{DayStatus, ProcedureStatus, Status, TaskRow},
+    api::{DayStatus, JobStatus, ProcedureStatus, Status, TaskRow},
     crontab::held_by_cron,
-    engine::{Engine, Role, schedules::Learned},
+    engine::{Engine, Role, perceiving::jobs::Watched, schedules::Learned},
 };
 
 const MAX_LISTED: usize = 10;
@@ -46,6 +46,7 @@ impl Engine {
                 .map(|watch| &watch.path)
                 .chain(config.log.iter().map(|log| &log.path))
                 .map(ToString::to_string)
+                .chain(config.stream.iter().map(|stream| format!("`{}`", stream.command)))
                 .collect(),
             problems: self.problems(),
             procedures: names.iter().map(|name| self.procedure_status(name)).collect::<Result<_>>()?,
@@ -55,6 +56,13 @@ impl Engine {
                 .into_iter()
                 .map(|Learned(job)| job)
                 .filter(|job| !names.contains(&job.name))
+                .collect(),
+            watched_jobs: (self.store.facts()?.into_iter())
+                .map(|Watched(job)| JobStatus {
+                    running_since: job.running.first().map(|run| run.since),
+                    name: job.name,
+                    last_end: job.last_end,
+                })
                 .collect(),
             open_tasks: self
                 .tickets

@@ -15,7 +15,6 @@ use super::{
     reading::{BATTERY, CPU, LOAD, MEMORY, Reading, Resource, TEMPERATURE, disk_name},
     usage::{Limits, UsageWatch},
 };
-use crate::kinds;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -55,7 +54,7 @@ impl Watch {
             findings.extend(self.load.judge(now, load, &Limits::LOAD, is_explained).map(anomaly(LOAD, load, None)));
         }
         if let Some(battery) = reading.battery {
-            let finding = |turn| Finding::of(turn, kinds::battery_low(), BATTERY, battery.percent, None, now);
+            let finding = |turn| Finding::of(turn, SignalKind::BATTERY_LOW, BATTERY, battery.percent, None, now);
             findings.extend(battery.judge(now, &mut self.battery).map(finding));
         }
         if let Some(heat) = &reading.temperature {
@@ -78,7 +77,7 @@ impl Watch {
         let is_gone =
             |path: &String, watch: &mut DiskWatch| disks.iter().all(|disk| disk.path != *path) && !watch.is_quiet(now);
         for (path, _) in self.disks.extract_if(.., is_gone).filter(|(_, watch)| watch.is_in_trouble()) {
-            let signal = Signal::new(kinds::metric_recovered(), Source::Metrics, &disk_name(&path), now);
+            let signal = Signal::new(SignalKind::METRIC_RECOVERED, Source::Metrics, &disk_name(&path), now);
             let signal = signal.with_text(&format!("The disk at {path} is no longer mounted for writing."));
             findings.push(Finding { signal, cause: None, filling: None });
         }
@@ -99,7 +98,7 @@ impl Finding {
     fn of(turn: Turn, kind: SignalKind, name: &str, value: f64, cause: Option<Resource>, now: Timestamp) -> Self {
         let (kind, text, cause) = match turn {
             Turn::Raised(text) => (kind, text, cause),
-            Turn::Cleared(text) => (kinds::metric_recovered(), text, None),
+            Turn::Cleared(text) => (SignalKind::METRIC_RECOVERED, text, None),
         };
         Self {
             signal: Signal::new(kind, Source::Metrics, name, now).with_value(value).with_text(&text),

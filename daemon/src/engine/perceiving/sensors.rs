@@ -6,27 +6,36 @@ use std::{
     sync::Arc,
 };
 
-use daylily_core::words::visible;
+use daylily_core::{
+    config::{Capturing, SecretSource},
+    words::visible,
+};
 use daylily_perception::{
     Health,
-    files::{Change, FileChange, FileReport, FileSensor, Root},
+    files::{Change, FileChange, FileReport, FileSensor, Record, Root},
     logs::{LogReport, LogSensor, LogSource, Position},
-    metrics::{Gauge, MetricsReport, MetricsSensor},
+    metrics::{Gauge, Learned, MetricsReport, MetricsSensor},
+    streams::{StreamReport, StreamSensor, StreamSource},
 };
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use daylily_store::Fact;
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, Event};
-use crate::Result;
+use crate::{
+    Result,
+    engine::{Engine, Event, Events},
+};
 
 pub enum Report {
     /// From the folders in `[[watch]]`.
-    Watched(FileReport),
+    Watched(FileReport, Vec<Record>),
     /// From the folders that the engine watches for its own needs: triggers, procedures and the configuration.
     Own(FileReport),
     Log(LogReport),
+    Stream(StreamReport),
     Metrics(MetricsReport),
+    /// A sensor's thread has crashed.
+    Crashed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +43,33 @@ struct LogPosition(Position);
 
 impl Fact for LogPosition {
     const KIND: &str = "log-position";
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct MachineHabits(Learned);
+
+impl Fact for MachineHabits {
+    const KIND: &str = "machine";
+}
+
+/// A sensor's way to the engine. It is dropped with the sensor's thread, and so can tell that this crashed.
+struct Reporter {
+    events: Events,
+    generation: u32,
+}
+
+impl Reporter {
+    fn send(&self, report: Report) {
+        let _ = self.events.send(Event::Sensed(self.generation, report));
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.send(Report::Crashed);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -49,7 +85,7 @@ pub struct Senses {
 
 struct Armed {
     own: FileSensor,
-    _others: (Option<FileSensor>, LogSensor, MetricsSensor),
+    _others: (Option<FileSensor>, LogSensor, StreamSensor, MetricsSensor),
 }
 
 impl Drop for Senses {
@@ -62,17 +98,21 @@ impl Drop for Senses {
 }
 
 impl Engine {
-    pub(super) fn arm_sensors(&mut self) -> Result<()> {
+    pub(in crate::engine) fn arm_sensors(&mut self) -> Result<()> {
         let generation = self.senses.generation + 1;
         self.senses = Senses::default();
         self.senses.generation = generation;
         let (config, home, clock) = (&self.host.config, &self.home.user, self.clock);
         let clock: daylily_perception::Clock = Arc::new(move || clock.now());
 
+        let patterns = |metrics: &[Capturing]| metrics.iter().map(|pattern| pattern.0.0.clone()).collect();
         let mut logs = Vec::new();
         for log in &config.log {
-            let source =
-                LogSource { path: log.path.resolve(home), errors: log.errors.clone().map(|pattern| pattern.0) };
+            let source = LogSource {
+                path: log.path.resolve(home),
+                errors: log.errors.clone().map(|pattern| pattern.0),
+                metrics: patterns(&log.metrics),
+            };
             let position = self.store.fact::<LogPosition>(&source.path.to_string_lossy())?;
             logs.push((source, position.map(|position| position.0)));
         }
@@ -81,25 +121,40 @@ impl Engine {
             depth: None,
             ignore: Some(watch.ignore.clone()),
         });
-        let watched: Vec<_> = watched.collect();
+        let watched = watched
+            .map(|root| Ok((self.store.file_memory(&root.path)?, root)))
+            .map(|pair| pair.map(|(records, root)| (root, records)));
+        let watched = watched.collect::<Result<Vec<_>>>()?;
+        self.store.keep_file_memory_of(&watched.iter().map(|(root, _)| root.path.clone()).collect::<Vec<_>>())?;
+        let streams = config.stream.iter().map(|stream| StreamSource {
+            command: stream.command.clone(),
+            errors: stream.errors.clone().map(|pattern| pattern.0),
+            metrics: patterns(&stream.metrics),
+            hidden_variables: config.secrets().into_iter().filter_map(SecretSource::variable).collect(),
+        });
+        let MachineHabits(learned) = self.store.fact("")?.unwrap_or_default();
+        let files = self.reporter(|(report, records)| Report::Watched(report, records));
         let excluded = || vec![self.home.state.clone()];
         self.senses.armed = Some(Armed {
             own: FileSensor::start(self.own_roots(), excluded(), self.reporter(Report::Own)),
             _others: (
-                (!watched.is_empty()).then(|| FileSensor::start(watched, excluded(), self.reporter(Report::Watched))),
+                (!watched.is_empty())
+                    .then(|| FileSensor::resume(watched, excluded(), move |report, records| files((report, records)))),
                 LogSensor::start(logs, clock.clone(), self.reporter(Report::Log)),
-                MetricsSensor::start(clock, self.reporter(Report::Metrics)),
+                StreamSensor::start(streams.collect(), clock.clone(), self.reporter(Report::Stream)),
+                MetricsSensor::start(learned, clock, self.reporter(Report::Metrics)),
             ),
         });
+        self.patrol.note_arming();
         for name in self.home.procedure_names() {
             self.replays.note_edit(name);
         }
         self.procedures.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.look_for_files(name))
     }
 
-    fn reporter<R>(&self, wrap: fn(R) -> Report) -> impl FnMut(R) + Send + use<R> {
-        let (events, generation) = (self.events.clone(), self.senses.generation);
-        move |report| _ = events.send(Event::Sensed(generation, wrap(report)))
+    fn reporter<R>(&self, wrap: fn(R) -> Report) -> impl Fn(R) + Send + use<R> {
+        let reporter = Reporter { events: self.events.clone(), generation: self.senses.generation };
+        move |report| reporter.send(wrap(report))
     }
 
     fn own_roots(&self) -> Vec<Root> {
@@ -109,59 +164,57 @@ impl Engine {
         triggers.chain([root(self.home.procedures(), None), root(self.home.folder.clone(), Some(1))]).collect()
     }
 
-    pub(super) fn watch_triggers(&self) {
+    pub(in crate::engine) fn watch_triggers(&self) {
         if let Some(armed) = &self.senses.armed {
             armed.own.set_roots(self.own_roots());
         }
     }
 
-    pub(super) fn is_watched(&self, path: &Path) -> bool {
+    pub(in crate::engine) fn is_watched(&self, path: &Path) -> bool {
         self.host.config.watch.iter().any(|watch| path.starts_with(watch.path.resolve(&self.home.user)))
     }
 
-    /// A file with a mistake is reported, and the last good settings stay.
-    pub(super) fn reload_config(&mut self) -> Result<()> {
-        let config = match self.home.config() {
-            Ok(config) => config,
-            Err(error) => {
-                if self.senses.config_problem.replace(error.to_string()) != Some(error.to_string()) {
-                    tracing::warn!("the earlier settings stay: {}", visible(&error.to_string()));
-                }
-                return Ok(());
-            }
-        };
-        self.senses.config_problem = None;
-        if config == self.host.config {
-            return Ok(());
-        }
-        tracing::info!("config.toml has changed");
-        let senses_differ = (&config.watch, &config.log) != (&self.host.config.watch, &self.host.config.log);
-        self.host = super::host(&self.home, config, &self.blobs);
-        self.day_ends_at = jiff::Timestamp::MIN;
-        if senses_differ && self.is_daemon() { self.arm_sensors() } else { Ok(()) }
-    }
-
-    pub(super) fn sensed(&mut self, generation: u32, report: Report) -> Result<()> {
-        // After trouble, a log's position must not move past the lines that were lost with it.
-        if generation != self.senses.generation || (self.trouble.is_some() && matches!(report, Report::Log(_))) {
+    pub(in crate::engine) fn sensed(&mut self, generation: u32, report: Report) -> Result<()> {
+        // After trouble, a sensor's position must not move past what was lost with it.
+        if generation != self.senses.generation
+            || (self.trouble.is_some() && matches!(report, Report::Log(_) | Report::Watched(..)))
+        {
             return Ok(());
         }
         match report {
-            Report::Watched(FileReport::Changed(changes)) => self.take_file_signals(&changes),
+            Report::Watched(report, records) => self.atomically(|engine| {
+                for Record { root, bytes, replaces_earlier } in records {
+                    engine.store.add_file_memory(&root, &bytes, replaces_earlier)?;
+                }
+                match report {
+                    FileReport::Changed(changes) => engine.take_file_signals(&changes),
+                    FileReport::Health(health) => engine.health_changed(health),
+                }
+            }),
+            Report::Stream(StreamReport::Read(signals)) => self.ingest(signals),
+            // Recovery arms every sensor anew.
+            Report::Crashed => {
+                self.health_changed(Health {
+                    subject: "a sensor".into(),
+                    problem: Some("it crashed, which is a bug in Daylily".into()),
+                })?;
+                Err(crate::Error::Failed("a sensor crashed, and is started again".into()))
+            }
             Report::Own(FileReport::Changed(changes)) => self.own_files_changed(&changes),
             Report::Log(LogReport::Read { source, signals, position }) => self.atomically(|engine| {
                 engine.store.set_fact(&source.to_string_lossy(), &LogPosition(position))?;
                 engine.ingest(signals)
             }),
-            Report::Metrics(MetricsReport::Sampled { gauges, signals }) => {
+            Report::Metrics(MetricsReport::Sampled { gauges, signals, learned }) => {
                 self.senses.gauges = gauges;
+                learned.into_iter().try_for_each(|learned| self.store.set_fact("", &MachineHabits(*learned)))?;
                 self.ingest(signals)
             }
             Report::Own(FileReport::Health(health)) => {
                 self.look_after_trigger_folder(health.subject.as_ref())?;
                 self.health_changed(health)
             }
-            Report::Watched(FileReport::Health(health))
+            Report::Stream(StreamReport::Health(health))
             | Report::Log(LogReport::Health(health))
             | Report::Metrics(MetricsReport::Health(health)) => self.health_changed(health),
         }
@@ -188,10 +241,11 @@ impl Engine {
             if self.senses.problems.remove(&subject).is_some() {
                 tracing::info!("sensing {subject:?} again");
             }
-            return Ok(());
+            return self.note_sight(&subject);
         };
         tracing::warn!("cannot sense {subject:?}: {}", visible(&problem));
         let signal = Signal::new(SignalKind::SENSOR_FAILED, Source::Daylily, &subject, self.now()).with_text(&problem);
+        self.note_blind(&subject)?;
         self.senses.problems.insert(subject, problem);
         self.ingest([signal])
     }

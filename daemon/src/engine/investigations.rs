@@ -1,25 +1,22 @@
-//! Opening, investigating and closing incidents.
+//! Looking into an incident.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use daylily_control::{
-    aggregation::{self, Tally},
-    packages, review,
-};
+use daylily_control::{aggregation, review};
 use daylily_core::{
     id::IncidentId,
-    incident::{Incident, IncidentKey, Investigation},
+    incident::Incident,
     procedure::ProcedureName,
     review::{Author, Proposal},
-    task::{Task, TaskState, Work},
+    task::{Task, TaskState},
     units::Period,
-    words::{count, excerpt},
+    words::count,
 };
 use daylily_executors::{
     diagnosis::diagnose,
     repair::{self, Attempted, Evidence},
 };
-use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
+use daylily_signal_schema::Source;
 
 use super::Engine;
 use crate::Result;
@@ -28,71 +25,7 @@ use crate::Result;
 const JUST_BEFORE: Period = Period::hours(1);
 const RECENT: u32 = 200;
 
-/// The incidents that one batch of signals touches, so that a flood writes each of them once.
-#[derive(Default)]
-pub struct Gathering {
-    open: HashMap<IncidentKey, Incident>,
-    to_investigate: HashSet<IncidentId>,
-    claimed: HashSet<Fingerprint>,
-}
-
 impl Engine {
-    pub(super) fn gather(&mut self, gathering: &mut Gathering, signal: Signal) -> Result<()> {
-        if signal.kind == SignalKind::TOOL_SUCCEEDED {
-            self.store_gathered(std::mem::take(gathering))?;
-            return self.close_after(&signal);
-        }
-        let Some(threshold) = aggregation::threshold(&signal, &self.host.config.rule) else { return Ok(()) };
-        let (key, fingerprint, now) = (aggregation::key(&signal), signal.fingerprint, self.now());
-        let known =
-            gathering.open.remove(&key).map_or_else(|| self.open_incident(&key), |incident| Ok(Some(incident)))?;
-        let incident = if let Some(mut incident) = known {
-            gathering.to_investigate.extend(aggregation::join(&mut incident, signal, now).then_some(incident.id));
-            incident
-        } else {
-            let alike = self.store.unclaimed_signals(fingerprint, threshold.within.before(signal.time))?;
-            let tally = Tally {
-                since: alike.first().map_or(signal.time, |first| first.first_time),
-                count: alike.iter().map(|row| row.count).sum(),
-                examples: alike.into_iter().map(|row| row.signal).collect(),
-            };
-            let id = self.store.next_id::<Incident>()?;
-            let opened = (tally.count >= threshold.count).then(|| aggregation::open(id, tally, now)).flatten();
-            let Some(incident) = opened else { return Ok(()) };
-            self.record(&incident, "opened")?;
-            let said = excerpt(incident.latest_text(), 200);
-            self.notify(incident.subject(), format!("incident {} opened: {said}", incident.id))?;
-            gathering.to_investigate.insert(incident.id);
-            incident
-        };
-        gathering.claimed.insert(fingerprint);
-        gathering.open.insert(key, incident);
-        Ok(())
-    }
-
-    pub(super) fn store_gathered(&mut self, gathering: Gathering) -> Result<()> {
-        gathering.claimed.into_iter().try_for_each(|fingerprint| self.store.claim_signals(fingerprint))?;
-        let mut incidents: Vec<_> = gathering.open.into_values().collect();
-        incidents.sort_by_key(|incident| incident.id);
-        for mut incident in incidents {
-            if gathering.to_investigate.contains(&incident.id) && !self.is_in_hand(&incident)? {
-                let procedure = incident.procedure.as_ref().and_then(|name| self.procedures.get(name));
-                let package = packages::for_incident(&incident, procedure.map(|procedure| procedure.manifest()));
-                let work = Work::Investigate { incident: incident.id, procedure: incident.procedure.clone() };
-                incident.investigation =
-                    Some(Investigation { task: self.queue(work, package)?, started_at: self.now() });
-            }
-            self.store.save(&incident)?;
-        }
-        Ok(())
-    }
-
-    fn is_in_hand(&self, incident: &Incident) -> Result<bool> {
-        let is_investigating =
-            incident.investigation.as_ref().is_some_and(|last| self.tickets.contains_key(&last.task));
-        Ok(is_investigating || self.repair_for(incident.id)?.is_some())
-    }
-
     pub(super) fn repair_for(&self, incident: IncidentId) -> Result<Option<Proposal>> {
         Ok(self
             .store
@@ -101,28 +34,10 @@ impl Engine {
             .find(|proposal| proposal.change.author == Author::Repair(incident)))
     }
 
-    fn open_incident(&self, key: &IncidentKey) -> Result<Option<Incident>> {
-        Ok(self.store.latest_about::<Incident>(&key.0, 1)?.pop().filter(|incident| incident.closed.is_none()))
-    }
-
     pub(super) fn incident_of(&self, name: &ProcedureName) -> Result<Option<Incident>> {
-        self.open_incident(&aggregation::procedure_key(name.as_str()))
-    }
-
-    fn close_after(&mut self, success: &Signal) -> Result<()> {
-        let open = self.store.open_records::<Incident>()?.into_iter();
-        open.filter(|incident| aggregation::is_ended_by(incident, success))
-            .try_for_each(|incident| self.close_incident(incident, "it succeeded".into()))
-    }
-
-    pub(super) fn close_incident(&mut self, mut incident: Incident, why: String) -> Result<()> {
-        if let Some(repair) = self.repair_for(incident.id)? {
-            self.withdraw(repair)?;
-        }
-        tracing::info!("incident {} closed: {why}", incident.id);
-        let event = format!("closed: {why}");
-        incident.closed = Some(why);
-        self.record(&incident, &event)
+        Ok(self
+            .latest_incident(&aggregation::procedure_key(name.as_str()))?
+            .filter(|incident| incident.closed.is_none()))
     }
 
     /// Hands the task to the diagnosing specialist and, for a procedure, to the built-in repairs.
@@ -177,6 +92,7 @@ impl Engine {
             task.note(self.now(), step);
         }
         self.record(&incident, "investigated")?;
+        self.follow_logs_in(&incident)?;
         let live = incident.procedure.as_ref().and_then(|name| self.procedures.get(name));
         let is_current = incident.closed.is_none() && live.map(|procedure| procedure.live.number) == base;
         match (attempted.proposal.zip(incident.procedure), diagnosis) {

@@ -1,0 +1,208 @@
+//! Noticing what has not happened: something that came regularly, and is overdue.
+
+use std::{path::Path, time::Duration};
+
+use daylily_core::units::Period;
+use daylily_signal_schema::{Signal, SignalKind, Source};
+use jiff::{Timestamp, civil::Weekday, tz::TimeZone};
+use serde::{Deserialize, Serialize};
+
+const REMEMBERED: usize = 12;
+/// Fewer pauses than this are no rhythm.
+const LEAST_PAUSES: usize = 4;
+/// Arrivals this close together are one.
+const BURST: Period = Period::seconds(50);
+const LEAST_GRACE: Period = Period::seconds(600);
+const MOST_GRACE: Period = Period::hours(3 * 24);
+const DAY: Period = Period::hours(24);
+const WEEK: Period = Period::hours(7 * 24);
+const MAX_BREAKS: usize = 10;
+
+/// What a habit is of.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Comer {
+    Job(String),
+    /// A path with `*` for the numbers in its name.
+    File(String),
+    Signal(SignalKind, String),
+}
+
+impl Comer {
+    /// `None` for what nobody would miss, such as a failure.
+    pub fn of(signal: &Signal) -> Option<Self> {
+        let is_trouble = ["fail", "error", "anomal"].iter().any(|word| signal.kind.as_str().contains(word));
+        match signal.source {
+            Source::Files if signal.kind != SignalKind::FILE_REMOVED => {
+                Some(Self::File(without_numbers(&signal.subject)))
+            }
+            Source::Emit if !is_trouble => Some(Self::Signal(signal.kind.clone(), signal.subject.clone())),
+            _ => None,
+        }
+    }
+
+    pub fn key(&self) -> String {
+        match self {
+            Self::Job(name) => format!("job {name}"),
+            Self::File(pattern) => format!("file {pattern}"),
+            Self::Signal(kind, subject) => format!("signal {kind} {subject}"),
+        }
+    }
+
+    /// The signal that says it is overdue.
+    pub fn overdue(&self, now: Timestamp) -> Signal {
+        let (source, subject) = match self {
+            Self::Job(name) => (Source::Job, name),
+            Self::File(pattern) => (Source::Files, pattern),
+            Self::Signal(_, subject) => (Source::Emit, subject),
+        };
+        Signal::new(SignalKind::ABSENCE_OVERDUE, source, subject, now).alike_by(&self.key())
+    }
+
+    /// How long it must have kept coming to be relied on. A training run's samples end when the run does.
+    fn probation(&self) -> Period {
+        match self {
+            Self::Job(_) => Period::seconds(0),
+            Self::Signal(kind, _) if *kind == SignalKind::METRIC_SAMPLE => Period::hours(48),
+            _ => Period::hours(6),
+        }
+    }
+}
+
+fn without_numbers(path: &str) -> String {
+    let name = Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let (before, after) = (stem.find(|c: char| c.is_ascii_digit()), stem.rfind(|c: char| c.is_ascii_digit()));
+    match (before.zip(after), path.strip_suffix(name)) {
+        (Some((first, last)), Some(folder)) => format!("{folder}{}*{}", &name[..first], &name[last + 1..]),
+        _ => path.to_owned(),
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Habit {
+    pub of: Comer,
+    first: Timestamp,
+    /// The latest arrivals, oldest first. Never empty.
+    times: Vec<Timestamp>,
+    /// Longer pauses, such as nights and weekends.
+    breaks: Vec<(Timestamp, Timestamp)>,
+    has_come_at_a_weekend: bool,
+    /// It was reported overdue, and has not come since.
+    pub is_missed: bool,
+}
+
+impl Habit {
+    pub fn new(of: Comer, time: Timestamp) -> Self {
+        Self { of, first: time, times: vec![time], breaks: Vec::new(), has_come_at_a_weekend: false, is_missed: false }
+    }
+
+    pub fn last(&self) -> Timestamp {
+        self.times.last().copied().unwrap_or(self.first)
+    }
+
+    pub fn note(&mut self, time: Timestamp, zone: &TimeZone) {
+        let (last, pause) = (self.last(), Period::between(self.last(), time));
+        if pause < BURST {
+            return;
+        }
+        if self.pause().is_some_and(|usual| pause.0 > usual.0.mul_f64(1.5)) {
+            self.breaks.push((last, time));
+            self.breaks.drain(..self.breaks.len().saturating_sub(MAX_BREAKS));
+        }
+        self.has_come_at_a_weekend |= is_weekend(time, zone) || is_weekend(last, zone);
+        self.times.push(time);
+        self.times.drain(..self.times.len().saturating_sub(REMEMBERED));
+        self.is_missed = false;
+    }
+
+    /// The usual pause, if most pauses are about that long.
+    pub fn pause(&self) -> Option<Period> {
+        let mut pauses: Vec<_> = self.times.windows(2).map(|pair| Period::between(pair[0], pair[1]).0).collect();
+        pauses.sort();
+        let median = *pauses.get(pauses.len() / 2).filter(|_| pauses.len() >= LEAST_PAUSES)?;
+        let regular = pauses.iter().filter(|pause| pause.abs_diff(median) <= median / 6).count();
+        (regular >= LEAST_PAUSES && regular * 10 >= pauses.len() * 7).then_some(Period(median))
+    }
+
+    /// When it counts as overdue. `every` is what the user said; the machine has been up and awake since `awake_since`.
+    pub fn deadline(&self, every: Option<Period>, awake_since: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+        let is_proven = Period::between(self.first, self.last()) >= self.of.probation();
+        let pause =
+            every.or(self.pause().filter(|_| is_proven)).filter(|pause| !self.is_missed && !pause.0.is_zero())?;
+        let mut due = pause.after(self.last());
+        if every.is_none() {
+            due = due.max(self.end_of_usual_break(pause));
+            while pause <= Period::hours(26) && !self.has_come_at_a_weekend && is_weekend(due, zone) {
+                due = pause.max(Period::hours(1)).after(due);
+            }
+        }
+        // What could not come while the machine slept gets another chance, but not for ever.
+        let another_chance = pause.after(awake_since).min(WEEK.max(Period(pause.0 * 3)).after(self.last()));
+        let grace = Period(pause.0 / 4).clamp(LEAST_GRACE.min(pause), MOST_GRACE);
+        Some(grace.after(if due < awake_since { another_chance.max(due) } else { due }))
+    }
+
+    /// If a break began at this time a day or a week ago, this pause may be as long.
+    fn end_of_usual_break(&self, pause: Period) -> Timestamp {
+        let tolerance = (pause.0 / 2).clamp(Duration::from_secs(3900), DAY.0 / 4);
+        let recurs = |(start, end): &&(Timestamp, Timestamp)| {
+            let ago = Period::between(*start, self.last()).0;
+            let days: &[u32] = if Period::between(*start, *end) < DAY { &[1, 2, 3, 4] } else { &[7] };
+            days.iter().any(|days| ago.abs_diff(DAY.0 * *days) <= tolerance)
+        };
+        let ends =
+            self.breaks.iter().filter(recurs).map(|(start, end)| Period::between(*start, *end).after(self.last()));
+        ends.max().unwrap_or(Timestamp::MIN)
+    }
+}
+
+fn is_weekend(time: Timestamp, zone: &TimeZone) -> bool {
+    matches!(zone.to_datetime(time).weekday(), Weekday::Saturday | Weekday::Sunday)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Hours from the midnight that began a Monday.
+    fn at(hours: u64) -> Timestamp {
+        Period::hours(hours).after("2027-03-01T00:00:00Z".parse().unwrap())
+    }
+
+    fn deadline(arrivals: impl IntoIterator<Item = u64>, awake_since: u64) -> Option<f64> {
+        let mut arrivals = arrivals.into_iter().map(at);
+        let mut habit = Habit::new(Comer::Job("backup".into()), arrivals.next().unwrap());
+        arrivals.for_each(|time| habit.note(time, &TimeZone::UTC));
+        let deadline = habit.deadline(None, at(awake_since), &TimeZone::UTC)?;
+        Some(Period::between(habit.last(), deadline).0.as_secs_f64() / 3600.0)
+    }
+
+    #[test]
+    fn only_what_is_regular_is_expected() {
+        assert_eq!(deadline((0..9).map(|day| day * 24 + 4), 0), Some(30.0));
+        assert_eq!(deadline((0..4).map(|day| day * 24 + 4), 0), None);
+        assert_eq!(deadline([0, 3, 27, 30, 31, 80, 82, 140], 0), None);
+    }
+
+    #[test]
+    fn weekends_and_nights_are_no_absence() {
+        assert_eq!(deadline((0..5).map(|day| day * 24 + 9), 0), Some(78.0));
+        let office_hours = |days: u64| (0..days).flat_map(|day| (9..18).map(move |hour| day * 24 + hour));
+        assert_eq!(deadline(office_hours(2), 0), Some(16.25));
+        assert_eq!(deadline(office_hours(3).take(23), 0), Some(1.25));
+    }
+
+    #[test]
+    fn sleep_excuses_for_a_week_at_most() {
+        let daily = || (0..9).map(|day| day * 24 + 4);
+        assert_eq!(deadline(daily(), 9 * 24 + 8), Some(58.0));
+        assert_eq!(deadline(daily(), 30 * 24), Some(7.0 * 24.0 + 6.0));
+    }
+
+    #[test]
+    fn dated_files_are_one_habit() {
+        assert_eq!(without_numbers("/b2/dump-2027-03-01.sql.bz2"), "/b2/dump-*.sql.bz2");
+        assert_eq!(without_numbers("/b2/notes.mp3"), "/b2/notes.mp3");
+    }
+}

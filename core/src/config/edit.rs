@@ -1,0 +1,46 @@
+//! Changes to `config.toml` that leave the user's comments and layout as they are.
+
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+
+use super::Config;
+use crate::tuning::{Aim, Tuning};
+
+#[derive(Debug, thiserror::Error)]
+#[error("config.toml has a mistake, or a form that Daylily cannot add to; make the change by hand")]
+pub struct Uneditable;
+
+/// Applies `change` to the parsed file. Its byte order mark and line endings stay.
+pub fn edited(text: &str, change: impl FnOnce(&mut DocumentMut) -> Option<()>) -> Result<String, Uneditable> {
+    let body = text.trim_start_matches('\u{feff}');
+    let mut document: DocumentMut = body.parse().map_err(|_| Uneditable)?;
+    change(&mut document).ok_or(Uneditable)?;
+    let mut edited = document.to_string();
+    if body.contains("\r\n") {
+        edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    Ok(text[..text.len() - body.len()].to_owned() + &edited)
+}
+
+/// The file with a tuning's rule and sensor in it, if it does not have them already.
+pub fn tuned(text: &str, tuning: &Tuning) -> Result<String, Uneditable> {
+    let config = Config::parse("config.toml", text.as_bytes()).map_err(|_| Uneditable)?;
+    edited(text, |document| {
+        if let Aim::Follow { log, .. } = &tuning.aim
+            && config.log.iter().all(|known| known.path != *log)
+        {
+            tables(document, "log")?.push(Table::from_iter([("path", value(log.as_str()))]));
+        }
+        if let Some(rule) = tuning.rule.as_ref().filter(|rule| !config.rule.contains(rule)) {
+            let (mut new, rules) = (toml_edit::ser::to_document(rule).ok()?.into_table(), tables(document, "rule")?);
+            new.decor_mut().set_prefix(format!("\n# Approved as {}.\n", tuning.id));
+            new.set_position(rules.get(0).and_then(Table::position));
+            // The first rule that fits counts.
+            *rules = [new].into_iter().chain(rules.iter().cloned()).collect();
+        }
+        Some(())
+    })
+}
+
+fn tables<'a>(document: &'a mut DocumentMut, key: &str) -> Option<&'a mut ArrayOfTables> {
+    document.entry(key).or_insert(Item::ArrayOfTables(ArrayOfTables::new())).as_array_of_tables_mut()
+}

@@ -1,0 +1,106 @@
+//! Keeping track of what comes regularly, and saying when it is overdue.
+
+use std::collections::BTreeMap;
+
+use daylily_control::{
+    absence::{Comer, Habit},
+    recall::on_day,
+};
+use daylily_core::{procedure::Schedule, units::Period};
+use daylily_signal_schema::SignalKind;
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::jobs::Watched;
+use crate::{
+    Result,
+    engine::{Engine, schedules::Learned},
+};
+
+/// How late a job that cron starts may be.
+const CRON_GRACE: Period = Period::seconds(900);
+
+/// When things came, in one batch.
+pub type Comings = BTreeMap<Comer, Vec<Timestamp>>;
+
+impl Engine {
+    pub(super) fn note_comings(&mut self, comings: Comings) -> Result<()> {
+        let zone = self.zone();
+        for (comer, mut times) in comings {
+            times.sort();
+            let Some(first) = times.first() else { continue };
+            let mut habit = self.store.habit(&comer.key())?.unwrap_or_else(|| Habit::new(comer, *first));
+            let was_missed = habit.is_missed;
+            times.into_iter().for_each(|time| habit.note(time, &zone));
+            if was_missed && !habit.is_missed {
+                self.end_trouble(&habit.of.overdue(self.now()), "it came again")?;
+            }
+            self.keep_habit(&habit, self.deadline_of(&habit, Timestamp::MIN)?.map(|(deadline, _)| deadline))?;
+        }
+        Ok(())
+    }
+
+    fn keep_habit(&self, habit: &Habit, due: Option<Timestamp>) -> Result<()> {
+        Ok(self.store.save_habit(&habit.of.key(), habit.last(), due, habit)?)
+    }
+
+    /// When it counts as overdue, and what was expected of it.
+    fn deadline_of(&self, habit: &Habit, awake_since: Timestamp) -> Result<Option<(Timestamp, String)>> {
+        let (mut every, mut cron) = (None, None);
+        if let Comer::Job(name) = &habit.of {
+            every = self.host.config.jobs.get(name).and_then(|job| job.every);
+            cron = self.store.fact::<Learned>(name)?.filter(|_| every.is_none() && !habit.is_missed);
+        }
+        if let Some((schedule, Learned(job))) = cron.and_then(|it| Some((it.0.schedule.parse::<Schedule>().ok()?, it)))
+        {
+            let zone = job.timezone.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(|| self.zone());
+            let excused_until = awake_since.clamp(habit.last(), Period::hours(7 * 24).after(habit.last()));
+            let next = schedule.after(excused_until, &zone).next();
+            return Ok(next.map(|next| (CRON_GRACE.after(next), format!("cron should start it at {schedule}"))));
+        }
+        let Some(pause) = every.or(habit.pause()) else { return Ok(None) };
+        let expected = format!("it usually comes after {}", pause.roughly());
+        Ok(habit.deadline(every, awake_since, &self.zone()).map(|deadline| (deadline, expected)))
+    }
+
+    /// A job's deadline depends on the configuration and the crontab, which may have changed.
+    pub(in crate::engine) fn reconsider_job_deadlines(&mut self) -> Result<()> {
+        for name in self.store.fact_keys::<Watched>()? {
+            let Some(habit) = self.store.habit::<Habit>(&Comer::Job(name).key())? else { continue };
+            self.keep_habit(&habit, self.deadline_of(&habit, Timestamp::MIN)?.map(|(deadline, _)| deadline))?;
+        }
+        Ok(())
+    }
+
+    /// Files are only known to be missing while their folder is being watched.
+    pub(super) fn report_overdue(&mut self, is_sensing: bool) -> Result<()> {
+        let (now, due) = (self.now(), self.store.habits_due::<Habit>(self.now())?);
+        let mut awake_since = Timestamp::MIN;
+        for kind in [SignalKind::SYSTEM_WOKE, SignalKind::SYSTEM_REBOOTED].iter().filter(|_| !due.is_empty()) {
+            awake_since = self.store.signals_of(kind, awake_since, 1)?.pop().map_or(awake_since, |row| row.signal.time);
+        }
+        for mut habit in due {
+            let is_expected = match &habit.of {
+                Comer::File(_) if !is_sensing => continue,
+                Comer::File(path) => self.is_watched(path.as_ref()),
+                Comer::Job(name) if self.store.fact(name)?.is_some_and(|Watched(job)| !job.running.is_empty()) => {
+                    continue;
+                }
+                // A job that was adopted as a procedure is Daylily's own to start.
+                Comer::Job(name) => self.procedures.keys().all(|procedure| procedure.as_str() != name),
+                Comer::Signal(..) => true,
+            };
+            match self.deadline_of(&habit, awake_since)?.filter(|_| is_expected) {
+                Some((deadline, expected)) if deadline <= now => self.atomically(|engine| {
+                    habit.is_missed = true;
+                    engine.keep_habit(&habit, None)?;
+                    let (ago, day) =
+                        (Period::between(habit.last(), now).roughly(), on_day(habit.last(), now, &engine.zone()));
+                    let text = format!("it is overdue: {expected}, and last came {ago} ago, {day}");
+                    engine.ingest([habit.of.overdue(now).with_text(&text)])
+                })?,
+                later => self.keep_habit(&habit, later.map(|(deadline, _)| deadline))?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Closing incidents, when the evidence or the user says so.
+
+use daylily_control::{aggregation, tuning};
+use daylily_core::{incident::Incident, tuning::Aim, words::list};
+use daylily_signal_schema::{Signal, SignalKind, Source};
+
+use crate::{Result, engine::Engine};
+
+const RECENT: u32 = 200;
+
+impl Engine {
+    pub(super) fn close_after(&mut self, news: &Signal) -> Result<()> {
+        let why = if news.kind == SignalKind::TOOL_SUCCEEDED { "it succeeded" } else { "it is back to normal" };
+        self.end_troubles(why, |_, trouble, _| aggregation::is_ended_by(trouble, news))
+    }
+
+    /// Ends the trouble that signals like this one stand for.
+    pub(super) fn end_trouble(&mut self, like: &Signal, why: &str) -> Result<()> {
+        self.end_troubles(why, |_, trouble, _| trouble.fingerprint == like.fingerprint)
+    }
+
+    /// A log is only known to be quiet while it is being followed.
+    pub(super) fn close_quiet_incidents(&mut self, is_sensing: bool) -> Result<()> {
+        let now = self.now();
+        self.end_troubles("it has not happened again", |incident, latest, count| {
+            (is_sensing || latest.source != Source::Log)
+                && aggregation::has_gone_quiet(latest, count, incident.since, now)
+        })
+    }
+
+    /// `has_ended` gets the latest signal of each sort in an incident, and how many there were.
+    pub(super) fn end_troubles(
+        &mut self,
+        why: &str,
+        has_ended: impl Fn(&Incident, &Signal, u64) -> bool,
+    ) -> Result<()> {
+        for before in self.store.open_records::<Incident>()? {
+            let mut incident = before.clone();
+            if !aggregation::end(&mut incident, |signal, count| has_ended(&before, signal, count)) {
+                continue;
+            }
+            if aggregation::is_over(&incident) {
+                let why = format!("{why}{}", self.what_mended(&incident)?);
+                self.close_incident(incident, why)?;
+            } else {
+                self.store.save(&incident)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What changed between the last failure and now, which the next incident like it recalls.
+    fn what_mended(&self, incident: &Incident) -> Result<String> {
+        let Some(last) =
+            incident.evidence.last().filter(|last| last.kind == SignalKind::TOOL_FAILED && last.source != Source::Log)
+        else {
+            return Ok(String::new());
+        };
+        let mut changed = Vec::new();
+        for kind in [SignalKind::PACKAGE_CHANGED, SignalKind::FILE_MODIFIED] {
+            changed.extend(
+                self.store
+                    .signals_of(&kind, last.time, RECENT)?
+                    .iter()
+                    .rev()
+                    .map(|row| self.host.short(&row.signal.subject)),
+            );
+        }
+        changed.dedup();
+        Ok(if changed.is_empty() { String::new() } else { format!(" after a change to {}", list(changed)) })
+    }
+
+    pub(in crate::engine) fn close_incident(&mut self, mut incident: Incident, why: String) -> Result<()> {
+        if let Some(repair) = self.repair_for(incident.id)? {
+            self.withdraw(repair)?;
+        }
+        tracing::info!("incident {} closed: {why}", incident.id);
+        let event = format!("closed: {why}");
+        (incident.closed, incident.closed_at) = (Some(why), Some(self.now()));
+        self.record(&incident, &event)
+    }
+
+    pub(in crate::engine) fn dismiss(&mut self, incident: Incident) -> Result<()> {
+        let (id, latest) = (incident.id, incident.evidence.last().cloned());
+        for collapse in incident.latest_signals().filter(|signal| signal.kind == SignalKind::OUTPUT_COLLAPSED) {
+            self.accept_less_output(collapse)?;
+        }
+        self.close_incident(Incident { is_dismissed: true, ..incident }, "you dismissed it".into())?;
+        let Some(latest) = latest else { return Ok(()) };
+        self.note_act(SignalKind::USER_DISMISSED, &latest.subject, &format!("dismissed {id}"))?;
+        let alike = self.incidents_like(&latest)?;
+        let dismissals = alike.iter().rev().take_while(|incident| incident.is_dismissed).count();
+        if dismissals == 0 || !dismissals.is_multiple_of(tuning::DISMISSALS_FOR_A_RULE) {
+            return Ok(());
+        }
+        self.tune(Aim::Quieten { kind: latest.kind, source: latest.source, subject: latest.subject })
+    }
+
+    /// Past incidents of the same sort, oldest first.
+    pub(super) fn incidents_like(&self, signal: &Signal) -> Result<Vec<Incident>> {
+        let mut incidents = self.store.latest::<Incident>(Some(1_000))?;
+        incidents.retain(|incident| incident.evidence.first().is_some_and(|first| tuning::is_same_sort(first, signal)));
+        Ok(incidents)
+    }
+}

@@ -1,0 +1,197 @@
+//! Jobs that run elsewhere under `exec --name`, and output that has collapsed.
+
+use std::fs::File;
+
+use daylily_control::{
+    absence::{Comer, Habit},
+    jobs::{Job, Running, Start, Usual},
+};
+use daylily_core::{
+    files::{BlobId, Entry},
+    job::{JobEvent, JobNews},
+    procedure::ProcedureName,
+    run::Observation,
+    tuning::Aim,
+    units::Period,
+    words::excerpt,
+};
+use daylily_signal_schema::{Signal, SignalKind, Source};
+use daylily_store::Fact;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Result,
+    engine::{Engine, schedules::Learned},
+};
+
+/// The end of a job that took this long is news, unless it runs regularly.
+const WORTH_A_WORD: Period = Period::seconds(600);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Watched(pub Job);
+
+impl Fact for Watched {
+    const KIND: &str = "watched-job";
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct UsualRun(Usual);
+
+impl Fact for UsualRun {
+    const KIND: &str = "usual-run";
+}
+
+impl Engine {
+    pub(super) fn take_job_event(&mut self, JobEvent { name, run, time, news }: JobEvent) -> Result<()> {
+        let Watched(mut job) = self.store.fact(&name)?.unwrap_or_default();
+        job.name.clone_from(&name);
+        let signal = |kind| Signal::new(kind, Source::Job, &name, time);
+        let running = job.running.iter().position(|running| running.run == run).map(|place| job.running.remove(place));
+        let mut running = running.unwrap_or(Running { run, since: time, has_stalled: false, is_reported_slow: false });
+        let (took, mut signals) = (Period::between(running.since, time), Vec::new());
+        let ending = match news {
+            JobNews::Started { command } => self.job_started(&mut job, command, time).map(|()| None)?,
+            JobNews::Stalled { quiet, is_by_default } => {
+                running.has_stalled = true;
+                let text = format!("it has done nothing for {}, {} after it started", quiet.roughly(), took.roughly());
+                signals.extend(
+                    (!is_by_default || !job.usual().rests).then(|| signal(SignalKind::JOB_STALLED).with_text(&text)),
+                );
+                None
+            }
+            JobNews::Resumed => self.end_trouble(&signal(SignalKind::JOB_STALLED), "it went on").map(|()| None)?,
+            JobNews::Succeeded { written } => {
+                let finished = format!("finished in {}", took.roughly());
+                (job.last_success, job.usual().rests) = (Some(time), running.has_stalled);
+                signals.push(signal(SignalKind::TOOL_SUCCEEDED).with_text(&finished).with_value(took.0.as_secs_f64()));
+                // What a changed job does must not blur what is usual for the old one.
+                let mut usual = job.usual().clone();
+                signals.extend(self.judge_output(usual.note(took.0, written), signal(SignalKind::OUTPUT_COLLAPSED))?);
+                if !self.awaits_baseline(&name)? {
+                    *job.usual() = usual;
+                }
+                if took >= WORTH_A_WORD && !self.is_routine(&name)? {
+                    self.notify(&name, finished.clone())?;
+                }
+                Some(finished)
+            }
+            JobNews::Failed(failure) => {
+                let ending = format!("failed after {}: {}", took.roughly(), excerpt(&failure.text, 100));
+                signals.push(failure.with_value(took.0.as_secs_f64()));
+                Some(ending)
+            }
+            JobNews::Abandoned => Some(format!("was stopped after {}", took.roughly())),
+        };
+        match ending {
+            Some(ending) => {
+                job.last_end = Some((time, ending));
+                self.home.spool().forget(&running.run);
+                for kind in [SignalKind::JOB_STALLED, SignalKind::JOB_SLOW] {
+                    self.end_trouble(&signal(kind), "it ended")?;
+                }
+            }
+            None => job.running.push(running),
+        }
+        self.store.set_fact(&name, &Watched(job))?;
+        self.ingest(signals)
+    }
+
+    fn job_started(&mut self, job: &mut Job, command: String, time: Timestamp) -> Result<()> {
+        let watched = self.host.config.jobs.get(&job.name).into_iter().flat_map(|job| &job.watch);
+        let configuration = watched.map(|path| {
+            let content = File::open(path.resolve(&self.home.user)).and_then(BlobId::of_stream);
+            (path.to_string(), content.map(|hash| hash.to_string()).unwrap_or_default())
+        });
+        let start = Start { command, configuration: configuration.collect() };
+        let workload = start.workload();
+        let has_baseline = job.usual_is_known() || !self.series_of(&job.name)?.is_empty();
+        match job.start(start) {
+            Some(change) if has_baseline => {
+                self.tune(Aim::Relearn { job: job.name.clone(), workload, since: time, change })?
+            }
+            Some(_) => job.add_workload(workload),
+            None => {}
+        }
+        self.note_comings([(Comer::Job(job.name.clone()), vec![time])].into())
+    }
+
+    fn is_routine(&self, name: &str) -> Result<bool> {
+        let habit = self.store.habit::<Habit>(&Comer::Job(name.to_owned()).key())?;
+        let is_cron_job = self.store.fact::<Learned>(name)?.is_some();
+        let has_rhythm = self.host.config.jobs.get(name).is_some_and(|job| job.every.is_some());
+        Ok(is_cron_job || has_rhythm || habit.is_some_and(|habit| habit.pause().is_some()))
+    }
+
+    /// Finds the runs that have gone without a word, and those that take far longer than usual.
+    pub(super) fn look_after_jobs(&mut self) -> Result<()> {
+        let spool = self.home.spool();
+        let runs = self.store.facts::<Watched>()?.into_iter().flat_map(|Watched(job)| job.running);
+        let runs: Vec<_> = runs.map(|running| (spool.is_held(&running.run), running.run)).collect();
+        // One that has just ended has left its report by now.
+        self.drain_spool()?;
+        for Watched(mut job) in self.store.facts::<Watched>()?.into_iter().filter(|_| !runs.is_empty()) {
+            let (name, now, limit) = (job.name.clone(), self.now(), job.usual().too_long());
+            let gone: Vec<_> = job
+                .running
+                .iter()
+                .map(|it| it.run.clone())
+                .filter(|run| runs.contains(&(false, run.clone())))
+                .collect();
+            let is_slow = |it: &&mut Running| {
+                !it.is_reported_slow
+                    && !gone.contains(&it.run)
+                    && limit.is_some_and(|limit| limit.after(it.since) < now)
+            };
+            if let Some(slow) = job.running.iter_mut().find(is_slow) {
+                slow.is_reported_slow = true;
+                let (so_far, usual) = (Period::between(slow.since, now), job.usual().longest().unwrap_or(WORTH_A_WORD));
+                let text = format!(
+                    "it has been running for {}, and usually takes {} at most",
+                    so_far.roughly(),
+                    usual.roughly()
+                );
+                self.atomically(|engine| {
+                    engine.store.set_fact(&name, &Watched(job))?;
+                    engine.ingest([Signal::new(SignalKind::JOB_SLOW, Source::Job, &name, now).with_text(&text)])
+                })?;
+            }
+            for run in gone {
+                let text = "it is gone without a report: the machine went down, or `daylily exec` was killed with it";
+                let failure =
+                    Signal::new(SignalKind::TOOL_FAILED, Source::Job, &name, now).with_text(text).alike_by(text);
+                let event = JobEvent { name: name.clone(), run, time: now, news: JobNews::Failed(failure) };
+                self.atomically(|engine| engine.take_job_event(event))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn judge_output(&mut self, collapse: Option<String>, signal: Signal) -> Result<Option<Signal>> {
+        match collapse {
+            Some(text) => Ok(Some(signal.with_text(&text))),
+            None => self.end_trouble(&signal, "its output is back").map(|()| None),
+        }
+    }
+
+    /// For a triggered run that succeeded. Whoever starts one by hand sees its output.
+    pub(in crate::engine) fn note_output(&mut self, name: &ProcedureName, seen: &Observation) -> Result<()> {
+        let UsualRun(mut usual) = self.store.fact(name.as_str())?.unwrap_or_default();
+        let files = seen.effects.iter().filter_map(|effect| effect.after.as_ref()).map(Entry::size).sum::<u64>();
+        let collapse = usual.note(seen.took, Some(files + seen.stdout.len() as u64));
+        self.store.set_fact(name.as_str(), &UsualRun(usual))?;
+        let signal = Signal::new(SignalKind::OUTPUT_COLLAPSED, Source::TriggeredRun, name.as_str(), self.now());
+        let signal = self.judge_output(collapse, signal)?;
+        self.ingest_caused(signal.map(|signal| (signal, vec![name.clone()])))
+    }
+
+    pub(super) fn accept_less_output(&mut self, collapse: &Signal) -> Result<()> {
+        match self.store.fact(&collapse.subject)?.filter(|_| collapse.source == Source::Job) {
+            Some(Watched(mut job)) => {
+                job.usual().forget_output();
+                Ok(self.store.set_fact(&collapse.subject, &Watched(job))?)
+            }
+            None => Ok(self.store.clear_fact::<UsualRun>(&collapse.subject)?),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! From what the sensors report to incidents, and to proposals for sensing better.
+
+mod absence;
+mod closing;
+mod gathering;
+pub(super) mod jobs;
+mod patrol;
+mod sensors;
+mod series;
+mod signals;
+mod spool;
+mod tunings;
+mod upkeep;
+
+pub(super) use self::{
+    patrol::Patrol,
+    sensors::{Report, Senses},
+};

@@ -1,0 +1,125 @@
+//! The round that notices what no event announces: time passing, and the machine's own history.
+
+use std::time::{Duration, Instant};
+
+use daylily_core::units::Period;
+use daylily_perception::context::{Context, Memory};
+use daylily_signal_schema::{Signal, SignalKind, Source};
+use daylily_store::Fact;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, engine::Engine};
+
+const PACE: Duration = Duration::from_secs(30);
+/// How long sensors get to report what happened while they were not running, before their silence counts.
+const CATCHING_UP: Duration = Duration::from_secs(3);
+/// A folder or a log may be away for a while.
+const DEAD_AFTER: Period = Period::hours(1);
+
+pub struct Patrol {
+    pub due: Instant,
+    armed_at: Option<Instant>,
+    context: Context,
+}
+
+impl Default for Patrol {
+    fn default() -> Self {
+        Self { due: Instant::now(), armed_at: None, context: Context::new("/".as_ref()) }
+    }
+}
+
+impl Patrol {
+    pub(super) fn note_arming(&mut self) {
+        (self.due, self.armed_at) = (Instant::now(), Some(Instant::now()));
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct ContextMemory(Memory);
+
+impl Fact for ContextMemory {
+    const KIND: &str = "context";
+}
+
+#[derive(Serialize, Deserialize)]
+struct Blind {
+    subject: String,
+    since: Timestamp,
+    is_reported: bool,
+}
+
+impl Fact for Blind {
+    const KIND: &str = "blind";
+}
+
+impl Engine {
+    pub(in crate::engine) fn patrol_if_due(&mut self) -> Result<()> {
+        if Instant::now() < self.patrol.due {
+            return Ok(());
+        }
+        let is_sensing = self.patrol.armed_at.is_some_and(|time| time.elapsed() >= CATCHING_UP);
+        self.patrol.due = Instant::now() + if self.is_daemon() && !is_sensing { CATCHING_UP } else { PACE };
+        self.look_at_context()?;
+        self.look_after_jobs()?;
+        self.report_overdue(is_sensing)?;
+        self.close_quiet_incidents(is_sensing)?;
+        if is_sensing {
+            self.report_dead_sensors()?;
+        }
+        self.send_digest_if_due()
+    }
+
+    pub(super) fn look_at_context(&mut self) -> Result<()> {
+        if !self.is_daemon() {
+            return Ok(());
+        }
+        let (ContextMemory(before), now) = (self.store.fact("")?.unwrap_or_default(), self.now());
+        let mut memory = before.clone();
+        let signals = self.patrol.context.look(&mut memory, now);
+        if memory == before && signals.is_empty() {
+            return Ok(());
+        }
+        self.atomically(|engine| {
+            engine.store.set_fact("", &ContextMemory(memory))?;
+            engine.ingest(signals)
+        })
+    }
+
+    pub(super) fn note_blind(&mut self, subject: &str) -> Result<()> {
+        if self.store.fact::<Blind>(subject)?.is_none() {
+            self.store
+                .set_fact(subject, &Blind { subject: subject.to_owned(), since: self.now(), is_reported: false })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_sight(&mut self, subject: &str) -> Result<()> {
+        self.atomically(|engine| {
+            engine.store.clear_fact::<Blind>(subject)?;
+            engine.end_trouble(
+                &Signal::new(SignalKind::SENSOR_DEAD, Source::Daylily, subject, engine.now()),
+                "it works again",
+            )
+        })
+    }
+
+    fn report_dead_sensors(&mut self) -> Result<()> {
+        for blind in self.store.facts::<Blind>()? {
+            let lasted = Period::between(blind.since, self.now());
+            match self.senses.problems.get(&blind.subject) {
+                None => self.note_sight(&blind.subject)?,
+                Some(problem) if !blind.is_reported && lasted >= DEAD_AFTER => {
+                    let text = format!("it has not been sensed for {}: {problem}", lasted.roughly());
+                    let signal = Signal::new(SignalKind::SENSOR_DEAD, Source::Daylily, &blind.subject, self.now());
+                    self.atomically(|engine| {
+                        engine.store.set_fact(&blind.subject.clone(), &Blind { is_reported: true, ..blind })?;
+                        engine.ingest([signal.with_text(&text)])
+                    })?;
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! The user's own series: judging their points, and noticing when one has changed for good.
+
+use std::collections::{BTreeMap, btree_map::Entry};
+
+use daylily_control::kinship;
+use daylily_core::tuning::Aim;
+use daylily_perception::detector::workloads::{Baselines, Point, SETTLING_POINTS, has_shifted};
+use daylily_signal_schema::{Signal, SignalKind, Source};
+use daylily_store::Fact;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, engine::Engine};
+
+/// How many of a series' latest points a baseline is learned from, and replayed over.
+const REPLAYED_POINTS: u32 = 20_000;
+/// A surprise that has not settled into a new workload after this many points was only a surprise.
+const LONGEST_SETTLING: usize = SETTLING_POINTS * 16;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Series {
+    #[serde(flatten)]
+    pub baselines: Baselines,
+    #[serde(default)]
+    pub change: Option<Change>,
+}
+
+impl Fact for Series {
+    const KIND: &str = "series";
+}
+
+/// The series may have another workload since a time.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Change {
+    pub since: Timestamp,
+    pub points: usize,
+    /// The user has said that it does, so it only remains to learn it.
+    pub is_approved: bool,
+}
+
+/// The series that one batch of signals touches, each with how many points had followed its change before.
+#[derive(Default)]
+pub struct Judged(BTreeMap<String, (Series, usize)>);
+
+impl Engine {
+    /// Returns the anomaly, if the signal is a sample and is one.
+    pub(super) fn judge_sample(&self, judged: &mut Judged, sample: &Signal) -> Result<Option<Signal>> {
+        let Some(value) = sample.value.filter(|_| sample.kind == SignalKind::METRIC_SAMPLE) else { return Ok(None) };
+        let (series, _) = match judged.0.entry(sample.subject.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let series: Series = self.store.fact(&sample.subject)?.unwrap_or_default();
+                let points = series.change.as_ref().map_or(0, |change| change.points);
+                new.insert((series, points))
+            }
+        };
+        if let Some(change) = &mut series.change {
+            change.points += 1;
+            if change.is_approved {
+                return Ok(None);
+            }
+        }
+        let judgement = series.baselines.observe(sample.time, value);
+        if !judgement.alert {
+            return Ok(None);
+        }
+        series.change.get_or_insert(Change { since: sample.time, points: 1, is_approved: false });
+        let usual = judgement.usual.map(|usual| format!(", and usually about {usual:.2}")).unwrap_or_default();
+        let anomaly = Signal::new(SignalKind::METRIC_ANOMALY, sample.source, &sample.subject, sample.time);
+        Ok(Some(anomaly.with_value(value).with_text(&format!("it is {value}{usual}"))))
+    }
+
+    /// Its samples are in the store by now.
+    pub(super) fn store_judged(&mut self, judged: Judged) -> Result<()> {
+        for (name, (mut series, points_before)) in judged.0 {
+            // Looked at again each time that the points have doubled.
+            let round = |points: usize| (points / SETTLING_POINTS).checked_ilog2();
+            if let Some(change) = series.change.take_if(|change| round(change.points) > round(points_before)) {
+                let (before, after) = self.points_around(&name, change.since)?;
+                if change.is_approved {
+                    series.baselines = series.baselines.with_workload(&before, &after);
+                } else if !has_shifted(&before, &after) {
+                    series.change = Some(change).filter(|change| change.points < LONGEST_SETTLING);
+                } else if !self.awaits_baseline(&name)? {
+                    self.tune(Aim::Rebase { series: name.clone(), since: change.since })?;
+                }
+            }
+            self.store.set_fact(&name, &series)?;
+        }
+        Ok(())
+    }
+
+    /// The stored points before a time, and those from it on.
+    pub(in crate::engine) fn points_around(&self, series: &str, time: Timestamp) -> Result<(Vec<Point>, Vec<Point>)> {
+        let like = Signal::new(SignalKind::METRIC_SAMPLE, Source::Emit, series, time);
+        let rows = self.store.alike_signals(like.fingerprint, REPLAYED_POINTS)?.into_iter();
+        Ok(rows.filter_map(|row| Some((row.signal.time, row.signal.value?))).partition(|(at, _)| *at < time))
+    }
+
+    pub(super) fn describes(&self, series: &str, job: &str) -> bool {
+        let listed = self.host.config.jobs.get(job).into_iter().flat_map(|job| &job.series);
+        kinship::names(job, series) || listed.into_iter().any(|listed| listed == series)
+    }
+
+    pub(super) fn series_of(&self, job: &str) -> Result<Vec<String>> {
+        Ok(self.store.fact_keys::<Series>()?.into_iter().filter(|series| self.describes(series, job)).collect())
+    }
+}

@@ -1,0 +1,98 @@
+//! Taking signals in: storing them, running the procedures that listen, and handing them to the rules.
+
+use daylily_control::{absence::Comer, dispatch::Origin};
+use daylily_core::{
+    procedure::ProcedureName,
+    task::{Run, TaskState, Trigger},
+};
+use daylily_perception::{files::FileChange, fingerprint::mask};
+use daylily_signal_schema::{Emitted, Signal, SignalKind, Source};
+
+use super::{absence::Comings, gathering::Gathering, series::Judged};
+use crate::{Result, engine::Engine};
+
+/// A flood of signals must not become a flood of runs.
+const MAX_QUEUED_BY_SIGNALS: usize = 100;
+
+impl Engine {
+    pub(in crate::engine) fn ingest(&mut self, signals: impl IntoIterator<Item = Signal>) -> Result<()> {
+        self.ingest_caused(signals.into_iter().map(|signal| (signal, Vec::new())))
+    }
+
+    /// Each signal comes with the procedures that caused it, which it does not trigger.
+    pub(in crate::engine) fn ingest_caused(
+        &mut self,
+        signals: impl IntoIterator<Item = (Signal, Vec<ProcedureName>)>,
+    ) -> Result<()> {
+        let mut signals = signals.into_iter().peekable();
+        if signals.peek().is_none() {
+            return Ok(());
+        }
+        self.atomically(|engine| {
+            let (mut gathering, mut judged, mut comings) = (Gathering::default(), Judged::default(), Comings::new());
+            let mut anomalies = Vec::new();
+            for (signal, lineage) in signals {
+                anomalies.extend(engine.judge_sample(&mut judged, &signal)?);
+                if let Some(comer) = Comer::of(&signal).filter(|_| lineage.is_empty()) {
+                    comings.entry(comer).or_default().push(signal.time);
+                }
+                // That some command worked is of use only to close its incident.
+                if signal.kind != SignalKind::TOOL_SUCCEEDED
+                    || !matches!(signal.source, Source::Command | Source::Agent)
+                {
+                    engine.store.add_signal(&signal)?;
+                }
+                engine.trigger_listeners(&signal, &lineage)?;
+                engine.gather(&mut gathering, signal)?;
+            }
+            engine.store_gathered(gathering)?;
+            engine.note_comings(comings)?;
+            engine.store_judged(judged)?;
+            engine.ingest_all(anomalies)
+        })
+    }
+
+    /// Not generic, so that [`Self::ingest_caused`] can call it.
+    fn ingest_all(&mut self, signals: Vec<Signal>) -> Result<()> {
+        self.ingest(signals)
+    }
+
+    /// What the user did is a signal too: it explains what follows, and repeats of it are learned from.
+    pub(in crate::engine) fn note_act(&mut self, kind: SignalKind, subject: &str, text: &str) -> Result<()> {
+        self.ingest([Signal::new(kind, Source::User, subject, self.now()).with_text(text)])
+    }
+
+    pub(in crate::engine) fn take_file_signals(&mut self, changes: &[FileChange]) -> Result<()> {
+        let signals = changes.iter().map(|change| (change.signal(self.now()), self.arrivals.cause_of(&change.path)));
+        self.ingest_caused(signals.collect::<Vec<_>>())
+    }
+
+    pub(in crate::engine) fn take_emitted(&mut self, lines: Vec<Emitted>) -> Result<()> {
+        let now = self.now();
+        self.ingest(lines.into_iter().map(|Emitted { kind, subject, text, value, time }| {
+            let signal = Signal::new(kind, Source::Emit, &subject, time.unwrap_or(now));
+            let signal = Signal { value, ..signal.with_text(&text.unwrap_or_default()) };
+            let pattern = (signal.kind != SignalKind::METRIC_SAMPLE).then(|| mask(&signal.text));
+            match pattern {
+                Some(pattern) => signal.alike_by(&pattern),
+                None => signal,
+            }
+        }))
+    }
+
+    fn trigger_listeners(&mut self, signal: &Signal, lineage: &[ProcedureName]) -> Result<()> {
+        let listeners = self.procedures.values().filter(|procedure| procedure.manifest().on.hears(signal));
+        let listeners = listeners.filter(|procedure| self.is_on(procedure) && !lineage.contains(&procedure.name));
+        for name in listeners.map(|procedure| procedure.name.clone()).collect::<Vec<_>>() {
+            let queued = self
+                .tickets
+                .values()
+                .filter(|ticket| ticket.procedure.as_ref() == Some(&name) && ticket.state != TaskState::Running);
+            let queued: Vec<_> = queued.take(MAX_QUEUED_BY_SIGNALS).map(|ticket| ticket.origin).collect();
+            if queued.len() < MAX_QUEUED_BY_SIGNALS && !queued.contains(&Origin::Signal(signal.fingerprint)) {
+                self.queue_run(Run::new(name, Trigger::Signal { signal: signal.clone() }, lineage.to_vec()))?;
+            }
+        }
+        Ok(())
+    }
+}

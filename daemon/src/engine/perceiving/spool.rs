@@ -1,0 +1,51 @@
+//! Taking in what `exec` and the hooks have left.
+
+use daylily_core::units::Period;
+use daylily_executors::Context;
+use daylily_signal_schema::{Signal, SignalKind, Source};
+use daylily_store::{Fact, Spooled};
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, engine::Engine};
+
+/// The spool files that are in the store. They are deleted after the commit, and a crash may come in between.
+#[derive(Default, Serialize, Deserialize)]
+struct Unspooled(Vec<String>);
+
+impl Fact for Unspooled {
+    const KIND: &str = "unspooled";
+}
+
+impl Engine {
+    pub(in crate::engine) fn drain_spool(&mut self) -> Result<()> {
+        let spool = self.home.spool();
+        let waiting = spool.waiting().trying("list the spool")?;
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        self.atomically(|engine| {
+            let Unspooled(taken) = engine.store.fact("")?.unwrap_or_default();
+            for name in waiting.iter().filter(|name| taken.binary_search(name).is_err()) {
+                match spool.read(name) {
+                    Ok(entry) => engine.take_spooled(entry)?,
+                    Err(error) => tracing::warn!("dropping the spool file {name:?}: {error}"),
+                }
+            }
+            Ok(engine.store.set_fact("", &Unspooled(waiting.clone()))?)
+        })?;
+        Ok(waiting.iter().try_for_each(|name| spool.remove(name)).trying("empty the spool")?)
+    }
+
+    fn take_spooled(&mut self, entry: Spooled) -> Result<()> {
+        match entry {
+            Spooled::Signal(signal) => self.ingest([signal]),
+            Spooled::Job(event) => self.take_job_event(event),
+            Spooled::Typed { status, folder, command, age } => {
+                let signal =
+                    Signal::new(SignalKind::TOOL_FAILED, Source::Shell, command.trim(), Period(age).before(self.now()));
+                let text = format!("exited with status {status} in {}", self.host.short(folder));
+                self.ingest([signal.with_text(&text).alike_by(&status)])
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Daylily looking at itself, and reminding the user of what is unresolved.
+
+use std::collections::BTreeSet;
+
+use daylily_core::{
+    files::paths_named_in,
+    incident::Incident,
+    review::{Approval, Proposal},
+    task::Task,
+    tuning::Tuning,
+    units::Period,
+    words::{count, excerpt, list},
+};
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
+use daylily_store::Fact;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, engine::Engine};
+
+const UNUSED_AFTER: Period = Period::hours(90 * 24);
+const WEEK: Period = Period::hours(7 * 24);
+/// A kind that has come less often in a week may have been a slip.
+const LEAST_UNHANDLED: u32 = 3;
+const IDLE_HABITS_KEPT: u32 = 5_000;
+
+/// The findings that have been reported, so that one which the user dismisses stays dismissed.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Reported(BTreeSet<Fingerprint>);
+
+impl Fact for Reported {
+    const KIND: &str = "reported";
+}
+
+#[derive(Serialize, Deserialize)]
+struct LastDigest(Timestamp);
+
+impl Fact for LastDigest {
+    const KIND: &str = "digest";
+}
+
+impl Engine {
+    pub(in crate::engine) fn look_at_self(&mut self) -> Result<()> {
+        let findings = [self.unused_procedures()?, self.stale_preferences()?, self.unhandled_kinds()?].concat();
+        let (was, is) = (
+            self.store.fact::<Reported>("")?.unwrap_or_default(),
+            Reported(findings.iter().map(|it| it.fingerprint).collect()),
+        );
+        self.atomically(|engine| {
+            engine.store.thin_habits(IDLE_HABITS_KEPT)?;
+            if was == is {
+                return Ok(());
+            }
+            engine.end_troubles("it no longer holds", |_, signal, _| {
+                was.0.contains(&signal.fingerprint) && !is.0.contains(&signal.fingerprint)
+            })?;
+            engine.store.set_fact("", &is)?;
+            engine.ingest(findings.into_iter().filter(|finding| !was.0.contains(&finding.fingerprint)))
+        })
+    }
+
+    fn finding(&self, kind: SignalKind, subject: &str, text: &str) -> Signal {
+        Signal::new(kind, Source::Daylily, subject, self.now()).with_text(text)
+    }
+
+    /// One on a schedule runs however rarely that is, so it is never unused.
+    fn unused_procedures(&self) -> Result<Vec<Signal>> {
+        let mut findings = Vec::new();
+        for procedure in self.procedures.values().filter(|it| it.manifest().on.cron.is_none() && self.is_on(it)) {
+            let name = procedure.name.as_str();
+            let last_run = self.store.latest_about::<Task>(name, 1)?.pop().map(|task| task.created_at);
+            let idle = Period::between(last_run.unwrap_or(Timestamp::MIN).max(procedure.live.approved_at), self.now());
+            let text = format!(
+                "it has not run for {}; if you no longer need it, `daylily remove {name}` takes its grants away",
+                idle.roughly()
+            );
+            findings.extend((idle >= UNUSED_AFTER).then(|| self.finding(SignalKind::PROCEDURE_UNUSED, name, &text)));
+        }
+        Ok(findings)
+    }
+
+    fn stale_preferences(&self) -> Result<Vec<Signal>> {
+        let Ok(document) = self.preferences() else { return Ok(Vec::new()) };
+        let entries = document.entries().iter().filter(|entry| entry.holds_on(self.today()));
+        let findings = entries.flat_map(|entry| {
+            let named = paths_named_in(&entry.text).into_iter();
+            let gone = named.filter(|readings| {
+                readings.iter().all(|path| path.resolve(&self.home.user).symlink_metadata().is_err())
+            });
+            gone.filter_map(|readings| readings.into_iter().next()).map(|path| {
+                let text = format!("it does not exist, but preferences.md names it: \"{}\"", excerpt(&entry.text, 200));
+                self.finding(SignalKind::PREFERENCE_STALE, path.as_str(), &text)
+            })
+        });
+        Ok(findings.collect())
+    }
+
+    fn unhandled_kinds(&self) -> Result<Vec<Signal>> {
+        let (since, mut findings) = (WEEK.before(self.now()), Vec::new());
+        for signal in self.store.one_of_each_kind(since)?.into_iter().map(|row| row.signal) {
+            let is_handled = signal.kind.is_built_in()
+                || self.host.config.rule.iter().any(|rule| rule.kind == signal.kind)
+                || self
+                    .procedures
+                    .values()
+                    .any(|procedure| procedure.manifest().on.signal.as_ref() == Some(&signal.kind));
+            if !is_handled
+                && self.store.signals_of(&signal.kind, since, LEAST_UNHANDLED)?.iter().map(|row| row.count).sum::<u64>()
+                    >= LEAST_UNHANDLED.into()
+            {
+                let text = format!(
+                    "such signals keep coming, and nothing handles them; add a [[rule]] with kind = \"{}\" and a count, 0 for never",
+                    signal.kind
+                );
+                findings.push(self.finding(SignalKind::SIGNAL_UNHANDLED, signal.kind.as_str(), &text));
+            }
+        }
+        Ok(findings)
+    }
+
+    /// One notice a week, for as long as anything has been waiting that long.
+    pub(super) fn send_digest_if_due(&mut self) -> Result<()> {
+        let now = self.now();
+        if self.store.fact("")?.is_some_and(|LastDigest(time)| (time..WEEK.after(time)).contains(&now)) {
+            return Ok(());
+        }
+        if !self.has_items_older_than(WEEK.before(now))? {
+            return Ok(());
+        }
+        let items = self.inbox()?;
+        let listed =
+            list(items.iter().map(|item| format!("{} ({})", item.id, excerpt(&self.host.short(&item.subject), 40))));
+        self.atomically(|engine| {
+            engine.store.set_fact("", &LastDigest(now))?;
+            engine.notify(
+                "weekly digest",
+                format!("{} still unresolved: {listed}. See `daylily review`", count(items.len(), "item")),
+            )
+        })
+    }
+
+    fn has_items_older_than(&self, time: Timestamp) -> Result<bool> {
+        Ok(self.store.oldest_open::<Incident>()?.is_some_and(|it| it.opened_at <= time)
+            || self.store.oldest_open::<Proposal>()?.is_some_and(|it| it.made_at <= time)
+            || self.store.oldest_open::<Approval>()?.is_some_and(|it| it.asked_at <= time)
+            || self.store.oldest_open::<Tuning>()?.is_some_and(|it| it.made_at <= time))
+    }
+}

@@ -1,0 +1,64 @@
+//! What the kernel says about a running command. Nothing here touches the command itself.
+
+use std::{
+    collections::HashMap,
+    fs, io,
+    process::{Child, ExitStatus},
+};
+
+/// Totals for a process and all below it, which only matter in that they change.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Activity {
+    pub written: u64,
+    /// In hundredths of a second.
+    pub cpu: u64,
+}
+
+pub fn activity_of(root: u32) -> Activity {
+    let mut children: HashMap<u64, Vec<u64>> = HashMap::new();
+    let mut cpu = HashMap::new();
+    for process in fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+    {
+        let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+        // The fields after the name, which may itself hold spaces and brackets.
+        let fields: Vec<u64> = stat
+            .rsplit(')')
+            .next()
+            .into_iter()
+            .flat_map(str::split_whitespace)
+            .map(|field| field.parse().unwrap_or(0))
+            .collect();
+        if let (Some(parent), Some(times)) = (fields.get(1), fields.get(11..15)) {
+            children.entry(*parent).or_default().push(process);
+            cpu.insert(process, times.iter().sum::<u64>());
+        }
+    }
+    let (mut activity, mut unvisited) = (Activity::default(), vec![u64::from(root)]);
+    while let Some(process) = unvisited.pop() {
+        activity.cpu += cpu.get(&process).unwrap_or(&0);
+        activity.written += counter(&format!("/proc/{process}/io"), "wchar:").unwrap_or(0);
+        unvisited.extend(children.remove(&process).into_iter().flatten());
+    }
+    activity
+}
+
+/// With how many bytes it and its children wrote, to any file: the kernel adds those to its parent's when it is reaped.
+/// So its standard output need not pass through here to be measured.
+pub fn reap(child: &mut Child) -> io::Result<(ExitStatus, Option<u64>)> {
+    let written = || counter("/proc/self/io", "wchar:");
+    let (before, status) = (written(), child.wait()?);
+    Ok((status, written().zip(before).map(|(after, before)| after.saturating_sub(before))))
+}
+
+/// How many processes the kernel has killed for lack of memory since it started.
+pub fn memory_kills() -> Option<u64> {
+    counter("/proc/vmstat", "oom_kill ")
+}
+
+fn counter(file: &str, label: &str) -> Option<u64> {
+    fs::read_to_string(file).ok()?.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok())
+}

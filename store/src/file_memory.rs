@@ -1,0 +1,35 @@
+//! The file sensor's records, which only it can read.
+
+use std::{
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use crate::{Result, Store};
+
+impl Store {
+    /// Oldest first.
+    pub fn file_memory(&self, root: &Path) -> Result<Vec<Vec<u8>>> {
+        let mut statement = self.connection.prepare("SELECT record FROM file_memory WHERE root = ? ORDER BY id")?;
+        Ok(statement.query_map([root.as_os_str().as_bytes()], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub fn add_file_memory(&self, root: &Path, record: &[u8], replaces_earlier: bool) -> Result<()> {
+        let root = root.as_os_str().as_bytes();
+        if replaces_earlier {
+            self.execute("DELETE FROM file_memory WHERE root = ?", [root])?;
+        }
+        self.execute("INSERT INTO file_memory VALUES (NULL, ?, ?)", (root, record)).map(drop)
+    }
+
+    /// What happens in a folder while it is not in the configuration is no news later.
+    pub fn keep_file_memory_of(&self, roots: &[PathBuf]) -> Result<()> {
+        let mut statement = self.connection.prepare("SELECT DISTINCT root FROM file_memory")?;
+        for known in statement.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<Vec<Vec<u8>>>>()? {
+            if roots.iter().all(|root| root.as_os_str().as_bytes() != known) {
+                self.execute("DELETE FROM file_memory WHERE root = ?", [known])?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,311 @@
+//! What incidents say, when they close, and what Daylily proposes in order to sense better.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn fail_job(world: &World, name: &str, error: &str) {
+    world.write("job.sh", &format!("echo '{error}' >&2; exit 1"));
+    world.fails(1, &["exec", "--name", name, "--", "sh", "job.sh"]);
+}
+
+/// One point a minute.
+fn emit_points(world: &World, series: &str, minutes: std::ops::Range<i64>, value: impl Fn(i64) -> i64) {
+    let start: jiff::Timestamp = "2027-03-01T00:00:00Z".parse().unwrap();
+    let point = |minute| json!({"kind": "metric.sample", "subject": series, "value": value(minute), "time": start + jiff::SignedDuration::from_mins(minute)});
+    world.emit(&minutes.map(|minute| point(minute).to_string()).collect::<Vec<_>>());
+}
+
+fn steady(minute: i64) -> i64 {
+    50 + minute * 7 % 5
+}
+
+fn bursty(minute: i64) -> i64 {
+    steady(minute) + if minute % 6 == 0 { 40 } else { 0 }
+}
+
+#[test]
+fn a_hundred_thousand_repeats_are_one_incident_one_notice_and_one_row() {
+    let world = World::new();
+    world.write("app.log", "");
+    world.configure("[[log]]\npath = '~/app.log'");
+    let _daemon = world.start();
+    world.sh("seq 100000 | sed 's/.*/ERROR request & timed out/' >> app.log");
+    wait_until("all of them", || world.count("tool.failed") == 100_000);
+    assert_eq!((world.inbox("incident").len(), world.notices().len()), (1, 1));
+    let bytes: i64 = world
+        .store()
+        .query_one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", [], |row| row.get(0))
+        .unwrap();
+    assert!(bytes < 512 << 10, "{bytes}");
+}
+
+#[test]
+fn a_job_and_its_log_are_one_incident_that_ends_with_the_job() {
+    let world = World::new();
+    world.write("logs/backup.log", "");
+    world.configure("[[log]]\npath = '~/logs/*.log'");
+    let _daemon = world.start();
+    world.append("logs/backup.log", "ERROR the vault is locked\n");
+    wait_until("the error", || world.count("tool.failed") == 1);
+    fail_job(&world, "backup", "giving up");
+    world.append("logs/backup.log", &"ERROR could not clean up\n".repeat(5));
+    wait_until("the rest", || world.count("tool.failed") == 7);
+
+    let reasons = world.item("incident")["reasons"].to_string();
+    assert_mentions(&reasons, "Also, ~/logs/backup.log (1 time): ERROR the vault is locked");
+    assert_mentions(&reasons, "(5 times): ERROR could not clean up");
+    assert_eq!(world.notices().len(), 1);
+    assert_mentions(world.ok(&["trace", "t1"]), "response: ask. Confidence is high");
+    world.ok(&["exec", "--name", "backup", "--", "true"]);
+    assert!(world.inbox("incident").is_empty());
+}
+
+#[test]
+fn an_incident_names_the_upgrade_before_it_and_recalls_what_ended_it() {
+    let mut world = World::new();
+    let change = |world: &World, text: &str| {
+        world.emit(&[json!({"kind": "package.changed", "subject": "python3", "text": text}).to_string()])
+    };
+    world.set_now("2027-03-01T04:00:00Z");
+    world.ok(&["exec", "--name", "sync", "--", "true"]);
+    world.set_now("2027-03-02T10:00:00Z");
+    change(&world, "upgraded from 3.11 to 3.12");
+    world.set_now("2027-03-05T04:00:00Z");
+    fail_job(&world, "sync", "/usr/bin/python3: No module named imp");
+    assert_mentions(&world.notices()[0], "Failing since python3 was upgraded on Tuesday (from 3.11 to 3.12).");
+
+    world.set_now("2027-03-05T06:00:00Z");
+    change(&world, "downgraded from 3.12 to 3.11");
+    world.ok(&["exec", "--name", "sync", "--", "true"]);
+    world.set_now("2027-04-20T04:00:00Z");
+    fail_job(&world, "sync", "again");
+    assert_mentions(
+        &world.item("incident")["reasons"],
+        "It last happened on 2027-03-05, as i1. That closed because it succeeded after a change to python3.",
+    );
+}
+
+#[test]
+fn the_package_log_is_read_by_the_daemon() {
+    let world = World::new();
+    if lacks(&["unshare"]) || !world.has_namespaces() {
+        return;
+    }
+    world.write("log/dpkg.log", "2026-01-05 10:00:00 upgrade old:amd64 1 2\n");
+    let run = || {
+        drop(world.start_by(world.program("unshare").args([
+            "-Urm",
+            "sh",
+            "-ec",
+            "mount --bind log /var/log; exec $DAYLILY start",
+        ])))
+    };
+    run();
+    world.append("log/dpkg.log", "2026-01-06 10:00:00 upgrade python3:amd64 3.11.2 3.12.1\n");
+    run();
+    let signals = world.json(&["signals"]);
+    let changes: Vec<_> = signals
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|row| row["kind"] == "package.changed")
+        .map(|row| text(&row["subject"]))
+        .collect();
+    assert_eq!(changes, ["python3"]);
+}
+
+#[test]
+fn log_errors_that_stop_close_their_incident_and_a_failed_job_returns_each_week() {
+    let mut world = World::new();
+    world.set_now("2027-03-01T04:00:00Z");
+    world.configure("[[stream]]\ncommand = 'cat ~/once; rm ~/once; exec sleep 600'");
+    world.write("once", &"ERROR db is away\n".repeat(3));
+    let daemon = world.start();
+    wait_until("the errors", || world.count("tool.failed") == 3);
+    fail_job(&world, "backup", "no");
+    world.wait_until_idle();
+    drop(daemon);
+
+    world.write("once", "");
+    world.set_now("2027-03-03T04:00:00Z");
+    assert_eq!(world.inbox("incident").len(), 2);
+    let daemon = world.start();
+    wait_until("the quiet to count", || world.inbox("incident").len() == 1);
+    drop(daemon);
+    let mut digests = |day: &str| {
+        world.set_now(&format!("2027-03-{day}T05:00:00Z"));
+        world.notices().iter().filter(|notice| notice.contains("1 item still unresolved: i2 (backup)")).count()
+    };
+    assert_eq!([digests("07"), digests("08"), digests("12"), digests("16")], [0, 1, 1, 2]);
+}
+
+#[test]
+fn changes_made_while_the_daemon_was_down_are_found_once() {
+    let world = World::new();
+    world.sh("mkdir docs; echo 1 > docs/edited; echo 2 > docs/deleted");
+    world.configure("[[watch]]\npath = '~/docs'");
+    let daemon = world.start();
+    world.sh("echo 0 > seen; mv seen docs/");
+    wait_until("a live change", || world.count("file.created") == 1);
+    drop(daemon);
+
+    world.sh("echo 3 > docs/new; echo 11 > docs/edited; rm docs/deleted");
+    let counts = || ["created", "modified", "removed"].map(|kind| world.count(&format!("file.{kind}")));
+    let daemon = world.start();
+    wait_until("the changes", || counts() == [2, 1, 1]);
+    drop(daemon);
+    let _daemon = world.start();
+    world.sh("rm docs/new");
+    wait_until("a last change", || counts()[2] == 2);
+    assert_eq!(counts(), [2, 1, 2]);
+}
+
+#[test]
+fn a_captured_loss_is_a_series_and_nan_is_an_incident() {
+    let world = World::new();
+    world.write("train.log", "");
+    world.configure("[[log]]\npath = '~/train.log'\nmetrics = ['loss=(?<loss>\\S+)']");
+    let _daemon = world.start();
+    world.append("train.log", "step 1 loss=2.5\nstep 2 loss=2.25\nstep 3 loss=nan\n");
+    wait_until("the divergence", || !world.inbox("incident").is_empty());
+    assert_eq!(
+        (world.count("metric.sample"), text(&world.item("incident")["subject"]).starts_with("loss in ")),
+        (2, true)
+    );
+}
+
+#[test]
+fn daylily_notices_its_own_decay_without_a_notice_for_what_does_not_fail() {
+    let mut world = World::new();
+    world.set_now("2027-03-01T04:00:00Z");
+    world.install("forgotten", "true", "");
+    world.append("daylily/preferences.md", "\n- Put scans in ~/My Scans.\n- Reports go to ~/reports, as PDF.\n");
+    world.write("My Scans/a", "");
+    world.set_now("2027-06-15T04:00:00Z");
+    world.ok(&["status"]);
+    world.emit(&vec![r#"{"kind":"door.open","subject":"shed"}"#.to_owned(); 3]);
+    world.ok(&["consolidate"]);
+    let subjects = |world: &World| column(&world.inbox("incident").into(), "subject");
+    assert_eq!(
+        (subjects(&world), world.notices().len()),
+        (vec!["forgotten".to_owned(), "~/reports".into(), "door.open".into()], 0)
+    );
+
+    world.ok(&["dismiss", "i1"]);
+    world.write("reports/a", "");
+    world.configure("[[rule]]\nkind = 'door.open'\ncount = 0\n[[log]]\npath = '~/gone.log'");
+    world.ok(&["consolidate"]);
+    assert!(subjects(&world).is_empty());
+
+    let daemon = world.start();
+    wait_until("the missing log", || world.count("sensor.failed") == 1);
+    drop(daemon);
+    world.set_now("2027-06-15T06:00:00Z");
+    let _daemon = world.start();
+    wait_until("the dead sensor", || subjects(&world) == [world.shown("gone.log")]);
+    world.write("gone.log", "");
+    wait_until("its recovery", || subjects(&world).is_empty());
+}
+
+#[test]
+fn dismissals_lead_to_a_rule_that_still_catches_what_was_real() {
+    let mut world = World::new();
+    world.set_now("2027-03-01T04:00:00Z");
+    fail_job(&world, "sync", "error: the vault is corrupt");
+    world.set_now("2027-03-01T09:00:00Z");
+    world.ok(&["exec", "--name", "sync", "--", "true"]);
+    for day in [3, 8, 10] {
+        world.set_now(&format!("2027-03-{day:02}T04:00:00Z"));
+        fail_job(&world, "sync", &format!("error: {day} files vanished before transfer"));
+        world.ok(&["dismiss", &text(&world.item("incident")["id"])]);
+    }
+    assert_eq!((world.count("user.dismissed"), world.notices().len()), (3, 3));
+    let rule = world.item("rule");
+    assert_eq!(
+        (column(&rule["cases"], "outcome"), text(&rule["verdict"])),
+        (["same", "fixed", "fixed", "fixed"].map(String::from).into(), "passed".into())
+    );
+    assert_mentions(&rule["diff"], "+text = \"files vanished before transfer\"");
+    assert!(!world.read("daylily/config.toml").contains("vanished"));
+
+    world.approve(&rule);
+    world.set_now("2027-03-13T04:00:00Z");
+    fail_job(&world, "sync", "error: 2 files vanished before transfer");
+    assert!(world.inbox("incident").is_empty());
+    fail_job(&world, "sync", "error: the vault is corrupt");
+    assert_eq!(world.inbox("incident").len(), 1);
+}
+
+#[test]
+fn no_rule_is_proposed_that_would_miss_a_real_incident() {
+    let mut world = World::new();
+    for day in [1, 3, 8, 10] {
+        world.set_now(&format!("2027-03-{day:02}T04:00:00Z"));
+        fail_job(&world, "sync", "error: the connection was reset");
+        match day {
+            1 => world.ok(&["exec", "--name", "sync", "--", "true"]),
+            _ => world.ok(&["dismiss", &text(&world.item("incident")["id"])]),
+        };
+    }
+    assert!(world.inbox("rule").is_empty());
+    assert_mentions(world.ok(&["trace", "t5"]), "no change would help and still catch the incidents that were real");
+}
+
+#[test]
+fn a_failure_that_points_to_a_log_proposes_following_it() {
+    let world = World::new();
+    world.write("logs/sync.log", "");
+    let _daemon = world.start();
+    fail_job(&world, "mirror", &format!("failed; see {}.", world.shown("logs/sync.log")));
+    wait_until("the proposal", || !world.inbox("rule").is_empty());
+    let sensor = world.item("rule");
+    assert_mentions(&sensor["diff"], "+path = \"~/logs/sync.log\"");
+    assert_eq!(column(&sensor["cases"], "outcome"), ["same"]);
+    world.approve(&sensor);
+    world.append("logs/sync.log", "ERROR quota exceeded\n");
+    wait_until("its error to join", || world.item("incident")["reasons"].to_string().contains("quota exceeded"));
+}
+
+#[test]
+fn a_workload_that_changes_for_good_gets_a_baseline_beside_the_old_one() {
+    let mut world = World::new();
+    world.set_now("2027-03-02T00:00:00Z");
+    emit_points(&world, "gpu", 0..600, steady);
+    emit_points(&world, "gpu", 600..630, bursty);
+    assert!(world.inbox("baseline").is_empty());
+    emit_points(&world, "gpu", 630..700, bursty);
+    let baseline = world.item("baseline");
+    assert_mentions(
+        &baseline["reasons"],
+        "It used to lie between 50 and 54; its last 100 points lie between 50 and 94.",
+    );
+    world.approve(&baseline);
+
+    let anomalies = world.count("metric.anomaly");
+    emit_points(&world, "gpu", 700..800, bursty);
+    emit_points(&world, "gpu", 800..900, steady);
+    assert_eq!(world.count("metric.anomaly"), anomalies);
+    emit_points(&world, "gpu", 900..901, |_| 5);
+    assert_eq!(world.count("metric.anomaly"), anomalies + 1);
+}
+
+#[test]
+fn a_job_whose_configuration_changed_gets_that_proposal_before_any_alarm() {
+    let world = World::new();
+    world.configure("[jobs.train]\nwatch = ['~/steps']");
+    let train = |steps: &str| {
+        world.write("steps", steps);
+        world.ok(&["exec", "--name", "train", "--", "sh", "-c", "seq $(cat steps)"]);
+    };
+    ["9000"; 3].into_iter().for_each(train);
+    train("3");
+    let baseline = world.item("baseline");
+    assert_mentions(&baseline["title"], "~/steps changed");
+    assert!(world.inbox("incident").is_empty() && world.notices().is_empty());
+    assert_mentions(world.ok(&["trace", "t1"]), "output.collapsed of train; response: keep watching");
+
+    world.approve(&baseline);
+    ["3", "9000"].into_iter().for_each(train);
+    assert!(world.json(&["review"]).as_array().unwrap().is_empty());
+}
