@@ -11,6 +11,7 @@ use url::Url;
 use crate::{ExecError, error::Result};
 
 const DEEPEST: usize = 12;
+const MOST_TAGS: usize = 20_000;
 const MOST_LINKS: usize = 1_000;
 const LONGEST_LINK: usize = 500;
 /// Wide enough that paragraphs stay on one line.
@@ -38,6 +39,10 @@ fn flatten(html: &str, base: &Url) -> String {
         let whole = markup.get_match();
         flat.text(&html[read..whole.start()]);
         read = whole.end();
+        if flat.tags > MOST_TAGS {
+            flat.put("<p>[The page is cut here, since it has too many parts.]");
+            return flat.html;
+        }
         if let Some(name) = markup.get(2) {
             flat.tag(&name.as_str().to_ascii_lowercase(), &markup[1] == "/", &markup[3], base);
         }
@@ -50,11 +55,13 @@ fn flatten(html: &str, base: &Url) -> String {
 struct Flat {
     html: String,
     open: Vec<String>,
+    tags: usize,
     links: usize,
     /// A link begins at its first words, which may be some blocks further in.
     next_link: Option<Url>,
     is_in_link: bool,
     is_in_row: bool,
+    is_in_empty_paragraph: bool,
 }
 
 impl Flat {
@@ -64,7 +71,7 @@ impl Flat {
                 self.put("");
                 self.next_link = if self.links < MOST_LINKS { target(attributes, base) } else { None };
             }
-            "br" => self.html.push_str("<br>"),
+            "br" => self.put("<br>"),
             "li" if !is_end => self.put("<li>"),
             "td" | "th" if !is_end && std::mem::replace(&mut self.is_in_row, true) => self.put(" | "),
             "tr" if !is_end => {
@@ -94,6 +101,7 @@ impl Flat {
             self.put(&format!("<a href=\"{}\">", target.as_str().replace('"', "%22")));
             (self.links, self.is_in_link) = (self.links + 1, true);
         }
+        self.is_in_empty_paragraph &= text.trim().is_empty();
         self.html.push_str(&text.replace('<', "&lt;"));
     }
 
@@ -102,7 +110,12 @@ impl Flat {
         if std::mem::take(&mut self.is_in_link) {
             self.html.push_str("</a>");
         }
+        if markup == "<p>" && self.is_in_empty_paragraph {
+            return;
+        }
         self.html.push_str(markup);
+        self.tags += usize::from(markup.starts_with('<'));
+        self.is_in_empty_paragraph = markup == "<p>";
     }
 }
 

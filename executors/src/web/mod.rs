@@ -18,7 +18,7 @@ use url::Url;
 
 use self::response::{header, read_up_to};
 use crate::{
-    ExecError,
+    Context, ExecError,
     error::{Result, refuse},
     outward::{innermost, wait_for},
     sandbox::Leash,
@@ -54,12 +54,18 @@ pub fn fetch(url: &Url, may_be_private: bool, leash: &Leash) -> Result<Fetched> 
         if text.contains('\0') {
             refuse!("the page is binary, and only text can be read");
         }
-        let mut text = if kind.contains("html") { html::to_text(&text, url)? } else { text.into_owned() };
+        let mut text =
+            if kind.contains("html") { html_as_text(text.into_owned(), url.clone()).await? } else { text.into_owned() };
         if body.len() > most {
             text.push_str(&format!("\n[The page is cut here, at {MAX_PAGE}.]"));
         }
         Ok(Fetched::Page { status, text })
     })
+}
+
+/// On another thread, so that the leash and the time limit hold meanwhile.
+async fn html_as_text(html: String, base: Url) -> Result<String> {
+    tokio::task::spawn_blocking(move || html::to_text(&html, &base)).await.trying("read the page")?
 }
 
 /// Runs the fetching of `url` for a limited time.

@@ -33,6 +33,12 @@ fn deep_nesting_is_flattened() {
 }
 
 #[test]
+fn a_page_of_too_many_parts_is_cut() {
+    let text = fetched("200 OK\ncontent-type: text/html", "<br>".repeat(21_000) + "bottom").unwrap();
+    assert!(text.trim_end().ends_with("too many parts.]"));
+}
+
+#[test]
 fn text_is_decoded_and_cut_and_anything_else_is_refused() {
     assert_eq!(fetched("200 OK\ncontent-type: text/plain; Charset=\"ISO-8859-1\"", b"caf\xe9").unwrap(), "café");
     assert_eq!(fetched("200 OK\ncontent-type: application/ld+json", "{\"<b>\":1}").unwrap(), "{\"<b>\":1}");
