@@ -26,10 +26,12 @@ pub fn show(letter: &Letter, host: &Host, leash: &Leash) -> Result<(), Undeliver
     let [quoted_title, quoted_body] = [&title, &body].map(|text| Value::from(text.as_str()).to_string());
     let method = format!("{SERVICE}.Notify");
     let gdbus = ["call", "--session", "--dest", SERVICE, "--object-path", OBJECT, "--method", &method, "--"];
+    // With their types, which gdbus otherwise asks the service for, and not every service tells.
+    let literals = ["'Daylily'", "@u 0", "''", &quoted_title, &quoted_body, "@as []", "@a{sv} {}", "-1"];
     let busctl = ["--user", "--", "call", SERVICE, OBJECT, SERVICE, "Notify", "susssasa{sv}i"];
     let ways = [
         ("notify-send", vec!["--app-name=Daylily", "--", &title, &doubled]),
-        ("gdbus", [&gdbus[..], &["'Daylily'", "0", "''", &quoted_title, &quoted_body, "[]", "{}", "-1"]].concat()),
+        ("gdbus", [&gdbus[..], &literals].concat()),
         ("busctl", [&busctl[..], &["Daylily", "0", "", &title, &body, "0", "0", "-1"]].concat()),
     ];
     let installed =

@@ -85,7 +85,7 @@ fn the_desktop_gets_text_that_is_neither_markup_nor_an_option() {
     assert!(show().unwrap_err().why.contains("install libnotify"));
     for (name, expected) in [
         ("busctl", r#"|Daylily|0||--help|&lt;b&gt;"a" &amp;\n|0|0|-1|"#),
-        ("gdbus", r#"|--|'Daylily'|0|''|"--help"|"&lt;b&gt;\"a\" &amp;\\n"|[]|{}|-1|"#),
+        ("gdbus", r#"|--|'Daylily'|@u 0|''|"--help"|"&lt;b&gt;\"a\" &amp;\\n"|@as []|@a{sv} {}|-1|"#),
         ("notify-send", r#"|--|--help|&lt;b&gt;"a" &amp;\\n|"#),
     ] {
         install(name, r#"printf '%s|' "$@" > "$0.got""#);
