@@ -74,7 +74,7 @@ fn content(draft: Draft, model: &Model, prompt: &Prompt) -> Result<(String, Vec<
         }
         let words;
         (words, calls) = written::split(&text, &prompt.tools)?;
-        if is_json && calls.is_empty() && words.starts_with('{') {
+        if is_json && calls.is_empty() && words.trim_start_matches("```json").trim_start().starts_with('{') {
             return Err("replied with JSON that is neither a tool call nor an answer".to_owned());
         }
         text = words.to_owned();

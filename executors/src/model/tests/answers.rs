@@ -106,7 +106,9 @@ fn the_json_style_gives_a_call_or_an_answer() {
     assert_eq!(reply(r#"{"reply":{"answer":"Four."}}"#), Ok(("Four.".into(), vec![], "Four.".into())));
     let calls = vec![read("call00001", json!({"path": "a"}))];
     assert_eq!(reply(r#"{"reply":{"action":"read","arguments":{"path":"a"}}}"#), Ok(("".into(), calls, "".into())));
-    assert!(reply(r#"{"reply":{"answer":"Fo"#).unwrap_err().contains("neither a tool call nor an answer"));
+    for text in [r#"{"reply":{"answer":"Fo"#, "```json\n{}\n```"] {
+        assert!(reply(text).unwrap_err().contains("neither a tool call nor an answer"));
+    }
 }
 
 #[test]
