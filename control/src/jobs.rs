@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use daylily_core::units::{Period, Size};
+use daylily_core::{
+    job::Start,
+    units::{Period, Size},
+};
 use daylily_signal_schema::Fingerprint;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -83,35 +86,12 @@ pub struct Job {
     pub last_end: Option<(Timestamp, String)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Start {
-    pub command: String,
-    /// Each watched file with a hash of its content.
-    pub configuration: Vec<(String, String)>,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Running {
     pub run: String,
     pub since: Timestamp,
     pub has_stalled: bool,
     pub is_reported_slow: bool,
-}
-
-impl Start {
-    pub fn workload(&self) -> Fingerprint {
-        Fingerprint::of(self.configuration.iter().map(|(_, hash)| hash.as_str()).chain([self.command.as_str()]))
-    }
-
-    fn change_from(&self, earlier: &Self) -> Option<String> {
-        let edited = self
-            .configuration
-            .iter()
-            .find(|(path, hash)| earlier.configuration.iter().any(|old| old.0 == *path && old.1 != *hash));
-        let command = (self.command != earlier.command)
-            .then(|| format!("its command changed from `{}` to `{}`", earlier.command, self.command));
-        edited.map(|(path, _)| format!("{path} changed")).or(command)
-    }
 }
 
 impl Job {

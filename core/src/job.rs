@@ -1,6 +1,6 @@
 //! What `exec --name` says about a job that runs elsewhere.
 
-use daylily_signal_schema::Signal;
+use daylily_signal_schema::{Fingerprint, Signal};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -15,12 +15,34 @@ pub struct JobEvent {
     pub news: JobNews,
 }
 
+/// What a run was started with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub command: String,
+    /// Each watched file with a hash of its content.
+    pub configuration: Vec<(String, String)>,
+}
+
+impl Start {
+    pub fn workload(&self) -> Fingerprint {
+        Fingerprint::of(self.configuration.iter().map(|(_, hash)| hash.as_str()).chain([self.command.as_str()]))
+    }
+
+    pub fn change_from(&self, earlier: &Self) -> Option<String> {
+        let edited = self
+            .configuration
+            .iter()
+            .find(|(path, hash)| earlier.configuration.iter().any(|old| old.0 == *path && old.1 != *hash));
+        let command = (self.command != earlier.command)
+            .then(|| format!("its command changed from `{}` to `{}`", earlier.command, self.command));
+        edited.map(|(path, _)| format!("{path} changed")).or(command)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobNews {
-    Started {
-        command: String,
-    },
+    Started(Start),
     /// `is_by_default` if the user set no limit, so that the job's past may excuse it.
     Stalled {
         quiet: Period,

@@ -1,5 +1,7 @@
 //! What incidents say, when they close, and what Daylily proposes in order to sense better.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use crate::support::*;
@@ -186,10 +188,10 @@ fn daylily_notices_its_own_decay_without_a_notice_for_what_does_not_fail() {
     world.ok(&["status"]);
     world.emit(&vec![r#"{"kind":"door.open","subject":"shed"}"#.to_owned(); 3]);
     world.ok(&["consolidate"]);
-    let subjects = |world: &World| column(&world.inbox("incident").into(), "subject");
+    let subjects = |world: &World| BTreeSet::from_iter(column(&world.inbox("incident").into(), "subject"));
     assert_eq!(
         (subjects(&world), world.notices().len()),
-        (vec!["forgotten".to_owned(), "~/reports".into(), "door.open".into()], 0)
+        (["forgotten", "~/reports", "door.open"].map(String::from).into(), 0)
     );
 
     world.ok(&["dismiss", "i1"]);
@@ -203,7 +205,7 @@ fn daylily_notices_its_own_decay_without_a_notice_for_what_does_not_fail() {
     drop(daemon);
     world.set_now("2027-06-15T06:00:00Z");
     let _daemon = world.start();
-    wait_until("the dead sensor", || subjects(&world) == [world.shown("gone.log")]);
+    wait_until("the dead sensor", || subjects(&world) == [world.shown("gone.log")].into());
     world.write("gone.log", "");
     wait_until("its recovery", || subjects(&world).is_empty());
 }
@@ -226,7 +228,7 @@ fn dismissals_lead_to_a_rule_that_still_catches_what_was_real() {
         (column(&rule["cases"], "outcome"), text(&rule["verdict"])),
         (["same", "fixed", "fixed", "fixed"].map(String::from).into(), "passed".into())
     );
-    assert_mentions(&rule["diff"], "+text = \"files vanished before transfer\"");
+    assert_mentions(text(&rule["diff"]), "+text = \"files vanished before transfer\"");
     assert!(!world.read("daylily/config.toml").contains("vanished"));
 
     world.approve(&rule);
@@ -260,7 +262,7 @@ fn a_failure_that_points_to_a_log_proposes_following_it() {
     fail_job(&world, "mirror", &format!("failed; see {}.", world.shown("logs/sync.log")));
     wait_until("the proposal", || !world.inbox("rule").is_empty());
     let sensor = world.item("rule");
-    assert_mentions(&sensor["diff"], "+path = \"~/logs/sync.log\"");
+    assert_mentions(text(&sensor["diff"]), "+path = \"~/logs/sync.log\"");
     assert_eq!(column(&sensor["cases"], "outcome"), ["same"]);
     world.approve(&sensor);
     world.append("logs/sync.log", "ERROR quota exceeded\n");

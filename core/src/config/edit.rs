@@ -34,6 +34,11 @@ pub fn tuned(text: &str, tuning: &Tuning) -> Result<String, Uneditable> {
             let (mut new, rules) = (toml_edit::ser::to_document(rule).ok()?.into_table(), tables(document, "rule")?);
             new.decor_mut().set_prefix(format!("\n# Approved as {}.\n", tuning.id));
             new.set_position(rules.get(0).and_then(Table::position));
+            rules
+                .get_mut(0)
+                .into_iter()
+                .filter(|next| next.decor().prefix().is_none_or(|it| it.as_str() == Some("")))
+                .for_each(|next| next.decor_mut().set_prefix("\n"));
             // The first rule that fits counts.
             *rules = [new].into_iter().chain(rules.iter().cloned()).collect();
         }

@@ -17,8 +17,10 @@ pub fn paths_named_in(text: &str) -> Vec<Vec<UserPath>> {
     for start in starts {
         let rest = text[start..].split(|c: char| "\"`“”’\n，。；、".contains(c)).next().unwrap_or_default();
         let word = rest.split(' ').next().unwrap_or_default();
-        let is_path =
-            word.starts_with("~/") || (word.starts_with('/') && word.trim_end_matches('/').matches('/').count() > 1);
+        let is_path = word.starts_with("~/")
+            || (word.starts_with('/')
+                && !word.starts_with("//")
+                && word.trim_end_matches('/').matches('/').count() > 1);
         if start < taken || !is_path || word.contains(['*', '?', '<', '{', '$']) {
             continue;
         }

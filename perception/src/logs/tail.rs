@@ -4,7 +4,7 @@ use std::{
     fs::File,
     io,
     os::unix::fs::FileExt,
-    path::Path,
+    path::{Path, PathBuf},
     time::{Instant, SystemTime},
 };
 
@@ -25,6 +25,8 @@ pub(super) enum Progress {
 pub(super) struct Tail {
     pub id: FileId,
     file: File,
+    /// The name that it was opened by.
+    path: PathBuf,
     modified: SystemTime,
     /// The last bytes that were read.
     overlap: Vec<u8>,
@@ -35,19 +37,20 @@ pub(super) struct Tail {
 
 impl Tail {
     pub fn at_start(path: &Path) -> io::Result<Self> {
-        Self::of(File::open(path)?)
+        Self::of(File::open(path)?, path)
     }
 
     /// The same file, from its start.
     pub fn rewound(&self) -> io::Result<Self> {
-        Ok(Self { expires: self.expires, ..Self::of(self.file.try_clone()?)? })
+        Ok(Self { expires: self.expires, ..Self::of(self.file.try_clone()?, &self.path)? })
     }
 
-    fn of(file: File) -> io::Result<Self> {
+    fn of(file: File, path: &Path) -> io::Result<Self> {
         let metadata = file.metadata()?;
         Ok(Self {
             id: FileId::of(&metadata),
             file,
+            path: path.to_owned(),
             modified: bookmark::modified(&metadata),
             overlap: Vec::new(),
             parser: Parser::default(),
@@ -115,16 +118,27 @@ impl Tail {
         let Some(fresh) = bytes.strip_prefix(&self.overlap[..]) else { return Ok(Progress::Truncated) };
         if fresh.is_empty() {
             self.parser.idle(found);
+            self.sign(found);
             return Ok(Progress::AtEnd);
         }
         self.modified = bookmark::modified(&self.file.metadata()?);
         let used = self.overlap.len() + self.parser.push(fresh, rules, found);
         self.overlap = bytes[used.saturating_sub(OVERLAP_BYTES)..used].to_vec();
+        self.sign(found);
         Ok(Progress::Advanced)
+    }
+
+    fn sign(&self, found: &mut [Finding]) {
+        for finding in found {
+            if let Finding::Error(event) = finding {
+                event.file.get_or_insert_with(|| self.path.clone());
+            }
+        }
     }
 
     /// Gives up waiting for the rest of a line or of a trace.
     pub fn finish(mut self, rules: &Rules, found: &mut Vec<Finding>) {
         self.parser.finish(rules, found);
+        self.sign(found);
     }
 }

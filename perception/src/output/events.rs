@@ -18,6 +18,8 @@ pub(crate) struct Event {
     /// When to stop waiting for more lines.
     pub due: Instant,
     pub text: String,
+    /// Which file it is from, where a pattern follows several.
+    pub file: Option<std::path::PathBuf>,
     head: String,
     /// The line of the trace that says what was thrown.
     cause: Option<String>,
@@ -55,7 +57,7 @@ impl Event {
         let head = text.lines().next().unwrap_or_default().to_owned();
         // Only a JSON record brings its whole trace at once.
         let cause = text.lines().skip(1).find(|line| names_exception(line)).map(str::to_owned);
-        Self { offset, due: stage.due(), text, head, cause, stage }
+        Self { offset, due: stage.due(), text, file: None, head, cause, stage }
     }
 
     /// Takes `line` if it continues this event.

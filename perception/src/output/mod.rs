@@ -42,9 +42,14 @@ impl Finding {
             Self::Error(event) => {
                 // The learner may be stored, so it must not see a secret either.
                 let learned = learner.learn(&redact(&event.identity()));
-                Signal::new(SignalKind::TOOL_FAILED, Source::Log, origin, now)
+                let signal = Signal::new(SignalKind::TOOL_FAILED, Source::Log, origin, now)
                     .with_text(event.text.trim())
-                    .alike_by(&learned.fingerprint.to_string())
+                    .alike_by(&learned.fingerprint.to_string());
+                // It stays alike with the same error in the pattern's other files, such as yesterday's.
+                match event.file.as_ref().filter(|_| origin.contains(['*', '?', '[', '{'])) {
+                    Some(file) => Signal { subject: redact(&file.to_string_lossy()).into_owned(), ..signal },
+                    None => signal,
+                }
             }
             Self::Sample(Sample { name, value, line }) => {
                 let signal = |kind| Signal::new(kind, Source::Log, &format!("{name} in {origin}"), now);

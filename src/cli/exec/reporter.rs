@@ -1,6 +1,7 @@
 //! Telling Daylily about a command, from a thread of its own: a home that hangs must not hold the command up.
 
 use std::{
+    fs::File,
     sync::{
         Arc, Mutex,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
@@ -10,7 +11,8 @@ use std::{
 
 use anyhow::{Context, Result};
 use daylily_core::{
-    job::{JobEvent, JobNews},
+    files::BlobId,
+    job::{JobEvent, JobNews, Start},
     run::Failure,
     units::Period,
     words::excerpt,
@@ -146,10 +148,19 @@ impl JobWatch {
     fn follow(self, line: &str, stall: Option<Period>, updates: &Receiver<Update>) -> Result<()> {
         // A full disk may be free again by the time that the job ends, and the end is what matters.
         let held = self.home.spool().hold(&self.run);
+        let settings =
+            self.home.config().ok().and_then(|mut config| config.jobs.remove(&self.name)).unwrap_or_default();
+        let configuration = settings.watch.iter().map(|path| {
+            let content = File::open(path.resolve(&self.home.user)).and_then(BlobId::of_stream);
+            (path.to_string(), content.map(|hash| hash.to_string()).unwrap_or_default())
+        });
         if held.is_ok() {
-            let _ = self.tell(JobNews::Started { command: redact(line).into_owned() });
+            let _ = self.tell(JobNews::Started(Start {
+                command: redact(line).into_owned(),
+                configuration: configuration.collect(),
+            }));
         }
-        let stall = stall.or_else(|| self.home.config().ok()?.jobs.get(&self.name)?.stall);
+        let stall = stall.or(settings.stall);
         let ending = self.until_the_end(stall, updates).context("the report was cut short")?;
         self.tell(match ending.signal(Source::Job, &self.name, self.clock.now()) {
             Some(_) if ending.failure.is_none() => JobNews::Succeeded { written: ending.written },

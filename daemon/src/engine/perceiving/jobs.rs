@@ -1,14 +1,12 @@
 //! Jobs that run elsewhere under `exec --name`, and output that has collapsed.
 
-use std::fs::File;
-
 use daylily_control::{
     absence::{Comer, Habit},
-    jobs::{Job, Running, Start, Usual},
+    jobs::{Job, Running, Usual},
 };
 use daylily_core::{
-    files::{BlobId, Entry},
-    job::{JobEvent, JobNews},
+    files::Entry,
+    job::{JobEvent, JobNews, Start},
     procedure::ProcedureName,
     run::Observation,
     tuning::Aim,
@@ -51,7 +49,7 @@ impl Engine {
         let mut running = running.unwrap_or(Running { run, since: time, has_stalled: false, is_reported_slow: false });
         let (took, mut signals) = (Period::between(running.since, time), Vec::new());
         let ending = match news {
-            JobNews::Started { command } => self.job_started(&mut job, command, time).map(|()| None)?,
+            JobNews::Started(start) => self.job_started(&mut job, start, time).map(|()| None)?,
             JobNews::Stalled { quiet, is_by_default } => {
                 running.has_stalled = true;
                 let text = format!("it has done nothing for {}, {} after it started", quiet.roughly(), took.roughly());
@@ -97,13 +95,7 @@ impl Engine {
         self.ingest(signals)
     }
 
-    fn job_started(&mut self, job: &mut Job, command: String, time: Timestamp) -> Result<()> {
-        let watched = self.host.config.jobs.get(&job.name).into_iter().flat_map(|job| &job.watch);
-        let configuration = watched.map(|path| {
-            let content = File::open(path.resolve(&self.home.user)).and_then(BlobId::of_stream);
-            (path.to_string(), content.map(|hash| hash.to_string()).unwrap_or_default())
-        });
-        let start = Start { command, configuration: configuration.collect() };
+    fn job_started(&mut self, job: &mut Job, start: Start, time: Timestamp) -> Result<()> {
         let workload = start.workload();
         let has_baseline = job.usual_is_known() || !self.series_of(&job.name)?.is_empty();
         match job.start(start) {
