@@ -22,7 +22,7 @@ pub enum Kind<'a> {
     /// Holds what follows the marker.
     Bullet(&'a str),
     Prose,
-    /// A comment, a code fence or a horizontal rule.
+    /// A comment, a code fence, front matter or a horizontal rule.
     Aside,
     /// Names the comment or code fence that hides the rest of the file.
     Unclosed(&'static str),
@@ -32,7 +32,9 @@ pub fn blocks(text: &str) -> impl Iterator<Item = Block<'_>> {
     let mut at = if text.starts_with(BOM) { BOM.len_utf8() } else { 0 };
     std::iter::from_fn(move || {
         let start = at;
-        let (kind, length) = first_block(Some(&text[start..]).filter(|rest| !rest.is_empty())?);
+        let rest = Some(&text[start..]).filter(|rest| !rest.is_empty())?;
+        let front_matter = if start <= BOM.len_utf8() { front_matter_end(rest) } else { None };
+        let (kind, length) = front_matter.map_or_else(|| first_block(rest), |end| (Kind::Aside, end));
         at += length;
         Some(Block { kind, span: start..at })
     })
@@ -50,7 +52,7 @@ fn first_block(text: &str) -> (Kind<'_>, usize) {
     match opening(line) {
         Opening::Blank => (Kind::Blank, end),
         Opening::Rule => (Kind::Aside, end),
-        Opening::Heading => (Kind::Heading(line.trim_matches(['#', ' ', '\t'])), end_past_comments(text, 0)),
+        Opening::Heading => (Kind::Heading(line.trim_matches('#').trim()), end_past_comments(text, 0)),
         Opening::Prose => (Kind::Prose, end_past_comments(text, 0)),
         Opening::Comment => match text.find(COMMENT_CLOSE) {
             Some(close) => (Kind::Aside, end_past_comments(text, close)),
@@ -89,12 +91,20 @@ fn opening(line: &str) -> Opening<'_> {
         '`' | '~' if run.len() >= 3 && !after_run.contains(run) => Opening::Fence(run),
         '#' if gap_at(run.len()) => Opening::Heading,
         '-' | '*' | '_' | '=' if is_rule() => Opening::Rule,
-        '-' | '*' | '+' if gap_at(1) => Opening::Bullet { marker: 1 },
+        '-' | '*' | '+' | '•' if gap_at(first.len_utf8()) => Opening::Bullet { marker: first.len_utf8() },
         '0'..='9' if line[digits..].starts_with(['.', ')']) && gap_at(digits + 1) => {
             Opening::Bullet { marker: digits + 1 }
         }
         _ => Opening::Prose,
     }
+}
+
+/// Note-taking editors put YAML between two `---` at the top, and its lists look like bullets.
+fn front_matter_end(text: &str) -> Option<usize> {
+    let second = line_end(text, 0);
+    let (key, _) = text[second..line_end(text, second)].split_once(':')?;
+    let opens = text[..second].trim_end() == "---" && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    opens.then(|| fence_end(text, second, "---"))?
 }
 
 fn fence_end(text: &str, mut at: usize, fence: &str) -> Option<usize> {

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use jiff::civil::Date;
 
-use super::markup::{escape, fold_whitespace, inline_comment, unescape};
+use super::markup::{BOXES, UNTIL, escape, fold_whitespace, inline_comment, unescape};
 
 const MARK_OPEN: &str = "<!-- told ";
 
@@ -30,16 +30,17 @@ impl Entry {
     /// Reads what follows a bullet's marker. A bullet without words is no entry.
     pub(super) fn read(body: &str, line: usize, span: Range<usize>) -> Option<Self> {
         let (visible, comments) = split_comments(body);
-        let (words, until, unreadable_end) = match split_end(&visible) {
-            Some((words, end)) => match end.parse() {
+        let visible = without_box(&visible);
+        let (words, until, unreadable_end) = match split_end(visible) {
+            Some((words, end)) => match end.replace(['‐', '‑', '–', '－'], "-").parse() {
                 Ok(date) => (words, Some(date), None),
-                Err(_) => (visible.as_str(), None, Some(end.to_owned())),
+                Err(_) => (visible, None, Some(end.to_owned())),
             },
-            None => (visible.as_str(), None, None),
+            None => (visible, None, None),
         };
         // A comment or an end date that the user added makes the line theirs, just as new words do.
         let learned_on = match comments[..] {
-            [comment] => read_mark(comment, &visible),
+            [comment] => read_mark(comment, visible),
             _ => None,
         };
         (!words.is_empty()).then(|| Self { text: unescape(words), until, learned_on, line, span, unreadable_end })
@@ -63,7 +64,7 @@ fn read_mark(comment: &str, visible: &str) -> Option<Date> {
     (comment == mark(visible, told_on)).then_some(told_on)
 }
 
-fn split_comments(mut body: &str) -> (String, Vec<&str>) {
+pub(super) fn split_comments(mut body: &str) -> (String, Vec<&str>) {
     let (mut visible, mut comments) = (String::new(), Vec::new());
     while let Some(comment) = inline_comment(body, body.len()) {
         visible.push_str(&body[..comment.start]);
@@ -74,9 +75,15 @@ fn split_comments(mut body: &str) -> (String, Vec<&str>) {
     (fold_whitespace(&visible), comments)
 }
 
+/// A task list's box, ticked or not, is no part of the words.
+pub(super) fn without_box(visible: &str) -> &str {
+    let rest = BOXES.iter().find_map(|mark| visible.strip_prefix(mark));
+    rest.filter(|rest| rest.is_empty() || rest.starts_with(' ')).map_or(visible, str::trim_start)
+}
+
 /// Splits "words (until end)" into the words and the end.
 pub(super) fn split_end(text: &str) -> Option<(&str, &str)> {
-    let (words, bracketed) = text.trim_end_matches(['.', '。']).strip_suffix(')')?.rsplit_once('(')?;
-    let end = bracketed.strip_prefix("until").or_else(|| bracketed.strip_prefix("Until"))?;
-    (!words.ends_with('\\')).then_some((words.trim_end(), end.trim()))
+    let (words, bracketed) = text.trim_end_matches(['.', '。']).strip_suffix([')', '）'])?.rsplit_once(['(', '（'])?;
+    let end = UNTIL.iter().find_map(|word| bracketed.strip_prefix(word))?;
+    (!words.ends_with('\\')).then_some((words.trim_end(), end.trim_start_matches([':', '：']).trim()))
 }

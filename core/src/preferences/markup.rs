@@ -1,12 +1,19 @@
 //! The markup that means something inside a line, and how told text is kept from being taken for it.
 
-use std::ops::Range;
+use std::{ops::Range, sync::LazyLock};
 
 pub const COMMENT_OPEN: &str = "<!--";
 pub const COMMENT_CLOSE: &str = "-->";
 
+pub const BOXES: [&str; 3] = ["[ ]", "[x]", "[X]"];
+/// After an opening bracket, these begin a line's end date.
+pub const UNTIL: [&str; 5] = ["until", "Until", "UNTIL", "直到", "截至"];
+
 /// Each gets Markdown's backslash in front, which renderers do not show.
-const ESCAPED: [&str; 6] = [COMMENT_OPEN, COMMENT_CLOSE, "```", "~~~", "(until", "(Until"];
+static ESCAPED: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let ends = UNTIL.iter().flat_map(|word| [format!("({word}"), format!("（{word}")]);
+    [COMMENT_OPEN, COMMENT_CLOSE, "```", "~~~"].into_iter().chain(BOXES).map(str::to_owned).chain(ends).collect()
+});
 
 /// Puts text on one line, with one space for each run of whitespace or control characters.
 pub fn fold_whitespace(text: &str) -> String {
@@ -19,6 +26,9 @@ pub fn escape(text: &str) -> String {
 }
 
 pub fn unescape(text: &str) -> String {
+    if !text.contains('\\') {
+        return text.to_owned();
+    }
     ESCAPED.iter().rev().fold(text.to_owned(), |text, token| text.replace(&format!("\\{token}"), token))
 }
 

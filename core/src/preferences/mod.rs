@@ -3,19 +3,24 @@
 //! The file is the user's. A [`Document`] is its exact text plus an index of its bullets, and every edit is a splice
 //! into that text, so whatever an edit does not name survives byte for byte.
 
+mod binding;
 mod blocks;
 mod document;
 mod entry;
 mod markup;
 mod note;
+mod outline;
 mod question;
+mod subject;
 #[cfg(test)]
 mod tests;
 
+pub use binding::{ActionKind, Amount, Binding, Per};
 pub use document::Document;
 pub use entry::Entry;
 pub use markup::fold_whitespace;
-pub use note::{InForce, Note, NoteKind, Summary};
+pub use note::{InForce, Note, NoteKind, Offer, Summary};
+pub use outline::{Passage, Role, passages};
 pub use question::{Doubt, Question};
 
 /// The file that a new home gets. It holds no preference.

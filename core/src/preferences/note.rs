@@ -9,6 +9,25 @@ pub struct Note {
     pub said_on: Date,
     /// The user said that this is a preference, so its wording is not judged.
     pub settled_lasting: bool,
+    /// What a model made of it. These are claims, which the pass checks against the words.
+    #[serde(default)]
+    pub offers: Vec<Offer>,
+}
+
+impl Note {
+    pub fn new(text: &str, said_on: Date, settled_lasting: bool) -> Self {
+        Self { text: text.to_owned(), said_on, settled_lasting, offers: Vec::new() }
+    }
+}
+
+/// A model's reading of a part of a note.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The user's own words.
+    pub quote: String,
+    pub kind: NoteKind,
+    /// The last day on which a temporary preference holds.
+    pub until: Option<Date>,
 }
 
 /// How long a note is meant to hold.

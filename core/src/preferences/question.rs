@@ -8,7 +8,7 @@ const DAYS_OPEN: i64 = 7;
 /// Something that only the user can settle. Approving it means yes; a no, or no answer, changes nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
-    /// The user's words, which a yes puts in the file.
+    /// The words that a yes puts in the file or, for [`Doubt::Unused`], takes out of it.
     pub text: String,
     pub doubt: Doubt,
     pub asked_on: Date,
@@ -24,6 +24,10 @@ pub enum Doubt {
     StillHolds,
     /// The words may take the place of the line `old`, which a yes removes.
     Replaces { old: String },
+    /// The words are not the user's. `source` is an imported file, or acts such as "3 undos of tidy".
+    Suggested { source: String },
+    /// Nothing has used this line for a long time. A yes removes it.
+    Unused,
 }
 
 impl Question {
@@ -44,6 +48,8 @@ impl fmt::Display for Question {
             Doubt::IsLasting => write!(f, "Should \"{text}\" be kept as a lasting preference?"),
             Doubt::StillHolds => write!(f, "\"{text}\" has held for a week: should it stay until you remove it?"),
             Doubt::Replaces { old } => write!(f, "Should \"{text}\" replace \"{old}\"?"),
+            Doubt::Suggested { source } => write!(f, "Should \"{text}\" be added? It is suggested by {source}."),
+            Doubt::Unused => write!(f, "Remove \"{text}\" from your preferences? It has long gone unused."),
         }
     }
 }

@@ -32,6 +32,30 @@ fn every_kind_of_bullet_counts_with_any_line_ending() {
 }
 
 #[test]
+fn what_editors_and_keyboards_make_of_a_line_reads_the_same() {
+    for line in [
+        "- [ ] No “urgent” mail (until 2027-03-10)",
+        "\t+\t[x]\tNo “urgent” mail\t(Until 2027-03-10).",
+        "-\u{a0}No\u{a0}“urgent” mail\u{a0}(until\u{a0}2027‑03‑10)\u{a0}",
+        "• No “urgent” mail（until 2027-03-10）",
+        "3)\u{3000}No “urgent” mail（直到2027-03-10）。",
+        "---\ntags:\n  - daily\n---\n* No “urgent” mail (until: 2027-03-10)",
+    ] {
+        let document = learned(line, "Tea");
+        assert_eq!(texts(&document), ["No “urgent” mail", "Tea"], "{line}");
+        assert_eq!(document.entries()[0].until, Some(DAY), "{line}");
+        assert!(document.to_string().starts_with(line));
+    }
+    assert_eq!(texts(&Document::parse("---\n- [x](y): z\n- [ ]\n---\n")), ["[x](y): z"]);
+}
+
+#[test]
+fn a_note_stored_without_offers_is_read() {
+    let stored = r#"{"text": "Tea", "said_on": "2027-03-10", "settled_lasting": true}"#;
+    assert_eq!(serde_json::from_str::<Note>(stored).unwrap(), Note::new("Tea", DAY, true));
+}
+
+#[test]
 fn comments_fences_and_lookalikes_do_not_count() {
     let file = "<!--\n- a\n-->\n````md\n```\n- b\n````\n~~~\n- c\n~~~\n* * *\n-5 degrees\n**bold**\n-\n\n\
                 prose <!--\n- d\n-->\n- kept <!-- why\n- e\n--> whole\n- `<!--` opens\n- and `-->` closes\n";
@@ -95,7 +119,10 @@ fn removing_a_bullet_does_not_join_its_neighbours() {
 
 #[test]
 fn any_told_text_reads_back_as_said_and_disturbs_no_file() {
-    const PIECES: [&str; 20] = [
+    const PIECES: [&str; 23] = [
+        "[ ] ",
+        "（直到 2027-03-14）",
+        "•",
         "<!--",
         "-->",
         "<!",
