@@ -14,6 +14,7 @@ pub mod jobs;
 pub mod kinship;
 pub mod notes;
 pub mod packages;
+pub mod preferences;
 pub mod recall;
 pub mod response;
 pub mod review;

@@ -48,6 +48,11 @@ impl Gist {
         self.terms == other.terms && self.negations == other.negations
     }
 
+    /// Equal for gists that are the [`same`](Self::same).
+    pub fn into_key(self) -> (Vec<String>, Vec<usize>) {
+        (self.terms, self.negations)
+    }
+
     /// What it is about, loosely.
     pub fn topics(&self) -> &BTreeSet<String> {
         self.topics.get_or_init(|| topics(&self.terms))

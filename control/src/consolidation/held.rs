@@ -7,29 +7,37 @@ use super::{
     compare::{Relation, relation},
     gist::Gist,
 };
-use crate::notes::{Reading, classify, preference_in};
+use crate::{
+    notes::{Reading, classify},
+    preferences::offers::{Vetted, vetted},
+};
 
 /// How long a temporary note holds after the day it was said, if it names no date.
 const DAYS_UNDATED: i64 = 7;
+/// How many questions a night may rest on a model's word alone.
+const MAX_SECOND_GUESSES: usize = 3;
 
 #[derive(Default)]
 pub struct Held<'a> {
-    pub lasting: Vec<Told>,
+    pub lasting: Vec<Told<'a>>,
     pub temporary: Vec<Temporary<'a>>,
-    pub unsure: Vec<Told>,
+    pub unsure: Vec<Told<'a>>,
     pub noise: usize,
 }
 
-/// The preference in a note.
-pub struct Told {
+/// One preference in a note.
+pub struct Told<'a> {
     pub text: String,
     pub gist: Gist,
+    pub reading: Reading,
     pub said_on: Date,
+    pub source: &'a Note,
+    /// A note that says this and nothing else, so that keeping it keeps no evidence for another line.
+    pub alone: Note,
 }
 
 pub struct Temporary<'a> {
-    pub note: &'a Note,
-    pub told: Told,
+    pub told: Told<'a>,
     pub last_day: Date,
     pub is_dated: bool,
 }
@@ -38,47 +46,66 @@ impl<'a> Held<'a> {
     pub fn sort(notes: &'a [Note]) -> Self {
         let mut notes: Vec<_> = notes.iter().collect();
         notes.sort_by_key(|note| note.said_on);
-        let mut held = Self::default();
+        let (mut held, mut second_guesses) = (Self::default(), 0);
         for note in notes {
-            let Reading { kind, until } = reading(note);
-            match kind {
-                NoteKind::None => held.noise += 1,
-                NoteKind::Unsure => held.unsure.push(Told::from(note)),
-                NoteKind::Lasting => held.add_lasting(Told::from(note)),
-                NoteKind::Temporary => held.add_temporary(note, until),
+            let found = Told::all_in(note);
+            held.noise += usize::from(found.is_empty());
+            for told in found {
+                match told.reading.kind {
+                    NoteKind::Lasting => held.add_lasting(told),
+                    NoteKind::Temporary => held.add_temporary(told),
+                    _ if !told.is_second_guess() => held.unsure.push(told),
+                    _ => {
+                        second_guesses += 1;
+                        held.unsure.extend((second_guesses <= MAX_SECOND_GUESSES).then_some(told));
+                    }
+                }
             }
         }
         held
     }
 
-    fn add_lasting(&mut self, told: Told) {
-        self.lasting.retain(|earlier| relation(&earlier.gist, &told.gist) != Relation::Contradicts);
+    fn add_lasting(&mut self, told: Told<'a>) {
+        self.lasting.retain(|earlier| !told.overrules(earlier));
         match self.lasting.iter_mut().find(|earlier| earlier.gist.same(&told.gist)) {
             Some(earlier) => earlier.said_on = told.said_on,
             None => self.lasting.push(told),
         }
     }
 
-    fn add_temporary(&mut self, note: &'a Note, until: Option<Date>) {
-        let last_day = until.unwrap_or(note.said_on.saturating_add(DAYS_UNDATED.days()));
-        let new = Temporary { note, told: Told::from(note), last_day, is_dated: until.is_some() };
-        self.temporary.retain(|earlier| !earlier.told.gist.same(&new.told.gist));
-        self.temporary.push(new);
+    fn add_temporary(&mut self, told: Told<'a>) {
+        let until = told.reading.until.map(|until| until.max(told.said_on));
+        let last_day = until.unwrap_or(told.said_on.saturating_add(DAYS_UNDATED.days()));
+        self.temporary.retain(|earlier| !earlier.told.gist.same(&told.gist) && !told.overrules(&earlier.told));
+        self.temporary.push(Temporary { told, last_day, is_dated: until.is_some() });
     }
 }
 
-fn reading(note: &Note) -> Reading {
-    if note.settled_lasting && !fold_whitespace(&note.text).is_empty() {
-        Reading { kind: NoteKind::Lasting, until: None }
-    } else {
-        classify(&note.text, note.said_on)
+impl<'a> Told<'a> {
+    pub fn all_in(note: &'a Note) -> Vec<Self> {
+        let whole = fold_whitespace(&note.text);
+        let told = |text: String, reading, offers| {
+            let alone = Note { offers, ..Note::new(&text, note.said_on, note.settled_lasting) };
+            Self { gist: Gist::of(&text), text, reading, said_on: note.said_on, source: note, alone }
+        };
+        if note.settled_lasting && !whole.is_empty() {
+            return vec![told(whole, Reading::undated(NoteKind::Lasting), Vec::new())];
+        }
+        let from_vetted =
+            |Vetted { preference, offer }| told(preference.text, preference.reading, Vec::from_iter(offer));
+        vetted(note).into_iter().map(from_vetted).collect()
     }
-}
 
-impl From<&Note> for Told {
-    fn from(note: &Note) -> Self {
-        let text =
-            if note.settled_lasting { fold_whitespace(&note.text) } else { preference_in(&note.text, note.said_on) };
-        Self { gist: Gist::of(&text), text, said_on: note.said_on }
+    /// What rests on a model's word never takes the place of anything without a question.
+    pub fn rests_on_model(&self) -> bool {
+        !self.alone.offers.is_empty()
+    }
+
+    pub fn overrules(&self, earlier: &Self) -> bool {
+        !self.rests_on_model() && relation(&earlier.gist, &self.gist) == Relation::Contradicts
+    }
+
+    fn is_second_guess(&self) -> bool {
+        self.rests_on_model() && classify(&self.source.text, self.said_on).kind == NoteKind::None
     }
 }

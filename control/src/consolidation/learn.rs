@@ -19,44 +19,53 @@ struct Line {
     gist: Gist,
 }
 
-/// `notes` neither repeat nor contradict each other.
+/// `notes` do not repeat each other, and only one that rests on a model may contradict an earlier one.
 pub fn learn(night: &mut Night, notes: &[Told], today: Date) {
     if notes.is_empty() {
         return;
     }
+    let removed = night.document.remove(|entry| is_outdated(entry, notes));
     let mut lines = lasting_lines(&night.document);
-    let outdated = |line: &mut Line| notes.iter().any(|told| line.gives_way_to(told) && line.contradicts(told));
-    let outdated: Vec<_> = lines.extract_if(.., outdated).map(|line| line.entry).collect();
-    let removed = night.document.remove(|entry| outdated.contains(entry));
     night.summary.replaced.extend(removed.into_iter().map(|entry| entry.text));
 
     for told in notes {
         if lines.iter().any(|line| line.gist.same(&told.gist)) {
             continue;
         }
-        // What still contradicts the note is the user's own line, or a newer one.
+        // What still contradicts the note is the user's own line, a newer one, or one that only a model speaks against.
         let obstacles: Vec<_> = lines.iter().filter(|line| line.contradicts(told)).collect();
-        for line in obstacles.iter().filter(|line| line.entry.learned_on.is_none()) {
+        for line in obstacles.iter().filter(|line| line.entry.learned_on.is_none_or(|day| day <= told.said_on)) {
             night.ask(&told.text, Doubt::Replaces { old: line.entry.text.clone() }, today);
         }
         if obstacles.is_empty() {
             night.document.learn(&told.text, told.said_on);
             night.summary.learned.push(told.text.clone());
+            let added = night.document.entries().iter().find(|entry| entry.text == told.text && entry.until.is_none());
+            lines.extend(added.map(Line::from));
         }
     }
 
     let lines = lasting_lines(&night.document);
     for told in notes {
-        if let Some(rival) = closest_rival(&lines, told) {
+        let is_own = |line: &Line| line.entry.text == told.text && line.entry.learned_on == Some(told.said_on);
+        let Some(own) = lines.iter().position(is_own) else { continue };
+        night.sources.push((told.text.clone(), told.source.clone()));
+        if let Some(rival) = closest_rival(&lines, own, told) {
             night.ask(&told.text, Doubt::Replaces { old: rival.entry.text.clone() }, today);
         }
     }
 }
 
+/// Whether this is a learned line that one of the notes, being no older, contradicts.
+pub fn is_outdated(entry: &Entry, notes: &[Told]) -> bool {
+    let Some(learned_on) = entry.learned_on.filter(|_| !notes.is_empty()) else { return false };
+    let gist = Gist::of(&entry.text);
+    let mut newer = notes.iter().filter(|told| learned_on <= told.said_on && !told.rests_on_model());
+    newer.any(|told| relation(&gist, &told.gist) == Relation::Contradicts)
+}
+
 /// The line that the note's own line most likely was meant to replace. One question a note is enough.
-fn closest_rival<'a>(lines: &'a [Line], told: &Told) -> Option<&'a Line> {
-    let own =
-        lines.iter().position(|line| line.entry.text == told.text && line.entry.learned_on == Some(told.said_on))?;
+fn closest_rival<'a>(lines: &'a [Line], own: usize, told: &Told) -> Option<&'a Line> {
     let earlier = lines
         .iter()
         .enumerate()
@@ -70,15 +79,17 @@ fn closest_rival<'a>(lines: &'a [Line], told: &Told) -> Option<&'a Line> {
 
 fn lasting_lines(document: &Document) -> Vec<Line> {
     let lasting = document.entries().iter().filter(|entry| entry.until.is_none());
-    lasting.map(|entry| Line { entry: entry.clone(), gist: Gist::of(&entry.text) }).collect()
+    lasting.map(Line::from).collect()
+}
+
+impl From<&Entry> for Line {
+    fn from(entry: &Entry) -> Self {
+        Self { entry: entry.clone(), gist: Gist::of(&entry.text) }
+    }
 }
 
 impl Line {
     fn contradicts(&self, told: &Told) -> bool {
         relation(&self.gist, &told.gist) == Relation::Contradicts
-    }
-
-    fn gives_way_to(&self, told: &Told) -> bool {
-        self.entry.learned_on.is_some_and(|day| day <= told.said_on)
     }
 }

@@ -4,7 +4,8 @@
 //! idempotent: given its own document and the same notes again, it changes nothing and asks the same questions.
 
 mod compare;
-mod gist;
+mod forget;
+pub(crate) mod gist;
 mod held;
 mod learn;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod vocabulary;
 use daylily_core::preferences::{Document, Doubt, InForce, Note, Question, Summary};
 use jiff::civil::Date;
 
+pub use self::forget::without_forgotten;
 use self::{
     compare::{Relation, relation},
     gist::Gist,
@@ -28,12 +30,16 @@ pub struct Night {
     pub keep: Vec<Note>,
     pub questions: Vec<Question>,
     pub summary: Summary,
+    /// The text of each line that the notes put in the file, or that an interrupted pass did, and its note.
+    pub sources: Vec<(String, Note)>,
 }
 
 /// The file's unexpired entries, then the notes that hold and are not in the file yet, with no repeats.
+/// A learned line that tonight's pass will replace is left out already.
 pub fn in_force(document: &Document, notes: &[Note], today: Date) -> Vec<InForce> {
     let held = Held::sort(notes);
-    let written = document.entries().iter().map(|entry| (&entry.text, entry.until, true));
+    let current = document.entries().iter().filter(|entry| !learn::is_outdated(entry, &held.lasting));
+    let written = current.map(|entry| (&entry.text, entry.until, true));
     let lasting = held.lasting.iter().map(|told| (&told.text, None, false));
     let temporary = held.temporary.iter().map(|note| (&note.told.text, Some(note.last_day), false));
 
@@ -59,7 +65,8 @@ pub fn in_force(document: &Document, notes: &[Note], today: Date) -> Vec<InForce
 pub fn consolidate(document: &Document, notes: &[Note], today: Date) -> Night {
     let held = Held::sort(notes);
     let summary = Summary { noise: held.noise, ..Summary::default() };
-    let mut night = Night { document: document.clone(), keep: Vec::new(), questions: Vec::new(), summary };
+    let mut night =
+        Night { document: document.clone(), keep: Vec::new(), questions: Vec::new(), summary, sources: Vec::new() };
     learn::learn(&mut night, &held.lasting, today);
 
     for told in &held.unsure {
@@ -67,7 +74,7 @@ pub fn consolidate(document: &Document, notes: &[Note], today: Date) -> Night {
     }
     for temporary in &held.temporary {
         if today <= temporary.last_day {
-            night.keep.push(temporary.note.clone());
+            night.keep.push(temporary.told.alone.clone());
             continue;
         }
         night.summary.expired.push(temporary.told.text.clone());
@@ -88,12 +95,13 @@ pub fn accept(document: &Document, question: &Question, today: Date) -> Document
     let gist = Gist::of(&question.text);
     document.remove(|entry| match &question.doubt {
         Doubt::Replaces { old } => entry.text == *old && entry.until.is_none(),
-        Doubt::IsLasting | Doubt::StillHolds => {
+        Doubt::Unused => entry.text == question.text && entry.until.is_none(),
+        Doubt::IsLasting | Doubt::StillHolds | Doubt::Suggested { .. } => {
             entry.learned_on.is_some_and(|day| day <= question.asked_on)
                 && relation(&Gist::of(&entry.text), &gist) == Relation::Contradicts
         }
     });
-    if !is_written(&document, &gist) {
+    if question.doubt != Doubt::Unused && !is_written(&document, &gist) {
         document.learn(&question.text, today);
     }
     document

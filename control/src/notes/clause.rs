@@ -52,6 +52,11 @@ impl Clause {
         self.force > Force::None || matches!(self.mood, Mood::Errand | Mood::Order | Mood::Statement)
     }
 
+    /// Whether it is an order or a ban that may reach beyond the moment.
+    pub fn is_wish(&self) -> bool {
+        self.force > Force::None && (self.mood == Mood::Order || BAN.found_in(&self.words))
+    }
+
     /// Whether it says what is wanted, unlike a bare "from now on".
     pub fn stands_alone(&self) -> bool {
         PERMANENT.strip(&self.words).is_none_or(|rest| !rest.is_empty())
@@ -64,7 +69,7 @@ pub fn clauses(sentence: &Sentence) -> Vec<Clause> {
     // A question or a report runs on through the sentence.
     let mut frame = None;
     for (index, &piece) in pieces.iter().enumerate() {
-        let words = without_fillers(piece);
+        let words = FILLER.strip_all(piece);
         if words.is_empty() {
             continue;
         }
@@ -102,13 +107,6 @@ fn split_at_joints(part: &str) -> Vec<&str> {
     let joints = tails(part).filter(|tail| JOINT.starts(tail)).map(|tail| part.len() - tail.len());
     let cuts: Vec<_> = [0].into_iter().chain(joints).chain([part.len()]).collect();
     cuts.windows(2).map(|cut| part[cut[0]..cut[1]].trim_end()).filter(|piece| !piece.is_empty()).collect()
-}
-
-fn without_fillers(mut words: &str) -> &str {
-    while let Some(rest) = FILLER.strip(words) {
-        words = rest;
-    }
-    words
 }
 
 fn mood(words: &str) -> Mood {

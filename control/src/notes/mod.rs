@@ -8,25 +8,29 @@
 mod clause;
 mod dates;
 mod horizon;
-mod lexicon;
+pub(crate) mod lexicon;
 pub(crate) mod numbers;
 pub(crate) mod phrases;
-mod sentences;
+pub(crate) mod sentences;
+mod split;
 #[cfg(test)]
 mod tests;
 mod verdict;
 pub(crate) mod words;
 
-use daylily_core::preferences::{NoteKind, fold_whitespace};
+use daylily_core::preferences::{Binding, NoteKind};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+pub use self::split::preferences_in;
 use self::{
-    clause::{Clause, Force, clauses},
-    lexicon::mood::REFERS_BACK,
+    clause::{Clause, Force, Mood, clauses},
+    horizon::horizon,
+    lexicon::time::PASSING,
     sentences::sentences,
-    verdict::verdict,
+    verdict::{verdict, verdict_on_rule},
 };
+use crate::preferences::{Force as Enforcement, force_of, rules::is_only_quiet_hours};
 
 /// A longer message is taken for pasted material, and holds no preference.
 pub const MAX_NOTE_BYTES: usize = 8 * 1024;
@@ -41,28 +45,64 @@ pub struct Reading {
     pub until: Option<Date>,
 }
 
-/// Reads `text` as said on `today`.
-pub fn classify(text: &str, today: Date) -> Reading {
-    let sentences = if text.len() <= MAX_NOTE_BYTES { sentences(text) } else { Vec::new() };
-    if sentences.iter().map(|sentence| sentence.parts.len()).sum::<usize>() > MAX_PARTS {
-        return Reading { kind: NoteKind::None, until: None };
+impl Reading {
+    pub fn undated(kind: NoteKind) -> Self {
+        Self { kind, until: None }
     }
-    verdict(&sentences.iter().map(clauses).collect::<Vec<_>>(), today)
 }
 
-/// The words worth keeping of a message that holds a preference: all but the sentences that ask for something once.
-pub(crate) fn preference_in(text: &str, today: Date) -> String {
-    let sentences = sentences(text);
-    let clauses: Vec<_> = sentences.iter().map(clauses).collect();
-    let is_separate_request = |index: usize| {
-        let leans_back = |next: &Vec<Clause>| next.iter().any(|clause| REFERS_BACK.found_in(&clause.words));
-        clauses[index].iter().any(Clause::is_request)
-            && clauses[index].iter().all(|clause| clause.force <= Force::Possible)
-            && !clauses.get(index + 1).is_some_and(leans_back)
+/// One of the preferences in a message, in the user's words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preference {
+    pub text: String,
+    pub reading: Reading,
+}
+
+/// Reads `text` as a whole, as said on `today`.
+pub fn classify(text: &str, today: Date) -> Reading {
+    let clauses = read(text);
+    let reading = verdict(&clauses, today);
+    if clauses.is_empty() {
+        return reading;
+    }
+    if reading.kind == NoteKind::Temporary {
+        // The "until" in "from 10pm until 7am" is no end.
+        return if is_only_quiet_hours(text) { Reading::undated(NoteKind::Lasting) } else { reading };
+    }
+    let is_for_good = clauses.iter().any(|clause| clause.force >= Force::Firm);
+    let as_rule = match force_of(text) {
+        // Silence for ever has to be asked for in so many words.
+        Enforcement::Enforced(bindings) if bindings.contains(&Binding::Mute { subject: None }) && !is_for_good => {
+            let until = horizon(&clauses.iter().collect::<Vec<_>>(), today).and_then(|horizon| horizon.last_day);
+            Some(Reading { kind: NoteKind::Temporary, until })
+        }
+        Enforcement::Advice => None,
+        _ if reading.kind == NoteKind::Lasting => None,
+        force => verdict_on_rule(&clauses, matches!(force, Enforcement::Enforced(_)), today),
     };
-    let kept = sentences.iter().enumerate().filter(|&(index, _)| !is_separate_request(index));
-    let kept: String = kept.map(|(_, sentence)| sentence.said).collect();
-    // What is left must be a whole rule, and must not have lost its end date.
-    let has_rule = clauses.iter().flatten().any(|clause| clause.force >= Force::Likely && clause.stands_alone());
-    fold_whitespace(if has_rule && classify(&kept, today) == verdict(&clauses, today) { &kept } else { text })
+    as_rule.unwrap_or(reading)
+}
+
+/// Whether the message is nothing but questions, errands and small talk.
+pub(crate) fn is_plain_noise(text: &str) -> bool {
+    let is_short = |clause: &Clause| clause.words.len() <= 20;
+    read(text).iter().all(|clause| match clause.mood {
+        Mood::Question | Mood::Errand => clause.force == Force::None,
+        Mood::Remark => is_short(clause),
+        _ => false,
+    })
+}
+
+/// Whether anything in the message hints at an end, or at a circumstance that passes.
+pub(crate) fn may_end(text: &str, today: Date) -> bool {
+    let clauses = read(text);
+    horizon(&clauses.iter().collect::<Vec<_>>(), today).is_some()
+        || clauses.iter().any(|clause| !clause.is_request() && PASSING.found_in(&clause.words))
+}
+
+/// Pasted material has no clauses.
+fn read(text: &str) -> Vec<Clause> {
+    let sentences = if text.len() <= MAX_NOTE_BYTES { sentences(text) } else { Vec::new() };
+    let is_pasted = sentences.iter().map(|sentence| sentence.parts.len()).sum::<usize>() > MAX_PARTS;
+    sentences.iter().filter(|_| !is_pasted).flat_map(clauses).collect()
 }

@@ -36,6 +36,21 @@ impl Phrases {
         self.each().find_map(|phrase| follow(phrase, text))
     }
 
+    /// What is left of `text` after as many of the phrases as it starts with.
+    pub fn strip_all(self, mut text: &str) -> &str {
+        while let Some(rest) = self.strip(text).filter(|rest| rest.len() < text.len()) {
+            text = rest;
+        }
+        text
+    }
+
+    /// What is left of `text` before the longest phrase that it ends with.
+    pub fn strip_end(self, text: &str) -> Option<&str> {
+        let ends = self.each().filter(|phrase| could_match(phrase, text));
+        let ends = ends.filter_map(|phrase| tails(text).find(|tail| follow(phrase, tail) == Some("")));
+        Some(text[..text.len() - ends.map(str::len).max()?].trim_end())
+    }
+
     fn each(self) -> impl Iterator<Item = &'static str> {
         self.0.split(',').map(str::trim_ascii)
     }

@@ -43,7 +43,7 @@ pub fn sentences(text: &str) -> Vec<Sentence<'_>> {
     sentences
 }
 
-fn ends_sentence(before: &str, c: char, after: &str) -> bool {
+pub fn ends_sentence(before: &str, c: char, after: &str) -> bool {
     const ABBREVIATIONS: [&str; 9] = ["e.g", "i.e", "a.m", "p.m", "vs", "Dr", "Mr", "Mrs", "Ms"];
     match c {
         '。' | '！' | '？' => true,
@@ -53,7 +53,7 @@ fn ends_sentence(before: &str, c: char, after: &str) -> bool {
     }
 }
 
-fn ends_part(before: &str, c: char, after: &str) -> bool {
+pub fn ends_part(before: &str, c: char, after: &str) -> bool {
     match c {
         '，' | '；' | '：' | '（' | '）' | '—' | '…' | ';' | '(' | ')' | '\n' => true,
         ',' | ':' => !after.starts_with(|next: char| next.is_ascii_digit() || next == '/'),
@@ -63,7 +63,7 @@ fn ends_part(before: &str, c: char, after: &str) -> bool {
 }
 
 /// The length of the quotation that `text` starts with. An apostrophe inside a word neither opens nor closes one.
-fn quotation_length(before: &str, text: &str) -> Option<usize> {
+pub fn quotation_length(before: &str, text: &str) -> Option<usize> {
     const MARKS: [(char, char); 6] = [('"', '"'), ('“', '”'), ('「', '」'), ('`', '`'), ('\'', '\''), ('‘', '’')];
     let (open, close) = MARKS.into_iter().find(|&(open, _)| text.starts_with(open))?;
     let is_letter = |c: char| c.is_ascii_alphanumeric();

@@ -58,7 +58,7 @@ fn weak_wording_and_passing_reasons_are_asked_about() {
         &[
             "Oat milk, not dairy.",
             "The lift is broken, so always book the ground floor",
-            "Never send a draft until I approve it",
+            "Never merge a branch until the tests pass",
         ],
     );
 }
@@ -117,7 +117,67 @@ fn the_request_in_a_mixed_message_is_left_out() {
         ("Put the total at the top. From now on.", "Put the total at the top. From now on."),
     ] {
         assert_eq!(classify(text, WEDNESDAY).kind, NoteKind::Lasting, "{text}");
-        assert_eq!(preference_in(text, WEDNESDAY), kept);
+        assert_eq!(parts(text), [(kept.to_owned(), NoteKind::Lasting)]);
+    }
+}
+
+fn parts(text: &str) -> Vec<(String, NoteKind)> {
+    preferences_in(text, WEDNESDAY).into_iter().map(|part| (part.text, part.reading.kind)).collect()
+}
+
+#[test]
+fn each_preference_in_a_message_stands_by_itself() {
+    use NoteKind::{Lasting, Temporary};
+    let cases: [(&str, &[(&str, NoteKind)]); 10] = [
+        (
+            "I prefer tea. Never book red-eye flights.",
+            &[("I prefer tea.", Lasting), ("Never book red-eye flights.", Lasting)],
+        ),
+        (
+            "I prefer aisle seats, and no alerts this week",
+            &[("I prefer aisle seats", Lasting), ("no alerts this week", Temporary)],
+        ),
+        ("No alerts this week. I prefer tea.", &[("No alerts this week.", Temporary), ("I prefer tea.", Lasting)]),
+        ("Find the lease and from now on always scan in colour", &[("from now on always scan in colour", Lasting)]),
+        ("I prefer tea, what is the weather in Oslo?", &[("I prefer tea", Lasting)]),
+        (
+            "帮我查一下快递，以后包裹都放前台。另外这周别安排会议。",
+            &[("以后包裹都放前台。", Lasting), ("这周别安排会议。", Temporary)],
+        ),
+        (
+            "Hi! The trip was lovely. Can you find the hotel invoice? Oh and never touch ~/taxes. Thanks!",
+            &[("never touch ~/taxes.", Lasting)],
+        ),
+        (
+            "I have a cold this week. No meetings before 10. By the way, I always want agendas as PDF.",
+            &[
+                ("I have a cold this week. No meetings before 10.", Temporary),
+                ("I always want agendas as PDF.", Lasting),
+            ],
+        ),
+        ("Never call me. Except on Fridays. Where is the lease?", &[("Never call me. Except on Fridays.", Lasting)]),
+        (
+            "Never touch ~/taxes; always ask before sending",
+            &[("Never touch ~/taxes", Lasting), ("always ask before sending", Lasting)],
+        ),
+    ];
+    for (text, expected) in cases {
+        let expected: Vec<_> = expected.iter().map(|&(text, kind)| (text.to_owned(), kind)).collect();
+        assert_eq!(parts(text), expected);
+    }
+}
+
+#[test]
+fn no_rule_is_parted_from_its_end_or_its_condition() {
+    for (text, kind) in [
+        ("I am travelling until Friday. Always text me first.", NoteKind::Temporary),
+        ("No calls this week. Always text me instead.", NoteKind::Temporary),
+        ("Until Friday, no calls, and never book lunches", NoteKind::Temporary),
+        ("Always ask first. Just for this week.", NoteKind::Temporary),
+        ("If a job fails, wake me up, and never retry", NoteKind::Lasting),
+        ("Always zip the logs. Never mail them.", NoteKind::Lasting),
+    ] {
+        assert_eq!(parts(text), [(text.to_owned(), kind)]);
     }
 }
 

@@ -11,8 +11,8 @@ use super::{
     phrases::Phrases,
 };
 
-pub fn verdict(sentences: &[Vec<Clause>], today: Date) -> Reading {
-    let message = Message(sentences.iter().flatten().collect());
+pub fn verdict(clauses: &[Clause], today: Date) -> Reading {
+    let message = Message(clauses.iter().collect());
     let has_rule = message.force() >= Force::Firm;
     let is_timed = |clause: &&Clause| !(is_history(clause) || (has_rule && is_separate_request(clause)));
     let timed: Vec<_> = message.0.iter().copied().filter(is_timed).collect();
@@ -24,6 +24,23 @@ pub fn verdict(sentences: &[Vec<Clause>], today: Date) -> Reading {
         None => message.without_horizon(),
     };
     Reading { kind, until: None }
+}
+
+/// The reading of a message that is worded as a rule that code enforces, but that [`verdict`] would drop or ask about.
+pub fn verdict_on_rule(clauses: &[Clause], is_readable: bool, today: Date) -> Option<Reading> {
+    let message = Message(clauses.iter().collect());
+    let other_requests =
+        clauses.iter().filter(|clause| clause.is_request()).count().min(clauses.len().saturating_sub(1));
+    let is_for_one_task = (other_requests > 0 || message.says(THIS_ONE)) && message.force() < Force::Firm;
+    let recurs = message.force() >= Force::Firm && message.says(CONDITION);
+    match horizon(&message.0, today).filter(|_| !recurs) {
+        _ if is_for_one_task && !is_readable => None,
+        Some(horizon) => Some(Reading { kind: NoteKind::Temporary, until: horizon.last_day }),
+        None if is_for_one_task || message.may_pass() || message.says(ONE_OFF) => {
+            Some(Reading::undated(NoteKind::Temporary))
+        }
+        None => Some(Reading::undated(NoteKind::Lasting)),
+    }
 }
 
 /// "You did it well today" dates what happened, and not what is wanted.
@@ -91,7 +108,7 @@ impl Message<'_> {
     /// Whatever follows "write a poem" is likely to be about the poem.
     fn opens_with_errand(&self) -> bool {
         let first =
-            self.0.iter().find(|clause| clause.is_request() || clause.force >= Force::Likely || is_wish(clause));
+            self.0.iter().find(|clause| clause.is_request() || clause.force >= Force::Likely || clause.is_wish());
         first.is_some_and(|clause| clause.is_request() && clause.mood != Mood::Order)
     }
 
@@ -112,15 +129,11 @@ impl Message<'_> {
     }
 
     fn has_wish(&self) -> bool {
-        self.0.iter().any(|clause| is_wish(clause))
+        self.0.iter().any(|clause| clause.is_wish())
     }
 
     /// A plain statement may be a rule, unless it stands in a story or in small talk.
     fn has_wish_or_only_statements(&self) -> bool {
         self.has_wish() || self.0.iter().all(|clause| !matches!(clause.mood, Mood::Distant | Mood::Remark))
     }
-}
-
-fn is_wish(clause: &Clause) -> bool {
-    clause.force > Force::None && (clause.mood == Mood::Order || BAN.found_in(&clause.words))
 }

@@ -10,7 +10,7 @@ fn day(number: i32) -> Date {
 }
 
 fn said(number: i32, text: &str) -> Note {
-    Note { text: text.to_owned(), said_on: day(number), settled_lasting: false }
+    Note::new(text, day(number), false)
 }
 
 fn settled(number: i32, text: &str) -> Note {
@@ -68,7 +68,7 @@ fn what_has_a_date_ends_without_a_question_or_an_edit() {
     let document = Document::parse("- Quiet (until 2027-03-14)\n");
     let night = consolidate(&document, &[said(0, "No alerts this week")], day(5));
     let summary = Summary { expired: vec!["No alerts this week".into(), "Quiet".into()], ..Summary::default() };
-    assert_eq!(night, Night { document, keep: vec![], questions: vec![], summary });
+    assert_eq!(night, Night { document, keep: vec![], questions: vec![], summary, sources: vec![] });
 }
 
 #[test]
@@ -157,4 +157,47 @@ fn missed_days_are_taken_in_order_and_an_old_note_never_beats_a_newer_line() {
     let night = consolidate(&empty(), &notes, day(3));
     assert_eq!(texts(&night.document), ["No calls before 11"]);
     assert_eq!(consolidate(&night.document, &notes[1..], day(4)).document, night.document);
+}
+
+#[test]
+fn a_mixed_message_is_the_source_of_its_line_and_only_its_temporary_part_is_kept() {
+    let notes = [said(0, "Find the lease. I prefer tea. No alerts this week.")];
+    let night = consolidate(&empty(), &notes, day(1));
+    assert_eq!(night.sources, [("I prefer tea.".to_owned(), notes[0].clone())]);
+    assert_eq!(night.keep, [said(0, "No alerts this week.")]);
+    assert_eq!(consolidate(&night.document, &notes, day(1)).sources, night.sources);
+    assert_eq!(consolidate(&empty(), &night.keep, day(2)).document, empty());
+}
+
+#[test]
+fn a_deleted_line_is_not_learned_again_and_nor_is_what_it_replaced() {
+    let notes = vec![
+        said(0, "No calls before 9"),
+        said(0, "I prefer tea. Always sign commits."),
+        said(1, "No calls before 11"),
+        said(1, "thanks!"),
+    ];
+    assert_eq!(without_forgotten(notes.clone(), &["Encrypt the laptop".into()]), notes);
+    let left = without_forgotten(notes, &["no calls before eleven".into(), "I prefer tea.".into()]);
+    assert_eq!(left, [said(0, "Always sign commits."), said(1, "thanks!")]);
+}
+
+#[test]
+fn a_contradiction_hides_a_learned_line_at_once_but_not_the_users() {
+    let mut document = Document::parse("- Always sign commits\n");
+    document.learn("No calls before 9", day(0));
+    let notes = [said(1, "No calls before 11"), said(1, "Never sign commits")];
+    let listed: Vec<_> = in_force(&document, &notes, day(1)).into_iter().map(|it| it.text).collect();
+    assert_eq!(listed, ["Always sign commits", "No calls before 11", "Never sign commits"]);
+}
+
+#[test]
+fn a_yes_adds_a_suggestion_and_removes_an_unused_line() {
+    let question = |doubt| Question { text: "Tea".into(), doubt, asked_on: day(0) };
+    let added =
+        accept(&Document::parse("- Coffee\n"), &question(Doubt::Suggested { source: "USER.md".into() }), day(0));
+    assert_eq!(texts(&added), ["Coffee", "Tea"]);
+    let pruned = accept(&added, &question(Doubt::Unused), day(0));
+    assert_eq!(texts(&pruned), ["Coffee"]);
+    assert_eq!(accept(&pruned, &question(Doubt::Unused), day(0)), pruned);
 }

@@ -151,3 +151,8 @@ pub const REFERS_BACK: Phrases = Phrases(
      ^ that/same,
      这样/这么/那样/照此",
 );
+
+/// A ban on doing something to the thing at hand.
+pub const THIS_ONE: Phrases = Phrases(
+    "^ do not !touch/notify/alert/disturb _ it/that/this/the, before you? _ it/that/this/them, ^ do not touch the",
+);

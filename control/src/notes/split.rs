@@ -1,0 +1,200 @@
+//! Takes each preference out of a message that holds several things.
+//!
+//! The message is cut wherever a new matter may begin, and what cannot stand alone is joined again. A cut must never
+//! part a rule from its end or its condition, so in doubt the words stay together.
+
+use std::ops::Range;
+
+use daylily_core::preferences::{NoteKind, fold_whitespace};
+use jiff::civil::Date;
+
+use super::{
+    Preference, classify,
+    clause::{Clause, Force, Mood},
+    lexicon::{mood::*, seams::*, time::SCENE},
+    may_end, read,
+    sentences::{ends_part, quotation_length, sentences},
+    words::normalise,
+};
+use crate::preferences::{Force as Enforcement, force_of};
+
+struct Piece {
+    span: Range<usize>,
+    words: String,
+    role: Role,
+    force: Force,
+    /// Whether it holds an end, or a circumstance that passes.
+    may_end: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Lasting,
+    Temporary,
+    Request,
+    SmallTalk,
+    /// A reason, an exception, an end or a weak wish.
+    Context,
+}
+
+/// Each preference in `text`, without the requests around it. Reading one of them again gives that one back.
+pub fn preferences_in(text: &str, today: Date) -> Vec<Preference> {
+    let reading = classify(text, today);
+    if reading.kind == NoteKind::None {
+        return Vec::new();
+    }
+    let spans = spans(text);
+    let pieces: Vec<_> = spans.iter().filter(|_| spans.len() > 1).map(|span| Piece::read(text, span, today)).collect();
+    let parts: Vec<_> = groups(&pieces, reading.kind).into_iter().map(|span| tidied(&text[span])).collect();
+    let is_smaller = |part: &String| part.len() < tidied(text).len();
+    let found: Vec<_> =
+        parts.iter().filter(|part| is_smaller(part)).flat_map(|part| preferences_in(part, today)).collect();
+    let has_lost_end =
+        reading.kind == NoteKind::Temporary && found.iter().all(|part| part.reading.kind != reading.kind);
+    if found.is_empty() || has_lost_end { vec![Preference { text: fold_whitespace(text), reading }] } else { found }
+}
+
+/// The sentences, cut again where one turns to a new matter.
+fn spans(text: &str) -> Vec<Range<usize>> {
+    let (mut cuts, mut start) = (vec![0], 0);
+    for sentence in sentences(text) {
+        let (said, mut from, mut at) = (sentence.said, 0, 0);
+        while let Some(c) = said[at..].chars().next() {
+            let before = &said[..at];
+            at += quotation_length(before, &said[at..]).unwrap_or(c.len_utf8());
+            let is_pause = ends_part(before, c, &said[at..]) && !"()（）:：".contains(c);
+            if (is_pause || c == ' ') && is_seam(&said[from..at], is_pause.then_some(c), &said[at..]) {
+                cuts.push(start + at);
+                from = at;
+            }
+        }
+        start += said.len();
+        cuts.push(start);
+    }
+    cuts.windows(2).map(|cut| cut[0]..cut[1]).collect()
+}
+
+fn is_seam(before: &str, pause: Option<char>, after: &str) -> bool {
+    const LOOK_AHEAD: usize = 60;
+    let next = normalise(&after[..after.floor_char_boundary(LOOK_AHEAD)]);
+    if next.is_empty() || (pause.is_none() && !NEW_RULE.starts(&next)) {
+        return false;
+    }
+    let earlier = read(before);
+    let is_errand = |clause: &Clause| clause.is_request() && clause.mood != Mood::Order;
+    let is_whole = earlier.iter().any(|clause| clause.stands_alone() && clause.mood != Mood::Remark);
+    let turns = matches!(pause, None | Some(';' | '；' | '\n')) || NEW_MATTER.starts(&next) || NEW_RULE.starts(&next);
+    let sets_scene = earlier.first().is_some_and(|first| SETS_SCENE.found_in(&first.words));
+    is_whole && (ASIDE.starts(&next) || (!sets_scene && (turns || earlier.iter().all(is_errand) || asks(after))))
+}
+
+/// Whether the rest of a sentence is an errand or a question.
+fn asks(text: &str) -> bool {
+    read(text).iter().all(|clause| clause.is_request() && clause.mood != Mood::Order)
+}
+
+impl Piece {
+    fn read(text: &str, span: &Range<usize>, today: Date) -> Self {
+        let said = &text[span.clone()];
+        let clauses = read(said);
+        let force = clauses.iter().filter(|clause| clause.stands_alone()).map(|clause| clause.force).max();
+        let least = if force_of(said) == Enforcement::Advice { Force::None } else { Force::Firm };
+        let force = force.unwrap_or(least).max(least);
+        let wishes = force >= Force::Likely || clauses.iter().any(Clause::is_wish);
+        let (words, may_end) = (normalise(said), may_end(said, today));
+        let role = match classify(said, today).kind {
+            NoteKind::Lasting if force >= Force::Likely || clauses.len() > 1 => Role::Lasting,
+            NoteKind::Temporary if wishes => Role::Temporary,
+            NoteKind::None if clauses.iter().any(Clause::is_request) && force <= Force::Possible => Role::Request,
+            NoteKind::None
+                if !may_end && clauses.iter().all(|clause| !clause.is_own()) && !QUALIFIES.found_in(&words) =>
+            {
+                Role::SmallTalk
+            }
+            _ => Role::Context,
+        };
+        Self { span: span.clone(), words, role, force, may_end }
+    }
+
+    fn is_rule(&self) -> bool {
+        matches!(self.role, Role::Lasting | Role::Temporary)
+    }
+
+    fn leans_back(&self) -> bool {
+        REFERS_BACK.found_in(&self.words) || LEANS_BACK.found_in(NEW_MATTER.strip_all(&self.words))
+    }
+
+    /// Whether an end elsewhere in the message is plainly not meant for this piece.
+    fn outlasts(&self, pieces: &[Piece]) -> bool {
+        let keeps_its_end = |other: &Piece| {
+            other.role == Role::Temporary && (other.span.start > self.span.start || !SCENE.starts(&other.words))
+        };
+        let mut ends = pieces.iter().filter(|other| other.may_end && other.role != Role::Request);
+        self.force == Force::Permanent
+            || (self.force == Force::Firm && (ASIDE.starts(&self.words) || ends.all(keeps_its_end)))
+    }
+}
+
+/// The stretches of the text that each hold one preference.
+fn groups(pieces: &[Piece], whole: NoteKind) -> Vec<Range<usize>> {
+    let is_bound = |piece: &Piece| piece.role == Role::Lasting && !piece.outlasts(pieces);
+    if whole == NoteKind::Temporary && pieces.iter().any(is_bound) {
+        return groups_around_end(pieces);
+    }
+    let mut groups: Vec<Range<usize>> = Vec::new();
+    // Where the words begin that the next rule needs in order to be understood.
+    let mut lead = None;
+    for (index, piece) in pieces.iter().enumerate() {
+        let previous = index.checked_sub(1).map(|index| &pieces[index]);
+        let is_aside = ASIDE.starts(&piece.words);
+        let continues =
+            !is_aside && (piece.role == Role::Context || (piece.role != Role::SmallTalk && piece.leans_back()));
+        let precedes_rule = piece.may_end && pieces.get(index + 1).is_some_and(|next| next.role == Role::Temporary);
+        match groups.last_mut().filter(|group| group.end == piece.span.start && continues) {
+            Some(group) if piece.is_rule() || !precedes_rule => group.end = piece.span.end,
+            _ if piece.is_rule() || (piece.role == Role::Context && (is_aside || piece.force >= Force::Likely)) => {
+                let leaned_on =
+                    previous.filter(|_| continues && piece.leans_back()).map(|previous| previous.span.start);
+                let lead = lead.take().filter(|_| !is_aside && piece.force < Force::Permanent);
+                groups.push(lead.or(leaned_on).unwrap_or(piece.span.start)..piece.span.end);
+            }
+            _ if piece.role == Role::Context
+                && (piece.may_end || piece.force == Force::Possible && whole != NoteKind::Lasting) =>
+            {
+                lead = lead.or(Some(piece.span.start));
+            }
+            _ if continues && piece.role == Role::Context && previous.is_some_and(|it| it.role == Role::Request) => {
+                groups.extend(
+                    previous.filter(|_| piece.leans_back()).map(|previous| previous.span.start..piece.span.end),
+                );
+            }
+            _ => {}
+        }
+    }
+    groups
+}
+
+/// One stretch for all that the message's end may be meant for, and one for each rule outside it.
+fn groups_around_end(pieces: &[Piece]) -> Vec<Range<usize>> {
+    let is_free = |piece: &Piece| piece.role == Role::Lasting && piece.outlasts(pieces) && !piece.leans_back();
+    let bound = pieces.iter().filter(|piece| !matches!(piece.role, Role::Request | Role::SmallTalk) && !is_free(piece));
+    let Some(bound) = bound.map(|piece| piece.span.clone()).reduce(|a, b| a.start..b.end) else { return Vec::new() };
+    let free = pieces.iter().filter(|piece| is_free(piece) && !bound.contains(&piece.span.start));
+    let mut groups: Vec<_> = free.map(|piece| piece.span.clone()).chain([bound.clone()]).collect();
+    groups.sort_by_key(|group| group.start);
+    groups
+}
+
+/// Without the words and marks that only joined it to the rest.
+fn tidied(text: &str) -> String {
+    let mut text = text.trim_matches(|c: char| c.is_whitespace() || ",;，；—–-".contains(c));
+    while let Some(rest) = JOINING.iter().find_map(|word| after_word(text, word)) {
+        text = rest.trim_start_matches([',', '，', ':', '：', ' ']);
+    }
+    fold_whitespace(text)
+}
+
+fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(word.len())?;
+    (start.eq_ignore_ascii_case(word) && (!word.is_ascii() || rest.starts_with([' ', ',', ':']))).then_some(rest)
+}

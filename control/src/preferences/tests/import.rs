@@ -1,0 +1,47 @@
+use daylily_core::preferences::Document;
+
+use crate::preferences::import::*;
+
+fn found(markdown: &str) -> Vec<String> {
+    suggestions(markdown, &Document::parse("- I prefer tabs\n"))
+}
+
+#[test]
+fn instructions_are_found_among_code_and_prose() {
+    let file = "---\npaths:\n  - src/**\n---\n# Orchard\n\nThis file provides guidance to an agent.\n\n\
+                A service that counts apples.\n\n@docs/style.md\n\n**Always** run the linter\nbefore you commit.\n\n\
+                ```sh\n- make all\n```\n| a | b |\n\n## Style\n- Prefer tabs.\n- In tests:\n  - no sleeps\n\
+                - See @docs/git.md\n- Log in with password=hunter2hunter2\n- [ ] Short commits\n- short commits!\n\
+                - Quiet (until 2027-03-14)\n<!-- - hidden -->\n## Never\n- push to main\n";
+    let expected =
+        ["Always run the linter before you commit.", "In tests: no sleeps", "Short commits", "Never: push to main"];
+    assert_eq!(found(file), expected);
+    assert_eq!(found(&file.replace('\n', "\r\n")), expected);
+}
+
+#[test]
+fn empty_fields_and_template_prose_are_left_out() {
+    let file = "# USER.md\n\n_Fill this in as you go._\n\n- **Name:**\n- **What to call them:** Captain\n\
+                - **Pronouns:** _(optional)_\n- **Timezone:** Not set\n- **Notes:**\n  - 喜欢简短的回答\n\n\
+                ## Context\n\n_(What should you know?)_\n\nLanguage: Dutch\nUnits: metric\n";
+    assert_eq!(
+        found(file),
+        ["What to call them: Captain", "Notes: 喜欢简短的回答", "Language: Dutch", "Units: metric"]
+    );
+}
+
+#[test]
+fn entries_between_section_signs_count_whole() {
+    let file = "The laptop runs Debian\n§\nUser likes short answers\nwith no emoji\n§\nThe lease is under § 12";
+    assert_eq!(
+        found(file),
+        ["The laptop runs Debian", "User likes short answers with no emoji", "The lease is under § 12"]
+    );
+}
+
+#[test]
+fn number_and_length_are_bounded() {
+    let rules: String = (0..300).map(|number| format!("- Rule {number}\n")).collect();
+    let found = found(&format!("- {}\n{rules}", "long ".repeat(101)));
+    assert_eq!((found.len(), found[0].as_str()), (MAX_SUGGESTIONS, "Rule 0"));
+}
