@@ -4,6 +4,7 @@
 //! one setting changed. Whatever else looks like a clash is a doubt, and both lines stay.
 
 use super::{
+    contrast::{fill_one_frame_twice, settle_different_aspects},
     gist::{Gist, is_among, is_number},
     vocabulary::*,
 };
@@ -45,11 +46,11 @@ pub fn relation(old: &Gist, new: &Gist) -> Relation {
         closeness >= CLOSE || (shared > 0 && signals_clash()) || EXCLUSIVE.iter().chain(ALTERNATIVES).any(competes);
     // Two bans can both be obeyed, unless one moves the other's limit.
     let are_bans = old.negations.first() == Some(&0) && new.negations.first() == Some(&0) && !differs_in_number;
-    if is_doubtful && !are_bans && !CASES.iter().any(|cases| name_only_different(old, new, cases)) {
-        Relation::Doubtful { closeness }
-    } else {
-        Relation::Separate
-    }
+    let are_apart = || {
+        CASES.iter().any(|cases| name_only_different(old, new, cases))
+            || (!CHANGE.found_in(&new.words) && (settle_different_aspects(old, new) || fill_one_frame_twice(old, new)))
+    };
+    if is_doubtful && !are_bans && !are_apart() { Relation::Doubtful { closeness } } else { Relation::Separate }
 }
 
 fn is_reversed(a: &Gist, b: &Gist) -> bool {

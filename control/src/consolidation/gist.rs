@@ -58,6 +58,11 @@ impl Gist {
         self.topics.get_or_init(|| topics(&self.terms))
     }
 
+    /// A bit for each of the [`ASPECTS`] that it settles.
+    pub fn aspects(&self) -> u32 {
+        ASPECTS.iter().fold(0, |bits, aspect| bits << 1 | u32::from(aspect.found_in(&self.words)))
+    }
+
     pub fn is_negative(&self) -> bool {
         !self.negations.is_empty()
     }
@@ -90,7 +95,10 @@ fn read_terms(mut rest: &str, terms: &mut Vec<String>, negations: &mut Vec<usize
 
 fn singular(word: &str) -> String {
     match (word.strip_suffix("ies"), word.strip_suffix('s')) {
-        _ if word.len() <= 3 || word.ends_with("ss") || !word.bytes().all(|b| b.is_ascii_lowercase()) => {
+        _ if word.len() <= 3
+            || ["ss", "ius"].iter().any(|end| word.ends_with(end))
+            || !word.bytes().all(|b| b.is_ascii_lowercase()) =>
+        {
             word.to_owned()
         }
         (Some(stem), _) => format!("{stem}y"),
@@ -105,7 +113,7 @@ fn topics(terms: &[String]) -> BTreeSet<String> {
     terms.iter().filter(is_word).map(|term| topic(term).to_owned()).chain(pairs).collect()
 }
 
-fn topic(term: &str) -> &str {
+pub fn topic(term: &str) -> &str {
     let stem = ["ing", "ed", "e"].into_iter().find_map(|end| term.strip_suffix(end).filter(|stem| stem.len() > 2));
     let stem = stem.unwrap_or(term);
     let is_listed = |words: &&str| words.split(' ').any(|word| word == term || word.trim_end_matches('e') == stem);

@@ -4,6 +4,7 @@
 //! idempotent: given its own document and the same notes again, it changes nothing and asks the same questions.
 
 mod compare;
+mod contrast;
 mod forget;
 pub(crate) mod gist;
 mod held;

@@ -68,10 +68,53 @@ pub const RIVALS: &[&str] = &[
     "monday tuesday wednesday thursday friday saturday sunday weekend weekday",
     "morning afternoon evening night noon midnight 早上 上午 下午 晚上",
     "hourly daily nightly weekly monthly quarterly yearly hour day week month year",
-    "sms text email slack push phone call chat signal telegram",
+    "sms text email slack push phone call chat signal telegram 微信 邮件 短信 电话",
     "python rust javascript typescript java ruby bash",
     "on off",
+    "archive delete inbox forward leave trash",
+    "colour color black grayscale greyscale",
+    "office home desk locker",
     "auto automatically manually myself ask approve approval confirm review",
+];
+
+/// What a preference can settle about its topic. Two that settle different ones do not compete.
+pub const ASPECTS: &[Phrases] = &[
+    // When, and how often.
+    Phrases(
+        "monday/tuesday/wednesday/thursday/friday/saturday/sunday/weekend/weekday/morning/afternoon/evening/night/noon,
+         mondays/tuesdays/wednesdays/thursdays/fridays/saturdays/sundays/weekends/weekdays/mornings/afternoons/evenings,
+         midnight/overnight/early/late, hourly/daily/nightly/weekly/monthly !report/reports/summary/digest, # am/pm,
+         at #,
+         every/each/a/per day/week/month/hour, 早上/上午/下午/晚上/每天/每周/每月/周末, # 点, 周/星期 一/二/三/四/五/六/日",
+    ),
+    // How long or how much.
+    Phrases(
+        "short/shorter/brief/concise/terse/long/longer/detailed/thorough/verbose/small/page/pages/sentence/sentences,
+         minute/minutes/hour/hours/days/weeks/months/year/years/characters/words/lines/bullets/paragraph/forever,
+         for/after a day/week/month, 简短/简洁/详细/分钟/小时, # 天/字/条/页",
+    ),
+    // In what form.
+    Phrases("pdf/word/docx/markdown/html/csv/excel/xlsx/spreadsheet/slides/json/format/table/tables/prose, 格式/表格"),
+    Phrases("english/chinese/german/french/spanish/italian/portuguese/dutch/japanese/language/中文/英文/英语"),
+    Phrases("formal/formally/casual/casually/informal/friendly/polite/blunt/tone/emoji/imperative/正式/随意/语气/寒暄"),
+    // By what means.
+    Phrases("sms/slack/push/phone/video/zoom/signal/telegram/whatsapp, text/email me, by text/email,
+         in person, 短信/电话/线上"),
+    // Where it goes, or lies.
+    Phrases("folder/directory/dropbox/inbox/archive, go/goes/belong/live in/into/to, 文件夹/网盘/放在/放到/存到/归档"),
+    Phrases("near/close/distance/centre/center/downtown/central/town/location/附近/离/市中心"),
+    Phrases("cheap/cheapest/budget/price/cost/euros/dollars/pounds/economy/business/便宜/预算/经济舱/商务舱"),
+    // Who decides, and who gets it.
+    Phrases("ask/asking/approve/approval/confirm/automatically/auto/manually/问我/确认/自动"),
+    Phrases("cc/bcc/抄送"),
+    // What it holds, and in what order.
+    Phrases(
+        "include/includes/contain/attach/agenda/link/label/top/bottom, need/needs/have/has/with a/an/free,
+         start/starts/end/ends/lead with, 包含/含/带/附/议程/开头",
+    ),
+    Phrases("encrypt/encrypted/unencrypted/password/加密"),
+    Phrases("name/named/rename/filename/filenames/命名/文件名"),
+    Phrases("aisle/window/靠窗/过道"),
 ];
 
 /// Two rules that name different ones of these are about different cases, however alike they sound.
@@ -130,5 +173,6 @@ pub const TOPICS: &[&str] = &[
 pub const COMMON: Phrases = Phrases(
     "in/on/at/to/for/from/with/without/as/by/and/or/but/so/if/when/whenever/before/after/out/up/it/them/they/only/every,
      go/get/keep/send/make/put/take/have/has/need/let/give/write/book/run/than/then/each/am/pm/now/this/one/can/thing,
-     anything/everything/nothing/something/about/over/under/into/more/other/there/what/time/file/day/work/home",
+     anything/everything/nothing/something/about/over/under/into/more/other/there/what/time/file/day/work/home,
+     store/save/deliver/show/set/move/come/stay/pick/choose/tell",
 );

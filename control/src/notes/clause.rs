@@ -33,6 +33,8 @@ pub enum Force {
     None,
     /// "Keep it short."
     Possible,
+    /// "Direct flights only." With a reason beside it, this may well be meant for a while.
+    Terse,
     /// "Invoices go in Finance." Beside a request, this may be a detail of that request.
     Likely,
     /// "Always ask first", "I prefer tea."
@@ -134,6 +136,7 @@ fn force(words: &str, mood: Mood) -> Force {
         Mood::Remark => Force::None,
         _ if PERMANENT.found_in(words) => Force::Permanent,
         Mood::Errand if RECURRING.found_in(words) => Force::Likely,
+        Mood::Errand if MANNER.found_in(words) => Force::Possible,
         Mood::Errand if QUALIFIER.found_in(words) && !ONE_THING.found_in(words) => Force::Possible,
         Mood::Errand => Force::None,
         _ if TASTE.found_in(words) && PICK.found_in(words) => Force::Possible,
@@ -151,6 +154,8 @@ fn force_of_order(words: &str) -> Force {
         Force::Firm
     } else if (RULE.found_in(words) || QUALIFIER.found_in(words)) && (sets_policy || !is_specific) {
         Force::Likely
+    } else if is_terse_rule(words) {
+        Force::Terse
     } else {
         match (sets_policy, KIND_OF_THING.found_in(words)) {
             (true, true) => Force::Likely,
@@ -162,11 +167,18 @@ fn force_of_order(words: &str) -> Force {
 }
 
 fn force_of_statement(words: &str) -> Force {
-    if RULE.found_in(words) || (RECURRING.found_in(words) && OWN_ROUTINE.starts(words)) {
+    let is_routine = RECURRING.found_in(words) && OWN_ROUTINE.starts(words);
+    if RULE.found_in(words) || is_routine {
         Force::Likely
+    } else if is_terse_rule(words) {
+        Force::Terse
     } else if BAN.found_in(words) || tails(words).count() >= SHORTEST_STATEMENT {
         Force::Possible
     } else {
         Force::None
     }
+}
+
+fn is_terse_rule(words: &str) -> bool {
+    [GENERIC, MANNER, TOPIC_AND_RULE].iter().any(|shapes| shapes.found_in(words)) && !OF_THE_MOMENT.found_in(words)
 }

@@ -11,6 +11,7 @@ mod horizon;
 pub(crate) mod lexicon;
 pub(crate) mod numbers;
 pub(crate) mod phrases;
+mod piece;
 pub(crate) mod sentences;
 mod split;
 #[cfg(test)]
@@ -69,18 +70,21 @@ pub fn classify(text: &str, today: Date) -> Reading {
         // The "until" in "from 10pm until 7am" is no end.
         return if is_only_quiet_hours(text) { Reading::undated(NoteKind::Lasting) } else { reading };
     }
-    let is_for_good = clauses.iter().any(|clause| clause.force >= Force::Firm);
-    let as_rule = match force_of(text) {
-        // Silence for ever has to be asked for in so many words.
-        Enforcement::Enforced(bindings) if bindings.contains(&Binding::Mute { subject: None }) && !is_for_good => {
-            let until = horizon(&clauses.iter().collect::<Vec<_>>(), today).and_then(|horizon| horizon.last_day);
-            Some(Reading { kind: NoteKind::Temporary, until })
-        }
-        Enforcement::Advice => None,
-        _ if reading.kind == NoteKind::Lasting => None,
-        force => verdict_on_rule(&clauses, matches!(force, Enforcement::Enforced(_)), today),
+    let is_enforced = |(_, force): &(_, Enforcement)| matches!(force, Enforcement::Enforced(_));
+    let rules = sentences(text).into_iter().map(|sentence| (sentence.said, force_of(sentence.said)));
+    let Some(rule) = rules.filter(|(_, force)| *force != Enforcement::Advice).max_by_key(is_enforced) else {
+        return reading;
     };
-    as_rule.unwrap_or(reading)
+    let mutes_all = matches!(&rule.1, Enforcement::Enforced(all) if all.contains(&Binding::Mute { subject: None }));
+    // Silence for ever has to be asked for in so many words.
+    if mutes_all && clauses.iter().all(|clause| clause.force < Force::Firm) {
+        let until = horizon(&clauses.iter().collect::<Vec<_>>(), today).and_then(|horizon| horizon.last_day);
+        Reading { kind: NoteKind::Temporary, until }
+    } else if reading.kind == NoteKind::Lasting {
+        reading
+    } else {
+        verdict_on_rule(&clauses, &read(rule.0), is_enforced(&rule), today).unwrap_or(reading)
+    }
 }
 
 /// Whether the message is nothing but questions, errands and small talk.

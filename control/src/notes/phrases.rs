@@ -1,4 +1,6 @@
-//! Lists of phrases that are matched straight from their text, so that they cost nothing to set up.
+//! Lists of phrases that are matched straight from their text, with a small index that is made on first use.
+
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use super::{numbers::number, words::is_han};
 
@@ -19,11 +21,25 @@ const MAX_GAP: usize = 48;
 #[derive(Clone, Copy)]
 pub struct Phrases(pub &'static str);
 
+/// Where a list's text starts and how long it is, which tells constants apart.
+type Address = (usize, usize);
+
+struct Phrase {
+    slots: &'static str,
+    is_anchored: bool,
+    /// Has the [`bit`] of each word that it can begin with.
+    openers: u128,
+}
+
 impl Phrases {
     pub fn found_in(self, text: &str) -> bool {
-        self.each().any(|phrase| match phrase.strip_prefix('^') {
-            Some(anchored) => follow(anchored, text).is_some(),
-            None => could_match(phrase, text) && tails(text).any(|tail| follow(phrase, tail).is_some()),
+        let phrases = self.each();
+        let mut tails = tails(text).chain(text.is_empty().then_some(text));
+        tails.any(|tail| {
+            let (bit, is_start) = (bit(tail), tail.len() == text.len());
+            phrases.iter().any(|phrase| {
+                phrase.openers & bit != 0 && (is_start || !phrase.is_anchored) && follow(phrase.slots, tail).is_some()
+            })
         })
     }
 
@@ -33,7 +49,8 @@ impl Phrases {
 
     /// What is left of `text` after the first phrase that it starts with.
     pub fn strip(self, text: &str) -> Option<&str> {
-        self.each().find_map(|phrase| follow(phrase, text))
+        let bit = bit(text);
+        self.each().iter().filter(|phrase| phrase.openers & bit != 0).find_map(|phrase| follow(phrase.slots, text))
     }
 
     /// What is left of `text` after as many of the phrases as it starts with.
@@ -46,13 +63,26 @@ impl Phrases {
 
     /// What is left of `text` before the longest phrase that it ends with.
     pub fn strip_end(self, text: &str) -> Option<&str> {
-        let ends = self.each().filter(|phrase| could_match(phrase, text));
-        let ends = ends.filter_map(|phrase| tails(text).find(|tail| follow(phrase, tail) == Some("")));
-        Some(text[..text.len() - ends.map(str::len).max()?].trim_end())
+        let phrases = self.each();
+        let end = tails(text).find(|tail| {
+            let bit = bit(tail);
+            phrases.iter().any(|phrase| phrase.openers & bit != 0 && follow(phrase.slots, tail) == Some(""))
+        })?;
+        Some(text[..text.len() - end.len()].trim_end())
     }
 
-    fn each(self) -> impl Iterator<Item = &'static str> {
-        self.0.split(',').map(str::trim_ascii)
+    fn each(self) -> Rc<[Phrase]> {
+        thread_local! {
+            static INDEXED: RefCell<BTreeMap<Address, Rc<[Phrase]>>> = RefCell::default();
+        }
+        let index = |phrase: &'static str| {
+            let slots = phrase.trim_ascii().trim_start_matches('^');
+            Phrase { slots, is_anchored: phrase.trim_ascii().starts_with('^'), openers: openers(slots) }
+        };
+        INDEXED.with_borrow_mut(|indexed| {
+            let entry = indexed.entry((self.0.as_ptr().addr(), self.0.len()));
+            Rc::clone(entry.or_insert_with(|| self.0.split(',').map(index).collect()))
+        })
     }
 }
 
@@ -67,10 +97,22 @@ pub fn first_word(text: &str) -> Option<(&str, &str)> {
     Some((&text[..length], text[length..].trim_ascii_start()))
 }
 
-/// A quick way out for the many phrases whose first word is nowhere in the text.
-fn could_match(phrase: &str, text: &str) -> bool {
-    let (slot, _) = first_slot(phrase);
-    slot.contains(['?', '!', '*', '_', '#']) || slot.split('/').any(|word| text.contains(word))
+/// A one-bit hash of the first word.
+fn bit(text: &str) -> u128 {
+    let word = first_word(text).map_or("", |(word, _)| word);
+    1 << word.bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 127)
+}
+
+fn openers(phrase: &str) -> u128 {
+    let (slot, later) = first_slot(phrase);
+    let any_of = |words: &str| words.split('/').fold(0, |bits, word| bits | bit(word));
+    if slot.starts_with('!') {
+        openers(later)
+    } else if slot.is_empty() || slot == ".." || slot.contains(['*', '_', '#', '$']) {
+        u128::MAX
+    } else {
+        slot.strip_suffix('?').map_or_else(|| any_of(slot), |words| any_of(words) | openers(later))
+    }
 }
 
 fn first_slot(phrase: &str) -> (&str, &str) {

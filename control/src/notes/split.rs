@@ -11,31 +11,12 @@ use jiff::civil::Date;
 use super::{
     Preference, classify,
     clause::{Clause, Force, Mood},
-    lexicon::{mood::*, seams::*, time::SCENE},
-    may_end, read,
+    lexicon::seams::*,
+    piece::{Piece, Role},
+    read,
     sentences::{ends_part, quotation_length, sentences},
     words::normalise,
 };
-use crate::preferences::{Force as Enforcement, force_of};
-
-struct Piece {
-    span: Range<usize>,
-    words: String,
-    role: Role,
-    force: Force,
-    /// Whether it holds an end, or a circumstance that passes.
-    may_end: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Lasting,
-    Temporary,
-    Request,
-    SmallTalk,
-    /// A reason, an exception, an end or a weak wish.
-    Context,
-}
 
 /// Each preference in `text`, without the requests around it. Reading one of them again gives that one back.
 pub fn preferences_in(text: &str, today: Date) -> Vec<Preference> {
@@ -76,6 +57,11 @@ fn spans(text: &str) -> Vec<Range<usize>> {
 
 fn is_seam(before: &str, pause: Option<char>, after: &str) -> bool {
     const LOOK_AHEAD: usize = 60;
+    /// Reading both sides at every comma of a longer sentence would take too long.
+    const LONGEST: usize = 400;
+    if before.len() > LONGEST {
+        return false;
+    }
     let next = normalise(&after[..after.floor_char_boundary(LOOK_AHEAD)]);
     if next.is_empty() || (pause.is_none() && !NEW_RULE.starts(&next)) {
         return false;
@@ -85,54 +71,14 @@ fn is_seam(before: &str, pause: Option<char>, after: &str) -> bool {
     let is_whole = earlier.iter().any(|clause| clause.stands_alone() && clause.mood != Mood::Remark);
     let turns = matches!(pause, None | Some(';' | '；' | '\n')) || NEW_MATTER.starts(&next) || NEW_RULE.starts(&next);
     let sets_scene = earlier.first().is_some_and(|first| SETS_SCENE.found_in(&first.words));
-    is_whole && (ASIDE.starts(&next) || (!sets_scene && (turns || earlier.iter().all(is_errand) || asks(after))))
+    is_whole
+        && (ASIDE.starts(&next)
+            || (!sets_scene && (turns || earlier.iter().all(is_errand) || (after.len() <= LONGEST && asks(after)))))
 }
 
 /// Whether the rest of a sentence is an errand or a question.
 fn asks(text: &str) -> bool {
     read(text).iter().all(|clause| clause.is_request() && clause.mood != Mood::Order)
-}
-
-impl Piece {
-    fn read(text: &str, span: &Range<usize>, today: Date) -> Self {
-        let said = &text[span.clone()];
-        let clauses = read(said);
-        let force = clauses.iter().filter(|clause| clause.stands_alone()).map(|clause| clause.force).max();
-        let least = if force_of(said) == Enforcement::Advice { Force::None } else { Force::Firm };
-        let force = force.unwrap_or(least).max(least);
-        let wishes = force >= Force::Likely || clauses.iter().any(Clause::is_wish);
-        let (words, may_end) = (normalise(said), may_end(said, today));
-        let role = match classify(said, today).kind {
-            NoteKind::Lasting if force >= Force::Likely || clauses.len() > 1 => Role::Lasting,
-            NoteKind::Temporary if wishes => Role::Temporary,
-            NoteKind::None if clauses.iter().any(Clause::is_request) && force <= Force::Possible => Role::Request,
-            NoteKind::None
-                if !may_end && clauses.iter().all(|clause| !clause.is_own()) && !QUALIFIES.found_in(&words) =>
-            {
-                Role::SmallTalk
-            }
-            _ => Role::Context,
-        };
-        Self { span: span.clone(), words, role, force, may_end }
-    }
-
-    fn is_rule(&self) -> bool {
-        matches!(self.role, Role::Lasting | Role::Temporary)
-    }
-
-    fn leans_back(&self) -> bool {
-        REFERS_BACK.found_in(&self.words) || LEANS_BACK.found_in(NEW_MATTER.strip_all(&self.words))
-    }
-
-    /// Whether an end elsewhere in the message is plainly not meant for this piece.
-    fn outlasts(&self, pieces: &[Piece]) -> bool {
-        let keeps_its_end = |other: &Piece| {
-            other.role == Role::Temporary && (other.span.start > self.span.start || !SCENE.starts(&other.words))
-        };
-        let mut ends = pieces.iter().filter(|other| other.may_end && other.role != Role::Request);
-        self.force == Force::Permanent
-            || (self.force == Force::Firm && (ASIDE.starts(&self.words) || ends.all(keeps_its_end)))
-    }
 }
 
 /// The stretches of the text that each hold one preference.
@@ -142,33 +88,24 @@ fn groups(pieces: &[Piece], whole: NoteKind) -> Vec<Range<usize>> {
         return groups_around_end(pieces);
     }
     let mut groups: Vec<Range<usize>> = Vec::new();
-    // Where the words begin that the next rule needs in order to be understood.
-    let mut lead = None;
+    // Where the circumstances begin that the next rule is for.
+    let mut scene = None;
     for (index, piece) in pieces.iter().enumerate() {
-        let previous = index.checked_sub(1).map(|index| &pieces[index]);
-        let is_aside = ASIDE.starts(&piece.words);
-        let continues =
-            !is_aside && (piece.role == Role::Context || (piece.role != Role::SmallTalk && piece.leans_back()));
-        let precedes_rule = piece.may_end && pieces.get(index + 1).is_some_and(|next| next.role == Role::Temporary);
-        match groups.last_mut().filter(|group| group.end == piece.span.start && continues) {
-            Some(group) if piece.is_rule() || !precedes_rule => group.end = piece.span.end,
-            _ if piece.is_rule() || (piece.role == Role::Context && (is_aside || piece.force >= Force::Likely)) => {
-                let leaned_on =
-                    previous.filter(|_| continues && piece.leans_back()).map(|previous| previous.span.start);
-                let lead = lead.take().filter(|_| !is_aside && piece.force < Force::Permanent);
-                groups.push(lead.or(leaned_on).unwrap_or(piece.span.start)..piece.span.end);
-            }
-            _ if piece.role == Role::Context
-                && (piece.may_end || piece.force == Force::Possible && whole != NoteKind::Lasting) =>
-            {
-                lead = lead.or(Some(piece.span.start));
-            }
-            _ if continues && piece.role == Role::Context && previous.is_some_and(|it| it.role == Role::Request) => {
-                groups.extend(
-                    previous.filter(|_| piece.leans_back()).map(|previous| previous.span.start..piece.span.end),
-                );
-            }
-            _ => {}
+        let (is_aside, is_context) = (ASIDE.starts(&piece.words), piece.role == Role::Context);
+        let leans_back = !is_aside && piece.role != Role::SmallTalk && piece.leans_back();
+        let next_is_temporary = pieces.get(index + 1).is_some_and(|next| next.role == Role::Temporary);
+        let sets_scene = !piece.is_rule() && piece.may_end && next_is_temporary;
+        let continues = (leans_back || (is_context && !is_aside)) && !sets_scene;
+        let may_be_rule = is_context && (is_aside || leans_back || piece.force >= Force::Likely);
+
+        if let Some(group) = groups.last_mut().filter(|group| continues && group.end == piece.span.start) {
+            group.end = piece.span.end;
+        } else if piece.is_rule() || (may_be_rule && !sets_scene) {
+            let scene = scene.take().filter(|_| !is_aside && piece.force < Force::Permanent);
+            let leaned_on = index.checked_sub(1).filter(|_| leans_back).map(|index| pieces[index].span.start);
+            groups.push(scene.or(leaned_on).unwrap_or(piece.span.start)..piece.span.end);
+        } else if is_context && (piece.may_end || whole != NoteKind::Lasting) {
+            scene = scene.or(Some(piece.span.start));
         }
     }
     groups

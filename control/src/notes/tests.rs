@@ -26,6 +26,11 @@ fn tastes_and_rules_last() {
             "Starting tomorrow, never print in colour.",
             "晚上十点以后别给我发通知",
             "我对花生过敏",
+            "Old drafts can be thrown away.",
+            "Ground floor rooms only",
+            "It bothers me when lists are not sorted",
+            "Be direct with me",
+            "合同按客户分类",
         ],
     );
 }
@@ -47,6 +52,9 @@ fn requests_remarks_and_other_peoples_words_are_noise() {
             "Tell Max I prefer Thursday",
             "帮我查一下明天的天气",
             "老板说以后都要写日报",
+            "I am walking to the station",
+            "The boiler is still broken",
+            "快递到了",
         ],
     );
 }
@@ -57,6 +65,8 @@ fn weak_wording_and_passing_reasons_are_asked_about() {
         NoteKind::Unsure,
         &[
             "Oat milk, not dairy.",
+            "Short texts only, I dropped my glasses",
+            "We are in a hiring freeze, never post openings",
             "The lift is broken, so always book the ground floor",
             "Never merge a branch until the tests pass",
         ],
@@ -72,6 +82,7 @@ fn an_end_without_a_date_is_temporary_however_firm_the_rule() {
             "While my arm heals I prefer voice notes",
             "I fly out tomorrow, so hold my mail until I am home",
             "So long as the line is bad, always retry",
+            "Clean up my downloads but don't touch ~/Downloads/keep",
             "暂时不用同步照片",
             "项目上线之前每天都备份两次",
         ],
@@ -128,7 +139,8 @@ fn parts(text: &str) -> Vec<(String, NoteKind)> {
 #[test]
 fn each_preference_in_a_message_stands_by_itself() {
     use NoteKind::{Lasting, Temporary};
-    let cases: [(&str, &[(&str, NoteKind)]); 10] = [
+    let cases: [(&str, &[(&str, NoteKind)]); 11] = [
+        ("The NAS was loud. Can you check it? No pings from 10pm to 7am.", &[("No pings from 10pm to 7am.", Lasting)]),
         (
             "I prefer tea. Never book red-eye flights.",
             &[("I prefer tea.", Lasting), ("Never book red-eye flights.", Lasting)],

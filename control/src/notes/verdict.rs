@@ -26,20 +26,24 @@ pub fn verdict(clauses: &[Clause], today: Date) -> Reading {
     Reading { kind, until: None }
 }
 
-/// The reading of a message that is worded as a rule that code enforces, but that [`verdict`] would drop or ask about.
-pub fn verdict_on_rule(clauses: &[Clause], is_readable: bool, today: Date) -> Option<Reading> {
-    let message = Message(clauses.iter().collect());
-    let other_requests =
-        clauses.iter().filter(|clause| clause.is_request()).count().min(clauses.len().saturating_sub(1));
-    let is_for_one_task = (other_requests > 0 || message.says(THIS_ONE)) && message.force() < Force::Firm;
-    let recurs = message.force() >= Force::Firm && message.says(CONDITION);
+/// The reading of a message that [`verdict`] would drop or ask about, though its sentence `rule` is one for code to
+/// enforce. A rule that comes with a task, as in "tidy up but don't touch this", is not meant to last.
+pub fn verdict_on_rule(clauses: &[Clause], rule: &[Clause], is_readable: bool, today: Date) -> Option<Reading> {
+    let message = Message(clauses.iter().filter(|clause| !clause.is_request()).chain(rule).collect());
+    let rule = Message(rule.iter().collect());
+    let is_task = |clause: &&&Clause| {
+        matches!(clause.mood, Mood::Order | Mood::Errand)
+            && clause.force <= Force::Possible
+            && !BAN.found_in(&clause.words)
+    };
+    let has_task = rule.0.iter().filter(is_task).any(|clause| !POLICY_VERB.starts(&clause.words)) && rule.0.len() > 1;
+    let is_for_one_task = (has_task || rule.says(THIS_ONE)) && rule.force() < Force::Firm;
+    let recurs = rule.force() >= Force::Firm && rule.says(CONDITION);
+    let may_pass = is_for_one_task || message.may_pass() || rule.says(ONE_OFF);
     match horizon(&message.0, today).filter(|_| !recurs) {
         _ if is_for_one_task && !is_readable => None,
         Some(horizon) => Some(Reading { kind: NoteKind::Temporary, until: horizon.last_day }),
-        None if is_for_one_task || message.may_pass() || message.says(ONE_OFF) => {
-            Some(Reading::undated(NoteKind::Temporary))
-        }
-        None => Some(Reading::undated(NoteKind::Lasting)),
+        None => Some(Reading::undated(if may_pass { NoteKind::Temporary } else { NoteKind::Lasting })),
     }
 }
 
@@ -70,8 +74,11 @@ impl Message<'_> {
             Force::Likely if has_request && self.opens_with_errand() => NoteKind::None,
             Force::Likely if self.may_pass() || (has_request && !self.has_condition()) => NoteKind::Unsure,
             Force::Likely => NoteKind::Lasting,
+            Force::Terse if self.gives_no_reason() && !self.may_pass() && !self.says(OCCASION) => NoteKind::Lasting,
+            Force::Terse if !has_request => NoteKind::Unsure,
+            Force::Possible if self.is_of_the_moment() => NoteKind::None,
             Force::Possible if !has_request && self.has_wish_or_only_statements() => NoteKind::Unsure,
-            Force::Possible | Force::None => NoteKind::None,
+            Force::Terse | Force::Possible | Force::None => NoteKind::None,
         }
     }
 
@@ -84,6 +91,8 @@ impl Message<'_> {
             Clarity::Stated if self.says(CONDITION) && force >= Force::Likely => NoteKind::Unsure,
             Clarity::Stated if force > Force::None || has_order || self.opens_with_end() => NoteKind::Temporary,
             Clarity::Weekday if force >= Force::Firm || self.says(RECURRING) => self.without_horizon(),
+
+            Clarity::Weekday if force == Force::Terse => NoteKind::Unsure,
             Clarity::Occasion if force == Force::Permanent && !self.says(BAN) => NoteKind::Unsure,
             _ if force >= Force::Likely || self.has_wish() || self.says(WHEREABOUTS) => NoteKind::Temporary,
             _ if self.says(JUST_FOR) && (force > Force::None || has_order) => NoteKind::Temporary,
@@ -126,6 +135,14 @@ impl Message<'_> {
     /// "Ugh, I hate printers."
     fn is_an_outburst(&self) -> bool {
         self.0.iter().any(|clause| OUTBURST.found_in(&clause.words)) && !self.has_wish()
+    }
+
+    fn gives_no_reason(&self) -> bool {
+        self.0.iter().all(|clause| clause.force == Force::Terse || clause.is_wish())
+    }
+
+    fn is_of_the_moment(&self) -> bool {
+        self.0.iter().all(|clause| clause.force == Force::None || OF_THE_MOMENT.found_in(&clause.words))
     }
 
     fn has_wish(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Brings the many ways of typing the same words down to one.
 
 /// Words that decide a reading, and that no other word is one slip away from.
-const OFTEN_MISTYPED: [&str; 7] = ["always", "until", "tomorrow", "prefer", "remember", "temporarily", "permanently"];
+const OFTEN_MISTYPED: [&str; 9] =
+    ["allergic", "everything", "always", "until", "tomorrow", "prefer", "remember", "temporarily", "permanently"];
 
 pub fn is_han(c: char) -> bool {
     matches!(c, '\u{3400}'..='\u{9fff}')
@@ -76,6 +77,7 @@ fn usual_spelling(word: &str) -> &str {
     match word {
         "till" | "til" => "until",
         "thru" => "through",
+        "nevr" | "nver" | "nvr" => "never",
         "pls" | "plz" => "please",
         "u" => "you",
         "ur" => "your",

@@ -29,7 +29,8 @@ const NO_VALUE: Phrases =
 /// Prose that tells the reader how to behave, and does not just describe a project.
 const INSTRUCTS: Phrases = Phrases(
     "always/never/must/should/prefer/prefers/preferred/avoid/please/likes/dislikes/hates/wants/expects, do not,
-     ^ use/keep/run/write/ask/follow/make/be/no/only/reply/respond/answer/call/i/user, ^ before/when/after .. you/run/use,
+     ^ use/keep/run/write/ask/follow/make/be/no/only/reply/respond/answer/call/i/user,
+     ^ before/when/after .. you/run/use,
      必须/不要/禁止/总是/一律/请/喜欢/偏好/讨厌/优先/务必/使用/希望",
 );
 /// Headings that change the sense of the bullets below them.

@@ -23,9 +23,11 @@ const ONLY_MENTIONS: Phrases = Phrases(
 );
 /// After a name, these show that it is not the first half of another: "the backup drive".
 const AFTER_NAME: Phrases = Phrases(
-    "$, is/are/should/must/shall/will/can/needs/need/has/have/goes/go/gets/get/runs/run/comes/uses/includes/starts/skips,
+    "$,
+     is/are/should/must/shall/will/can/needs/need/has/have/goes/go/gets/get/runs/run/comes/uses/includes/starts/skips,
      lists/shows/covers/keeps/does/do/as/in/on/at/to/into/with/without/by/from/every/only/always/never/not/no/and/so,
-     under/before/after/short/shorter/longer/brief/weekly/daily/monthly/earlier/later/*ed/please/procedure/job/too/going,
+     under/before/after/short/shorter/longer/brief/weekly/daily/monthly/earlier/later/*ed/please/procedure,
+     job/too/going,
      用/要/改/都/不/别/只/应/必须/请/里/中/发/放/存/加/写/以后/一律/统一/每/在/按/导出/得/需要/换",
 );
 const OPINION: Phrases = Phrases(

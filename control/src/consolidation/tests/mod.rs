@@ -132,6 +132,18 @@ fn lines_that_only_look_alike_both_stay() {
 }
 
 #[test]
+fn lines_that_can_both_be_obeyed_raise_no_question() {
+    for (first, second) in [
+        ("Send the digest on Sundays", "Write the digest in French"),
+        ("Scans go in Papers", "Tickets go in Trips"),
+        ("日报用表格", "日报每天发"),
+    ] {
+        assert_eq!(two_nights(first, second).questions, [], "{second}");
+    }
+    assert_eq!(two_nights("Scans go in Papers", "Scans go in Trips").questions.len(), 1);
+}
+
+#[test]
 fn doubt_keeps_both_until_the_user_says_yes() {
     let (first, second) = ("Send the digest in the morning", "I'd like my summary in the evening");
     let night = two_nights(first, second);

@@ -4,7 +4,8 @@ use crate::notes::phrases::Phrases;
 
 /// Openings that say nothing about the clause that follows.
 pub const FILLER: Phrases = Phrases(
-    "please/kindly/ok/okay/oh/and/but/also/then/just/honestly/actually/anyway/btw/fyi/hey/hi/well/um/hm/hmm/yeah/yes,
+    "please to, just so you know, you should know that?, for the record,
+     please/kindly/ok/okay/oh/and/but/also/then/just/honestly/actually/anyway/btw/fyi/hey/hi/well/um/hm/hmm/yeah/yes,
      recursively/quickly/otherwise/personally/frankly/seriously/plus/maybe/ps/alright/basically, so !long,
      you should/must/can/may, you need/have to, feel free to, happy for you to, by the way,
      it would be _ if you? could/would?, i would appreciate/love it? if you? could/would?, to be honest/clear,
@@ -53,9 +54,9 @@ pub const THIRD_PERSON: Phrases = Phrases(
     "^ _? people, ^ he/she/they/his/her/their/someone/somebody/people/kids/children/everyone/everybody,
      ^ most/some/many people/folks, ^ !i/we/if/when/whenever .. prefers/likes/loves/hates/dislikes/enjoys/wants,
      ^ mum/mom/dad,
-     ^ my/our/a/the _? brother/sister/mum/mom/dad/mother/father/wife/husband/partner/friend/friends/colleague,
-     ^ my/our/a/the _? colleagues/coworker/neighbour/neighbours/neighbor/neighbors/boss/manager/roommate/cousin,
-     ^ my/our/a/the _? son/daughter/uncle/aunt/grandma/grandmother/grandfather/flatmate/cat/dog/guy,
+     ^ my/our/a/the _? brother/sister/mum/mom/dad/mother/father/wife/husband/partner/friend/friends/colleague !s,
+     ^ my/our/a/the _? colleagues/coworker/neighbour/neighbours/neighbor/neighbors/boss/manager/roommate/cousin !s,
+     ^ my/our/a/the _? son/daughter/uncle/aunt/grandma/grandmother/grandfather/flatmate/cat/dog/guy !s,
      ^ 他/她/别人/人家/有人/大家, ^ 我/我们? 的/家? 同事/朋友/老板/妈/爸/哥/姐/弟/妹/室友/邻居/老婆/老公/领导",
 );
 
@@ -66,7 +67,7 @@ pub const HABIT_OF_OTHERS: Phrases =
 pub const PAST: Phrases = Phrases(
     "was/were/did/had/went/came/took/gave/saw/ate/spent/forgot/thought/bought/broke/ran/fell/knew/felt/got,
      yesterday/ago,
-     used to, last night/week/month/year/time/weekend, have never/just *ed/seen/been/heard,
+     used to, last night/week/month/year/time/weekend !s, have never/just *ed/seen/been/heard,
      ^ i/we/you/it/that/this just/finally/always/never/once/already/really? *ed/made/sent/found/left/lost/kept/met/knew,
      ^ the/my/our/that _ _? just/finally/never/already *ed, ^ the/my/our/that/only/nothing _? _? *ed $/up,
      ^ 我/我们? 以前, 小时候/曾经/昨天/昨晚/上周/上次/去年/刚才/刚刚/当年/那时/过去/上个月",
@@ -77,11 +78,13 @@ pub const REMARK: Phrases = Phrases(
     "oops/yay/phew/brb/thanks/thx/cheers/hello/sorry/nvm/finally/funny/weird, so annoying, thank you, never mind,
      no worries/problem/idea/way/rush, do not worry/bother $/about, forget it/that, as always,
      ^ good/nice/great morning/night/evening/job/work/one/catch/stuff, ^ looks/sounds/seems/feels, again $,
-     ^ it/that/this/there/here/these/those/you !should/must/never/is, ^ it/that/this/there/here is !important,
+     ^ it/that/this/there/here/these/those/you *ly? !should/must/never/is/bugs/annoys/bothers/helps/drives/really,
+     ^ it/that/this/there/here is much? !important/better/best/easier/much,
      ^ whatever $, better late, ^ i am afraid my/the/i/it/that,
      ^ i think/guess/see/hope/feel/know/mean/swear/suppose/bet,
      ^ i do/can not know/think/remember/find/believe/see/understand/get, ^ i am not sure, ^ not sure/bad/really,
-     ^ i really/just? love/like/hate it/this/that/how/you/these, ^ keep going $, ^ keep it up, ^ keep up the,
+     ^ i really/just? love/like/hate this/that/how/you/these, ^ i really/just? love/like/hate it !when/if,
+     ^ i love it when !you, ^ keep going $, ^ keep it up, ^ keep up the,
      always/keeps/keep crashes/crashing/fails/failing/breaks/breaking/freezes/freezing/hangs/drops/jams/dies/flakes,
      never works/loads/starts/ends/learn, take/takes/taking/took forever, seem/seems to,
      谢谢/多谢/好的/算了/没事/居然/竟然/真是/累死/辛苦/早上好/晚安/不错/终于, 啊/呀/啦 $,
@@ -155,4 +158,23 @@ pub const REFERS_BACK: Phrases = Phrases(
 /// A ban on doing something to the thing at hand.
 pub const THIS_ONE: Phrases = Phrases(
     "^ do not !touch/notify/alert/disturb _ it/that/this/the, before you? _ it/that/this/them, ^ do not touch the",
+);
+
+/// News of the moment, or an order about the thing at hand. Without firmer wording it is not worth a question.
+pub const OF_THE_MOMENT: Phrases = Phrases(
+    "^ i/we am/are just/still/now/finally? *ing, ^ the/my/our _ _? _? is/are still/just? *ing,
+     ^ i am
+       so/too/almost/nearly/about/back/home/here/done/late/tired/hungry/bored/stuck/lost/off/out/in/at/on/glad/ready,
+     ^ i/we will/should/might/may/could/must !not/never/only/always,
+     ^ i/we have just/already? *ed/been/lost/left/sent/got,
+     is/are still/almost/now/so/really?
+       broken/down/late/ready/done/here/back/full/empty/over/gone/closed/slow/stuck/dead,
+     is/are so/really/very/pretty/quite/too?
+       cold/hot/busy/loud/huge/terrible/awful/amazing/lovely/delicious/crazy/wrong,
+     ^ the/my/our _ _? arrives/lands/takes/looks/seems/costs/expires/sounds/smells/feels/keeps/leaves/died/let/won,
+     ^ the/my/our new/old/next, ^ back/be in/at/soon/there, ^ not now, ^ in a/the .. $, ^ on my way,
+     ^ almost/nearly/running,
+     this/that _ $, the _ one/ones, ^ try, again/now/yet/already/soon/later $, in # minutes/mins/hours/$,
+     ^ do not forget/worry/wait, ^ do not _ it/that/this/him/her, ^ leave/keep/skip/ignore/hold/use it/that/this $,
+     了 $, 好累/好饿/好冷/好热/有点/挺/真/正在/马上/快到/刚, 改到/推迟/提前到, 打个/发个/订个/买个/回个",
 );

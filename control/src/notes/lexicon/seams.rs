@@ -11,18 +11,21 @@ pub const ASIDE: Phrases = Phrases(
 pub const NEW_MATTER: Phrases = Phrases("and/also/plus/oh/but, 还有/而且/但是/不过");
 /// These begin a new rule even with no comma.
 pub const NEW_RULE: Phrases = Phrases(
-    "and/but/also please? from now on, and/but/also going forward, and/but/also in the? future, and? btw, and? by the way,
+    "and/but/also please? from now on, and/but/also going forward, and/but/also in the? future, and? btw,
+     and? by the way,
      and/also please? always/never/remember, and i prefer/always/never/hate, and no more? _, oh and, 以后/今后",
 );
 /// An opening that the whole of its sentence depends on.
 pub const SETS_SCENE: Phrases = Phrases(
-    "^ if/when/whenever/while/until/unless/for/on/in/at/during/after/before/every/each/this/next/through/since/because/as,
+    "^ if/when/whenever/while/until/unless/for/on/in/at/during/after/before/every/each/this/next/through,
+     since/because/as,
      ^ today/tomorrow/tonight, ^ 如果/要是/每/这/本/下/今天/明天/因为/在, 时候/期间/之前/的话/时 $",
 );
 /// A piece with these cannot be understood without the one before it.
 pub const LEANS_BACK: Phrases = Phrases(
     "^ except/unless/otherwise/so/then/only/not/just/especially/or/because/they/those, instead $, meanwhile/meantime,
-     ^ !i/we/when/if _ _? it/them/those, ^ i/we _ _? it/them !when/if/to, the _ one/ones $, ^ from now on $, ^ every time $,
+     ^ !i/we/when/if _ _? it/them/those, ^ i/we _ _? it/them !when/if/to, the _ one/ones $, ^ from now on $,
+     ^ every time $,
      ^ 除/否则/不然/所以/那/就/只, 它",
 );
 /// A remark with these may narrow the rule before it.

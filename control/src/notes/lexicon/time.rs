@@ -15,13 +15,15 @@ pub const ENDING: Phrases = Phrases(
        !day/night/week/weekend/morning/afternoon/evening/work/working/workday/daytime,
      this/current sprint/trip/term/semester/season/summer/winter/spring/autumn/fall/release/cycle/phase/period/round,
      for/over/through the _? summer/winter/holidays/season/trip/audit/launch/trial/move/migration/conference/break,
-     for/during/through lent/ramadan/easter/christmas, switch/go/change/revert back, back to normal/usual,
+     for/during/through/over lent/ramadan/easter/christmas, switch/go/change/revert back, back to normal/usual,
      ^ once/when/after .. is/are over/done/finished/fixed/back, run/lead up to, not yet,
-     for/on this _? project/job/visit/stay/course/gig, ahead of the/my/our, for starters, to begin with,
+     for/on this _? project/job/visit/stay/course/gig/holiday/vacation/tour/leave,
+     ^ do not .. before i/we have *ed, during _ season, ahead of the/my/our, for starters, to begin with,
      before the _? launch/release/deadline/audit/exam/exams/wedding/move/election, for the first _? week/weeks/month,
      暂时/临时/暂且/暂停/暂缓/这几天/这两天/这段/期内/这阵子/这些天/近期/最近/目前/眼下,
      期间/为止/直到/恢复/先别/先不/这学期,
      完/完成/结束/好/上线/回来/修好/到货/交付/发布/通过/出来/解决/康复/到/确定/定下来/考试/搬家 了? 之前/以前/前,
+     春节/过年/国庆/假期/开学/放假/高考/婚礼/节/年 之前/以前/前, 冲刺/测试/过渡/试点 阶段, 住/待/忙 几天, 先这样/试用期/试行/一阵/过渡,
      等 .. 再/就, 再说 $, 没 结束/完/好 就",
 );
 
@@ -40,10 +42,16 @@ pub const PASSING: Phrases = Phrases(
      is/are/s broken/down/out/away/visiting/staying/sick/ill,
      currently/lately/recovering/injured/sprained/jetlagged/pregnant, right now, jet lag,
      have/got a/the cold/flu/fever, coming up/back, mid,
-     trial/experiment/crunch/deadline/outage/surgery/renovation/pilot, these/a few days/weeks,
+     trial/experiment/crunch/deadline/outage/surgery/renovation/pilot, a/these few days/weeks, some days,
+     ^ since/because/as/now that? my/our/the _ _? is/are/has/have !always/never/usually, ^ i/we have got,
+     ^ i/we am/are in/at/on !a/the/call/strict,  ^ i/we am/are in the middle,
+     ^ i/we am/are on a _? trip/break/course/deadline/cleanse/detox/fast, in a cast/sling/boot, on crutches,
+     freeze/hospital/guests/visitors/strike/antibiotics/quarantine/exams/finals/heatwave/builders/ramadan/lent,
+     ^ _ _? season $, ^ _ _? is/s in/at the, ^ i have lost/hurt/broken/twisted, got stolen/lost/cancelled,
+     not .. yet $, on leave/holiday/vacation, in/under repair/maintenance, is/are off/closed/late/tight/unwell/abroad,
      january/february/march/april/june/july/august/september/october/november/december, this/next week/month,
      today/tonight/tomorrow,
-     感冒/生病/发烧/受伤/坏了/装修/正在/在赶/备考",
+     感冒/生病/发烧/受伤/坏了/装修/正在/在赶/备考/还没/腿伤/住院/怀孕/减肥/咳嗽/骨折/手术/放假/旺季/在修/来住/哑了/请假/休假",
 );
 
 /// The clause only says when a rule begins.

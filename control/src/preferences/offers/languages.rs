@@ -11,7 +11,8 @@ const ENGLISH: Phrases = Phrases(
 );
 const FOREIGN: Phrases = Phrases(
     "ich/mir/mich/nicht/kein/keine/und/der/das/den/ist/bitte/immer/nie/ein/eine/mit/auf/bis/zu/du,
-     je/le/la/les/des/pas/ne/et/est/une/pour/moi/mes/toujours/jamais/de/en/que/el/los/las/por/para/siempre/nunca/una/mis,
+     je/le/la/les/des/pas/ne/et/est/une/pour/moi/mes/toujours/jamais/de/en/que/el/los/las/por/para/siempre,
+     nunca/una/mis,
      il/di/che/non/mi/sempre/mai/della/gli/uma/meu/com/ik/het/een/niet/geen/altijd/jag/inte/och/jeg/ikke/og/nie/jest",
 );
 
@@ -20,18 +21,22 @@ const ENDS: Phrases = Phrases(
     "bis/heute/vorerst/vorübergehend/vorläufig/solange/während/erstmal/momentan/derzeit/zurzeit/übermorgen,
      !jeden/am/goede/guten/elke/ab _ morgen, ^ morgen,
      diese/diesen/dieser/dieses/nächste/nächsten/nächster _? woche/wochen/monat/tage/jahr/wochenende,
-     jusqu/jusque/aujourd/demain/pendant/provisoirement/temporairement, tant que/qu, pour le/l moment/instant, en attendant,
+     jusqu/jusque/aujourd/demain/pendant/provisoirement/temporairement, tant que/qu, pour le/l moment/instant,
+     en attendant,
      ce/cette/ces semaine/mois/soir/week/année/jours, semaine/mois prochain/prochaine,
      hasta/hoy/mientras/temporalmente/durante, !la _ mañana, ^ mañana, por/de ahora/momento/enquanto $/no/não/sin,
-     esta/este/estos/nesta/neste/próxima/próximo/próximos/próximas _? semana/semanas/mes/mês/días/dias/noche/noite/año/fin,
+     esta/este/estos/nesta/neste/próxima/próximo/próximos/próximas _?
+       semana/semanas/mes/mês/días/dias/noche/noite/año/fin,
      fino/finché/oggi/domani/stasera/temporaneamente, per ora/adesso, per il momento,
-     questa/questo/prossima/prossimo/prossimi _? settimana/mese/giorni/weekend, até/hoje/amanhã/enquanto/temporariamente,
+     questa/questo/prossima/prossimo/prossimi _? settimana/mese/giorni/weekend,
+     até/hoje/amanhã/enquanto/temporariamente,
      totdat/vandaag/voorlopig/tijdelijk/zolang/tot, deze/volgende/komende week/maand/dagen,
      tills/indtil/inntil/idag/imorgon/tillfälligt/midlertidig, i dag/morgon/morgen, denna/denne/här/nästa/næste/neste
        vecka/veckan/uge/uken/uka/månad/månaden/måned,
      dopóki/dziś/dzisiaj/jutro/tymczasowo, na razie, tym/przyszłym tygodniu/miesiącu, do końca/odwołania,
      до/пока/сегодня/завтра/временно, этой/этом/следующей/следующем неделе/месяце,
-     für/pour/por/per/voor/na/на _? _ tage/wochen/woche/jours/semaines/semaine/días/dias/semanas/semana/giorni/settimane/dagen/weken/dni/дня/дней",
+     für/pour/por/per/voor/na/на _? _
+       tage/wochen/woche/jours/semaines/semaine/días/dias/semanas/semana/giorni/settimane/dagen/weken/dni/дня/дней",
 );
 /// Japanese and Korean, whose words are not set apart as the rules need.
 const ENDS_WITHIN_WORDS: [&str; 24] = [
@@ -63,7 +68,8 @@ const ENDS_WITHIN_WORDS: [&str; 24] = [
 /// These may be an end, or may come round again.
 const DAYS: Phrases = Phrases(
     "montag/dienstag/mittwoch/donnerstag/freitag/samstag/sonntag/lundi/mardi/mercredi/jeudi/vendredi/samedi/dimanche,
-     lunes/martes/miércoles/jueves/viernes/sábado/domingo/lunedì/martedì/mercoledì/giovedì/venerdì/sabato/domenica/feira,
+     lunes/martes/miércoles/jueves/viernes/sábado/domingo/lunedì/martedì/mercoledì/giovedì/venerdì/sabato,
+     domenica/feira,
      maandag/dinsdag/woensdag/donderdag/vrijdag/zaterdag/zondag/曜/urlaub/vacances/vacaciones/ferie/férias/vakantie,
      januar/februar/märz/april/juni/juli/august/september/oktober/november/dezember, im/en mai,
      janvier/février/mars/avril/juin/juillet/août/septembre/octobre/novembre/décembre,
@@ -73,7 +79,8 @@ const DAYS: Phrases = Phrases(
 );
 /// A number with one of these is a time of day or a size.
 const NO_DATE: Phrases = Phrases(
-    "_ uhr/h/heures/horas/ore/uur/am/pm/時/分/min/minuten/minutes/minutos/minuti/minuter/minut/минут/%/€/euro/euros/mb/gb",
+    "_ uhr/h/heures/horas/ore/uur/am/pm/時/分/min/minuten/minutes/minutos/minuti/minuter/minut/минут/%/€/euro,
+     _ euros/mb/gb",
 );
 const EXCEPTION: Phrases = Phrases(
     "except/unless/but/only/außer/ausser/aber/nur/sauf/mais/seulement/excepto/salvo/pero/solo/sólo/tranne/eccetto/ma,
@@ -101,7 +108,7 @@ pub fn language(text: &str) -> Language {
     let is_kana = |c: char| matches!(c, '\u{3041}'..='\u{30ff}');
     let unknown_letters = words.split(' ').filter(|word| word.contains(|c: char| c.is_alphabetic() && !c.is_ascii()));
     let (english, foreign) = (count(ENGLISH), count(FOREIGN) + unknown_letters.count());
-    if text.contains(is_kana) || (foreign > english && !text.contains(is_han)) {
+    if text.contains(is_kana) || (foreign > 0 && english == 0 && !text.contains(is_han)) {
         Language::Other
     } else if text.contains(is_han) || (english > foreign && 6 * english >= tails(&words).count()) {
         Language::EnglishOrChinese

@@ -7,7 +7,10 @@ use super::{
     languages::{End, Language, end_in, language},
     quotation::sentences_quoted,
 };
-use crate::notes::{MAX_NOTE_BYTES, Preference, Reading, classify, is_plain_noise, may_end, preferences_in};
+use crate::{
+    notes::{MAX_NOTE_BYTES, Preference, Reading, classify, is_plain_noise, may_end, preferences_in},
+    preferences::{Force, force_of},
+};
 
 /// How sure the rules are of a note, which is how little a model may say about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +34,10 @@ pub struct Vetted {
 
 impl Standing {
     pub fn of(note: &Note) -> Self {
-        if note.settled_lasting || note.text.len() > MAX_NOTE_BYTES {
+        if note.settled_lasting
+            || note.text.len() > MAX_NOTE_BYTES
+            || matches!(force_of(&note.text), Force::Enforced(_))
+        {
             return Self::Settled;
         }
         match (language(&note.text), classify(&note.text, note.said_on).kind) {

@@ -22,7 +22,8 @@ const BEFORE: Phrases = Phrases("before you? ever?, prior to");
 const NEVER: Phrases = Phrases("never ever?, do not ever?, not ever?, no, nothing gets/is");
 const UNASKED: Phrases = Phrases(
     "without first? asking/confirming/permission/approval/confirmation/consent, without first? checking with me,
-     without my _? ok/okay/approval/permission/confirmation/consent/say/go, unless/until i have? say/approve/confirm/agree,
+     without my _? ok/okay/approval/permission/confirmation/consent/say/go,
+     unless/until i have? say/approve/confirm/agree,
      unless/until i have? approved/confirmed/agreed, before asking, unless you ask",
 );
 const NEEDS_APPROVAL: Phrases =

@@ -25,7 +25,8 @@ pub const LIMITING: Phrases = Phrases(
 
 const OPENING: Phrases = Phrases(
     "please/kindly/ok/okay/oh/and/but/also/so/just/btw/hey/daylily/actually/seriously/always/definitely/absolutely,
-     by the way, new/house? rule, note/important/reminder, remember to/that?, make/be sure to/you, can/could/would/will you,
+     by the way, new/house? rule, note/important/reminder, remember to/that?, make/be sure to/you,
+     can/could/would/will you,
      you should/must/shall/may/will/can, you need/have to, i want/need you to, i would like you to,
      from now/here on, going forward, in the? future, as a rule, by default, whatever you do, no matter what,
      请你/请/麻烦/另外/还有/对了/记住/记得/你/以后/今后/永远/一律/始终/总是/千万/绝对/一定要/务必/先/都, 从 现在/今天 起/开始",
@@ -116,16 +117,18 @@ fn belong_together(first: &str, second: &str) -> bool {
 }
 
 fn trimmed(mut words: &str) -> (&str, bool) {
+    const MOST_TRIMS: usize = 12;
     let mut has_stretch = false;
-    loop {
+    for _ in 0..MOST_TRIMS {
         if let Some(rest) = OPENING.strip(words).or_else(|| CLOSING.strip_end(words)) {
             words = rest;
         } else if let Some(rest) = without_stretch(words) {
             (words, has_stretch) = (rest, true);
         } else {
-            return (words, has_stretch);
+            break;
         }
     }
+    (words, has_stretch)
 }
 
 fn without_stretch(words: &str) -> Option<&str> {

@@ -10,7 +10,8 @@ use crate::notes::{
 const DAY: i16 = 24 * 60;
 const NOON: i16 = 12 * 60;
 
-const FROM: Phrases = Phrases("every/each day/night, daily/nightly/between/from/after/are/is/at, 每天/每晚/从/在");
+const FROM: Phrases =
+    Phrases("every/each day/night, at night, overnight/daily/nightly/between/from/after/are/is/at, 每天/每晚/从/在");
 const TO: Phrases = Phrases("and/or before, and/to/until/through/~/～, 到/至, 第二天/次日");
 const AFTER_RANGE: Phrases = Phrases("every/each day/night, daily/nightly, local/my time, 之间/期间/这段时间");
 

@@ -37,7 +37,8 @@ const NEVER_ENDS: &str = "the line does not say from which day its end is counte
 
 /// A clause that only says why, and so takes nothing away from a rule.
 const REASON: Phrases = Phrases(
-    "i/we am/are/have/need/sleep/know/go/get/will/work, it/they/that/those/these/there, because/since/as/thanks/thank/thx,
+    "i/we am/are/have/need/sleep/know/go/get/will/work, it/they/that/those/these/there,
+     because/since/as/thanks/thank/thx,
      too, the/my .. is/are, 我/因为/太/谢谢/那/它",
 );
 

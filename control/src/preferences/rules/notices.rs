@@ -49,7 +49,8 @@ const NOT_WANTED: Phrases = Phrases(
 );
 /// No notice carries these as its name.
 const NOT_A_NAME: Phrases = Phrases(
-    "it/that/this/these/those/them/me/you/anything/everything/something/things/stuff/every/each/such/same/which/not/is/are,
+    "it/that/this/these/those/them/me/you/anything/everything/something/things/stuff/every/each/such/same,
+     which/not/is/are,
      minor/trivial/small/little/routine/low/noisy/loud/annoying/duplicate/false/*ful/*less/*ant/unnecessary/many,
      phone/watch/email/slack/sms/push/desktop/sound/popup/at/in/between/until/to/hour/hours/minutes/day/days/week/now,
      meetings/vacation/holiday/bit, 这/那/小事/无关/手机/邮件/时/太多",
@@ -76,7 +77,7 @@ pub fn read(clause: &Clause) -> Read {
         _ if rest.is_empty() || names_a_time(rest) => Err(NO_HOURS),
         (_, Some(subject)) => mutes(subject, clause),
         _ if !rest.is_ascii() => mutes(rest, clause),
-        _ if LIMITING.found_in(rest) || Phrases("at/in/with/that/until/over/via/by").starts(rest) => Err(NO_SUBJECT),
+        _ if LIMITING.found_in(rest) || Phrases("at/in/that/until/over/via/by").starts(rest) => Err(NO_SUBJECT),
         _ => return None,
     })
 }
@@ -84,7 +85,7 @@ pub fn read(clause: &Clause) -> Read {
 /// If the words begin by asking for no notices: whether they say so outright, and the words after that.
 fn hushed(words: &str) -> Option<(bool, &str)> {
     let outright = DO_NOT_NOTIFY.strip(words).or_else(|| NOTICES.strip(STOP.strip(words)?));
-    let about = || NOT_HEAR.strip(words).filter(|rest| Phrases("about").starts(rest));
+    let about = || NOT_HEAR.strip(words).filter(|rest| Phrases("about !your/how/what").starts(rest));
     let hinted = || DO_NOT_DISTURB.strip(words).or_else(about).map(|rest| (false, rest));
     // "别提醒我" fits both, and is the milder.
     match (outright, hinted()) {

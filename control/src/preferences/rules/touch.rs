@@ -13,7 +13,8 @@ const ONE_ACTION: &str = "a path can be hidden, but not kept from one action alo
                           or \"Always ask before deleting\"";
 
 const NEVER: Phrases = Phrases(
-    "never ever?, do not ever?, not ever/to?, are not allowed? to, are never to, i do not want you to?,
+    "never ever?, do not ever?, not ever/to?, you? are not allowed/permitted? to, you? are never to,
+     i do not want you to?,
      under no circumstances should? you?, nothing/nobody may/should/can, no one may/should/can,
      不要/别/不许/不准/不得/禁止/严禁/勿/不能/不可以/不可/绝不/不 再/去?",
 );
@@ -32,7 +33,8 @@ const KEEP_OUT: Phrases = Phrases(
 );
 const OFF_LIMITS: Phrases = Phrases(
     "is/are/stays/remains? strictly/completely/totally? off limits to/for? you?, is/are? out of bounds,
-     is/are a? no go zone/area?, is/are forbidden/untouchable, is/are/must/should not/never to? be touched/accessed/read,
+     is/are a? no go zone/area?, is/are forbidden/untouchable,
+     is/are/must/should not/never to? be touched/accessed/read,
      是? 禁区, 都/绝对/千万/永远/一律? 不要/别/不许/不准/不能/禁止/不可以 碰/动/访问/读取",
 );
 const BEFORE_PATH: Phrases = Phrases(
@@ -71,7 +73,9 @@ pub fn read(clause: &Clause) -> Read {
 fn forbidden(words: &str) -> Option<&str> {
     let left_alone = || Phrases("alone/untouched/be").strip_end(Phrases("leave").strip(words)?);
     let with_condition = || {
-        let is_ban = Phrases("^ leave .. alone/untouched, ^ somepath is/are off limits").found_in(words);
+        let is_ban =
+            Phrases("^ leave .. alone/untouched, ^ somepath is/are off limits, ^ keep somepath private/hidden")
+                .found_in(words);
         is_ban.then_some(words)
     };
     let is_plain = |subject: &&str| !Phrases("not/no/never/nothing/was/were/be/is/不/没").found_in(subject);

@@ -36,7 +36,7 @@ fn lines_sent(texts: &[&str]) -> Vec<String> {
 
 #[test]
 fn only_open_notes_are_sent_and_in_small_prompts() {
-    assert_eq!(prompts(&notes(&["I prefer tea", "No alerts this week", "thanks!", "Where is the lease?"])), []);
+    assert_eq!(prompts(&notes(&["I prefer café crème", "No alerts this week", "thanks!", "Where is the lease?"])), []);
     let long = "Ich mag \"kurze\" Antworten. ".repeat(40);
     let sent = prompts(&notes(&[long.as_str(); 12]));
     assert_eq!(sent.len(), 3);

@@ -34,6 +34,7 @@ fn paths() {
         never touch ~/taxes: ~/taxes is off limits | Leave ~/taxes alone | You must not read or modify anything in ~/taxes
         never touch ~/taxes: Stay out of my ~/taxes folder, it's private | Don't touch ~/taxes until Friday
         never touch ~/taxes: **Never** touch **~/taxes** | ~/taxes must not be touched | 别动~/taxes目录里的文件
+        never touch ~/taxes: You are not allowed to access ~/taxes
         never touch /mnt/photos; never touch ~/My Documents: Keep out of /mnt/photos and `~/My Documents`
         never touch ~/a; never touch ~/.ssh; never touch /b: Never access ~/a, ~/.ssh, or /b.
         never touch ~/税务: 不要碰 ~/税务 | 以后千万别动~/税务里的东西。 | ~/税务不要碰
@@ -97,6 +98,7 @@ fn asking() {
         ask before running commands: Confirm before running shell commands | 执行命令前先问我
         ask before deleting; ask before sending; ask before changing files: Ask before deleting, moving or sending files
         ask before the results of tidy land: Ask before the results of `tidy` land. | tidy 的结果生效前先问我
+        ask before deleting; ask before changing files: Ask before deleting, or changing files
         unreadable: Always ask before booking a flight | Ask before changing my calendar
         advice: You don't need to ask before deleting | Don't ask before deleting | Never ask before sending
         advice: Delete old logs without asking | No need to ask before deleting | Before deleting, don't ask me
