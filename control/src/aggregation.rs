@@ -129,6 +129,7 @@ pub fn open(id: IncidentId, tally: Tally, now: Timestamp) -> Option<Incident> {
         has_passed: false,
         context: Vec::new(),
         response: Response::Watch,
+        model_repair: None,
     };
     for signal in tally.examples {
         join(&mut incident, signal, now);

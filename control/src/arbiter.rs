@@ -21,9 +21,21 @@ pub fn advance(task: &mut Task, to: TaskState, now: Timestamp, why: &str) -> Res
         (task.state, to),
         (Queued | WaitingUntil(_) | WaitingForUser, Running | Cancelled)
             | (Queued, WaitingUntil(_))
-            | (Running, Queued | WaitingUntil(_) | WaitingForUser | Done | Failed | Cancelled)
+            | (Queued | WaitingUntil(_), WaitingForUser | Paused)
+            | (WaitingForUser | Paused, Queued | Cancelled)
+            | (Running, Queued | WaitingUntil(_) | WaitingForUser | Paused | Done | Failed | Cancelled)
     );
     if !is_possible {
+        return Err(Impossible { task: task.id, from: task.state, to });
+    }
+    task.state = to;
+    task.note(now, format!("{to}: {why}"));
+    Ok(())
+}
+
+/// The one way back for a task that is over: the user follows it up, or rewinds it.
+pub fn reopen(task: &mut Task, to: TaskState, now: Timestamp, why: &str) -> Result<(), Impossible> {
+    if task.state == TaskState::Running || !matches!(to, TaskState::Queued | TaskState::Paused) {
         return Err(Impossible { task: task.id, from: task.state, to });
     }
     task.state = to;

@@ -3,17 +3,21 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use daylily_core::{
+    errand::{Draft, Purpose},
     id::TaskId,
     procedure::{Manifest, ProcedureName},
-    task::{Run, Task, TaskState, Trigger},
+    task::{Run, Task, TaskState, Trigger, Work},
     units::Period,
 };
 use daylily_signal_schema::Fingerprint;
 use jiff::Timestamp;
 
 pub const MAX_RUNNING: usize = 4;
-/// An investigation waits this long at most for its procedure's queue to empty, so that it sees all the failures.
-const INVESTIGATION_PATIENCE: Period = Period::seconds(60);
+/// How long others go first. Work that has waited this long counts as much as a new request of the user's.
+const TRIGGER_HANDICAP: Period = Period::seconds(20);
+const LIFECYCLE_HANDICAP: Period = Period::seconds(60);
+/// Heavy work waits this long at most for the machine to calm down.
+const HEAVY_PATIENCE: Period = Period::seconds(30 * 60);
 
 /// As much of an open task as dispatch needs.
 #[derive(Clone, Debug)]
@@ -31,7 +35,11 @@ pub enum Origin {
     Schedule,
     Signal(Fingerprint),
     OtherTrigger,
+    /// Its steps have places of their own, and one of them may be a run that needs a place here.
+    Errand,
     Incident,
+    /// A model's work on a procedure, which nobody is waiting for.
+    Draft,
 }
 
 impl From<&Task> for Ticket {
@@ -41,7 +49,12 @@ impl From<&Task> for Ticket {
             Some(Trigger::Schedule { .. }) => Origin::Schedule,
             Some(Trigger::Signal { signal }) => Origin::Signal(signal.fingerprint),
             Some(_) => Origin::OtherTrigger,
-            None => Origin::Incident,
+            None => match &task.work {
+                Work::Errand(_) => Origin::Errand,
+                Work::Draft(Draft { purpose: Purpose::Request(_), .. }) => Origin::User,
+                Work::Draft(_) => Origin::Draft,
+                _ => Origin::Incident,
+            },
         };
         Self {
             task: task.id,
@@ -53,20 +66,34 @@ impl From<&Task> for Ticket {
     }
 }
 
-/// The next task to start, of open ones in order of creation. `writes` gives a procedure's write grants.
-///
-/// The user's requests go first. Runs that could write the same file do not overlap, and neither do those of one
-/// procedure, whose triggered runs also keep their order.
-pub fn next(tickets: &[&Ticket], writes: impl Fn(&ProcedureName) -> Vec<PathBuf>, now: Timestamp) -> Option<TaskId> {
-    let running: Vec<_> = tickets.iter().filter(|ticket| ticket.state == TaskState::Running).collect();
-    if running.len() >= MAX_RUNNING {
-        return None;
+impl Ticket {
+    fn is_run(&self) -> bool {
+        !matches!(self.origin, Origin::Errand | Origin::Incident | Origin::Draft)
     }
-    let busy = running
-        .iter()
-        .filter(|ticket| ticket.origin != Origin::Incident)
-        .filter_map(|ticket| ticket.procedure.as_ref());
-    let busy: HashSet<_> = busy.collect();
+
+    fn turn_at(&self) -> Timestamp {
+        match self.origin {
+            Origin::User | Origin::Errand => self.created_at,
+            Origin::Incident | Origin::Draft => LIFECYCLE_HANDICAP.after(self.created_at),
+            _ => TRIGGER_HANDICAP.after(self.created_at),
+        }
+    }
+}
+
+/// The next task to start, of open ones in order of creation. `writes` gives a procedure's write grants, and `weighs`
+/// says whether a task is heavy while the machine is busy.
+///
+/// The user's requests go first, but waiting gains priority, so nothing starves. Runs that could write the same file
+/// do not overlap, and neither do those of one procedure, whose triggered runs also keep their order.
+pub fn next(
+    tickets: &[&Ticket],
+    writes: impl Fn(&ProcedureName) -> Vec<PathBuf>,
+    weighs: impl Fn(&Ticket) -> bool,
+    now: Timestamp,
+) -> Option<TaskId> {
+    let running: Vec<_> = tickets.iter().filter(|ticket| ticket.state == TaskState::Running).collect();
+    let busy: HashSet<_> =
+        running.iter().filter(|ticket| ticket.is_run()).filter_map(|ticket| ticket.procedure.as_ref()).collect();
     let written: Vec<_> = busy.iter().flat_map(|name| writes(name)).collect();
     let is_free = |name: &ProcedureName| {
         !busy.contains(name)
@@ -74,24 +101,34 @@ pub fn next(tickets: &[&Ticket], writes: impl Fn(&ProcedureName) -> Vec<PathBuf>
                 .iter()
                 .any(|own| written.iter().any(|other| own.starts_with(other) || other.starts_with(own)))
     };
+    let (errands, others): (Vec<&&&Ticket>, Vec<_>) =
+        running.iter().partition(|ticket| ticket.origin == Origin::Errand);
+    let can_start = |ticket: &Ticket| match ticket.origin {
+        Origin::Errand => errands.len() < MAX_RUNNING,
+        _ if others.len() >= MAX_RUNNING => false,
+        // It waits a while for its procedure's queue to empty, so that it sees all the failures.
+        Origin::Incident | Origin::Draft => {
+            running.iter().all(|other| other.origin != ticket.origin)
+                && (ticket.turn_at() <= now || ticket.procedure.as_ref().is_none_or(|name| !busy.contains(name)))
+        }
+        _ => ticket.procedure.as_ref().is_none_or(is_free),
+    };
     let is_due = |ticket: &Ticket| {
         matches!(ticket.state, TaskState::Queued)
             || matches!(ticket.state, TaskState::WaitingUntil(time) if time <= now)
     };
-
+    let must_rest = |ticket: &Ticket| {
+        ticket.origin != Origin::User && HEAVY_PATIENCE.after(ticket.created_at) > now && weighs(ticket)
+    };
     let mut seen = HashSet::new();
-    let triggered = tickets.iter().filter(|ticket| !matches!(ticket.origin, Origin::User | Origin::Incident));
-    let heads = triggered.filter(|ticket| ticket.state != TaskState::WaitingForUser && seen.insert(&ticket.procedure));
-    let mut runs = tickets.iter().filter(|ticket| ticket.origin == Origin::User).chain(heads);
-    let run = runs.find(|ticket| is_due(ticket) && ticket.procedure.as_ref().is_none_or(is_free));
-
-    let is_investigating = running.iter().any(|ticket| ticket.origin == Origin::Incident);
-    let mut investigations =
-        tickets.iter().filter(|ticket| ticket.origin == Origin::Incident && is_due(ticket) && !is_investigating);
-    let is_overdue = |ticket: &Ticket| INVESTIGATION_PATIENCE.after(ticket.created_at) <= now;
-    let is_calm = |ticket: &Ticket| ticket.procedure.as_ref().is_none_or(|name| !busy.contains(name));
-    let investigation = investigations.find(|ticket| is_overdue(ticket) || (run.is_none() && is_calm(ticket)));
-    investigation.or(run).map(|ticket| ticket.task)
+    let in_line =
+        tickets.iter().filter(|ticket| !matches!(ticket.state, TaskState::WaitingForUser | TaskState::Paused));
+    let heads =
+        in_line.filter(|ticket| !ticket.is_run() || ticket.origin == Origin::User || seen.insert(&ticket.procedure));
+    heads
+        .filter(|ticket| is_due(ticket) && can_start(ticket) && !must_rest(ticket))
+        .min_by_key(|ticket| ticket.turn_at())
+        .map(|ticket| ticket.task)
 }
 
 /// When to try a failed run again, if at all. What may have had an effect is never repeated unasked.
@@ -148,7 +185,25 @@ mod tests {
             created_at: NOW,
         };
         let tickets: Vec<_> = queue.iter().zip(0..).map(ticket).collect();
-        next(&tickets.iter().collect::<Vec<_>>(), |name| vec![name.as_str()[..1].into()], NOW).map(Id::number)
+        next(&tickets.iter().collect::<Vec<_>>(), |name| vec![name.as_str()[..1].into()], |_| false, NOW)
+            .map(Id::number)
+    }
+
+    #[test]
+    fn waiting_gains_priority_and_heavy_work_rests_but_not_for_ever() {
+        let ticket = |number, origin, created_at| Ticket {
+            task: TaskId::from_number(number),
+            procedure: None,
+            origin,
+            state: TaskState::Queued,
+            created_at,
+        };
+        let first = |waited, is_busy: bool| {
+            let now = Period::seconds(waited).after(NOW);
+            next(&[&ticket(1, Origin::Draft, NOW), &ticket(2, Origin::User, now)], |_| Vec::new(), |_| is_busy, now)
+                .map(Id::number)
+        };
+        assert_eq!([first(10, false), first(61, false), first(61, true), first(1801, true)], [2, 1, 2, 1].map(Some));
     }
 
     #[test]

@@ -6,12 +6,16 @@
 pub mod absence;
 pub mod aggregation;
 pub mod arbiter;
+pub mod briefing;
 pub mod cases;
 pub mod consolidation;
+pub mod conversation;
 pub mod day;
 pub mod dispatch;
+pub mod errands;
 pub mod jobs;
 pub mod kinship;
+pub mod models;
 pub mod notes;
 pub mod packages;
 pub mod preferences;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use daylily_core::{
+    errand::{Draft, Errand, Purpose},
     incident::Incident,
     procedure::{Grants, Limits, Manifest, Procedure, Writes},
     task::{Contract, Package, Trigger},
@@ -14,7 +15,11 @@ pub fn for_run(procedure: &Procedure, trigger: &Trigger, home: &Path) -> Package
     let (manifest, requires) = (procedure.manifest(), &procedure.manifest().requires);
     let is_staged = manifest.sandbox && manifest.writes == Writes::Staged;
     let completion = [
-        Some(format!("`{}` exits with status 0", manifest.run)),
+        Some(if manifest.is_skill() {
+            "a model follows SKILL.md, and its last tool calls succeed".to_owned()
+        } else {
+            format!("`{}` exits with status 0", manifest.run)
+        }),
         manifest.check.as_ref().map(|check| format!("`{check}` exits with status 0")),
         is_staged.then(|| "its changes to files land".to_owned()),
     ];
@@ -42,6 +47,48 @@ pub fn for_run(procedure: &Procedure, trigger: &Trigger, home: &Path) -> Package
             false => "It writes directly, so there is no undo. If it is interrupted, you are asked.".to_owned(),
         },
         review: format!("Version {} was approved as {}.", procedure.live.number, procedure.live.proposal),
+    }
+}
+
+pub fn for_errand(errand: &Errand) -> Package {
+    let mut reach = daylily_core::config::Reach::default();
+    errand.steps.iter().for_each(|step| reach.extend(&step.declared.grants));
+    let timeout = errand.steps.iter().map(|step| step.declared.timeout).max().unwrap_or(Limits::DEFAULT.timeout);
+    Package {
+        objective: excerpt(&daylily_signal_schema::redact(errand.instructions.first().map_or("", String::as_str)), 200),
+        completion: vec!["each step's tools succeed, and it passes its check".to_owned(), "its changes to files land".to_owned()],
+        context: errand.instructions.iter().skip(1).map(|words| format!("follow-up: {}", excerpt(words, 200))).collect(),
+        contract: Contract {
+            grants: Grants { read: reach.read, write: reach.write, services: Vec::new(), hosts: reach.hosts },
+            limits: Limits { timeout, ..Limits::DEFAULT },
+            dependencies: errand.steps.iter().map(|step| step.declared.to_string()).collect(),
+            fallback: "Each step has its own.".to_owned(),
+        },
+        recovery: "An interrupted step starts again, unless it may have sent something. `daylily undo` takes back what landed.".to_owned(),
+        review: "New grants, deleting and sending wait for the user's approval.".to_owned(),
+    }
+}
+
+pub fn for_draft(Draft { procedure, purpose, .. }: &Draft) -> Package {
+    let (objective, context) = match purpose {
+        Purpose::Repair(incident) => {
+            (format!("Have a model repair {procedure}"), format!("{incident}, which no built-in repair mends"))
+        }
+        Purpose::Request(words) => (format!("Have a model write {procedure}"), excerpt(words, 200)),
+        Purpose::Wish(words) => (format!("Make {procedure} follow a preference"), excerpt(words, 200)),
+    };
+    Package {
+        objective,
+        completion: vec!["a version that breaks no past run waits in review".to_owned()],
+        context: vec![context],
+        contract: Contract {
+            grants: Grants::default(),
+            limits: Limits::DEFAULT,
+            dependencies: vec!["a model".to_owned(), format!("the recorded cases of {procedure}")],
+            fallback: "Leave it to the user.".to_owned(),
+        },
+        recovery: "It works on a copy, so if it is interrupted it starts again.".to_owned(),
+        review: "No version goes live until the user approves it.".to_owned(),
     }
 }
 

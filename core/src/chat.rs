@@ -99,3 +99,12 @@ pub enum ModelError {
     #[error("the call was interrupted")]
     Interrupted,
 }
+
+/// One exchange with the coordinator, as it is kept for searching.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub time: jiff::Timestamp,
+    pub said: String,
+    pub answer: String,
+    pub tasks: Vec<crate::id::TaskId>,
+}

@@ -42,6 +42,9 @@ pub struct Incident {
     pub context: Vec<String>,
     #[serde(default)]
     pub response: Response,
+    /// The task in which a model tried to repair it.
+    #[serde(default)]
+    pub model_repair: Option<TaskId>,
 }
 
 /// Alike signals that have joined an incident of another sensor's.

@@ -56,6 +56,8 @@ pub enum Author {
     Repair(IncidentId),
     /// For a trigger folder that has moved, which opens no incident because nothing fails.
     TriggerRepair,
+    /// Daylily's own model on request, or another agent.
+    Model,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -155,11 +157,15 @@ impl Verdict {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
     pub id: ApprovalId,
-    pub procedure: ProcedureName,
+    /// A procedure's name, or "task" and an id.
+    #[serde(alias = "procedure")]
+    pub subject: String,
     pub asked_at: Timestamp,
     pub action: Action,
     /// The question, then what the user needs in order to answer it.
     pub reasons: Vec<String>,
+    #[serde(default)]
+    pub new_grants: Vec<String>,
     pub decision: Decision,
 }
 
@@ -172,6 +178,33 @@ pub enum Action {
     Rerun(TaskId),
     /// Run a proposal on one failed case against the live service.
     Prove(ProposalId, TaskId),
+    /// Replay a proposed skill, which calls the model. The task is its latest case.
+    ReplaySkill(ProposalId, TaskId),
+    /// Start a run whose effects cannot be held back.
+    Start(TaskId),
+    /// Land staged changes, if the disk is still as they expect.
+    Apply(TaskId),
+    /// Carry out an errand's plan, with its grants.
+    Plan(TaskId),
+    /// Carry out what the step at this place has asked to.
+    Act(TaskId, usize),
+}
+
+impl Action {
+    pub fn task(self) -> TaskId {
+        match self {
+            Self::Land(task) | Self::Rerun(task) | Self::Start(task) | Self::Apply(task) | Self::Plan(task) => task,
+            Self::Prove(_, task) | Self::ReplaySkill(_, task) | Self::Act(task, _) => task,
+        }
+    }
+
+    /// The proposal that it would test.
+    pub fn proposal(self) -> Option<ProposalId> {
+        match self {
+            Self::Prove(proposal, _) | Self::ReplaySkill(proposal, _) => Some(proposal),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -189,6 +222,22 @@ pub struct Notice {
     pub time: Timestamp,
     pub subject: String,
     pub text: String,
+    /// A preference keeps it from being delivered.
+    #[serde(default)]
+    pub is_muted: bool,
+    /// The channels that it has yet to reach.
+    #[serde(default)]
+    pub undelivered: Vec<Delivery>,
+    #[serde(default)]
+    pub is_given_up: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub channel: daylily_signal_schema::Fingerprint,
+    pub due: Timestamp,
+    pub attempts: u32,
+    pub problem: Option<String>,
 }
 
 macro_rules! display_as_serialized {
@@ -201,4 +250,11 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(Decision, Outcome, Verdict, crate::task::TaskKind, crate::preferences::NoteKind);
+display_as_serialized!(
+    Decision,
+    Outcome,
+    Verdict,
+    crate::task::TaskKind,
+    crate::errand::StepState,
+    crate::preferences::NoteKind
+);

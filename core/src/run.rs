@@ -199,7 +199,7 @@ impl Obstacle {
                 short(grant)
             ),
             Self::Protected { path } => {
-                format!("denied: {} is protected, and no grant reaches it; only sandbox = false does", short(path))
+                format!("denied: {} is protected, and no grant reaches it", short(path))
             }
             Self::AbsoluteWrite { path } => format!(
                 "denied: without user namespaces {path} cannot be written by its absolute path; \

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    errand::{Draft, Errand},
     files::{Effect, FilePath, abbreviate},
     id::{IncidentId, TaskId},
     procedure::{Grants, Limits, ProcedureName},
@@ -35,6 +36,8 @@ pub enum Work {
     },
     /// Work out a change to what is sensed or alarmed about, and propose it.
     Tune(Aim),
+    Errand(Box<Errand>),
+    Draft(Draft),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +55,9 @@ pub struct Run {
     pub observation: Option<Observation>,
     pub obstacles: Vec<Obstacle>,
     pub files: Files,
+    /// The user wanted to be asked before it starts, and has said yes.
+    #[serde(default)]
+    pub may_start: bool,
     /// What landed, where that is not simply what was observed.
     landed: Option<Vec<Effect>>,
 }
@@ -81,6 +87,7 @@ impl Run {
             observation: None,
             obstacles: Vec::new(),
             files: Files::NotLanded,
+            may_start: false,
             landed: None,
         }
     }
@@ -164,6 +171,7 @@ pub enum TaskState {
     WaitingUntil(Timestamp),
     WaitingForUser,
     Running,
+    Paused,
     Done,
     Failed,
     Cancelled,
@@ -179,6 +187,7 @@ impl TaskState {
             Self::Queued => "queued",
             Self::WaitingUntil(_) | Self::WaitingForUser => "waiting",
             Self::Running => "running",
+            Self::Paused => "paused",
             Self::Done => "done",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
@@ -220,8 +229,8 @@ pub struct Contract {
 impl Task {
     pub fn kind(&self) -> TaskKind {
         match self.work {
-            Work::Run(_) => TaskKind::Episodic,
-            Work::Investigate { .. } | Work::Tune(_) => TaskKind::Lifecycle,
+            Work::Run(_) | Work::Errand(_) => TaskKind::Episodic,
+            Work::Investigate { .. } | Work::Tune(_) | Work::Draft(_) => TaskKind::Lifecycle,
         }
     }
 
@@ -229,13 +238,21 @@ impl Task {
         match &self.work {
             Work::Run(run) => Some(&run.procedure),
             Work::Investigate { procedure, .. } => procedure.as_ref(),
-            Work::Tune(_) => None,
+            Work::Draft(draft) => Some(&draft.procedure),
+            Work::Tune(_) | Work::Errand(_) => None,
         }
     }
 
     pub fn run(&self) -> Option<&Run> {
         match &self.work {
             Work::Run(run) => Some(run),
+            _ => None,
+        }
+    }
+
+    pub fn errand(&self) -> Option<&Errand> {
+        match &self.work {
+            Work::Errand(errand) => Some(errand),
             _ => None,
         }
     }
@@ -249,8 +266,10 @@ impl Task {
 
     /// Why it is waiting, or was cancelled.
     pub fn why_not_run(&self) -> Option<&str> {
-        let is_held_up =
-            matches!(self.state, TaskState::WaitingUntil(_) | TaskState::WaitingForUser | TaskState::Cancelled);
+        let is_held_up = matches!(
+            self.state,
+            TaskState::WaitingUntil(_) | TaskState::WaitingForUser | TaskState::Paused | TaskState::Cancelled
+        );
         self.steps.last().filter(|_| is_held_up)?.text.split_once(": ").map(|(_, why)| why)
     }
 

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Clock, Error, Home, Result,
-    api::Request,
+    api::{Progress, Request},
     engine::{Engine, Event, Events, Role},
     error::refuse,
     socket::{self, Connection},
@@ -77,6 +77,11 @@ impl Client {
 
     /// `T` is the type that the request's documentation names.
     pub fn call<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
+        self.follow(request, |_| ())
+    }
+
+    /// The same, for a request that reports its progress.
+    pub fn follow<T: DeserializeOwned>(&mut self, request: Request, on_progress: impl FnMut(Progress)) -> Result<T> {
         let own = match self.own.take() {
             Some(own) => own,
             None => match reach(&self.home)? {
@@ -87,11 +92,11 @@ impl Client {
                             "Daylily stopped before it answered; `daylily status` shows what came of it".into(),
                         )
                     };
-                    return connection.exchange(&request).map_err(lost)?;
+                    return Ok(serde_json::from_value(connection.exchange(&request, on_progress).map_err(lost)??)?);
                 }
             },
         };
-        Ok(serde_json::from_value(self.own.insert(own).events.ask(request)?)?)
+        Ok(serde_json::from_value(self.own.insert(own).events.ask(request, on_progress)?)?)
     }
 }
 

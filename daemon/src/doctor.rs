@@ -29,9 +29,6 @@ pub(crate) fn examine(host: &Host, procedures: &[Procedure], problems: Vec<Strin
         let unmet = requires::unmet(host, &procedure.live.bundle);
         checks.extend(unmet.map(|unmet| check(Severity::Gap, "procedure", format!("{name} would wait: {unmet}"))));
     }
-    if host.config.model.is_some() {
-        checks.push(check(Severity::Gap, "model", "[model] is set, but nothing in this version calls a model"));
-    }
     checks.extend(problems.into_iter().map(|problem| check(Severity::Problem, "set-up", problem)));
     checks
 }

@@ -29,7 +29,7 @@ macro_rules! causes {
 }
 
 causes!(StoreError => Failed, serde_json::Error => Failed, ExecError => Refused, TomlError => Usage);
-causes!(BundleError => Usage, Objection => Refused, Impossible => Refused);
+causes!(BundleError => Usage, Objection => Refused, Impossible => Refused, daylily_control::errands::steps::Refusal => Refused);
 
 macro_rules! refuse {
     ($($message:tt)*) => {

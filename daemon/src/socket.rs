@@ -1,4 +1,5 @@
-//! The home's socket. The engine greets, the client sends one line of JSON, and the engine answers with one.
+//! The home's socket. The engine greets, the client sends one line of JSON, and the engine answers with one,
+//! after any lines of progress.
 //!
 //! An engine that has greeted will answer, so a client that got no greeting knows that it may try again.
 
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Error, Home,
+    api::{Frame, Progress, Request},
     engine::{Event, Events},
 };
 
@@ -83,12 +85,12 @@ fn answer(stream: &UnixStream, greeting: &Greeting, events: &Events) -> io::Resu
     stream.set_write_timeout(Some(CLIENT_PATIENCE))?;
     send(stream, greeting)?;
     let answer = match receive(&mut BufReader::new(stream.take(MAX_REQUEST_BYTES))) {
-        Ok(request) => events.ask(request),
+        Ok(request) => events.ask(request, |progress| _ = send(stream, &Frame::Progress(progress))),
         Err(error) => Err(Error::Refused(format!(
             "the daemon cannot read this request; if Daylily was upgraded, restart it ({error})"
         ))),
     };
-    send(stream, &answer)
+    send(stream, &Frame::Answer(answer))
 }
 
 pub struct Connection {
@@ -102,9 +104,18 @@ impl Connection {
         Ok(Self { greeting: receive(&mut reader)?, reader })
     }
 
-    pub fn exchange<T: DeserializeOwned>(mut self, request: &impl Serialize) -> io::Result<T> {
+    pub fn exchange(
+        mut self,
+        request: &Request,
+        mut on_progress: impl FnMut(Progress),
+    ) -> io::Result<crate::Result<serde_json::Value>> {
         send(self.reader.get_ref(), request)?;
-        receive(&mut self.reader)
+        loop {
+            match receive(&mut self.reader)? {
+                Frame::Progress(progress) => on_progress(progress),
+                Frame::Answer(answer) => return Ok(answer),
+            }
+        }
     }
 }
 

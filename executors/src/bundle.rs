@@ -10,7 +10,7 @@ use std::{
 
 use daylily_core::{
     files::{Blobs, FilePath},
-    procedure::{Bundle, BundleFile, MANIFEST_FILE},
+    procedure::{Bundle, BundleFile, MANIFEST_FILE, SKILL_FILE},
     toml::{TomlError, TomlFile},
     units::Size,
 };
@@ -69,9 +69,19 @@ pub fn read(folder: &Path, blobs: &dyn Blobs) -> Result<Bundle, BundleError> {
     assemble(files, &folder.join(MANIFEST_FILE), blobs)
 }
 
-fn assemble(files: BTreeMap<FilePath, BundleFile>, manifest: &Path, blobs: &dyn Blobs) -> Result<Bundle, BundleError> {
-    let file = files.get(Path::new(MANIFEST_FILE)).ok_or(io::ErrorKind::NotFound).trying_on("read", manifest)?;
-    let bytes = blobs.get(file.blob).trying_on("read", manifest)?;
+/// `manifest` is what errors call that file. A skill's folder need not have one.
+pub fn assemble(
+    files: BTreeMap<FilePath, BundleFile>,
+    manifest: &Path,
+    blobs: &dyn Blobs,
+) -> Result<Bundle, BundleError> {
+    let bytes = match files.get(Path::new(MANIFEST_FILE)) {
+        None if files.contains_key(Path::new(SKILL_FILE)) => Vec::new(),
+        file => file
+            .ok_or(io::ErrorKind::NotFound.into())
+            .and_then(|file| blobs.get(file.blob))
+            .trying_on("read", manifest)?,
+    };
     Ok(Bundle::new(files, &TomlFile::new(&manifest.display().to_string(), &bytes)?)?)
 }
 

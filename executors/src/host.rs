@@ -5,11 +5,11 @@ use std::{
 };
 
 use daylily_core::{
-    config::Config,
+    config::{Config, SecretSource},
     files::{Blobs, abbreviate},
 };
 
-use crate::sandbox::Enforcement;
+use crate::{sandbox::Enforcement, specialist::Attendant};
 
 /// Under the home folder: keys, tokens, and what would let a script run outside the sandbox at the next log-in.
 const KEY_PLACES: &[&str] = &[
@@ -45,6 +45,7 @@ const KEY_PLACES: &[&str] = &[
 ];
 
 /// The machine and the user that runs are for.
+#[derive(Clone)]
 pub struct Host {
     /// The user's home folder, with links resolved.
     pub home: PathBuf,
@@ -55,14 +56,52 @@ pub struct Host {
     pub environment: BTreeMap<String, String>,
     pub config: Config,
     pub blobs: Arc<dyn Blobs>,
-    enforcement: OnceLock<Enforcement>,
+    /// What the user's preferences say never to touch.
+    pub forbidden: Vec<PathBuf>,
+    /// For runs that a model leads.
+    pub(crate) attendant: Option<Arc<dyn Attendant>>,
+    enforcement: Arc<OnceLock<Enforcement>>,
 }
 
 impl Host {
     pub fn new(home: PathBuf, own_paths: Vec<PathBuf>, stages: PathBuf, config: Config, blobs: Arc<dyn Blobs>) -> Self {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Self { home, own_paths, stages, environment: variables.collect(), config, blobs, enforcement: OnceLock::new() }
+        Self {
+            home,
+            own_paths,
+            stages,
+            environment: variables.collect(),
+            config,
+            blobs,
+            forbidden: Vec::new(),
+            attendant: None,
+            enforcement: Arc::default(),
+        }
+    }
+
+    pub fn forbidding(&self, forbidden: Vec<PathBuf>) -> Self {
+        Self { forbidden, ..self.clone() }
+    }
+
+    pub fn attended_by(&self, attendant: Arc<dyn Attendant>) -> Self {
+        Self { attendant: Some(attendant), ..self.clone() }
+    }
+
+    /// What a program outside the sandbox may inherit.
+    pub(crate) fn environment_without_secrets(&self) -> BTreeMap<String, String> {
+        let mut environment = self.environment.clone();
+        self.config
+            .secrets()
+            .into_iter()
+            .filter_map(SecretSource::variable)
+            .for_each(|name| _ = environment.remove(&name));
+        environment
+    }
+
+    /// Both as it is named and where it really is.
+    pub fn is_forbidden(&self, path: &Path) -> bool {
+        self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(crate::staging::real_path(place)))
     }
 
     /// What this system lets the sandbox enforce, found by trying it once.
@@ -73,11 +112,15 @@ impl Host {
     /// What no grant reaches, both as it is named and where it really is.
     pub fn protected(&self) -> Vec<PathBuf> {
         let secret_files = self.config.secrets().into_iter().filter_map(|source| match source {
-            daylily_core::config::SecretSource::File(path) => Some(path.resolve(&self.home)),
+            SecretSource::File(path) => Some(path.resolve(&self.home)),
             _ => None,
         });
-        let named =
-            KEY_PLACES.iter().map(|place| self.home.join(place)).chain(self.own_paths.clone()).chain(secret_files);
+        let named = KEY_PLACES
+            .iter()
+            .map(|place| self.home.join(place))
+            .chain(self.own_paths.clone())
+            .chain(secret_files)
+            .chain(self.forbidden.clone());
         named.flat_map(|path| [path.canonicalize().ok().filter(|real| *real != path), Some(path)]).flatten().collect()
     }
 

@@ -24,6 +24,7 @@ pub mod requires;
 pub mod run;
 pub mod sandbox;
 pub mod secrets;
+pub mod specialist;
 pub mod staging;
 pub mod web;
 

@@ -92,7 +92,7 @@ pub fn create_folder(home: &Home, name: &ProcedureName, files: &[NewFile]) -> Re
     for (file, content) in files {
         if file == MANIFEST_FILE {
             TomlFile::new(MANIFEST_FILE, content)
-                .and_then(|toml| Manifest::parse(&toml))
+                .and_then(|toml| Manifest::parse(&toml, false))
                 .map_err(|error| usage(error.to_string()))?;
         }
         let mode = if is_program(content) { 0o755 } else { 0o644 };

@@ -34,6 +34,30 @@ pub enum Command {
     /// Show what the sandbox enforces here, and what is wrong with the set-up
     Doctor,
 
+    /// End every specialist now, and start none until `resume`
+    Halt,
+    /// Release the kill switch
+    Resume,
+
+    /// Ask the day's coordinator a question, or to have something done
+    Ask(Ask),
+    /// Talk to the day's coordinator
+    Chat(Reach),
+    /// Show what the day's coordinator starts from, or search earlier days
+    Today {
+        /// Find past exchanges that hold these words
+        #[arg(long, num_args = 1.., value_name = "WORDS")]
+        search: Vec<String>,
+    },
+    /// Show, choose or test the model
+    Model {
+        #[command(subcommand)]
+        action: Option<Model>,
+    },
+    /// Print data for other tools
+    #[command(subcommand)]
+    Export(Export),
+
     /// Make a procedure from a script, a command or an example
     Add(Box<Add>),
     /// Run a procedure's live version, and wait
@@ -57,7 +81,7 @@ pub enum Command {
     Enable { name: ProcedureName },
     /// Remove a procedure, and set its folder aside
     Remove { name: ProcedureName },
-    /// Bring in jobs from elsewhere
+    /// Bring in jobs or preferences from elsewhere
     #[command(subcommand)]
     Import(Import),
 
@@ -69,10 +93,18 @@ pub enum Command {
         /// Approve although past runs would have come out differently
         #[arg(long)]
         accept_changes: bool,
+        /// Of a plan, approve only these steps and those that they need
+        #[arg(long, value_delimiter = ',', value_name = "STEPS")]
+        only: Vec<String>,
     },
     /// Say no to an item, or dismiss an incident
     #[command(visible_alias = "dismiss")]
-    Reject { id: ReviewId },
+    Reject {
+        id: ReviewId,
+        /// Why. A plan then goes back to the coordinator
+        #[arg(long)]
+        reason: Option<String>,
+    },
     /// Replay the present content of a procedure's folder on its past runs
     Propose {
         name: ProcedureName,
@@ -142,7 +174,10 @@ pub enum Command {
         text: Vec<String>,
     },
     /// List the preferences in force
-    Prefs,
+    Prefs {
+        #[command(subcommand)]
+        action: Option<Prefs>,
+    },
     /// Run the nightly pass now
     Consolidate,
 }
@@ -254,8 +289,106 @@ pub enum Hook {
 
 #[derive(Subcommand)]
 pub enum Task {
-    /// Cancel a task that is queued or waiting
+    /// Hold a task after its running steps, with its staged files
+    Pause { task: TaskId },
+    /// Let a paused task go on
+    Resume { task: TaskId },
+    /// End a task now. What it has staged does not land
     Cancel { task: TaskId },
+    /// Copy a task with its finished steps, as a paused task of its own
+    Fork {
+        task: TaskId,
+        /// Copy it as it was before this step
+        #[arg(long, value_name = "STEP")]
+        before: Option<String>,
+    },
+    /// Take back a task's steps with their changes to files, and pause it
+    Rewind {
+        task: TaskId,
+        /// Keep the steps that finished before this one
+        #[arg(long, visible_alias = "to", value_name = "STEP")]
+        before: Option<String>,
+    },
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  daylily ask what is in ~/notes/todo.md
+  daylily ask --write ~/Downloads sort my downloads into folders by year
+  daylily ask from now on, every Friday, list the large files in ~/Downloads")]
+pub struct Ask {
+    #[arg(required = true)]
+    pub text: Vec<String>,
+    #[command(flatten)]
+    pub reach: Reach,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Grants, without which you are asked")]
+pub struct Reach {
+    /// Let specialists read a file or folder
+    #[arg(long, value_name = "PATH")]
+    pub read: Vec<PathBuf>,
+    /// Let specialists change a file or folder
+    #[arg(long, value_name = "PATH")]
+    pub write: Vec<PathBuf>,
+    /// Let specialists fetch pages from a host
+    #[arg(long)]
+    pub host: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Model {
+    /// Put a model in config.toml, and test it
+    Set(SetModel),
+    /// Send one small request to each configured model
+    Test,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  daylily model set ollama qwen3:8b
+  daylily model set openrouter VENDOR/MODEL --as fallback
+  daylily model set llama.cpp local --url http://127.0.0.1:8089/v1 --json-tools")]
+pub struct SetModel {
+    pub preset: super::model::Preset,
+    /// As its server knows it
+    pub name: String,
+    /// In place of the preset's address
+    #[arg(long)]
+    pub url: Option<daylily_core::config::ServiceUrl>,
+    /// The variable that holds the key, in place of the preset's
+    #[arg(long, value_name = "NAME")]
+    pub key_env: Option<String>,
+    /// For a server without tool calls: hold its answers to a JSON Schema
+    #[arg(long)]
+    pub json_tools: bool,
+    /// Use it beside the main model
+    #[arg(long = "as", value_parser = ["fallback", "specialists"])]
+    pub role: Option<String>,
+    #[arg(long)]
+    pub no_test: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Prefs {
+    /// Show the words that a preference came from
+    Why {
+        #[arg(required = true)]
+        words: Vec<String>,
+    },
+    /// List every version of preferences.md, or show one
+    History { version: Option<u32> },
+    /// Put an earlier version of preferences.md back
+    Restore { version: u32 },
+    /// Print what is in force as Markdown, for other tools to include
+    Print,
+}
+
+#[derive(Subcommand)]
+pub enum Export {
+    /// Each failed step, as JSON Lines
+    Failures,
 }
 
 #[derive(Subcommand)]
@@ -268,6 +401,8 @@ pub enum Import {
         #[arg(long, value_name = "JOB")]
         adopt: Vec<ProcedureName>,
     },
+    /// Suggest preferences from a CLAUDE.md, AGENTS.md, USER.md or MEMORY.md
+    Memory { file: PathBuf },
 }
 
 #[derive(Subcommand)]

@@ -2,25 +2,30 @@
 
 mod add;
 mod args;
+mod ask;
+mod decide;
 mod demo;
 mod emit;
 mod examples;
 mod exec;
 mod hook;
 mod import;
+mod model;
+mod prefs;
 mod run;
 mod scan;
 mod screen;
 mod show;
 mod start;
 
-use std::process::ExitCode;
+use std::{io::IsTerminal, process::ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
+use daylily_core::id::ReviewId;
 use daylily_daemon::{
     Client, Error, Home,
-    api::{Audit, CaseChange, Check, Request, ReviewItem, Severity, TryReport},
+    api::{Audit, CaseChange, Check, Request, ReviewItem, Severity, Steer, StepEnd, TryReport},
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -40,6 +45,10 @@ pub fn main() -> ExitCode {
         Command::Hook { host } => hook::run(host),
         Command::Demo => demo::play(json),
         Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
+        // A mistake in config.toml must not disable the kill switch.
+        Command::Halt => Home::open().map_err(Into::into).and_then(|home| {
+            Session { config: Default::default(), client: Client::new(home), json }.ask(Request::Halt, show::done)
+        }),
         command => Session::open(json).and_then(|mut session| session.carry_out(command)),
     };
     match outcome {
@@ -111,20 +120,35 @@ impl Session {
         self.ask(request, |screen, rows: &Vec<T>| show(screen, rows))
     }
 
+    fn examine(&mut self, request: Request) -> Result<bool> {
+        let checks = self.fetch(request, |screen, checks: &Vec<Check>| show::checks(screen, checks))?;
+        Ok(checks.iter().all(|check| check.severity != Severity::Problem))
+    }
+
     /// `false` means that the work failed, and the output says how.
     fn carry_out(&mut self, command: Command) -> Result<bool> {
         let latest = (!self.json).then_some(ROWS_SHOWN);
         match command {
-            Command::Exec { .. } | Command::Hook { .. } | Command::Demo | Command::Schema => {
+            Command::Exec { .. } | Command::Hook { .. } | Command::Halt | Command::Demo | Command::Schema => {
                 unreachable!("these need no session")
             }
             Command::Start => start::run(self),
             Command::Status => self.ask(Request::Status, show::status),
-            Command::Doctor => {
-                let checks = self.fetch(Request::Doctor, |screen, checks: &Vec<Check>| show::checks(screen, checks))?;
-                Ok(checks.iter().all(|check| check.severity != Severity::Problem))
-            }
+            Command::Doctor => self.examine(Request::Doctor),
 
+            Command::Resume => self.ask(Request::Resume, show::done),
+            Command::Ask(question) => ask::once(self, question.text.join(" "), &question.reach),
+            Command::Chat(reach) => ask::chat(self, &reach),
+            Command::Today { search } if search.is_empty() => self.ask(Request::Today, show::today),
+            Command::Today { search } => self.list(Request::SearchDays(search.join(" ")), show::turns),
+            Command::Model { action } => model::run(self, action),
+            Command::Export(args::Export::Failures) => self
+                .client
+                .call::<Vec<StepEnd>>(Request::Failures)?
+                .iter()
+                .try_for_each(screen::print_json)
+                .map(|()| true),
+            Command::Import(Import::Memory { file }) => prefs::import(self, &file),
             Command::Add(add) => add::run(self, *add),
             Command::Run(arguments) => run::run(self, arguments),
             Command::Undo { task } => self
@@ -135,10 +159,22 @@ impl Session {
             Command::Remove { name } => self.ask(Request::Remove(name), show::done),
             Command::Import(Import::Crontab { file, adopt }) => import::crontab(self, file.as_deref(), &adopt),
 
+            Command::Review { id: None }
+                if !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() =>
+            {
+                let items = self.fetch(Request::Inbox, |screen, items: &Vec<ReviewItem>| show::inbox(screen, items))?;
+                decide::step_through(self, items.iter().map(|item| item.id).collect()).map(|()| true)
+            }
             Command::Review { id: None } => self.list(Request::Inbox, show::inbox),
             Command::Review { id: Some(id) } => self.ask::<ReviewItem>(Request::Review(id), show::item),
-            Command::Approve { id, accept_changes } => self.ask(Request::Approve { id, accept_changes }, show::done),
-            Command::Reject { id } => self.ask(Request::Reject(id), show::done),
+            Command::Approve { id: ReviewId::Approval(id), only, .. } if !only.is_empty() => {
+                decide::carry_out(self, Request::Narrow { id, steps: only })
+            }
+            Command::Approve { only, .. } if !only.is_empty() => Err(usage("--only is for a plan")),
+            Command::Approve { id, accept_changes, .. } => {
+                decide::carry_out(self, Request::Approve { id, accept_changes })
+            }
+            Command::Reject { id, reason } => decide::carry_out(self, Request::Reject { id, reason }),
             Command::Propose { name, again } => self.ask(Request::Propose { name, again }, show::item),
             Command::Try { name, case } => {
                 Ok(self.fetch::<TryReport>(Request::Try { name, case }, show::tried)?.run.is_done())
@@ -157,7 +193,16 @@ impl Session {
             Command::Checkout { name } => self.ask(Request::Checkout(name), show::done),
 
             Command::Tasks => self.list(Request::Tasks { latest }, show::tasks),
-            Command::Task(args::Task::Cancel { task }) => self.ask(Request::Cancel(task), show::done),
+            Command::Task(action) => {
+                let (task, how) = match action {
+                    args::Task::Pause { task } => (task, Steer::Pause),
+                    args::Task::Resume { task } => (task, Steer::Resume),
+                    args::Task::Cancel { task } => (task, Steer::Cancel),
+                    args::Task::Fork { task, before } => (task, Steer::Fork { before }),
+                    args::Task::Rewind { task, before } => (task, Steer::Rewind { before }),
+                };
+                decide::carry_out(self, Request::Steer(task, how))
+            }
             Command::Trace { task } => self.ask(Request::Trace(task), show::trace),
             Command::Signals => self.list(Request::Signals { latest }, show::signals),
             Command::Notices => self.list(Request::Notices, show::notices),
@@ -168,7 +213,7 @@ impl Session {
             }
 
             Command::Tell { lasting, text } => self.ask(Request::Tell { text: text.join(" "), lasting }, show::heard),
-            Command::Prefs => self.list(Request::Preferences, show::preferences),
+            Command::Prefs { action } => prefs::run(self, action),
             Command::Consolidate => self.ask(Request::Consolidate, show::night),
         }
     }

@@ -122,7 +122,7 @@ fn render(mut client: Client, choice: Option<Choice>) -> Result<String, Error> {
     let request = choice.map(|Choice { id, answer }| match answer {
         Answer::Approve => Request::Approve { id, accept_changes: false },
         Answer::AcceptChanges => Request::Approve { id, accept_changes: true },
-        Answer::Reject => Request::Reject(id),
+        Answer::Reject => Request::Reject { id, reason: None },
     });
     let messages = request
         .map(|request| client.call::<Done>(request).map_or_else(|error| vec![error.to_string()], |done| done.messages));

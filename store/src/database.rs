@@ -6,8 +6,11 @@ use serde::de::DeserializeOwned;
 use crate::Result;
 
 /// Append only. A migration's place in this list is the `user_version` that it leaves.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001_initial.sql"), include_str!("migrations/002_perception.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_initial.sql"),
+    include_str!("migrations/002_perception.sql"),
+    include_str!("migrations/003_coordinator.sql"),
+];
 
 /// Long enough to outwait a backup tool or a person with the `sqlite3` shell.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use daylily_core::{id::TaskId, snapshot::StateSnapshot};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,13 @@ impl Store {
         let head = self.fact::<Head>("")?.unwrap_or_default().extended(&time, &subject, event)?;
         self.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?)", (head.seq, time, subject, event, &head.hash))?;
         self.set_fact("", &head)
+    }
+
+    pub fn snapshots_of(&self, task: TaskId) -> Result<Vec<StateSnapshot>> {
+        self.documents(
+            "SELECT event FROM journal WHERE subject = ? AND event LIKE '{%' ORDER BY seq",
+            [task.to_string()],
+        )
     }
 
     pub fn audit(&self) -> Result<Audit> {

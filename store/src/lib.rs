@@ -10,6 +10,7 @@ mod database;
 mod facts;
 mod file_memory;
 mod habits;
+mod history;
 mod journal;
 mod procedures;
 mod records;

@@ -47,10 +47,10 @@ records! {
     Task, TaskId, "tasks", |it| open: !it.state.is_over(), about: it.run().map_or("", |run| run.procedure.as_str());
     Incident, IncidentId, "incidents", |it| open: it.closed.is_none(), about: &it.key.0;
     Proposal, ProposalId, "proposals", |it| open: it.decision == Decision::Pending, about: it.procedure.as_str();
-    Approval, ApprovalId, "approvals", |it| open: it.decision == Decision::Pending, about: it.procedure.as_str();
+    Approval, ApprovalId, "approvals", |it| open: it.decision == Decision::Pending, about: &it.subject;
     PreferenceQuestion, QuestionId, "questions", |it| open: it.decision == Decision::Pending, about: it.question.subject();
     Tuning, TuningId, "tunings", |it| open: it.decision == Decision::Pending, about: it.aim.subject();
-    Notice, NoticeId, "notices", |_it| open: false, about: &_it.subject;
+    Notice, NoticeId, "notices", |it| open: !it.undelivered.is_empty() && !it.is_given_up, about: &it.subject;
 }
 
 impl Store {

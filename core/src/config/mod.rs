@@ -24,6 +24,7 @@ pub struct Config {
     pub timezone: Option<Zone>,
     pub web: Web,
     pub sandbox: Sandbox,
+    pub work: Work,
     pub watch: Vec<Watch>,
     pub log: Vec<Log>,
     pub stream: Vec<Stream>,
@@ -44,6 +45,19 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Web {
     pub port: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Work {
+    /// From this load for each core on, heavy work waits.
+    pub busy_load: f64,
+}
+
+impl Default for Work {
+    fn default() -> Self {
+        Self { busy_load: 1.5 }
+    }
 }
 
 /// Ways to use less of the kernel than it offers, to behave as an older or stricter system would.

@@ -91,6 +91,10 @@ impl Model {
         SecretSource::among(&self.key_env, &self.key_file, &self.key_command)
     }
 
+    pub fn for_specialists(&self) -> &Self {
+        self.specialists.as_deref().unwrap_or(self)
+    }
+
     pub fn with_alternatives(&self) -> impl Iterator<Item = &Self> {
         [Some(self), self.specialists.as_deref(), self.fallback.as_deref()].into_iter().flatten()
     }

@@ -1,5 +1,6 @@
 //! Where notices go.
 
+use daylily_signal_schema::Fingerprint;
 use serde::Deserialize;
 use url::Url;
 
@@ -36,6 +37,15 @@ impl Channel {
 
     fn secrets(&self) -> impl Iterator<Item = SecretSource> {
         SecretSource::among(&self.secret_env, &self.secret_file, &self.secret_command)
+    }
+
+    /// The same for as long as notices go to the same place.
+    pub fn id(&self) -> Fingerprint {
+        Fingerprint::of([
+            &*self.label(),
+            self.url.as_ref().map_or("", Url::as_str),
+            self.command.as_deref().unwrap_or_default(),
+        ])
     }
 
     /// For the user to know it by.

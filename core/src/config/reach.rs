@@ -19,6 +19,40 @@ pub struct Reach {
     pub write: Vec<UserPath>,
     /// `host` or `host:port`. Any page there may be fetched.
     pub hosts: Vec<String>,
+    /// MCP servers whose read-only tools may be called even after untrusted text has been read.
+    pub servers: Vec<String>,
+}
+
+impl Reach {
+    pub fn extend(&mut self, other: &Self) {
+        fn add<T: Clone + PartialEq>(own: &mut Vec<T>, others: &[T]) {
+            for item in others {
+                if !own.contains(item) {
+                    own.push(item.clone());
+                }
+            }
+        }
+        add(&mut self.read, &other.read);
+        add(&mut self.write, &other.write);
+        add(&mut self.hosts, &other.hosts);
+    }
+
+    pub fn describe(&self) -> impl Iterator<Item = String> {
+        let (read, write) = (
+            self.read.iter().map(|path| format!("read {path}")),
+            self.write.iter().map(|path| format!("write {path}")),
+        );
+        read.chain(write).chain(self.hosts.iter().map(|host| format!("fetch from {host}")))
+    }
+
+    /// A host without a port stands for the usual ones only.
+    pub fn has_host_of(&self, url: &Url) -> bool {
+        let host = url.host_str().unwrap_or_default();
+        let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
+        self.hosts
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(&with_port) || (url.port().is_none() && own.eq_ignore_ascii_case(host)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -55,3 +55,16 @@ pub fn telling(effects: &[Effect]) -> impl Iterator<Item = &Effect> {
         (!(has_children && effect.entries().all(Entry::is_folder))).then_some(effect)
     })
 }
+
+/// The one change that these amount to, made in order. It is sorted by path.
+pub fn merged<'a>(effects: impl IntoIterator<Item = &'a Effect>) -> Vec<Effect> {
+    let mut by_path = std::collections::BTreeMap::<_, Effect>::new();
+    for effect in effects {
+        by_path
+            .entry(&effect.path)
+            .and_modify(|known| known.after.clone_from(&effect.after))
+            .or_insert_with(|| effect.clone());
+    }
+    let essence = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.content.clone(), entry.mode));
+    by_path.into_values().filter(|effect| essence(&effect.before) != essence(&effect.after)).collect()
+}

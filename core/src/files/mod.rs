@@ -8,7 +8,7 @@ mod path;
 mod snapshot;
 
 pub use blob::{BlobId, Blobs};
-pub use effect::{Effect, Op, telling};
+pub use effect::{Effect, Op, merged, telling};
 pub use entry::{Content, Entry, Identity, Stamp};
 pub use mentions::paths_named_in;
 pub use path::{FilePath, Move, PathError, UserPath, abbreviate};

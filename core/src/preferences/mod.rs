@@ -19,7 +19,7 @@ pub use binding::{ActionKind, Amount, Binding, Per};
 pub use document::Document;
 pub use entry::Entry;
 pub use markup::fold_whitespace;
-pub use note::{InForce, Note, NoteKind, Offer, Summary};
+pub use note::{InForce, Note, NoteKind, Offer, Summary, Version};
 pub use outline::{Passage, Role, passages};
 pub use question::{Doubt, Question};
 

@@ -63,4 +63,19 @@ pub struct Summary {
     pub expired: Vec<String>,
     /// How many notes held no preference.
     pub noise: usize,
+    /// How many questions it left in review.
+    #[serde(default)]
+    pub asked: usize,
+    /// What it could not do.
+    #[serde(default)]
+    pub problem: Option<String>,
+}
+
+/// What `preferences.md` held at one time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Version {
+    pub number: u32,
+    pub time: jiff::Timestamp,
+    pub cause: String,
+    pub text: String,
 }

@@ -9,6 +9,8 @@ use crate::{
 };
 
 pub const MANIFEST_FILE: &str = "procedure.toml";
+/// Instructions for a model, in the Agent Skills format. With it, a procedure needs no script.
+pub const SKILL_FILE: &str = "SKILL.md";
 
 /// The exact content of a procedure's folder, with a valid manifest. Approval binds to this.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,7 +30,8 @@ pub struct BundleFile {
 impl Bundle {
     /// `files` holds the manifest too; `manifest` is its content.
     pub fn new(files: BTreeMap<FilePath, BundleFile>, manifest: &TomlFile<'_>) -> Result<Self, TomlError> {
-        Ok(Self { files, manifest_text: manifest.text().to_owned(), manifest: Arc::new(Manifest::parse(manifest)?) })
+        let parsed = Manifest::parse(manifest, files.contains_key(std::path::Path::new(SKILL_FILE)))?;
+        Ok(Self { files, manifest_text: manifest.text().to_owned(), manifest: Arc::new(parsed) })
     }
 
     /// By path within the folder.

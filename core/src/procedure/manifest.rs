@@ -28,6 +28,8 @@ pub struct Manifest {
     pub keep: Vec<UserPath>,
     /// Folders put before the inherited PATH.
     pub path: Vec<UserPath>,
+    /// Its triggered runs wait a while if the machine is busy.
+    pub heavy: bool,
     pub retries: u8,
     pub retry_after: Period,
     /// The crontab line that this procedure was adopted from. It stays off while that line is there.
@@ -58,6 +60,7 @@ impl Default for Manifest {
             writes: Writes::Staged,
             keep: Vec::new(),
             path: Vec::new(),
+            heavy: false,
             retries: 0,
             retry_after: Period::seconds(60),
             crontab: None,
@@ -135,12 +138,17 @@ pub fn service_variable(service: &str) -> String {
 }
 
 impl Manifest {
-    pub fn parse(file: &TomlFile<'_>) -> Result<Self, TomlError> {
+    pub fn parse(file: &TomlFile<'_>, has_skill: bool) -> Result<Self, TomlError> {
         let manifest: Self = file.parse()?;
-        match manifest.problem() {
+        match manifest.problem(has_skill) {
             Some((keys, problem)) => Err(file.error_at(keys, problem)),
             None => Ok(manifest),
         }
+    }
+
+    /// Whether a model follows its `SKILL.md`, in place of a script.
+    pub fn is_skill(&self) -> bool {
+        self.run.trim().is_empty()
     }
 
     pub fn limits(&self) -> Limits {
@@ -164,13 +172,18 @@ impl Manifest {
         }
     }
 
-    fn problem(&self) -> Option<(&'static [&'static str], &'static str)> {
+    fn problem(&self, has_skill: bool) -> Option<(&'static [&'static str], &'static str)> {
         let has_glob = |paths: &[UserPath]| paths.iter().any(|path| path.as_str().contains('*'));
         let is_variable = |name: &String| !name.is_empty() && !name.contains(['=', '\0']);
         let is_host = |host: &String| host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:".contains(c));
         const NAME_THE_FOLDER: &str = "this takes files and folders, not patterns; name the folder";
         let checks: [(bool, &'static [&'static str], &'static str); _] = [
-            (self.run.trim().is_empty(), &["run"], "say what to run, like run = \"sh script.sh\""),
+            (self.is_skill() && !has_skill, &["run"], "say what to run, like run = \"sh script.sh\""),
+            (
+                self.is_skill() && !self.sandbox,
+                &["sandbox"],
+                "a model follows this procedure, so it must stay in the sandbox",
+            ),
             (self.timeout.0.is_zero(), &["timeout"], "no run fits in no time; write a timeout like \"30s\""),
             (self.steps == 0, &["steps"], "a run takes at least one step"),
             (has_glob(&self.grants.read), &["grants", "read"], NAME_THE_FOLDER),
@@ -211,7 +224,7 @@ mod tests {
             ("run = \"x\"\n[grants]\n\nread = [\"~/*.csv\"]", ":4: this takes files and folders"),
             ("run = \"x\"\n[secrets]\nA = { env = \"B\" }", ":2: a sandboxed run holds no secret"),
         ] {
-            let error = Manifest::parse(&TomlFile::new("", text.as_bytes()).unwrap()).unwrap_err().to_string();
+            let error = Manifest::parse(&TomlFile::new("", text.as_bytes()).unwrap(), false).unwrap_err().to_string();
             assert!(error.starts_with(expected), "{error}");
         }
     }

@@ -10,7 +10,7 @@ mod widening;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use bundle::{Bundle, BundleFile, MANIFEST_FILE};
+pub use bundle::{Bundle, BundleFile, MANIFEST_FILE, SKILL_FILE};
 pub use manifest::{Grants, Limits, Manifest, Requires, Writes, service_variable};
 pub use name::{InvalidName, ProcedureName};
 pub use schedule::{Schedule, ScheduleError};

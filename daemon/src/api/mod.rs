@@ -1,21 +1,24 @@
 //! The engine's interface. The answers are also what `--json` prints, so their field names are fixed.
 
+mod preferences;
 mod review;
 mod status;
+mod talk;
 mod tasks;
 
 use daylily_core::{
+    config::Reach,
     crontab::KnownJob,
     files::FilePath,
-    id::{ReviewId, TaskId},
+    id::{ApprovalId, ReviewId, TaskId},
     procedure::ProcedureName,
 };
 use daylily_signal_schema::Emitted;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-pub use self::{review::*, status::*, tasks::*};
-pub use daylily_core::{case::CaseSummary, preferences::Summary, review::Notice};
+pub use self::{preferences::*, review::*, status::*, talk::*, tasks::*};
+pub use daylily_core::{case::CaseSummary, chat::Turn, preferences::Summary, review::Notice, snapshot::StepEnd};
 pub use daylily_store::{Audit, StoredSignal};
 
 /// Each names the type of its answer.
@@ -36,8 +39,26 @@ pub enum Request {
 
     /// `Vec<`[`TaskRow`]`>`
     Tasks { latest: Option<u32> },
-    /// [`Done`]. Only a task that has not started can be cancelled.
-    Cancel(TaskId),
+    /// [`Done`]
+    Steer(TaskId, Steer),
+    /// [`RunReport`], when the task is over or has to wait, with [`Progress`] before.
+    Await(TaskId),
+    /// `Vec<`[`StepEnd`]`>`
+    Failures,
+    /// [`Done`], once every specialist has ended.
+    Halt,
+    /// [`Done`]
+    Resume,
+
+    /// [`Answer`], with [`Progress`] before.
+    Ask { text: String, grants: Reach },
+    /// [`Today`]
+    Today,
+    /// `Vec<`[`Turn`]`>`
+    SearchDays(String),
+    /// `Vec<`[`Check`]`>`
+    TestModels,
+
     /// [`Trace`]
     Trace(TaskId),
     /// [`RunReport`], when the run is over or has to wait.
@@ -66,7 +87,9 @@ pub enum Request {
     /// [`Done`]
     Approve { id: ReviewId, accept_changes: bool },
     /// [`Done`]
-    Reject(ReviewId),
+    Narrow { id: ApprovalId, steps: Vec<String> },
+    /// [`Done`]
+    Reject { id: ReviewId, reason: Option<String> },
     /// [`Done`]
     Rollback(ProcedureName),
     /// [`Done`]
@@ -86,6 +109,48 @@ pub enum Request {
     Consolidate,
     /// `Vec<`[`Preference`]`>`
     Preferences,
+    /// `Vec<`[`Why`]`>`, for each preference that has these words.
+    Why(String),
+    /// `Vec<`[`PreferenceVersion`]`>`
+    PreferenceHistory,
+    /// [`Done`]
+    RestorePreferences(u32),
+    /// `String`: the file as it is.
+    PreferencesText,
+    /// [`Done`]. `was` is the text that the editor began from; an edit made on the disk since is kept.
+    SavePreferences { was: String, is: String },
+    /// [`Done`]
+    ImportMemory { source: String, text: String },
+    /// [`Done`]. For words that are not the user's, which become a question.
+    Suggest { source: String, text: String },
+}
+
+impl Request {
+    /// Whether it starts a specialist or calls a model.
+    pub(crate) fn starts_work(&self) -> bool {
+        use Request::*;
+        matches!(
+            self,
+            Run { .. } | DryRun { .. } | Trial { .. } | Propose { .. } | Try { .. } | Ask { .. } | TestModels
+        )
+    }
+}
+
+/// One line from the engine.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Frame {
+    Progress(Progress),
+    Answer(crate::Result<serde_json::Value>),
+}
+
+/// `before` names a step. Without one, a fork keeps all that is done, and a rewind goes back to the start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Steer {
+    Pause,
+    Resume,
+    Cancel,
+    Fork { before: Option<String> },
+    Rewind { before: Option<String> },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -101,10 +166,14 @@ pub struct Done {
     pub messages: Vec<String>,
     /// The tasks that it started.
     pub tasks: Vec<TaskId>,
+    /// A task that goes on now, and whose end is worth waiting for.
+    pub awaited: Option<TaskId>,
+    /// What to say to the coordinator next.
+    pub follow_up: Option<String>,
 }
 
 impl From<String> for Done {
     fn from(message: String) -> Self {
-        Self { messages: vec![message], tasks: Vec::new() }
+        Self { messages: vec![message], ..Self::default() }
     }
 }

@@ -25,6 +25,8 @@ pub struct ReviewItem {
     pub diff: Option<String>,
     /// For an incident: the runs whose work is not done.
     pub missed: Vec<TaskId>,
+    /// It can also be narrowed, or sent back with a reason.
+    pub is_plan: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

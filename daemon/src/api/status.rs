@@ -1,8 +1,4 @@
-use daylily_core::{
-    preferences::{NoteKind, Summary},
-    procedure::ProcedureName,
-    review::Notice,
-};
+use daylily_core::{preferences::Summary, procedure::ProcedureName, review::Notice};
 pub use daylily_perception::metrics::Gauge;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
@@ -15,6 +11,9 @@ pub struct Status {
     pub pid: Option<u32>,
     pub page: Option<String>,
     pub now: Timestamp,
+    pub halted_since: Option<Timestamp>,
+    /// `None` without a model.
+    pub spending: Option<super::Spending>,
     pub day: DayStatus,
     pub gauges: Vec<Gauge>,
     pub watching: Vec<String>,
@@ -74,21 +73,4 @@ pub enum Severity {
     /// Less than could be, but it works.
     Gap,
     Problem,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Preference {
-    pub text: String,
-    pub until: Option<Date>,
-    /// Whether code enforces it. Otherwise it is advice.
-    pub enforced: bool,
-    /// Whether it is in preferences.md.
-    pub written: bool,
-}
-
-/// How a note will be read tonight.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Heard {
-    pub kind: NoteKind,
-    pub until: Option<Date>,
 }

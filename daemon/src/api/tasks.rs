@@ -19,6 +19,8 @@ pub struct TaskRow {
     pub objective: String,
     /// Why it is waiting, or was cancelled.
     pub reason: Option<String>,
+    /// For an errand: how many of its steps are done.
+    pub progress: Option<String>,
 }
 
 impl From<&Task> for TaskRow {
@@ -30,6 +32,7 @@ impl From<&Task> for TaskRow {
             procedure: task.procedure().cloned(),
             created_at: task.created_at,
             objective: task.package.objective.clone(),
+            progress: task.errand().map(|errand| errand.progress()),
             reason: task.why_not_run().map(str::to_owned),
         }
     }
@@ -42,6 +45,8 @@ pub struct Trace {
     pub package: Package,
     pub steps: Vec<Step>,
     pub run: Option<RunReport>,
+    /// From the journal.
+    pub snapshots: Vec<daylily_core::snapshot::StateSnapshot>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,6 +65,8 @@ pub struct RunReport {
     /// Why it is not done.
     pub reasons: Vec<String>,
     pub remarks: Vec<String>,
+    /// What it is waiting for the user to decide.
+    pub approvals: Vec<daylily_core::id::ApprovalId>,
 }
 
 impl RunReport {

@@ -1,16 +1,15 @@
 //! Carrying out the user's yes or no.
 
-use daylily_control::review;
+use daylily_control::{preferences::acts::Act, review};
 use daylily_core::{
-    id::{ApprovalId, IncidentId, ProposalId, ReviewId},
+    id::{IncidentId, ProposalId, ReviewId},
     incident::Incident,
     procedure::ProcedureName,
-    review::{Action, Approval, Author, Decision, Proposal},
-    task::{Task, TaskState},
-    words::list,
+    review::{Author, Decision, Proposal},
+    words::{excerpt, list},
 };
 use daylily_executors::Context;
-use daylily_signal_schema::SignalKind;
+use daylily_signal_schema::{SignalKind, redact};
 
 use super::Engine;
 use crate::{Result, api::Done, error::refuse, working_copy::write_back};
@@ -20,7 +19,7 @@ impl Engine {
         match id {
             ReviewId::Proposal(id) => self.approve_proposal(id, accept_changes),
             ReviewId::Approval(id) => {
-                let done = self.atomically(|engine| engine.decide_approval(id, Decision::Approved))?;
+                let done = self.atomically(|engine| engine.decide_approval(id, Decision::Approved, None))?;
                 self.finish_landings().map(|()| done)
             }
             ReviewId::Question(id) => self.answer_question(id, Decision::Approved),
@@ -35,7 +34,9 @@ impl Engine {
         }
     }
 
-    pub(super) fn reject(&mut self, id: ReviewId) -> Result<Done> {
+    pub(super) fn reject(&mut self, id: ReviewId, reason: Option<String>) -> Result<Done> {
+        let reason = reason.map(|reason| excerpt(&redact(&reason), 1_000)).filter(|reason| !reason.is_empty());
+        let because = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         self.atomically(|engine| match id {
             ReviewId::Proposal(id) => {
                 let proposal: Proposal = engine.find(id)?;
@@ -46,10 +47,15 @@ impl Engine {
                 done.messages.extend(is_edit.then(|| {
                     format!("Your edit is still in the folder; `daylily checkout {name}` puts the live version there.")
                 }));
-                engine.note_act(SignalKind::USER_REJECTED, name.as_str(), &format!("rejected {id}"))?;
+                engine.note_act(SignalKind::USER_REJECTED, name.as_str(), &format!("rejected {id}{because}"))?;
+                if proposal.change.author != Author::User {
+                    engine.learn_from(Act::Rejected { subject: name.to_string() })?;
+                }
+                let mut proposal = proposal.clone();
+                proposal.change.reasons.extend(reason.map(|reason| format!("You rejected it: {reason}")));
                 engine.decide_proposal(proposal, Decision::Rejected).map(|()| done)
             }
-            ReviewId::Approval(id) => engine.decide_approval(id, Decision::Rejected),
+            ReviewId::Approval(id) => engine.decide_approval(id, Decision::Rejected, reason),
             ReviewId::Question(id) => engine.answer_question(id, Decision::Rejected),
             ReviewId::Tuning(id) => engine.decide_tuning(id, Decision::Rejected, false),
             ReviewId::Incident(id) => {
@@ -71,14 +77,20 @@ impl Engine {
         let (name, bundle) = (&proposal.procedure, &proposal.change.bundle);
         review::check_pending(&proposal)?;
         self.check_unchanged(&proposal)?;
+        self.check_no_replay_is_offered(id)?;
         let current = self.procedures.get(name).cloned();
         let procedure = review::approve(&proposal, current.as_ref(), accept_changes, self.now())?;
         self.blobs.sync(bundle.files().values().map(|file| file.blob)).trying("keep the approved content")?;
 
         let mut done = Done::from(format!("Version {} of {name} is live.", procedure.live.number));
         // The folder comes first. After a crash in between, it holds the proposal's content, which is the same item.
-        if let Some(current) = current.as_ref().filter(|_| proposal.change.author != Author::User) {
-            let collisions = write_back(&self.home.procedure(name), Some(&current.live.bundle), bundle, &*self.blobs)?;
+        if proposal.change.author != Author::User {
+            let collisions = write_back(
+                &self.home.procedure(name),
+                current.as_ref().map(|it| &it.live.bundle),
+                bundle,
+                &*self.blobs,
+            )?;
             if !collisions.is_empty() {
                 let files = list(collisions);
                 done.messages.push(format!(
@@ -90,6 +102,7 @@ impl Engine {
             engine.decide_proposal(proposal.clone(), Decision::Approved)?;
             engine.go_live(procedure, &proposal.change.moves, &format!("approved as {id}"))?;
             engine.update_expectations(&proposal)?;
+            engine.note_wishes_applied(&proposal)?;
             engine
                 .incident_of(name)?
                 .map_or(Ok(()), |incident| engine.make_up_for(incident, Some(&proposal), &mut done))
@@ -116,9 +129,7 @@ impl Engine {
             );
         }
         if self.proving.contains(&id) {
-            refuse!(
-                "{id} is being tested against the live service; `daylily review {id}` will show the result in a moment"
-            );
+            refuse!("{id} is being tested; `daylily review {id}` will show the result in a moment");
         }
         Ok(())
     }
@@ -147,46 +158,6 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn ask_about(&mut self, task: &Task, action: Action, reasons: Vec<String>) -> Result<()> {
-        let Some(procedure) = task.procedure().cloned() else { return Ok(()) };
-        let approval = Approval {
-            id: self.store.next_id::<Approval>()?,
-            procedure,
-            asked_at: self.now(),
-            action,
-            reasons,
-            decision: Decision::Pending,
-        };
-        self.notify(approval.procedure.as_str(), format!("{} asks: {}", approval.id, approval.reasons[..2].join(" ")))?;
-        self.record(&approval, "asked")
-    }
-
-    fn decide_approval(&mut self, id: ApprovalId, decision: Decision) -> Result<Done> {
-        let approval: Approval = self.find(id)?;
-        if approval.decision != Decision::Pending {
-            refuse!("{id} is already {}", approval.decision);
-        }
-        self.record(&Approval { decision, ..approval.clone() }, &decision.to_string())?;
-        match (approval.action, decision) {
-            (Action::Land(task), Decision::Approved) => {
-                self.land_anyway(task).map(|()| Done { tasks: vec![task], ..format!("Landing {task}.").into() })
-            }
-            (Action::Land(task), _) => {
-                self.advance(&mut self.find(task)?, TaskState::Cancelled, "you chose not to land it")?;
-                Ok(format!("The result of {task} will not land.").into())
-            }
-            (Action::Rerun(task), Decision::Approved) => {
-                let run = super::runs::run_of(&mut self.find(task)?)?.again();
-                let again = self.queue_run(run)?;
-                Ok(Done { tasks: vec![again], ..format!("{again} makes up for {task}.").into() })
-            }
-            (Action::Prove(proposal, task), Decision::Approved) => self.prove(proposal, task).map(|()| {
-                format!("Testing {proposal} on {task}; `daylily review {proposal}` will show the result.").into()
-            }),
-            _ => Ok(format!("Rejected {id}.").into()),
-        }
-    }
-
     pub(super) fn roll_back(&mut self, name: &ProcedureName, why: &str) -> Result<Done> {
         let procedure = self.procedure(name)?;
         let Some(earlier) = review::roll_back(procedure, self.now()) else {
@@ -198,6 +169,6 @@ impl Engine {
         );
         let hint = format!("Its folder is as you left it; `daylily checkout {name}` puts the live version there.");
         self.atomically(|engine| engine.go_live(earlier, &[], &format!("rolled back: {why}")))?;
-        Ok(Done { messages: vec![message, hint], tasks: Vec::new() })
+        Ok(Done { messages: vec![message, hint], ..Done::default() })
     }
 }

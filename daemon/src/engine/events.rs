@@ -4,7 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Engine, perceiving::Report};
-use crate::{Error, Result, api::Request, socket::Greeting};
+use crate::{
+    Error, Result,
+    api::{Frame, Progress, Request},
+    socket::Greeting,
+};
 
 /// A sensor that is this far ahead of the engine waits for it.
 const BACKLOG: usize = 32;
@@ -35,10 +39,30 @@ impl Events {
         self.0.send(event).map_err(|_| stopped())
     }
 
-    pub fn ask(&self, request: Request) -> Result<Value> {
-        let (reply, answer) = mpsc::channel();
-        self.send(Event::Request(request, Reply(reply)))?;
-        answer.recv().map_err(|_| stopped())?
+    pub fn ask(&self, request: Request, mut on_progress: impl FnMut(Progress)) -> Result<Value> {
+        let (reply, frames) = Reply::channel();
+        self.send(Event::Request(request, reply))?;
+        loop {
+            match frames.recv().map_err(|_| stopped())? {
+                Frame::Progress(progress) => on_progress(progress),
+                Frame::Answer(answer) => return answer,
+            }
+        }
+    }
+
+    /// Has the engine do something for a worker, which waits for the result.
+    pub(super) fn on_engine<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Engine) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (done, result) = mpsc::channel();
+        self.send(Event::FromWorker(Box::new(move |engine| {
+            let outcome = work(engine);
+            let failure = outcome.as_ref().err().filter(|error| matches!(error, Error::Failed(_))).cloned();
+            let _ = done.send(outcome);
+            failure.map_or(Ok(()), Err)
+        })))?;
+        result.recv().map_err(|_| stopped())?
     }
 }
 
@@ -47,11 +71,20 @@ fn stopped() -> Error {
 }
 
 #[derive(Clone)]
-pub struct Reply(Sender<Result<Value>>);
+pub struct Reply(Sender<Frame>);
 
 impl Reply {
+    pub fn channel() -> (Self, Receiver<Frame>) {
+        let (sender, receiver) = mpsc::channel();
+        (Self(sender), receiver)
+    }
+
     /// Whoever asked may have gone, and the work stands all the same.
     pub fn send(&self, answer: Result<impl Serialize>) {
-        let _ = self.0.send(answer.and_then(|answer| Ok(serde_json::to_value(answer)?)));
+        let _ = self.0.send(Frame::Answer(answer.and_then(|answer| Ok(serde_json::to_value(answer)?))));
+    }
+
+    pub fn show(&self, progress: Progress) {
+        let _ = self.0.send(Frame::Progress(progress));
     }
 }

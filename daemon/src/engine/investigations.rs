@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use daylily_control::{aggregation, review};
 use daylily_core::{
+    errand::Purpose,
     id::IncidentId,
     incident::Incident,
     procedure::ProcedureName,
@@ -95,6 +96,13 @@ impl Engine {
         self.follow_logs_in(&incident)?;
         let live = incident.procedure.as_ref().and_then(|name| self.procedures.get(name));
         let is_current = incident.closed.is_none() && live.map(|procedure| procedure.live.number) == base;
+        let can_be_replayed =
+            live.is_some_and(|it| it.manifest().unreplayable().is_none() && !it.manifest().is_skill());
+        if let Some(name) =
+            incident.procedure.clone().filter(|_| is_current && can_be_replayed && attempted.proposal.is_none())
+        {
+            self.offer_to_model(name, &incident)?;
+        }
         match (attempted.proposal.zip(incident.procedure), diagnosis) {
             (Some(((change, cases), name)), _) if is_current => {
                 let proposal = self.store_proposal(&name, change, cases)?;
@@ -111,6 +119,16 @@ impl Engine {
             ),
             (_, Err(error)) => self.advance(&mut task, TaskState::Failed, &error),
         }
+    }
+
+    /// Once for each incident, and only if a failure of it is on record to be replayed.
+    fn offer_to_model(&mut self, name: ProcedureName, incident: &Incident) -> Result<()> {
+        let has_case = self.store.case_summaries(&name)?.iter().any(|case| incident.missed.contains(&case.task));
+        if self.host.config.model.is_none() || !has_case || incident.model_repair.is_some() {
+            return Ok(());
+        }
+        let model_repair = Some(self.queue_draft(name, Purpose::Repair(incident.id))?);
+        Ok(self.store.save(&Incident { model_repair, ..incident.clone() })?)
     }
 
     fn changed_just_before(&self, incident: &Incident) -> Result<Vec<String>> {

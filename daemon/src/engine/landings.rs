@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use daylily_control::preferences::acts::Act;
 use daylily_core::{
     files::{Effect, Entry, FilePath},
     id::TaskId,
@@ -21,12 +22,21 @@ use super::{
 use crate::{Result, api::EffectRow, error::refuse};
 
 #[derive(Serialize, Deserialize)]
-struct Landing {
-    task: TaskId,
-    effects: Vec<Effect>,
+pub(super) struct Landing {
+    pub task: TaskId,
+    pub effects: Vec<Effect>,
     /// What the task's files are once it is through.
-    outcome: Files,
-    is_regression: bool,
+    pub outcome: Files,
+    pub is_regression: bool,
+    /// The places of the errand's steps that it takes back.
+    #[serde(default)]
+    pub steps: Vec<usize>,
+}
+
+impl Landing {
+    pub fn of(task: TaskId, effects: Vec<Effect>, outcome: Files) -> Self {
+        Self { task, effects, outcome, is_regression: false, steps: Vec::new() }
+    }
 }
 
 impl Fact for Landing {
@@ -63,7 +73,15 @@ impl Engine {
         conflicts.extend(landing::overwriting_moves(&self.host, &effects));
         conflicts.dedup();
         match (conflicts.is_empty(), outcome) {
-            (true, _) if !effects.is_empty() => self.land(Landing { task: task.id, effects, outcome, is_regression }),
+            (true, _)
+                if let Some(why) = self.preference_to_ask(Some(&run.procedure), &effects)
+                    && outcome == Files::Landed =>
+            {
+                self.atomically(|engine| engine.ask_to_apply(task, &effects, why))
+            }
+            (true, _) if !effects.is_empty() => {
+                self.land(Landing { is_regression, ..Landing::of(task.id, effects, outcome) })
+            }
             (false, Files::Landed) => self.atomically(|engine| engine.hold(task, conflicts)),
             _ => {
                 conflicts
@@ -90,7 +108,24 @@ impl Engine {
         self.notify(name.as_str(), format!("{in_doubt} came while {id} was writing there, and did not trigger it; see `daylily run {name} --existing`"))
     }
 
-    fn hold(&mut self, mut task: Task, conflicts: Vec<String>) -> Result<()> {
+    pub(super) fn ask_to_apply(&mut self, mut task: Task, effects: &[Effect], why: String) -> Result<()> {
+        self.advance(&mut task, TaskState::WaitingForUser, "its changes wait for your approval")?;
+        let changes = EffectRow::of(effects).into_iter().map(|row| format!("{} {}", row.op, self.host.short(row.path)));
+        let reasons = [format!("Land the changes of {}?", task.id), why].into_iter().chain(changes).collect();
+        self.ask_about(&task, Action::Apply(task.id), reasons)
+    }
+
+    /// For a run whose changes the user wanted to see first.
+    pub(super) fn apply_run(&mut self, mut task: Task) -> Result<()> {
+        let effects = run_of(&mut task)?.observation.as_ref().map(|seen| seen.effects.clone()).unwrap_or_default();
+        self.advance(&mut task, TaskState::Running, "you approved its changes")?;
+        match landing::conflicts(&self.host, &effects) {
+            conflicts if conflicts.is_empty() => self.record_landing(&Landing::of(task.id, effects, Files::Landed)),
+            conflicts => self.hold(task, conflicts),
+        }
+    }
+
+    pub(super) fn hold(&mut self, mut task: Task, conflicts: Vec<String>) -> Result<()> {
         self.advance(&mut task, TaskState::WaitingForUser, &format!("nothing landed, because {}", list(&conflicts)))?;
         let question = format!("Land the result of {} over what is there now?", task.id);
         let aftermath =
@@ -103,20 +138,31 @@ impl Engine {
     }
 
     pub(super) fn land_anyway(&mut self, id: TaskId) -> Result<()> {
-        let mut task = self.find(id)?;
-        let effects = run_of(&mut task)?
-            .observation
-            .as_ref()
-            .map(|seen| landing::rebased(&seen.effects, &*self.blobs))
-            .transpose()?;
-        let landing =
-            Landing { task: id, effects: effects.unwrap_or_default(), outcome: Files::Landed, is_regression: false };
+        let mut task: Task = self.find(id)?;
+        let staged = match task.errand() {
+            Some(errand) => errand.staged(),
+            None => run_of(&mut task)?.observation.as_ref().map(|seen| seen.effects.clone()).unwrap_or_default(),
+        };
+        if let Some(effect) = staged.iter().find(|effect| self.host.is_forbidden(&effect.path)) {
+            refuse!("your preferences say never to touch {}", self.host.short(&effect.path));
+        }
+        let landing = Landing::of(id, landing::rebased(&staged, &*self.blobs)?, Files::Landed);
         self.advance(&mut task, TaskState::Running, "you chose to land it")?;
         self.record_landing(&landing)
     }
 
     pub(super) fn undo(&mut self, id: TaskId) -> Result<Vec<EffectRow>> {
-        let mut task = self.find(id)?;
+        let mut task: Task = self.find(id)?;
+        if let Some(errand) = task.errand() {
+            let (places, runs) =
+                ((0..errand.steps.len()).collect(), list(errand.steps.iter().filter_map(|step| step.run)));
+            match (task.state.is_over(), errand.landed().is_empty()) {
+                (false, _) => refuse!("{id} is {}; cancel it first, or rewind it", task.state),
+                (_, true) if runs.is_empty() => refuse!("{id} has no change to undo"),
+                (_, true) => refuse!("{id} changed no file itself; undo the runs that it started: {runs}"),
+                _ => return self.undo_steps(task, places),
+            }
+        }
         let run = run_of(&mut task)?;
         match run.files {
             Files::Undone => refuse!("{id} is already undone"),
@@ -130,10 +176,10 @@ impl Engine {
             refuse!("nothing was undone, because {}", list(conflicts));
         }
         let rows = EffectRow::of(&effects);
-        self.land(Landing { task: id, effects, outcome: Files::Undone, is_regression: false }).map(|()| rows)
+        self.land(Landing::of(id, effects, Files::Undone)).map(|()| rows)
     }
 
-    fn land(&mut self, landing: Landing) -> Result<()> {
+    pub(super) fn land(&mut self, landing: Landing) -> Result<()> {
         self.record_landing(&landing)?;
         self.carry_out(landing)
     }
@@ -172,6 +218,14 @@ impl Engine {
     }
 
     fn landed(&mut self, task: &mut Task, landing: Landing, left_alone: &[FilePath]) -> Result<()> {
+        if task.errand().is_some() {
+            let causes: Vec<_> = self.procedures.keys().filter(|_| landing.outcome == Files::Undone).cloned().collect();
+            self.note_written(landing.effects.iter().map(|effect| &*effect.path), &causes)?;
+            left_alone.iter().for_each(|path| {
+                task.note(self.now(), format!("{} changed meanwhile, and stayed as you have it", self.host.short(path)))
+            });
+            return self.errand_landed(task, landing);
+        }
         let run = run_of(task)?;
         let name = run.procedure.clone();
         // An undo triggers nothing at all.
@@ -194,6 +248,7 @@ impl Engine {
         }
         task.note(self.now(), "undone");
         self.note_act(SignalKind::USER_UNDID, name.as_str(), &format!("undid {}", task.id))?;
+        self.learn_from(Act::Undid { subject: name.to_string() })?;
         self.save_task(task, "undone")
     }
 }

@@ -45,7 +45,8 @@ impl Engine {
 
     /// A success ends a procedure's incident only when no failed run's work is left undone.
     pub(super) fn note_success(&mut self, task: TaskId, run: &Run) -> Result<()> {
-        for offer in self.store.open_records::<Approval>()?.into_iter().filter(|offer| offer.procedure == run.procedure)
+        for offer in
+            self.store.open_records::<Approval>()?.into_iter().filter(|offer| offer.subject == run.procedure.as_str())
         {
             let Action::Rerun(failed) = offer.action else { continue };
             // Where there is no file, a later run says nothing about whether the earlier one's request arrived.

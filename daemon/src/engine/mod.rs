@@ -1,28 +1,38 @@
 //! The engine's state and its loop. Each other file here adds the methods for one job.
 
-mod day;
+mod approvals;
 mod decisions;
+mod drafts;
+mod errands;
 mod events;
 mod file_triggers;
+mod halting;
 mod investigations;
 mod landings;
 mod missed;
+mod models;
+mod notices;
 mod perceiving;
 mod procedures;
 mod proofs;
 mod proposals;
 mod recovery;
+mod remembering;
 mod requests;
 mod runs;
 mod schedules;
 mod settings;
+mod skills;
+mod snapshots;
+mod steering;
+mod talking;
 mod tasks;
 mod trials;
 mod views;
 mod workers;
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::{Arc, mpsc::Receiver},
     time::{Duration, Instant},
 };
@@ -32,26 +42,32 @@ use daylily_core::{
     config::Config,
     id::{ProposalId, TaskId},
     procedure::{Procedure, ProcedureName},
-    review::Notice,
     task::Task,
-    words::visible,
 };
-use daylily_executors::{Context, Host};
+use daylily_executors::{Context, Host, sandbox::Leash};
 use daylily_store::{BlobFolder, Record, Store};
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 pub use self::events::{Event, Events};
 use self::{
+    errands::RunningSteps,
     events::Reply,
     file_triggers::Arrivals,
+    halting::Halt,
+    notices::Outbox,
     perceiving::{Patrol, Senses},
     proposals::Replays,
+    remembering::Mind,
+    talking::Turns,
     workers::Workers,
 };
 use crate::{Clock, Error, Home, Result, error::refuse, socket::Greeting};
 
 /// Timers stand still while the machine sleeps, so the calendar is looked at this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
+
+/// How often running steps are looked at.
+const STEP_GLANCE: Duration = Duration::from_millis(250);
 
 pub enum Role {
     Daemon {
@@ -75,7 +91,21 @@ pub struct Engine {
     procedures: BTreeMap<ProcedureName, Procedure>,
     tickets: BTreeMap<TaskId, Ticket>,
 
+    /// The runs that steps of errands wait for, each with its errand and the step's place.
+    parents: HashMap<TaskId, (TaskId, usize)>,
+    halt: Option<Halt>,
+
     first_own_task: TaskId,
+    /// Earlier tasks that a command has let go on, and so runs.
+    adopted: HashSet<TaskId>,
+    /// Of the runs and drafts that are under way.
+    leashes: HashMap<TaskId, Leash>,
+    steps: RunningSteps,
+    turns: Turns,
+    mind: Mind,
+    outbox: Outbox,
+    /// Those who wait to hear that all has ended.
+    halting: Vec<Reply>,
     workers: Workers,
     waiters: Vec<(TaskId, Reply)>,
     replays: Replays,
@@ -108,6 +138,15 @@ impl Engine {
             events: events.clone(),
             procedures: BTreeMap::new(),
             tickets: BTreeMap::new(),
+            parents: HashMap::new(),
+            halt: None,
+            adopted: HashSet::new(),
+            leashes: HashMap::new(),
+            steps: RunningSteps::new(),
+            turns: Turns::default(),
+            mind: Mind::default(),
+            outbox: Outbox::default(),
+            halting: Vec::new(),
             workers: Workers::default(),
             waiters: Vec::new(),
             replays: Replays::default(),
@@ -137,7 +176,9 @@ impl Engine {
     }
 
     pub fn run(mut self) {
-        while !self.workers.is_empty() || !(self.is_stopping || (!self.is_daemon() && self.connections == 0)) {
+        while !self.workers.is_empty()
+            || !(self.is_stopping || (!self.is_daemon() && self.connections == 0 && self.workers.untethered == 0))
+        {
             self.turn();
         }
         if self.is_stopping {
@@ -159,7 +200,7 @@ impl Engine {
             Event::Connected(greet) if !self.is_stopping => {
                 self.connections += 1;
                 let _ = greet.send(Greeting { pid: std::process::id(), is_daemon: self.is_daemon() });
-                self.drain_spool()
+                self.refresh_preferences().and_then(|()| self.drain_spool())
             }
             Event::Connected(_) => Ok(()),
             Event::Disconnected => {
@@ -185,14 +226,20 @@ impl Engine {
         }
         let duties = [
             Self::recover_from_trouble,
+            Self::refresh_preferences,
+            Self::keep_halted,
             Self::end_day_if_over,
             Self::patrol_if_due,
             Self::fire_schedules,
             Self::take_settled_files,
             Self::propose_settled_edits,
             Self::sweep_when_idle,
+            Self::watch_steps,
+            Self::take_next_turn,
             Self::dispatch,
             Self::answer_waiters,
+            Self::deliver_notices,
+            Self::ping_if_due,
         ];
         for duty in duties {
             let done = duty(self);
@@ -205,9 +252,18 @@ impl Engine {
             return recover_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100));
         }
         let now = self.now();
-        let times = [Some(self.day_ends_at), self.next_scheduled(), self.next_dispatch(now)].into_iter().flatten();
+        let times = [Some(self.day_ends_at), self.next_scheduled(), self.next_dispatch(now), self.next_post()]
+            .into_iter()
+            .flatten();
         let by_calendar = times.map(|time| Duration::try_from(time - now).unwrap_or_default());
-        let instants = [self.arrivals.next_due(), self.replays.next_due(), Some(self.patrol.due)].into_iter().flatten();
+        let instants = [
+            self.arrivals.next_due(),
+            self.replays.next_due(),
+            Some(self.patrol.due),
+            (!self.steps.is_empty()).then(|| Instant::now() + STEP_GLANCE),
+        ]
+        .into_iter()
+        .flatten();
         let by_timer = instants.map(|instant| instant.saturating_duration_since(Instant::now()));
         if self.is_stopping { LONGEST_NAP } else { by_calendar.chain(by_timer).fold(LONGEST_NAP, Duration::min) }
     }
@@ -246,13 +302,6 @@ impl Engine {
             }
             None => refuse!("there is no procedure {name}; `daylily status` lists them, and `daylily add` makes one"),
         }
-    }
-
-    fn notify(&mut self, subject: &str, text: String) -> Result<()> {
-        tracing::info!("{}: {}", visible(subject), visible(&text));
-        let notice =
-            Notice { id: self.store.next_id::<Notice>()?, time: self.now(), subject: subject.to_owned(), text };
-        Ok(self.store.save(&notice)?)
     }
 
     fn is_daemon(&self) -> bool {

@@ -117,8 +117,11 @@ impl Engine {
                 engine.advance(&mut engine.find(id)?, TaskState::Cancelled, "its procedure was removed")?;
             }
             engine.forget_proposals(name)?;
-            for approval in
-                engine.store.open_records::<Approval>()?.into_iter().filter(|approval| approval.procedure == *name)
+            for approval in engine
+                .store
+                .open_records::<Approval>()?
+                .into_iter()
+                .filter(|approval| approval.subject == name.as_str())
             {
                 engine.record(&Approval { decision: Decision::Withdrawn, ..approval }, "withdrawn")?;
             }

@@ -11,7 +11,7 @@ use daylily_core::{
     files::Move,
     id::{ProposalId, ReviewId},
     procedure::{Bundle, Procedure, ProcedureName},
-    review::{Action, Approval, Author, CaseResult, Change, Decision, Outcome, Proposal, Verdict},
+    review::{Author, CaseResult, Change, Decision, Outcome, Proposal, Verdict},
 };
 use daylily_executors::{
     bundle,
@@ -89,7 +89,7 @@ impl Engine {
     pub(super) fn propose_settled_edits(&mut self) -> Result<()> {
         let now = Instant::now();
         let settled: Vec<_> = self.replays.edited.extract_if(.., |_, due| *due <= now).map(|(name, _)| name).collect();
-        if !self.is_daemon() {
+        if !self.is_daemon() || self.halt.is_some() {
             return Ok(());
         }
         for name in settled {
@@ -125,12 +125,7 @@ impl Engine {
     /// Its request for a test against the live service ends with it.
     pub(super) fn decide_proposal(&mut self, proposal: Proposal, decision: Decision) -> Result<()> {
         self.atomically(|engine| {
-            let approvals = engine.store.open_records::<Approval>()?.into_iter();
-            for approval in
-                approvals.filter(|approval| matches!(approval.action, Action::Prove(id, _) if id == proposal.id))
-            {
-                engine.record(&Approval { decision: Decision::Withdrawn, ..approval }, "withdrawn")?;
-            }
+            engine.withdraw_approvals_if(|action| action.proposal() == Some(proposal.id))?;
             engine.record(&Proposal { decision, ..proposal }, &decision.to_string())
         })
     }
@@ -225,6 +220,7 @@ impl Engine {
         proposal.verdict = Verdict::of(&proposal.cases, &targets);
         self.atomically(|engine| {
             engine.record(proposal, &format!("replayed: {}", proposal.verdict))?;
+            engine.offer_skill_replay(proposal)?;
             engine.offer_proof(proposal, &targets)
         })
     }
@@ -236,7 +232,7 @@ impl Engine {
         };
         for procedure in self.procedures.values().filter(is_concerned).cloned().collect::<Vec<_>>() {
             self.catch_up_proposals(&procedure.name)?;
-            if folder.exists() {
+            if folder.exists() || self.halt.is_some() {
                 continue;
             }
             let (cases, live) = (self.store.cases(&procedure.name)?, procedure.live.bundle.clone());
@@ -271,7 +267,7 @@ impl Engine {
                 self.withdraw(proposal)?;
                 continue;
             }
-            if self.replays.catching_up.contains(&proposal.id) {
+            if self.replays.catching_up.contains(&proposal.id) || self.halt.is_some() {
                 continue;
             }
             let latest = proposal.cases.last().map(|case| case.task);

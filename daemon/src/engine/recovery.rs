@@ -7,6 +7,7 @@ use std::{
 
 use daylily_control::dispatch::{AfterInterruption, Ticket, after_interruption};
 use daylily_core::{
+    errand::StepState,
     review::Action,
     run::{Failure, Observation},
     task::{Task, TaskState},
@@ -22,6 +23,7 @@ const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(5);
 impl Engine {
     pub(super) fn recover(&mut self) -> Result<()> {
         self.reload()?;
+        self.refresh_preferences()?;
         for stage in fs::read_dir(&self.host.stages).into_iter().flatten().flatten() {
             // A supervisor may still be clearing up after a killed engine. What is left goes next time.
             let _ = remove_tree(&stage.path());
@@ -36,7 +38,18 @@ impl Engine {
     pub(super) fn reload(&mut self) -> Result<()> {
         self.procedures =
             self.store.procedures()?.into_iter().map(|procedure| (procedure.name.clone(), procedure)).collect();
-        self.tickets = self.store.open_records::<Task>()?.iter().map(|task| (task.id, Ticket::from(task))).collect();
+        let open = self.store.open_records::<Task>()?;
+        self.tickets = open.iter().map(|task| (task.id, Ticket::from(task))).collect();
+        let steps = open
+            .iter()
+            .filter_map(|task| Some((task.id, task.errand()?)))
+            .flat_map(|(id, errand)| (0..).zip(&errand.steps).map(move |step| (id, step)));
+        self.parents = steps
+            .filter(|(_, (_, step))| step.state == StepState::Running)
+            .filter_map(|(id, (place, step))| Some((step.run?, (id, place))))
+            .collect();
+        self.halt = self.halt.or(self.store.fact("")?);
+        self.mind.doubt();
         self.tickets
             .values_mut()
             .filter(|ticket| self.looking.contains(&ticket.task))
@@ -47,6 +60,8 @@ impl Engine {
     /// No worker is running, so a task that is on record as running was cut off.
     pub(super) fn sort_out_interrupted(&mut self) -> Result<()> {
         self.proving.clear();
+        self.steps.clear();
+        self.leashes.clear();
         if !std::mem::take(&mut self.looking).is_empty() {
             self.reload()?;
         }
@@ -59,6 +74,9 @@ impl Engine {
     }
 
     fn sort_out(&mut self, mut task: Task) -> Result<()> {
+        if task.errand().is_some() {
+            return self.sort_out_errand(&mut task);
+        }
         let next = after_interruption(&task);
         if next == AfterInterruption::StartAgain {
             return self.advance(&mut task, TaskState::Queued, "it was interrupted, and starts again on a fresh stage");

@@ -4,7 +4,7 @@ use daylily_core::{review::Notice, task::Task};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Engine, events::Reply};
+use super::{Engine, events::Reply, halting::HALTED};
 use crate::{
     Error, Result,
     api::{Request, TaskRow},
@@ -12,11 +12,16 @@ use crate::{
 };
 
 const NOTICES_LISTED: u32 = 200;
+const TURNS_LISTED: u32 = 20;
 
 impl Engine {
     pub(super) fn serve(&mut self, request: Request, reply: Reply) -> Result<()> {
         // A request is answered for today, and with the settings as they are now.
-        let caught_up = self.reload_config().and_then(|()| self.end_day_if_over());
+        let caught_up = self
+            .reload_config()
+            .and_then(|()| self.refresh_preferences())
+            .and_then(|()| self.end_day_if_over())
+            .and_then(|()| self.refresh_preferences());
         self.survive(caught_up);
         let Some(answer) = self.answer(request, &reply).transpose() else { return Ok(()) };
         let failure = answer.as_ref().err().filter(|error| matches!(error, Error::Failed(_))).cloned();
@@ -29,6 +34,9 @@ impl Engine {
         if self.is_stopping {
             refuse!("Daylily is stopping; try again in a moment");
         }
+        if self.halt.is_some() && request.starts_work() {
+            refuse!("{HALTED}");
+        }
         match request {
             Request::Status => now(self.status()?),
             Request::Doctor => later(self.doctor(reply)),
@@ -40,7 +48,15 @@ impl Engine {
             Request::Tasks { latest } => {
                 now(self.store.latest::<Task>(latest)?.iter().map(TaskRow::from).collect::<Vec<_>>())
             }
-            Request::Cancel(id) => now(self.cancel(id)?),
+            Request::Steer(id, how) => now(self.steer(id, how)?),
+            Request::Await(id) => later(self.find::<Task>(id).map(|_| self.await_task(id, reply))),
+            Request::Failures => now(self.store.step_failures(None)?),
+            Request::Halt => later(self.halt(reply)),
+            Request::Resume => now(self.resume()?),
+            Request::Ask { text, grants } => later(self.take_question(text, grants, reply)),
+            Request::Today => later(self.show_today(reply)),
+            Request::SearchDays(words) => now(self.store.search_turns(&words, TURNS_LISTED)?),
+            Request::TestModels => later(self.test_models(reply)),
             Request::Trace(id) => now(self.trace(id)?),
             Request::Run { name, file } => later(self.run_by_hand(name, file, reply)),
             Request::DryRun { name, file } => later(self.dry_run(&name, file, reply)),
@@ -55,7 +71,8 @@ impl Engine {
             Request::Inbox => now(self.inbox()?),
             Request::Review(id) => now(self.review_item(id)?),
             Request::Approve { id, accept_changes } => now(self.approve(id, accept_changes)?),
-            Request::Reject(id) => now(self.reject(id)?),
+            Request::Narrow { id, steps } => now(self.narrow(id, &steps)?),
+            Request::Reject { id, reason } => now(self.reject(id, reason)?),
             Request::Rollback(name) => now(self.roll_back(&name, "you asked for it")?),
             Request::Checkout(name) => now(self.checkout(&name)?),
             Request::Disable { name, until } => now(self.disable(&name, until)?),
@@ -64,7 +81,14 @@ impl Engine {
             Request::LearnJobs(jobs) => now(self.learn_jobs(jobs)?),
 
             Request::Tell { text, lasting } => now(self.tell(&text, lasting)?),
-            Request::Consolidate => now(self.consolidate()?),
+            Request::Consolidate => later(self.begin_night(Some(reply.clone()))),
+            Request::Why(words) => now(self.why(&words)?),
+            Request::PreferenceHistory => now(self.preference_history()?),
+            Request::RestorePreferences(number) => now(self.restore_preferences(number)?),
+            Request::PreferencesText => now(self.preferences()?.to_string()),
+            Request::SavePreferences { was, is } => now(self.save_preferences(&was, &is)?),
+            Request::ImportMemory { source, text } => now(self.import_memory(&source, &text)?),
+            Request::Suggest { source, text } => now(self.suggest(&source, &text)?),
             Request::Preferences => now(self.preferences_in_force()?),
         }
     }

@@ -7,7 +7,7 @@ use daylily_core::{
     id::TaskId,
     incident::Response,
     procedure::{Bundle, Procedure, ProcedureName, Writes},
-    review::{Author, Change, Outcome},
+    review::{Action, Approval, Author, Change, Outcome},
     run::{Exchange, Failure, Observation},
     task::{Files, Run, Task, TaskState, Trigger},
     words::excerpt,
@@ -24,7 +24,7 @@ use daylily_executors::{
 use daylily_perception::fingerprint::{error_line, mask, plain_text};
 use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
 
-use super::{Engine, events::Reply};
+use super::{Engine, events::Reply, models::Account};
 use crate::{Error, Result};
 
 /// What a worker brings back from a run.
@@ -79,7 +79,7 @@ impl Engine {
     fn looked(&mut self, id: TaskId, unmet: Option<String>) -> Result<()> {
         self.looking.remove(&id);
         let mut task: Task = self.find(id)?;
-        if task.state.is_over() {
+        if task.state.is_over() || task.state == TaskState::Paused {
             return Ok(());
         }
         let procedure = task.procedure().and_then(|name| self.procedures.get(name)).cloned();
@@ -110,6 +110,12 @@ impl Engine {
         if matches!(&run.trigger, Trigger::File { path } if !path.exists()) {
             return self.advance(&mut task, TaskState::Cancelled, "its file is gone");
         }
+        if let Some(why) = self
+            .preference_to_ask_first(&procedure.name, manifest)
+            .filter(|_| !run.may_start && !run.trigger.is_manual())
+        {
+            return self.atomically(|engine| engine.ask_to_start(task, why));
+        }
         (run.version, run.attempt) = (Some(procedure.live.number), run.attempt.saturating_add(1));
         if !manifest.sandbox || manifest.writes == Writes::Direct {
             run.files = Files::WrittenDirectly;
@@ -124,11 +130,33 @@ impl Engine {
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
         self.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
-        self.spawn(
-            move |host, leash| perform(host, &procedure, id, trigger, network, usual_answers, leash),
+        let host = self.host_for(&procedure.live.bundle, Account::Task(id))?;
+        let leash = self.spawn(
+            move |_, leash| perform(&host, &procedure, id, trigger, network, usual_answers, leash),
             move |engine, finished| engine.ran(id, finished),
         );
+        self.leashes.insert(id, leash);
         Ok(())
+    }
+
+    /// Of scheduled runs that wait for this, only the latest does.
+    fn ask_to_start(&mut self, mut task: Task, why: String) -> Result<()> {
+        for approval in self.store.open_records::<Approval>()? {
+            let is_outdated = |ticket: &&dispatch::Ticket| {
+                ticket.origin == dispatch::Origin::Schedule && ticket.procedure.as_ref() == task.procedure()
+            };
+            if let Action::Start(earlier) = approval.action
+                && self.tickets.get(&earlier).filter(is_outdated).is_some()
+            {
+                self.call_off(&mut self.find(earlier)?, "a later run took its place")?;
+            }
+        }
+        self.advance(&mut task, TaskState::WaitingForUser, "you want to be asked first")?;
+        self.ask_about(
+            &task,
+            Action::Start(task.id),
+            vec![format!("Start {}? {}.", task.id, task.package.objective), why],
+        )
     }
 
     /// What the services said to the last run that worked.
@@ -278,7 +306,10 @@ fn perform(
         case.result.exchanges.extend(usual_answers.clone());
         Replay { host, live: Some(live), change: &change, leash }.one(&case).outcome == Outcome::Fixed
     };
-    let previous = procedure.earlier.last().filter(|_| procedure.probation > 0 && !ran.observation.succeeded());
+    let previous = procedure
+        .earlier
+        .last()
+        .filter(|_| procedure.probation > 0 && !ran.observation.succeeded() && !live.manifest().is_skill());
     let is_regression = previous.zip(case.as_ref()).is_some_and(|(previous, case)| passes(&previous.bundle, case));
     Finished { ran, case: case.map(|case| (variety(host, &case), case)), is_regression }
 }

@@ -75,10 +75,9 @@ impl Engine {
         if is_held {
             return Ok(());
         }
-        let mut waiting = self
-            .tickets
-            .values()
-            .filter(|ticket| !matches!(ticket.state, TaskState::Running | TaskState::WaitingForUser));
+        let mut waiting = self.tickets.values().filter(|ticket| {
+            !matches!(ticket.state, TaskState::Running | TaskState::WaitingForUser | TaskState::Paused)
+        });
         if waiting.any(|ticket| ticket.origin == Origin::Schedule && ticket.procedure.as_ref() == Some(&name)) {
             due.missed.extend(due.run.take());
         }

@@ -28,6 +28,8 @@ impl Engine {
         let sensed = |config: &Config| (config.watch.clone(), config.log.clone(), config.stream.clone());
         let senses_differ = sensed(&config) != sensed(&self.host.config);
         self.host = super::host(&self.home, config, &self.blobs);
+        self.forbid_paths();
+        self.outbox.due = Some(self.now());
         self.day_ends_at = jiff::Timestamp::MIN;
         self.reconsider_job_deadlines()?;
         if senses_differ && self.is_daemon() { self.arm_sensors() } else { Ok(()) }

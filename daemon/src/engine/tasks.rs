@@ -11,10 +11,11 @@ use daylily_core::{
     task::{Package, Run, Task, TaskState, Work},
     words::visible,
 };
+use daylily_perception::metrics::glance;
 use jiff::Timestamp;
 
 use super::Engine;
-use crate::{Result, api::Done, error::refuse};
+use crate::Result;
 
 impl Engine {
     pub(super) fn queue_run(&mut self, run: Run) -> Result<TaskId> {
@@ -26,7 +27,7 @@ impl Engine {
         let (id, now) = (self.store.next_id::<Task>()?, self.now());
         let mut task = Task { id, work, package, state: TaskState::Queued, created_at: now, steps: Vec::new() };
         task.note(now, "queued");
-        self.save_task(&task, &format!("queued: {}", task.package.objective)).map(|()| id)
+        self.record_state(&task, &task.package.objective).map(|()| id)
     }
 
     pub(super) fn advance(&mut self, task: &mut Task, to: TaskState, why: &str) -> Result<()> {
@@ -34,20 +35,10 @@ impl Engine {
         if to != TaskState::Running {
             tracing::info!("{} {to}: {}", task.id, visible(&format!("{}: {why}", task.package.objective)));
         }
-        self.save_task(task, to.name())
-    }
-
-    pub(super) fn cancel(&mut self, id: TaskId) -> Result<Done> {
-        let mut task: Task = self.find(id)?;
-        match task.state {
-            TaskState::Running => {
-                refuse!("{id} is running, and ends within its limits; `daylily undo {id}` can then take it back")
-            }
-            TaskState::WaitingForUser => refuse!("{id} waits for your answer; reject it in `daylily review`"),
-            _ => self
-                .advance(&mut task, TaskState::Cancelled, "you cancelled it")
-                .map(|()| format!("Cancelled {id}.").into()),
+        if to != TaskState::Running {
+            self.leashes.remove(&task.id);
         }
+        self.record_state(task, why)
     }
 
     pub(super) fn save_task(&mut self, task: &Task, event: &str) -> Result<()> {
@@ -73,24 +64,37 @@ impl Engine {
                     .and_then(|name| self.procedures.get(name))
                     .is_none_or(|procedure| self.is_on(procedure))
             };
-            let is_wanted = matches!(ticket.origin, Origin::User | Origin::Incident) || is_on();
+            let is_wanted = matches!(ticket.origin, Origin::User | Origin::Incident | Origin::Draft) || is_on();
             ticket.state == TaskState::Running
-                || (is_wanted && (self.is_daemon() || ticket.task >= self.first_own_task))
+                || (is_wanted
+                    && (self.is_daemon() || ticket.task >= self.first_own_task || self.adopted.contains(&ticket.task)))
         })
     }
 
     pub(super) fn dispatch(&mut self) -> Result<()> {
-        while self.trouble.is_none() {
+        while self.trouble.is_none() && self.halt.is_none() {
             let writes = |name: &ProcedureName| {
                 let manifests = self.procedures.get(name).map(|procedure| procedure.manifest());
                 let paths =
                     manifests.into_iter().flat_map(|manifest| manifest.grants.write.iter().chain(&manifest.keep));
                 paths.map(|path| path.resolve(&self.home.user)).collect()
             };
-            let Some(id) = dispatch::next(&self.own_tickets().collect::<Vec<_>>(), writes, self.now()) else { break };
+            let is_heavy =
+                |name: &ProcedureName| self.procedures.get(name).is_some_and(|procedure| procedure.manifest().heavy);
+            let weighs = |ticket: &Ticket| {
+                let needs_model = ticket.origin == Origin::Draft && self.host.config.model.is_some();
+                let is_heavy_run = !matches!(ticket.origin, Origin::Incident | Origin::Draft)
+                    && ticket.procedure.as_ref().is_some_and(is_heavy);
+                (needs_model || is_heavy_run) && glance().0 >= 100.0 * self.host.config.work.busy_load
+            };
+            let Some(id) = dispatch::next(&self.own_tickets().collect::<Vec<_>>(), writes, weighs, self.now()) else {
+                break;
+            };
             let task: Task = self.find(id)?;
             match task.work {
                 Work::Run(_) => self.start_run(task)?,
+                Work::Errand(_) => self.drive(task)?,
+                Work::Draft(ref draft) => self.start_draft(task.clone(), draft.clone())?,
                 Work::Investigate { incident, .. } => self.investigate(task, incident)?,
                 Work::Tune(ref aim) => self.atomically(|engine| engine.work_out(&mut task.clone(), aim.clone()))?,
             }
@@ -106,13 +110,31 @@ impl Engine {
         waiting.min()
     }
 
+    /// Whether it will move on without the user, and without a wait.
+    fn is_under_way(&self, id: TaskId) -> bool {
+        let is_held_by_a_run = self
+            .parents
+            .iter()
+            .any(|(run, (parent, _))| *parent == id && self.tickets.contains_key(run) && !self.is_under_way(*run));
+        match self.tickets.get(&id).map(|ticket| ticket.state) {
+            Some(TaskState::Queued) => self.halt.is_none(),
+            Some(TaskState::Running) => !is_held_by_a_run,
+            _ => false,
+        }
+    }
+
     pub(super) fn answer_waiters(&mut self) -> Result<()> {
         for (id, reply) in std::mem::take(&mut self.waiters) {
-            match self.tickets.get(&id).map(|ticket| ticket.state) {
-                Some(TaskState::Queued | TaskState::Running) => self.waiters.push((id, reply)),
-                _ => reply.send(self.find(id).and_then(|task| self.report_to_caller(&task))),
+            match self.is_under_way(id) {
+                true => self.waiters.push((id, reply)),
+                false => reply.send(self.find(id).and_then(|task| self.report_to_caller(&task))),
             }
         }
         Ok(())
+    }
+
+    pub(super) fn await_task(&mut self, id: TaskId, reply: &super::events::Reply) {
+        self.adopted.insert(id);
+        self.waiters.push((id, reply.clone()));
     }
 }

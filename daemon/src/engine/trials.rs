@@ -12,7 +12,7 @@ use daylily_executors::{
     run::{Job, trial::trial},
 };
 
-use super::{Engine, events::Reply, views::report_of_trial};
+use super::{Engine, events::Reply, models::Account, views::report_of_trial};
 use crate::{
     Result,
     api::{TrialReport, TryReport},
@@ -26,7 +26,9 @@ impl Engine {
         let bundle = self.procedure(name)?.live.bundle.clone();
         // The last good run's answers let a script that only fetches get to its end.
         let network = Network::Recorded(self.usual_answers(name)?);
-        self.answer_later(reply, move |host, leash| {
+        let host = self.host_for(&bundle, Account::Trial)?;
+        self.answer_later(reply, move |_, leash| {
+            let host = &*host;
             Ok(report_of_trial(
                 host,
                 Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, leash }.dry_run(network),
@@ -42,7 +44,9 @@ impl Engine {
         let Some(case) = cases.max_by_key(|case| (!case.result.succeeded(), case.task)) else {
             refuse!("{name} has no such case; `daylily cases {name}` lists them");
         };
-        self.answer_later(reply, move |host, leash| {
+        let host = self.host_for(&change.bundle, Account::Trial)?;
+        self.answer_later(reply, move |_, leash| {
+            let host = &*host;
             let (result, ran) = Replay { host, live: Some(&live), change: &change, leash }.one_in_full(&case);
             Ok(TryReport { case: (&result).into(), run: report_of_trial(host, ran) })
         });

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, OnceLock, mpsc},
+    sync::{Arc, OnceLock},
 };
 
 use daylily_executors::{Host, broker::BeforeSending, sandbox::Leash};
@@ -16,6 +16,8 @@ use crate::{Error, Result};
 pub struct Workers {
     leashes: HashMap<u64, Leash>,
     started: u64,
+    /// How many are at work that no halt ends.
+    pub untethered: usize,
 }
 
 impl Workers {
@@ -46,11 +48,28 @@ impl Engine {
                 match result {
                     _ if own_leash.is_pulled() => Ok(()),
                     Ok(result) => sequel(engine, result),
-                    Err(_) => Err(Error::Failed("a worker crashed, which is a bug in Daylily".into())),
+                    Err(_) => Err(crashed()),
                 }
             })))
         });
         leash
+    }
+
+    /// For telling the user things, which goes on while Daylily is halted.
+    pub(super) fn spawn_untethered<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
+        sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
+    ) {
+        self.workers.untethered += 1;
+        let (host, events) = (self.host.clone(), self.events.clone());
+        std::thread::spawn(move || {
+            let result = catch_unwind(AssertUnwindSafe(|| work(&host, &Leash::default())));
+            events.send(Event::FromWorker(Box::new(move |engine| {
+                engine.workers.untethered -= 1;
+                result.map_or_else(|_| Err(crashed()), |result| sequel(engine, result))
+            })))
+        });
     }
 
     /// For work whose only result is an answer.
@@ -72,12 +91,10 @@ impl Engine {
         mark: impl Fn(&mut Self) -> Result<()> + Clone + Send + Sync + 'static,
     ) -> BeforeSending {
         let (events, is_marked) = (self.events.clone(), OnceLock::new());
-        Arc::new(move || {
-            *is_marked.get_or_init(|| {
-                let (mark, (done, is_done)) = (mark.clone(), mpsc::channel());
-                let sequel = move |engine: &mut Self| mark(engine).map(|()| _ = done.send(()));
-                events.send(Event::FromWorker(Box::new(sequel))).is_ok() && is_done.recv().is_ok()
-            })
-        })
+        Arc::new(move || *is_marked.get_or_init(|| events.on_engine(mark.clone()).is_ok()))
     }
+}
+
+fn crashed() -> Error {
+    Error::Failed("a worker crashed, which is a bug in Daylily".into())
 }

@@ -30,6 +30,7 @@ use crate::{
     error::{Result, refuse},
     outward,
     sandbox::Leash,
+    specialist::{ATTENDANT_VARIABLE, Attendant},
 };
 
 /// Called before anything leaves. It returns once that is on record, or `false` if it could not be recorded.
@@ -56,6 +57,8 @@ struct Desk {
     source: Source,
     blobs: Arc<dyn Blobs>,
     log: Mutex<Log>,
+    /// With the leash that ends what it is doing for this run.
+    attendant: Option<(Arc<dyn Attendant>, Leash)>,
 }
 
 struct Service {
@@ -86,9 +89,13 @@ impl Desk {
 }
 
 impl Broker {
-    /// `None` if the procedure is granted no service and no host.
+    /// `None` if the procedure needs no service, no host and no model.
     pub fn start(host: &Host, manifest: &Manifest, network: Network, leash: &Leash) -> Result<Option<Self>> {
-        if manifest.grants.services.is_empty() && manifest.grants.hosts.is_empty() {
+        let attendant = host.attendant.clone().filter(|_| manifest.is_skill());
+        if manifest.is_skill() && attendant.is_none() {
+            refuse!("a model follows this procedure, and none may be called here");
+        }
+        if manifest.grants.services.is_empty() && manifest.grants.hosts.is_empty() && attendant.is_none() {
             return Ok(None);
         }
         let mut services = BTreeMap::new();
@@ -119,6 +126,7 @@ impl Broker {
             source,
             blobs: host.blobs.clone(),
             log: Mutex::default(),
+            attendant: attendant.map(|attendant| (attendant, Leash::default())),
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start the broker")?;
         runtime.spawn(server::accept(listener, desk.clone()));
@@ -139,6 +147,11 @@ impl Broker {
         let desk = &self.desk;
         let mut variables: Vec<_> =
             desk.services.keys().map(|name| (service_variable(name), desk.local_url(name))).collect();
+        variables.extend(
+            desk.attendant
+                .as_ref()
+                .map(|_| (ATTENDANT_VARIABLE.to_owned(), format!("http://127.0.0.1:{}/{}", desk.port, desk.token))),
+        );
         if !desk.hosts.is_empty() {
             let proxy = format!("http://run:{}@127.0.0.1:{}", desk.token, desk.port);
             variables.extend(["HTTPS_PROXY", "https_proxy"].map(|name| (name.to_owned(), proxy.clone())));
@@ -154,6 +167,7 @@ impl Broker {
 
     /// The exchanges, and the hosts that were asked for without a grant.
     pub fn finish(self) -> (Vec<Exchange>, Vec<String>) {
+        self.desk.attendant.iter().for_each(|(_, leash)| leash.pull());
         drop(self.stop);
         let _ = self.thread.join();
         let log = std::mem::take(&mut *self.desk.log());

@@ -73,6 +73,7 @@ pub async fn accept(listener: std::net::TcpListener, desk: Arc<Desk>) -> std::io
 async fn answer(request: Request<Incoming>, desk: &Desk) -> Response {
     let answered = match *request.method() {
         Method::CONNECT => tunnel::open(request, desk).await,
+        _ if request.uri().path().strip_prefix('/') == Some(&desk.token) => attend(request, desk).await,
         _ => serve(request, desk).await,
     };
     answered.unwrap_or_else(|Refusal(status, why)| {
@@ -80,6 +81,20 @@ async fn answer(request: Request<Incoming>, desk: &Desk) -> Response {
         *response.status_mut() = status;
         response
     })
+}
+
+async fn read_body(body: Incoming) -> Result<Bytes, Refusal> {
+    let body = Limited::new(body, MAX_BODY.0 as usize).collect().await;
+    Ok(body.map_err(|_| Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("a request may hold {MAX_BODY}")))?.to_bytes())
+}
+
+async fn attend(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refusal> {
+    let (attendant, leash) =
+        desk.attendant.clone().ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "this run has no model".into()))?;
+    let call = serde_json::from_slice(&read_body(request.into_body()).await?).map_err(std::io::Error::from)?;
+    let reply =
+        tokio::task::spawn_blocking(move || attendant.attend(call, &leash)).await.map_err(std::io::Error::from)?;
+    Ok(Response::new(serde_json::to_vec(&reply).map_err(std::io::Error::from)?.into()))
 }
 
 async fn serve(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refusal> {
@@ -92,9 +107,7 @@ async fn serve(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refu
         })
         .ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "that is not a service that this run is granted".into()))?;
     let url = forward::url_below(&service.address, target)?;
-    let body = Limited::new(body, MAX_BODY.0 as usize).collect().await;
-    let body =
-        body.map_err(|_| Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("a request may hold {MAX_BODY}")))?.to_bytes();
+    let body = read_body(body).await?;
 
     let exchange = Exchange {
         service: name.clone(),

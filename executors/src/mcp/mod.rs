@@ -6,13 +6,9 @@ mod session;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
-use daylily_core::{
-    chat::Tool,
-    config::{McpServer, SecretSource},
-    units::Period,
-};
+use daylily_core::{chat::Tool, config::McpServer, units::Period};
 use rmcp::{
     Peer, RoleClient, ServiceError, ServiceExt,
     model::{CallToolRequestParams, CallToolResponse, ClientConfig, Implementation, ProtocolVersion},
@@ -43,7 +39,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn open(server: &McpServer, host: &Host, leash: &Leash) -> Result<Self> {
-        let mut environment = environment_without_secrets(host);
+        let mut environment = host.environment_without_secrets();
         environment.extend(server.env.clone());
         let mut secrets = Vec::new();
         for (name, source) in &server.secrets {
@@ -87,14 +83,6 @@ impl Connection {
             };
         Ok(Outcome { text: self.session.scrub(&outcome.text), ..outcome }.bounded())
     }
-}
-
-/// What a program that the user configured may inherit.
-pub(crate) fn environment_without_secrets(host: &Host) -> BTreeMap<String, String> {
-    let secrets = host.config.secrets();
-    let mut environment = host.environment.clone();
-    environment.retain(|name, _| !secrets.contains(&SecretSource::Env(name.clone())));
-    environment
 }
 
 async fn greet((input, output): Pipes) -> std::result::Result<(Peer<RoleClient>, Vec<rmcp::model::Tool>), String> {

@@ -7,7 +7,6 @@ use daylily_core::procedure::Limits;
 use super::{Letter, PATIENCE, Undelivered, complaint, fitted};
 use crate::{
     Host,
-    mcp::environment_without_secrets,
     sandbox::{Leash, Program, Spec, launch},
 };
 
@@ -23,7 +22,7 @@ pub fn run(command: &str, letter: &Letter, host: &Host, leash: &Leash) -> Result
 }
 
 pub(super) fn spec(command: &str, letter: &Letter, host: &Host) -> Spec {
-    let mut environment = environment_without_secrets(host);
+    let mut environment = host.environment_without_secrets();
     let notice = [("DAYLILY_TITLE", &letter.title), ("DAYLILY_TEXT", &letter.text), ("DAYLILY_NOTICE_ID", &letter.id)];
     environment.extend(notice.map(|(name, value)| (name.to_owned(), fitted(value, LONGEST_VALUE))));
     Spec {

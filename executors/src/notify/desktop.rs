@@ -8,7 +8,6 @@ use tokio::{io::AsyncReadExt, process::Command};
 use super::{Letter, Undelivered, complaint, fitted, in_time};
 use crate::{
     Context, Host,
-    mcp::environment_without_secrets,
     requires::find_command,
     sandbox::{Leash, SPAWNING},
 };
@@ -51,7 +50,7 @@ pub fn show(letter: &Letter, host: &Host, leash: &Leash) -> Result<(), Undeliver
 /// The inner error is what a program that failed wrote.
 async fn run(program: &Path, arguments: &[&str], host: &Host) -> io::Result<Result<(), String>> {
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(environment_without_secrets(host)).kill_on_drop(true);
+    command.args(arguments).env_clear().envs(host.environment_without_secrets()).kill_on_drop(true);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = {
         let _spawning = SPAWNING.write();

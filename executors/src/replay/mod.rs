@@ -76,7 +76,12 @@ impl Replay<'_> {
     /// With the proposal's run itself.
     pub fn one_in_full(self, case: &Case) -> (CaseResult, Ran) {
         let mut result = CaseResult::new(case.task, case.trigger.describe(&self.host.home));
-        if let Some(why) = self.change.bundle.manifest().unreplayable() {
+        let manifest = self.change.bundle.manifest();
+        let needs_approval = manifest.is_skill() && self.host.attendant.is_none();
+        if let Some(why) = manifest
+            .unreplayable()
+            .or(needs_approval.then_some("its replay calls the model, and that has not been approved"))
+        {
             result.details.push(why.to_owned());
             return (
                 result,
@@ -85,7 +90,8 @@ impl Replay<'_> {
         }
         // Waiting for the same timeout again would show nothing.
         let is_slow_failure = matches!(case.result.failure, Some(Failure::Limit(Limit::Time(_))));
-        let live = if is_slow_failure { None } else { self.run_live(case) };
+        let involves_skill = manifest.is_skill() || self.live.is_some_and(|live| live.manifest().is_skill());
+        let live = if is_slow_failure || involves_skill { None } else { self.run_live(case) };
         let (ran, from_today) = self.run_proposal(case, Network::Recorded(case.result.exchanges.clone()));
         let proposed = &ran.observation;
 
@@ -93,6 +99,7 @@ impl Replay<'_> {
             Some(live) if live.succeeded() && self.is_faithful(live, case) => {
                 self.against_live(case, live, proposed, &mut result)
             }
+            _ if case.result.succeeded() && involves_skill => self.by_effects(case, proposed, &mut result),
             _ if case.result.succeeded() => self.against_recording(case, proposed, &mut result),
             _ => against_failure(self.host, case, proposed, &mut result),
         }
@@ -174,6 +181,28 @@ impl Replay<'_> {
             comparison = proposed.compare(&references);
         }
         Some(comparison)
+    }
+
+    /// A model never says the same twice, so only what it does counts.
+    fn by_effects(self, case: &Case, proposed: &Observation, result: &mut CaseResult) {
+        if let Some(failure) = &proposed.failure {
+            (result.outcome, result.details) = (Outcome::Broken, failure_details(failure, proposed));
+            return;
+        }
+        let deeds = |seen: &Observation, moves| {
+            Facets::of(
+                self.host,
+                &Observation {
+                    effects: seen.effects.clone(),
+                    exchanges: seen.exchanges.clone(),
+                    ..Observation::default()
+                },
+                moves,
+            )
+        };
+        let recorded = deeds(&case.result, &self.change.moves);
+        let at_another_time = recorded.map_text(clock::disturber(self.host, &case.result, proposed));
+        deeds(proposed, &[]).compare(&[recorded, at_another_time]).record_in(result);
     }
 
     fn against_recording(self, case: &Case, proposed: &Observation, result: &mut CaseResult) {

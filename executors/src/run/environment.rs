@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use daylily_core::{config::SecretSource, files::FilePath, task::Trigger};
+use daylily_core::{files::FilePath, task::Trigger};
 
 use super::Job;
 use crate::{
@@ -39,14 +39,10 @@ pub struct Environment {
 impl Job<'_> {
     pub(super) fn environment(self, stage: &Stage, broker: Option<&Broker>) -> Result<Environment> {
         let (host, manifest) = (self.host, self.bundle.manifest());
-        let credentials = host.config.secrets();
-        let holds_credential = |name: &String| credentials.contains(&SecretSource::Env(name.clone()));
-        let is_inherited = |name: &String| match manifest.sandbox {
-            true => INHERITED.contains(&name.as_str()) || name.starts_with("LC_"),
-            false => !holds_credential(name),
-        };
-        let mut text: BTreeMap<_, _> =
-            host.environment.clone().into_iter().filter(|(name, _)| is_inherited(name)).collect();
+        let is_inherited =
+            |name: &String| !manifest.sandbox || INHERITED.contains(&name.as_str()) || name.starts_with("LC_");
+        let mut text = host.environment_without_secrets();
+        text.retain(|name, _| is_inherited(name));
         let zone = manifest.on.timezone.as_ref().or(host.config.timezone.as_ref());
         text.extend(zone.and_then(|zone| zone.0.iana_name()).map(|name| ("TZ".to_owned(), name.to_owned())));
         text.extend(manifest.env.clone());

@@ -50,6 +50,13 @@ impl Job<'_> {
     /// The real thing, short of landing.
     pub fn run(self, network: Network) -> Ran {
         let manifest = self.bundle.manifest();
+        if let Some(path) = self.host.forbidden.first().filter(|_| !manifest.sandbox) {
+            let why = format!(
+                "your preferences say never to touch {}, and with sandbox = false nothing could keep it out",
+                self.host.short(path)
+            );
+            return settled(Err(crate::ExecError::Refused(why)));
+        }
         if !manifest.sandbox {
             return settled(
                 Stage::bare(self.host, self.bundle).and_then(|stage| self.perform(&stage, None, network, false)),
@@ -123,7 +130,8 @@ impl Job<'_> {
     fn explained(self, mut ran: Ran) -> Ran {
         let observation = &ran.observation;
         let is_worth_tracing = matches!(observation.failure, Some(Failure::Exit(_) | Failure::Check(_)));
-        if is_worth_tracing && observation.took <= MAX_TRACED_DURATION {
+        // A model would not do the same again, and would have to be paid for it.
+        if is_worth_tracing && !self.bundle.manifest().is_skill() && observation.took <= MAX_TRACED_DURATION {
             let again = self.traced(observation.exchanges.clone());
             if again.observation.failure == observation.failure {
                 ran.obstacles.retain(|obstacle| matches!(obstacle, Obstacle::Connection { .. }));

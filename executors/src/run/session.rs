@@ -4,7 +4,9 @@ use std::io::Read;
 
 use daylily_core::{
     files::Snapshot,
+    procedure::Limits,
     run::{Access, Failure, Limit, Observation, Obstacle},
+    units::Period,
     words::list,
 };
 use jiff::Timestamp;
@@ -47,11 +49,16 @@ impl Job<'_> {
         let broker = Broker::start(self.host, manifest, network, self.leash)?;
         let environment = self.environment(stage, broker.as_ref())?;
         let broker_port = broker.as_ref().map(Broker::port);
+        let lifetime =
+            self.host.attendant.as_ref().filter(|_| manifest.is_skill()).and_then(|attendant| attendant.lifetime());
         let spec = Spec {
             program: Program::Nothing,
             environment: environment.variables,
             folder: stage.seen(WORK_FOLDER),
-            limits: manifest.limits(),
+            limits: Limits {
+                timeout: manifest.limits().timeout.max(lifetime.unwrap_or(Period::seconds(0))),
+                ..manifest.limits()
+            },
             stage: stage.scale(),
             confinement: stage.confinement().map(|confinement| Confinement { broker_port, trace, ..confinement }),
         };
@@ -97,7 +104,7 @@ impl Session<'_> {
             failure = failure.or(self.collect(snapshot, ran)?);
         }
         match &self.job.bundle.manifest().check {
-            Some(check) if failure.is_none() => {
+            Some(check) if failure.is_none() && !check.trim().is_empty() => {
                 Ok(self.specialist(check)?.map(|failure| Failure::Check(failure.into())))
             }
             _ => Ok(failure),
@@ -119,7 +126,8 @@ impl Session<'_> {
     }
 
     fn specialist(&mut self, script: &str) -> Result<Option<Failure>> {
-        self.spec.program = Program::Shell(script.to_owned());
+        self.spec.program =
+            if script.trim().is_empty() { Program::Specialist } else { Program::Shell(script.to_owned()) };
         let report = launch(&self.spec, self.job.leash)?;
         self.seen.stdout += &report.stdout;
         self.seen.stderr += &report.stderr;

@@ -28,6 +28,8 @@ pub enum Program {
     Shell(String),
     /// The built-in specialist that reads an incident's evidence.
     Diagnose,
+    /// One that a model leads.
+    Specialist,
     /// Only sets the sandbox up, to see whether that works.
     Nothing,
 }

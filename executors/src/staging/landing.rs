@@ -22,7 +22,9 @@ pub fn conflicts(host: &Host, effects: &[Effect]) -> Vec<String> {
     let reshaped = reshaped(effects);
     let conflict = |effect: &Effect| {
         let folder = steady_folder(&effect.path, &reshaped);
-        if !folder.canonicalize().is_ok_and(|real| real == folder) {
+        if host.is_forbidden(&effect.path) {
+            Some("is a path that your preferences say never to touch")
+        } else if !folder.canonicalize().is_ok_and(|real| real == folder) {
             Some("is in a folder that has gone or moved")
         } else if !holds(&effect.path, effect.before.as_ref()) {
             Some("has changed since")

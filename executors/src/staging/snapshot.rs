@@ -77,7 +77,7 @@ pub fn recall(
     snapshot.roots.extend(recalled);
     snapshot.aliases.extend(recorded.aliases.clone());
     for root in &snapshot.roots {
-        for (path, entry) in recorded.under(&root.real) {
+        for (path, entry) in recorded.under(&root.real).filter(|(path, _)| !host.is_forbidden(path)) {
             let modified = entry.modified.checked_add(age).unwrap_or(entry.modified);
             snapshot.entries.insert(path.clone(), daylily_core::files::Entry { modified, ..entry.clone() });
         }
@@ -100,6 +100,9 @@ impl<'a> Taker<'a> {
 
     fn add(&mut self, named: &Path, writable: bool) -> Result<()> {
         let real = paths::resolve(named, &mut self.snapshot.aliases);
+        if self.host.is_forbidden(&real) {
+            refuse!("your preferences say never to touch {}", self.host.short(named));
+        }
         if within(&real, &self.protected) {
             refuse!("{} is protected, and no grant reaches it; only sandbox = false does", self.host.short(named));
         }

@@ -52,6 +52,17 @@ impl Machine {
     }
 }
 
+/// The load for each core and the memory in use, in percent, without keeping any state.
+pub fn glance() -> (f64, f64) {
+    static CORES: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let memory = System::new().ok().map(|mut system| {
+        system.refresh_memory();
+        percent_used(system.available_memory(), system.total_memory().max(1))
+    });
+    (100.0 * sysfs::number(Path::new("/proc/loadavg")).unwrap_or(0.0) / *CORES as f64, memory.unwrap_or(0.0))
+}
+
 fn measure(disk: &Disk) -> Option<Mount> {
     let file_system = disk.file_system().to_string_lossy().into_owned();
     // Such as sshfs or rclone: their space is elsewhere, and asking for it goes over the network.

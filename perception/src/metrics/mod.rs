@@ -26,6 +26,7 @@ use std::{
 use daylily_signal_schema::Signal;
 use serde::{Deserialize, Serialize};
 
+pub use self::machine::glance;
 use self::{
     growth::Survey,
     machine::{Machine, Processes},

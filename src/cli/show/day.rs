@@ -1,7 +1,10 @@
-use daylily_core::{preferences::NoteKind, words::count};
-use daylily_daemon::api::{Heard, Preference, Summary};
+use daylily_core::{
+    preferences::NoteKind,
+    words::{count, excerpt},
+};
+use daylily_daemon::api::{Heard, Preference, Summary, Today, Turn};
 
-use crate::cli::screen::Screen;
+use crate::cli::screen::{DIM, GOOD, PLAIN, Screen, WARNING};
 
 pub fn heard(screen: &mut Screen, heard: &Heard) {
     screen.line(match (heard.kind, heard.until) {
@@ -15,6 +18,57 @@ pub fn heard(screen: &mut Screen, heard: &Heard) {
             "Noted for today. It does not read as a preference; if it is one, add --lasting.".to_owned()
         }
     });
+    let telling =
+        heard.preferences.iter().filter(|it| it.enforced || it.problem.is_some() || it.not_yet_applied.is_some());
+    telling.for_each(|preference| screen.styled(style_for(preference), 2, preference.standing()));
+}
+
+fn style_for(preference: &Preference) -> anstyle::Style {
+    match preference.problem {
+        _ if preference.enforced => GOOD,
+        Some(_) => WARNING,
+        None => DIM,
+    }
+}
+
+pub fn today(screen: &mut Screen, today: &Today) {
+    screen.heading(today.date.strftime("Today, %A %Y-%m-%d"));
+    screen.styled(
+        PLAIN,
+        2,
+        match &today.model {
+            Some(name) => {
+                format!("{name} has had {}, and used {}.", count(today.exchanges, "exchange"), today.spending)
+            }
+            None => "No model is set up; see `daylily model set --help`.".to_owned(),
+        },
+    );
+    screen.section("Carried over from yesterday", PLAIN, today.carried_over.iter().map(|words| excerpt(words, 200)));
+    screen.section("Last night", PLAIN, today.last_night.iter().flat_map(night_lines));
+    screen.heading("Preferences in force");
+    preferences(screen, &today.preferences);
+    screen.section(
+        "Open tasks",
+        PLAIN,
+        today.open_tasks.iter().map(|task| format!("{}  {}  {}", task.id, task.state, task.objective)),
+    );
+    screen.section("Calendar", PLAIN, &today.events);
+    screen.gap();
+    screen.styled(
+        DIM,
+        0,
+        "That is all that the coordinator starts from. `daylily today --search WORDS` finds earlier days.",
+    );
+}
+
+pub fn turns(screen: &mut Screen, turns: &[Turn]) {
+    for turn in turns {
+        screen.heading(format!("{}  {}", screen.time(turn.time), excerpt(&turn.said, 200)));
+        screen.styled(PLAIN, 2, &turn.answer);
+    }
+    if turns.is_empty() {
+        screen.line("No exchange holds any of these words.");
+    }
 }
 
 pub fn preferences(screen: &mut Screen, preferences: &[Preference]) {
@@ -24,6 +78,7 @@ pub fn preferences(screen: &mut Screen, preferences: &[Preference]) {
             (None, true) => format!("- {}", preference.text),
             (None, false) => format!("- {} (goes into preferences.md tonight)", preference.text),
         });
+        screen.styled(style_for(preference), 4, preference.standing());
     }
     if preferences.is_empty() {
         screen.line("No preference is in force. Try: daylily tell \"I prefer 30-minute meetings\"");
@@ -42,5 +97,10 @@ pub fn night(screen: &mut Screen, summary: &Summary) {
 pub(super) fn night_lines(summary: &Summary) -> Vec<String> {
     let groups = [("learned", &summary.learned), ("replaced", &summary.replaced), ("expired", &summary.expired)];
     let changes = groups.into_iter().flat_map(|(verb, texts)| texts.iter().map(move |text| format!("{verb}: {text}")));
-    changes.chain((summary.noise > 0).then(|| format!("let go of {}", count(summary.noise, "other note")))).collect()
+    let asked = (summary.asked > 0).then(|| format!("left {} in `daylily review`", count(summary.asked, "question")));
+    changes
+        .chain(asked)
+        .chain((summary.noise > 0).then(|| format!("let go of {}", count(summary.noise, "other note"))))
+        .chain(summary.problem.clone())
+        .collect()
 }

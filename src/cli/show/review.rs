@@ -24,6 +24,11 @@ pub(super) fn inbox_rows(screen: &mut Screen, indent: usize, items: &[ReviewItem
 }
 
 pub fn item(screen: &mut Screen, item: &ReviewItem) {
+    item_without_hint(screen, item);
+    screen.styled(DIM, 0, next_step(item));
+}
+
+pub fn item_without_hint(screen: &mut Screen, item: &ReviewItem) {
     screen.heading(format!("{}  {}  {}", item.id, item.kind, excerpt(&item.subject, 200)));
     screen.styled(PLAIN, 2, &item.title);
     item.reasons.iter().for_each(|reason| screen.styled(PLAIN, 2, reason));
@@ -54,7 +59,6 @@ pub fn item(screen: &mut Screen, item: &ReviewItem) {
             format!("{verdict}: {}", item.kind.meaning_of(verdict)),
         );
     }
-    screen.styled(DIM, 0, next_step(item));
 }
 
 fn next_step(item: &ReviewItem) -> String {
@@ -67,6 +71,9 @@ fn next_step(item: &ReviewItem) -> String {
             "Without a repair, edit its folder and check with `daylily try {subject}`. If the cause lay elsewhere and is mended, `daylily approve {id}` \
              runs what was missed. `daylily dismiss {id}` closes it."
         ),
+        (Decision::Pending, _) if item.is_plan => {
+            format!("daylily approve {id} [--only STEPS], or daylily reject {id} [--reason WHAT-TO-CHANGE]")
+        }
         (Decision::Pending, _) if item.verdict == Some(Verdict::Regressed) => {
             format!("daylily reject {id}, or daylily approve {id} --accept-changes")
         }

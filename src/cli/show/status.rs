@@ -17,6 +17,13 @@ pub fn status(screen: &mut Screen, status: &Status) {
             format!("Daylily is not running, so nothing is watched or scheduled; `daylily start` starts it. {needs}"),
         ),
     }
+    if let Some(time) = status.halted_since {
+        screen.styled(
+            BAD,
+            2,
+            format!("It has been halted since {}, and runs nothing; `daylily resume` releases it.", screen.time(time)),
+        );
+    }
     let gauges: Vec<_> =
         status.gauges.iter().map(|gauge| format!("{} {:.0}{}", gauge.name, gauge.percent, gauge.unit)).collect();
     screen.styled(PLAIN, 2, gauges.join(", "));
@@ -58,6 +65,7 @@ pub fn status(screen: &mut Screen, status: &Status) {
         2,
         format!("began with {}; {} since", count(day.brief.len(), "preference"), count(day.notes_today, "note")),
     );
+    status.spending.iter().for_each(|spending| screen.styled(PLAIN, 2, format!("used {spending}")));
     day.last_night.iter().flat_map(super::day::night_lines).for_each(|line| screen.styled(PLAIN, 2, line));
 }
 
@@ -120,9 +128,15 @@ pub fn notices(screen: &mut Screen, notices: &[Notice]) {
 }
 
 fn notice_rows(screen: &mut Screen, indent: usize, notices: &[Notice]) {
-    let rows = notices
-        .iter()
-        .map(|notice| [screen.time(notice.time), excerpt(&screen.path(&notice.subject), 32), notice.text.clone()]);
+    let rows = notices.iter().map(|notice| {
+        let fate = match (notice.is_muted, notice.undelivered.is_empty()) {
+            (true, _) => " (muted)",
+            (_, false) if notice.is_given_up => " (it could not be delivered)",
+            (_, false) => " (not delivered yet)",
+            _ => "",
+        };
+        [screen.time(notice.time), excerpt(&screen.path(&notice.subject), 32), format!("{}{fate}", notice.text)]
+    });
     screen.table(indent, rows.collect::<Vec<_>>());
 }
 

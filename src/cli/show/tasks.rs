@@ -81,6 +81,7 @@ pub fn run_outcome(screen: &mut Screen, run: &RunReport, effects_heading: &str) 
     effects(screen, "Written, but not landed", &run.held_back);
     screen.section("Why it is not done", BAD, &run.reasons);
     screen.section("Note", DIM, &run.remarks);
+    screen.section("Waiting for you", PLAIN, run.approvals.iter().map(|id| format!("daylily review {id}")));
 }
 
 pub fn effects(screen: &mut Screen, heading: &str, effects: &[EffectRow]) {

@@ -90,6 +90,7 @@ impl World {
             &format!("timezone = \"UTC\"\n[sandbox]\nnamespaces = {}\n{abi}", mode.namespaces),
         );
         // The machine's own state is no business of a test's.
+        world.configure("[work]\nbusy_load = 1000");
         world.configure("[[rule]]\nkind = \"disk.low\"\ncount = 0\n[[rule]]\nkind = \"metric.anomaly\"\nsource = \"metrics\"\ncount = 0");
         world
     }

@@ -1,6 +1,6 @@
 //! From what is stored to what the faces show.
 
-mod diff;
+pub(super) mod diff;
 mod review;
 mod status;
 mod tasks;

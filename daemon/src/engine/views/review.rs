@@ -3,7 +3,7 @@ use daylily_core::{
     id::ReviewId,
     incident::{Incident, Strand},
     procedure::widenings,
-    review::{Approval, Decision, Outcome, PreferenceQuestion, Proposal},
+    review::{Action, Approval, Decision, Outcome, PreferenceQuestion, Proposal},
     tuning::Tuning,
     words::{count, excerpt},
 };
@@ -146,8 +146,9 @@ impl Engine {
 }
 
 fn approval_item(approval: &Approval) -> ReviewItem {
-    let Approval { id, procedure, asked_at, reasons, decision, .. } = approval;
-    item(ReviewId::Approval(*id), ReviewKind::Approval, procedure.as_str(), *decision, *asked_at, reasons.clone())
+    let Approval { id, subject, asked_at, reasons, new_grants, decision, action } = approval;
+    let item = item(ReviewId::Approval(*id), ReviewKind::Approval, subject, *decision, *asked_at, reasons.clone());
+    ReviewItem { wider_grants: new_grants.clone(), is_plan: matches!(action, Action::Plan(_)), ..item }
 }
 
 fn tuning_item(tuning: &Tuning) -> ReviewItem {
@@ -187,5 +188,6 @@ fn item(
         unversioned: Vec::new(),
         diff: None,
         missed: Vec::new(),
+        is_plan: false,
     }
 }

@@ -23,7 +23,7 @@ impl Engine {
         let names: BTreeSet<_> =
             self.home.procedure_names().into_iter().chain(self.procedures.keys().cloned()).collect();
         let mut notices = self.store.latest::<Notice>(Some(MAX_LISTED as u32))?;
-        notices.retain(|notice| notice.time > Period::hours(24).before(now));
+        notices.retain(|notice| !notice.is_muted && notice.time > Period::hours(24).before(now));
         let page = match &self.role {
             Role::Daemon { page } => Some(page.clone()),
             Role::Command => None,
@@ -33,6 +33,8 @@ impl Engine {
             pid: self.is_daemon().then(std::process::id),
             page,
             now,
+            halted_since: self.halt.map(|halt| halt.since),
+            spending: config.model.as_ref().map(|_| self.spending()).transpose()?,
             day: DayStatus {
                 date: day.date,
                 notes_today: day.notes.iter().filter(|note| note.said_on == day.date).count(),
@@ -48,7 +50,7 @@ impl Engine {
                 .map(ToString::to_string)
                 .chain(config.stream.iter().map(|stream| format!("`{}`", stream.command)))
                 .collect(),
-            problems: self.problems(),
+            problems: [self.problems(), self.outages()?, self.delivery_problems()?].concat(),
             procedures: names.iter().map(|name| self.procedure_status(name)).collect::<Result<_>>()?,
             jobs: self
                 .store
@@ -76,8 +78,13 @@ impl Engine {
     }
 
     fn problems(&self) -> Vec<String> {
-        let mut problems: Vec<_> =
-            self.trouble.iter().map(|(trouble, _)| trouble.clone()).chain(self.senses.config_problem.clone()).collect();
+        let mut problems: Vec<_> = self
+            .trouble
+            .iter()
+            .map(|(trouble, _)| trouble.clone())
+            .chain(self.senses.config_problem.clone())
+            .chain(self.mind.night_problem.clone())
+            .collect();
         problems.extend(
             self.senses
                 .problems

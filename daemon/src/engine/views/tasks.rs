@@ -1,8 +1,10 @@
 use daylily_core::{
+    errand::{Errand, StepState},
     files::{Effect, Entry, telling},
     id::TaskId,
+    review::Approval,
     run::{Observation, Obstacle},
-    task::{Files, Task, TaskState},
+    task::{Files, Run, Task, TaskKind, TaskState},
     words::list,
 };
 use daylily_executors::{Host, run::Ran};
@@ -22,7 +24,8 @@ impl Engine {
         let task: Task = self.find(id)?;
         Ok(Trace {
             row: (&task).into(),
-            run: task.run().map(|_| self.report(&task)),
+            run: (task.kind() == TaskKind::Episodic).then(|| self.report(&task)).transpose()?,
+            snapshots: self.store.snapshots_of(id)?,
             package: task.package,
             steps: task.steps,
         })
@@ -30,21 +33,64 @@ impl Engine {
 
     /// With what the one who ran it should know besides.
     pub(in crate::engine) fn report_to_caller(&self, task: &Task) -> Result<RunReport> {
-        let mut report = self.report(task);
-        if let Some(procedure) = task.procedure().and_then(|name| self.procedures.get(name)) {
+        let mut report = self.report(task)?;
+        if let Some(procedure) = task.run().and_then(|run| self.procedures.get(&run.procedure)) {
             report.remarks.extend(self.remark_on_folder(procedure)?);
         }
         Ok(report)
     }
 
-    fn report(&self, task: &Task) -> RunReport {
-        let Some(run) = task.run() else { return RunReport::default() };
-        let seen = run.observation.clone().unwrap_or_default();
-        let mut report = RunReport {
-            task: Some(task.id),
-            state: task.state.to_string(),
-            ..common(&self.host, &seen, &run.obstacles)
+    fn report(&self, task: &Task) -> Result<RunReport> {
+        let mut report = match (task.run(), task.errand()) {
+            (Some(run), _) => self.report_of_run(task, run),
+            (_, Some(errand)) => self.report_of_errand(task, errand)?,
+            _ => RunReport {
+                remarks: task.steps.last().map(|step| step.text.clone()).into_iter().collect(),
+                ..RunReport::default()
+            },
         };
+        let own = self
+            .store
+            .open_records::<Approval>()?
+            .into_iter()
+            .filter(|it| it.action.task() == task.id && !task.state.is_over());
+        report.approvals.extend(own.map(|approval| approval.id));
+        Ok(RunReport { task: Some(task.id), state: task.state.to_string(), ..report })
+    }
+
+    fn report_of_errand(&self, task: &Task, errand: &Errand) -> Result<RunReport> {
+        let mut report = RunReport {
+            effects: EffectRow::of(&errand.landed()),
+            held_back: with_diffs(&self.host, &errand.staged()),
+            ..RunReport::default()
+        };
+        for step in &errand.steps {
+            let id = &step.declared.id;
+            if !step.report.is_empty() {
+                report.stdout += &format!("{id}: {}\n", step.report);
+            }
+            report.requests.extend(step.requests.iter().cloned().chain(step.performed()));
+            let faults = step.faults.iter().map(|fault| format!("step {id}: {fault}"));
+            match (step.state, task.state) {
+                (StepState::Failed, _) | (StepState::Skipped, TaskState::Failed) => {
+                    report.reasons.extend(faults.rev().take(1))
+                }
+                _ => report.remarks.extend(faults),
+            }
+            if let Some(run) = step.run {
+                let run = self.report(&self.find(run)?)?;
+                report.effects.extend(run.effects);
+                report.requests.extend(run.requests);
+                report.approvals.extend(run.approvals);
+            }
+        }
+        report.reasons.extend(task.why_not_run().map(str::to_owned));
+        Ok(report)
+    }
+
+    fn report_of_run(&self, task: &Task, run: &Run) -> RunReport {
+        let seen = run.observation.clone().unwrap_or_default();
+        let mut report = common(&self.host, &seen, &run.obstacles);
         let landed = run.landed();
         report.effects = EffectRow::of(landed);
         let held_back =

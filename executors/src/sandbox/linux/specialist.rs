@@ -60,6 +60,7 @@ fn start(spec: &Spec, [stdout, stderr, ending]: [PipeWriter; 3], setup: &UnixStr
             Err(Command::new("/bin/sh").args(["-c", script]).envs(variables).exec()).trying("start /bin/sh")
         }
         Program::Diagnose => exit(crate::diagnosis::specialist()),
+        Program::Specialist => exit(crate::specialist::main(&spec.environment)),
         Program::Nothing => exit(0),
     }
 }

@@ -1,0 +1,74 @@
+//! What an errand may do unasked. None of this depends on what a model says.
+
+use std::path::PathBuf;
+
+use daylily_core::{
+    config::{Config, Reach},
+    errand::{Errand, Outward, PlanStep},
+    files::{Effect, Entry, UserPath},
+    procedure::{Manifest, Writes},
+    words::list,
+};
+use url::Url;
+
+/// What a step asks for that the user has not granted. `real` resolves links, so that none can lead out of a grant.
+pub fn new_grants(step: &PlanStep, errand: &Errand, config: &Config, real: impl Fn(&UserPath) -> PathBuf) -> Reach {
+    let own = config.specialists.get(&step.declared.specialist).map(|own| &own.grants);
+    let held: Vec<_> = [&config.ask, &errand.granted].into_iter().chain(own).collect();
+    let covers = |grants: &[UserPath], path: &UserPath| grants.iter().any(|grant| real(path).starts_with(real(grant)));
+    let mut asked = step.declared.grants.clone();
+    asked.write.retain(|path| !held.iter().any(|held| covers(&held.write, path)));
+    asked.read.retain(|path| !held.iter().any(|held| covers(&held.read, path) || covers(&held.write, path)));
+    asked.hosts.retain(|host| !held.iter().any(|held| held.hosts.iter().any(|own| own.eq_ignore_ascii_case(host))));
+    asked
+}
+
+/// The addresses that the user typed, which they have thereby granted: those exactly, and not their hosts.
+pub fn urls_in(words: &str) -> impl Iterator<Item = Url> {
+    let words = words.split(|c: char| c.is_whitespace() || "<>\"`，。".contains(c));
+    let trimmed = words.map(|word| word.trim_start_matches(['(', '\'']).trim_end_matches(|c| ".,;:!?)'".contains(c)));
+    trimmed.filter(|word| word.starts_with("http")).filter_map(|word| word.parse().ok())
+}
+
+/// Why an action must wait for approval, if it must.
+pub fn objection(action: &Outward, step: &PlanStep, errand: &Errand, config: &Config) -> Option<String> {
+    match action {
+        Outward::Fetch(url) => {
+            let is_typed = errand.instructions.iter().any(|words| urls_in(words).any(|typed| typed == *url));
+            let is_granted = step.declared.grants.has_host_of(url) || config.ask.has_host_of(url);
+            (!is_typed && !is_granted)
+                .then(|| "That address is not granted, and a request can carry data away.".to_owned())
+        }
+        Outward::Tool { server, tool, .. } => {
+            if !config.mcp.get(server).is_some_and(|server| server.read_only.contains(tool)) {
+                return Some(format!("Your configuration does not mark {tool} as read-only."));
+            }
+            let others = list(errand.sources.iter().filter(|source| *source != server));
+            (!others.is_empty() && !config.ask.servers.contains(server)).then(|| {
+                format!("It follows untrusted text (from {others}), and could carry data away. To allow such calls, add {server} to `servers` under [ask].")
+            })
+        }
+        Outward::Run(..) => None,
+    }
+}
+
+/// Whether a procedure's run can do what `undo` cannot take back.
+pub fn reaches_outside(manifest: &Manifest) -> bool {
+    !manifest.sandbox
+        || manifest.writes == Writes::Direct
+        || !manifest.grants.services.is_empty()
+        || !manifest.grants.hosts.is_empty()
+}
+
+/// The files whose content would be gone: removed or emptied, and not moved to another path.
+pub fn deletions(effects: &[Effect]) -> impl Iterator<Item = &Effect> {
+    let arrived: std::collections::HashSet<_> =
+        effects.iter().filter_map(|effect| effect.after.as_ref()?.blob()).collect();
+    effects.iter().filter(move |effect| {
+        let Some(before) = &effect.before else { return false };
+        let is_gone = effect.after.as_ref().is_none_or(|after| before.size() > 0 && after.size() == 0);
+        let is_emptied_folder =
+            || Entry::is_folder(before) && effects.iter().any(|other| other.path.parent() == Some(&*effect.path));
+        is_gone && !before.blob().is_some_and(|blob| arrived.contains(&blob)) && !is_emptied_folder()
+    })
+}

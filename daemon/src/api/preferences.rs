@@ -1,0 +1,63 @@
+use daylily_core::{
+    id::TaskId,
+    preferences::{NoteKind, Version},
+};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Preference {
+    pub text: String,
+    pub until: Option<Date>,
+    /// Whether code enforces it. Otherwise it is advice.
+    pub enforced: bool,
+    pub enforced_as: Vec<String>,
+    /// Why it is not enforced although it looks like a rule.
+    pub problem: Option<String>,
+    /// The task that is to change the procedure that it is about.
+    pub not_yet_applied: Option<TaskId>,
+    /// For a line that was learned.
+    pub told_on: Option<Date>,
+    /// Whether it is in preferences.md.
+    pub written: bool,
+}
+
+impl Preference {
+    /// What it does, in a few words.
+    pub fn standing(&self) -> String {
+        match (&self.problem, self.not_yet_applied) {
+            _ if self.enforced => format!("enforced: {}", self.enforced_as.join("; ")),
+            (Some(problem), _) => format!("cannot be enforced: {problem}"),
+            (_, Some(task)) => format!("not yet applied ({task})"),
+            _ => "advice".to_owned(),
+        }
+    }
+}
+
+/// How a note will be read tonight.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Heard {
+    pub kind: NoteKind,
+    pub until: Option<Date>,
+    /// What is in force because of it.
+    pub preferences: Vec<Preference>,
+}
+
+/// Where a preference came from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Why {
+    pub text: String,
+    pub on: Date,
+    pub how: String,
+    pub words: String,
+}
+
+/// A version of preferences.md, and how it differs from the one before.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PreferenceVersion {
+    #[serde(flatten)]
+    pub version: Version,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub diff: String,
+}

@@ -1,0 +1,69 @@
+use daylily_core::{id::TaskId, preferences::Summary};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::{EffectRow, Preference, RunReport, TaskRow};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answer {
+    /// What the model says, which is only a claim.
+    pub answer: String,
+    pub tasks: Vec<TaskId>,
+    /// All that the daemon saw change on the disk.
+    pub effects: Vec<EffectRow>,
+    /// One for each task, as the daemon saw it.
+    pub reports: Vec<RunReport>,
+    pub warnings: Vec<String>,
+    /// Why the turn was cut short.
+    pub failure: Option<String>,
+}
+
+impl Answer {
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some() || self.reports.iter().any(|report| ["failed", "cancelled"].contains(&&*report.state))
+    }
+}
+
+/// What comes before the answer to a long request.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Progress {
+    /// The next part of what the model says.
+    Text(String),
+    /// How far a task has got.
+    Step(String),
+}
+
+/// What the day's coordinator starts from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Today {
+    pub date: Date,
+    pub preferences: Vec<Preference>,
+    pub open_tasks: Vec<TaskRow>,
+    pub events: Vec<String>,
+    pub last_night: Option<Summary>,
+    /// The words of yesterday's last exchange, if it was under way at midnight.
+    pub carried_over: Option<String>,
+    pub exchanges: usize,
+    pub model: Option<String>,
+    pub spending: Spending,
+}
+
+/// Today's, with its limits.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Spending {
+    pub tokens: u64,
+    pub money: f64,
+    pub day_tokens: u64,
+    pub day_money: Option<f64>,
+}
+
+impl std::fmt::Display for Spending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} of {} tokens", self.tokens, self.day_tokens)?;
+        match self.day_money {
+            Some(limit) => write!(f, ", and {:.2} of {limit:.2} in money", self.money),
+            None if self.money > 0.0 => write!(f, ", for {:.2} in money", self.money),
+            None => Ok(()),
+        }
+    }
+}

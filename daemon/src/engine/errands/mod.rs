@@ -1,0 +1,145 @@
+//! Errands: taking a plan on, and moving it along step by step.
+
+mod approvals;
+mod escort;
+mod landing;
+mod steps;
+
+use std::collections::BTreeSet;
+
+use daylily_control::{
+    arbiter,
+    errands::{
+        plan::{self, Plan},
+        steps::{self as rules, Move},
+    },
+    packages,
+};
+use daylily_core::{
+    config::Reach,
+    errand::{Errand, PlanStep, StepState},
+    id::TaskId,
+    task::{Task, TaskState, Work},
+};
+
+pub(super) use self::{
+    escort::{Escort, Stop},
+    steps::RunningSteps,
+};
+use super::Engine;
+use crate::{Error, Result, error::refuse};
+
+/// What a plan is for, none of which comes from the model.
+#[derive(Clone)]
+pub struct Occasion {
+    pub words: String,
+    pub granted: Reach,
+    pub sources: BTreeSet<String>,
+}
+
+impl Engine {
+    /// A refusal is for the model to read.
+    pub(super) fn delegate(&mut self, plan: &Plan, occasion: Occasion) -> Result<TaskId> {
+        let fingerprint = plan::fingerprint(&occasion.words);
+        let open = self.store.open_records::<Task>()?;
+        let is_same = |task: &&Task| task.errand().is_some_and(|errand| errand.fingerprint == fingerprint);
+        if let Some(same) = open.iter().find(is_same) {
+            return Ok(same.id);
+        }
+        let mut continued = plan.continues.map(|id| self.find::<Task>(id)).transpose()?;
+        if let Some(task) = continued.as_ref().filter(|task| task.state == TaskState::Cancelled) {
+            refuse!("{} was cancelled; leave out `continues`", task.id);
+        }
+        let mut errand = match &mut continued {
+            Some(task) => errand_of(task)?.clone(),
+            None => Errand::new(fingerprint),
+        };
+        if continued.as_ref().is_some_and(|task| task.state == TaskState::Failed) {
+            errand.steps.iter_mut().filter(|step| !step.is_finished()).for_each(|step| step.state = StepState::Skipped);
+        }
+        let steps = plan.steps(&errand.steps, &self.host.config, &self.procedures.keys().collect::<Vec<_>>());
+        errand.steps.extend(steps.map_err(|objection| Error::Refused(objection.0))?.into_iter().map(PlanStep::new));
+        errand.instructions.push(occasion.words);
+        errand.granted.extend(&occasion.granted);
+        errand.sources.extend(occasion.sources);
+        errand.fingerprint = fingerprint;
+        errand.is_cleared = self.reasons_to_show(&errand)?.is_empty();
+
+        self.atomically(|engine| {
+            let (package, work) = (packages::for_errand(&errand), Work::Errand(errand.into()));
+            let id = match continued {
+                Some(task) => engine.follow_up(Task { work, package, ..task })?,
+                None => engine.queue(work, package)?,
+            };
+            let superseded = open
+                .into_iter()
+                .find(|task| Some(task.id) == plan.replaces && task.id != id && task.errand().is_some());
+            superseded.map_or(Ok(()), |mut task| {
+                engine.call_off(&mut task, &format!("its instruction was superseded by {id}"))
+            })?;
+            Ok(id)
+        })
+    }
+
+    fn follow_up(&mut self, mut task: Task) -> Result<TaskId> {
+        self.withdraw_plan_approval(task.id)?;
+        self.adopted.insert(task.id);
+        match task.state {
+            TaskState::Running | TaskState::Queued => task.note(self.now(), "a follow-up added steps"),
+            _ => arbiter::reopen(&mut task, TaskState::Queued, self.now(), "a follow-up added steps")?,
+        }
+        self.save_task(&task, "followed up").map(|()| task.id)
+    }
+
+    /// Does all that the errand can do now. It must not be called in a transaction, since it may land files.
+    pub(super) fn drive(&mut self, mut task: Task) -> Result<()> {
+        if task.state != TaskState::Running {
+            self.advance(&mut task, TaskState::Running, "its steps go to specialists")?;
+        }
+        loop {
+            let (now, errand) = (self.now(), errand_of(&mut task)?);
+            let is_running = errand.steps.iter().any(|step| step.state == StepState::Running);
+            let rest = errand.rests_until.filter(|time| *time > now);
+            let (state, why) = match rules::next(errand, &self.home.user) {
+                Move::Start(place) if errand.is_cleared && rest.is_none() => {
+                    self.start_step(&mut task, place)?;
+                    continue;
+                }
+                Move::Wait => return Ok(()),
+                Move::Start(_) if is_running => return Ok(()),
+                Move::Start(_) => match rest {
+                    Some(time) => (TaskState::WaitingUntil(time), "the model cannot be called yet".to_owned()),
+                    None => return self.atomically(|engine| engine.show_plan(task)),
+                },
+                Move::Land => return self.land_errand(task),
+                Move::WaitForUser => (TaskState::WaitingForUser, "an action waits for your approval".to_owned()),
+                Move::Pause => {
+                    errand.is_pausing = false;
+                    (TaskState::Paused, format!("you paused it, with {}", errand.progress()))
+                }
+                Move::Succeed => (TaskState::Done, errand.progress()),
+                Move::Fail => (TaskState::Failed, errand.progress()),
+            };
+            return self.atomically(|engine| {
+                engine.advance(&mut task, state, &why)?;
+                if state.is_over() { engine.wind_up(&task, &why) } else { Ok(()) }
+            });
+        }
+    }
+
+    /// Whoever asked may no longer be there to see how it ended.
+    fn wind_up(&mut self, task: &Task, progress: &str) -> Result<()> {
+        self.withdraw_approvals(task.id)?;
+        if self.waiters.iter().any(|(id, _)| *id == task.id) || !self.is_daemon() {
+            return Ok(());
+        }
+        self.notify(&task.id.to_string(), format!("{}, with {progress}: {}", task.state, task.package.objective))
+    }
+}
+
+pub(super) fn errand_of(task: &mut Task) -> Result<&mut Errand> {
+    match &mut task.work {
+        Work::Errand(errand) => Ok(errand),
+        _ => refuse!("{} is not a task that the coordinator delegated", task.id),
+    }
+}

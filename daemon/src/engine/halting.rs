@@ -1,0 +1,81 @@
+//! The kill switch.
+
+use daylily_core::units::Period;
+use daylily_store::Fact;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Engine, events::Reply};
+use crate::{Result, api::Done};
+
+pub const HALTED: &str = "Daylily is halted; `daylily resume` releases it";
+const REMINDER_PACE: Period = Period::hours(24);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Halt {
+    pub since: Timestamp,
+    reminded_at: Timestamp,
+}
+
+impl Fact for Halt {
+    const KIND: &str = "halt";
+}
+
+impl Engine {
+    /// It is answered when all has ended.
+    pub(super) fn halt(&mut self, reply: &Reply) -> Result<()> {
+        // First, so that it works even if the store does not.
+        self.workers.pull_all();
+        self.turn_away_questions(HALTED);
+        let halt = *self.halt.get_or_insert(Halt { since: self.clock.now(), reminded_at: self.clock.now() });
+        self.halting.push(reply.clone());
+        self.atomically(|engine| {
+            engine.store.set_fact("", &halt)?;
+            Ok(engine.store.journal(engine.now(), "daylily", "halted")?)
+        })
+    }
+
+    pub(super) fn keep_halted(&mut self) -> Result<()> {
+        if !self.halting.is_empty() && self.workers.is_empty() {
+            self.replays = Default::default();
+            self.sort_out_interrupted()?;
+            let done = Done::from(
+                "Halted. Every specialist has ended, and nothing runs until `daylily resume`. Sensors go on."
+                    .to_owned(),
+            );
+            self.halting.drain(..).for_each(|reply| reply.send(Ok(&done)));
+        }
+        let now = self.now();
+        let Some(halt) = self.halt.filter(|halt| REMINDER_PACE.after(halt.reminded_at) <= now) else { return Ok(()) };
+        let halt = *self.halt.insert(Halt { reminded_at: now, ..halt });
+        self.atomically(|engine| {
+            engine.store.set_fact("", &halt)?;
+            engine.notify(
+                "halted",
+                format!("nothing has run for {}. {HALTED}", Period::between(halt.since, now).roughly()),
+            )
+        })
+    }
+
+    pub(super) fn resume(&mut self) -> Result<Done> {
+        if self.halt.is_none() {
+            return Ok("Daylily is not halted.".to_owned().into());
+        }
+        if !self.halting.is_empty() {
+            crate::error::refuse!("Daylily is still halting; try again in a moment");
+        }
+        self.atomically(|engine| {
+            engine.store.clear_fact::<Halt>("")?;
+            Ok(engine.store.journal(engine.now(), "daylily", "resumed")?)
+        })?;
+        self.halt = None;
+        self.home.procedure_names().into_iter().for_each(|name| self.replays.note_edit(name));
+        self.procedures
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .iter()
+            .try_for_each(|name| self.catch_up_proposals(name))?;
+        Ok("Resumed.".to_owned().into())
+    }
+}

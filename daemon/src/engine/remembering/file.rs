@@ -1,0 +1,182 @@
+//! `preferences.md` on the disk, and every version that it has had.
+
+use std::fs;
+
+use daylily_control::consolidation::without_forgotten;
+use daylily_core::{
+    files::BlobId,
+    preferences::{Document, Doubt, Question, Version},
+    units::Size,
+};
+use daylily_executors::Context;
+use daylily_store::{Fact, Replaced, replace_if_unchanged};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Result,
+    api::{Done, PreferenceVersion},
+    engine::{Engine, views::diff},
+    error::refuse,
+};
+
+const MAX_PREFERENCES: Size = Size::mebibytes(1);
+
+/// A write that may or may not have reached the file.
+#[derive(Serialize, Deserialize)]
+struct Writing {
+    was: BlobId,
+    added: Vec<String>,
+}
+
+impl Fact for Writing {
+    const KIND: &str = "writing-preferences";
+}
+
+/// The lines of `one` that `other` lacks.
+fn only_in(one: &Document, other: &Document) -> Vec<String> {
+    let others: std::collections::HashSet<_> = other.entries().iter().map(|entry| &entry.text).collect();
+    one.entries().iter().filter(|entry| !others.contains(&entry.text)).map(|entry| entry.text.clone()).collect()
+}
+
+impl Engine {
+    pub(in crate::engine) fn preferences(&self) -> Result<Document> {
+        let path = self.home.preferences_file();
+        let problem = |problem: &str| Error::Usage(format!("{}{problem}", path.display()));
+        if path.metadata().trying_on("read", &path)?.len() > MAX_PREFERENCES.0 {
+            return Err(problem(&format!(": the file is larger than the limit of {MAX_PREFERENCES}")));
+        }
+        let text = String::from_utf8(fs::read(&path).trying_on("read", &path)?).map_err(|error| {
+            let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
+            problem(&format!(":{line}: this is not UTF-8 text; save the file as UTF-8"))
+        })?;
+        if text.contains('\0') {
+            return Err(problem(":1: this is not UTF-8 text; save the file as UTF-8"));
+        }
+        Ok(Document::parse(&text))
+    }
+
+    /// Returns what holds: the file, or its last readable version, so that a bad save lifts no rule.
+    pub(super) fn take_in_hand_edits(&mut self) -> Result<Document> {
+        let known = self.store.preference_versions(Some(1))?.pop().map(|version| Document::parse(&version.text));
+        let Ok(document) = self.preferences() else { return Ok(known.unwrap_or_else(|| Document::parse(""))) };
+        let writing = self.store.fact::<Writing>("")?;
+        if known.as_ref() == Some(&document) && writing.is_none() {
+            return Ok(document);
+        }
+        let mut deleted = known.as_ref().map(|known| only_in(known, &document)).unwrap_or_default();
+        // After a crash, a line that is missing was either never written or has been deleted since. The user can tell.
+        let writing = writing.filter(|writing| writing.was != BlobId::of(document.to_string().as_bytes()));
+        let in_doubt = writing
+            .into_iter()
+            .flat_map(|writing| writing.added)
+            .filter(|line| document.entries().iter().all(|entry| entry.text != *line));
+        let in_doubt: Vec<_> =
+            in_doubt.map(|text| Question { text, doubt: Doubt::IsLasting, asked_on: self.today() }).collect();
+        deleted.extend(in_doubt.iter().map(|question| question.text.clone()));
+        self.atomically(|engine| {
+            engine.store.clear_fact::<Writing>("")?;
+            if !deleted.is_empty() {
+                let mut day = engine.day()?;
+                day.notes = without_forgotten(day.notes, &deleted);
+                engine.keep_day(day)?;
+                engine.ask_questions(in_doubt)?;
+            }
+            match known {
+                Some(known) if known == document => Ok(()),
+                known => {
+                    engine.keep_version(&document, if known.is_some() { "edited by hand" } else { "as it was found" })
+                }
+            }
+        })?;
+        Ok(document)
+    }
+
+    fn keep_version(&self, document: &Document, cause: &str) -> Result<()> {
+        Ok(self.store.add_preference_version(&Version {
+            number: 0,
+            time: self.now(),
+            cause: cause.to_owned(),
+            text: document.to_string(),
+        })?)
+    }
+
+    /// If the user saves in between, the edit is made again on what they saved.
+    pub(super) fn edit_preferences<T>(
+        &mut self,
+        cause: &str,
+        edit: impl Fn(&Self, &Document) -> Result<(Document, T)>,
+    ) -> Result<T> {
+        let path = self.home.preferences_file();
+        for _ in 0..5 {
+            self.preferences()?;
+            let document = self.take_in_hand_edits()?;
+            let (edited, result) = edit(self, &document)?;
+            let (was, is) = (document.to_string(), edited.to_string());
+            self.mind.doubt();
+            if was == is {
+                return Ok(result);
+            }
+            if is.len() as u64 > MAX_PREFERENCES.0 {
+                refuse!("{} would be larger than the limit of {MAX_PREFERENCES}; shorten it", path.display());
+            }
+            self.store
+                .set_fact("", &Writing { was: BlobId::of(was.as_bytes()), added: only_in(&edited, &document) })?;
+            let replaced = replace_if_unchanged(&path, was.as_bytes(), is.as_bytes()).trying_on("write", &path)?;
+            self.atomically(|engine| {
+                engine.store.clear_fact::<Writing>("")?;
+                if replaced == Replaced::Yes { engine.keep_version(&edited, cause) } else { Ok(()) }
+            })?;
+            if replaced == Replaced::Yes {
+                return Ok(result);
+            }
+        }
+        refuse!("{} keeps changing; try again when you have finished editing it", path.display())
+    }
+
+    pub(in crate::engine) fn preference_history(&self) -> Result<Vec<PreferenceVersion>> {
+        let mut previous = String::new();
+        let versions = self.store.preference_versions(None)?.into_iter().map(|version| {
+            let (was, is) = (Document::parse(&previous), Document::parse(&version.text));
+            let diff = diff::of_texts(&std::mem::replace(&mut previous, version.text.clone()), &version.text);
+            PreferenceVersion { added: only_in(&is, &was), removed: only_in(&was, &is), diff, version }
+        });
+        Ok(versions.collect())
+    }
+
+    pub(in crate::engine) fn restore_preferences(&mut self, number: u32) -> Result<Done> {
+        let Some(version) = self.store.preference_versions(None)?.into_iter().find(|version| version.number == number)
+        else {
+            refuse!("there is no version {number}; `daylily prefs history` lists them");
+        };
+        let restored = Document::parse(&version.text);
+        let removed = self.edit_preferences(&format!("restored version {number}"), |_, now| {
+            Ok((restored.clone(), only_in(now, &restored)))
+        })?;
+        let mut day = self.day()?;
+        day.notes = without_forgotten(day.notes, &removed);
+        self.keep_day(day)?;
+        Ok(format!("preferences.md is as it was in version {number}. What it held just now is in the history too.")
+            .into())
+    }
+
+    /// For an editor that began from `was`. What has changed on the disk since is kept.
+    pub(in crate::engine) fn save_preferences(&mut self, was: &str, is: &str) -> Result<Done> {
+        let removed = self.edit_preferences("edited on the page", |_, document| {
+            // A browser sends CRLF, whatever the file has.
+            let on_disk = document.to_string();
+            let like_disk = |text: &str| {
+                text.replace("\r\n", "\n").replace('\n', if on_disk.contains("\r\n") { "\r\n" } else { "\n" })
+            };
+            let (was, is) = (like_disk(was), like_disk(is));
+            let merge = similar::TextMerge::from_lines(&*was, &*on_disk, &*is);
+            if merge.is_conflicted() {
+                refuse!("preferences.md was edited on the disk in the same place, so nothing was saved");
+            }
+            let merged = Document::parse(&merge.to_string());
+            Ok((merged.clone(), only_in(document, &merged)))
+        })?;
+        let mut day = self.day()?;
+        day.notes = without_forgotten(day.notes, &removed);
+        self.keep_day(day).map(|()| "Saved.".to_owned().into())
+    }
+}

@@ -1,0 +1,112 @@
+//! The coordinator: the day's conversation, one turn at a time.
+
+mod brief;
+mod turn;
+
+use std::{collections::VecDeque, sync::Arc};
+
+use daylily_control::{conversation::Conversation, notes::MAX_NOTE_BYTES};
+use daylily_core::{chat::Message, config::Reach, files::paths_named_in};
+use daylily_store::Fact;
+use serde::{Deserialize, Serialize};
+
+use self::turn::Turn;
+use super::{
+    Engine,
+    events::Reply,
+    models::{Account, NO_MODEL},
+};
+use crate::{Error, Result};
+
+const MAX_ASK_BYTES: usize = 64 << 10;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Talk(Conversation);
+
+impl Fact for Talk {
+    const KIND: &str = "conversation";
+}
+
+#[derive(Default)]
+pub struct Turns {
+    waiting: VecDeque<(String, Reach, Reply)>,
+    /// The turn under way holds a copy, so that however it ends, that shows here.
+    floor: Arc<()>,
+}
+
+impl Turns {
+    fn is_under_way(&self) -> bool {
+        Arc::strong_count(&self.floor) > 1
+    }
+}
+
+impl Engine {
+    pub(super) fn take_question(&mut self, words: String, mut granted: Reach, reply: &Reply) -> Result<()> {
+        if self.host.config.model.is_none() {
+            return Err(Error::Usage(NO_MODEL.into()));
+        }
+        if words.trim().is_empty() || words.len() > MAX_ASK_BYTES {
+            return Err(Error::Usage(format!(
+                "a message holds 1 to {MAX_ASK_BYTES} bytes of text; name a file instead"
+            )));
+        }
+        if words.len() <= MAX_NOTE_BYTES {
+            self.tell(&words, false)?;
+        }
+        self.note_uses(&words)?;
+        // Whoever names a file in their own words lets it be read.
+        let exists = |path: &daylily_core::files::UserPath| {
+            path.resolve(&self.home.user) != self.home.user && path.resolve(&self.home.user).exists()
+        };
+        granted.read.extend(
+            paths_named_in(&words)
+                .into_iter()
+                .filter_map(|readings| readings.into_iter().filter(exists).max_by_key(|path| path.as_str().len())),
+        );
+        self.turns.waiting.push_back((words, granted, reply.clone()));
+        Ok(())
+    }
+
+    pub(super) fn take_next_turn(&mut self) -> Result<()> {
+        let Some((words, granted, reply)) =
+            self.turns.waiting.pop_front_if(|_| Arc::strong_count(&self.turns.floor) == 1)
+        else {
+            return Ok(());
+        };
+        let mut conversation = self.conversation()?;
+        conversation.close_open_calls("Daylily was interrupted during this call. The open tasks show what came of it.");
+        conversation.messages.push(Message::User(words.clone()));
+        let (line, frame) = (self.fresh_line(Account::Turn)?, self.frame(&words, &conversation)?);
+        let turn =
+            Turn::new(line, frame, conversation, (words, granted), (self.events.clone(), reply.clone()), self.today());
+        let floor = self.turns.floor.clone();
+        self.spawn(
+            move |_, leash| (turn.take(leash), floor),
+            move |_, (answer, _floor)| {
+                reply.send(answer);
+                Ok(())
+            },
+        );
+        Ok(())
+    }
+
+    fn conversation(&self) -> Result<Conversation> {
+        Ok(self.store.fact::<Talk>("")?.unwrap_or_default().0.on(self.today(), self.now()))
+    }
+
+    fn keep_conversation(&self, conversation: Conversation) -> Result<()> {
+        Ok(self.store.set_fact("", &Talk(Conversation { spoke_at: self.now(), ..conversation }))?)
+    }
+
+    /// After the nightly pass. A turn that is under way keeps its own copy, and so is not cut off.
+    pub(super) fn let_go_of_conversation(&mut self, is_new_day: bool) -> Result<()> {
+        if !self.turns.is_under_way() {
+            self.store.set_fact("", &Talk(if is_new_day { self.conversation()? } else { Conversation::default() }))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn turn_away_questions(&mut self, why: &str) {
+        self.turns.waiting.drain(..).for_each(|(.., reply)| reply.send(Err::<(), _>(Error::Refused(why.to_owned()))));
+    }
+}

@@ -1,0 +1,67 @@
+//! One round of a model's work on a copy of a procedure. The copy exists only on the stage.
+
+use std::{collections::BTreeMap, path::Path};
+
+use daylily_core::{
+    files::{Capture, Content, Entry, FilePath, Root, Snapshot},
+    procedure::BundleFile,
+    run::Observation,
+    task::Trigger,
+};
+use jiff::Timestamp;
+
+use super::step::skill;
+use crate::{Context, Host, broker::Network, bundle::is_clutter, error::Result, run::Job, sandbox::Leash};
+
+const MANIFEST: &str = "[grants]\nread = ['~/input']\nwrite = ['~/procedure']";
+
+/// Has the attended `host`'s specialist edit `files`, which it finds in `~/procedure`, with `inputs` in `~/input`.
+/// The edits are kept even if the specialist fails, since replay is what judges them.
+pub fn redraft(
+    host: &Host,
+    instruction: &str,
+    files: &mut BTreeMap<FilePath, BundleFile>,
+    inputs: &BTreeMap<FilePath, BundleFile>,
+    leash: &Leash,
+) -> Result<Observation> {
+    let (folder, now) = (host.home.join("procedure"), Timestamp::now());
+    let mut snapshot = Snapshot { taken_at: now, ..Snapshot::default() };
+    for (root, files, writable) in [(folder.clone(), &*files, true), (host.home.join("input"), inputs, false)] {
+        let entry = |content, mode| Entry { content, mode, modified: now, identity: None };
+        snapshot.entries.insert(root.clone().into(), entry(Content::Folder, 0o755));
+        for (name, BundleFile { blob, executable }) in files {
+            let size = host.blobs.open(*blob).and_then(|file| file.metadata()).trying_on("read", name)?.len();
+            snapshot.entries.extend(
+                name.ancestors()
+                    .skip(1)
+                    .map(|parent| (root.join(parent).components().as_path().into(), entry(Content::Folder, 0o755))),
+            );
+            snapshot.entries.insert(
+                root.join(name).into(),
+                entry(Content::File { blob: *blob, size }, if *executable { 0o755 } else { 0o644 }),
+            );
+        }
+        snapshot.roots.push(Root {
+            named: root.clone().into(),
+            real: root.into(),
+            writable,
+            capture: Capture::Whole,
+            mount: None,
+        });
+    }
+    let bundle = skill(host, MANIFEST, instruction, BTreeMap::new(), &[])?;
+    let job = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file: None }, leash };
+    let observation = job.rerun(&snapshot, Network::Recorded(Vec::new())).0.observation;
+    for effect in &observation.effects {
+        let Some(name) = effect.path.strip_prefix(&folder).ok().filter(|name| !is_clutter(name)) else { continue };
+        match effect
+            .after
+            .as_ref()
+            .and_then(|after| Some(BundleFile { blob: after.blob()?, executable: after.mode & 0o100 != 0 }))
+        {
+            Some(file) => files.insert(name.into(), file),
+            None => files.remove::<Path>(name),
+        };
+    }
+    Ok(observation)
+}

@@ -1,0 +1,71 @@
+//! Specialists that a model leads.
+//!
+//! The specialist is a sandboxed process that holds the conversation and works the local tools. All else it asks of
+//! its [`Attendant`], through the broker: the model, the web, the calendar, an MCP server. The attendant is outside the
+//! sandbox and believes nothing that it is told, so a specialist that has been talked into something gains nothing.
+//!
+//! To the rest of this crate such a specialist is a procedure whose folder holds a `SKILL.md` and no script.
+
+mod draft;
+mod process;
+mod step;
+mod tools;
+
+use daylily_core::{
+    chat::{Completion, Message, ToolCall},
+    files::{Effect, FilePath},
+    units::Period,
+};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::process::main;
+pub use self::{draft::redraft, step::StepJob};
+use crate::sandbox::Leash;
+
+/// The variable in which a specialist finds its attendant.
+pub(crate) const ATTENDANT_VARIABLE: &str = "DAYLILY_ATTENDANT";
+
+pub trait Attendant: Send + Sync {
+    /// The leash is pulled when the specialist is gone.
+    fn attend(&self, call: Call, leash: &Leash) -> Reply;
+
+    /// How long a skill's specialist may live, if that is longer than its procedure says.
+    fn lifetime(&self) -> Option<Period>;
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Call {
+    Begin,
+    Think(Vec<Message>),
+    /// A tool that is not in the sandbox.
+    Use(ToolCall),
+    /// A command is still at work.
+    Pulse,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Brief(Brief),
+    Thought(Completion),
+    Result {
+        text: String,
+        is_error: bool,
+    },
+    Noted,
+    /// The specialist is to give up, for this reason.
+    Stop(String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Brief {
+    /// The names of the tools that it may work itself.
+    pub local_tools: Vec<String>,
+    pub home: FilePath,
+    /// An approved action has succeeded before it started, so it may have nothing left to do.
+    pub has_acted: bool,
+}
+
+/// The file in a step's folder that holds the [`Effect`]s of earlier steps. Their content is beside it, named by hash.
+const STAGED_FILE: &str = "staged.json";
+
+type Staged = Vec<Effect>;

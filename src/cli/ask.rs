@@ -1,0 +1,149 @@
+//! `daylily ask` and `daylily chat`.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use daylily_core::{
+    config,
+    files::UserPath,
+    id::{ReviewId, TaskId},
+    words::visible,
+};
+use daylily_daemon::{
+    Client,
+    api::{Answer, Progress, Request, RunReport},
+};
+use rustyline::{DefaultEditor, error::ReadlineError};
+
+use super::{
+    Session, args, decide,
+    run::whole_path,
+    screen::{self, BAD, DIM, Screen, WARNING, style_of},
+    show,
+};
+
+pub fn once(session: &mut Session, text: String, reach: &args::Reach) -> Result<bool> {
+    let grants = grants_of(session, reach)?;
+    Ok(!turn(session, text, grants)?.has_failed())
+}
+
+/// From a pipe it takes a message a line, and asks nothing.
+pub fn chat(session: &mut Session, reach: &args::Reach) -> Result<bool> {
+    let (grants, is_interactive) = (grants_of(session, reach)?, io::stdin().is_terminal() && !session.json);
+    let mut editor = DefaultEditor::new()?;
+    let mut has_all_gone_well = true;
+    loop {
+        let line = match editor.readline(if is_interactive { "> " } else { "" }) {
+            Ok(line) if line.trim().is_empty() => continue,
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => return Ok(has_all_gone_well || is_interactive),
+            Err(error) => return Err(error.into()),
+        };
+        editor.add_history_entry(&line)?;
+        match turn(session, line, grants.clone()) {
+            Ok(answer) if is_interactive => {
+                let waiting =
+                    answer.reports.iter().flat_map(|report| &report.approvals).map(|id| ReviewId::Approval(*id));
+                decide::step_through(session, waiting.collect())?;
+            }
+            Ok(answer) => has_all_gone_well &= !answer.has_failed(),
+            Err(error) if is_interactive && session.config.model.is_some() => screen::complain(&format!("{error:#}")),
+            Err(error) => return Err(error),
+        }
+        // An engine of this command's own must not hold the home while the user thinks.
+        session.client = Client::new(session.home().clone());
+    }
+}
+
+fn grants_of(session: &Session, reach: &args::Reach) -> Result<config::Reach> {
+    let paths = |paths: &[std::path::PathBuf]| -> Result<Vec<UserPath>> {
+        paths
+            .iter()
+            .map(|path| {
+                Ok(session
+                    .screen()
+                    .path(if path.starts_with("~") { path.clone() } else { whole_path(path)? })
+                    .parse()?)
+            })
+            .collect()
+    };
+    Ok(config::Reach {
+        read: paths(&reach.read)?,
+        write: paths(&reach.write)?,
+        hosts: reach.host.clone(),
+        servers: Vec::new(),
+    })
+}
+
+pub fn turn(session: &mut Session, text: String, grants: config::Reach) -> Result<Answer> {
+    let mut ticker = Ticker { is_silent: session.json, said: String::new() };
+    let answer: Answer = session.client.follow(Request::Ask { text, grants }, |progress| ticker.show(progress))?;
+    let was_streamed = ticker.said.trim_end().ends_with(answer.answer.trim());
+    ticker.end_line();
+    session.present(&answer, |screen, answer| {
+        if !was_streamed {
+            screen.line(&answer.answer);
+        }
+        account(screen, answer);
+    })?;
+    Ok(answer)
+}
+
+/// What the daemon saw, which comes after whatever the model said.
+fn account(screen: &mut Screen, answer: &Answer) {
+    answer.warnings.iter().for_each(|warning| screen.styled(WARNING, 0, warning));
+    answer.failure.iter().for_each(|failure| screen.styled(BAD, 0, format!("No answer: {failure}")));
+    answer.reports.iter().for_each(|report| outcome(screen, report));
+    if answer.effects.is_empty() {
+        let has_sent = answer.reports.iter().any(|report| !report.requests.is_empty());
+        screen.styled(DIM, 0, if has_sent { "No file changed." } else { "Nothing changed." });
+    }
+}
+
+fn outcome(screen: &mut Screen, report: &RunReport) {
+    show::run_outcome(screen, report, "Changed");
+    report.task.iter().for_each(|task| screen.styled(style_of(&report.state), 0, format!("{task}: {}", report.state)));
+}
+
+/// Waits for a task that goes on, and shows how it ends.
+pub fn follow(session: &mut Session, task: TaskId) -> Result<RunReport> {
+    let mut ticker = Ticker { is_silent: session.json, said: String::new() };
+    let report: RunReport = session.client.follow(Request::Await(task), |progress| ticker.show(progress))?;
+    if !session.json {
+        session.present(&report, |screen, report| {
+            screen.line(&report.stdout);
+            outcome(screen, report);
+        })?;
+    }
+    Ok(report)
+}
+
+/// Shows an answer as it comes.
+struct Ticker {
+    is_silent: bool,
+    said: String,
+}
+
+impl Ticker {
+    fn show(&mut self, progress: Progress) {
+        match progress {
+            _ if self.is_silent => {}
+            Progress::Text(text) => {
+                let _ = screen::print(text.split('\n').map(visible).collect::<Vec<_>>().join("\n").as_bytes());
+                self.said += &text;
+            }
+            Progress::Step(line) if io::stderr().is_terminal() => {
+                self.end_line();
+                let _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", visible(&line));
+            }
+            Progress::Step(_) => self.end_line(),
+        }
+    }
+
+    fn end_line(&mut self) {
+        if !self.said.is_empty() && !self.said.ends_with('\n') {
+            self.show(Progress::Text("\n".into()));
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Giving an answer to what waits, by a command or by stepping through the inbox.
+
+use std::{collections::VecDeque, io::Write};
+
+use anyhow::Result;
+use daylily_core::{
+    id::ReviewId,
+    review::{Decision, Verdict},
+};
+use daylily_daemon::{
+    Client,
+    api::{Done, Request, ReviewItem, ReviewKind},
+};
+
+use super::{
+    Session, ask,
+    screen::{self, BOLD},
+    show,
+};
+
+/// Makes the decision, and stays for what follows from it.
+pub fn carry_out(session: &mut Session, request: Request) -> Result<bool> {
+    Ok(decide(session, request)?.0)
+}
+
+/// Also returns what that has left waiting in turn.
+fn decide(session: &mut Session, request: Request) -> Result<(bool, Vec<ReviewId>)> {
+    let done: Done = session.client.call(request)?;
+    // With --json there is one value to print, and the coordinator's answer is the more telling.
+    if !session.json || done.follow_up.is_none() {
+        session.present(&done, show::done)?;
+    }
+    let (has_failed, reports) = match (done.awaited, done.follow_up) {
+        (Some(task), _) => ask::follow(session, task).map(|report| (report.state == "failed", vec![report]))?,
+        (_, Some(words)) => {
+            ask::turn(session, words, Default::default()).map(|answer| (answer.has_failed(), answer.reports))?
+        }
+        _ => (false, Vec::new()),
+    };
+    Ok((!has_failed, reports.into_iter().flat_map(|report| report.approvals).map(ReviewId::Approval).collect()))
+}
+
+/// Shows each item and asks, as `git add -p` does. It needs a terminal.
+pub fn step_through(session: &mut Session, mut waiting: VecDeque<ReviewId>) -> Result<()> {
+    let mut place = 0;
+    while let Some(id) = waiting.pop_front() {
+        let item: ReviewItem = session.client.call(Request::Review(id))?;
+        // An earlier answer may have settled it.
+        if item.state != Decision::Pending {
+            continue;
+        }
+        session.client = Client::new(session.home().clone());
+        let mut screen = session.screen();
+        screen.gap();
+        show::item_without_hint(&mut screen, &item);
+        screen.print()?;
+        place += 1;
+        match choose(&item, &format!("({place}/{})", place + waiting.len()))? {
+            Choice::Quit => break,
+            Choice::Skip => {}
+            Choice::Make(request) => match decide(session, request) {
+                Ok((_, next)) => next
+                    .into_iter()
+                    .rev()
+                    .filter(|id| !waiting.contains(id))
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|id| waiting.push_front(id)),
+                Err(error) => screen::complain(&format!("{error:#}")),
+            },
+        }
+    }
+    Ok(())
+}
+
+enum Choice {
+    Make(Request),
+    Skip,
+    Quit,
+}
+
+fn choose(item: &ReviewItem, position: &str) -> Result<Choice> {
+    let (id, is_incident, is_regressed) =
+        (item.id, item.kind == ReviewKind::Incident, item.verdict == Some(Verdict::Regressed));
+    let keys = [
+        (
+            'y',
+            if is_incident { "run what was missed" } else { "approve" },
+            !is_regressed && (!is_incident || !item.missed.is_empty()),
+        ),
+        ('a', "approve, and accept that past runs would differ", is_regressed),
+        ('o', "approve only some steps", item.is_plan),
+        ('n', if is_incident { "dismiss" } else { "reject" }, true),
+        (
+            'r',
+            if item.is_plan { "send it back with a reason" } else { "reject with a reason" },
+            item.is_plan || item.kind == ReviewKind::Procedure,
+        ),
+        ('s', "leave it for later", true),
+        ('q', "quit", true),
+    ];
+    let keys: Vec<_> = keys.into_iter().filter(|(.., applies)| *applies).collect();
+    let question = format!(
+        "{position} {} [{},?]? ",
+        if is_incident { "Deal with it" } else { "Approve" },
+        keys.iter().map(|(key, ..)| key.to_string()).collect::<Vec<_>>().join(",")
+    );
+    loop {
+        let Some(typed) = prompt(&question)? else { return Ok(Choice::Quit) };
+        let key = typed.to_lowercase().chars().next().filter(|key| keys.iter().any(|(known, ..)| known == key));
+        return Ok(Choice::Make(match (key, id) {
+            (Some(key @ ('y' | 'a')), _) => Request::Approve { id, accept_changes: key == 'a' },
+            (Some('o'), ReviewId::Approval(id)) => match prompt("Which steps? ")?.filter(|steps| !steps.is_empty()) {
+                Some(steps) => Request::Narrow {
+                    id,
+                    steps: steps.split([',', ' ']).filter(|step| !step.is_empty()).map(str::to_owned).collect(),
+                },
+                None => continue,
+            },
+            (Some('n'), _) => Request::Reject { id, reason: None },
+            (Some('r'), _) => match prompt("Why? ")?.filter(|reason| !reason.is_empty()) {
+                None => continue,
+                reason => Request::Reject { id, reason },
+            },
+            (Some('s'), _) => return Ok(Choice::Skip),
+            (Some(_), _) => return Ok(Choice::Quit),
+            (None, _) => {
+                screen::print(
+                    keys.iter().map(|(key, meaning, _)| format!("{key} - {meaning}\n")).collect::<String>().as_bytes(),
+                )?;
+                continue;
+            }
+        }));
+    }
+}
+
+/// `None` at the end of the input.
+fn prompt(question: &str) -> Result<Option<String>> {
+    write!(anstream::stdout(), "{BOLD}{question}{BOLD:#}").and_then(|()| std::io::stdout().flush())?;
+    let mut line = String::new();
+    Ok((std::io::stdin().read_line(&mut line)? > 0).then(|| line.trim().to_owned()))
+}
