@@ -1,6 +1,7 @@
 //! The `daylily` binary: thin faces on one engine.
 
 mod cli;
+mod mcp;
 mod web;
 
 use std::process::ExitCode;

@@ -28,7 +28,13 @@ pub enum Command {
     /// Run the daemon in the foreground
     Start,
     /// Play the whole loop in a throw-away home
-    Demo,
+    Demo {
+        /// Stop at the review, and leave the decision to you on the page
+        #[arg(long)]
+        review: bool,
+    },
+    /// Open the page in your browser
+    Open,
     /// Show what is running, and what needs you
     Status,
     /// Show what the sandbox enforces here, and what is wrong with the set-up
@@ -134,7 +140,11 @@ pub enum Command {
     /// Show a task with its package and every step
     Trace { task: TaskId },
     /// List signals
-    Signals,
+    Signals {
+        /// Go on printing new ones
+        #[arg(long, short)]
+        follow: bool,
+    },
     /// List what Daylily and your procedures have told you
     Notices,
     /// Run a command as it is, and note whether it failed
@@ -180,6 +190,16 @@ pub enum Command {
     },
     /// Run the nightly pass now
     Consolidate,
+
+    /// Start Daylily at log-in
+    #[command(subcommand)]
+    Service(super::service::Service),
+    /// Serve other agents over MCP, on standard input and output
+    Mcp,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    #[command(flatten)]
+    Upkeep(super::upkeep::Upkeep),
 }
 
 #[derive(Args)]
@@ -389,6 +409,8 @@ pub enum Prefs {
 pub enum Export {
     /// Each failed step, as JSON Lines
     Failures,
+    /// Crontab lines for the scheduled procedures
+    Crontab,
 }
 
 #[derive(Subcommand)]

@@ -8,20 +8,25 @@ mod demo;
 mod emit;
 mod examples;
 mod exec;
+mod export;
 mod hook;
 mod import;
 mod model;
+mod open;
 mod prefs;
 mod run;
 mod scan;
 mod screen;
+mod service;
 mod show;
+mod signals;
 mod start;
+mod upkeep;
 
 use std::{io::IsTerminal, process::ExitCode};
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use daylily_core::id::ReviewId;
 use daylily_daemon::{
     Client, Error, Home,
@@ -43,7 +48,13 @@ pub fn main() -> ExitCode {
         // These work whatever state the home is in.
         Command::Exec { name, stall, command } => return exec::run(name, stall, &command),
         Command::Hook { host } => hook::run(host),
-        Command::Demo => demo::play(json),
+        Command::Demo { review } => demo::play(json, review),
+        Command::Mcp => crate::mcp::serve().map(|()| true),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "daylily", &mut script);
+            screen::print(&script).map(|()| true)
+        }
         Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
         // A mistake in config.toml must not disable the kill switch.
         Command::Halt => Home::open().map_err(Into::into).and_then(|home| {
@@ -129,7 +140,13 @@ impl Session {
     fn carry_out(&mut self, command: Command) -> Result<bool> {
         let latest = (!self.json).then_some(ROWS_SHOWN);
         match command {
-            Command::Exec { .. } | Command::Hook { .. } | Command::Halt | Command::Demo | Command::Schema => {
+            Command::Exec { .. }
+            | Command::Hook { .. }
+            | Command::Halt
+            | Command::Demo { .. }
+            | Command::Mcp
+            | Command::Completions { .. }
+            | Command::Schema => {
                 unreachable!("these need no session")
             }
             Command::Start => start::run(self),
@@ -204,7 +221,12 @@ impl Session {
                 decide::carry_out(self, Request::Steer(task, how))
             }
             Command::Trace { task } => self.ask(Request::Trace(task), show::trace),
-            Command::Signals => self.list(Request::Signals { latest }, show::signals),
+            Command::Signals { follow: false } => self.list(Request::Signals { latest }, show::signals),
+            Command::Signals { follow: true } => signals::follow(self),
+            Command::Open => open::run(self),
+            Command::Service(action) => service::run(self, action),
+            Command::Upkeep(action) => upkeep::run(self, action),
+            Command::Export(args::Export::Crontab) => export::crontab(self),
             Command::Notices => self.list(Request::Notices, show::notices),
             Command::Emit => emit::run(self),
             Command::Scan(what) => scan::run(self, &what),

@@ -3,22 +3,32 @@
 #![expect(clippy::unwrap_used, reason = "in a test, a panic is the report")]
 
 mod adding;
+mod agents;
 mod broker;
 mod confinement;
+mod coordinator;
 mod daemon;
 mod day;
+mod errands;
 mod examples;
 mod hooks;
 mod incidents;
 mod jobs;
 mod limits;
+mod models;
 mod moved_service;
+mod notices;
+mod page;
+mod preferences;
 mod repairs;
 mod replay;
 mod review;
 mod schedules;
+mod service;
 mod signals;
 mod staging;
 mod story;
 mod support;
+mod terminal;
 mod triggers;
+mod upkeep;

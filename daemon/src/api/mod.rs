@@ -1,24 +1,29 @@
 //! The engine's interface. The answers are also what `--json` prints, so their field names are fixed.
 
+mod agents;
+mod details;
 mod preferences;
 mod review;
 mod status;
 mod talk;
 mod tasks;
+mod upkeep;
 
 use daylily_core::{
     config::Reach,
     crontab::KnownJob,
     files::FilePath,
-    id::{ApprovalId, ReviewId, TaskId},
+    id::{ApprovalId, IncidentId, ReviewId, TaskId},
     procedure::ProcedureName,
 };
 use daylily_signal_schema::Emitted;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-pub use self::{preferences::*, review::*, status::*, talk::*, tasks::*};
-pub use daylily_core::{case::CaseSummary, chat::Turn, preferences::Summary, review::Notice, snapshot::StepEnd};
+pub use self::{agents::*, details::*, preferences::*, review::*, status::*, talk::*, tasks::*, upkeep::*};
+pub use daylily_core::{
+    case::CaseSummary, chat::Turn, preferences::Summary, procedure::Procedure, review::Notice, snapshot::StepEnd,
+};
 pub use daylily_store::{Audit, StoredSignal};
 
 /// Each names the type of its answer.
@@ -103,6 +108,17 @@ pub enum Request {
     /// `()`
     LearnJobs(Vec<KnownJob>),
 
+    /// [`IncidentDetail`]
+    Incident(IncidentId),
+    /// [`ProcedureDetail`]
+    Procedure(ProcedureName),
+    /// `Vec<`[`Procedure`]`>`
+    LiveProcedures,
+    /// See [`AgentRequest`].
+    Agent(AgentRequest),
+    /// See [`Upkeep`].
+    Upkeep(Upkeep),
+
     /// [`Heard`]
     Tell { text: String, lasting: bool },
     /// [`Summary`]
@@ -132,7 +148,7 @@ impl Request {
         matches!(
             self,
             Run { .. } | DryRun { .. } | Trial { .. } | Propose { .. } | Try { .. } | Ask { .. } | TestModels
-        )
+        ) || matches!(self, Agent(request) if request.starts_work())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The engine's state and its loop. Each other file here adds the methods for one job.
 
+mod agents;
 mod approvals;
 mod decisions;
 mod drafts;
@@ -8,6 +9,7 @@ mod events;
 mod file_triggers;
 mod halting;
 mod investigations;
+mod keeping;
 mod landings;
 mod missed;
 mod models;
@@ -22,11 +24,13 @@ mod requests;
 mod runs;
 mod schedules;
 mod settings;
+mod simulator;
 mod skills;
 mod snapshots;
 mod steering;
 mod talking;
 mod tasks;
+mod trails;
 mod trials;
 mod views;
 mod workers;
@@ -48,7 +52,6 @@ use daylily_executors::{Context, Host, sandbox::Leash};
 use daylily_store::{BlobFolder, Record, Store};
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
-pub use self::events::{Event, Events};
 use self::{
     errands::RunningSteps,
     events::Reply,
@@ -60,6 +63,10 @@ use self::{
     remembering::Mind,
     talking::Turns,
     workers::Workers,
+};
+pub use self::{
+    events::{Event, Events},
+    simulator::Simulator,
 };
 use crate::{Clock, Error, Home, Result, error::refuse, socket::Greeting};
 
@@ -115,6 +122,7 @@ pub struct Engine {
     proving: HashSet<ProposalId>,
     senses: Senses,
     patrol: Patrol,
+    trails: trails::Trails,
     arrivals: Arrivals,
     day_ends_at: Timestamp,
     connections: usize,
@@ -154,6 +162,7 @@ impl Engine {
             proving: HashSet::new(),
             senses: Senses::default(),
             patrol: Patrol::default(),
+            trails: Default::default(),
             arrivals: Arrivals::default(),
             day_ends_at: Timestamp::MIN,
             trouble: None,

@@ -80,6 +80,11 @@ impl Engine {
             Request::Remove(name) => now(self.remove(&name)?),
             Request::LearnJobs(jobs) => now(self.learn_jobs(jobs)?),
 
+            Request::Incident(id) => now(self.incident_detail(id)?),
+            Request::Procedure(name) => now(self.procedure_detail(&name)?),
+            Request::LiveProcedures => now(self.procedures.values().collect::<Vec<_>>()),
+            Request::Agent(request) => later(self.serve_agent(request, reply)),
+            Request::Upkeep(request) => later(self.serve_upkeep(request, reply)),
             Request::Tell { text, lasting } => now(self.tell(&text, lasting)?),
             Request::Consolidate => later(self.begin_night(Some(reply.clone()))),
             Request::Why(words) => now(self.why(&words)?),

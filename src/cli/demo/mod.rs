@@ -31,7 +31,7 @@ struct Demo {
     chapters: usize,
 }
 
-pub fn play(json: bool) -> Result<bool> {
+pub fn play(json: bool, _review: bool) -> Result<bool> {
     let home = Playground::new()?;
     let screen = Screen::new(TimeZone::system(), home.path(""));
     let mut demo = Demo { home, screen, json: json.then(Map::new), chapters: 0 };

@@ -126,6 +126,7 @@ impl Engine {
             None => self.respond(&mut incident, assessment.response(), signal)?,
         }
         self.record(&incident, "opened")?;
+        self.keep_trail(&incident)?;
         gathering.to_investigate.insert(incident.id, assessment.to_string());
         Ok(Some(incident))
     }

@@ -207,6 +207,7 @@ impl Engine {
             }),
             Report::Metrics(MetricsReport::Sampled { gauges, signals, learned }) => {
                 self.senses.gauges = gauges;
+                self.note_gauges();
                 learned.into_iter().try_for_each(|learned| self.store.set_fact("", &MachineHabits(*learned)))?;
                 self.ingest(signals)
             }

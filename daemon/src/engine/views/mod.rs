@@ -1,5 +1,6 @@
 //! From what is stored to what the faces show.
 
+mod details;
 pub(super) mod diff;
 mod review;
 mod status;

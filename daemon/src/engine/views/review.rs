@@ -108,7 +108,7 @@ impl Engine {
         }
     }
 
-    fn incident_item(&self, incident: &Incident) -> Result<ReviewItem> {
+    pub(super) fn incident_item(&self, incident: &Incident) -> Result<ReviewItem> {
         let since = incident.since.to_zoned_datetime(self.zone()).strftime("%a %Y-%m-%d %H:%M");
         let times = count(incident.count as usize, "time");
         let mut said = incident.latest_text().lines();

@@ -103,7 +103,7 @@ impl Engine {
         problems
     }
 
-    fn procedure_status(&self, name: &ProcedureName) -> Result<ProcedureStatus> {
+    pub(super) fn procedure_status(&self, name: &ProcedureName) -> Result<ProcedureStatus> {
         let last_run = self.store.latest_about::<Task>(name.as_str(), 1)?.pop();
         let mut status = ProcedureStatus {
             name: name.clone(),

@@ -1,0 +1,3 @@
+//! simulator
+
+pub struct Simulator;

@@ -1,0 +1,7 @@
+use anyhow::Result;
+
+use super::Session;
+
+pub fn follow(_: &mut Session) -> Result<bool> {
+    Ok(false)
+}

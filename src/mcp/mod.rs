@@ -1,0 +1,3 @@
+pub fn serve() -> anyhow::Result<()> {
+    Ok(())
+}
