@@ -1,1 +1,269 @@
-//! coordinator
+//! The day's conversation, and the lifecycle specialists.
+
+use std::{io::BufRead, process::Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn hello_is_a_small_request_on_any_day_and_an_idle_day_makes_none() {
+    in_both_formats(|mut world, wire| {
+        let model = Model::planning(&world, wire, |_| Value::Null);
+        let sizes = ["03-03", "03-04", "06-16"].map(|day| {
+            world.set_now(&format!("2027-{day}T09:00:00Z"));
+            let answer = world.json(&["ask", "hello"]);
+            assert_eq!(
+                (&answer["answer"], &answer["tasks"], &answer["effects"]),
+                (&json!("Hello."), &json!([]), &json!([]))
+            );
+            model.asked().last().unwrap().body.to_string().len()
+        });
+        assert!(sizes[0] < 6_000 && sizes[2] == sizes[0], "{sizes:?}");
+
+        world.set_now("2027-06-18T09:00:00Z");
+        let _daemon = world.start();
+        world.ok(&["consolidate"]);
+        assert_eq!(model.asked().len(), 3);
+    });
+}
+
+#[test]
+fn it_starts_from_preferences_notes_open_tasks_and_the_calendar() {
+    let mut world = World::new();
+    world.set_now("2027-03-10T08:00:00Z");
+    world.append("daylily/preferences.md", "\n- Call me Captain.\n");
+    world.ok(&["tell", "Keep reports short this week"]);
+    let event = "BEGIN:VEVENT\nUID:1\nDTSTART:20200101T090000Z\nDTEND:20200101T093000Z\nRRULE:FREQ=WEEKLY\nSUMMARY:Stand-up\nEND:VEVENT";
+    world.write("work.ics", &format!("BEGIN:VCALENDAR\nVERSION:2.0\n{event}\nEND:VCALENDAR\n"));
+    world.configure("[[calendar]]\npath = '~/work.ics'");
+    world.install("later", "true", "[requires]\ncommands = ['not-here']");
+    world.run("waiting", &["later"]);
+    let events = json!([["list_events", {"first": "2027-03-11", "last": "2027-03-20"}]]);
+    let model =
+        Model::planning(&world, Wire::OpenAi, move |_| json!([step("a", "calendar", events.clone(), json!({}))]));
+    assert_mentions(&world.json(&["ask", "what is next week like?"])["reports"][0]["stdout"], "2027-03-17 09:00");
+    for brief in [model.asked()[0].system.clone(), world.ok(&["today"])] {
+        ["Call me Captain.", "Keep reports short this week", "Run later", "09:00–09:30 Stand-up"]
+            .iter()
+            .for_each(|part| assert_mentions(&brief, part));
+    }
+}
+
+#[test]
+fn rules_are_in_every_request_however_long_the_day_or_the_file() {
+    let world = World::new();
+    world.append("daylily/preferences.md", "\n- Call me Captain.\n");
+    let model =
+        Model::start(&world, Wire::Anthropic, "context = 4000\nmax_output = 500", |_| say(&"chatter ".repeat(200)));
+    world.sh("seq 8 | sed 's/^/question /' | $DAYLILY chat");
+    let last = model.asked().pop().unwrap();
+    assert!(!last.body.to_string().contains("question 1") && last.body.to_string().contains("question 7"));
+    assert!(model.asked().iter().all(|asked| asked.system.contains("- Call me Captain.")));
+
+    world.append(
+        "daylily/preferences.md",
+        &((0..1_200).map(|n| format!("- Filler number {n} about nothing at all.\n")).collect::<String>()
+            + "- The key rule.\n"),
+    );
+    assert_mentions(&world.json(&["ask", "hello"])["warnings"], "more than fits in the model's context");
+    assert_mentions(&model.asked().pop().unwrap().system, "- The key rule.");
+}
+
+#[test]
+fn an_answer_is_streamed_and_stays_text() {
+    let world = World::new();
+    let (listener, gate) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), Gate::default());
+    world.configure(&format!(
+        "[model]\napi = 'openai'\nurl = 'http://{}/v1'\nname = 'm'",
+        listener.local_addr().unwrap()
+    ));
+    let held = gate.clone();
+    std::thread::spawn(move || {
+        use std::io::Write;
+        let (mut stream, _) = listener.accept().unwrap();
+        read_request(&stream);
+        let chunk = |text: &str, reason: Value| {
+            format!("data: {}\n\n", json!({"choices": [{"delta": {"content": text}, "finish_reason": reason}]}))
+        };
+        write!(
+            stream,
+            "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n{}",
+            chunk("First line.\nSe", Value::Null)
+        )
+        .unwrap();
+        held.pass();
+        write!(stream, "{}data: [DONE]\n\n", chunk("cond \u{1b}[2J.", json!("stop"))).unwrap();
+    });
+    let mut ask = world.command(&["ask", "hello"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = std::io::BufReader::new(ask.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "First line.");
+    gate.open();
+    assert_eq!(lines.collect::<Vec<_>>(), [r"Second \u{1b}[2J.", "Nothing changed."]);
+    assert!(ask.wait().unwrap().success());
+}
+
+#[test]
+fn midnight_cuts_off_no_answer_and_earlier_days_can_be_searched() {
+    let mut world = World::new();
+    let gate = Gate::default();
+    let held = gate.clone();
+    let model = Model::start(&world, Wire::OpenAi, "", move |asked| match &*asked.said {
+        "which plumber?" => (held.pass(), say("The one on Elm Street.")).1,
+        "what did you say?" if asked.results.is_empty() => call("search_days", json!({"words": "Plumber"})),
+        _ => say(&format!("Found: {}", asked.results.concat())),
+    });
+    world.set_now("2027-03-01T23:59:57Z");
+    let daemon = world.start();
+    let ask = world.command(&["ask", "--json", "which plumber?"]).stdout(Stdio::piped()).spawn().unwrap();
+    gate.wait_until_reached();
+    wait_until("the new day", || world.json(&["status"])["day"]["date"] == "2027-03-02");
+    gate.open();
+    assert_mentions(String::from_utf8(ask.wait_with_output().unwrap().stdout).unwrap(), "Elm Street");
+    drop(daemon);
+
+    world.set_now("2027-03-02T00:05:00Z");
+    assert_eq!(world.json(&["today"])["carried_over"], "which plumber?");
+    world.set_now("2027-03-05T09:00:00Z");
+    assert_mentions(&world.json(&["ask", "what did you say?"])["answer"], "Elm Street");
+    assert!(
+        !model.asked().iter().find(|asked| asked.said == "what did you say?").unwrap().body.to_string().contains("Elm")
+    );
+    assert_mentions(world.ok(&["today", "--search", "elm"]), "which plumber?");
+}
+
+#[test]
+fn a_kill_during_a_tool_call_leaves_every_call_with_its_result() {
+    in_both_formats(|world, wire| {
+        let sleep = unique_sleep();
+        let plan = json!([step("a", "shell", json!([["shell", {"command": format!("sleep {sleep}")}]]), json!({}))]);
+        let model =
+            Model::planning(&world, wire, move |words| if words == "wait" { plan.clone() } else { Value::Null });
+        let daemon = world.start();
+        let mut ask = world.command(&["ask", "wait"]).stderr(Stdio::null()).spawn().unwrap();
+        wait_until("the command", || is_alive(&format!("sleep\0{sleep}")));
+        drop(daemon);
+        assert!(!ask.wait().unwrap().success());
+        wait_until("the specialist to end", || !is_alive(&format!("sleep\0{sleep}")));
+
+        world.ok(&["ask", "hello"]);
+        let messages = model.asked().pop().unwrap().body["messages"].to_string();
+        assert_eq!(messages.matches("\"call_1\"").count(), 2, "{messages}");
+    });
+}
+
+#[test]
+fn one_call_for_ever_is_stopped_and_done_once() {
+    in_both_formats(|world, wire| {
+        let plan = json!({"steps": [step("a", "shell", json!("loop"), json!({}))]});
+        let model = Model::start(&world, wire, "", move |asked| match asked.is_coordinator {
+            true => call("delegate", plan.clone()),
+            false => call("shell", json!({"command": "true"})),
+        });
+        let answer = world.json(&["ask", "go"]);
+        assert_mentions(&answer["failure"], "repeated the same call of delegate 3 times");
+        assert_mentions(&answer["reports"][0]["reasons"], "repeated the same call of shell 3 times");
+        assert_eq!((model.asked().len(), column(&world.json(&["tasks"]), "state")), (6, vec!["failed".into()]));
+    });
+}
+
+#[test]
+fn a_repair_whose_first_patch_breaks_an_old_case_is_tried_again() {
+    in_both_formats(|world, wire| {
+        world.install("sum", "echo $(( $(cut -d, -f2 \"$DAYLILY_FILE\") + 1 ))", "[on]\nsignal = 'never'");
+        world.run_on("done", "sum", "old.csv", "a,1");
+        let model = Model::start(&world, wire, "", |asked| {
+            let split = if asked.said.contains("turned down") {
+                "tr ';' , < \"$DAYLILY_FILE\" | cut -d, -f2"
+            } else {
+                "cut -d';' -f2 \"$DAYLILY_FILE\""
+            };
+            match asked.results.len() {
+                0 => call("read_file", json!({"path": "~/input/failed/new.csv"})),
+                1 => call(
+                    "write_file",
+                    json!({"path": "~/procedure/main.sh", "content": format!("echo $(( $({split}) + 1 ))\n")}),
+                ),
+                _ => say("The separator changed."),
+            }
+        });
+        (0..3).for_each(|_| _ = world.run_on("failed", "sum", "new.csv", "b;2"));
+        let repair = world.item("procedure");
+        assert_eq!(
+            (text(&repair["verdict"]), &column(&repair["cases"], "outcome")[..2]),
+            ("passed".into(), &["same".to_owned(), "fixed".into()][..])
+        );
+        let asked = model.asked();
+        assert_eq!((asked.len(), &*asked[1].results[0]), (6, "b;2"));
+        assert_mentions(&asked[3].said, "t1 (~/in/old.csv) is broken");
+        assert!(world.read("daylily/procedures/sum/main.sh").contains("cut -d, -f2 \""));
+
+        world.approve(&repair);
+        assert_eq!(world.run_on("done", "sum", "new.csv", "b;2")["stdout"], "3\n");
+    });
+}
+
+#[test]
+fn a_repairer_that_gets_nowhere_stops_and_waits_while_the_machine_is_busy() {
+    let mut world = World::new();
+    world.set_now("2027-03-01T09:00:00Z");
+    world.edit("daylily/config.toml", "busy_load = 1000", "busy_load = 0");
+    world.install("broken", "exit 3", "");
+    let model = Model::start(&world, Wire::OpenAi, "", |_| say("Fixed!"));
+    (0..3).for_each(|_| _ = world.run("failed", &["broken"]));
+    let daemon = world.start();
+    assert_eq!((column(&world.json(&["tasks"]), "state").pop().unwrap(), model.asked().len()), ("queued".into(), 0));
+    drop(daemon);
+
+    world.set_now("2027-03-01T09:31:00Z");
+    let _daemon = world.start();
+    world.wait_until_idle();
+    assert_mentions(world.ok(&["trace", "t5"]), "failed: no version passed in 4 rounds");
+    assert_eq!((model.asked().len(), world.inbox("procedure").len()), (4, 0));
+}
+
+#[test]
+fn from_now_on_becomes_a_proposed_procedure() {
+    let world = World::new();
+    let _model = Model::start(&world, Wire::Anthropic, "", |asked| match (asked.is_coordinator, asked.results.len()) {
+        (true, 0) => call("write_procedure", json!({"name": "friday", "request": "greet"})),
+        (false, 0) => call(
+            "write_file",
+            json!({"path": "~/procedure/procedure.toml", "content": "run = 'echo hi'\n[on]\ncron = '0 9 * * 5'\n"}),
+        ),
+        _ => say("Written."),
+    });
+    assert_mentions(world.ok(&["ask", "from now on, every Friday, greet me"]), "p1 waits in review");
+    world.fails(1, &["run", "friday"]);
+    world.approve(&world.item("procedure"));
+    assert_eq!(world.run("done", &["friday"])["stdout"], "hi\n");
+    assert_mentions(world.read("daylily/procedures/friday/procedure.toml"), "0 9 * * 5");
+}
+
+#[test]
+fn a_skill_is_followed_by_a_model_and_replayed_by_its_effects_once_the_cost_is_approved() {
+    let world = World::new();
+    let model = Model::start(&world, Wire::OpenAi, "", obey);
+    let skill = |note: &str, content: &str| {
+        let calls = json!([["write_file", {"path": "~/out/a", "content": content}]]);
+        world.write(
+            "daylily/procedures/tidy/SKILL.md",
+            &format!("---\nname: tidy\ndescription: {note}\n---\n{calls}\n"),
+        );
+        world.json(&["propose", "tidy"])
+    };
+    world.write("out/a", "");
+    assert_eq!(skill("With no manifest", "1")["verdict"], "untested");
+    world.write("daylily/procedures/tidy/procedure.toml", "[grants]\nwrite = ['~/out']");
+    world.approve(&skill("First", "1"));
+    world.run("done", &["tidy"]);
+    assert_eq!(world.read("out/a"), "1");
+
+    for (content, verdict) in [("1", "passed"), ("2", "regressed")] {
+        let (calls, proposal) = (model.asked().len(), skill("Reworded", content));
+        assert_mentions(world.fails(1, &["approve", &text(&proposal["id"])]), "has not been replayed");
+        assert_eq!(model.asked().len(), calls);
+        world.approve(&world.item("approval"));
+        assert_eq!((text(&world.item("procedure")["verdict"]), world.read("out/a")), (verdict.into(), "1".into()));
+    }
+}

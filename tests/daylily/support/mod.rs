@@ -1,3 +1,4 @@
+mod model;
 mod server;
 mod world;
 
@@ -6,8 +7,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use model::*;
 use serde_json::Value;
-pub use server::{Server, http};
+pub use server::{Server, http, read_request};
 pub use world::{Mode, World, in_every_mode};
 
 #[track_caller]
