@@ -33,7 +33,7 @@ impl Comer {
     pub fn of(signal: &Signal) -> Option<Self> {
         let is_trouble = ["fail", "error", "anomal"].iter().any(|word| signal.kind.as_str().contains(word));
         match signal.source {
-            _ if signal.kind == SignalKind::ABSENCE_OVERDUE => None,
+            _ if [SignalKind::ABSENCE_OVERDUE, SignalKind::METRIC_SHIFTED].contains(&signal.kind) => None,
             Source::Files if signal.kind != SignalKind::FILE_REMOVED => {
                 Some(Self::File(without_numbers(&signal.subject)))
             }

@@ -52,7 +52,8 @@ impl Rules<'_> {
 }
 
 /// Each of these is a finding already, which its sensor gives once.
-const FINDINGS: [SignalKind; 10] = [
+const FINDINGS: [SignalKind; 11] = [
+    SignalKind::METRIC_SHIFTED,
     SignalKind::DISK_LOW,
     SignalKind::BATTERY_LOW,
     SignalKind::JOB_STALLED,

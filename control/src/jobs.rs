@@ -81,6 +81,8 @@ pub struct Job {
     /// What the latest run was started with, and how many in a row were.
     latest: Option<(Start, u32)>,
     pub running: Vec<Running>,
+    /// When and how its command or configuration last changed.
+    pub last_change: Option<(Timestamp, String)>,
     pub last_success: Option<Timestamp>,
     /// When and how the latest run ended.
     pub last_end: Option<(Timestamp, String)>,

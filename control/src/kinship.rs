@@ -4,6 +4,7 @@ use daylily_core::{incident::Incident, units::Period};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 
 pub const CLOSE_IN_TIME: Period = Period::seconds(900);
+const ONE_BURST: Period = Period::seconds(120);
 const OUT_OF_SPACE: [&str; 4] = ["no space left", "disk full", "disk is full", "enospc"];
 const OUT_OF_MEMORY: [&str; 5] =
     ["out of memory", "lack of memory", "memoryerror", "cannot allocate memory", "oom-kill"];
@@ -12,6 +13,14 @@ const GENERIC: [&str; 8] = ["log", "out", "err", "error", "errors", "output", "s
 
 pub fn belongs_to(signal: &Signal, incident: &Incident) -> bool {
     incident.latest_signals().any(|other| are_related(signal, other))
+}
+
+/// Whether the user, told of `incident`, has been told of this too. One outage fills a log with several errors at once.
+pub fn goes_with(signal: &Signal, incident: &Incident) -> bool {
+    let is_same_burst = signal.source == Source::Log
+        && signal.subject == incident.subject()
+        && Period::between(incident.opened_at, signal.time) <= ONE_BURST;
+    is_same_burst || belongs_to(signal, incident)
 }
 
 pub fn are_related(one: &Signal, other: &Signal) -> bool {

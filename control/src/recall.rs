@@ -9,7 +9,7 @@ use daylily_signal_schema::{Signal, SignalKind};
 use jiff::{Timestamp, tz::TimeZone};
 
 /// Where nothing is known to have worked, changes this long before the first signal count.
-const WITHOUT_A_SUCCESS: Period = Period::hours(24);
+const WITHOUT_A_SUCCESS: Period = Period::hours(7 * 24);
 const LONGEST_LOOK_BACK: Period = Period::hours(35 * 24);
 
 /// From when on a change may be the cause.
@@ -19,14 +19,16 @@ pub fn suspect_since(incident: &Incident, last_success: Option<Timestamp>) -> Ti
 }
 
 /// Says what among `events` may be to blame. `words` is all that is known of the failing thing: its command, its
-/// script and its errors.
-pub fn blame(events: &[Signal], words: &str, now: Timestamp, zone: &TimeZone) -> Vec<String> {
+/// script and its errors. An event that those do not name counts only from `recent` on.
+pub fn blame(events: &[Signal], words: &str, recent: Timestamp, now: Timestamp, zone: &TimeZone) -> Vec<String> {
     let packages: Vec<_> = events.iter().filter(|event| event.kind == SignalKind::PACKAGE_CHANGED).collect();
     let words: Vec<_> =
         words.split(|c: char| !c.is_alphanumeric() && !"-+".contains(c)).map(str::to_lowercase).collect();
     let named = packages.iter().rev().filter(|package| words.iter().any(|word| is_of(word, &package.subject)));
     let mut lines = Vec::new();
-    match (named.min_by_key(|package| package.subject.len()), packages.last()) {
+    let named = named.min_by_key(|package| package.subject.len()).copied();
+    let packages: Vec<_> = packages.iter().filter(|package| package.time >= recent).collect();
+    match (named, packages.last()) {
         (Some(package), _) => {
             let (verb, versions) = package.text.split_once(' ').unwrap_or((&package.text, ""));
             let versions = if versions.is_empty() { String::new() } else { format!(" ({versions})") };
@@ -46,7 +48,7 @@ pub fn blame(events: &[Signal], words: &str, now: Timestamp, zone: &TimeZone) ->
         }
         (None, None) => {}
     }
-    let latest = |kind: SignalKind| events.iter().rfind(|event| event.kind == kind);
+    let latest = |kind: SignalKind| events.iter().rfind(|event| event.kind == kind && event.time >= recent);
     lines.extend(
         latest(SignalKind::SYSTEM_REBOOTED)
             .map(|boot| format!("It began after the machine restarted {}.", on_day(boot.time, now, zone))),
@@ -106,7 +108,7 @@ mod tests {
         let events = ["vim", "python3", "python3-yaml", "libpython3.12"].map(|name| {
             Signal::new(SignalKind::PACKAGE_CHANGED, Source::System, name, tuesday).with_text("upgraded from 1 to 2")
         });
-        let blamed = |words| blame(&events, words, friday, &TimeZone::UTC).concat();
+        let blamed = |words| blame(&events, words, tuesday, friday, &TimeZone::UTC).concat();
         assert_eq!(blamed("/usr/bin/python import.py"), "Failing since python3 was upgraded on Tuesday (from 1 to 2).");
         assert!(blamed("rsync -a").starts_with("Shortly before, on Tuesday, 4 packages changed"));
     }

@@ -37,6 +37,7 @@ built_in! {
     SENSOR_FAILED = "sensor.failed",
     SCHEDULE_MISSED = "schedule.missed",
     METRIC_RECOVERED = "metric.recovered",
+    METRIC_SHIFTED = "metric.shifted",
     BATTERY_LOW = "battery.low",
     JOB_STALLED = "job.stalled",
     JOB_SLOW = "job.slow",

@@ -18,6 +18,16 @@ const PATTERNS: &[(&str, &str)] = &[
         "DB_PASSWORD='two S3CR3T' {\"api_key\": \"S3CR3T\"} ?token=S3CR3T&x=1",
     ),
     (r"(?i)(?:password|passwd|api[_-]?key|x-[\w-]*token): +(?P<secret>[^\s\x22',;]{6,})", "X-Api-Key: S3CR3T"),
+    (
+        r#"(?i)(?:password|secret|token|api[_-]?key)\\": ?\\"(?P<secret>[^\\\n]+)"#,
+        r#"body="{\"password\":\"S3CR3T\"}""#,
+    ),
+    (
+        r"\b[A-Z][A-Z0-9_]*_(?:PASS|PWD|KEY|AUTH|CREDENTIALS)=(?P<secret>\x22[^\x22\n]+\x22|'[^'\n]+'|[^\s\x22'&,;}]+)",
+        "DB_PASS=S3CR3T",
+    ),
+    (r"\b(?:mysql\w*|mariadb[\w-]*|sshpass)\b[^\n|;]*? -p ?(?P<secret>[^\s-]\S*)", "mysql -uroot -pS3CR3T shop"),
+    (r"(?i)\bcookie: +(?P<secret>[\w-]+=[^\x22'\n]+)", "Set-Cookie: session=S3CR3T; Path=/"),
     (r"--(?:password|token|api-key|secret) +(?P<secret>[^\s-]\S*)", "login --password S3CR3T"),
     (r"\bcurl\b.* (?:-u|--user) +[^\s:]+:(?P<secret>\S+)", "curl -s -u me:S3CR3T example.com"),
     (

@@ -35,6 +35,15 @@ pub fn run(session: &Session, what: &Scan) -> Result<bool> {
 
 /// `-` is standard input.
 pub fn read_text(path: &Path) -> Result<String> {
+    if path
+        .extension()
+        .is_some_and(|ending| ["gz", "xz", "zst", "bz2", "zip", "xlsx"].iter().any(|packed| ending == *packed))
+    {
+        return Err(usage(format!(
+            "{} is packed; unpack it, or pipe its text in and name the file `-`",
+            path.display()
+        )));
+    }
     let unreadable = |error| usage(format!("could not read {}: {error}", path.display()));
     let file = File::open(if path == "-" { "/dev/stdin".as_ref() } else { path }).map_err(unreadable)?;
     let mut bytes = Vec::new();

@@ -18,19 +18,20 @@ pub struct StoredSignal {
 }
 
 impl Store {
-    pub fn add_signal(&self, signal: &Signal) -> Result<()> {
+    /// It stands for `count` alike signals, of which it is the latest.
+    pub fn add_signal(&self, signal: &Signal, count: u32) -> Result<()> {
         let row = (signal.fingerprint.to_string(), signal.time.as_millisecond(), serde_json::to_string(signal)?);
         // Each point of a series has its own value, so none stands for another.
         let merged = signal.kind != SignalKind::METRIC_SAMPLE
             && self.execute(
-                "UPDATE signals SET count = count + 1, unclaimed = unclaimed + 1, last_ms = max(last_ms, ?2), body = ?3
+                "UPDATE signals SET count = count + ?5, unclaimed = unclaimed + ?5, last_ms = max(last_ms, ?2), body = ?3
                  WHERE id = (SELECT max(id) FROM signals WHERE fingerprint = ?1 AND first_ms BETWEEN ?2 - ?4 AND ?2)",
-                (&row.0, row.1, &row.2, BURST_MS),
+                (&row.0, row.1, &row.2, BURST_MS, count),
             )? > 0;
         if !merged {
             self.execute(
-                "INSERT INTO signals VALUES (NULL, ?1, ?2, ?2, 1, 1, ?3, ?4)",
-                (row.0, row.1, row.2, signal.kind.as_str()),
+                "INSERT INTO signals VALUES (NULL, ?1, ?2, ?2, ?5, ?5, ?3, ?4)",
+                (row.0, row.1, row.2, signal.kind.as_str(), count),
             )?;
         }
         Ok(())

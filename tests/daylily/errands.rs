@@ -77,7 +77,10 @@ fn a_specialist_reaches_only_its_own_grants() {
             working(&world, Wire::OpenAi, json!([step("a", "files", calls, json!({"grants": {"read": ["~/work"]}}))]));
         world.fails(1, &["ask", "do it"]);
         assert!(!model.server.received().concat().contains("dear diary"));
-        assert_eq!((world.read("work/old"), &*model.asked()[4].results[2]), ("old\n".into(), "there is no tool shell"));
+        assert_eq!(
+            (world.read("work/old"), &*model.asked()[4].results[2]),
+            ("old\n".into(), "Error: there is no tool shell")
+        );
     });
 }
 

@@ -311,3 +311,39 @@ fn a_job_whose_configuration_changed_gets_that_proposal_before_any_alarm() {
     ["3", "9000"].into_iter().for_each(train);
     assert!(world.json(&["review"]).as_array().unwrap().is_empty());
 }
+
+#[test]
+fn a_step_to_a_new_level_is_told_and_is_an_incident_if_it_is_no_new_workload() {
+    let mut world = World::new();
+    world.set_now("2027-03-02T00:00:00Z");
+    emit_points(&world, "queue", 0..300, steady);
+    emit_points(&world, "queue", 300..370, |minute| steady(minute) * 100);
+    assert_mentions(&world.notices()[0], "r1 asks");
+    world.ok(&["reject", "r1"]);
+    assert_mentions(&world.item("incident")["title"], "it has left its baseline");
+}
+
+#[test]
+fn one_odd_run_holds_no_alarm_back_and_a_changed_command_is_blamed() {
+    let world = World::new();
+    let run = |words: &[&str]| {
+        world.command(&[&["exec", "--name", "job", "--", "sh", "job.sh"], words].concat()).output().unwrap()
+    };
+    world.write("job.sh", "[ \"$1\" != bad ] && seq 1000");
+    [&[][..], &[], &[], &["odd"], &[], &[]].into_iter().for_each(|words| _ = run(words));
+    assert!(world.inbox("baseline").is_empty());
+    run(&["bad"]);
+    assert_mentions(&world.notices()[0], "Failing since its command changed from `sh job.sh` to `sh job.sh bad`");
+}
+
+#[test]
+fn an_outage_in_one_log_is_one_notice_that_says_what_was_thrown() {
+    let world = World::new();
+    world.write("app.log", "");
+    world.configure("[[log]]\npath = '~/app.log'");
+    let _daemon = world.start();
+    let trace = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nValueError: bad\n";
+    world.append("app.log", &(trace.repeat(3) + &"ERROR the pool is closed\n".repeat(3)));
+    wait_until("both", || world.inbox("incident").len() == 2);
+    assert_eq!(world.notices(), ["incident i1 opened: ValueError: bad"]);
+}

@@ -152,3 +152,21 @@ fn a_kill_is_put_down_to_memory_only_if_the_kernel_counted_one() {
         ["was ended by signal 9", "was killed by the kernel for lack of memory"]
     );
 }
+
+#[test]
+fn a_declared_job_that_never_starts_is_missed() {
+    let mut world = World::new();
+    world.configure("[jobs.hourly]\nevery = '1h'");
+    world.set_now("2027-03-01T04:00:00Z");
+    assert!(world.inbox("incident").is_empty());
+    world.set_now("2027-03-01T07:00:00Z");
+    assert_mentions(&world.item("incident")["title"], "has not come at all in 3 hours");
+}
+
+#[test]
+fn an_error_that_a_job_prints_to_its_log_file_is_quoted() {
+    let world = World::new();
+    world.write("job.log", "ERROR from last week\n");
+    world.sh("$DAYLILY exec --name job -- sh -c 'echo ERROR: db is down; exit 1' >> job.log || true");
+    assert_eq!(world.item("incident")["title"], "exited with status 1: ERROR: db is down");
+}

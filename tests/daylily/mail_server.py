@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from pathlib import Path
 
 TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("search", "send")]
 
@@ -17,7 +18,7 @@ for line in sys.stdin:
     elif request["method"] == "tools/list":
         reply = {"result": {"tools": TOOLS}}
     elif request["method"] == "tools/call":
-        with open(sys.argv[1], "a") as log:
+        with Path(sys.argv[1]).open("a") as log:
             print(params["name"], file=log)
         if params["arguments"]["text"] == "hang":
             time.sleep(300)

@@ -27,6 +27,9 @@ pub fn widenings(old: Option<&Manifest>, new: &Manifest, home: &Path) -> Vec<Str
     wider.extend(new_trigger.map(|pattern| format!("reads each file that matches {}", pattern.as_str())));
     wider.extend(added(&old.keep, &new.keep).map(|path| format!("writes {path} even when it fails")));
     wider.extend(added(&old.path, &new.path).map(|path| format!("runs programs from {path}")));
+    // The folders on a run's PATH can be read.
+    let new_path = new.env.get("PATH").filter(|path| old.env.get("PATH") != Some(path));
+    wider.extend(new_path.map(|path| format!("reads the folders on a PATH of its own: {path}")));
     wider.extend(added(&had.services, &has.services).map(|name| format!("uses the service {name}")));
     wider.extend(added(&had.hosts, &has.hosts).map(|host| format!("connects to {host}, unrecorded: no replay")));
     let new_secrets = new.secrets.iter().filter(|(name, source)| old.secrets.get(*name) != Some(source));

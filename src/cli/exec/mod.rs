@@ -55,7 +55,7 @@ pub fn run(name: Option<String>, stall: Option<Period>, command: &[OsString]) ->
 }
 
 fn watch(command: &[OsString], reporter: &Reporter) -> io::Result<Ending> {
-    let ((mut tee, writer), kills_before) = (Tee::open()?, vitals::memory_kills());
+    let ((mut tee, writer), kills_before, logged_before) = (Tee::open()?, vitals::memory_kills(), tee::length_of_log());
     // Catching a signal that is ignored, as under nohup, would have the command inherit it unignored.
     let mut signals = Signals::new(
         [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2].into_iter().filter(|signal| !is_ignored(*signal)),
@@ -73,12 +73,9 @@ fn watch(command: &[OsString], reporter: &Reporter) -> io::Result<Ending> {
     let failure = Failure::of(status);
     // A shell gives the status 137 when what it ran was killed.
     let was_killed = matches!(failure, Some(Failure::Killed(SIGKILL) | Failure::Exit(137)));
-    Ok(Ending {
-        failure,
-        errors: tee.finish(),
-        written,
-        ran_out_of_memory: was_killed && vitals::memory_kills() > kills_before,
-    })
+    let errors = Some(tee.finish()).filter(|errors| !errors.trim().is_empty() || failure.is_none());
+    let errors = errors.or_else(|| tee::end_of_log(logged_before?)).unwrap_or_default();
+    Ok(Ending { failure, errors, written, ran_out_of_memory: was_killed && vitals::memory_kills() > kills_before })
 }
 
 fn is_ignored(signal: i32) -> bool {

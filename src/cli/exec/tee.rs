@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
     os::fd::OwnedFd,
     process::{Command, Stdio},
 };
@@ -75,4 +75,19 @@ impl Tee {
         }
         String::from_utf8_lossy(&[self.head, self.tail].concat()).into_owned()
     }
+}
+
+const STANDARD_OUTPUT: &str = "/proc/self/fd/1";
+
+/// `None` unless standard output is a file.
+pub fn length_of_log() -> Option<u64> {
+    std::fs::metadata(STANDARD_OUTPUT).ok().filter(std::fs::Metadata::is_file).map(|found| found.len())
+}
+
+/// What the command last added to that file. Many scripts print their errors there.
+pub fn end_of_log(length_before: u64) -> Option<String> {
+    let (mut file, mut bytes) = (File::open(STANDARD_OUTPUT).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(length_before.max(length_of_log()?.saturating_sub(KEPT_BYTES as u64)))).ok()?;
+    file.take(KEPT_BYTES as u64).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }

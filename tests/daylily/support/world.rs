@@ -136,7 +136,13 @@ impl World {
     }
 
     pub fn append(&self, from_home: &str, content: &str) {
-        fs::File::options().append(true).open(self.path(from_home)).unwrap().write_all(content.as_bytes()).unwrap();
+        fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path(from_home))
+            .unwrap()
+            .write_all(content.as_bytes())
+            .unwrap();
     }
 
     pub fn edit(&self, from_home: &str, from: &str, to: &str) {

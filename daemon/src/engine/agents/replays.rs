@@ -26,8 +26,6 @@ const MAX_PENDING: usize = 3;
 const MAX_REASON_CHARACTERS: usize = 1_000;
 const MAX_DETAILS: usize = 20;
 const MAX_DETAIL_CHARACTERS: usize = 300;
-/// The folders on a run's PATH can be read, so this is a grant too.
-const NEW_PATH: &str = "reads the folders on a PATH of its own";
 
 struct Replayed {
     name: ProcedureName,
@@ -80,14 +78,13 @@ impl Engine {
         let report = self.report_for_agent(&replayed, Verdict::of(&replayed.results, targets));
         let Some(claim) = claim else { return Ok(report) };
 
-        let Replayed { name, base, change, results, .. } = replayed;
+        let Replayed { name, change, results, .. } = replayed;
         self.check_welcome(&name, &change.bundle)?;
         let (author, title) = match incident {
             Some(incident) => (Author::Repair(incident.id), format!("Another agent's repair for {}.", incident.id)),
             None => (Author::Model, "Another agent wrote this.".to_owned()),
         };
-        let mut reasons = vec![title, claim];
-        reasons.extend(has_new_path(&base.bundle, &change.bundle).then(|| format!("It {NEW_PATH}.")));
+        let reasons = vec![title, claim];
         let proposal = self.store_proposal(&name, Change { author, reasons, ..change }, results)?;
         Ok(PatchReport { proposal: Some(proposal.id), ..report })
     }
@@ -107,8 +104,7 @@ impl Engine {
     fn report_for_agent(&self, replayed: &Replayed, verdict: Verdict) -> PatchReport {
         let Replayed { name, base, change, cases, results } = replayed;
         let (live, patched, discretion) = (&base.bundle, &change.bundle, Discretion::new(&self.host));
-        let mut wider_grants = widenings(Some(live.manifest()), patched.manifest(), &self.home.user);
-        wider_grants.extend(has_new_path(live, patched).then(|| NEW_PATH.to_owned()));
+        let wider_grants = widenings(Some(live.manifest()), patched.manifest(), &self.home.user);
         let folder = self.home.procedure(name);
         let withheld = if !wider_grants.is_empty() {
             Some("the patch has grants that the user has not approved")
@@ -130,10 +126,6 @@ impl Engine {
             proposal: None,
         }
     }
-}
-
-fn has_new_path(live: &Bundle, patched: &Bundle) -> bool {
-    patched.manifest().env.get("PATH").is_some_and(|path| live.manifest().env.get("PATH") != Some(path))
 }
 
 fn details_of(result: &CaseResult) -> Vec<String> {

@@ -64,8 +64,11 @@ impl Engine {
 
     /// A job's deadline depends on the configuration and the crontab, which may have changed.
     pub(in crate::engine) fn reconsider_job_deadlines(&mut self) -> Result<()> {
-        for name in self.store.fact_keys::<Watched>()? {
-            let Some(habit) = self.store.habit::<Habit>(&Comer::Job(name).key())? else { continue };
+        let declared =
+            self.host.config.jobs.iter().filter(|(_, job)| job.every.is_some()).map(|(name, _)| name.clone());
+        for comer in self.store.fact_keys::<Watched>()?.into_iter().chain(declared).map(Comer::Job) {
+            // One that has never started is expected from when it was declared.
+            let habit = self.store.habit(&comer.key())?.unwrap_or_else(|| Habit::new(comer, self.now()));
             self.keep_habit(&habit, self.deadline_of(&habit, Timestamp::MIN)?.map(|(deadline, _)| deadline))?;
         }
         Ok(())
@@ -95,7 +98,14 @@ impl Engine {
                     engine.keep_habit(&habit, None)?;
                     let (ago, day) =
                         (Period::between(habit.last(), now).roughly(), on_day(habit.last(), now, &engine.zone()));
-                    let text = format!("it is overdue: {expected}, and last came {ago} ago, {day}");
+                    let has_come =
+                        !matches!(&habit.of, Comer::Job(name) if engine.store.fact::<Watched>(name)?.is_none());
+                    let last = if has_come {
+                        format!("last came {ago} ago, {day}")
+                    } else {
+                        format!("has not come at all in {ago}")
+                    };
+                    let text = format!("it is overdue: {expected}, and {last}");
                     engine.ingest([habit.of.overdue(now).with_text(&text)])
                 })?,
                 later => self.keep_habit(&habit, later.map(|(deadline, _)| deadline))?,

@@ -4,6 +4,7 @@ use daylily_control::{aggregation, tuning};
 use daylily_core::{incident::Incident, tuning::Aim, words::list};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 
+use super::jobs::Watched;
 use crate::{Result, engine::Engine};
 
 const RECENT: u32 = 200;
@@ -56,22 +57,29 @@ impl Engine {
         else {
             return Ok(String::new());
         };
+        let job = self.store.fact(&last.subject)?.map(|Watched(job)| job).filter(|_| last.source == Source::Job);
+        if let Some((_, change)) =
+            job.as_ref().and_then(|job| job.last_change.as_ref()).filter(|(time, _)| *time >= last.time)
+        {
+            return Ok(format!(" after {change}"));
+        }
+        // Any file may have changed meanwhile, so only one that the failure names is credited.
+        let known = [&*last.subject, &last.text, job.as_ref().map_or("", |job| job.command())].join(" ");
+        let is_named = |signal: &Signal| {
+            signal.kind == SignalKind::PACKAGE_CHANGED
+                || signal.subject.rsplit('/').next().is_some_and(|name| known.contains(name))
+        };
         let mut changed = Vec::new();
         for kind in [SignalKind::PACKAGE_CHANGED, SignalKind::FILE_MODIFIED] {
-            changed.extend(
-                self.store
-                    .signals_of(&kind, last.time, RECENT)?
-                    .iter()
-                    .rev()
-                    .map(|row| self.host.short(&row.signal.subject)),
-            );
+            let rows = self.store.signals_of(&kind, last.time, RECENT)?.into_iter().rev().map(|row| row.signal);
+            changed.extend(rows.filter(is_named).map(|signal| self.host.short(signal.subject)));
         }
         changed.dedup();
         Ok(if changed.is_empty() { String::new() } else { format!(" after a change to {}", list(changed)) })
     }
 
     pub(in crate::engine) fn close_incident(&mut self, mut incident: Incident, why: String) -> Result<()> {
-        if let Some(repair) = self.repair_for(incident.id)? {
+        while let Some(repair) = self.repair_for(incident.id)? {
             self.withdraw(repair)?;
         }
         tracing::info!("incident {} closed: {why}", incident.id);

@@ -11,6 +11,7 @@ use daylily_core::{
     id::IncidentId,
     incident::{Incident, IncidentKey, Investigation, Response},
     task::{Task, Work},
+    units::Period,
     words::excerpt,
 };
 use daylily_executors::bundle;
@@ -30,6 +31,22 @@ pub struct Gathering {
     /// With why, for its trace.
     to_investigate: HashMap<IncidentId, String>,
     claimed: HashSet<Fingerprint>,
+}
+
+impl Gathering {
+    /// Whether such signals are in an incident already, so that the store need not be asked how many there are.
+    pub fn has_claimed(&self, fingerprint: Fingerprint) -> bool {
+        self.claimed.contains(&fingerprint)
+    }
+}
+
+/// The line that says most. A Python trace has it last.
+pub fn headline(text: &str) -> &str {
+    if text.starts_with("Traceback") {
+        daylily_perception::fingerprint::error_line(text)
+    } else {
+        text.lines().next().unwrap_or_default()
+    }
 }
 
 impl Engine {
@@ -118,7 +135,7 @@ impl Engine {
         };
         incident.context = self.context_of(&incident)?;
         self.draw_in_kin(&mut incident, signal, gathering)?;
-        match others.values().find(|other| other.response >= Response::Ask && kinship::belongs_to(signal, other)) {
+        match others.values().find(|other| other.response >= Response::Ask && kinship::goes_with(signal, other)) {
             Some(told) => {
                 incident.context.push(format!("It goes with {}, which you were told of.", told.id));
                 incident.response = told.response;
@@ -136,7 +153,9 @@ impl Engine {
         if response < Response::Ask {
             return Ok(());
         }
-        let said = Some(excerpt(&signal.text, 200)).filter(|said| !said.is_empty()).unwrap_or(signal.kind.to_string());
+        let said = Some(excerpt(headline(&signal.text), 200))
+            .filter(|said| !said.is_empty())
+            .unwrap_or(signal.kind.to_string());
         let cause = incident.context.iter().find(|line| line.starts_with("Failing since"));
         let cause = cause.map(|cause| format!(". {cause}")).unwrap_or_default();
         self.notify(&signal.subject, format!("incident {} opened: {said}{cause}", incident.id))
@@ -165,7 +184,7 @@ impl Engine {
 
     fn context_of(&self, incident: &Incident) -> Result<Vec<String>> {
         let mut words: Vec<_> = incident.evidence.iter().flat_map(|it| [it.subject.clone(), it.text.clone()]).collect();
-        let mut last_success = None;
+        let (mut last_success, mut edit) = (None, None);
         if let Some(procedure) = incident.procedure.as_ref().and_then(|name| self.procedures.get(name)) {
             words.extend(bundle::texts(&procedure.live.bundle, &*self.blobs).map(|(_, text)| text));
             let cases = self.store.case_summaries(&procedure.name)?;
@@ -173,6 +192,10 @@ impl Engine {
         } else if let Some(Watched(job)) = self.store.fact(incident.subject())? {
             words.push(job.command().to_owned());
             last_success = job.last_success;
+            edit = job
+                .last_change
+                .filter(|(time, _)| Some(*time) >= last_success)
+                .map(|(_, change)| format!("Failing since {change}."));
         }
         let (from, now, zone) = (recall::suspect_since(incident, last_success), self.now(), self.zone());
         let mut events = Vec::new();
@@ -182,7 +205,9 @@ impl Engine {
                 events.extend(rows.filter(|row| row.first_time <= incident.since).map(|row| row.signal));
             }
         }
-        let mut context = recall::blame(&events, &words.join(" "), now, &zone);
+        let recent = last_success.map_or(Period::hours(24).before(incident.since), |_| from);
+        let mut context: Vec<_> =
+            edit.into_iter().chain(recall::blame(&events, &words.join(" "), recent, now, &zone)).collect();
         context.extend(self.latest_incident(&incident.key)?.and_then(|last| recall::last_time(&last, now, &zone)));
         Ok(context)
     }

@@ -98,7 +98,10 @@ impl Engine {
     fn job_started(&mut self, job: &mut Job, start: Start, time: Timestamp) -> Result<()> {
         let workload = start.workload();
         let has_baseline = job.usual_is_known() || !self.series_of(&job.name)?.is_empty();
-        match job.start(start) {
+        let change = job.start(start);
+        job.last_change = change.clone().map(|change| (time, change)).or(job.last_change.take());
+        self.withdraw_baselines_except(&job.name, workload)?;
+        match change {
             Some(change) if has_baseline => {
                 self.tune(Aim::Relearn { job: job.name.clone(), workload, since: time, change })?
             }

@@ -13,6 +13,7 @@ mod tunings;
 mod upkeep;
 
 pub(super) use self::{
+    gathering::headline,
     patrol::Patrol,
     sensors::{Report, Senses},
 };

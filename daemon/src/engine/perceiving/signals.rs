@@ -1,18 +1,57 @@
 //! Taking signals in: storing them, running the procedures that listen, and handing them to the rules.
 
+use std::collections::HashMap;
+
 use daylily_control::{absence::Comer, dispatch::Origin};
 use daylily_core::{
     procedure::ProcedureName,
     task::{Run, TaskState, Trigger},
+    units::Period,
 };
 use daylily_perception::{files::FileChange, fingerprint::mask};
-use daylily_signal_schema::{Emitted, Signal, SignalKind, Source};
+use daylily_signal_schema::{Emitted, Fingerprint, Signal, SignalKind, Source};
+use daylily_store::Store;
+use jiff::Timestamp;
 
 use super::{absence::Comings, gathering::Gathering, series::Judged};
 use crate::{Result, engine::Engine};
 
 /// A flood of signals must not become a flood of runs.
 const MAX_QUEUED_BY_SIGNALS: usize = 100;
+
+/// Alike signals of one moment, which are written once for all.
+#[derive(Default)]
+struct Repeats(HashMap<Fingerprint, (Timestamp, Option<Signal>, u32)>);
+
+impl Repeats {
+    /// One that `is_counted` towards an incident must be in the store at once, and so must the first of its sort.
+    fn add(&mut self, signal: &Signal, is_counted: bool, store: &Store) -> Result<()> {
+        if is_counted || [SignalKind::METRIC_SAMPLE, SignalKind::TOOL_SUCCEEDED].contains(&signal.kind) {
+            self.flush(store)?;
+            return Ok(store.add_signal(signal, 1)?);
+        }
+        match self
+            .0
+            .get_mut(&signal.fingerprint)
+            .filter(|(first, ..)| (*first..Period::seconds(60).after(*first)).contains(&signal.time))
+        {
+            Some((_, latest, count)) => (*latest, *count) = (Some(signal.clone()), *count + 1),
+            None => {
+                if let Some((_, Some(latest), count)) = self.0.insert(signal.fingerprint, (signal.time, None, 0)) {
+                    store.add_signal(&latest, count)?;
+                }
+                store.add_signal(signal, 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, store: &Store) -> Result<()> {
+        let mut held =
+            std::mem::take(&mut self.0).into_values().filter_map(|(_, latest, count)| Some((latest?, count)));
+        Ok(held.try_for_each(|(latest, count)| store.add_signal(&latest, count))?)
+    }
+}
 
 impl Engine {
     pub(in crate::engine) fn ingest(&mut self, signals: impl IntoIterator<Item = Signal>) -> Result<()> {
@@ -30,7 +69,7 @@ impl Engine {
         }
         self.atomically(|engine| {
             let (mut gathering, mut judged, mut comings) = (Gathering::default(), Judged::default(), Comings::new());
-            let mut anomalies = Vec::new();
+            let (mut anomalies, mut repeats) = (Vec::new(), Repeats::default());
             for (signal, lineage) in signals {
                 anomalies.extend(engine.judge_sample(&mut judged, &signal)?);
                 if let Some(comer) = Comer::of(&signal).filter(|_| lineage.is_empty()) {
@@ -40,11 +79,14 @@ impl Engine {
                 if signal.kind != SignalKind::TOOL_SUCCEEDED
                     || !matches!(signal.source, Source::Command | Source::Agent)
                 {
-                    engine.store.add_signal(&signal)?;
+                    let is_counted =
+                        engine.rules().threshold(&signal).is_some() && !gathering.has_claimed(signal.fingerprint);
+                    repeats.add(&signal, is_counted, &engine.store)?;
                 }
                 engine.trigger_listeners(&signal, &lineage)?;
                 engine.gather(&mut gathering, signal)?;
             }
+            repeats.flush(&engine.store)?;
             engine.store_gathered(gathering)?;
             engine.note_comings(comings)?;
             engine.store_judged(judged)?;

@@ -1,7 +1,7 @@
 //! Proposing rules, sensors and baselines, each replayed over the stored signals, and putting them live.
 
 use daylily_control::{
-    aggregation::Rules,
+    aggregation::{self, Rules},
     packages, recall,
     response::Assessment,
     tuning::{self, Burst},
@@ -18,10 +18,11 @@ use daylily_core::{
     words::{count, list},
 };
 use daylily_perception::detector::workloads::{Baselines, Point, Range, SETTLING_POINTS};
-use daylily_signal_schema::{Signal, SignalKind, Source};
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
 use jiff::Timestamp;
 
 use super::{
+    gathering::Gathering,
     jobs::Watched,
     series::{Change, Series},
 };
@@ -42,11 +43,6 @@ impl Engine {
     pub(super) fn tune(&mut self, aim: Aim) -> Result<()> {
         for earlier in self.store.latest_about::<Tuning>(aim.subject(), 20)? {
             match (&earlier.aim, &aim, earlier.decision) {
-                (Aim::Relearn { workload: was, .. }, Aim::Relearn { workload, .. }, Decision::Pending)
-                    if was != workload =>
-                {
-                    self.record(&Tuning { decision: Decision::Withdrawn, ..earlier }, "withdrawn")?
-                }
                 (.., Decision::Pending) | (Aim::Follow { .. }, _, Decision::Rejected | Decision::Approved) => {
                     return Ok(());
                 }
@@ -90,6 +86,14 @@ impl Engine {
             decision: Decision::Pending,
         };
         self.record(&tuning, &format!("replayed: {verdict}"))?;
+        // A step to a new level is one anomaly, which is no incident, and yet it may be a leak or a flood.
+        if let Aim::Rebase { series, since } = &tuning.aim
+            && self
+                .latest_incident(&aggregation::key(&anomaly_of(series, *since)))?
+                .is_none_or(|it| it.closed.is_some())
+        {
+            self.notify(series, format!("{id} asks: {} {}", tuning.reasons[0], tuning.reasons[1]))?;
+        }
         self.advance(task, TaskState::Done, &format!("{id} waits in review, with the verdict {verdict}"))
     }
 
@@ -247,7 +251,8 @@ impl Engine {
             refuse!("{id} is already {}", tuning.decision);
         }
         if decision != Decision::Approved {
-            return self.record(&Tuning { decision, ..tuning }, "rejected").map(|()| format!("Rejected {id}.").into());
+            self.record(&Tuning { decision, ..tuning.clone() }, "rejected")?;
+            return self.raise_what_was_held(&tuning).map(|()| format!("Rejected {id}.").into());
         }
         if tuning.verdict == Verdict::Regressed && !accept_changes {
             refuse!(
@@ -269,6 +274,36 @@ impl Engine {
         }
         .to_owned()
         .into())
+    }
+
+    /// If it is no new workload, then it is trouble.
+    fn raise_what_was_held(&mut self, tuning: &Tuning) -> Result<()> {
+        match &tuning.aim {
+            Aim::Rebase { series, .. } => {
+                let text = format!(
+                    "it has left its baseline, and you said that this is no new workload. {}",
+                    tuning.reasons[1]
+                );
+                self.ingest(
+                    [Signal::new(SignalKind::METRIC_SHIFTED, Source::Emit, series, self.now()).with_text(&text)],
+                )
+            }
+            Aim::Relearn { job, since, .. } => {
+                let collapse = Signal::new(SignalKind::OUTPUT_COLLAPSED, Source::Job, job, *since);
+                let (held, mut gathering) =
+                    (self.store.unclaimed_signals(collapse.fingerprint, *since)?.pop(), Gathering::default());
+                held.map_or(Ok(()), |row| self.gather(&mut gathering, row.signal))?;
+                self.store_gathered(gathering)
+            }
+            Aim::Quieten { .. } | Aim::Follow { .. } => Ok(()),
+        }
+    }
+
+    /// A job that is back at a workload that is known has its old baseline again.
+    pub(super) fn withdraw_baselines_except(&mut self, job: &str, workload: Fingerprint) -> Result<()> {
+        let is_outdated = |tuning: &Tuning| matches!(&tuning.aim, Aim::Relearn { job: other, workload: was, .. } if other == job && *was != workload);
+        let mut outdated = self.store.open_records::<Tuning>()?.into_iter().filter(is_outdated);
+        outdated.try_for_each(|tuning| self.record(&Tuning { decision: Decision::Withdrawn, ..tuning }, "withdrawn"))
     }
 
     fn adopt_baseline(&mut self, aim: &Aim) -> Result<()> {

@@ -121,7 +121,7 @@ impl Engine {
     /// One notice a week, for as long as anything has been waiting that long.
     pub(super) fn send_digest_if_due(&mut self) -> Result<()> {
         let now = self.now();
-        if self.store.fact("")?.is_some_and(|LastDigest(time)| (time..WEEK.after(time)).contains(&now)) {
+        if self.store.fact("")?.is_some_and(|LastDigest(time)| (WEEK.before(time)..WEEK.after(time)).contains(&now)) {
             return Ok(());
         }
         if !self.has_items_older_than(WEEK.before(now))? {

@@ -28,7 +28,7 @@ use crate::{
 /// After a pass fails, its notes are kept and it is tried again.
 const NEXT_ATTEMPT: Period = Period::seconds(600);
 /// How long words that only a model could read wait for one.
-const DAYS_UNREAD: i32 = 7;
+const DAYS_UNREAD: i32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Today(Day);
@@ -115,7 +115,7 @@ impl Engine {
     }
 
     fn end_night(&mut self, answers: Vec<Completion>, problem: Option<String>, reply: Option<Reply>) -> Result<()> {
-        let problem = problem.map(|why| format!("the model could not read the day's words, so what the rules made nothing of is kept for the next night: {why}"));
+        let problem = problem.map(|why| format!("the model could not read the day's words, so what the rules could not settle is kept for the next night: {why}"));
         let result = self.consolidate(&answers, problem);
         self.mind.night_problem =
             result.as_ref().err().map(|error| format!("the nightly pass failed, and its notes are kept: {error}"));
@@ -132,20 +132,19 @@ impl Engine {
     fn consolidate(&mut self, answers: &[Completion], problem: Option<String>) -> Result<Summary> {
         self.is_sweep_due = true;
         let (today, was_over) = (self.today(), self.day()?.is_over(self.today()));
-        let (night, notes) = self.edit_preferences("the nightly pass", |engine, document| {
+        let is_unread = |note: &mut Note| {
+            let is_unsettled = !note.settled_lasting
+                && matches!(classify(&note.text, note.said_on).kind, NoteKind::None | NoteKind::Unsure);
+            problem.is_some() && is_unsettled && note.said_on.saturating_add(DAYS_UNREAD.days()) >= today
+        };
+        let (night, unread) = self.edit_preferences("the nightly pass", |engine, document| {
             let mut notes = engine.day()?.notes;
             answers.iter().for_each(|answer| offers::apply(&mut notes, answer));
+            let unread: Vec<_> = notes.extract_if(.., is_unread).collect();
             let night = consolidate(document, &notes, today);
-            Ok((night.document.clone(), (night, notes)))
+            Ok((night.document.clone(), (night, unread)))
         })?;
-        let is_unread = |note: &Note| {
-            problem.is_some()
-                && note.said_on.saturating_add(DAYS_UNREAD.days()) >= today
-                && !note.settled_lasting
-                && !night.keep.contains(note)
-                && classify(&note.text, note.said_on).kind == NoteKind::None
-        };
-        let keep = night.keep.iter().cloned().chain(notes.into_iter().filter(is_unread)).collect();
+        let keep = [night.keep, unread].concat();
         self.refresh_preferences()?;
         self.atomically(|engine| {
             for (line, note) in night.sources {

@@ -14,7 +14,7 @@ use super::diff;
 use crate::{
     Result,
     api::{ReviewItem, ReviewKind},
-    engine::Engine,
+    engine::{Engine, perceiving::headline},
 };
 
 impl Engine {
@@ -111,9 +111,11 @@ impl Engine {
     pub(super) fn incident_item(&self, incident: &Incident) -> Result<ReviewItem> {
         let since = incident.since.to_zoned_datetime(self.zone()).strftime("%a %Y-%m-%d %H:%M");
         let times = count(incident.count as usize, "time");
-        let mut said = incident.latest_text().lines();
+        let title = headline(incident.latest_text());
+        let said = incident.latest_text().lines().filter(|line| *line != title);
         let kind = incident.evidence.first().map(|signal| signal.kind.to_string()).unwrap_or_default();
-        let mut lines = vec![excerpt(said.next().unwrap_or(&kind), 300), format!("{times} since {since}.")];
+        let mut lines =
+            vec![excerpt(if title.is_empty() { &kind } else { title }, 300), format!("{times} since {since}.")];
         lines.extend(incident.context.iter().chain(&incident.findings).cloned());
         lines.extend(incident.joined.iter().map(|Strand { count: times, latest, .. }| {
             format!(
