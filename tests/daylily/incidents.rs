@@ -33,7 +33,8 @@ fn a_hundred_thousand_repeats_are_one_incident_one_notice_and_one_row() {
     world.configure("[[log]]\npath = '~/app.log'");
     let _daemon = world.start();
     world.sh("seq 100000 | sed 's/.*/ERROR request & timed out/' >> app.log");
-    wait_until("all of them", || world.count("tool.failed") == 100_000);
+    (1..=10).for_each(|tenth| wait_until("another tenth", || world.count("tool.failed") >= tenth * 10_000));
+    assert_eq!(world.count("tool.failed"), 100_000);
     assert_eq!((world.inbox("incident").len(), world.notices().len()), (1, 1));
     let bytes: i64 = world
         .store()

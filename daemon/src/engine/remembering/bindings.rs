@@ -1,6 +1,6 @@
 //! What is in force now, kept in step with the file, and what of it code enforces.
 
-use std::{os::unix::fs::MetadataExt, sync::Arc};
+use std::sync::Arc;
 
 use daylily_control::{
     consolidation::in_force,
@@ -36,8 +36,7 @@ impl Mind {
 impl Engine {
     /// It costs one look at the file's metadata, unless something has changed.
     pub(in crate::engine) fn refresh_preferences(&mut self) -> Result<()> {
-        let stamp = self.home.preferences_file().metadata().ok().map(|found| (Stamp::from(&found), found.ctime_nsec()));
-        let now = Some((stamp, self.today()));
+        let now = Some((self.stamp_of_preferences(), self.today()));
         if self.mind.seen == now {
             return Ok(());
         }

@@ -1,14 +1,14 @@
 //! `preferences.md` on the disk, and every version that it has had.
 
-use std::fs;
+use std::{fs, os::unix::fs::MetadataExt};
 
 use daylily_control::consolidation::without_forgotten;
 use daylily_core::{
-    files::BlobId,
+    files::{BlobId, Stamp},
     preferences::{Document, Doubt, Question, Version},
     units::Size,
 };
-use daylily_executors::Context;
+use daylily_executors::{Context, sandbox::is_open_for_writing, staging::real_path};
 use daylily_store::{Fact, Replaced, replace_if_unchanged};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,8 @@ use crate::{
     error::refuse,
 };
 
+/// How often a file that is being saved is looked at again, at 10 ms.
+const SAVE_GLANCES: usize = 50;
 const MAX_PREFERENCES: Size = Size::mebibytes(1);
 
 /// A write that may or may not have reached the file.
@@ -55,10 +57,27 @@ impl Engine {
         Ok(Document::parse(&text))
     }
 
+    pub(super) fn stamp_of_preferences(&self) -> Option<(Stamp, i64)> {
+        self.home.preferences_file().metadata().ok().map(|found| (Stamp::from(&found), found.ctime_nsec()))
+    }
+
+    /// Many editors empty the file and then fill it. What is seen in between must not count as deleted lines.
+    fn whole_preferences(&self) -> Result<Document> {
+        for _ in 0..SAVE_GLANCES {
+            let (before, document) = (self.stamp_of_preferences(), self.preferences());
+            if !is_open_for_writing(&real_path(&self.home.preferences_file())) && self.stamp_of_preferences() == before
+            {
+                return document;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        self.preferences()
+    }
+
     /// Returns what holds: the file, or its last readable version, so that a bad save lifts no rule.
     pub(super) fn take_in_hand_edits(&mut self) -> Result<Document> {
         let known = self.store.preference_versions(Some(1))?.pop().map(|version| Document::parse(&version.text));
-        let Ok(document) = self.preferences() else { return Ok(known.unwrap_or_else(|| Document::parse(""))) };
+        let Ok(document) = self.whole_preferences() else { return Ok(known.unwrap_or_else(|| Document::parse(""))) };
         let writing = self.store.fact::<Writing>("")?;
         if known.as_ref() == Some(&document) && writing.is_none() {
             return Ok(document);
