@@ -14,7 +14,10 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 pub use self::{models::*, notices::*, reach::*, senses::*, services::*, values::*};
-use crate::toml::{TomlError, TomlFile};
+use crate::{
+    toml::{TomlError, TomlFile},
+    units::{Period, Size},
+};
 
 pub const STARTER: &str = include_str!("starter.toml");
 
@@ -25,6 +28,7 @@ pub struct Config {
     pub web: Web,
     pub sandbox: Sandbox,
     pub work: Work,
+    pub store: Retention,
     pub watch: Vec<Watch>,
     pub log: Vec<Log>,
     pub stream: Vec<Stream>,
@@ -57,6 +61,22 @@ pub struct Work {
 impl Default for Work {
     fn default() -> Self {
         Self { busy_load: 1.5 }
+    }
+}
+
+/// How much the store keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    /// For the database and the blobs together.
+    pub cap: Size,
+    /// How long the files that a run deleted or replaced can be brought back.
+    pub undo: Period,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { cap: Size::mebibytes(1024), undo: Period::hours(30 * 24) }
     }
 }
 
