@@ -2,18 +2,19 @@
 
 use std::{
     fs::{File, TryLockError},
+    path::Path,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use daylily_executors::Context;
-use daylily_store::Spool;
+use daylily_store::{Spool, StoreError};
 use serde::de::DeserializeOwned;
 
 use crate::{
     Clock, Error, Home, Result,
-    api::{Progress, Request},
-    engine::{Engine, Event, Events, Role},
+    api::{Progress, Request, Restored, Upkeep},
+    engine::{Engine, Event, Events, Role, StoreFiles, restore},
     error::refuse,
     socket::{self, Connection},
 };
@@ -45,18 +46,35 @@ fn reach(home: &Home) -> Result<Reached> {
 /// An engine on a thread of this process.
 struct Running {
     events: Events,
-    thread: JoinHandle<()>,
+    thread: JoinHandle<Result<()>>,
 }
 
 impl Running {
     fn start(home: &Home, role: Role, lock: File) -> Result<Self> {
-        let (engine, events) = Engine::start(home.clone(), Clock::from_environment()?, role)?;
+        let files = StoreFiles::of(home);
+        files.admit()?;
+        let (engine, events) = match Engine::start(home.clone(), Clock::from_environment()?, role) {
+            Err(Error::Failed(why)) if StoreError::suggests_damage(&why) => {
+                files.condemn(&why).and_then(|()| files.refuse_if_condemned())?;
+                return Err(Error::Failed(why));
+            }
+            started => started?,
+        };
         let server = socket::serve(home, events.clone()).trying("open the home's socket")?;
+        let (identity, state) = (files.identity(), home.state.clone());
         let thread = thread::spawn(move || {
             engine.run();
-            drop((server, lock));
+            let _held = (server, lock);
+            if files.identity() != identity {
+                refuse!("the store in {} was deleted or replaced, so Daylily has stopped", state.display());
+            }
+            files.refuse_if_condemned()
         });
         Ok(Self { events, thread })
+    }
+
+    fn wait(self) -> Result<()> {
+        self.thread.join().map_err(|_| Error::Failed("the engine failed; starting it again loses nothing".into()))?
     }
 }
 
@@ -82,6 +100,33 @@ impl Client {
 
     /// The same, for a request that reports its progress.
     pub fn follow<T: DeserializeOwned>(&mut self, request: Request, on_progress: impl FnMut(Progress)) -> Result<T> {
+        match self.exchange(request, on_progress) {
+            Err(Error::Failed(why)) if StoreError::suggests_damage(&why) => {
+                // If that is so, the engine ends, and the next one says how to go on.
+                if self.exchange(Request::Upkeep(Upkeep::Examine), |_| ()).is_err() {
+                    self.let_go();
+                    self.exchange(Request::Upkeep(Upkeep::Examine), |_| ())?;
+                }
+                Err(Error::Failed(why))
+            }
+            answer => Ok(serde_json::from_value(answer?)?),
+        }
+    }
+
+    /// Goes back to a backup, or with none to an empty store. It needs no engine, and so no store that works.
+    pub fn restore(home: &Home, backup: Option<&Path>) -> Result<Restored> {
+        let _claim = Daemon::claim(home).map_err(|error| Error::Refused(format!("{error}; stop it first")))?;
+        restore(home, backup)
+    }
+
+    fn let_go(&mut self) {
+        if let Some(own) = self.own.take() {
+            let _ = own.events.send(Event::Disconnected);
+            let _ = own.wait();
+        }
+    }
+
+    fn exchange(&mut self, request: Request, on_progress: impl FnMut(Progress)) -> Result<serde_json::Value> {
         let own = match self.own.take() {
             Some(own) => own,
             None => match reach(&self.home)? {
@@ -92,20 +137,17 @@ impl Client {
                             "Daylily stopped before it answered; `daylily status` shows what came of it".into(),
                         )
                     };
-                    return Ok(serde_json::from_value(connection.exchange(&request, on_progress).map_err(lost)??)?);
+                    return connection.exchange(&request, on_progress).map_err(lost)?;
                 }
             },
         };
-        Ok(serde_json::from_value(self.own.insert(own).events.ask(request, on_progress)?)?)
+        self.own.insert(own).events.ask(request, on_progress)
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        if let Some(Running { events, thread }) = self.own.take() {
-            let _ = events.send(Event::Disconnected);
-            let _ = thread.join();
-        }
+        self.let_go();
     }
 }
 
@@ -144,7 +186,7 @@ impl Daemon {
     }
 
     pub fn wait(self) -> Result<()> {
-        self.0.thread.join().map_err(|_| Error::Failed("the engine failed; starting it again loses nothing".into()))
+        self.0.wait()
     }
 }
 

@@ -3,12 +3,12 @@ use std::{
     fs::{self, File},
     io::{self, Seek, Write},
     path::PathBuf,
+    sync::atomic::{AtomicU64, Ordering},
+    time::SystemTime,
 };
 
 use daylily_core::files::{BlobId, Blobs};
 use tempfile::NamedTempFile;
-
-use crate::Store;
 
 /// Content by its hash, one file each.
 ///
@@ -16,12 +16,14 @@ use crate::Store;
 /// promise rests on (approved content, both sides of a landing) is made durable with [`BlobFolder::sync`].
 pub struct BlobFolder {
     folder: PathBuf,
+    /// The bytes put since they were last counted.
+    added: AtomicU64,
 }
 
 impl BlobFolder {
     pub fn new(folder: PathBuf) -> io::Result<Self> {
         fs::create_dir_all(&folder)?;
-        Ok(Self { folder })
+        Ok(Self { folder, added: AtomicU64::new(0) })
     }
 
     pub fn sync(&self, ids: impl IntoIterator<Item = BlobId>) -> io::Result<()> {
@@ -30,13 +32,40 @@ impl BlobFolder {
         paths.iter().chain(folder).try_for_each(|path| File::open(path)?.sync_all())
     }
 
-    /// Deletes all that is not `wanted`. Nothing may be putting or using a blob meanwhile.
-    pub fn sweep(&self, wanted: &HashSet<BlobId>) -> io::Result<()> {
+    /// Deletes all that is not `wanted`, and returns the bytes left. Nothing may be putting or using a blob meanwhile.
+    pub fn sweep(&self, wanted: &HashSet<BlobId>) -> io::Result<u64> {
         let is_wanted = |name: &str| name.parse().is_ok_and(|id| wanted.contains(&id));
-        let entries = fs::read_dir(&self.folder)?.flatten();
-        entries
-            .filter(|entry| !entry.file_name().to_str().is_some_and(is_wanted))
-            .try_for_each(|entry| fs::remove_file(entry.path()))
+        let mut left = 0;
+        for entry in fs::read_dir(&self.folder)?.flatten() {
+            match entry.file_name().to_str().is_some_and(is_wanted) {
+                true => left += entry.metadata()?.len(),
+                false => fs::remove_file(entry.path())?,
+            }
+        }
+        self.take_added();
+        Ok(left)
+    }
+
+    pub fn added(&self) -> u64 {
+        self.added.load(Ordering::Relaxed)
+    }
+
+    pub fn take_added(&self) -> u64 {
+        self.added.swap(0, Ordering::Relaxed)
+    }
+
+    /// When a blob last came or went.
+    pub fn changed_at(&self) -> Option<SystemTime> {
+        self.folder.metadata().and_then(|folder| folder.modified()).ok()
+    }
+
+    /// `None` if it is not kept.
+    pub fn size_of(&self, id: BlobId) -> Option<u64> {
+        self.path(id).metadata().ok().map(|file| file.len())
+    }
+
+    pub fn sizes(&self) -> io::Result<HashSet<u64>> {
+        Ok(fs::read_dir(&self.folder)?.filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len())).collect())
     }
 
     fn path(&self, id: BlobId) -> PathBuf {
@@ -45,21 +74,7 @@ impl BlobFolder {
 
     /// The size is checked because a power cut can leave an unsynced blob short.
     fn holds(&self, id: BlobId, size: u64) -> bool {
-        self.path(id).metadata().is_ok_and(|metadata| metadata.len() == size)
-    }
-}
-
-impl Store {
-    /// Every string in a record that could be a blob's id. Reading the JSON as text misses no field added later.
-    pub fn blobs_in_use(&self) -> crate::Result<HashSet<BlobId>> {
-        let mut ids = HashSet::new();
-        for table in ["tasks", "proposals", "procedures", "cases", "facts"] {
-            let mut statement = self.connection.prepare(&format!("SELECT body FROM {table}"))?;
-            for body in statement.query_map([], |row| row.get::<_, String>(0))? {
-                ids.extend(body?.split('"').filter_map(|text| text.parse::<BlobId>().ok()));
-            }
-        }
-        Ok(ids)
+        self.size_of(id) == Some(size)
     }
 }
 
@@ -70,6 +85,7 @@ impl Blobs for BlobFolder {
             let mut copy = NamedTempFile::new_in(&self.folder)?;
             copy.write_all(bytes)?;
             copy.persist(self.path(id))?;
+            self.added.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         }
         Ok(id)
     }
@@ -86,6 +102,7 @@ impl Blobs for BlobFolder {
         copy.rewind()?;
         let id = BlobId::of_stream(&mut copy)?;
         copy.persist(self.path(id))?;
+        self.added.fetch_add(size, Ordering::Relaxed);
         Ok((id, size))
     }
 

@@ -30,6 +30,10 @@ impl Store {
         self.documents("SELECT summary FROM cases WHERE procedure = ? ORDER BY task", [name.as_str()])
     }
 
+    pub fn case(&self, task: TaskId) -> Result<Option<Case>> {
+        Ok(self.documents("SELECT body FROM cases WHERE task = ?", [task.number()])?.pop())
+    }
+
     pub fn cases(&self, name: &ProcedureName) -> Result<Vec<Case>> {
         self.documents("SELECT body FROM cases WHERE procedure = ? ORDER BY task", [name.as_str()])
     }

@@ -1,6 +1,10 @@
-use std::{path::Path, time::Duration};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use rusqlite::{Connection, Params};
+use rusqlite::{Connection, ErrorCode, Params, config::DbConfig};
 use serde::de::DeserializeOwned;
 
 use crate::Result;
@@ -10,38 +14,84 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_initial.sql"),
     include_str!("migrations/002_perception.sql"),
     include_str!("migrations/003_coordinator.sql"),
+    include_str!("migrations/004_keeping.sql"),
 ];
 
 /// Long enough to outwait a backup tool or a person with the `sqlite3` shell.
-const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+
+/// A large transaction does not leave its log at that size.
+const LOG_BYTES_KEPT: u32 = 4 << 20;
+
+const DAMAGED: &str = "the store is damaged";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("the store failed: {0}")]
-    Sqlite(#[from] rusqlite::Error),
+    Sqlite(rusqlite::Error),
+    #[error("{DAMAGED}: {0}")]
+    Damaged(String),
+    #[error("the disk that holds the store is full; Daylily goes on once there is room")]
+    Full,
+    #[error("another program keeps the store locked; Daylily goes on once that lets go")]
+    Locked,
     #[error("the store holds a record that cannot be read: {0}")]
     Record(#[from] serde_json::Error),
     #[error("the store has format {found}, from a newer Daylily; this one reads up to {}. Upgrade Daylily", MIGRATIONS.len())]
     TooNew { found: u32 },
 }
 
+impl StoreError {
+    /// For an error that has become words on its way. [`Store::examine`] tells for certain.
+    pub fn suggests_damage(words: &str) -> bool {
+        words.contains(DAMAGED)
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::DatabaseBusy) => Self::Locked,
+            _ => Self::Sqlite(error),
+        }
+    }
+}
+
 pub struct Store {
     pub(crate) connection: Connection,
+    pub(crate) path: PathBuf,
+    pub(crate) identity: Option<(u64, u64)>,
+}
+
+pub(crate) fn identity_of(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 impl Store {
+    /// A store that is refused keeps its bytes.
     pub fn open(path: &Path) -> Result<Self> {
+        let has_log = Path::new(&[path.as_os_str(), "-wal".as_ref()].join(std::ffi::OsStr::new(""))).exists();
         let connection = Connection::open(path)?;
         connection.busy_timeout(LOCK_PATIENCE)?;
+        // Closing would otherwise move the log into the database.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
         let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         let due = MIGRATIONS.get(found as usize..).ok_or(StoreError::TooNew { found })?;
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-        connection.set_prepared_statement_cache_capacity(64);
-        for (migration, version) in due.iter().zip(found + 1..) {
-            connection
-                .execute_batch(&format!("BEGIN IMMEDIATE; {migration}; PRAGMA user_version = {version}; COMMIT"))?;
+        if connection.pragma_query_value(None, "auto_vacuum", |row| row.get::<_, u8>(0))? == 0 {
+            connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")?;
         }
-        Ok(Self { connection })
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")?;
+        connection.pragma_update(None, "journal_size_limit", LOG_BYTES_KEPT)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        if !due.is_empty() {
+            let (migrations, version) = (due.join(";\n"), MIGRATIONS.len());
+            connection
+                .execute_batch(&format!("BEGIN IMMEDIATE; {migrations}; PRAGMA user_version = {version}; COMMIT"))?;
+        }
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        Ok(Self { connection, path: path.to_owned(), identity: identity_of(path) })
     }
 
     pub fn begin(&self) -> Result<()> {

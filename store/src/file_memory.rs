@@ -1,6 +1,7 @@
 //! The file sensor's records, which only it can read.
 
 use std::{
+    ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -24,12 +25,19 @@ impl Store {
 
     /// What happens in a folder while it is not in the configuration is no news later.
     pub fn keep_file_memory_of(&self, roots: &[PathBuf]) -> Result<()> {
+        self.drop_file_memory(|known| roots.iter().all(|root| root != known)).map(drop)
+    }
+
+    /// Returns of how many roots.
+    pub fn drop_file_memory(&self, is_unwanted: impl Fn(&Path) -> bool) -> Result<usize> {
+        let mut dropped = 0;
         let mut statement = self.connection.prepare("SELECT DISTINCT root FROM file_memory")?;
         for known in statement.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<Vec<Vec<u8>>>>()? {
-            if roots.iter().all(|root| root.as_os_str().as_bytes() != known) {
+            if is_unwanted(OsStr::from_bytes(&known).as_ref()) {
                 self.execute("DELETE FROM file_memory WHERE root = ?", [known])?;
+                dropped += 1;
             }
         }
-        Ok(())
+        Ok(dropped)
     }
 }

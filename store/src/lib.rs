@@ -3,6 +3,7 @@
 //! Records are JSON documents beside the few columns that queries need. Only the engine that holds the home's lock
 //! opens the database; everyone else leaves a file in the [`Spool`].
 
+mod ageing;
 mod atomic;
 mod blobs;
 mod cases;
@@ -15,8 +16,11 @@ mod journal;
 mod procedures;
 mod records;
 mod signals;
+mod space;
 mod spool;
+mod tables;
 
+pub use ageing::{History, Promised, blobs_named_in};
 pub use atomic::{Replaced, create_if_missing, replace_if_unchanged};
 pub use blobs::BlobFolder;
 pub use database::{Store, StoreError};
@@ -25,5 +29,6 @@ pub use journal::Audit;
 pub use records::Record;
 pub use signals::StoredSignal;
 pub use spool::{Spool, Spooled};
+pub use tables::{Table, named_in};
 
 type Result<T> = std::result::Result<T, StoreError>;

@@ -56,7 +56,8 @@ records! {
 impl Store {
     /// The id for the next record to be saved.
     pub fn next_id<R: Record>(&self) -> Result<R::Id> {
-        let sql = format!("SELECT coalesce(max(id), 0) + 1 FROM {}", R::TABLE);
+        let dropped = format!("coalesce((SELECT id FROM dropped_ids WHERE name = '{}'), 0)", R::TABLE);
+        let sql = format!("SELECT max(coalesce((SELECT max(id) FROM {}), 0), {dropped}) + 1", R::TABLE);
         Ok(R::Id::from_number(self.connection.prepare_cached(&sql)?.query_one([], |row| row.get(0))?))
     }
 

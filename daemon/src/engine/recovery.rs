@@ -13,7 +13,7 @@ use daylily_core::{
     task::{Task, TaskState},
     words::visible,
 };
-use daylily_executors::{Context, staging::remove_tree};
+use daylily_executors::staging::remove_tree;
 
 use super::Engine;
 use crate::{Error, Result};
@@ -109,12 +109,20 @@ impl Engine {
         self.fail_waiters();
     }
 
-    /// Clears away the content that only replays, trials and dropped cases used.
+    /// Looks after the store. Whatever takes something out of it waits until no worker may be using that.
     pub(super) fn sweep_when_idle(&mut self) -> Result<()> {
-        if self.workers.is_empty() && std::mem::take(&mut self.is_sweep_due) {
-            self.blobs.sweep(&self.store.blobs_in_use()?).trying("clear unused content out of the store")?;
+        self.watch_store()?;
+        if !self.workers.is_empty() || self.is_stopping {
+            return Ok(());
         }
-        Ok(())
+        if self.workers.untethered == 0 {
+            self.forget_what_waits();
+        }
+        if self.trouble.is_some() {
+            return Ok(());
+        }
+        let is_night = std::mem::take(&mut self.is_sweep_due);
+        self.keep_store_small(is_night)
     }
 
     fn fail_waiters(&mut self) {

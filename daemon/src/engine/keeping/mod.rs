@@ -1,8 +1,73 @@
+//! Looking after the store: forgetting, retention, backups, and what to do when it is damaged.
+
+mod backup;
+mod damage;
+mod erasing;
+mod forgetting;
+mod restore;
+mod retention;
+mod traces;
+mod tree;
+
+use daylily_store::StoreError;
+
+pub use self::{damage::StoreFiles, restore::restore};
 use super::{Engine, events::Reply};
-use crate::{Result, api::Upkeep};
+use crate::{
+    Result,
+    api::{Forgettable, Upkeep},
+};
+
+#[derive(Default)]
+pub struct Keeper {
+    /// These wait until no worker holds a copy of anything, which it would store again.
+    forgettings: Vec<(Forgettable, Reply)>,
+    /// `None` until it has been read from the store.
+    ledger: Option<retention::Ledger>,
+    /// The trouble that the store was last examined for.
+    examined_for: Option<String>,
+}
 
 impl Engine {
-    pub(super) fn serve_upkeep(&mut self, request: Upkeep, _reply: &Reply) -> Result<()> {
-        match request {}
+    pub(super) fn serve_upkeep(&mut self, request: Upkeep, reply: &Reply) -> Result<()> {
+        match request {
+            Upkeep::Forget { what, is_preview: true } => reply.send(Ok(self.preview_forgetting(&what)?)),
+            Upkeep::Forget { what, .. } => self.queue_forgetting(what, reply)?,
+            Upkeep::Backup(path) => {
+                let (home, now) = (self.home.clone(), self.now());
+                // No blob is swept while a worker is at work.
+                self.answer_later(reply, move |_, _| backup::make(&home, &path, now));
+            }
+            Upkeep::Examine => reply.send(self.examine_store()),
+        }
+        Ok(())
+    }
+
+    /// Ends the engine if its store is gone or damaged.
+    pub(super) fn watch_store(&mut self) -> Result<()> {
+        if !self.store.is_in_place() {
+            return self.abandon_store();
+        }
+        let trouble = self.trouble.as_ref().map(|(trouble, _)| trouble);
+        if trouble.is_some_and(|it| StoreError::suggests_damage(it)) && trouble != self.keeper.examined_for.as_ref() {
+            self.keeper.examined_for = trouble.cloned();
+            self.examine_store()?;
+        }
+        Ok(())
+    }
+
+    fn examine_store(&mut self) -> Result<()> {
+        let examined = self.store.examine();
+        if let Err(damage @ StoreError::Damaged(_)) = &examined {
+            self.abandon_store()?;
+            StoreFiles::of(&self.home).condemn(&damage.to_string())?;
+        }
+        Ok(examined?)
+    }
+
+    fn abandon_store(&mut self) -> Result<()> {
+        self.is_stopping = true;
+        self.workers.pull_all();
+        Ok(self.store.freeze()?)
     }
 }

@@ -1,0 +1,250 @@
+//! `forget`: finding the tasks that hold something, and seeing the forgetting through.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    fs::File,
+    path::{Path, PathBuf},
+};
+
+use daylily_core::{
+    errand::{Draft, Purpose},
+    files::{BlobId, Blobs, Effect, Entry},
+    id::{Id, IncidentId, TaskId},
+    task::{Task, Work},
+    words::list,
+};
+use daylily_executors::{Context, staging::real_path};
+use daylily_store::{Fact, Table, named_in};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::{
+    StoreFiles,
+    traces::{LEAST_TELLING_BYTES, Traces, quotes_of},
+};
+use crate::{
+    Error, Result,
+    api::{Forgettable, Forgotten, Progress},
+    engine::{Engine, events::Reply},
+    error::refuse,
+};
+
+/// Of a larger file, only whole copies are recognised.
+const MAX_QUOTED_BYTES: u64 = 1 << 20;
+const MAX_QUOTED_LINES: usize = 200_000;
+
+/// Rows are deleted, and their bytes may still be on the disk. It outlasts a crash.
+#[derive(Serialize, Deserialize)]
+pub(super) struct ScrubDue;
+
+impl Fact for ScrubDue {
+    const KIND: &str = "scrub-due";
+}
+
+impl Engine {
+    pub(super) fn preview_forgetting(&mut self, what: &Forgettable) -> Result<Forgotten> {
+        self.store.begin()?;
+        let forgotten = self.forget_records(what);
+        self.store.roll_back()?;
+        self.reload().and(forgotten)
+    }
+
+    pub(super) fn queue_forgetting(&mut self, what: Forgettable, reply: &Reply) -> Result<()> {
+        if !self.workers.is_empty() {
+            // A refusal should not have to wait.
+            self.preview_forgetting(&what)?;
+            reply.show(Progress::Step("waiting for the work that is running to end".into()));
+        }
+        self.keeper.forgettings.push((what, reply.clone()));
+        Ok(())
+    }
+
+    /// No worker is running.
+    pub(in crate::engine) fn forget_what_waits(&mut self) {
+        for (what, reply) in std::mem::take(&mut self.keeper.forgettings) {
+            reply.send(self.forget(&what));
+        }
+    }
+
+    fn forget(&mut self, what: &Forgettable) -> Result<Forgotten> {
+        let paths = self.paths_of(what)?;
+        let overlaps = |root: &Path| paths.iter().any(|path| path.starts_with(root) || root.starts_with(path));
+        let (forgotten, roots) = self.atomically(|engine| {
+            engine.store.set_fact("", &ScrubDue)?;
+            Ok((engine.forget_records(what)?, engine.store.drop_file_memory(overlaps)?))
+        })?;
+        self.mind.doubt();
+        if roots > 0 && self.is_daemon() {
+            self.arm_sensors()?;
+        }
+        self.scrub().map_err(|error| {
+            Error::Failed(format!("it is forgotten, but its bytes stay on the disk until the next night: {error}"))
+        })?;
+        Ok(forgotten)
+    }
+
+    pub(super) fn scrub(&mut self) -> Result<()> {
+        self.sweep_blobs(&self.promised()?)?;
+        self.store.scrub()?;
+        Ok(self.store.clear_fact::<ScrubDue>("")?)
+    }
+
+    /// As it was named, and with its links resolved.
+    fn paths_of(&self, what: &Forgettable) -> Result<Vec<PathBuf>> {
+        let Forgettable::Path(path) = what else { return Ok(Vec::new()) };
+        let paths = BTreeSet::from([path.components().collect(), real_path(path)]);
+        if paths.iter().any(|path: &PathBuf| self.home.user.starts_with(path)) {
+            refuse!("all that Daylily knows is in {path}; to start from nothing, delete {}", self.home.state.display());
+        }
+        Ok(paths.into_iter().collect())
+    }
+
+    fn forget_records(&mut self, what: &Forgettable) -> Result<Forgotten> {
+        let (paths, mut traces, mut forgotten) = (self.paths_of(what)?, Traces::default(), Forgotten::default());
+        paths.iter().for_each(|path| traces.add_path(path, &self.home.user));
+        traces.tasks = match what {
+            Forgettable::Task(id) => [self.find::<Task>(*id)?.id].into(),
+            Forgettable::Path(_) => {
+                traces.contents = self.contents_at(&paths, &traces)?;
+                self.tasks_that_hold(&paths, &traces)?
+            }
+        };
+        self.add_runs_and_quotes(&mut traces)?;
+        let incidents = self.incidents_that_hold(&traces)?;
+        traces.tasks.extend(self.work_on(&incidents)?);
+        self.refuse_open_work(&traces)?;
+        self.erase(&traces, &incidents, &mut forgotten)?;
+        for path in &paths {
+            self.erase_file(path, &traces, &mut forgotten)?;
+        }
+        forgotten.remains = self.remains(&paths, &traces)?;
+        Ok(forgotten)
+    }
+
+    /// What the files hold now, and what they held whenever a run saw them.
+    fn contents_at(&self, paths: &[PathBuf], traces: &Traces) -> Result<HashSet<BlobId>> {
+        let is_there = |path: &Path| paths.iter().any(|forgotten| path.starts_with(forgotten));
+        let of_effects = |effects: &[Effect]| -> Vec<BlobId> {
+            effects.iter().filter(|it| is_there(&it.path)).flat_map(Effect::entries).filter_map(Entry::blob).collect()
+        };
+        let mut contents = HashSet::new();
+        for task in self.tasks_in(Table::Tasks, |json| traces.has_path(json))? {
+            let task: Task = self.find(task)?;
+            let seen = task.run().and_then(|run| run.observation.as_ref()).map(|seen| &seen.effects[..]);
+            let steps = task.errand().into_iter().flat_map(|errand| &errand.steps).map(|step| &step.effects[..]);
+            contents.extend(steps.chain(seen).chain(task.run().map(|run| run.landed())).flat_map(of_effects));
+        }
+        for task in self.tasks_in(Table::Cases, |json| traces.has_path(json))? {
+            let entries = self.store.case(task)?.into_iter().flat_map(|case| case.snapshot.entries);
+            contents.extend(entries.filter(|(path, _)| is_there(path)).filter_map(|(_, entry)| entry.blob()));
+        }
+        let sizes = self.blobs.sizes().trying("list the store's blobs")?;
+        let files = paths.iter().flat_map(WalkDir::new).flatten();
+        let alike = files.filter(|file| file.metadata().is_ok_and(|it| it.is_file() && sizes.contains(&it.len())));
+        contents.extend(alike.filter_map(|file| File::open(file.path()).and_then(BlobId::of_stream).ok()));
+        contents.retain(|id| self.blobs.size_of(*id).is_some_and(|size| size >= LEAST_TELLING_BYTES as u64));
+        Ok(contents)
+    }
+
+    /// Those that name it or keep its content, and those that were let read it and printed a line of it.
+    fn tasks_that_hold(&self, paths: &[PathBuf], traces: &Traces) -> Result<BTreeSet<TaskId>> {
+        let small = traces.contents.iter().filter(|id| self.blobs.size_of(**id) <= Some(MAX_QUOTED_BYTES));
+        let lines = small.filter_map(|id| self.blobs.get(*id).ok()).flat_map(|bytes| {
+            let text = String::from_utf8_lossy(&bytes);
+            // Files of one sort share their first line.
+            let heading = usize::from(text.lines().nth(1).is_some());
+            text.lines().skip(heading).map(|line| line.trim().to_owned()).collect::<Vec<_>>()
+        });
+        let lines: HashSet<_> = lines.filter(|line| line.len() >= LEAST_TELLING_BYTES).take(MAX_QUOTED_LINES).collect();
+        let has_printed = |task: Task| {
+            let grants = &task.package.contract.grants;
+            let mut granted = grants.read.iter().chain(&grants.write).map(|grant| grant.resolve(&self.home.user));
+            let seen = task.run().and_then(|run| run.observation.as_ref());
+            let mut printed = seen.into_iter().flat_map(|seen| seen.stdout.lines().chain(seen.stderr.lines()));
+            granted.any(|grant| paths.iter().any(|path| path.starts_with(&grant)))
+                && printed.any(|line| lines.contains(line.trim()))
+        };
+        self.tasks_in(Table::Tasks, |json| {
+            traces.has_path_or_content(json) || (!lines.is_empty() && serde_json::from_str(json).is_ok_and(has_printed))
+        })
+    }
+
+    pub(super) fn tasks_in(&self, table: Table, is_wanted: impl FnMut(&str) -> bool) -> Result<BTreeSet<TaskId>> {
+        Ok(self.store.rows_where(table, is_wanted)?.into_iter().map(|row| TaskId::from_number(row as u32)).collect())
+    }
+
+    /// An errand's runs go with it. A line that a run which stays has printed too is no trace of these.
+    fn add_runs_and_quotes(&self, traces: &mut Traces) -> Result<()> {
+        for id in traces.tasks.clone() {
+            let task: Task = self.find(id)?;
+            traces.tasks.extend(task.errand().into_iter().flat_map(|errand| &errand.steps).filter_map(|step| step.run));
+        }
+        for id in &traces.tasks {
+            traces.quotes.extend(quotes_of(&self.find(*id)?));
+        }
+        for id in self.tasks_in(Table::Tasks, |json| traces.shows_in(json))?.difference(&traces.tasks) {
+            quotes_of(&self.find(*id)?).for_each(|quote| _ = traces.quotes.remove(&quote));
+        }
+        Ok(())
+    }
+
+    fn incidents_that_hold(&self, traces: &Traces) -> Result<BTreeSet<IncidentId>> {
+        let holds = |json: &str| traces.shows_in(json) || named_in(json).any(|id| traces.tasks.contains(&id));
+        let rows = self.store.rows_where(Table::Incidents, holds)?;
+        Ok(rows.into_iter().map(|row| IncidentId::from_number(row as u32)).collect())
+    }
+
+    /// What was found out about an incident quotes its evidence.
+    fn work_on(&self, incidents: &BTreeSet<IncidentId>) -> Result<BTreeSet<TaskId>> {
+        let is_on_one = |task: Task| match task.work {
+            Work::Investigate { incident, .. } | Work::Draft(Draft { purpose: Purpose::Repair(incident), .. }) => {
+                incidents.contains(&incident)
+            }
+            _ => false,
+        };
+        self.tasks_in(Table::Tasks, |json| {
+            named_in(json).any(|id| incidents.contains(&id)) && serde_json::from_str(json).is_ok_and(is_on_one)
+        })
+    }
+
+    fn refuse_open_work(&self, traces: &Traces) -> Result<()> {
+        let depends = |task: &Task| {
+            let mut runs = task.errand().into_iter().flat_map(|errand| &errand.steps).filter_map(|step| step.run);
+            traces.tasks.contains(&task.id) || runs.any(|run| traces.tasks.contains(&run))
+        };
+        let open: Vec<_> = self.store.open_records::<Task>()?.into_iter().filter(depends).collect();
+        let Some(first) = open.first() else { return Ok(()) };
+        refuse!(
+            "nothing was forgotten, because open work holds it: {}. Let that end, or end it with `daylily task cancel {}`",
+            list(open.iter().map(|task| format!("{} is {}", task.id, task.state))),
+            first.id
+        )
+    }
+
+    /// What is the user's own to change.
+    fn remains(&self, paths: &[PathBuf], traces: &Traces) -> Result<Vec<String>> {
+        let mut remains = Vec::new();
+        for (table, remark) in [
+            (Table::Procedures, "A version of a procedure holds it; `daylily remove NAME` drops them all."),
+            (Table::Proposals, "A proposal's files hold it; reject that, and forget again."),
+            (Table::PreferenceVersions, "preferences.md names it, now or in its history."),
+            (Table::Facts, "A preference, a note of today or an imported cron job names it."),
+        ] {
+            if !self.store.rows_where(table, |json| traces.has_path_or_content(json))?.is_empty() {
+                remains.push(remark.to_owned());
+            }
+        }
+        let mut roots = self.host.config.watch.iter().map(|watch| watch.path.resolve(&self.home.user));
+        if roots
+            .any(|root| paths.iter().any(|path| path.exists() && (path.starts_with(&root) || root.starts_with(path))))
+        {
+            remains.push(
+                "It is in a watched folder, so the sensor notes its name again unless `ignore` covers it.".to_owned(),
+            );
+        }
+        let set_aside = StoreFiles::of(&self.home).set_aside_folder();
+        remains
+            .extend(set_aside.exists().then(|| format!("The old stores in {} are not touched.", set_aside.display())));
+        Ok(remains)
+    }
+}

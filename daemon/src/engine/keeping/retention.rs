@@ -1,0 +1,205 @@
+//! Keeping the store small: old history goes each night, and the oldest of the rest when the cap is passed.
+
+use std::{collections::BTreeMap, time::SystemTime};
+
+use daylily_core::{
+    files::{Effect, Entry},
+    task::Task,
+    units::{Period, Size},
+};
+use daylily_executors::Context;
+use daylily_store::{Fact, History, Promised};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::forgetting::ScrubDue;
+use crate::{Result, engine::Engine, error::refuse};
+
+const NONE: Period = Period::seconds(0);
+const HOUR: Period = Period::hours(1);
+const DAY: Period = Period::hours(24);
+const WEEK: Period = Period::hours(7 * 24);
+const SEASON: Period = Period::hours(90 * 24);
+/// With time to spare, so that what comes once a year is recognised.
+const YEAR: Period = Period::hours(400 * 24);
+
+/// How long each is kept, and how long even if the cap is passed. Cases and samples are limited by their number.
+const LIFETIMES: [(History, Option<Period>, Period); 11] = [
+    (History::Cases, None, HOUR),
+    (History::Tasks, Some(SEASON), HOUR),
+    (History::StepEnds, Some(SEASON), NONE),
+    (History::Signals, Some(SEASON), NONE),
+    (History::Samples, None, NONE),
+    (History::Notices, Some(SEASON), DAY),
+    (History::Incidents, Some(YEAR), HOUR),
+    (History::Proposals, Some(YEAR), HOUR),
+    (History::Approvals, Some(YEAR), HOUR),
+    (History::Turns, Some(YEAR), NONE),
+    (History::Journal, Some(YEAR), NONE),
+];
+
+const SAMPLES_KEPT: u32 = 20_000;
+const FIRST_BATCH: u32 = 8;
+const LARGEST_BATCH: u32 = 20_000;
+
+/// What spares the engine from measuring, and from looking again at what has not changed.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Ledger {
+    blob_bytes: u64,
+    blobs_changed_at: Option<SystemTime>,
+    swept_at: Timestamp,
+    /// The cap that could not be met, and the size that was left.
+    overrun: Option<(u64, u64)>,
+}
+
+impl Fact for Ledger {
+    const KIND: &str = "retention";
+}
+
+impl Engine {
+    /// No worker is running.
+    pub(in crate::engine) fn keep_store_small(&mut self, is_night: bool) -> Result<()> {
+        let (was, cap) = (self.ledger()?.clone(), self.host.config.store.cap.0);
+        if self.blobs.added() > cap / 64 {
+            self.ledger()?.blob_bytes += self.blobs.take_added();
+        }
+        // Once it has proved too low, the cap is tried again only when there is something new to drop.
+        let limit = was.overrun.filter(|(missed, _)| *missed == cap).map_or(cap, |(_, left)| left + left / 10);
+        if is_night || self.size()? > limit {
+            self.tidy()?;
+        }
+        let is = self.ledger()?.clone();
+        if is != was {
+            self.store.set_fact("", &is)?;
+        }
+        Ok(())
+    }
+
+    fn ledger(&mut self) -> Result<&mut Ledger> {
+        if self.keeper.ledger.is_none() {
+            self.keeper.ledger = self.store.fact("")?;
+        }
+        Ok(self.keeper.ledger.get_or_insert_default())
+    }
+
+    fn size(&mut self) -> Result<u64> {
+        Ok(self.store.bytes()? + self.blobs.added() + self.ledger()?.blob_bytes)
+    }
+
+    fn tidy(&mut self) -> Result<()> {
+        let (promised, now, settings) = (self.promised()?, self.now(), self.host.config.store);
+        let ledger = self.ledger()?.clone();
+        self.store.thin_samples(SAMPLES_KEPT, ledger.swept_at)?;
+        let by_age = LIFETIMES.map(|(history, kept, _)| kept.map(|kept| (history, kept))).into_iter().flatten();
+        let by_age: Vec<_> = by_age.collect();
+        let mut frees_blobs = false;
+        while let Some(held_blobs) = self.drop_oldest(&by_age, LARGEST_BATCH, &promised)? {
+            frees_blobs |= held_blobs;
+        }
+        // The weekly sweep finds what leaves no sign, such as a dropped case.
+        if frees_blobs
+            || self.size()? > settings.cap.0
+            || self.blobs.changed_at() != ledger.blobs_changed_at
+            || !(ledger.swept_at..WEEK.after(ledger.swept_at)).contains(&now)
+            || self.store.has_tasks_ended(settings.undo.before(ledger.swept_at), settings.undo.before(now))?
+        {
+            self.sweep_blobs(&promised)?;
+        }
+        self.meet_cap(&promised)?;
+        if self.store.fact::<ScrubDue>("")?.is_some() { self.scrub() } else { Ok(self.store.shrink()?) }
+    }
+
+    fn meet_cap(&mut self, promised: &Promised) -> Result<()> {
+        let settings = self.host.config.store;
+        let (cap, mut batch) = (settings.cap.0, FIRST_BATCH);
+        if self.size()? <= cap {
+            self.ledger()?.overrun = None;
+            return Ok(());
+        }
+        let kept: u64 = self.store.promised_blobs(promised)?.into_iter().filter_map(|id| self.blobs.size_of(id)).sum();
+        // There is room to grow afterwards. One large file that must stay does not cost all the history.
+        let goal = if kept < cap { cap - cap / 10 } else { kept + cap / 2 };
+        let by_need = LIFETIMES.map(|(history, _, least)| (history, least));
+        let mut left = self.size()?;
+        while left > goal
+            && let Some(held_blobs) = self.drop_oldest(&by_need, batch, promised)?
+        {
+            if held_blobs {
+                self.sweep_blobs(promised)?;
+            }
+            let before = std::mem::replace(&mut left, self.size()?);
+            // Half of what the last batch suggests, so that it closes in on the goal and does not pass it by much.
+            let needed = left.saturating_sub(goal) * u64::from(batch) / before.saturating_sub(left).max(1);
+            batch = (needed / 2).clamp(FIRST_BATCH.into(), LARGEST_BATCH.min(batch * 4).into()) as u32;
+        }
+        let earlier = std::mem::replace(&mut self.ledger()?.overrun, (left > cap).then_some((cap, left)));
+        if left <= cap || earlier.is_some_and(|(missed, _)| missed == cap) {
+            return Ok(());
+        }
+        let text = format!(
+            "it takes {}, over its cap of {}. {} of that is files that must stay: those that can be undone (for {}), \
+             pinned cases, approved versions and open work. Raise `cap` or shorten `undo` under [store] in config.toml",
+            Size(left),
+            settings.cap,
+            Size(kept),
+            settings.undo.roughly()
+        );
+        self.notify("the store", text)
+    }
+
+    /// Drops the oldest rows of all, among those older than their period. Says whether they may have held blobs, or
+    /// `None` if there were none.
+    fn drop_oldest(&mut self, ages: &[(History, Period)], limit: u32, promised: &Promised) -> Result<Option<bool>> {
+        let (now, mut oldest) = (self.now(), Vec::new());
+        for &(history, age) in ages {
+            // Ages are in whole seconds, and this one has begun.
+            let before = age.before(Period::seconds(1).after(now));
+            oldest.extend(
+                self.store.oldest(history, before, limit, promised)?.into_iter().map(|(at, row)| (at, history, row)),
+            );
+        }
+        if oldest.is_empty() {
+            return Ok(None);
+        }
+        oldest.sort_unstable();
+        let mut rows = BTreeMap::<History, Vec<i64>>::new();
+        oldest
+            .into_iter()
+            .take(limit as usize)
+            .for_each(|(_, history, row)| rows.entry(history).or_default().push(row));
+        self.atomically(|engine| {
+            Ok(rows.iter().try_for_each(|(of, rows)| engine.store.drop_history(*of, rows, now))?)
+        })?;
+        Ok(Some([History::Cases, History::Tasks, History::Proposals].iter().any(|of| rows.contains_key(of))))
+    }
+
+    pub(super) fn promised(&self) -> Result<Promised> {
+        Ok(self.store.promised(self.host.config.store.undo.before(self.now()), WEEK.before(self.now()))?)
+    }
+
+    pub(super) fn sweep_blobs(&mut self, promised: &Promised) -> Result<()> {
+        let in_use = self.store.blobs_in_use(promised)?;
+        let blob_bytes = self.blobs.sweep(&in_use).trying("clear unused content out of the store")?;
+        let (blobs_changed_at, swept_at, overrun) = (self.blobs.changed_at(), self.now(), self.ledger()?.overrun);
+        *self.ledger()? = Ledger { blob_bytes, blobs_changed_at, swept_at, overrun };
+        Ok(())
+    }
+
+    /// The period may have been shorter when the files were swept, so they are looked for too.
+    pub(in crate::engine) fn refuse_late_undo(&self, task: &Task, effects: &[Effect]) -> Result<()> {
+        let (period, id) = (self.host.config.store.undo, task.id);
+        let ended = task.steps.last().map_or(task.created_at, |step| step.time);
+        let mut blobs = effects.iter().flat_map(Effect::entries).filter_map(Entry::blob);
+        if task.state.is_over() && !effects.is_empty() && period.after(ended) < self.now() {
+            refuse!(
+                "{id} can no longer be undone: it ended on {}, and files are kept for {} (`undo` under [store])",
+                ended.to_zoned_datetime(self.zone()).date(),
+                period.roughly()
+            );
+        } else if blobs.any(|blob| self.blobs.size_of(blob).is_none()) {
+            refuse!("{id} can no longer be undone: the files that it changed are no longer kept");
+        }
+        Ok(())
+    }
+}

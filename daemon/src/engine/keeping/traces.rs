@@ -1,0 +1,138 @@
+//! Recognising, in the JSON of any record, something that is to be forgotten.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    fs,
+    path::Path,
+};
+
+use daylily_core::{
+    files::{BlobId, FilePath, abbreviate},
+    id::TaskId,
+    task::Task,
+};
+use daylily_signal_schema::redact;
+use daylily_store::blobs_named_in;
+use serde::Serialize;
+
+/// Anything shorter could be anyone's.
+pub const LEAST_TELLING_BYTES: usize = 8;
+/// Records quote the start of a line, and no excerpt is shorter than this.
+const QUOTED_CHARACTERS: usize = 40;
+/// From each end of an output.
+const QUOTED_LINES: usize = 50;
+
+#[derive(Default)]
+pub struct Traces {
+    /// Each way to write the path.
+    spellings: BTreeSet<String>,
+    /// What follows the path's name in those of its neighbours, such as ` Documents` for `~/My`.
+    neighbours: Vec<String>,
+    pub contents: HashSet<BlobId>,
+    pub tasks: BTreeSet<TaskId>,
+    /// What the tasks said. Each counts only in a record that has the subject before it too.
+    pub quotes: BTreeSet<(String, String)>,
+}
+
+impl Traces {
+    pub fn add_path(&mut self, path: &Path, home: &Path) {
+        let short = abbreviate(path, home);
+        let from_home = short.strip_prefix("~/").filter(|rest| rest.contains('/')).map(str::to_owned);
+        let written = [path.display().to_string(), short].into_iter().chain(from_home);
+        self.spellings.extend(written.flat_map(|text| [in_json(&*redact(&text)), in_json(&text)]));
+        self.spellings.insert(in_json(&FilePath::from(path)));
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let entries = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+        let endings = entries.filter_map(|entry| entry.file_name().to_string_lossy().strip_prefix(&*name).map(in_json));
+        self.neighbours.extend(endings.filter(|ending| !ending.is_empty()));
+    }
+
+    pub fn has_path(&self, json: &str) -> bool {
+        self.spellings.iter().any(|spelling| {
+            surroundings(json, spelling).any(|(before, after)| {
+                !ends_in_a_name(before)
+                    && !after.trim_start_matches('.').starts_with(is_of_a_name)
+                    && !self.neighbours.iter().any(|ending| after.starts_with(ending))
+            })
+        })
+    }
+
+    pub fn has_path_or_content(&self, json: &str) -> bool {
+        self.has_path(json) || (!self.contents.is_empty() && blobs_named_in(json).any(|id| self.contents.contains(&id)))
+    }
+
+    /// By what it says, whichever tasks it names.
+    pub fn shows_in(&self, json: &str) -> bool {
+        self.has_path_or_content(json)
+            || self.quotes.iter().any(|(subject, quote)| json.contains(subject) && json.contains(quote))
+    }
+
+    pub fn has_task(&self, json: &str) -> bool {
+        let words =
+            json.split(|c: char| !is_of_a_name(c) && c != '/').map(|word| word.strip_prefix('n').unwrap_or(word));
+        words.filter(|word| word.starts_with('t')).any(|word| word.parse().is_ok_and(|id| self.tasks.contains(&id)))
+    }
+
+    pub fn are_in(&self, json: &str) -> bool {
+        self.shows_in(json) || self.has_task(json)
+    }
+
+    /// For a part of a record, which may not say its subject itself.
+    pub fn are_in_part(&self, subject: &str, part: &impl Serialize) -> bool {
+        self.are_in(&serde_json::to_string(&(subject, part)).unwrap_or_default())
+    }
+}
+
+/// The lines of a task that other records may have copied.
+pub fn quotes_of(task: &Task) -> impl Iterator<Item = (String, String)> {
+    let subject = task.run().map_or(String::new(), |run| format!("\"{}\"", run.procedure));
+    let seen = task.run().and_then(|run| run.observation.as_ref());
+    let outputs = seen.into_iter().flat_map(|seen| [&seen.stdout, &seen.stderr].into_iter().chain(&seen.notices));
+    let texts = outputs.chain(task.errand().into_iter().flat_map(|errand| &errand.instructions));
+    let lines = texts.flat_map(|text| text.lines().take(QUOTED_LINES).chain(text.lines().rev().take(QUOTED_LINES)));
+    lines
+        .map(|line| daylily_perception::fingerprint::plain_text(line).trim().to_owned())
+        .filter(|line| line.len() >= LEAST_TELLING_BYTES)
+        .flat_map(|line| [redact(&line).to_string(), line])
+        .map(move |line| (subject.clone(), in_json(&line.chars().take(QUOTED_CHARACTERS).collect::<String>())))
+}
+
+/// As it stands between the quotes of a JSON string.
+fn in_json(text: &(impl Serialize + ?Sized)) -> String {
+    let quoted = serde_json::to_string(text).unwrap_or_default();
+    quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default().to_owned()
+}
+
+fn surroundings<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    text.match_indices(part).map(move |(start, _)| (&text[..start], &text[start + part.len()..]))
+}
+
+fn ends_in_a_name(json: &str) -> bool {
+    let is_escape = ["\\n", "\\t", "\\r", "://"].iter().any(|escape| json.ends_with(escape));
+    !is_escape && json.ends_with(|c| is_of_a_name(c) || c == '/')
+}
+
+fn is_of_a_name(character: char) -> bool {
+    character.is_alphanumeric() || "_-".contains(character)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_told_from_those_that_only_begin_or_end_like_it() {
+        let mut traces = Traces::default();
+        traces.add_path("/no/home/in/a \"b\"/c".as_ref(), "/no/home".as_ref());
+        for (text, is_it) in [
+            ("/no/home/in/a \"b\"/c", true),
+            ("see\n~/in/a \"b\"/c.", true),
+            ("cat in/a \"b\"/c/below", true),
+            ("/no/home/in/a \"b\"/c.txt", false),
+            ("/no/home/in/a \"b\"/c2", false),
+            ("/other/no/home/in/a \"b\"/c", false),
+        ] {
+            assert_eq!(traces.are_in_part("", &text), is_it, "{text}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use std::process::Stdio;
+
+use super::*;
+
+const NOTE: &str = r#"{"kind":"note.taken","subject":"a"}"#;
+
+#[test]
+fn a_daemon_whose_home_is_deleted_ends_and_says_why() {
+    let world = with_copier("");
+    let daemon = world.start();
+    world.sh("until rm -rf daylily; do :; done");
+    wait_until("the end", || world.log().contains("was deleted or replaced, so Daylily has stopped"));
+    assert_eq!(daemon.stop().code(), Some(1));
+    let _daemon = world.start();
+    assert_sound(&world);
+}
+
+#[test]
+fn a_write_lock_of_another_process_only_delays() {
+    let world = with_copier("[on]\nfile = '~/in/*'\nsettle = '0s'");
+    let daemon = world.start();
+    let other = world.store();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    world.write("note", NOTE);
+    world.write("in/a", "content");
+    let mut emit = world.command(&["emit"]).stdin(fs::File::open(world.path("note")).unwrap()).spawn().unwrap();
+    // SQLite waits for a lock by sleeping, which the engine does for nothing else.
+    wait_until("the engine to wait for the lock", || {
+        let threads = fs::read_dir(format!("/proc/{}/task", daemon.id())).unwrap().flatten();
+        threads
+            .filter_map(|it| fs::read_to_string(it.path().join("wchan")).ok())
+            .any(|it| it.contains("nanosleep") || it == "0")
+    });
+    assert!(emit.try_wait().unwrap().is_none(), "nothing is acknowledged before it is stored");
+    other.execute_batch("COMMIT").unwrap();
+    assert!(emit.wait().unwrap().success());
+    world.wait_for_runs("copy", &["done"]);
+    assert_eq!(world.count("note.taken"), 1);
+    assert_sound(&world);
+}
+
+#[test]
+fn a_full_disk_is_outlived_and_the_preferences_stay_whole() {
+    let world = World::new();
+    if lacks(&["unshare"]) || !world.has_namespaces() {
+        return;
+    }
+    world.write("note", NOTE);
+    let script = r#"
+        cp daylily/config.toml .; mount -t tmpfs -o size=8m none daylily; cp config.toml daylily
+        await() { n=0; until eval "$1"; do n=$((n + 1)); test $n -lt 900; sleep 0.1; done; }
+        $DAYLILY start > ready 2> ../daemon.log & daemon=$!
+        trap 'kill $daemon' EXIT
+        await 'grep -q ready ready'
+        $DAYLILY tell --lasting "I prefer short reports"; $DAYLILY consolidate
+        $DAYLILY tell --lasting "Always write dates with the year first"
+        cp daylily/preferences.md before
+
+        cat /dev/zero > daylily/filler || :
+        await '! $DAYLILY emit < note 2> refusal'
+        if $DAYLILY consolidate; then exit 1; fi
+        cmp before daylily/preferences.md
+
+        rm daylily/filler
+        await '$DAYLILY status --json | grep -q "\"problems\":\[\]" || { $DAYLILY consolidate; false; }'
+        $DAYLILY emit < note; $DAYLILY consolidate; $DAYLILY audit verify
+        kill -0 $daemon; cp daylily/preferences.md after"#;
+    let output = world.program("unshare").args(["-Urm", "sh", "-ec", script]).stdout(Stdio::null()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_mentions(world.read("refusal"), "the disk that holds the store is full");
+    assert_mentions(world.read("after"), "short reports");
+    assert_mentions(world.read("after"), "year first");
+}
