@@ -60,6 +60,10 @@ pub fn main() -> ExitCode {
         Command::Halt => Home::open().map_err(Into::into).and_then(|home| {
             Session { config: Default::default(), client: Client::new(home), json }.ask(Request::Halt, show::done)
         }),
+        // Nor may it bar the way back to a backup.
+        Command::Upkeep(action @ upkeep::Upkeep::Restore { .. }) => Home::open().map_err(Into::into).and_then(|home| {
+            upkeep::run(&mut Session { config: Default::default(), client: Client::new(home), json }, action)
+        }),
         command => Session::open(json).and_then(|mut session| session.carry_out(command)),
     };
     match outcome {

@@ -87,12 +87,13 @@ impl Engine {
             .filter(|run| run.files != daylily_core::task::Files::Undone)
             .filter_map(|run| run.trigger.file())
             .collect();
-        Ok(self
-            .matching_files(name)
-            .into_iter()
-            .filter(|(path, _)| !taken_up.contains(path.as_path()))
-            .map(|(path, _)| path.into())
-            .collect())
+        let mut files = Vec::new();
+        for (path, _) in self.matching_files(name) {
+            if !taken_up.contains(path.as_path()) && !self.store.has_run_on(name, &path)? {
+                files.push(path.into());
+            }
+        }
+        Ok(files)
     }
 
     /// The files that are there when a trigger goes live do not set it off.

@@ -171,6 +171,7 @@ impl Engine {
             Files::Landed | Files::OnlyKept => {}
         }
         let effects: Vec<_> = run.landed().iter().map(Effect::reversed).collect();
+        self.refuse_late_undo(&task, &effects)?;
         let conflicts = landing::conflicts(&self.host, &effects);
         if !conflicts.is_empty() {
             refuse!("nothing was undone, because {}", list(conflicts));

@@ -44,7 +44,7 @@ use std::{
 use daylily_control::dispatch::Ticket;
 use daylily_core::{
     config::Config,
-    id::{ProposalId, TaskId},
+    id::{Id, ProposalId, TaskId},
     procedure::{Procedure, ProcedureName},
     task::Task,
 };
@@ -66,9 +66,10 @@ use self::{
 };
 pub use self::{
     events::{Event, Events},
+    keeping::{StoreFiles, restore},
     simulator::Simulator,
 };
-use crate::{Clock, Error, Home, Result, error::refuse, socket::Greeting};
+use crate::{Clock, Home, Result, error::refuse, socket::Greeting};
 
 /// Timers stand still while the machine sleeps, so the calendar is looked at this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
@@ -128,6 +129,7 @@ pub struct Engine {
     connections: usize,
     /// Set when something failed in the background: what it was, and when to recover.
     trouble: Option<(String, Instant)>,
+    keeper: keeping::Keeper,
     is_sweep_due: bool,
     is_stopping: bool,
 }
@@ -166,6 +168,7 @@ impl Engine {
             arrivals: Arrivals::default(),
             day_ends_at: Timestamp::MIN,
             trouble: None,
+            keeper: Default::default(),
             is_sweep_due: false,
             is_stopping: false,
             home,
@@ -300,7 +303,13 @@ impl Engine {
     }
 
     fn find<R: Record>(&self, id: R::Id) -> Result<R> {
-        self.store.get(id)?.ok_or_else(|| Error::Refused(format!("there is no {id} among the {}", R::TABLE)))
+        match self.store.get(id)? {
+            Some(record) => Ok(record),
+            None if (1..self.store.next_id::<R>()?.number()).contains(&id.number()) => {
+                refuse!("{id} is no longer kept: it was forgotten, or dropped as old history")
+            }
+            None => refuse!("there is no {id} among the {}", R::TABLE),
+        }
     }
 
     fn procedure(&self, name: &ProcedureName) -> Result<&Procedure> {

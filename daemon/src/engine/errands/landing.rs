@@ -50,6 +50,7 @@ impl Engine {
             .iter()
             .map(Effect::reversed)
             .collect();
+        self.refuse_late_undo(&task, &effects)?;
         let conflicts = landing::conflicts(&self.host, &effects);
         if !conflicts.is_empty() {
             refuse!("nothing was undone, because {}", list(conflicts));
