@@ -105,6 +105,54 @@ fn a_run_that_only_printed_a_granted_file_goes_too() {
     assert_mentions(world.ok(&["forget", "notes"]), "A version of a procedure holds it");
 }
 
+/// Has an errand run `copy` on a new file, for words that name it.
+fn with_errand() -> World {
+    let world = with_copier("");
+    let step = serde_json::json!({
+        "id": "go", "specialist": "procedure", "procedure": "copy", "file": "~/in/letter", "instruction": "copy it",
+        "grants": {}, "seconds": 30, "after": [], "check": "reported", "fallback": "stop",
+    });
+    let model = Server::start(move |request| {
+        let call = serde_json::json!({"id": "a", "function": {"name": "delegate", "arguments": {"steps": [step]}}});
+        let message = match request.contains("tool_call_id") {
+            true => serde_json::json!({"content": "Done."}),
+            false => serde_json::json!({"tool_calls": [call]}),
+        };
+        http(
+            200,
+            "content-type: application/json\r\n",
+            &serde_json::json!({"choices": [{"message": message}]}).to_string(),
+        )
+    });
+    world.configure(&format!("[model]\napi = 'openai'\nname = 'scripted'\nurl = {:?}", model.url()));
+    world.write("in/letter", "dear harpsichord");
+    world.json(&["ask", "copy ~/in/letter for aunt Wilhelmina"]);
+    while let Some(approval) = world.inbox("approval").first() {
+        world.json(&["approve", &text(&approval["id"])]);
+    }
+    assert_eq!(column(&world.json(&["tasks"]), "state"), ["done", "done"]);
+    world
+}
+
+#[test]
+fn an_errand_outlives_its_run_and_takes_its_words_with_it() {
+    let world = with_errand();
+    world.ok(&["forget", "t2"]);
+    assert_gone(&world, "harpsichord");
+    assert_mentions(world.ok(&["trace", "t1"]), "Wilhelmina");
+    assert_sound(&world);
+    world.ok(&["forget", "t1"]);
+    assert_gone(&world, "ilhelmina");
+    assert_sound(&world);
+
+    for what in ["t1", "in/letter"] {
+        let world = with_errand();
+        assert_eq!(world.json(&["forget", what])["tasks"], serde_json::json!(["t1", "t2"]));
+        ["harpsichord", "ilhelmina", "in/letter"].iter().for_each(|marker| assert_gone(&world, marker));
+        world.ok(&["today"]);
+    }
+}
+
 #[test]
 fn open_work_is_refused_with_the_way_out() {
     let world = World::new();
