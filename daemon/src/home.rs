@@ -1,7 +1,7 @@
 use std::{
-    fs::{self, DirBuilder},
+    fs::{self, DirBuilder, Permissions},
     io::Read,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -41,6 +41,10 @@ impl Home {
         };
         for private in [folder.join("procedures"), state.join("spool"), state.join("stages")] {
             DirBuilder::new().recursive(true).mode(0o700).create(&private).trying_on("create", &private)?;
+        }
+        // The folder may be older than Daylily, or come from a backup. If it stays open to others, `doctor` says so.
+        if state.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0) {
+            let _ = fs::set_permissions(&state, Permissions::from_mode(0o700));
         }
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let home = Self { user: real(xdg.home_dir()), folder: real(&folder), state: real(&state), usual };
