@@ -94,6 +94,12 @@ impl Store {
         Ok(Self { connection, path: path.to_owned(), identity: identity_of(path) })
     }
 
+    /// The first damage that SQLite finds in the file.
+    pub fn damage(&self) -> Result<Option<String>> {
+        let found: String = self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        Ok((found != "ok").then_some(found))
+    }
+
     pub fn begin(&self) -> Result<()> {
         Ok(self.connection.execute_batch("BEGIN IMMEDIATE")?)
     }
