@@ -1,0 +1,60 @@
+//! Whether the user will hear of anything. Nothing is sent.
+
+use std::path::Path;
+
+use daylily_core::{
+    config::{Channel, Medium},
+    words::count,
+};
+use daylily_executors::{Host, requires::find_command, sandbox::Leash};
+
+use super::{Patient, reach::lacking};
+use crate::api::Check;
+
+const TOPIC: &str = "notices";
+const DESKTOP_PROGRAMS: [&str; 3] = ["notify-send", "gdbus", "busctl"];
+
+pub fn examine(patient: &Patient, host: &Host, leash: &Leash) -> Vec<Check> {
+    let mut checks: Vec<_> = host.config.notify.iter().map(|channel| readiness(channel, host, leash)).collect();
+    if checks.is_empty() {
+        checks.push(
+            Check::gap(TOPIC, "they go nowhere, so you see them only in `daylily status`").fixed_by(
+                "Add this to config.toml, or use ntfy, a webhook or a command:\n[[notify]]\nby = \"desktop\"",
+            ),
+        );
+    }
+    checks.extend(
+        patient.undelivered.iter().map(|problem| {
+            Check::problem(TOPIC, problem).fixed_by("Mend the receiver, or its settings in config.toml.")
+        }),
+    );
+    if patient.given_up > 0 {
+        let finding = format!("{} could not be delivered within a week", count(patient.given_up, "notice"));
+        checks.push(Check::gap(TOPIC, finding).fixed_by("Read them with `daylily notices`."));
+    }
+    checks
+}
+
+fn readiness(channel: &Channel, host: &Host, leash: &Leash) -> Check {
+    let lack = match channel.by {
+        Medium::Desktop => desktop_lack(host),
+        _ => channel.secret().and_then(|secret| lacking(TOPIC, &channel.label(), &secret, host, leash)),
+    };
+    lack.unwrap_or_else(|| Check::ok(TOPIC, format!("they go to {}", channel.label())))
+}
+
+fn desktop_lack(host: &Host) -> Option<Check> {
+    if DESKTOP_PROGRAMS.iter().all(|program| find_command(program, host.search_path()).is_none()) {
+        return Some(
+            Check::problem(TOPIC, "notify-send is not on the PATH, so none reaches the desktop")
+                .fixed_by("Install libnotify-bin (Debian, Ubuntu) or libnotify."),
+        );
+    }
+    let variable = |name| host.environment.get(name).filter(|value| !value.is_empty());
+    let has_bus = variable("DBUS_SESSION_BUS_ADDRESS").is_some()
+        || variable("XDG_RUNTIME_DIR").is_some_and(|folder| Path::new(folder).join("bus").exists());
+    (!has_bus).then(|| {
+        Check::gap(TOPIC, "Daylily has no session bus, which the desktop's notices need")
+            .fixed_by("Start it from your desktop session, or with `daylily service install`.")
+    })
+}

@@ -1,0 +1,64 @@
+//! Models, services and MCP servers, with their secrets. None of them is called.
+
+use daylily_core::{
+    config::{McpServer, SecretSource},
+    procedure::Procedure,
+};
+use daylily_executors::{Host, requires::find_command, sandbox::Leash, secrets::Secret};
+
+use crate::api::Check;
+
+pub fn examine(procedures: &[Procedure], host: &Host, leash: &Leash) -> Vec<Check> {
+    let (config, mut checks) = (&host.config, Vec::new());
+    if config.model.is_none() {
+        checks.push(
+            Check::gap("model", "none is set, so there is no `ask`, and repairs are the built-in ones")
+                .fixed_by("Choose one with `daylily model set`."),
+        );
+    }
+    for model in config.model.iter().flat_map(|model| model.with_alternatives()) {
+        let lack = model.key().and_then(|key| lacking("model", &model.name, &key, host, leash));
+        let key = if model.key().is_some() { "has its key" } else { "is set" };
+        let finding = format!("{} at {} {key}; `daylily model test` calls it", model.name, model.url);
+        checks.push(lack.unwrap_or_else(|| Check::ok("model", finding)));
+    }
+    for (name, service) in &config.services {
+        let lack = service.secret().and_then(|secret| lacking("service", name, &secret, host, leash));
+        checks.push(lack.unwrap_or_else(|| Check::ok("service", format!("{name} is {}", service.url))));
+    }
+    for (name, server) in &config.mcp {
+        checks.push(program_of(name, server, host));
+        checks.extend(server.secrets.values().filter_map(|secret| lacking("mcp", name, secret, host, leash)));
+    }
+    for procedure in procedures {
+        let secrets = procedure.manifest().secrets.values();
+        checks.extend(secrets.filter_map(|secret| lacking("procedure", procedure.name.as_str(), secret, host, leash)));
+    }
+    checks
+}
+
+/// The problem, if the secret cannot be had.
+pub fn lacking(topic: &str, owner: &str, source: &SecretSource, host: &Host, leash: &Leash) -> Option<Check> {
+    let error = Secret::fetch(source, host, leash).err()?;
+    Some(Check::problem(topic, format!("{owner}: {error}")).fixed_by(match source {
+        SecretSource::Env(name) => {
+            format!("Export {name} and start Daylily again. For the service, see `daylily service status`.")
+        }
+        SecretSource::File(path) => format!("Put the secret on the first line of {path}, with mode 600."),
+        SecretSource::Command(_) => "Make its command print the secret without asking for anything.".to_owned(),
+    }))
+}
+
+fn program_of(name: &str, server: &McpServer, host: &Host) -> Check {
+    let program = server.command.first().map_or("", String::as_str);
+    // A server starts in the user's home, so that is where a relative path begins.
+    let found = match program.contains('/') {
+        true => find_command(&host.home.join(program).to_string_lossy(), "/"),
+        false => find_command(program, server.env.get("PATH").map_or(host.search_path(), String::as_str)),
+    };
+    match found {
+        Some(path) => Check::ok("mcp", format!("{name} is {}", host.short(path))),
+        None => Check::problem("mcp", format!("{name}: the program {program} was not found"))
+            .fixed_by(format!("Install it, or give its whole path in [mcp.{name}] command.")),
+    }
+}
