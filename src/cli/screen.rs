@@ -8,7 +8,10 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
-use daylily_core::{files::abbreviate, words::visible};
+use daylily_core::{
+    files::abbreviate,
+    words::{shorten, visible},
+};
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 
@@ -23,11 +26,32 @@ pub struct Screen {
     text: String,
     zone: TimeZone,
     home: PathBuf,
+    /// Longer lines are cut.
+    columns: usize,
 }
 
 impl Screen {
     pub fn new(zone: TimeZone, home: PathBuf) -> Self {
-        Self { text: String::new(), zone, home }
+        Self { text: String::new(), zone, home, columns: usize::MAX }
+    }
+
+    /// From here on no line wraps, if the output is a terminal.
+    pub fn cut_to_terminal(&mut self) {
+        if let Ok(size) = rustix::termios::tcgetwinsize(io::stdout()) {
+            self.columns = if size.ws_col == 0 { 80 } else { size.ws_col.into() };
+        }
+    }
+
+    pub fn fits(&self, indent: usize, line: &str) -> bool {
+        indent + line.chars().count() <= self.columns
+    }
+
+    pub fn height(&self) -> usize {
+        self.text.lines().count()
+    }
+
+    fn cut(&self, indent: usize, line: &str) -> String {
+        if self.fits(indent, line) { line.to_owned() } else { shorten(line, self.columns.saturating_sub(indent + 1)) }
     }
 
     pub fn line(&mut self, text: impl Display) {
@@ -37,7 +61,8 @@ impl Screen {
     /// Every line of `text` is indented, so none can pose as one of Daylily's own.
     pub fn styled(&mut self, style: Style, indent: usize, text: impl Display) {
         for line in text.to_string().lines() {
-            let _ = writeln!(self.text, "{:indent$}{style}{}{style:#}", "", visible(line));
+            let line = self.cut(indent, &visible(line));
+            let _ = writeln!(self.text, "{:indent$}{style}{line}{style:#}", "");
         }
     }
 
@@ -68,10 +93,13 @@ impl Screen {
         let widths: [usize; N] =
             std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
         for row in rows {
-            let mut line = " ".repeat(indent);
+            let (mut line, mut column) = (" ".repeat(indent), indent);
             for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
                 let (style, padding) = (style_of(cell), width - cell.chars().count() + 2);
-                let _ = write!(line, "{style}{cell}{style:#}{:padding$}", "");
+                if column < self.columns {
+                    let _ = write!(line, "{style}{}{style:#}{:padding$}", self.cut(column, cell), "");
+                }
+                column += width + 2;
             }
             let _ = writeln!(self.text, "{}", line.trim_end());
         }
@@ -92,6 +120,17 @@ impl Screen {
 
     pub fn time(&self, time: Timestamp) -> String {
         time.to_zoned_datetime(self.zone.clone()).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    }
+
+    /// Without what it has in common with `now`.
+    pub fn time_near(&self, time: Timestamp, now: Timestamp) -> String {
+        let [time, now] = [time, now].map(|time| time.to_zoned_datetime(self.zone.clone()));
+        let format = match (time.date() == now.date(), time.year() == now.year()) {
+            (true, _) => "%H:%M",
+            (_, true) => "%b %-d %H:%M",
+            _ => "%Y-%m-%d %H:%M",
+        };
+        time.strftime(format).to_string()
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> String {
