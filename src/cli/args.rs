@@ -36,7 +36,11 @@ pub enum Command {
     /// Open the page in your browser
     Open,
     /// Show what is running, and what needs you
-    Status,
+    Status {
+        /// Leave nothing out to fit the screen
+        #[arg(long)]
+        all: bool,
+    },
     /// Show what the sandbox enforces here, and what is wrong with the set-up
     Doctor,
 

@@ -136,7 +136,18 @@ impl Session {
     }
 
     fn examine(&mut self, request: Request) -> Result<bool> {
-        let checks = self.fetch(request, |screen, checks: &Vec<Check>| show::checks(screen, checks))?;
+        let checks: Vec<Check> = self.client.call(request)?;
+        self.judge(&checks)
+    }
+
+    fn doctor(&mut self) -> Result<bool> {
+        let mut checks: Vec<Check> = self.client.call(Request::Doctor)?;
+        checks.extend(service::checks(self));
+        self.judge(&checks)
+    }
+
+    fn judge(&self, checks: &[Check]) -> Result<bool> {
+        self.present(checks, show::checks)?;
         Ok(checks.iter().all(|check| check.severity != Severity::Problem))
     }
 
@@ -154,8 +165,8 @@ impl Session {
                 unreachable!("these need no session")
             }
             Command::Start => start::run(self),
-            Command::Status => self.ask(Request::Status, show::status),
-            Command::Doctor => self.examine(Request::Doctor),
+            Command::Status { all } => self.ask(Request::Status, if all { show::whole_status } else { show::status }),
+            Command::Doctor => self.doctor(),
 
             Command::Resume => self.ask(Request::Resume, show::done),
             Command::Ask(question) => ask::once(self, question.text.join(" "), &question.reach),

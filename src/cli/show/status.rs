@@ -1,111 +1,33 @@
-use daylily_core::words::{count, excerpt, list};
-use daylily_daemon::api::{Audit, Check, Notice, Severity, Status, StoredSignal};
+use daylily_core::words::excerpt;
+use daylily_daemon::api::{Audit, Check, Notice, Severity, StoredSignal};
+use jiff::Timestamp;
 
-use crate::cli::screen::{BAD, BOLD, DIM, PLAIN, Screen};
+use crate::cli::screen::{BAD, BOLD, Screen};
 
-pub fn status(screen: &mut Screen, status: &Status) {
-    let needs = match status.waiting.len() + status.problems.len() {
-        0 => "Nothing needs you.".to_owned(),
-        1 => "1 thing needs you.".to_owned(),
-        many => format!("{many} things need you."),
-    };
-    match status.pid {
-        Some(pid) => screen.styled(BOLD, 0, format!("Daylily is running (process {pid}). {needs}")),
-        None => screen.styled(
-            BOLD,
-            0,
-            format!("Daylily is not running, so nothing is watched or scheduled; `daylily start` starts it. {needs}"),
-        ),
-    }
-    if let Some(time) = status.halted_since {
-        screen.styled(
-            BAD,
-            2,
-            format!("It has been halted since {}, and runs nothing; `daylily resume` releases it.", screen.time(time)),
-        );
-    }
-    let gauges: Vec<_> =
-        status.gauges.iter().map(|gauge| format!("{} {:.0}{}", gauge.name, gauge.percent, gauge.unit)).collect();
-    screen.styled(PLAIN, 2, gauges.join(", "));
-    if !status.watching.is_empty() && status.running {
-        screen.styled(PLAIN, 2, format!("watching {}", list(&status.watching)));
-    }
-    status.page.iter().for_each(|page| screen.styled(DIM, 2, page));
-
-    screen.section("Problems", BAD, &status.problems);
-    if !status.waiting.is_empty() {
-        screen.heading("Waiting for you");
-        super::review::inbox_rows(screen, 2, &status.waiting);
-    }
-    procedures(screen, status);
-    let under_way = status.open_tasks.iter().map(|task| {
-        let reason = task.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-        format!("{}  {}  {}{reason}", task.id, task.state, task.objective)
-    });
-    screen.section("Under way", PLAIN, under_way);
-    screen.section(
-        "Jobs that cron runs",
-        PLAIN,
-        status.jobs.iter().map(|job| format!("{}  {}", job.name, job.schedule)),
-    );
-    let watched = status.watched_jobs.iter().map(|job| match (job.running_since, &job.last_end) {
-        (Some(time), _) => format!("{}  running since {}", job.name, screen.time(time)),
-        (None, Some((time, how))) => format!("{}  {}  {how}", job.name, screen.time(*time)),
-        (None, None) => job.name.clone(),
-    });
-    screen.section("Watched jobs", PLAIN, watched.collect::<Vec<_>>());
-    if !status.notices.is_empty() {
-        screen.heading("Notices of the last day");
-        notice_rows(screen, 2, &status.notices[status.notices.len().saturating_sub(5)..]);
-    }
-    let day = &status.day;
-    screen.heading(day.date.strftime("Today, %A %Y-%m-%d"));
-    screen.styled(
-        PLAIN,
-        2,
-        format!("began with {}; {} since", count(day.brief.len(), "preference"), count(day.notes_today, "note")),
-    );
-    status.spending.iter().for_each(|spending| screen.styled(PLAIN, 2, format!("used {spending}")));
-    day.last_night.iter().flat_map(super::day::night_lines).for_each(|line| screen.styled(PLAIN, 2, line));
-}
-
-fn procedures(screen: &mut Screen, status: &Status) {
-    screen.heading("Procedures");
-    let mut rows = Vec::new();
-    for procedure in &status.procedures {
-        let last = procedure.last_run.as_ref();
-        rows.push([
-            procedure.name.to_string(),
-            procedure.version.map(|number| format!("v{number}")).unwrap_or_default(),
-            procedure.triggers.clone(),
-            last.map(|task| task.state.clone()).unwrap_or_default(),
-            last.map(|task| format!("{} {}", task.id, screen.time(task.created_at))).unwrap_or_default(),
-            procedure.next_run.map(|time| format!("next {}", screen.time(time))).unwrap_or_default(),
-        ]);
-    }
-    screen.table(2, rows);
-    for procedure in &status.procedures {
-        procedure.remarks.iter().for_each(|remark| screen.styled(DIM, 2, format!("{}: {remark}", procedure.name)));
-    }
-    if status.procedures.is_empty() {
-        screen.styled(PLAIN, 2, "None yet. Try `daylily add NAME SCRIPT`, or `daylily add --example cleanup`.");
-    }
-}
-
+/// Each fix stands under its finding.
 pub fn checks(screen: &mut Screen, checks: &[Check]) {
-    let word = |severity| match severity {
-        Severity::Ok => "ok",
-        Severity::Gap => "gap",
-        Severity::Problem => "problem",
-    };
-    screen.table(
-        0,
-        checks.iter().map(|check| [word(check.severity).to_owned(), check.topic.clone(), excerpt(&check.finding, 400)]),
-    );
-    screen.section("To mend", PLAIN, checks.iter().filter_map(|check| check.fix.as_ref()));
+    let width = checks.iter().map(|check| check.topic.chars().count()).max().unwrap_or(0);
+    for Check { severity, topic, finding, fix } in checks {
+        let word = match severity {
+            Severity::Ok => "ok",
+            Severity::Gap => "gap",
+            Severity::Problem => "problem",
+        };
+        let indent = "problem".len() - word.len();
+        let rest = format!("{:indent$}{topic:width$}  {}", "", excerpt(finding, 400));
+        screen.table(0, [[word.to_owned(), rest]]);
+        fix.iter().for_each(|fix| screen.styled(BOLD, "problem".len() + width + 6, fix));
+    }
 }
 
 pub fn signals(screen: &mut Screen, signals: &[StoredSignal]) {
+    signal_rows(screen, signals);
+    if signals.is_empty() {
+        screen.line("No signal yet. Try `daylily exec -- false`, or add a [[watch]] or a [[log]] to config.toml.");
+    }
+}
+
+pub fn signal_rows(screen: &mut Screen, signals: &[StoredSignal]) {
     let rows = signals.iter().map(|StoredSignal { signal, count, .. }| {
         let said = signal
             .value
@@ -115,19 +37,17 @@ pub fn signals(screen: &mut Screen, signals: &[StoredSignal]) {
         [screen.time(signal.time), signal.kind.to_string(), repeats, excerpt(&screen.path(&signal.subject), 60), said]
     });
     screen.table(0, rows.collect::<Vec<_>>());
-    if signals.is_empty() {
-        screen.line("No signal yet. Try `daylily exec -- false`, or add a [[watch]] or a [[log]] to config.toml.");
-    }
 }
 
 pub fn notices(screen: &mut Screen, notices: &[Notice]) {
-    notice_rows(screen, 0, notices);
+    notice_rows(screen, 0, notices, None);
     if notices.is_empty() {
         screen.line("No notice yet.");
     }
 }
 
-fn notice_rows(screen: &mut Screen, indent: usize, notices: &[Notice]) {
+/// With `now`, times are short.
+pub(super) fn notice_rows(screen: &mut Screen, indent: usize, notices: &[Notice], now: Option<Timestamp>) {
     let rows = notices.iter().map(|notice| {
         let fate = match (notice.is_muted, notice.undelivered.is_empty()) {
             (true, _) => " (muted)",
@@ -135,7 +55,8 @@ fn notice_rows(screen: &mut Screen, indent: usize, notices: &[Notice]) {
             (_, false) => " (not delivered yet)",
             _ => "",
         };
-        [screen.time(notice.time), excerpt(&screen.path(&notice.subject), 32), format!("{}{fate}", notice.text)]
+        let time = now.map_or_else(|| screen.time(notice.time), |now| screen.time_near(notice.time, now));
+        [time, excerpt(&screen.path(&notice.subject), 32), format!("{}{fate}", notice.text)]
     });
     screen.table(indent, rows.collect::<Vec<_>>());
 }

@@ -1,7 +1,0 @@
-use anyhow::Result;
-
-use super::Session;
-
-pub fn crontab(_: &mut Session) -> Result<bool> {
-    Ok(false)
-}

@@ -1,0 +1,205 @@
+//! `daylily status`: whether all is well and what needs the user, on one screen however much there is.
+
+use daylily_core::words::{count, list};
+use daylily_daemon::api::{ProcedureStatus, Status};
+
+use super::{day::night_lines, review::inbox_rows, status::notice_rows};
+use crate::cli::screen::{BAD, BOLD, DIM, PLAIN, Screen};
+
+/// The 24th is the prompt's.
+const LINES: usize = 23;
+/// The first sections get this many rows each before the others get any.
+const ROWS_OF_URGENT: usize = 3;
+const URGENT_SECTIONS: usize = 2;
+const EVERYTHING: &str = "daylily status --all";
+
+/// Draws that many of a section's rows.
+type Draw<'a> = Box<dyn Fn(&mut Screen, usize) + 'a>;
+
+struct Section<'a> {
+    title: String,
+    rows: usize,
+    /// The status holds only some of them, so how many are left out is not known.
+    is_sample: bool,
+    /// The command that shows every row.
+    fuller: &'static str,
+    draw: Draw<'a>,
+}
+
+pub fn status(screen: &mut Screen, status: &Status) {
+    screen.cut_to_terminal();
+    lay_out(screen, status, LINES);
+}
+
+pub fn whole_status(screen: &mut Screen, status: &Status) {
+    lay_out(screen, status, usize::MAX);
+}
+
+fn lay_out(screen: &mut Screen, status: &Status, lines: usize) {
+    head(screen, status);
+    let sections = sections(screen, status);
+    let headings = sections.iter().filter(|section| section.rows > 0).count();
+    let room = lines.saturating_sub(screen.height() + headings);
+    let has_gaps = sections.iter().map(|section| section.rows).sum::<usize>() + headings <= room;
+    for (section, shown) in sections.iter().zip(share(room, &sections)).filter(|(section, _)| section.rows > 0) {
+        if has_gaps {
+            screen.gap();
+        }
+        let Section { title, rows, is_sample, fuller, draw } = section;
+        let more = match shown {
+            _ if shown == *rows => String::new(),
+            0 => format!(": see `{fuller}`"),
+            _ if *is_sample => format!(": more in `{fuller}`"),
+            _ => format!(": {} more in `{fuller}`", rows - shown),
+        };
+        screen.styled(BOLD, 0, format!("{title}{more}"));
+        draw(screen, shown);
+    }
+}
+
+/// Deals out rows in turn.
+fn share(mut room: usize, sections: &[Section<'_>]) -> Vec<usize> {
+    let mut shown = vec![0; sections.len()];
+    let rounds = sections.iter().map(|section| section.rows).max().unwrap_or(0);
+    let urgent = (0..ROWS_OF_URGENT).flat_map(|_| 0..URGENT_SECTIONS);
+    for place in urgent.chain((0..rounds).flat_map(|_| 0..sections.len())) {
+        if room > 0 && shown[place] < sections[place].rows {
+            shown[place] += 1;
+            room -= 1;
+        }
+    }
+    shown
+}
+
+fn head(screen: &mut Screen, status: &Status) {
+    let needs = match status.waiting.len() + status.problems.len() {
+        0 => "Nothing needs you.".to_owned(),
+        1 => "1 thing needs you.".to_owned(),
+        many => format!("{many} things need you."),
+    };
+    match status.pid {
+        Some(pid) => screen.styled(BOLD, 0, format!("Daylily is running (process {pid}). {needs}")),
+        None => {
+            screen.styled(BOLD, 0, format!("Daylily is not running. {needs}"));
+            screen.styled(PLAIN, 2, "Until `daylily start`, nothing is watched or scheduled.");
+        }
+    }
+    if let Some(time) = status.halted_since {
+        let since = screen.time_near(time, status.now);
+        screen.styled(BAD, 2, format!("It is halted since {since}, and runs nothing until `daylily resume`."));
+    }
+    let gauges: Vec<_> =
+        status.gauges.iter().map(|gauge| format!("{} {:.0}{}", gauge.name, gauge.percent, gauge.unit)).collect();
+    screen.styled(PLAIN, 2, gauges.join(", "));
+    if !status.watching.is_empty() && status.running {
+        screen.styled(PLAIN, 2, format!("watching {}", list(&status.watching)));
+    }
+    // An address that is cut short is of no use.
+    status.page.iter().for_each(|page| {
+        screen.styled(DIM, 2, if screen.fits(2, page) { page } else { "`daylily open` opens the page" })
+    });
+}
+
+/// The most urgent first.
+fn sections<'a>(screen: &Screen, status: &'a Status) -> Vec<Section<'a>> {
+    let time = |time| screen.time_near(time, status.now);
+    let remarks =
+        status.procedures.iter().flat_map(|it| it.remarks.iter().map(|remark| format!("{}: {remark}", it.name)));
+    let under_way = status.open_tasks.iter().map(|task| {
+        let reason = task.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        format!("{}  {}  {}{reason}", task.id, task.state, task.objective)
+    });
+    let watched = status.watched_jobs.iter().map(|job| match (job.running_since, &job.last_end) {
+        (Some(since), _) => format!("{}  running since {}", job.name, time(since)),
+        (None, Some((end, how))) => format!("{}  {}  {how}", job.name, time(*end)),
+        (None, None) => job.name.clone(),
+    });
+    let day = &status.day;
+    let began =
+        format!("began with {}; {} since", count(day.brief.len(), "preference"), count(day.notes_today, "note"));
+    let today = status.spending.iter().map(|spending| format!("used {spending}")).chain([began]);
+    vec![
+        text("Problems", BAD, "daylily doctor", status.problems.iter().cloned()),
+        Section {
+            title: "Waiting for you".to_owned(),
+            rows: status.waiting.len(),
+            is_sample: false,
+            fuller: "daylily review",
+            draw: Box::new(|screen, shown| inbox_rows(screen, 2, &status.waiting[..shown])),
+        },
+        procedures(screen, status),
+        text("Remarks", DIM, EVERYTHING, remarks),
+        Section { is_sample: true, ..text("Under way", PLAIN, "daylily tasks", under_way) },
+        text(
+            "Jobs that cron runs",
+            PLAIN,
+            EVERYTHING,
+            status.jobs.iter().map(|job| format!("{}  {}", job.name, job.schedule)),
+        ),
+        text("Watched jobs", PLAIN, EVERYTHING, watched),
+        Section {
+            title: "Latest notices".to_owned(),
+            rows: status.notices.len(),
+            is_sample: true,
+            fuller: "daylily notices",
+            draw: Box::new(|screen, shown| {
+                notice_rows(screen, 2, &status.notices[status.notices.len() - shown..], Some(status.now))
+            }),
+        },
+        text(
+            &day.date.strftime("Today, %A %Y-%m-%d").to_string(),
+            PLAIN,
+            EVERYTHING,
+            today.chain(day.last_night.iter().flat_map(night_lines)),
+        ),
+    ]
+}
+
+fn text(
+    title: &str,
+    style: anstyle::Style,
+    fuller: &'static str,
+    rows: impl Iterator<Item = String>,
+) -> Section<'static> {
+    let rows: Vec<_> = rows.map(|row| row.replace('\n', " ")).collect();
+    Section {
+        title: title.to_owned(),
+        rows: rows.len(),
+        is_sample: false,
+        fuller,
+        draw: Box::new(move |screen, shown| rows[..shown].iter().for_each(|row| screen.styled(style, 2, row))),
+    }
+}
+
+/// Those whose last run failed come first.
+fn procedures(screen: &Screen, status: &Status) -> Section<'static> {
+    if status.procedures.is_empty() {
+        let tip = "None yet. Try `daylily add NAME SCRIPT`, or `daylily add --example cleanup`.".to_owned();
+        return text("Procedures", PLAIN, "daylily add --help", [tip].into_iter());
+    }
+    let has_failed = |it: &&ProcedureStatus| it.last_run.as_ref().is_some_and(|task| task.state == "failed");
+    let (failed, others): (Vec<_>, Vec<_>) = status.procedures.iter().partition(has_failed);
+    let time = |time| screen.time_near(time, status.now);
+    let rows = failed.iter().chain(&others).map(|procedure| {
+        let last = procedure.last_run.as_ref();
+        [
+            procedure.name.to_string(),
+            procedure.version.map(|number| format!("v{number}")).unwrap_or_default(),
+            last.map(|task| task.state.clone()).unwrap_or_default(),
+            last.map(|task| format!("{} {}", task.id, time(task.created_at))).unwrap_or_default(),
+            procedure.next_run.map(|next| format!("next {}", time(next))).unwrap_or_default(),
+            procedure.triggers.clone(),
+        ]
+    });
+    let rows: Vec<_> = rows.collect();
+    Section {
+        title: match failed.len() {
+            0 => "Procedures".to_owned(),
+            failed => format!("Procedures ({failed} of {} failed last time)", rows.len()),
+        },
+        rows: rows.len(),
+        is_sample: false,
+        fuller: EVERYTHING,
+        draw: Box::new(move |screen, shown| screen.table(2, rows[..shown].iter().cloned())),
+    }
+}
