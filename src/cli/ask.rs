@@ -9,10 +9,7 @@ use daylily_core::{
     id::{ReviewId, TaskId},
     words::visible,
 };
-use daylily_daemon::{
-    Client,
-    api::{Answer, Progress, Request, RunReport},
-};
+use daylily_daemon::api::{Answer, Progress, Request, RunReport};
 use rustyline::{DefaultEditor, error::ReadlineError};
 
 use super::{
@@ -51,8 +48,7 @@ pub fn chat(session: &mut Session, reach: &args::Reach) -> Result<bool> {
             Err(error) if is_interactive && session.config.model.is_some() => screen::complain(&format!("{error:#}")),
             Err(error) => return Err(error),
         }
-        // An engine of this command's own must not hold the home while the user thinks.
-        session.client = Client::new(session.home().clone());
+        session.client.let_go();
     }
 }
 

@@ -7,10 +7,7 @@ use daylily_core::{
     id::ReviewId,
     review::{Decision, Verdict},
 };
-use daylily_daemon::{
-    Client,
-    api::{Done, Request, ReviewItem, ReviewKind},
-};
+use daylily_daemon::api::{Done, Request, ReviewItem, ReviewKind};
 
 use super::{
     Session, ask,
@@ -49,7 +46,7 @@ pub fn step_through(session: &mut Session, mut waiting: VecDeque<ReviewId>) -> R
         if item.state != Decision::Pending {
             continue;
         }
-        session.client = Client::new(session.home().clone());
+        session.client.let_go();
         let mut screen = session.screen();
         screen.gap();
         show::item_without_hint(&mut screen, &item);

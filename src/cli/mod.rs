@@ -14,6 +14,7 @@ mod import;
 mod model;
 mod open;
 mod prefs;
+mod progress;
 mod run;
 mod scan;
 mod screen;
@@ -29,13 +30,14 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use daylily_core::id::ReviewId;
 use daylily_daemon::{
-    Client, Error, Home,
+    Error, Home,
     api::{Audit, CaseChange, Check, Request, ReviewItem, Severity, Steer, StepEnd, TryReport},
 };
 use serde::{Serialize, de::DeserializeOwned};
 
 use self::{
     args::{Cli, Command, Import},
+    progress::TimedClient,
     screen::Screen,
 };
 
@@ -58,7 +60,7 @@ pub fn main() -> ExitCode {
         Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
         // A mistake in config.toml must not disable the kill switch.
         Command::Halt => Home::open().map_err(Into::into).and_then(|home| {
-            Session { config: Default::default(), client: Client::new(home), json }.ask(Request::Halt, show::done)
+            Session { config: Default::default(), client: TimedClient::new(home), json }.ask(Request::Halt, show::done)
         }),
         // Nor may it bar the way back to a backup.
         Command::Upkeep(action @ upkeep::Upkeep::Restore { .. }) => Home::open().map_err(Into::into).and_then(|home| {
@@ -82,7 +84,7 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
 
 /// One command's way to the engine and to the user.
 struct Session {
-    client: Client,
+    client: TimedClient,
     config: daylily_core::config::Config,
     json: bool,
 }
@@ -90,7 +92,7 @@ struct Session {
 impl Session {
     fn open(json: bool) -> Result<Self> {
         let home = Home::open()?;
-        Ok(Self { config: home.config()?, client: Client::new(home), json })
+        Ok(Self { config: home.config()?, client: TimedClient::new(home), json })
     }
 
     fn home(&self) -> &Home {
