@@ -9,7 +9,7 @@ use daylily_core::{
 use daylily_signal_schema::SignalKind;
 use jiff::civil::Date;
 
-use super::examples::Example;
+use super::{examples::Example, ids};
 
 /// A personal background agent. It runs your scripts in a sandbox, notices when they or the machine drift, proves a
 /// fix on past runs, and asks you.
@@ -54,6 +54,8 @@ pub enum Command {
     /// Talk to the day's coordinator
     Chat(Reach),
     /// Show what the day's coordinator starts from, or search earlier days
+    #[command(after_help = "Example:
+  daylily today --search dentist")]
     Today {
         /// Find past exchanges that hold these words
         #[arg(long, num_args = 1.., value_name = "WORDS")]
@@ -71,9 +73,16 @@ pub enum Command {
     /// Make a procedure from a script, a command or an example
     Add(Box<Add>),
     /// Run a procedure's live version, and wait
+    #[command(after_help = "Examples:
+  daylily run tidy --dry-run
+  daylily run import --file ~/Downloads/bank-03.csv
+  daylily run import --existing --yes")]
     Run(Run),
     /// Take back a run's changes to files
-    Undo { task: TaskId },
+    Undo {
+        #[arg(value_parser = ids::task)]
+        task: TaskId,
+    },
     /// Show a procedure's coming run times
     Schedule {
         name: ProcedureName,
@@ -81,6 +90,8 @@ pub enum Command {
         next: u16,
     },
     /// Switch a procedure's triggers off
+    #[command(after_help = "Example:
+  daylily disable backup --until 2027-03-14")]
     Disable {
         name: ProcedureName,
         /// The day on which it is on again, like 2027-03-14
@@ -96,9 +107,19 @@ pub enum Command {
     Import(Import),
 
     /// List what waits for you, or show one item in full
-    Review { id: Option<ReviewId> },
+    #[command(after_help = "Examples:
+  daylily review       on a terminal, steps through all that waits
+  daylily review p3    shows the reason, the diff and the replay")]
+    Review {
+        #[arg(value_parser = ids::review)]
+        id: Option<ReviewId>,
+    },
     /// Say yes to an item; for an incident, run what it kept from being done
+    #[command(after_help = "Examples:
+  daylily approve p3
+  daylily approve a1 --only fetch,summarise")]
     Approve {
+        #[arg(value_parser = ids::review)]
         id: ReviewId,
         /// Approve although past runs would have come out differently
         #[arg(long)]
@@ -109,7 +130,11 @@ pub enum Command {
     },
     /// Say no to an item, or dismiss an incident
     #[command(visible_alias = "dismiss")]
+    #[command(after_help = "Examples:
+  daylily reject a1 --reason 'leave the photos where they are'
+  daylily dismiss i2")]
     Reject {
+        #[arg(value_parser = ids::review)]
         id: ReviewId,
         /// Why. A plan then goes back to the coordinator
         #[arg(long)]
@@ -123,13 +148,17 @@ pub enum Command {
         again: bool,
     },
     /// Rerun one past run against a procedure's folder, changing and sending nothing
+    #[command(after_help = "Example:
+  daylily try import --case t12")]
     Try {
         name: ProcedureName,
         /// By default the latest failure
-        #[arg(long)]
+        #[arg(long, value_parser = ids::task)]
         case: Option<TaskId>,
     },
     /// List, pin or drop the past runs that changes are replayed on
+    #[command(after_help = "Example:
+  daylily cases import --pin t12")]
     Cases(Cases),
     /// Make a procedure's previous version live again
     Rollback { name: ProcedureName },
@@ -142,8 +171,14 @@ pub enum Command {
     #[command(subcommand)]
     Task(Task),
     /// Show a task with its package and every step
-    Trace { task: TaskId },
+    Trace {
+        #[arg(value_parser = ids::task)]
+        task: TaskId,
+    },
     /// List signals
+    #[command(after_help = "Examples:
+  daylily signals --follow
+  daylily signals --follow --json | jq -r .subject")]
     Signals {
         /// Go on printing new ones
         #[arg(long, short)]
@@ -152,6 +187,9 @@ pub enum Command {
     /// List what Daylily and your procedures have told you
     Notices,
     /// Run a command as it is, and note whether it failed
+    #[command(after_help = "Examples:
+  daylily exec -- make test
+  daylily exec --name backup --stall 10m -- restic backup ~")]
     Exec {
         /// The job's name. A named job opens an incident on its first failure
         #[arg(long)]
@@ -169,6 +207,8 @@ pub enum Command {
   daylily hook fish | source      in ~/.config/fish/config.fish")]
     Hook { host: Hook },
     /// Store signals: JSON Lines of {kind, subject, text?, value?, time?} on standard input
+    #[command(after_help = "Example:
+  echo '{\"kind\": \"door.open\", \"subject\": \"shed\"}' | daylily emit")]
     Emit,
     /// Print the JSON Schema of signals
     Schema,
@@ -180,6 +220,9 @@ pub enum Command {
     Audit(Audit),
 
     /// Tell Daylily something that it should keep in mind
+    #[command(after_help = "Examples:
+  daylily tell I prefer 30-minute meetings
+  daylily tell \"Don't notify me between 10pm and 7am\"")]
     Tell {
         /// It is a preference, however it is worded
         #[arg(long)]
@@ -188,6 +231,9 @@ pub enum Command {
         text: Vec<String>,
     },
     /// List the preferences in force
+    #[command(after_help = "Examples:
+  daylily prefs why meetings
+  daylily prefs restore 4")]
     Prefs {
         #[command(subcommand)]
         action: Option<Prefs>,
@@ -201,6 +247,10 @@ pub enum Command {
     /// Serve other agents over MCP, on standard input and output
     Mcp,
     /// Print a shell's completions
+    #[command(after_help = "Examples:
+  daylily completions bash > ~/.local/share/bash-completion/completions/daylily
+  daylily completions zsh > ~/.zfunc/_daylily
+  daylily completions fish > ~/.config/fish/completions/daylily.fish")]
     Completions { shell: clap_complete::Shell },
     #[command(flatten)]
     Upkeep(super::upkeep::Upkeep),
@@ -294,12 +344,12 @@ pub struct Run {
 pub struct Cases {
     pub name: ProcedureName,
     /// Keep this case for good
-    #[arg(long, group = "change", value_name = "CASE")]
+    #[arg(long, group = "change", value_name = "CASE", value_parser = ids::task)]
     pub pin: Option<TaskId>,
-    #[arg(long, group = "change", value_name = "CASE")]
+    #[arg(long, group = "change", value_name = "CASE", value_parser = ids::task)]
     pub unpin: Option<TaskId>,
     /// Never replay this case again
-    #[arg(long, group = "change", value_name = "CASE")]
+    #[arg(long, group = "change", value_name = "CASE", value_parser = ids::task)]
     pub drop: Option<TaskId>,
 }
 
@@ -314,13 +364,25 @@ pub enum Hook {
 #[derive(Subcommand)]
 pub enum Task {
     /// Hold a task after its running steps, with its staged files
-    Pause { task: TaskId },
+    Pause {
+        #[arg(value_parser = ids::task)]
+        task: TaskId,
+    },
     /// Let a paused task go on
-    Resume { task: TaskId },
+    Resume {
+        #[arg(value_parser = ids::task)]
+        task: TaskId,
+    },
     /// End a task now. What it has staged does not land
-    Cancel { task: TaskId },
+    Cancel {
+        #[arg(value_parser = ids::task)]
+        task: TaskId,
+    },
     /// Copy a task with its finished steps, as a paused task of its own
+    #[command(after_help = "Example:
+  daylily task fork t7 --before summarise")]
     Fork {
+        #[arg(value_parser = ids::task)]
         task: TaskId,
         /// Copy it as it was before this step
         #[arg(long, value_name = "STEP")]
@@ -328,6 +390,7 @@ pub enum Task {
     },
     /// Take back a task's steps with their changes to files, and pause it
     Rewind {
+        #[arg(value_parser = ids::task)]
         task: TaskId,
         /// Keep the steps that finished before this one
         #[arg(long, visible_alias = "to", value_name = "STEP")]
@@ -413,13 +476,17 @@ pub enum Prefs {
 pub enum Export {
     /// Each failed step, as JSON Lines
     Failures,
-    /// Crontab lines for the scheduled procedures
+    /// Crontab lines that run the scheduled procedures without Daylily
+    #[command(after_help = "Example:
+  (crontab -l; daylily export crontab) | crontab -")]
     Crontab,
 }
 
 #[derive(Subcommand)]
 pub enum Import {
     /// Learn your crontab's schedules, and print its lines wrapped in `daylily exec`. It is never edited
+    #[command(after_help = "Example:
+  daylily import crontab --adopt backup")]
     Crontab {
         /// By default what `crontab -l` prints; `-` is standard input
         file: Option<PathBuf>,

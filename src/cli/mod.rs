@@ -10,6 +10,7 @@ mod examples;
 mod exec;
 mod export;
 mod hook;
+mod ids;
 mod import;
 mod model;
 mod open;
