@@ -1,58 +1,66 @@
-//! The page: the inbox in a browser, on loopback.
+//! The page: Daylily in a browser, on loopback.
+//!
+//! The `gate` admits a request, and its path names a `place`. Each view is rendered here from the engine's answers, as
+//! any other client would get them. A form posts one of the `actions` to its own place and is redirected back, with
+//! the number under which the result waits in `receipts`. The one script only fetches live parts again, so a page
+//! that nobody looks at costs nothing.
 
-mod page;
+mod actions;
+mod gate;
+mod place;
+mod receipts;
+mod views;
+mod visit;
 
 use std::{
-    net::{Ipv4Addr, SocketAddr, TcpListener},
+    net::{Ipv4Addr, TcpListener},
     sync::Arc,
 };
 
 use anyhow::{Context, Result};
 use axum::{
     Form, Router,
-    extract::{Query, Request as HttpRequest, State},
+    extract::{DefaultBodyLimit, Path, Query, State},
     http::{StatusCode, header},
-    middleware::{self, Next},
-    response::{Html, IntoResponse, Response},
+    middleware,
+    response::{Html, IntoResponse, Redirect, Response},
     routing::get,
 };
-use daylily_core::{files::BlobId, id::ReviewId};
-use daylily_daemon::{
-    Client, Error, Home,
-    api::{Done, Request, Status},
-};
+use daylily_daemon::{Error, Home};
 use serde::Deserialize;
 
-/// No script runs and nothing is fetched, so even text that slipped through as markup could do nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
+use self::{
+    actions::Action,
+    gate::Gate,
+    place::{Part, Place},
+    receipts::Receipts,
+    visit::Visit,
+};
+
+/// The largest preferences.md, twice and percent-encoded.
+const MAX_FORM_BYTES: usize = 8 << 20;
+
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("/page.css", "text/css; charset=utf-8", include_str!("assets/page.css")),
+    ("/page.js", "text/javascript; charset=utf-8", include_str!("assets/page.js")),
+    ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+];
 
 pub struct Page {
     listener: TcpListener,
     gate: Gate,
 }
 
-struct Gate {
-    address: SocketAddr,
-    token: String,
+/// What all requests share.
+struct Site {
+    home: Home,
+    gate: Gate,
+    receipts: Receipts,
 }
 
 #[derive(Deserialize)]
-struct Pass {
-    token: String,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    id: ReviewId,
-    answer: Answer,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Answer {
-    Approve,
-    AcceptChanges,
-    Reject,
+struct Parameters {
+    receipt: Option<u64>,
 }
 
 impl Page {
@@ -65,16 +73,25 @@ impl Page {
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}/?token={}", self.gate.address, self.gate.token)
+        format!("http://{}{}", self.gate.address, self.gate.link(Place::Inbox))
     }
 
     /// On a thread of its own, for as long as the process lives.
     pub fn serve(self, home: Home) -> Result<()> {
-        let routes = Router::new().route(
-            "/",
-            get(|State(home)| answer(home, None)).post(|State(home), Form(choice)| answer(home, Some(choice))),
-        );
-        let app = routes.with_state(home).layer(middleware::from_fn_with_state(Arc::new(self.gate), guard));
+        let site = Arc::new(Site { home, gate: self.gate, receipts: Receipts::default() });
+        let mut routes = Router::new()
+            .route("/", get(show).post(act))
+            .route("/{*path}", get(show).post(act))
+            .route("/live/{*path}", get(show_part));
+        for (path, content_type, content) in ASSETS {
+            // Their addresses hold the token, which is new whenever the binary may be.
+            let headers = [(header::CONTENT_TYPE, content_type), (header::CACHE_CONTROL, "private, max-age=86400")];
+            routes = routes.route(path, get((headers, content)));
+        }
+        let app = routes
+            .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
+            .layer(middleware::from_fn_with_state(site.clone(), gate::guard))
+            .with_state(site);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         std::thread::spawn(move || {
             runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, app).await })
@@ -83,51 +100,55 @@ impl Page {
     }
 }
 
-impl Gate {
-    /// The token keeps other users of the machine out. Host and Origin keep other sites out, even by DNS rebinding.
-    fn admits(&self, request: &HttpRequest) -> bool {
-        let own = [self.address.to_string(), format!("localhost:{}", self.address.port())];
-        let is_ours = |name, scheme: &str| {
-            request.headers().get(name).map(|given| own.iter().any(|own| *given == format!("{scheme}{own}")))
-        };
-        // Hashes compare in constant time.
-        let is_token = |pass: Query<Pass>| BlobId::of(pass.token.as_bytes()) == BlobId::of(self.token.as_bytes());
-        Query::try_from_uri(request.uri()).is_ok_and(is_token)
-            && is_ours(header::HOST, "") == Some(true)
-            && is_ours(header::ORIGIN, "http://") != Some(false)
-    }
+fn place_at(path: Option<Path<String>>) -> Option<Place> {
+    path.map_or(Some(Place::Inbox), |Path(path)| Place::parse(&path))
 }
 
-async fn guard(State(gate): State<Arc<Gate>>, request: HttpRequest, next: Next) -> Response {
-    if !gate.admits(&request) {
-        return (StatusCode::FORBIDDEN, "Open the address that `daylily status` shows.\n").into_response();
-    }
-    let headers = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::REFERRER_POLICY, "same-origin"),
-        (header::CACHE_CONTROL, "no-store"),
-    ];
-    (headers, next.run(request).await).into_response()
+async fn show(State(site): State<Arc<Site>>, path: Option<Path<String>>, Query(given): Query<Parameters>) -> Response {
+    off_thread(move || {
+        let visit = Visit::begin(site, given.receipt)?;
+        let place = place_at(path).ok_or_else(|| Error::Refused("there is no such page".into()));
+        Ok(match place.and_then(|place| views::page(&visit, &place)) {
+            Ok(page) => Html(page.into_string()).into_response(),
+            Err(error) => {
+                let status = match error {
+                    Error::Refused(_) => StatusCode::NOT_FOUND,
+                    Error::Usage(_) | Error::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+                };
+                (status, Html(views::failure(&visit, &error).into_string())).into_response()
+            }
+        })
+    })
+    .await
 }
 
-async fn answer(home: Home, choice: Option<Choice>) -> Response {
-    match tokio::task::spawn_blocking(move || render(Client::new(home), choice)).await {
-        Ok(Ok(page)) => Html(page).into_response(),
-        Ok(Err(error)) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+async fn show_part(State(site): State<Arc<Site>>, Path(path): Path<String>) -> Response {
+    let Some(part) = Part::parse(&path) else { return StatusCode::NOT_FOUND.into_response() };
+    off_thread(move || Ok(Html(views::part(&Visit::begin(site, None)?, &part)?.into_string()).into_response())).await
+}
+
+async fn act(
+    State(site): State<Arc<Site>>,
+    path: Option<Path<String>>,
+    Form(fields): Form<Vec<(String, String)>>,
+) -> Response {
+    let Some(place) = place_at(path) else { return StatusCode::NOT_FOUND.into_response() };
+    let action = match Action::read(fields) {
+        Ok(action) => action,
+        Err(error) => return (StatusCode::BAD_REQUEST, format!("This form cannot be read: {error}\n")).into_response(),
+    };
+    off_thread(move || {
+        let receipt = action.carry_out(&site);
+        Ok(Redirect::to(&format!("{}&receipt={receipt}", site.gate.link(place))).into_response())
+    })
+    .await
+}
+
+/// A call to the engine blocks.
+async fn off_thread(work: impl FnOnce() -> Result<Response, Error> + Send + 'static) -> Response {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(Ok(response)) => response,
+        Ok(Err(error)) => (StatusCode::SERVICE_UNAVAILABLE, format!("{error}\n")).into_response(),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
-}
-
-fn render(mut client: Client, choice: Option<Choice>) -> Result<String, Error> {
-    let request = choice.map(|Choice { id, answer }| match answer {
-        Answer::Approve => Request::Approve { id, accept_changes: false },
-        Answer::AcceptChanges => Request::Approve { id, accept_changes: true },
-        Answer::Reject => Request::Reject { id, reason: None },
-    });
-    let messages = request
-        .map(|request| client.call::<Done>(request).map_or_else(|error| vec![error.to_string()], |done| done.messages));
-    let status: Status = client.call(Request::Status)?;
-    let items =
-        status.waiting.iter().map(|item| client.call(Request::Review(item.id))).collect::<Result<Vec<_>, _>>()?;
-    Ok(page::inbox(&status, &items, &messages.unwrap_or_default()).into_string())
 }

@@ -1,9 +1,4 @@
-//! Starting, stopping, settings, the store and the page.
-
-use std::{
-    io::{Read, Write},
-    net::TcpStream,
-};
+//! Starting, stopping, settings and the store.
 
 use crate::support::*;
 
@@ -116,31 +111,4 @@ fn a_store_from_a_newer_version_is_refused() {
     world.ok(&["status"]);
     world.store().pragma_update(None, "user_version", 999).unwrap();
     assert_mentions(world.fails(1, &["status"]), "from a newer Daylily");
-}
-
-#[test]
-fn the_page_needs_its_token_and_keeps_text_as_text() {
-    let world = World::new();
-    world.draft("job", "echo '<script>alert(1)</script>'", "");
-    let proposal = text(&world.json(&["propose", "job"])["id"]);
-    let daemon = world.start();
-    let (host, path) = daemon.url.trim_start_matches("http://").split_once('/').unwrap();
-    let fetch = |request: &str, host_header: &str, more: &str, body: &str| {
-        let (mut stream, mut answer) = (TcpStream::connect(host).unwrap(), String::new());
-        let form = format!("content-type: application/x-www-form-urlencoded\r\ncontent-length: {}", body.len());
-        stream
-            .write_all(
-                format!("{request} HTTP/1.1\r\nhost: {host_header}\r\n{more}{form}\r\nconnection: close\r\n\r\n{body}")
-                    .as_bytes(),
-            )
-            .unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        answer
-    };
-    let (post, approval) = (format!("POST /{path}"), format!("id={proposal}&answer=approve"));
-    assert_mentions(fetch(&format!("GET /{path}"), host, "", ""), "&lt;script&gt;alert(1)");
-    assert_mentions(fetch("GET /?token=guess", host, "", ""), "403");
-    assert_mentions(fetch(&post, "example.com", "", &approval), "403");
-    assert_mentions(fetch(&post, host, "origin: http://example.com\r\n", &approval), "403");
-    assert_mentions(fetch(&post, host, &format!("origin: http://{host}\r\n"), &approval), "Version 1 of job is live");
 }

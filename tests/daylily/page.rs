@@ -1,1 +1,233 @@
-//! page
+//! The page, `daylily open`, and the demo that stops at the review.
+
+mod browser;
+mod in_browser;
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+    os::unix::{fs::PermissionsExt, process::CommandExt},
+    process::{Child, Stdio},
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Another address of the same page.
+fn url_of(page: &str, path: &str) -> String {
+    page.replace("/?", &format!("{path}?"))
+}
+
+fn host_and_path(url: &str) -> (&str, &str) {
+    let rest = url.trim_start_matches("http://");
+    rest.split_at(rest.find('/').unwrap())
+}
+
+/// The whole response. With a form it is a POST. Each of `headers` ends in CRLF.
+fn fetch_with(url: &str, headers: &str, form: &str) -> String {
+    let ((host, path), method) = (host_and_path(url), if form.is_empty() { "GET" } else { "POST" });
+    let (mut stream, mut response) = (TcpStream::connect(host).unwrap(), String::new());
+    let about = format!("content-type: application/x-www-form-urlencoded\r\ncontent-length: {}", form.len());
+    let request = format!("{method} {path} HTTP/1.1\r\n{headers}{about}\r\nconnection: close\r\n\r\n{form}");
+    stream.write_all(request.as_bytes()).unwrap();
+    stream.read_to_string(&mut response).unwrap();
+    response
+}
+
+fn get(url: &str) -> String {
+    fetch_with(url, &format!("host: {}\r\n", host_and_path(url).0), "")
+}
+
+/// Returns the address that it is redirected to.
+#[track_caller]
+fn submit(url: &str, form: &str) -> String {
+    let host = host_and_path(url).0;
+    let response = fetch_with(url, &format!("host: {host}\r\norigin: http://{host}\r\n"), form);
+    assert_eq!(status(&response), "303", "{response}");
+    format!("http://{host}{}", response.lines().find_map(|line| line.strip_prefix("location: ")).unwrap())
+}
+
+#[track_caller]
+fn post(url: &str, form: &str) -> String {
+    get(&submit(url, form))
+}
+
+fn status(response: &str) -> &str {
+    response.split(' ').nth(1).unwrap()
+}
+
+/// 300 steady points of the series `queue`, and one far above them.
+fn emit_spike(world: &World) {
+    world.configure("[[rule]]\nkind = 'metric.anomaly'\ncount = 1");
+    let start = jiff::Timestamp::now() - jiff::SignedDuration::from_mins(300);
+    let point = |minute: i64| {
+        let (value, time) =
+            (if minute == 300 { 190 } else { 50 + minute % 5 }, start + jiff::SignedDuration::from_mins(minute));
+        json!({"kind": "metric.sample", "subject": "queue", "value": value, "time": time}).to_string()
+    };
+    world.emit(&(0..=300).map(point).collect::<Vec<_>>());
+}
+
+#[test]
+fn every_address_needs_the_token_and_the_pages_own_host_and_origin() {
+    let world = World::new();
+    world.draft("job", "echo '<script>alert(1)</script>'", "");
+    let approval = format!("action=approve&id={}", text(&world.json(&["propose", "job"])["id"]));
+    let daemon = world.start();
+    let (page, host) = (&daemon.url, host_and_path(&daemon.url).0);
+    let inbox = get(page);
+    assert_mentions(&inbox, "&lt;script&gt;alert(1)");
+    assert_mentions(&inbox, "content-security-policy: default-src 'none'; script-src 'self';");
+    for path in ["/", "/today", "/live/work", "/page.js"] {
+        assert_eq!(status(&get(&url_of(page, path))), "200", "{path}");
+        assert_eq!(status(&get(&format!("http://{host}{path}"))), "403", "{path}");
+        assert_eq!(status(&get(&format!("http://{host}{path}?token=guess"))), "403", "{path}");
+    }
+    for headers in ["host: other.test\r\n".to_owned(), format!("host: {host}\r\norigin: http://other.test\r\n")] {
+        assert_eq!(status(&fetch_with(page, &headers, "")), "403");
+        assert_eq!(status(&fetch_with(page, &headers, &approval)), "403");
+    }
+    assert_eq!(status(&fetch_with(page, &format!("host: {host}\r\n"), "action=approve&id=x")), "400");
+    for path in ["/nothing", "/tasks/t99", "/procedures/none", "/review/x"] {
+        assert_eq!(status(&get(&url_of(page, path))), "404", "{path}");
+    }
+    assert_mentions(post(page, &approval), "Version 1 of job is live");
+    assert_mentions(post(page, &approval), "Not done");
+}
+
+#[test]
+fn a_regression_and_wider_grants_stand_out_and_a_stale_rollback_is_refused() {
+    let world = World::new();
+    world.install("größe", "echo one", "");
+    world.run("done", &["größe"]);
+    world.write("out/.keep", "");
+    world.draft("größe", "echo two", "[grants]\nwrite = ['~/out']");
+    let id = text(&world.json(&["propose", "größe"])["id"]);
+    let daemon = world.start();
+    let inbox = get(&daemon.url);
+    for words in ["It asks for more than it has", ">differs<", "- one<", "+ two<", "value=\"accept_changes\""] {
+        assert_mentions(&inbox, words);
+    }
+    assert!(!inbox.contains("value=\"approve\""));
+    assert_mentions(post(&daemon.url, &format!("action=accept_changes&id={id}")), "Version 2 of größe is live");
+    world.install("größe", "echo three", "");
+
+    let (procedure, rollback) =
+        (url_of(&daemon.url, "/procedures/gr%C3%B6%C3%9Fe"), "action=roll_back&name=größe&from=3");
+    assert_mentions(post(&procedure, rollback), "Version 2 of größe is live again");
+    assert_mentions(post(&procedure, rollback), "version 3 is no longer live");
+}
+
+#[test]
+fn a_plan_is_sent_back_with_a_reason_and_then_narrowed() {
+    let step = |id| {
+        json!({"id": id, "specialist": "files", "instruction": format!("Read the {id} notes"), "seconds": 30,
+               "grants": {"read": [format!("~/{id}")]}, "after": [], "check": "reported", "fallback": "stop"})
+    };
+    let plan = json!({"name": "delegate", "arguments": json!({"steps": [step("work"), step("private")]}).to_string()});
+    let model = Server::start(move |request| {
+        let body: Value = serde_json::from_str(request.split_once("\r\n\r\n").unwrap().1).unwrap();
+        let last = body["messages"].as_array().unwrap().last().unwrap();
+        let message = match body["tools"].to_string().contains("\"delegate\"") && last["role"] == "user" {
+            true => json!({"tool_calls": [{"id": "call", "function": plan}]}),
+            false => json!({"content": "That is all."}),
+        };
+        let body = json!({"choices": [{"message": message, "finish_reason": "stop"}]});
+        http(200, "content-type: application/json\r\n", &body.to_string())
+    });
+    let world = World::new();
+    ["work/a", "private/a"].into_iter().for_each(|file| world.write(file, ""));
+    world.configure(&format!("[model]\napi = 'openai'\nurl = {:?}\nname = 'scripted'", model.url()));
+    let daemon = world.start();
+    let answered = submit(&url_of(&daemon.url, "/today"), "action=ask&text=Sum+up+my+notes");
+    wait_until("the plan", || get(&answered).contains("It waits for your decision on a1"));
+    assert_mentions(get(&daemon.url), "name=\"steps\" form=\"a1-yes\" value=\"private\"");
+
+    let answered = submit(&daemon.url, "action=reject&id=a1&reason=be+brief");
+    wait_until("the next plan", || get(&answered).contains("It waits for your decision on a2"));
+    assert_mentions(model.received().concat(), "Plan it again: be brief");
+    assert_mentions(post(&daemon.url, "action=approve_steps&id=a2"), "tick at least one step");
+    assert_mentions(post(&daemon.url, "action=approve_steps&id=a2&steps=private"), "t2 goes on");
+    world.wait_until_idle();
+    let trace = get(&url_of(&daemon.url, "/tasks/t2"));
+    assert!(trace.contains("step private running") && !trace.contains("step work running"), "{trace}");
+}
+
+#[test]
+fn a_metrics_incident_has_a_plot_and_a_timeline_that_outlast_it() {
+    let world = World::new();
+    emit_spike(&world);
+    let daemon = world.start();
+    world.wait_until_idle();
+    let page = post(&url_of(&daemon.url, "/incidents/i1"), "action=reject&id=i1");
+    assert_mentions(&page, "241 points between 50 and 190");
+    // The scale runs from 50 to 200 over 1000 units, and the spike is the last point.
+    let last_height = |line: &str| -> f64 {
+        let points = page.split(&format!("class=\"{line}\" points=\"")).nth(1).unwrap();
+        points.split_once(" \"").unwrap().0.rsplit(',').next().unwrap().parse().unwrap()
+    };
+    assert_eq!(["measured", "usual"].map(|line| (200.0 - 0.15 * last_height(line)).round()), [190.0, 52.0]);
+    let moments = ["First signal", "Opened", "Investigated", "Closed, because you dismissed it"];
+    assert!(moments.map(|moment| page.find(moment).unwrap()).is_sorted());
+    assert_mentions(get(&url_of(&daemon.url, "/incidents")), "you dismissed it");
+}
+
+#[test]
+fn open_gives_the_browser_a_private_file_and_never_the_token() {
+    let mut world = World::new();
+    world.write("browser", "#!/bin/sh\nprintf '%s' \"$*\" > ~/opened\n");
+    world.set_env("BROWSER", format!("false:{}", world.shown("browser")));
+    assert_mentions(world.fails(1, &["open"]), "`daylily start`");
+    let daemon = world.start();
+    for folder in ["daylily/state", "snap/browser/common"] {
+        world.write(format!("{folder}/.keep"), "");
+        assert_eq!(world.ok(&["open"]).trim(), daemon.url);
+        let file = format!("{folder}/daylily-open.html");
+        assert_eq!(world.read("opened"), world.shown(&file));
+        assert_mentions(world.read(&file), &format!("0; url={}", daemon.url));
+        assert_eq!(world.path(&file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
+/// With the address of its page, once it waits there.
+fn demo_at_the_review(world: &World) -> (Child, String) {
+    world.write("tmp/.keep", "");
+    let mut command = world.command(&["demo", "--review", "--json"]);
+    command.env("TMPDIR", world.path("tmp")).process_group(0);
+    let mut demo = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(demo.stderr.as_mut().unwrap()).lines().map(Result::unwrap);
+    let page = said.find(|line| line.contains("http://")).unwrap().trim().to_owned();
+    (demo, page)
+}
+
+#[test]
+fn the_demo_goes_on_from_either_decision() {
+    for (action, decision, ledger_lines) in [("approve", "approved", 6), ("reject", "rejected", 4)] {
+        let world = World::new();
+        let (demo, page) = demo_at_the_review(&world);
+        let inbox = get(&page);
+        let repair = inbox.split("name=\"id\" value=\"").nth(1).unwrap().split('"').next().unwrap();
+        submit(&page, &format!("action={action}&id={repair}"));
+        let output = demo.wait_with_output().unwrap();
+        let facts: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+        assert_eq!(
+            (&*text(&facts["decision"]), text(&facts["ledger_after"]).lines().count()),
+            (decision, ledger_lines)
+        );
+        assert_eq!(facts["careless_edit"]["verdict"], "regressed");
+        assert_eq!(world.sh("ls tmp"), "");
+    }
+}
+
+#[test]
+fn the_demo_cleans_up_after_ctrl_c() {
+    let world = World::new();
+    let (demo, _) = demo_at_the_review(&world);
+    let group = Pid::from_child(&demo);
+    kill_process_group(group, Signal::INT).unwrap();
+    assert_mentions(String::from_utf8(demo.wait_with_output().unwrap().stderr).unwrap(), "interrupted");
+    assert_eq!(world.sh("ls tmp"), "");
+    assert!(rustix::process::test_kill_process_group(group).is_err(), "its daemon is still there");
+}

@@ -3,7 +3,11 @@
 mod playground;
 
 use anyhow::{Context, Result, ensure};
-use daylily_core::{review::Outcome, task::TaskKind, units::Period};
+use daylily_core::{
+    review::{Decision, Outcome},
+    task::TaskKind,
+    units::Period,
+};
 use daylily_daemon::api::{Done, Preference, ReviewItem, ReviewKind, Status, TaskRow, Trace};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
@@ -23,6 +27,8 @@ const EXPORTS: [&str; 5] = [
     "2027-04-06,Bakery,-4.10",
     "2027-05-19,Railway,-12.00",
 ];
+/// How many of them land while the procedure is broken.
+const MISSED: usize = 2;
 
 struct Demo {
     home: Playground,
@@ -31,16 +37,16 @@ struct Demo {
     chapters: usize,
 }
 
-pub fn play(json: bool, _review: bool) -> Result<bool> {
+pub fn play(json: bool, leaves_review: bool) -> Result<bool> {
     let home = Playground::new()?;
     let screen = Screen::new(TimeZone::system(), home.path(""));
     let mut demo = Demo { home, screen, json: json.then(Map::new), chapters: 0 };
-    demo.import()?;
-    let repair = demo.break_it()?;
-    demo.approve(&repair)?;
-    demo.edit_carelessly()?;
-    demo.remember()?;
-    match demo.json {
+    let played = demo.play(leaves_review);
+    let (was_interrupted, facts) = (demo.home.is_interrupted(), demo.json);
+    drop(demo.home);
+    ensure!(!was_interrupted, "the demo was interrupted, and its home is gone");
+    played?;
+    match facts {
         Some(facts) => screen::print_json(&facts),
         None => screen::print(
             b"\nThat home is gone now, and nothing of yours was touched. To begin for real: daylily start\n",
@@ -50,6 +56,18 @@ pub fn play(json: bool, _review: bool) -> Result<bool> {
 }
 
 impl Demo {
+    fn play(&mut self, leaves_review: bool) -> Result<()> {
+        self.import()?;
+        let repair = self.break_it()?;
+        if leaves_review {
+            self.leave_to_user(&repair)?;
+        } else {
+            self.approve(&repair)?;
+        }
+        self.edit_carelessly()?;
+        self.remember()
+    }
+
     fn chapter(&mut self, title: &str) -> Result<()> {
         self.chapters += 1;
         self.screen.gap();
@@ -125,7 +143,7 @@ impl Demo {
         self.chapter("Its rules folder is renamed, and two more exports land")?;
         std::fs::rename(self.home.path("bank-rules"), self.home.path("rules-2027"))?;
         (4..=5).try_for_each(|month| self.drop_export(month))?;
-        self.tell("failures", self.runs(5, 2)?.as_slice(), show::tasks)?;
+        self.tell("failures", self.runs(EXPORTS.len(), MISSED)?.as_slice(), show::tasks)?;
         let repair = self.proposal(|item| item.cases.len() == EXPORTS.len())?;
         let mut inbox: Vec<ReviewItem> = self.home.ask(&["review"])?;
         inbox.retain(|item| item.subject == "bank");
@@ -140,6 +158,30 @@ impl Demo {
         let done: Done = self.home.ask(&["approve", &repair.id.to_string()])?;
         self.tell("approval", &done, show::done)?;
         self.tell("made_up", self.runs(EXPORTS.len() + done.tasks.len(), done.tasks.len())?.as_slice(), show::tasks)?;
+        self.tell_file("ledger_after", "finance/ledger.csv")
+    }
+
+    fn leave_to_user(&mut self, repair: &ReviewItem) -> Result<()> {
+        self.chapter("You decide, on the page")?;
+        let page = self.home.ask::<Status>(&["status"])?.page.context("the demo's daemon has stopped")?;
+        let mut invitation = Screen::new(TimeZone::system(), self.home.path(""));
+        invitation.line(format!("Look around, then approve or reject {}. Ctrl-C ends the demo.", repair.id));
+        invitation.styled(BOLD, 2, page);
+        if self.json.is_some() { invitation.print_to_stderr() } else { invitation.print() }?;
+
+        let decision = self.home.wait_for_decision(repair.id)?.state;
+        // The page has switches too, and the rest of the story needs them on.
+        self.home.ask::<Done>(&["resume"])?;
+        self.home.ask::<Done>(&["enable", "bank"])?;
+        self.tell("decision", &decision, |screen, decision| {
+            screen.heading(match decision {
+                Decision::Approved => "You approved it, so the two missed exports are imported.",
+                _ => "You turned it down, so the script stays as it was, and so does the ledger.",
+            })
+        })?;
+        if decision == Decision::Approved {
+            self.tell("made_up", self.runs(EXPORTS.len() + MISSED, MISSED)?.as_slice(), show::tasks)?;
+        }
         self.tell_file("ledger_after", "finance/ledger.csv")
     }
 

@@ -5,32 +5,52 @@ use std::{
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{Child, Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use daylily_core::{id::ReviewId, review::Decision};
+use daylily_daemon::api::ReviewItem;
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 const PATIENCE: Duration = Duration::from_secs(20);
+/// How often a person's decision is looked for.
+const GLANCE: Duration = Duration::from_millis(300);
 
 pub struct Playground {
     daemon: Option<Child>,
     /// Where the clock starts, if not now.
     now: Option<Timestamp>,
     folder: TempDir,
+    /// Ctrl-C only sets this, so that the daemon is stopped and the folder removed.
+    is_interrupted: Arc<AtomicBool>,
 }
 
 impl Playground {
     pub fn new() -> Result<Self> {
+        let is_interrupted = Arc::<AtomicBool>::default();
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, is_interrupted.clone()).context("could not listen for signals")?;
+        }
         Ok(Self {
+            is_interrupted,
             daemon: None,
             now: None,
             folder: TempDir::with_prefix("daylily-demo-").context("could not make a folder for the demo")?,
         })
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.is_interrupted.load(Ordering::Relaxed)
     }
 
     pub fn path(&self, from_home: &str) -> PathBuf {
@@ -48,6 +68,7 @@ impl Playground {
     }
 
     fn command(&self) -> Result<Command> {
+        ensure!(!self.is_interrupted(), "interrupted");
         let mut command = Command::new(std::env::current_exe()?);
         command.env("HOME", self.path("")).env("DAYLILY_HOME", self.path("daylily")).stdin(Stdio::null());
         command.envs(self.now.map(|now| ("DAYLILY_NOW", now.to_string())));
@@ -100,6 +121,17 @@ impl Playground {
             thread::sleep(Duration::from_millis(40));
         }
         bail!("the demo waited in vain for {what}; `daylily doctor` may say why")
+    }
+
+    /// Waits as long as it takes, and returns the item as it was decided.
+    pub fn wait_for_decision(&self, id: ReviewId) -> Result<ReviewItem> {
+        loop {
+            let item: ReviewItem = self.ask(&["review", &id.to_string()])?;
+            if item.state != Decision::Pending {
+                return Ok(item);
+            }
+            thread::sleep(GLANCE);
+        }
     }
 }
 

@@ -1,17 +1,144 @@
-use daylily_core::{id::IncidentId, procedure::ProcedureName};
+use std::collections::BTreeMap;
+
+use daylily_core::{
+    files::telling,
+    id::IncidentId,
+    incident::Incident,
+    procedure::{ProcedureName, Version},
+    review::Proposal,
+    task::{Files, Task},
+    words::{count, excerpt},
+};
+use daylily_perception::detector::Detector;
+use daylily_signal_schema::{Signal, SignalKind, Source};
 
 use crate::{
     Result,
-    api::{IncidentDetail, ProcedureDetail},
+    api::{IncidentDetail, IncidentRow, Moment, PlotPoint, ProcedureDetail, RunRow, VersionRow},
     engine::Engine,
 };
 
+const LISTED: u32 = 50;
+const POINTS_BEFORE: usize = 240;
+const POINTS_AFTER: usize = 120;
+const MAX_POINTS: usize = 400;
+
 impl Engine {
-    pub(in crate::engine) fn incident_detail(&self, _id: IncidentId) -> Result<IncidentDetail> {
-        Ok(IncidentDetail {})
+    pub(in crate::engine) fn incident_rows(&self) -> Result<Vec<IncidentRow>> {
+        let incidents = self.store.open_records::<Incident>()?.into_iter().chain(self.store.latest(Some(LISTED))?);
+        let by_id: BTreeMap<_, _> = incidents.map(|incident| (incident.id, incident)).collect();
+        let rows = by_id.into_values().map(|incident| IncidentRow {
+            id: incident.id,
+            subject: incident.subject().to_owned(),
+            title: excerpt(incident.latest_text(), 200),
+            since: incident.since,
+            count: incident.count,
+            closed: incident.closed,
+        });
+        Ok(rows.collect())
     }
 
-    pub(in crate::engine) fn procedure_detail(&self, _name: &ProcedureName) -> Result<ProcedureDetail> {
-        Ok(ProcedureDetail {})
+    pub(in crate::engine) fn incident_detail(&self, id: IncidentId) -> Result<IncidentDetail> {
+        let incident: Incident = self.find(id)?;
+        Ok(IncidentDetail {
+            item: self.incident_item(&incident)?,
+            timeline: self.timeline(&incident),
+            points: self.plot_points(&incident)?,
+            alarms: incident.evidence.iter().filter_map(|signal| Some((signal.time, signal.value?))).collect(),
+        })
     }
+
+    fn timeline(&self, incident: &Incident) -> Vec<Moment> {
+        let moment = |time, title: &str| Moment { time, title: title.into(), notes: vec![], quote: None, task: None };
+        let seen = |time, title: &str, signal: &Signal| Moment {
+            quote: Some(signal.text.clone()).filter(|text| !text.is_empty()),
+            ..moment(Some(time), &format!("{title}: {}", signal.kind))
+        };
+        let mut timeline = Vec::new();
+        if !incident.context.is_empty() {
+            timeline.push(Moment { notes: incident.context.clone(), ..moment(None, "What came before") });
+        }
+        timeline.extend(incident.evidence.first().map(|first| seen(incident.since, "First signal", first)));
+        let latest = incident.evidence.last().filter(|_| incident.count > 1);
+        timeline.extend(latest.map(|latest| seen(latest.time, &format!("Latest of {}", incident.count), latest)));
+        timeline.extend(incident.joined.iter().map(|strand| Moment {
+            notes: vec![format!(
+                "{}, {}.",
+                self.host.short(&strand.latest.subject),
+                count(strand.count as usize, "time")
+            )],
+            ..seen(strand.latest.time, "Joined by", &strand.latest)
+        }));
+        timeline.push(moment(Some(incident.opened_at), "Opened"));
+        timeline.extend(incident.investigation.as_ref().map(|last| Moment {
+            notes: incident.findings.clone(),
+            task: Some(last.task),
+            ..moment(Some(last.started_at), "Investigated")
+        }));
+        timeline.sort_by_key(|moment| moment.time);
+        timeline
+            .extend(incident.closed.as_ref().map(|why| moment(incident.closed_at, &format!("Closed, because {why}"))));
+        timeline
+    }
+
+    /// The baseline of that time is not stored, so it is learned again from the points.
+    fn plot_points(&self, incident: &Incident) -> Result<Vec<PlotPoint>> {
+        let is_series = |first: &Signal| first.kind == SignalKind::METRIC_ANOMALY && first.source != Source::Metrics;
+        let (before, after) = match self.trail_of(incident)? {
+            Some(trail) => trail.into_iter().partition(|(time, _)| *time < incident.since),
+            None if incident.evidence.first().is_some_and(is_series) => {
+                self.points_around(incident.subject(), incident.since)?
+            }
+            None => return Ok(Vec::new()),
+        };
+        let (mut detector, unshown) = (Detector::default(), before.len().saturating_sub(POINTS_BEFORE));
+        let latest = incident.evidence.last().map_or(incident.since, |latest| latest.time);
+        let during = after.iter().take_while(|(time, _)| *time <= latest).count();
+        let points = before.into_iter().chain(after.into_iter().take(during + POINTS_AFTER));
+        let judged: Vec<_> =
+            points.map(|(time, value)| PlotPoint { time, value, usual: detector.observe(time, value).usual }).collect();
+        Ok(thinned(&judged[unshown..]))
+    }
+
+    pub(in crate::engine) fn procedure_detail(&self, name: &ProcedureName) -> Result<ProcedureDetail> {
+        // One that has only a folder is shown too, as not live yet.
+        let procedure = match self.procedure(name) {
+            Err(_) if self.home.procedure(name).is_dir() => None,
+            found => Some(found?),
+        };
+        let versions = procedure.into_iter().flat_map(|it| it.earlier.iter().chain([&it.live]).rev());
+        let runs = self.store.latest_about::<Task>(name.as_str(), LISTED)?;
+        Ok(ProcedureDetail {
+            status: self.procedure_status(name)?,
+            description: procedure.map(|it| it.manifest().description.clone()).unwrap_or_default(),
+            is_on: procedure.is_some_and(|it| self.is_on(it)),
+            versions: versions.map(|version| self.version_row(version)).collect::<Result<_>>()?,
+            runs: runs.iter().rev().filter_map(|task| self.run_row(task)).collect(),
+        })
+    }
+
+    fn version_row(&self, version: &Version) -> Result<VersionRow> {
+        let Version { number, approved_at, proposal, .. } = *version;
+        let reason = self.store.get::<Proposal>(proposal)?.and_then(|it| it.change.reasons.into_iter().next());
+        Ok(VersionRow { number, approved_at, proposal, reason: reason.unwrap_or_default() })
+    }
+
+    fn run_row(&self, task: &Task) -> Option<RunRow> {
+        let run = task.run()?;
+        Some(RunRow {
+            task: task.into(),
+            trigger: run.trigger.describe(&self.home.user),
+            version: run.version,
+            changed: telling(run.landed()).map(|effect| self.host.short(&effect.path)).collect(),
+            can_undo: matches!(run.files, Files::Landed | Files::OnlyKept) && !run.landed().is_empty(),
+            is_undone: run.files == Files::Undone,
+        })
+    }
+}
+
+/// Of each run of points, the one furthest from the usual stays, so that no spike is lost.
+fn thinned(points: &[PlotPoint]) -> Vec<PlotPoint> {
+    let departure = |point: &PlotPoint| point.usual.map_or(0.0, |usual| (point.value - usual).abs());
+    let runs = points.chunks(points.len().div_ceil(MAX_POINTS).max(1));
+    runs.filter_map(|run| run.iter().copied().max_by(|a, b| departure(a).total_cmp(&departure(b)))).collect()
 }

@@ -1,0 +1,171 @@
+//! What the page's forms ask for.
+
+use std::sync::Arc;
+
+use daylily_core::{
+    files::abbreviate,
+    id::{ApprovalId, ReviewId, TaskId},
+    preferences::NoteKind,
+    procedure::ProcedureName,
+    words::list,
+};
+use daylily_daemon::{
+    Client, Error,
+    api::{Done, EffectRow, Heard, ProcedureDetail, Request, Steer},
+};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{
+    Site,
+    receipts::{Draft, Exchange, Receipt},
+};
+
+/// A form's button gives the `action`, and its fields the rest.
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Action {
+    Approve {
+        id: ReviewId,
+    },
+    AcceptChanges {
+        id: ReviewId,
+    },
+    ApproveSteps {
+        id: ApprovalId,
+        steps: Vec<String>,
+    },
+    Reject {
+        id: ReviewId,
+        reason: Option<String>,
+    },
+    Tell {
+        text: String,
+        lasting: Option<String>,
+    },
+    Ask {
+        text: String,
+    },
+    Halt,
+    Resume,
+    PauseTask {
+        id: TaskId,
+    },
+    ResumeTask {
+        id: TaskId,
+    },
+    CancelTask {
+        id: TaskId,
+    },
+    Undo {
+        id: TaskId,
+    },
+    /// `from` is the version that the user saw as live.
+    RollBack {
+        name: ProcedureName,
+        from: String,
+    },
+    Disable {
+        name: ProcedureName,
+    },
+    Enable {
+        name: ProcedureName,
+    },
+    SavePreferences {
+        was: String,
+        is: String,
+    },
+}
+
+impl Action {
+    /// Each ticked box of a plan is a field named `steps`.
+    pub fn read(fields: Vec<(String, String)>) -> serde_json::Result<Self> {
+        let (steps, single): (Vec<_>, Vec<_>) = fields.into_iter().partition(|(name, _)| name == "steps");
+        let mut object: Map<_, _> = single.into_iter().map(|(name, value)| (name, value.into())).collect();
+        object.insert("steps".into(), steps.into_iter().map(|(_, step)| step).collect());
+        serde_json::from_value(Value::Object(object))
+    }
+
+    /// Returns the number of its receipt.
+    pub(super) fn carry_out(self, site: &Arc<Site>) -> u64 {
+        let draft = match &self {
+            Self::Tell { text, .. } => Some(Draft::Words(text.clone())),
+            Self::SavePreferences { was, is } => Some(Draft::Preferences { was: was.clone(), is: is.clone() }),
+            _ => None,
+        };
+        match self.send(site) {
+            Ok(Done { follow_up: Some(question), .. }) => ask(site.clone(), question),
+            Ok(done) => site.receipts.add(Receipt::Done(done)),
+            Err(error) => site.receipts.add(Receipt::Refused { why: error.to_string(), draft }),
+        }
+    }
+
+    fn send(self, site: &Site) -> Result<Done, Error> {
+        let request = match self {
+            Self::Approve { id } => Request::Approve { id, accept_changes: false },
+            Self::AcceptChanges { id } => Request::Approve { id, accept_changes: true },
+            Self::ApproveSteps { steps, .. } if steps.is_empty() => {
+                return Err(Error::Usage("tick at least one step, or reject the plan".into()));
+            }
+            Self::ApproveSteps { id, steps } => Request::Narrow { id, steps },
+            Self::Reject { id, reason } => Request::Reject { id, reason: reason.filter(|it| !it.trim().is_empty()) },
+            Self::Tell { text, lasting } => {
+                return site.call(Request::Tell { text: unix_lines(&text), lasting: lasting.is_some() }).map(noted);
+            }
+            Self::Ask { text } => return Ok(Done { follow_up: Some(unix_lines(&text)), ..Done::default() }),
+            Self::Halt => Request::Halt,
+            Self::Resume => Request::Resume,
+            Self::PauseTask { id } => Request::Steer(id, Steer::Pause),
+            Self::ResumeTask { id } => Request::Steer(id, Steer::Resume),
+            Self::CancelTask { id } => Request::Steer(id, Steer::Cancel),
+            Self::Undo { id } => {
+                let effects: Vec<EffectRow> = site.call(Request::Undo(id))?;
+                let paths = effects.iter().map(|effect| abbreviate(effect.path.as_ref(), &site.home.user));
+                return Ok(format!("Undid what {id} did to {}.", list(paths)).into());
+            }
+            Self::RollBack { name, from } => {
+                let live = site.call::<ProcedureDetail>(Request::Procedure(name.clone()))?.status.version;
+                if live != from.parse().ok() {
+                    return Err(Error::Refused(format!(
+                        "version {from} is no longer live, so nothing was rolled back"
+                    )));
+                }
+                Request::Rollback(name)
+            }
+            Self::Disable { name } => Request::Disable { name, until: None },
+            Self::Enable { name } => Request::Enable(name),
+            Self::SavePreferences { was, is } => Request::SavePreferences { was, is },
+        };
+        site.call(request)
+    }
+}
+
+fn unix_lines(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
+/// Returns at once, with the number of the receipt that the answer will fill.
+fn ask(site: Arc<Site>, question: String) -> u64 {
+    let number = site.receipts.add(Receipt::Asked(Exchange { question: question.clone(), ..Exchange::default() }));
+    std::thread::spawn(move || {
+        let request = Request::Ask { text: question, grants: Default::default() };
+        let end = Client::new(site.home.clone())
+            .follow(request, |progress| site.receipts.update_exchange(number, |exchange| exchange.note(progress)));
+        site.receipts.update_exchange(number, |exchange| exchange.end = Some(end));
+    });
+    number
+}
+
+fn noted(heard: Heard) -> Done {
+    let mut done = Done::from(match (heard.kind, heard.until) {
+        (NoteKind::Lasting, _) => "Noted. It holds from now, and goes into preferences.md tonight.".to_owned(),
+        (NoteKind::Temporary, Some(day)) => format!("Noted. It holds through {}.", day.strftime("%A %-d %B")),
+        (NoteKind::Temporary, None) => "Noted. It holds for a week, and then you will be asked.".to_owned(),
+        (NoteKind::Unsure, _) => "Noted. You will be asked tomorrow whether it should last.".to_owned(),
+        (NoteKind::None, _) => {
+            "Noted for today. If it is a preference, tell it again with “Keep it” ticked.".to_owned()
+        }
+    });
+    done.messages.extend(heard.preferences.iter().map(|it| format!("{} ({})", it.text, it.standing())));
+    done
+}

@@ -1,0 +1,67 @@
+//! Who may see the page.
+
+use std::{fmt::Display, net::SocketAddr, sync::Arc};
+
+use axum::{
+    extract::{Query, Request, State},
+    http::{HeaderValue, StatusCode, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use daylily_core::files::BlobId;
+use serde::Deserialize;
+
+use super::Site;
+
+/// Only the binary's own script and style count, so even text that slipped through as markup could do nothing.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const REFUSAL: &str = "Run `daylily open` to get to this page. Its address changes each time that Daylily starts.\n";
+
+pub struct Gate {
+    pub address: SocketAddr,
+    pub token: String,
+}
+
+#[derive(Deserialize)]
+struct Pass {
+    token: String,
+}
+
+impl Gate {
+    /// Every address holds the token, because a cookie would also go to every other port of this machine.
+    pub fn link(&self, path: impl Display) -> String {
+        format!("{path}?token={}", self.token)
+    }
+
+    /// The token keeps other users of the machine out. Host and Origin keep other sites out, even by DNS rebinding.
+    fn admits(&self, request: &Request) -> bool {
+        let own = [self.address.to_string(), format!("localhost:{}", self.address.port())];
+        let is_ours = |name, scheme: &str| {
+            request.headers().get(name).map(|given| own.iter().any(|own| *given == format!("{scheme}{own}")))
+        };
+        // Hashes compare in constant time.
+        let is_token = |pass: Query<Pass>| BlobId::of(pass.token.as_bytes()) == BlobId::of(self.token.as_bytes());
+        Query::try_from_uri(request.uri()).is_ok_and(is_token)
+            && is_ours(header::HOST, "") == Some(true)
+            && is_ours(header::ORIGIN, "http://") != Some(false)
+    }
+}
+
+pub(super) async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+    let mut response = match site.gate.admits(&request) {
+        true => next.run(request).await,
+        false => (StatusCode::FORBIDDEN, REFUSAL).into_response(),
+    };
+    let defaults = [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        // With `no-referrer`, a browser would not name the page's own origin either.
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    for (name, value) in defaults {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}

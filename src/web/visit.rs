@@ -1,0 +1,75 @@
+//! What every view needs: the engine, the user's zone and home, and addresses that hold the token.
+
+use std::{fmt::Display, path::Path, sync::Arc};
+
+use daylily_core::files::abbreviate;
+use daylily_daemon::{
+    Client, Error,
+    api::{Request, Status},
+};
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use maud::{Markup, html};
+use serde::de::DeserializeOwned;
+
+use super::{
+    Site,
+    receipts::{Receipt, Receipts},
+};
+
+pub struct Visit {
+    site: Arc<Site>,
+    zone: TimeZone,
+    pub status: Status,
+    /// Of the action that led here, with its number.
+    pub receipt: Option<(u64, Receipt)>,
+}
+
+impl Site {
+    pub(super) fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+        Client::new(self.home.clone()).call(request)
+    }
+}
+
+impl Visit {
+    pub(super) fn begin(site: Arc<Site>, receipt: Option<u64>) -> Result<Self, Error> {
+        Ok(Self {
+            status: site.call(Request::Status)?,
+            // A mistake in config.toml is among the status's problems.
+            zone: site.home.config().unwrap_or_default().zone(),
+            receipt: receipt.and_then(|number| Some((number, site.receipts.get(number)?))),
+            site,
+        })
+    }
+
+    pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+        self.site.call(request)
+    }
+
+    pub fn receipts(&self) -> &Receipts {
+        &self.site.receipts
+    }
+
+    pub fn link(&self, path: impl Display) -> String {
+        self.site.gate.link(path)
+    }
+
+    pub fn path(&self, path: impl AsRef<Path>) -> String {
+        abbreviate(path.as_ref(), &self.site.home.user)
+    }
+
+    pub fn local(&self, time: Timestamp) -> DateTime {
+        self.zone.to_datetime(time)
+    }
+
+    /// As short as it can be, seen from today.
+    pub fn time(&self, time: Timestamp) -> Markup {
+        let (then, today) = (self.local(time), self.local(self.status.now).date());
+        let format = match then.date() {
+            day if day == today => "today %H:%M",
+            day if day.tomorrow().is_ok_and(|next| next == today) => "yesterday %H:%M",
+            day if day.year() == today.year() => "%-d %b %H:%M",
+            _ => "%-d %b %Y %H:%M",
+        };
+        html! { time datetime=(format!("{time:.0}")) title=(then.strftime("%A %F %T")) { (then.strftime(format)) } }
+    }
+}

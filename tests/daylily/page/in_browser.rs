@@ -1,0 +1,131 @@
+//! The page in real Chromium, by keyboard alone.
+
+use std::{
+    process::Stdio,
+    sync::{Mutex, mpsc},
+};
+
+use serde_json::json;
+
+use super::{browser::Browser, emit_spike, url_of};
+use crate::support::*;
+
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+#[test]
+fn items_are_decided_and_their_text_stays_text_on_a_phone() {
+    if lacks(&["chromium"]) {
+        return;
+    }
+    let world = World::new();
+    world.write("app.log", "");
+    world.write("out/.keep", "");
+    world.configure("[[log]]\npath = '~/app.log'");
+    let settings = "[on]\nfile = '~/in/*'\nsettle = '1h'\n[grants]\nwrite = ['~/out']";
+    world.install("copy", "cp \"$DAYLILY_FILE\" ~/out/", settings);
+    let run = text(&world.run_on("done", "copy", MARKUP, "content")["task"]);
+    world.append("daylily/procedures/copy/main.sh", &format!("# </div>{MARKUP} \u{202e}{}\n", "w".repeat(300)));
+    let edit = text(&world.json(&["propose", "copy"])["id"]);
+    world.draft("other", "true", "");
+    let other = text(&world.json(&["propose", "other"])["id"]);
+    let daemon = world.start();
+    world.append("app.log", &format!("ERROR {MARKUP} {}\n", "y".repeat(150)).repeat(10));
+    wait_until("the incident", || !world.inbox("incident").is_empty());
+    emit_spike(&world);
+
+    let mut browser = Browser::start(&world);
+    browser.set_width(390);
+    let trace = format!("/tasks/{run}");
+    let with_markup = ["/", "/today", "/incidents", "/incidents/i1", "/procedures/copy", &trace];
+    for path in with_markup.into_iter().chain(["/incidents/i2", "/procedures", "/tasks", "/preferences"]) {
+        browser.open(&url_of(&daemon.url, path));
+        assert!(!browser.text().contains("This cannot be shown"), "{path}");
+        assert!(!with_markup.contains(&path) || browser.text().contains(MARKUP), "{path}: {}", browser.text());
+        assert_eq!(browser.evaluate("document.querySelectorAll('main img').length"), 0, "{path}");
+        assert_eq!(browser.evaluate("(it => it.scrollWidth - it.clientWidth)(document.documentElement)"), 0, "{path}");
+    }
+
+    browser.open(&daemon.url);
+    let added = browser.evaluate("document.querySelector('.added').textContent");
+    assert_mentions(text(&added), &format!("+# </div>{MARKUP} \\u{{202e}}www"));
+    browser.tab_to(&format!("Approve {edit}")).enter().wait_for_text("Version 2 of copy is live.");
+    browser.reload();
+    assert_mentions(browser.text(), "Version 2 of copy is live.");
+    browser.tab_to("Why not?").type_in("too bold").enter().wait_for_text(&format!("Rejected {other}."));
+    assert_mentions(&world.json(&["review", &other])["reasons"], "You rejected it: too bold");
+
+    browser.open(&url_of(&daemon.url, "/procedures/copy"));
+    browser.tab_to("Roll back…").press_space().tab_to("Roll back").enter();
+    assert_mentions(browser.text(), "Version 1 of copy is live again");
+    browser.tab_to("Undo…").press_space().tab_to("Undo").enter();
+    assert!(browser.text().contains("undone") && !world.has(&format!("out/{MARKUP}")));
+}
+
+#[test]
+fn today_follows_tasks_and_answers_without_a_reload() {
+    if lacks(&["chromium"]) {
+        return;
+    }
+    let (release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let model = Server::start(move |_| {
+        let _ = released.lock().unwrap().recv();
+        let message = json!({"content": format!("I tidied it all. {MARKUP}")});
+        let body = json!({"choices": [{"message": message, "finish_reason": "stop"}]});
+        http(200, "content-type: application/json\r\n", &body.to_string())
+    });
+    let world = World::new();
+    world.install("slow", &format!("sleep {}", unique_sleep()), "timeout = '5m'");
+    world.configure(&format!("[model]\napi = 'openai'\nurl = {:?}\nname = 'scripted'\ntimeout = '5m'", model.url()));
+    let daemon = world.start();
+    let mut browser = Browser::start(&world);
+    browser.open(&url_of(&daemon.url, "/today"));
+
+    browser.tab_to("Tell or ask").type_in("Is my desk tidy?").tab_to("Ask").enter().wait_for_text("working");
+    drop(release);
+    browser.wait_for_text("Nothing changed.");
+    assert_mentions(browser.text(), &format!("I tidied it all. {MARKUP}"));
+
+    browser.tab_to("Halt everything");
+    let mut run = world.command(&["run", "slow"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    browser.wait_for_text("Cancel");
+    assert_eq!(browser.focused(), "Halt everything", "an update keeps the keyboard's place");
+    browser.tab_to("Cancel").enter().wait_for_text("Cancelled t1.");
+    assert_eq!((run.wait().unwrap().code(), world.runs("slow")), (Some(1), vec!["cancelled".to_owned()]));
+    browser.tab_to("Halt everything").enter().wait_for_text("Halted.");
+    assert!(world.json(&["status"])["halted_since"].is_string());
+    browser.tab_to("Resume").enter().wait_for_text("Resumed.");
+
+    daemon.stop();
+    browser.wait_for_text("Daylily has stopped");
+}
+
+#[test]
+fn preferences_are_edited_while_their_file_changes() {
+    if lacks(&["chromium"]) {
+        return;
+    }
+    let (world, file) = (World::new(), "daylily/preferences.md");
+    world.write(file, "\n# Mine\n\n- I like tea.\n- I walk at noon.\n- I read at night.\n");
+    let daemon = world.start();
+    let mut browser = Browser::start(&world);
+    browser.open(&url_of(&daemon.url, "/preferences"));
+    assert_mentions(browser.text(), "you wrote in preferences.md");
+
+    // The cursor starts at the top.
+    browser.tab_to("Edit preferences.md").type_in("- First, from the page.");
+    world.append(file, "- Last, from the disk.\n");
+    browser.tab_to("Save").enter().wait_for_text("Saved.");
+    let rest = "# Mine\n\n- I like tea.\n- I walk at noon.\n- I read at night.\n- Last, from the disk.\n";
+    assert_eq!(world.read(file), format!("- First, from the page.\n{rest}"));
+
+    browser.tab_to("Edit preferences.md").type_in("- Typed. ");
+    world.edit(file, "First, from the page", "First, changed on the disk");
+    browser.tab_to("Save").enter().wait_for_text("nothing was saved");
+    assert_mentions(browser.text(), "+ - First, changed on the disk.");
+    assert_mentions(world.read(file), "changed on the disk");
+    let typed = format!("- Typed. - First, from the page.\n{rest}");
+    assert_eq!(browser.evaluate("document.querySelector('textarea').value"), typed);
+    browser.tab_to("Save over that edit").enter().wait_for_text("Saved.");
+    assert_eq!(world.read(file), typed);
+}
