@@ -108,6 +108,8 @@ pub enum Request {
     /// `()`
     LearnJobs(Vec<KnownJob>),
 
+    /// `Vec<`[`IncidentRow`]`>`: all that are open and the latest that are closed.
+    Incidents,
     /// [`IncidentDetail`]
     Incident(IncidentId),
     /// [`ProcedureDetail`]

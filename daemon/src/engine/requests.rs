@@ -80,6 +80,7 @@ impl Engine {
             Request::Remove(name) => now(self.remove(&name)?),
             Request::LearnJobs(jobs) => now(self.learn_jobs(jobs)?),
 
+            Request::Incidents => now(self.incident_rows()?),
             Request::Incident(id) => now(self.incident_detail(id)?),
             Request::Procedure(name) => now(self.procedure_detail(&name)?),
             Request::LiveProcedures => now(self.procedures.values().collect::<Vec<_>>()),
