@@ -101,11 +101,10 @@ pub fn next(
                 .iter()
                 .any(|own| written.iter().any(|other| own.starts_with(other) || other.starts_with(own)))
     };
-    let (errands, others): (Vec<&&&Ticket>, Vec<_>) =
-        running.iter().partition(|ticket| ticket.origin == Origin::Errand);
+    let others = running.iter().filter(|ticket| ticket.origin != Origin::Errand).count();
     let can_start = |ticket: &Ticket| match ticket.origin {
-        Origin::Errand => errands.len() < MAX_RUNNING,
-        _ if others.len() >= MAX_RUNNING => false,
+        Origin::Errand => true,
+        _ if others >= MAX_RUNNING => false,
         // It waits a while for its procedure's queue to empty, so that it sees all the failures.
         Origin::Incident | Origin::Draft => {
             running.iter().all(|other| other.origin != ticket.origin)

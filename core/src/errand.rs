@@ -23,6 +23,10 @@ pub struct Errand {
     pub fingerprint: Fingerprint,
     /// What the user has granted this errand, besides what is in the configuration.
     pub granted: Reach,
+    /// The addresses that the user typed, and so has granted.
+    pub typed: Vec<Url>,
+    /// It had failed with changes staged, so the user sees them before they land.
+    pub has_leftovers: bool,
     /// The untrusted sources that were read before its plan was made, or since.
     pub sources: BTreeSet<String>,
     /// Each comes after those that it depends on.
@@ -87,6 +91,10 @@ pub struct PlanStep {
     /// Its place among the steps that have finished.
     pub finished_as: usize,
     pub is_landed: bool,
+    /// The user left it out of the plan.
+    pub is_declined: bool,
+    /// It was over before the latest follow-up.
+    pub is_history: bool,
     /// Requests that needed no approval.
     pub requests: Vec<String>,
     pub acts: Vec<Act>,
@@ -146,6 +154,8 @@ impl PlanStep {
             effects: Vec::new(),
             finished_as: 0,
             is_landed: false,
+            is_declined: false,
+            is_history: false,
             requests: Vec::new(),
             acts: Vec::new(),
             run: None,
@@ -177,11 +187,13 @@ impl PlanStep {
 
 impl Errand {
     pub fn new(fingerprint: Fingerprint) -> Self {
-        let (instructions, granted, sources, steps) = Default::default();
+        let (instructions, granted, typed, sources, steps) = Default::default();
         Self {
             instructions,
             fingerprint,
             granted,
+            typed,
+            has_leftovers: false,
             sources,
             steps,
             is_cleared: false,

@@ -141,7 +141,7 @@ impl Client {
                 }
             },
         };
-        self.own.insert(own).events.ask(request, on_progress)
+        self.own.insert(own).events.ask(request, on_progress, || false)
     }
 }
 

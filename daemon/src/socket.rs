@@ -85,12 +85,22 @@ fn answer(stream: &UnixStream, greeting: &Greeting, events: &Events) -> io::Resu
     stream.set_write_timeout(Some(CLIENT_PATIENCE))?;
     send(stream, greeting)?;
     let answer = match receive(&mut BufReader::new(stream.take(MAX_REQUEST_BYTES))) {
-        Ok(request) => events.ask(request, |progress| _ = send(stream, &Frame::Progress(progress))),
+        Ok(request) => {
+            events.ask(request, |progress| _ = send(stream, &Frame::Progress(progress)), || has_hung_up(stream))
+        }
         Err(error) => Err(Error::Refused(format!(
             "the daemon cannot read this request; if Daylily was upgraded, restart it ({error})"
         ))),
     };
     send(stream, &Frame::Answer(answer))
+}
+
+fn has_hung_up(stream: &UnixStream) -> bool {
+    use rustix::net::{RecvFlags, recv};
+    matches!(
+        recv(stream, &mut [0; 1], RecvFlags::PEEK | RecvFlags::DONTWAIT),
+        Ok((0, _)) | Err(rustix::io::Errno::CONNRESET)
+    )
 }
 
 pub struct Connection {

@@ -464,6 +464,11 @@ pub enum Prefs {
         #[arg(required = true)]
         words: Vec<String>,
     },
+    /// End the preference that has these words, be it temporary or in the file
+    Forget {
+        #[arg(required = true)]
+        words: Vec<String>,
+    },
     /// List every version of preferences.md, or show one
     History { version: Option<u32> },
     /// Put an earlier version of preferences.md back

@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
         }),
         // Nor may it bar the way back to a backup.
         Command::Upkeep(action @ upkeep::Upkeep::Restore { .. }) => Home::open().map_err(Into::into).and_then(|home| {
-            upkeep::run(&mut Session { config: Default::default(), client: Client::new(home), json }, action)
+            upkeep::run(&mut Session { config: Default::default(), client: TimedClient::new(home), json }, action)
         }),
         command => Session::open(json).and_then(|mut session| session.carry_out(command)),
     };

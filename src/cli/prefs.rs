@@ -39,6 +39,7 @@ pub fn run(session: &mut Session, action: Option<Prefs>) -> Result<bool> {
             };
             session.present(found, |screen, found| screen.line(&found.version.text)).map(|()| true)
         }
+        Some(Prefs::Forget { words }) => session.ask(Request::ForgetPreference(words.join(" ")), show::done),
         Some(Prefs::Restore { version }) => session.ask(Request::RestorePreferences(version), show::done),
     }
 }

@@ -85,7 +85,7 @@ fn forget(session: &mut Session, what: &Forgettable, is_dry_run: bool, is_sure: 
             return Ok(true);
         }
         // The home is not held while the user thinks.
-        session.client = Client::new(session.home().clone());
+        session.client.let_go();
         if !preview.is_nothing() && !confirms()? {
             return Ok(false);
         }

@@ -154,7 +154,7 @@ fn a_stalled_step_falls_back_and_a_slow_one_goes_on() {
         let fallback = json!([["shell", {"command": "echo plan B"}]]).to_string();
         let command = match words {
             "quick" => "true",
-            "slow" => "for n in $(seq 25); do echo $n; sleep 0.2; done",
+            "slow" => "timeout 5 sh -c 'while :; do :; done'; for n in $(seq 25); do echo $n; sleep 0.2; done",
             _ => &stalling,
         };
         json!([shell("a", command, json!({"grants": {}, "fallback": fallback}))])
@@ -248,6 +248,10 @@ fn a_long_plan_is_shown_first_to_be_narrowed_or_sent_back() {
     world.ok(&["approve", "a1", "--only", "s4"]);
     assert_eq!(world.sh("ls work"), "2\n4\nold\n");
 
+    world.ok(&["task", "rewind", "t1"]);
+    world.ok(&["task", "resume", "t1"]);
+    assert_eq!(world.sh("ls work"), "2\n4\nold\n");
+
     world.ok(&["ask", "do it again"]);
     world.ok(&["reject", "a2", "--reason", "only the first"]);
     assert_eq!(
@@ -270,6 +274,9 @@ fn the_same_instruction_or_a_follow_up_is_the_same_task_and_a_changed_one_supers
         [tasks(&["make a"]), tasks(&["Make  A."]), tasks(&["--write", "work", "no, b"]), tasks(&["and c"])],
         ["t1", "t1", "t2", "t2"]
     );
+    // The grant ended with the work that it was for.
+    let shown = world.approve(&world.item("approval"));
+    assert!(shown.contains("~/work/c") && !shown.contains("~/work/b"), "{shown}");
     assert_eq!(
         (world.sh("ls work"), state_of(&world, "t1"), world.inbox("approval").len()),
         ("b\nc\nold\n".into(), "cancelled".into(), 0)
@@ -465,6 +472,71 @@ fn halt_ends_every_specialist_and_holds_with_a_daily_reminder() {
     let _daemon = world.start();
     world.ok(&["resume"]);
     wait_until("both to start again", || are_alive() == [true; 2]);
+}
+
+#[test]
+fn naming_a_path_in_order_to_forbid_it_grants_nothing() {
+    let world = World::new();
+    world.write("diary", "dear diary");
+    let read = json!([step(
+        "a",
+        "files",
+        json!([["read_file", {"path": "~/diary"}]]),
+        json!({"grants": {"read": ["~/diary"]}})
+    )]);
+    let model = Model::planning(&world, Wire::OpenAi, move |_| read.clone());
+    world.ok(&["ask", "Tidy up. Don't read ~/diary"]);
+    world.ok(&["reject", "a1", "--reason", "leave ~/diary alone"]);
+    assert_eq!(world.item("approval")["wider_grants"], json!(["read ~/diary"]));
+    assert!(!model.server.received().concat().contains("dear diary"));
+}
+
+#[test]
+fn a_follow_up_does_not_land_a_failed_tasks_leftovers_unseen() {
+    let world = World::new();
+    world.write("work/old", "");
+    world.configure("[ask]\nwrite = ['~/work']");
+    let _model = Model::planning(&world, Wire::OpenAi, |words| match words {
+        "why?" => json!({"continues": "t1", "steps": [shell("c", "true", json!({}))]}),
+        _ => json!([shell("a", "touch ~/work/half", json!({})), shell("b", "false", json!({"after": ["a"]}))]),
+    });
+    world.fails(1, &["ask", "do it"]);
+    world.ok(&["ask", "why?"]);
+    assert_mentions(&world.item("approval")["reasons"], "from before the task failed");
+    assert!(!world.has("work/half"));
+}
+
+#[test]
+fn tasks_that_wait_for_a_run_hold_nothing_up() {
+    let world = World::new();
+    (0..5).for_each(|n| world.install(&format!("p{n}"), "true", "[requires]\ncommands = ['not-here']"));
+    let _model = Model::planning(&world, Wire::OpenAi, |name| {
+        json!([step("a", "procedure", json!("run"), json!({ "procedure": name }))])
+    });
+    let _daemon = world.start();
+    for n in 0..5 {
+        let report = &world.json(&["ask", &format!("p{n}")])["reports"][0];
+        assert!(report["state"] == "waiting" && report["reasons"].to_string().contains("not-here"), "{report}");
+    }
+}
+
+#[test]
+fn ctrl_c_cancels_the_task_and_what_it_had_sent_stays_on_record() {
+    let world = World::new();
+    let gate = Gate::default();
+    let held = gate.clone();
+    let site = Server::start(move |_| (held.pass(), http(200, "", "late")).1);
+    let plan = json!([step("a", "web", json!([["fetch", {"url": site.url()}]]), json!({}))]);
+    let _model =
+        Model::planning(&world, Wire::OpenAi, move |words| if words == "hello" { Value::Null } else { plan.clone() });
+    let _daemon = world.start();
+    let mut ask = world.command(&["ask", &site.url()]).spawn().unwrap();
+    gate.wait_until_reached();
+    ask.kill().and_then(|()| ask.wait()).unwrap();
+    wait_until("the task to be called off", || state_of(&world, "t1") == "cancelled");
+    assert_eq!(world.json(&["trace", "t1"])["run"]["requests"], json!([format!("fetch {}", site.url())]));
+    world.ok(&["ask", "hello"]);
+    gate.open();
 }
 
 /// `DAYLILY_TEST_MCP=path/to/mcp-server-time cargo test -- --ignored`

@@ -289,3 +289,20 @@ fn another_tools_memory_is_only_suggested() {
     assert_eq!(in_force(&world), ["Always use tabs for indentation."]);
     assert_mentions(world.ok(&["prefs", "why", "tabs"]), "a suggestion by CLAUDE.md");
 }
+
+#[test]
+fn a_temporary_note_can_be_ended_early_and_a_broken_file_restored() {
+    let world = World::new();
+    prefer(&world, "No alerts about staging.");
+    world.ok(&["tell", "No alerts this week"]);
+    assert_mentions(world.fails(1, &["prefs", "forget", "alerts"]), "several preferences");
+    world.ok(&["prefs", "forget", "this week"]);
+    assert_eq!(in_force(&world), ["No alerts about staging."]);
+
+    std::fs::write(world.path("daylily/preferences.md"), b"- Caf\xe9\n").unwrap();
+    world.ok(&["prefs", "restore", "1"]);
+    assert_eq!(
+        (in_force(&world).len(), world.sh("cat daylily/preferences.md.unreadable-* | wc -c")),
+        (1, "7\n".into())
+    );
+}

@@ -59,6 +59,15 @@ pub fn fingerprint(instruction: &str) -> Fingerprint {
     Fingerprint::of(lower.split_whitespace().map(|word| word.trim_end_matches(['.', ',', '!', '?', '。'])))
 }
 
+/// Whether a plan is the same work as the last steps of an errand. A model never words it the same twice.
+pub fn is_alike(steps: &[PlanStep], plan: &[Declaration]) -> bool {
+    let is_same = |(step, other): (&PlanStep, &Declaration)| {
+        (&step.declared.specialist, &step.declared.grants, &step.declared.run)
+            == (&other.specialist, &other.grants, &other.run)
+    };
+    steps.len() >= plan.len() && steps.iter().rev().zip(plan.iter().rev()).all(is_same)
+}
+
 /// The tools of a specialist that is built in or defined by the user. One for an MCP server has none of these.
 pub fn tool_sets(specialist: &str, config: &Config) -> Option<Vec<ToolSet>> {
     Some(match specialist {

@@ -23,6 +23,24 @@ pub fn new_grants(step: &PlanStep, errand: &Errand, config: &Config, real: impl 
     asked
 }
 
+/// How a plan that is sent back begins its way to the coordinator.
+pub const SENT_BACK: &str = "I rejected the plan of";
+
+/// The sentences in which naming a path or an address grants it: not those that may be warning of it.
+pub fn granting_sentences(words: &str) -> impl Iterator<Item = &str> {
+    let is_warning = |sentence: &str| {
+        let lower = sentence.to_lowercase().replace('’', "'");
+        let is_negation = |word: &str| {
+            word.ends_with("n't")
+                || ["not", "no", "never", "dont", "except", "without", "avoid", "skip", "ignore"].contains(&word)
+        };
+        lower.split([' ', ',', '(']).any(is_negation)
+            || ["不", "别", "除了", "勿"].iter().any(|word| lower.contains(word))
+    };
+    let sentences = words.split(['\n', '。', '；']).flat_map(|line| line.split(". ")).flat_map(|part| part.split("; "));
+    sentences.filter(move |sentence| !words.starts_with(SENT_BACK) && !is_warning(sentence))
+}
+
 /// The addresses that the user typed, which they have thereby granted: those exactly, and not their hosts.
 pub fn urls_in(words: &str) -> impl Iterator<Item = Url> {
     let words = words.split(|c: char| c.is_whitespace() || "<>\"`，。".contains(c));
@@ -34,7 +52,7 @@ pub fn urls_in(words: &str) -> impl Iterator<Item = Url> {
 pub fn objection(action: &Outward, step: &PlanStep, errand: &Errand, config: &Config) -> Option<String> {
     match action {
         Outward::Fetch(url) => {
-            let is_typed = errand.instructions.iter().any(|words| urls_in(words).any(|typed| typed == *url));
+            let is_typed = errand.typed.contains(url);
             let is_granted = step.declared.grants.has_host_of(url) || config.ask.has_host_of(url);
             (!is_typed && !is_granted)
                 .then(|| "That address is not granted, and a request can carry data away.".to_owned())

@@ -10,7 +10,7 @@ use daylily_core::{
 use daylily_signal_schema::Fingerprint;
 
 const MAX_PARALLEL: usize = 3;
-/// Counting starts after an interruption, an outage or an approval.
+/// Counting starts after an interruption or an outage, and not those after an approval.
 pub const MAX_ATTEMPTS: u8 = 12;
 /// However quick a step usually is, it may be silent for this long.
 const LEAST_SILENCE: Duration = Duration::from_secs(3);

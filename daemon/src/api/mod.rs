@@ -133,6 +133,8 @@ pub enum Request {
     PreferenceHistory,
     /// [`Done`]
     RestorePreferences(u32),
+    /// [`Done`]
+    ForgetPreference(String),
     /// `String`: the file as it is.
     PreferencesText,
     /// [`Done`]. `was` is the text that the editor began from; an edit made on the disk since is kept.

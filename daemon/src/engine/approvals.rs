@@ -1,6 +1,6 @@
 //! Single actions that wait for the user's yes.
 
-use daylily_control::preferences::acts::Act;
+use daylily_control::{errands::reach::SENT_BACK, preferences::acts::Act};
 use daylily_core::{
     id::ApprovalId,
     preferences::ActionKind,
@@ -68,8 +68,9 @@ impl Engine {
                 if !is_yes && matches!(action, Action::Act(..)) {
                     self.learn_from(Act::Refused(ActionKind::Sending))?;
                 }
-                let follow_up =
-                    reason.map(|reason| format!("I rejected the plan of {}. Plan it again: {reason}", task.id));
+                let follow_up = reason.map(|reason| {
+                    format!("{SENT_BACK} {} for \"{}\". Plan it again: {reason}", task.id, task.package.objective)
+                });
                 Ok(Done { follow_up, awaited: is_yes.then_some(task.id), ..self.decide_for_errand(action, is_yes)? })
             }
             (Action::Apply(_), true) => self.apply_run(task).map(|()| landing),

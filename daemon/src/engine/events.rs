@@ -1,4 +1,11 @@
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender},
+    },
+    time::Duration,
+};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -39,13 +46,26 @@ impl Events {
         self.0.send(event).map_err(|_| stopped())
     }
 
-    pub fn ask(&self, request: Request, mut on_progress: impl FnMut(Progress)) -> Result<Value> {
+    /// `has_left` says whether whoever asked has gone, and is looked at while the answer takes long.
+    pub fn ask(
+        &self,
+        request: Request,
+        mut on_progress: impl FnMut(Progress),
+        has_left: impl Fn() -> bool,
+    ) -> Result<Value> {
         let (reply, frames) = Reply::channel();
+        let is_abandoned = reply.1.clone();
         self.send(Event::Request(request, reply))?;
         loop {
-            match frames.recv().map_err(|_| stopped())? {
-                Frame::Progress(progress) => on_progress(progress),
-                Frame::Answer(answer) => return answer,
+            match frames.recv_timeout(Duration::from_millis(100)) {
+                Ok(Frame::Answer(answer)) => return answer,
+                Ok(Frame::Progress(progress)) => on_progress(progress),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(stopped()),
+            }
+            if has_left() {
+                is_abandoned.store(true, Ordering::Relaxed);
+                return Err(stopped());
             }
         }
     }
@@ -71,12 +91,16 @@ fn stopped() -> Error {
 }
 
 #[derive(Clone)]
-pub struct Reply(Sender<Frame>);
+pub struct Reply(Sender<Frame>, Arc<AtomicBool>);
 
 impl Reply {
     pub fn channel() -> (Self, Receiver<Frame>) {
         let (sender, receiver) = mpsc::channel();
-        (Self(sender), receiver)
+        (Self(sender, Arc::default()), receiver)
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.1.load(Ordering::Relaxed)
     }
 
     /// Whoever asked may have gone, and the work stands all the same.

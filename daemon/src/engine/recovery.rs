@@ -78,7 +78,9 @@ impl Engine {
             return self.sort_out_errand(&mut task);
         }
         let next = after_interruption(&task);
-        if next == AfterInterruption::StartAgain {
+        if next == AfterInterruption::StartAgain
+            || (next == AfterInterruption::Drop && self.parents.contains_key(&task.id))
+        {
             return self.advance(&mut task, TaskState::Queued, "it was interrupted, and starts again on a fresh stage");
         }
         if let Some(run) = task.run_mut() {

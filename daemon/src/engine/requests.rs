@@ -91,6 +91,7 @@ impl Engine {
             Request::Why(words) => now(self.why(&words)?),
             Request::PreferenceHistory => now(self.preference_history()?),
             Request::RestorePreferences(number) => now(self.restore_preferences(number)?),
+            Request::ForgetPreference(words) => now(self.forget_preference(&words)?),
             Request::PreferencesText => now(self.preferences()?.to_string()),
             Request::SavePreferences { was, is } => now(self.save_preferences(&was, &is)?),
             Request::ImportMemory { source, text } => now(self.import_memory(&source, &text)?),

@@ -76,6 +76,14 @@ impl Engine {
         Ok(Done { tasks: vec![id], awaited: task.errand().map(|_| id), ..format!("{id} goes on.").into() })
     }
 
+    /// Whoever asked for it has pressed Ctrl-C.
+    pub(super) fn abandon(&mut self, id: TaskId) -> Result<()> {
+        match self.is_under_way(id) {
+            true => self.atomically(|engine| engine.call_off(&mut engine.find(id)?, "you interrupted it")),
+            false => Ok(()),
+        }
+    }
+
     /// Ends its specialists. What they come back with counts for nothing.
     fn stop_work_on(&mut self, id: TaskId) {
         self.leashes.remove(&id).into_iter().for_each(|leash| leash.pull());
@@ -113,7 +121,12 @@ impl Engine {
         };
         let (mut errand, places) = (errand.clone(), steps::from(errand, before).ok_or_else(unknown)?);
         // An approval was for once, so each action is asked about again.
-        places.iter().for_each(|place| errand.steps[*place] = PlanStep::new(errand.steps[*place].declared.clone()));
+        for place in &places {
+            let step = &mut errand.steps[*place];
+            if !step.is_declined {
+                *step = PlanStep::new(step.declared.clone());
+            }
+        }
         Ok((Errand { may_land: None, is_pausing: false, rests_until: None, ..errand }, places))
     }
 
@@ -121,7 +134,7 @@ impl Engine {
         let copy = match &task.work {
             Work::Run(run) => self.queue_run(run.again())?,
             Work::Errand(errand) => {
-                let unfinished = errand.steps.iter().find(|step| step.state != StepState::Done);
+                let unfinished = errand.steps.iter().find(|step| step.state != StepState::Done && !step.is_declined);
                 let (mut errand, _) = Self::wound_back(errand, before.or(unfinished.map(|step| &*step.declared.id)))?;
                 // What has landed is on the disk, and is the original's to undo.
                 errand.steps.iter_mut().filter(|step| step.is_landed).for_each(|step| step.effects.clear());

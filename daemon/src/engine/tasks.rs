@@ -111,7 +111,7 @@ impl Engine {
     }
 
     /// Whether it will move on without the user, and without a wait.
-    fn is_under_way(&self, id: TaskId) -> bool {
+    pub(super) fn is_under_way(&self, id: TaskId) -> bool {
         let is_held_by_a_run = self
             .parents
             .iter()
@@ -135,6 +135,7 @@ impl Engine {
 
     pub(super) fn await_task(&mut self, id: TaskId, reply: &super::events::Reply) {
         self.adopted.insert(id);
+        self.adopted.extend(self.parents.iter().filter(|(_, (parent, _))| *parent == id).map(|(run, _)| *run));
         self.waiters.push((id, reply.clone()));
     }
 }

@@ -134,15 +134,15 @@ impl<'a> Hands<'a> {
             .stdout(output.as_file().try_clone()?)
             .stderr(output.as_file().try_clone()?)
             .spawn()?;
-        let (mut length, mut looked_at) = (0, Instant::now());
+        let (mut done, mut looked_at) = ((0, 0), Instant::now());
         let status = loop {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
             std::thread::sleep(Duration::from_millis(5));
             if looked_at.elapsed() >= PULSE {
-                let now = output.as_file().metadata()?.len();
-                (std::mem::replace(&mut length, now) != now).then(pulse);
+                let now = (output.as_file().metadata()?.len(), cpu_of_commands());
+                (std::mem::replace(&mut done, now) != now).then(pulse);
                 looked_at = Instant::now();
             }
         };
@@ -152,6 +152,20 @@ impl<'a> Hands<'a> {
         let said = if skipped > 0 { format!("[{skipped} earlier bytes are left out]\n{said}") } else { said };
         Failure::of(status).map_or(Ok(said.clone()), |failure| Err(io::Error::other(format!("it {failure}: {said}"))))
     }
+}
+
+/// The ticks used by the other processes of this session, which are those of the command.
+fn cpu_of_commands() -> u64 {
+    let fields_of = |process: &Path| -> Option<Vec<u64>> {
+        let stat = fs::read_to_string(process.join("stat")).ok()?;
+        Some(stat.rsplit(')').next()?.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect())
+    };
+    let own = u64::from(std::process::id());
+    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let others = processes
+        .filter(|entry| entry.file_name().to_str().and_then(|name| name.parse().ok()).is_some_and(|id: u64| id != own));
+    let in_session = others.filter_map(|entry| fields_of(&entry.path())).filter(|fields| fields.get(3) == Some(&own));
+    in_session.filter_map(|fields| Some(fields.get(11..15)?.iter().sum::<u64>())).sum()
 }
 
 fn text_of(source: impl Read) -> io::Result<String> {

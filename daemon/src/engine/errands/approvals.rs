@@ -114,7 +114,7 @@ impl Engine {
             .steps
             .iter_mut()
             .filter(|step| step.state == StepState::Pending && !kept.contains(&step.declared.id))
-            .for_each(|step| step.state = StepState::Skipped);
+            .for_each(|step| (step.state, step.is_declined) = (StepState::Skipped, true));
         self.atomically(|engine| {
             engine.save_task(&task, "narrowed")?;
             engine.decide_approval(id, Decision::Approved, None)

@@ -14,6 +14,7 @@ use daylily_core::{
     chat::{Message, Prompt, Tool, ToolCall},
     config::ToolSet,
     errand::{ActState, Errand, Outward},
+    id::TaskId,
     units::Period,
     words::shorten,
 };
@@ -27,7 +28,10 @@ use daylily_executors::{
 use jiff::{Timestamp, ToSpan, civil::Date};
 use url::Url;
 
-use crate::engine::models::{Denied, Line};
+use crate::engine::{
+    Events,
+    models::{Denied, Line},
+};
 
 const MAX_ROUNDS: usize = 20;
 const MAX_RESULT_CHARACTERS: usize = 16_000;
@@ -59,7 +63,6 @@ pub struct Witnessed {
     /// How many tool calls the model has made.
     pub calls: usize,
     pub tokens: u64,
-    pub requests: Vec<String>,
     pub warnings: Vec<String>,
     pub stop: Option<Stop>,
 }
@@ -79,6 +82,8 @@ impl Witness {
 
 /// What a step of an errand can reach outside the sandbox.
 pub struct Outside {
+    pub task: TaskId,
+    pub events: Events,
     pub errand: Errand,
     pub place: usize,
     pub server: Option<Connection>,
@@ -98,14 +103,7 @@ type Outcome = Result<String, String>;
 impl Escort {
     pub fn new(line: Line, system: String, sets: &[ToolSet]) -> Self {
         let local: Vec<_> = sets.iter().copied().filter(|set| matches!(set, ToolSet::Files | ToolSet::Shell)).collect();
-        let seen = Witnessed {
-            progress_at: Instant::now(),
-            calls: 0,
-            tokens: 0,
-            requests: Vec::new(),
-            warnings: Vec::new(),
-            stop: None,
-        };
+        let seen = Witnessed { progress_at: Instant::now(), calls: 0, tokens: 0, warnings: Vec::new(), stop: None };
         Self {
             line,
             system,
@@ -165,7 +163,14 @@ impl Escort {
         if let Some(why) = objection(&action, step, &outside.errand, &self.host().config) {
             return Err(Stop::Held(action, why));
         }
-        self.witness.seen().requests.push(action.to_string());
+        // On record before it leaves, so that the user hears of it however the step ends.
+        let (id, place, request) = (outside.task, outside.place, action.to_string());
+        let recorded = outside.events.on_engine(move |engine| {
+            let mut task = engine.find(id)?;
+            super::errand_of(&mut task)?.steps[place].requests.push(request);
+            engine.save_task(&task, "is about to make a request")
+        });
+        recorded.map_err(|error| Stop::Model(error.to_string()))?;
         Ok(self.perform(&action, leash).unwrap_or_else(Err))
     }
 

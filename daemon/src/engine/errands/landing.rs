@@ -27,6 +27,7 @@ impl Engine {
         let effects = errand.staged();
         let deleted: Vec<_> = deletions(&effects).map(|effect| self.host.short(&effect.path)).collect();
         let why = match deleted.len() {
+            0 if errand.has_leftovers => Some("Some are from before the task failed.".to_owned()),
             0 => self.preference_to_ask(None, &effects),
             many => Some(format!("It deletes or empties {}: {}.", count(many, "path"), list(deleted))),
         };

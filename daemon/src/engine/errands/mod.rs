@@ -11,6 +11,7 @@ use daylily_control::{
     arbiter,
     errands::{
         plan::{self, Plan},
+        reach::{granting_sentences, urls_in},
         steps::{self as rules, Move},
     },
     packages,
@@ -42,10 +43,6 @@ impl Engine {
     pub(super) fn delegate(&mut self, plan: &Plan, occasion: Occasion) -> Result<TaskId> {
         let fingerprint = plan::fingerprint(&occasion.words);
         let open = self.store.open_records::<Task>()?;
-        let is_same = |task: &&Task| task.errand().is_some_and(|errand| errand.fingerprint == fingerprint);
-        if let Some(same) = open.iter().find(is_same) {
-            return Ok(same.id);
-        }
         let mut continued = plan.continues.map(|id| self.find::<Task>(id)).transpose()?;
         if let Some(task) = continued.as_ref().filter(|task| task.state == TaskState::Cancelled) {
             refuse!("{} was cancelled; leave out `continues`", task.id);
@@ -54,16 +51,36 @@ impl Engine {
             Some(task) => errand_of(task)?.clone(),
             None => Errand::new(fingerprint),
         };
-        if continued.as_ref().is_some_and(|task| task.state == TaskState::Failed) {
-            errand.steps.iter_mut().filter(|step| !step.is_finished()).for_each(|step| step.state = StepState::Skipped);
+        if continued.as_ref().is_some_and(|task| task.state.is_over()) {
+            // What was granted for work that is over is not the model's to use again.
+            (errand.granted, errand.typed, errand.has_leftovers) =
+                (Reach::default(), Vec::new(), !errand.staged().is_empty());
+            for step in &mut errand.steps {
+                step.is_history = step.is_landed || step.effects.is_empty();
+                if !step.is_finished() {
+                    step.state = StepState::Skipped;
+                }
+            }
         }
         let steps = plan.steps(&errand.steps, &self.host.config, &self.procedures.keys().collect::<Vec<_>>());
-        errand.steps.extend(steps.map_err(|objection| Error::Refused(objection.0))?.into_iter().map(PlanStep::new));
+        let steps = steps.map_err(|objection| Error::Refused(objection.0))?;
+        // Said again, an instruction is the same task, unless the user has now granted what that is waiting for.
+        let is_same = |task: &&Task| {
+            task.errand().is_some_and(|it| it.fingerprint == fingerprint && plan::is_alike(&it.steps, &steps))
+        };
+        let same = open.iter().find(is_same).filter(|_| continued.is_none());
+        errand.steps.extend(steps.iter().cloned().map(PlanStep::new));
+        errand.typed.extend(granting_sentences(&occasion.words).flat_map(urls_in));
         errand.instructions.push(occasion.words);
         errand.granted.extend(&occasion.granted);
         errand.sources.extend(occasion.sources);
         errand.fingerprint = fingerprint;
         errand.is_cleared = self.reasons_to_show(&errand)?.is_empty();
+
+        if let Some(same) = same.filter(|same| !errand.is_cleared || same.errand().is_some_and(|it| it.is_cleared)) {
+            return Ok(same.id);
+        }
+        let replaces = same.map(|same| same.id).or(plan.replaces);
 
         self.atomically(|engine| {
             let (package, work) = (packages::for_errand(&errand), Work::Errand(errand.into()));
@@ -71,9 +88,8 @@ impl Engine {
                 Some(task) => engine.follow_up(Task { work, package, ..task })?,
                 None => engine.queue(work, package)?,
             };
-            let superseded = open
-                .into_iter()
-                .find(|task| Some(task.id) == plan.replaces && task.id != id && task.errand().is_some());
+            let superseded =
+                open.into_iter().find(|task| Some(task.id) == replaces && task.id != id && task.errand().is_some());
             superseded.map_or(Ok(()), |mut task| {
                 engine.call_off(&mut task, &format!("its instruction was superseded by {id}"))
             })?;
@@ -130,7 +146,7 @@ impl Engine {
     /// Whoever asked may no longer be there to see how it ended.
     fn wind_up(&mut self, task: &Task, progress: &str) -> Result<()> {
         self.withdraw_approvals(task.id)?;
-        if self.waiters.iter().any(|(id, _)| *id == task.id) || !self.is_daemon() {
+        if self.waiters.iter().any(|(id, reply)| *id == task.id && !reply.is_abandoned()) || !self.is_daemon() {
             return Ok(());
         }
         self.notify(&task.id.to_string(), format!("{}, with {progress}: {}", task.state, task.package.objective))

@@ -33,7 +33,7 @@ use super::{
 };
 use crate::{
     Result,
-    engine::{Engine, Events, snapshots::Change},
+    engine::{Engine, snapshots::Change},
 };
 
 const PROGRESS_PACE: Duration = Duration::from_millis(500);
@@ -56,7 +56,8 @@ pub struct Running {
 
 impl Engine {
     pub(super) fn expected_time(&self, step: &PlanStep) -> Result<Duration> {
-        let past = self.store.step_successes(&step.declared.specialist, 10)?;
+        // Only successes are counted, so a step that was wrongly ended as stalled must get the chance to be one.
+        let past = self.store.step_successes(&step.declared.specialist, if step.has_fallen_back { 0 } else { 10 })?;
         Ok(rules::expected_time(
             &past.iter().map(|end| Duration::from_millis(end.took_ms)).collect::<Vec<_>>(),
             step.declared.timeout,
@@ -80,7 +81,9 @@ impl Engine {
         rules::advance(step, StepState::Running)?;
         let (errand, config) = (errand.clone(), &self.host.config);
         let (step, input) = (&errand.steps[place], self.input_of(&errand, &errand.steps[place]));
-        let Some(sets) = tool_sets(&step.declared.specialist, config).filter(|_| step.attempt <= MAX_ATTEMPTS) else {
+        let Some(sets) = tool_sets(&step.declared.specialist, config)
+            .filter(|_| usize::from(step.attempt) <= usize::from(MAX_ATTEMPTS) + step.acts.len())
+        else {
             let why = "its specialist is no longer configured, or it has started too often".to_owned();
             return self.atomically(|engine| {
                 engine.fail_step(task, place, Change { input, ..Change::failure(ErrorCode::Refused, why) })
@@ -91,7 +94,7 @@ impl Engine {
         let (witness, expected, events) = (escort.witness.clone(), self.expected_time(step)?, self.events.clone());
         self.record_step(task, place, Change { input, ..Change::new("a fresh sandboxed specialist has it") })?;
         let leash = self.spawn(
-            move |host, leash| perform(host, escort, (id, Outside { errand, place, server: None }), &events, leash),
+            move |host, leash| perform(host, escort, Outside { task: id, errand, place, server: None, events }, leash),
             move |engine, seen| engine.step_ended(id, place, seen, None),
         );
         let started = Instant::now();
@@ -199,8 +202,7 @@ impl Engine {
         let input_now = self.input_of(errand, &errand.steps[place]);
         errand.sources.insert(errand.steps[place].declared.specialist.clone());
         let step = &mut errand.steps[place];
-        let has_sent = !witnessed.requests.is_empty() || !step.acts.is_empty();
-        step.requests.extend(witnessed.requests);
+        let has_sent = !step.requests.is_empty() || !step.acts.is_empty();
         step.faults.extend(
             seen.stderr
                 .lines()
@@ -310,15 +312,9 @@ fn cause_of(failure: &Failure, seen: &Observation) -> String {
 }
 
 /// On a worker: starts the step's server, carries out what the user has approved, and runs the specialist.
-fn perform(
-    host: &Host,
-    mut escort: Escort,
-    (id, mut outside): (TaskId, Outside),
-    events: &Events,
-    leash: &Leash,
-) -> Observation {
+fn perform(host: &Host, mut escort: Escort, mut outside: Outside, leash: &Leash) -> Observation {
     let (place, refused) = (outside.place, |why: String| Observation::failed(Failure::Refused(why)));
-    let step = outside.errand.steps[place].clone();
+    let (id, step, events) = (outside.task, outside.errand.steps[place].clone(), outside.events.clone());
     // The arbiter's clock is for the specialist. A server's start and an approved action have limits of their own.
     escort.witness.seen().progress_at = Instant::now() + Duration::from_secs(3600);
     if let Some(server) = host.config.mcp.get(&step.declared.specialist) {

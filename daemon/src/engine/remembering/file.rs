@@ -7,6 +7,7 @@ use daylily_core::{
     files::{BlobId, Stamp},
     preferences::{Document, Doubt, Question, Version},
     units::Size,
+    words::list,
 };
 use daylily_executors::{Context, sandbox::is_open_for_writing, staging::real_path};
 use daylily_store::{Fact, Replaced, replace_if_unchanged};
@@ -51,8 +52,8 @@ impl Engine {
             let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
             problem(&format!(":{line}: this is not UTF-8 text; save the file as UTF-8"))
         })?;
-        if text.contains('\0') {
-            return Err(problem(":1: this is not UTF-8 text; save the file as UTF-8"));
+        if let Some(place) = text.lines().position(|line| line.contains('\0')) {
+            return Err(problem(&format!(":{}: this is not UTF-8 text; save the file as UTF-8", place + 1)));
         }
         Ok(Document::parse(&text))
     }
@@ -95,9 +96,7 @@ impl Engine {
         self.atomically(|engine| {
             engine.store.clear_fact::<Writing>("")?;
             if !deleted.is_empty() {
-                let mut day = engine.day()?;
-                day.notes = without_forgotten(day.notes, &deleted);
-                engine.keep_day(day)?;
+                engine.drop_notes_saying(&deleted)?;
                 engine.ask_questions(in_doubt)?;
             }
             match known {
@@ -167,15 +166,49 @@ impl Engine {
         else {
             refuse!("there is no version {number}; `daylily prefs history` lists them");
         };
-        let restored = Document::parse(&version.text);
+        let (restored, path) = (Document::parse(&version.text), self.home.preferences_file());
+        let mut done = Done::from(format!(
+            "preferences.md is as it was in version {number}. What it held just now is in the history too."
+        ));
+        // A file that cannot be read has no place in the history, so it is kept beside the new one.
+        if self.preferences().is_err() {
+            let aside = path.with_added_extension(format!("unreadable-{}", self.now().as_second()));
+            fs::copy(&path, &aside).and_then(|_| fs::write(&path, &version.text)).trying_on("replace", &path)?;
+            done = format!(
+                "preferences.md is as it was in version {number}. What it held just now is in {}.",
+                self.host.short(aside)
+            )
+            .into();
+        }
         let removed = self.edit_preferences(&format!("restored version {number}"), |_, now| {
             Ok((restored.clone(), only_in(now, &restored)))
         })?;
+        self.drop_notes_saying(&removed).map(|()| done)
+    }
+
+    /// Ends the one preference in force that has these words.
+    pub(in crate::engine) fn forget_preference(&mut self, words: &str) -> Result<Done> {
+        let meant: Vec<_> = self.why(words)?.into_iter().map(|found| found.text).collect();
+        let exact = meant.iter().find(|text| text.eq_ignore_ascii_case(words));
+        let Some(text) = exact.or(meant.first().filter(|_| meant.len() == 1)) else {
+            refuse!(
+                "several preferences have these words; give more of one: {}",
+                list(meant.iter().map(|text| format!("\"{text}\"")))
+            );
+        };
+        self.edit_preferences("you asked to forget a line", |_, document| {
+            let mut document = document.clone();
+            document.remove(|entry| entry.text == *text);
+            Ok((document, ()))
+        })?;
+        self.drop_notes_saying(std::slice::from_ref(text)).map(|()| format!("\"{text}\" no longer holds.").into())
+    }
+
+    /// So that a line which is gone is not learned again from the same words.
+    fn drop_notes_saying(&mut self, lines: &[String]) -> Result<()> {
         let mut day = self.day()?;
-        day.notes = without_forgotten(day.notes, &removed);
-        self.keep_day(day)?;
-        Ok(format!("preferences.md is as it was in version {number}. What it held just now is in the history too.")
-            .into())
+        day.notes = without_forgotten(day.notes, lines);
+        self.keep_day(day)
     }
 
     /// For an editor that began from `was`. What has changed on the disk since is kept.
@@ -194,8 +227,6 @@ impl Engine {
             let merged = Document::parse(&merge.to_string());
             Ok((merged.clone(), only_in(document, &merged)))
         })?;
-        let mut day = self.day()?;
-        day.notes = without_forgotten(day.notes, &removed);
-        self.keep_day(day).map(|()| "Saved.".to_owned().into())
+        self.drop_notes_saying(&removed).map(|()| "Saved.".to_owned().into())
     }
 }

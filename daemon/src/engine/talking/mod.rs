@@ -5,8 +5,9 @@ mod turn;
 
 use std::{collections::VecDeque, sync::Arc};
 
-use daylily_control::{conversation::Conversation, notes::MAX_NOTE_BYTES};
+use daylily_control::{conversation::Conversation, errands::reach::granting_sentences, notes::MAX_NOTE_BYTES};
 use daylily_core::{chat::Message, config::Reach, files::paths_named_in};
+use daylily_executors::sandbox::Leash;
 use daylily_store::Fact;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,8 @@ pub struct Turns {
     waiting: VecDeque<(String, Reach, Reply)>,
     /// The turn under way holds a copy, so that however it ends, that shows here.
     floor: Arc<()>,
+    /// Whom the latest turn is for, and what ends it.
+    speaker: Option<(Reply, Leash)>,
 }
 
 impl Turns {
@@ -59,7 +62,8 @@ impl Engine {
             path.resolve(&self.home.user) != self.home.user && path.resolve(&self.home.user).exists()
         };
         granted.read.extend(
-            paths_named_in(&words)
+            granting_sentences(&words)
+                .flat_map(paths_named_in)
                 .into_iter()
                 .filter_map(|readings| readings.into_iter().filter(exists).max_by_key(|path| path.as_str().len())),
         );
@@ -68,6 +72,13 @@ impl Engine {
     }
 
     pub(super) fn take_next_turn(&mut self) -> Result<()> {
+        // Ctrl-C ends a turn, and its speaker's reply must not be kept once it is over.
+        if let Some((_, leash)) =
+            self.turns.speaker.take_if(|(reply, _)| reply.is_abandoned() || Arc::strong_count(&self.turns.floor) == 1)
+        {
+            leash.pull();
+        }
+        self.turns.waiting.retain(|(.., reply)| !reply.is_abandoned());
         let Some((words, granted, reply)) =
             self.turns.waiting.pop_front_if(|_| Arc::strong_count(&self.turns.floor) == 1)
         else {
@@ -79,14 +90,15 @@ impl Engine {
         let (line, frame) = (self.fresh_line(Account::Turn)?, self.frame(&words, &conversation)?);
         let turn =
             Turn::new(line, frame, conversation, (words, granted), (self.events.clone(), reply.clone()), self.today());
-        let floor = self.turns.floor.clone();
-        self.spawn(
+        let (floor, speaker) = (self.turns.floor.clone(), reply.clone());
+        let leash = self.spawn(
             move |_, leash| (turn.take(leash), floor),
             move |_, (answer, _floor)| {
                 reply.send(answer);
                 Ok(())
             },
         );
+        self.turns.speaker = Some((speaker, leash));
         Ok(())
     }
 

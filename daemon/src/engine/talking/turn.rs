@@ -119,6 +119,9 @@ impl Turn {
             let conversation = self.conversation.clone();
             self.events.on_engine(|engine| engine.keep_conversation(conversation))?;
             for call in completion.calls.into_iter().take(MAX_CALLS_AT_ONCE) {
+                if leash.is_pulled() {
+                    refuse!("the turn was interrupted");
+                }
                 let result = self.result_of(&call, leash)?;
                 let (is_error, text) =
                     (result.is_err(), shorten(&result.unwrap_or_else(|why| why), MAX_RESULT_CHARACTERS));
@@ -211,6 +214,9 @@ impl Turn {
                 Ok(Frame::Answer(answer)) => break serde_json::from_value(answer?)?,
                 Ok(Frame::Progress(progress)) => self.reply.show(progress),
                 Err(error) if leash.is_pulled() || error == std::sync::mpsc::RecvTimeoutError::Disconnected => {
+                    if self.reply.is_abandoned() {
+                        self.events.on_engine(move |engine| engine.abandon(id))?;
+                    }
                     return Err(Error::Failed("the turn was interrupted".into()));
                 }
                 Err(_) => {}

@@ -24,7 +24,7 @@ impl Engine {
         let task: Task = self.find(id)?;
         Ok(Trace {
             row: (&task).into(),
-            run: (task.kind() == TaskKind::Episodic).then(|| self.report(&task)).transpose()?,
+            run: (task.kind() == TaskKind::Episodic).then(|| self.report(&task, true)).transpose()?,
             snapshots: self.store.snapshots_of(id)?,
             package: task.package,
             steps: task.steps,
@@ -33,17 +33,17 @@ impl Engine {
 
     /// With what the one who ran it should know besides.
     pub(in crate::engine) fn report_to_caller(&self, task: &Task) -> Result<RunReport> {
-        let mut report = self.report(task)?;
+        let mut report = self.report(task, false)?;
         if let Some(procedure) = task.run().and_then(|run| self.procedures.get(&run.procedure)) {
             report.remarks.extend(self.remark_on_folder(procedure)?);
         }
         Ok(report)
     }
 
-    fn report(&self, task: &Task) -> Result<RunReport> {
+    fn report(&self, task: &Task, with_history: bool) -> Result<RunReport> {
         let mut report = match (task.run(), task.errand()) {
             (Some(run), _) => self.report_of_run(task, run),
-            (_, Some(errand)) => self.report_of_errand(task, errand)?,
+            (_, Some(errand)) => self.report_of_errand(task, errand, with_history)?,
             _ => RunReport {
                 remarks: task.steps.last().map(|step| step.text.clone()).into_iter().collect(),
                 ..RunReport::default()
@@ -55,16 +55,21 @@ impl Engine {
             .into_iter()
             .filter(|it| it.action.task() == task.id && !task.state.is_over());
         report.approvals.extend(own.map(|approval| approval.id));
-        Ok(RunReport { task: Some(task.id), state: task.state.to_string(), ..report })
+        let is_held_up = task.state == TaskState::Running && !self.is_under_way(task.id);
+        Ok(RunReport {
+            task: Some(task.id),
+            state: if is_held_up { TaskState::WaitingForUser } else { task.state }.to_string(),
+            ..report
+        })
     }
 
-    fn report_of_errand(&self, task: &Task, errand: &Errand) -> Result<RunReport> {
+    fn report_of_errand(&self, task: &Task, errand: &Errand, with_history: bool) -> Result<RunReport> {
         let mut report = RunReport {
-            effects: EffectRow::of(&errand.landed()),
+            effects: EffectRow::of(&errand.effects_of(|step| step.is_landed && (with_history || !step.is_history))),
             held_back: with_diffs(&self.host, &errand.staged()),
             ..RunReport::default()
         };
-        for step in &errand.steps {
+        for step in errand.steps.iter().filter(|step| with_history || !step.is_history) {
             let id = &step.declared.id;
             if !step.report.is_empty() {
                 report.stdout += &format!("{id}: {}\n", step.report);
@@ -78,7 +83,10 @@ impl Engine {
                 _ => report.remarks.extend(faults),
             }
             if let Some(run) = step.run {
-                let run = self.report(&self.find(run)?)?;
+                let run = self.report(&self.find(run)?, true)?;
+                if step.state == StepState::Running {
+                    report.reasons.extend(run.reasons);
+                }
                 report.effects.extend(run.effects);
                 report.requests.extend(run.requests);
                 report.approvals.extend(run.approvals);
