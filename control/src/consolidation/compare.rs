@@ -3,6 +3,8 @@
 //! Only two things are settled without the user: the same words again, and the same words with the sense reversed or
 //! one setting changed. Whatever else looks like a clash is a doubt, and both lines stay.
 
+use daylily_core::preferences::Binding;
+
 use super::{
     contrast::{fill_one_frame_twice, settle_different_aspects},
     gist::{Gist, is_among, is_number},
@@ -25,6 +27,23 @@ pub enum Relation {
 
 /// `Same` and `Contradicts` do not depend on which of the two is the older.
 pub fn relation(old: &Gist, new: &Gist) -> Relation {
+    match relation_of_words(old, new) {
+        Relation::Contradicts | Relation::Doubtful { .. } if bind_different_things(old, new) => Relation::Separate,
+        relation => relation,
+    }
+}
+
+/// What is enforced is known exactly, so words in common say nothing more.
+fn bind_different_things(a: &Gist, b: &Gist) -> bool {
+    let compete = |a: &Binding, b: &Binding| match (a, b) {
+        (Binding::QuietHours { .. }, Binding::QuietHours { .. }) => true,
+        (Binding::SpendingCap { per: a, .. }, Binding::SpendingCap { per: b, .. }) => a == b,
+        _ => a == b,
+    };
+    a.bindings().zip(b.bindings()).is_some_and(|(a, b)| !a.iter().any(|a| b.iter().any(|b| compete(a, b))))
+}
+
+fn relation_of_words(old: &Gist, new: &Gist) -> Relation {
     if old.same(new) {
         return Relation::Same;
     }

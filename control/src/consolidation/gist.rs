@@ -2,6 +2,8 @@
 
 use std::{cell::OnceCell, collections::BTreeSet};
 
+use daylily_core::preferences::Binding;
+
 use super::vocabulary::*;
 use crate::notes::{
     MAX_NOTE_BYTES,
@@ -9,8 +11,11 @@ use crate::notes::{
     phrases::first_word,
     words::{is_han, normalise},
 };
+use crate::preferences::{Force, force_of};
 
 pub struct Gist {
+    text: String,
+    force: OnceCell<Force>,
     /// Normalised.
     pub words: String,
     /// The words that carry meaning, in order, in the singular and with numbers as digits.
@@ -40,7 +45,15 @@ impl Gist {
         }
         let words = parts.join(" ");
         let is_simple = clauses == 1 && !CONDITIONAL.found_in(&words);
-        Self { topics: OnceCell::new(), words, terms, negations, is_simple }
+        Self {
+            text: readable.to_owned(),
+            force: OnceCell::new(),
+            topics: OnceCell::new(),
+            words,
+            terms,
+            negations,
+            is_simple,
+        }
     }
 
     /// Whether the two say the same. Merging loses a line, so this is strict.
@@ -56,6 +69,14 @@ impl Gist {
     /// What it is about, loosely.
     pub fn topics(&self) -> &BTreeSet<String> {
         self.topics.get_or_init(|| topics(&self.terms))
+    }
+
+    /// What code enforces of it, if anything.
+    pub fn bindings(&self) -> Option<&[Binding]> {
+        match self.force.get_or_init(|| force_of(&self.text)) {
+            Force::Enforced(bindings) => Some(bindings),
+            Force::Unreadable(_) | Force::Advice => None,
+        }
     }
 
     /// A bit for each of the [`ASPECTS`] that it settles.

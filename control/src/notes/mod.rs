@@ -9,6 +9,7 @@ mod clause;
 mod dates;
 mod horizon;
 pub(crate) mod lexicon;
+mod material;
 pub(crate) mod numbers;
 pub(crate) mod phrases;
 mod piece;
@@ -23,15 +24,19 @@ use daylily_core::preferences::{Binding, NoteKind};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::material::own_words;
 pub use self::split::preferences_in;
 use self::{
     clause::{Clause, Force, Mood, clauses},
-    horizon::horizon,
-    lexicon::time::PASSING,
+    horizon::{Clarity, horizon},
+    lexicon::time::{CONDITION, DAILY_HOURS, PASSING, PLAIN_END, UNTIL_DEED},
     sentences::sentences,
     verdict::{verdict, verdict_on_rule},
 };
-use crate::preferences::{Force as Enforcement, force_of, rules::is_only_quiet_hours};
+use crate::preferences::{
+    Force as Enforcement,
+    rules::{force_of_whole, is_only_quiet_hours},
+};
 
 /// A longer message is taken for pasted material, and holds no preference.
 pub const MAX_NOTE_BYTES: usize = 8 * 1024;
@@ -59,8 +64,9 @@ pub struct Preference {
     pub reading: Reading,
 }
 
-/// Reads `text` as a whole, as said on `today`.
+/// Reads `text` as a whole, as said on `today`. What it pastes or quotes does not count.
 pub fn classify(text: &str, today: Date) -> Reading {
+    let text = &own_words(text);
     let clauses = read(text);
     let reading = verdict(&clauses, today);
     if clauses.is_empty() {
@@ -71,13 +77,18 @@ pub fn classify(text: &str, today: Date) -> Reading {
         return if is_only_quiet_hours(text) { Reading::undated(NoteKind::Lasting) } else { reading };
     }
     let is_enforced = |(_, force): &(_, Enforcement)| matches!(force, Enforcement::Enforced(_));
-    let rules = sentences(text).into_iter().map(|sentence| (sentence.said, force_of(sentence.said)));
+    let rules = sentences(text).into_iter().map(|sentence| (sentence.said, force_of_whole(sentence.said)));
     let Some(rule) = rules.filter(|(_, force)| *force != Enforcement::Advice).max_by_key(is_enforced) else {
         return reading;
     };
     let mutes_all = matches!(&rule.1, Enforcement::Enforced(all) if all.contains(&Binding::Mute { subject: None }));
     // Silence for ever has to be asked for in so many words.
-    if mutes_all && clauses.iter().all(|clause| clause.force < Force::Firm) {
+    let is_brief_silence = mutes_all && clauses.iter().all(|clause| clause.force < Force::Firm);
+    // A path is hidden or a subject muted once, so "until I have filed" cannot come round again.
+    let is_state = |binding: &Binding| matches!(binding, Binding::NeverTouch(_) | Binding::Mute { .. });
+    let awaits_deed = matches!(&rule.1, Enforcement::Enforced(all) if all.iter().any(is_state))
+        && read(rule.0).iter().any(|clause| UNTIL_DEED.found_in(&clause.words));
+    if is_brief_silence || awaits_deed {
         let until = horizon(&clauses.iter().collect::<Vec<_>>(), today).and_then(|horizon| horizon.last_day);
         Reading { kind: NoteKind::Temporary, until }
     } else if reading.kind == NoteKind::Lasting {
@@ -102,6 +113,19 @@ pub(crate) fn may_end(text: &str, today: Date) -> bool {
     let clauses = read(text);
     horizon(&clauses.iter().collect::<Vec<_>>(), today).is_some()
         || clauses.iter().any(|clause| !clause.is_request() && PASSING.found_in(&clause.words))
+}
+
+/// Whether the text says outright that it ends. Unlike [`may_end`], "for this project" is not enough.
+pub(crate) fn states_end(text: &str) -> bool {
+    // Which day it is changes when something ends, but not whether.
+    const ANY_DAY: Date = Date::constant(2000, 1, 1);
+    let (clauses, reading) = (read(text), classify(text, ANY_DAY));
+    let says = |phrases: phrases::Phrases| clauses.iter().any(|clause| phrases.found_in(&clause.words));
+    let is_dated = horizon(&clauses.iter().collect::<Vec<_>>(), ANY_DAY)
+        .is_some_and(|horizon| horizon.clarity == Clarity::Stated && horizon.last_day.is_some());
+    let recurs =
+        (says(CONDITION) && reading.kind != NoteKind::Temporary) || says(DAILY_HOURS) || is_only_quiet_hours(text);
+    !recurs && (reading.until.is_some() || is_dated || says(PLAIN_END))
 }
 
 /// Pasted material has no clauses.

@@ -12,7 +12,7 @@ use super::{
     may_end, read,
     words::normalise,
 };
-use crate::preferences::{Force as Enforcement, force_of};
+use crate::preferences::{Force as Enforcement, rules::force_of_whole};
 
 pub struct Piece {
     pub span: Range<usize>,
@@ -38,7 +38,7 @@ impl Piece {
         let said = &text[span.clone()];
         let clauses = read(said);
         let force = clauses.iter().filter(|clause| clause.stands_alone()).map(|clause| clause.force).max();
-        let least = if force_of(said) == Enforcement::Advice { Force::None } else { Force::Firm };
+        let least = if force_of_whole(said) == Enforcement::Advice { Force::None } else { Force::Firm };
         let force = force.unwrap_or(least).max(least);
         let wishes = force >= Force::Likely || clauses.iter().any(Clause::is_wish);
         let (words, may_end) = (normalise(said), may_end(said, today));

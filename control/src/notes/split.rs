@@ -12,6 +12,7 @@ use super::{
     Preference, classify,
     clause::{Clause, Force, Mood},
     lexicon::seams::*,
+    own_words,
     piece::{Piece, Role},
     read,
     sentences::{ends_part, quotation_length, sentences},
@@ -20,6 +21,7 @@ use super::{
 
 /// Each preference in `text`, without the requests around it. Reading one of them again gives that one back.
 pub fn preferences_in(text: &str, today: Date) -> Vec<Preference> {
+    let text = &own_words(text);
     let reading = classify(text, today);
     if reading.kind == NoteKind::None {
         return Vec::new();

@@ -7,7 +7,7 @@ use daylily_signal_schema::{REDACTED, redact};
 
 use crate::{
     consolidation::gist::Gist,
-    notes::{phrases::Phrases, words::normalise},
+    notes::{phrases::Phrases, states_end, words::normalise},
 };
 
 pub const MAX_SUGGESTIONS: usize = 200;
@@ -35,7 +35,8 @@ const INSTRUCTS: Phrases = Phrases(
 );
 /// Headings that change the sense of the bullets below them.
 const FORBIDS: Phrases = Phrases(
-    "^ do not $, ^ never do? $, ^ do not s/do $, ^ donts/avoid/forbidden/dislikes $, to avoid $, not to do $, ^ 禁止/不要",
+    "^ do not $, ^ never do? $, ^ do not s/do $, ^ donts/avoid/forbidden/dislikes $, to avoid $, not to do $, ^ 禁止/不要,
+     ^ never touch $, ^ do not touch $, ^ off limits $",
 );
 
 /// The candidates in the file's order, without what `known` says already. Each still needs the user's yes.
@@ -128,7 +129,11 @@ fn says_something(text: &str) -> bool {
 }
 
 fn is_fit(text: &str) -> bool {
-    // A yes would make a line that has an end date last for ever.
+    // A yes would make a line that has an end last for ever.
     let ends = || Document::parse(&format!("- {text}")).entries().iter().any(|entry| entry.until.is_some());
-    text.len() <= MAX_SUGGESTION_BYTES && !text.contains(REDACTED) && redact(text) == text && !ends()
+    text.len() <= MAX_SUGGESTION_BYTES
+        && !text.contains(REDACTED)
+        && redact(text) == text
+        && !ends()
+        && !states_end(text)
 }

@@ -213,3 +213,19 @@ fn a_yes_adds_a_suggestion_and_removes_an_unused_line() {
     assert_eq!(texts(&pruned), ["Coffee"]);
     assert_eq!(accept(&pruned, &question(Doubt::Unused), day(0)), pruned);
 }
+
+#[test]
+fn rules_that_bind_different_things_are_separate() {
+    for (first, second) in [
+        ("Don't notify me between 10pm and 7am", "No alerts about server 1"),
+        ("No alerts about server 1", "No alerts about server 2"),
+        ("~/work/a is off limits", "~/work/b is off limits"),
+        ("Always ask before deleting files", "Always ask before sending files"),
+        ("晚上10点到早上7点不要通知我", "不要给我发测试服务器的通知"),
+    ] {
+        let night = two_nights(first, second);
+        assert_eq!((texts(&night.document), &night.questions[..]), (vec![first, second], &[][..]));
+    }
+    let moved = two_nights("Don't notify me between 10pm and 7am", "Don't notify me between 11pm and 6am");
+    assert_eq!(moved.questions.len(), 1);
+}

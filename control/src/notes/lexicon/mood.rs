@@ -4,7 +4,7 @@ use crate::notes::phrases::Phrases;
 
 /// Openings that say nothing about the clause that follows.
 pub const FILLER: Phrases = Phrases(
-    "please to, just so you know, you should know that?, for the record,
+    "please to, as/like i said, just so you know, you should know that?, for the record,
      please/kindly/ok/okay/oh/and/but/also/then/just/honestly/actually/anyway/btw/fyi/hey/hi/well/um/hm/hmm/yeah/yes,
      recursively/quickly/otherwise/personally/frankly/seriously/plus/maybe/ps/alright/basically, so !long,
      you should/must/can/may, you need/have to, feel free to, happy for you to, by the way,
@@ -86,6 +86,13 @@ pub const REMARK: Phrases = Phrases(
      ^ i really/just? love/like/hate this/that/how/you/these, ^ i really/just? love/like/hate it !when/if,
      ^ i love it when !you, ^ keep going $, ^ keep it up, ^ keep up the,
      always/keeps/keep crashes/crashing/fails/failing/breaks/breaking/freezes/freezing/hangs/drops/jams/dies/flakes,
+     ^ i/we have/had? *ly? never/always said/told/meant/heard/understood/wrote/thought/knew,
+     ^ i/we *ly? always/usually forget/lose/misplace/mess/mix/wonder/oversleep, ^ i/we always end up,
+     ^ i/we always get lost/confused/stuck, ^ i/we can? never remember/know/learn/understand/win,
+     ^ always so/a? nice/good/great/lovely/fun/glad/happy/pleasure/joy $/to/*ing/when, ^ always the same $/story,
+     ^ always something, ^ never been/heard/seen/thought/knew/said/happened/gets/ends, ^ never a dull,
+     从来/从 没/没有/未 .. 过, ^ 我 总是/老是/总/老/每次都/经常 会? 忘/记不住/记不得/丢/搞错/弄错/迷路,
+     很/真 高兴/开心 见到/看到/认识, 见到/看到 .. 高兴/开心,
      never works/loads/starts/ends/learn, take/takes/taking/took forever, seem/seems to,
      谢谢/多谢/好的/算了/没事/居然/竟然/真是/累死/辛苦/早上好/晚安/不错/终于, 啊/呀/啦 $,
      总是/老是/又 卡/崩/报错/出错/失败/断/坏/死机",

@@ -24,7 +24,20 @@ pub const ENDING: Phrases = Phrases(
      期间/为止/直到/恢复/先别/先不/这学期,
      完/完成/结束/好/上线/回来/修好/到货/交付/发布/通过/出来/解决/康复/到/确定/定下来/考试/搬家 了? 之前/以前/前,
      春节/过年/国庆/假期/开学/放假/高考/婚礼/节/年 之前/以前/前, 冲刺/测试/过渡/试点 阶段, 住/待/忙 几天, 先这样/试用期/试行/一阵/过渡,
-     等 .. 再/就, 再说 $, 没 结束/完/好 就",
+     等 .. 再/就, 再说 $, 没 结束/完/好 就, 我 .. !最 _ 完/好 _ _? 之前/以前",
+);
+
+/// The part of [`ENDING`] that is an end in any text, and not only in what is said in passing.
+pub const PLAIN_END: Phrases = Phrases(
+    "until, for now, time being, for the moment, temporarily, in the meantime, for a while, for the duration/rest,
+     暂时/暂且/直到/为止/这几天/这两天/这段时间, 完/完成/结束/修好/回来 _? _? 之前/以前",
+);
+/// The "until" in "from 9am until 5pm" ends nothing.
+pub const DAILY_HOURS: Phrases = Phrases("from .. until # am/pm, # am/pm until #");
+/// Waits for something to be done. Waiting for a yes is asking first.
+pub const UNTIL_DEED: Phrases = Phrases(
+    "until i/we/you/it/they !approve/confirm/approved/confirmed have/has/are? been?
+       !have/has/are/been/approved/confirmed _",
 );
 
 /// "Until" or "while" names a condition that comes round again, and not an end.

@@ -21,6 +21,7 @@ use self::{
     quotation::sentences_quoted,
     vet::Standing,
 };
+use crate::notes::own_words;
 
 /// More than a prompt has room for sentences.
 const MAX_OFFERS: usize = 400;
@@ -57,8 +58,9 @@ pub fn apply(notes: &mut [Note], completion: &Completion) {
     let may_dismiss = lasting_controls.all(|(text, truth)| kinds_given(text) == [*truth]);
 
     for (note, _) in notes.iter_mut().zip(standings).filter(|(_, standing)| standing.is_open()) {
+        let own = own_words(&note.text);
         for claim in claims.iter().filter(|claim| may_dismiss || claim.kind != NoteKind::None) {
-            let Some(quote) = sentences_quoted(&note.text, &claim.quote) else { continue };
+            let Some(quote) = sentences_quoted(&own, &claim.quote) else { continue };
             let offer = Offer { quote, kind: claim.kind, until: claim.until.as_str().and_then(|day| day.parse().ok()) };
             match note.offers.iter_mut().find(|earlier| overlap(earlier, &offer)) {
                 Some(earlier) if earlier.kind != offer.kind => earlier.kind = NoteKind::Unsure,

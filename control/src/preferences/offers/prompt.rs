@@ -6,6 +6,7 @@ use jiff::civil::Date;
 use serde_json::json;
 
 use super::vet::Standing;
+use crate::notes::own_words;
 
 pub const TOOL: &str = "hand_in";
 /// The room for notes in one prompt, as JSON. A longer note is left to the rules.
@@ -33,7 +34,7 @@ pub fn prompts(notes: &[Note]) -> Vec<Prompt> {
     let open = notes.iter().filter(|note| note.offers.is_empty() && Standing::of(note).is_open());
     let (mut batches, mut used) = (Vec::<(Date, Vec<String>)>::new(), 0);
     for note in open {
-        let line = line(note.said_on, &note.text);
+        let line = line(note.said_on, &own_words(&note.text));
         let size = json!(line).to_string().len();
         match batches.last_mut() {
             _ if size > ROOM => continue,

@@ -8,7 +8,7 @@ use super::{
     quotation::sentences_quoted,
 };
 use crate::{
-    notes::{MAX_NOTE_BYTES, Preference, Reading, classify, is_plain_noise, may_end, preferences_in},
+    notes::{Preference, Reading, classify, is_plain_noise, may_end, own_words, preferences_in},
     preferences::{Force, force_of},
 };
 
@@ -34,16 +34,14 @@ pub struct Vetted {
 
 impl Standing {
     pub fn of(note: &Note) -> Self {
-        if note.settled_lasting
-            || note.text.len() > MAX_NOTE_BYTES
-            || matches!(force_of(&note.text), Force::Enforced(_))
-        {
+        let own = own_words(&note.text);
+        if note.settled_lasting || own.trim().is_empty() || matches!(force_of(&own), Force::Enforced(_)) {
             return Self::Settled;
         }
-        match (language(&note.text), classify(&note.text, note.said_on).kind) {
+        match (language(&own), classify(&own, note.said_on).kind) {
             (Language::Other, _) => Self::Foreign,
             (_, NoteKind::Lasting | NoteKind::Temporary) => Self::Settled,
-            (_, NoteKind::None) if is_plain_noise(&note.text) => Self::Noise,
+            (_, NoteKind::None) if is_plain_noise(&own) => Self::Noise,
             (Language::Unclear, _) => Self::Foreign,
             (_, NoteKind::None) => Self::Overlooked,
             (_, NoteKind::Unsure) => Self::Doubted,
@@ -59,7 +57,8 @@ impl Standing {
 pub fn vetted(note: &Note) -> Vec<Vetted> {
     let by_rules = preferences_in(&note.text, note.said_on);
     let standing = if note.offers.is_empty() { Standing::Settled } else { Standing::of(note) };
-    let is_quoted = |offer: &&Offer| sentences_quoted(&note.text, &offer.quote).is_some_and(|own| own == offer.quote);
+    let own = own_words(&note.text);
+    let is_quoted = |offer: &&Offer| sentences_quoted(&own, &offer.quote).is_some_and(|found| found == offer.quote);
     let offers: Vec<_> = note.offers.iter().filter(is_quoted).collect();
     let offered = |offer: &Offer, reading| Vetted {
         preference: Preference { text: offer.quote.clone(), reading },

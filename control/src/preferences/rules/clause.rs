@@ -5,7 +5,10 @@ use super::{
     paths::{PATH, take_paths},
 };
 use crate::notes::{
-    lexicon::time::CONDITION,
+    lexicon::{
+        mood::BAN,
+        time::{CONDITION, UNTIL_DEED},
+    },
     phrases::{Phrases, tails},
     sentences::{ends_part, ends_sentence},
     words::normalise,
@@ -44,8 +47,12 @@ const STRETCH: Phrases = Phrases(
      这/本 个? 周/星期/月 内?, 今天/暂时/这几天/这两天/最近/这段时间, 接下来/未来 的? # 个? 天/周/星期/月 内?",
 );
 const UNTIL: Phrases = Phrases("until/through");
-const UNTIL_IN_CHINESE: Phrases =
-    Phrases("直到/到 .. 为止, !每 .. 周/星期/号/日/月底/完成/结束/回来/好/完 #? 之前/以前/前");
+const UNTIL_IN_CHINESE: Phrases = Phrases(
+    "直到/到 .. 为止, !每 .. 周/星期/号/日/月底/完成/结束/回来/好/完 #? 之前/以前/前, 在? 我 .. 完/好 _ _? 之前/以前",
+);
+/// Marks a rule that holds without a break, so that what it waits for happens once.
+const UNBROKEN: Phrases =
+    Phrases("somepath, alert/alerts/notify/notifying/notifications/notices/ping/pings/warnings/mute/silence/disturb");
 /// Where a second rule or a reason begins with no comma.
 const JOINT: Phrases = Phrases(
     "and/but never/always/no/ask/mute/keep/stay/please/also, and/but do not, because, so !that/far, 并且/而且/因为/也别/也不要",
@@ -139,7 +146,11 @@ fn without_stretch(words: &str) -> Option<&str> {
         })
     };
     let before_until = || {
-        let until = tails(words).find(is_end).filter(|_| !CONDITION.found_in(words))?;
+        let is_once = |until: &&str| {
+            !CONDITION.found_in(words) || (UNTIL_DEED.starts(until) && (*until == words || UNBROKEN.found_in(words)))
+        };
+        let is_deed_in_chinese = |tail: &&str| Phrases("直到 我/你").starts(tail) && !BAN.found_in(tail);
+        let until = tails(words).find(is_end).filter(is_once).or_else(|| tails(words).find(is_deed_in_chinese))?;
         Some(words[..words.len() - until.len()].trim_end()).filter(|rest| !rest.is_empty() || !has_rule_after(until))
     };
     let after_until = || {

@@ -7,6 +7,7 @@
 mod asking;
 mod clause;
 mod clock;
+mod ends;
 mod notices;
 mod paths;
 mod spending;
@@ -34,6 +35,9 @@ type Read = Option<Result<Vec<Binding>, &'static str>>;
 const HAS_CONDITION: &str = "a condition or exception cannot be enforced; put the rule alone on its line, like \
                              \"Never touch ~/taxes\" or \"No alerts about staging\"";
 const NEVER_ENDS: &str = "the line does not say from which day its end is counted; end it with (until YYYY-MM-DD)";
+const UNREAD_END: &str = "its end is not a date that the file can read; end the line with (until YYYY-MM-DD)";
+const HALF_OF_LIST: &str = "each line is read alone, without its heading or the lines under it; put the rule and the \
+                            path on one line, like \"Never touch ~/taxes\"";
 
 /// A clause that only says why, and so takes nothing away from a rule.
 const REASON: Phrases = Phrases(
@@ -44,6 +48,17 @@ const REASON: Phrases = Phrases(
 
 /// Words such as "this week" are passed over: the note that holds them ends by itself.
 pub fn force_of(text: &str) -> Force {
+    let is_half_of_list = || matches!(&clauses(text)[..], [only] if touch::is_half_of_list(only));
+    match force_of_whole(text) {
+        Force::Advice if text.len() <= MAX_NOTE_BYTES && is_half_of_list() => {
+            Force::Unreadable(HALF_OF_LIST.to_owned())
+        }
+        force => force,
+    }
+}
+
+/// As [`force_of`], for words that are no item of a list. In a message, a path alone is no sign of a rule.
+pub(crate) fn force_of_whole(text: &str) -> Force {
     let (mut bindings, mut others) = (Vec::new(), Vec::new());
     for clause in if text.len() <= MAX_NOTE_BYTES { clauses(text) } else { Vec::new() } {
         match read(&clause) {
@@ -72,6 +87,11 @@ pub fn force_of(text: &str) -> Force {
 pub fn force_today(preference: &InForce, today: Date) -> Force {
     let holds_notices = |binding: &Binding| matches!(binding, Binding::Mute { .. } | Binding::QuietHours { .. });
     let never_ends = || preference.until.is_none() && classify(&preference.text, today).until.is_some();
+    let rule = Some(&preference.text).filter(|text| preference.until.is_none() && text.len() <= MAX_NOTE_BYTES);
+    let rule = rule.and_then(|text| ends::before_unread_end(text)).map(force_of);
+    if matches!(rule, Some(Force::Enforced(bindings)) if bindings.iter().any(holds_notices)) {
+        return Force::Unreadable(UNREAD_END.to_owned());
+    }
     match force_of(&preference.text) {
         Force::Enforced(bindings) if bindings.iter().any(holds_notices) && never_ends() => {
             Force::Unreadable(NEVER_ENDS.to_owned())

@@ -9,7 +9,7 @@ const QUOTES: [(char, char); 7] =
     [('`', '`'), ('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('「', '」'), ('《', '》')];
 const LIST_WORDS: [&str; 10] = ["", "and", "or", "nor", "&", "和", "或", "或者", "以及", "跟"];
 /// Chinese puts no space after a path. These begin the rest of the sentence.
-const AFTER_PATH: [&str; 18] = [
+const AFTER_PATH: [&str; 19] = [
     "里的",
     "里面",
     "下的",
@@ -26,6 +26,7 @@ const AFTER_PATH: [&str; 18] = [
     "除非",
     "除了",
     "之前",
+    "直到",
     "和~",
     "和/",
 ];

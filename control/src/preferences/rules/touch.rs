@@ -2,7 +2,7 @@
 
 use daylily_core::preferences::Binding;
 
-use super::{Clause, Read};
+use super::{Clause, Read, paths::PATH};
 use crate::notes::phrases::Phrases;
 
 const NO_PATH: &str = "it names no path; write it in full, like \"Never touch ~/taxes\"";
@@ -39,6 +39,7 @@ const OFF_LIMITS: Phrases = Phrases(
 );
 const BEFORE_PATH: Phrases = Phrases(
     "anything/everything/files/stuff/contents in/under/inside/within/below/of, the/my/our/any/all/of/either,
+     these/those/following/paths/files, 这些/以下/下面/下列/的/路径,
      folder/folders/directory/directories/dir/file/path at?, 我的/目录/文件夹",
 );
 const AFTER_PATH: Phrases = Phrases(
@@ -67,6 +68,14 @@ pub fn read(clause: &Clause) -> Read {
     }
     let hide = |path: &String| path.parse().ok().filter(|_| !path.contains(['*', '?', '{'])).map(Binding::NeverTouch);
     Some(clause.paths.iter().map(hide).collect::<Option<_>>().ok_or(BAD_PATH))
+}
+
+/// Whether it is half of a list: the paths alone, or the ban that they stand under.
+pub fn is_half_of_list(clause: &Clause) -> bool {
+    let words = clause.words.as_str();
+    let names_nothing = |object: &str| Phrases("below/here/都").strip_all(BEFORE_PATH.strip_all(object)).is_empty();
+    let is_heading = || clause.paths.is_empty() && forbidden(words).is_some_and(names_nothing);
+    !clause.is_question && (words == PATH || is_heading())
 }
 
 /// The words for what is not to be touched, with whatever follows them.

@@ -45,3 +45,11 @@ fn number_and_length_are_bounded() {
     let found = found(&format!("- {}\n{rules}", "long ".repeat(101)));
     assert_eq!((found.len(), found[0].as_str()), (MAX_SUGGESTIONS, "Rule 0"));
 }
+
+#[test]
+fn lines_with_an_end_are_left_out() {
+    let ending = "- No alerts about staging until the migration is done\n- No meetings until 2027-03-14\n\
+                  - No calls this week\n- Use the old API for now\n- 迁移完成之前不要发告警\n";
+    let lasting = ["Use pnpm for this project", "Never merge until the tests pass", "No alerts from 10pm until 7am"];
+    assert_eq!(found(&format!("{ending}- {}\n", lasting.join("\n- "))), lasting);
+}

@@ -157,3 +157,41 @@ fn any_jumble_is_read_and_each_part_of_it_reads_the_same_alone() {
         }
     }
 }
+
+#[test]
+fn a_rule_that_waits_for_a_deed_is_enforced_and_ends() {
+    for (text, expected) in [
+        ("Never touch ~/taxes until I have filed", "never touch ~/taxes"),
+        ("Never touch ~/taxes until it has been checked", "never touch ~/taxes"),
+        ("No alerts about db until I have fixed it", "mute notices about db"),
+        ("No alerts about db, until I've fixed it", "mute notices about db"),
+        ("在我报完税之前不要碰 ~/税务", "never touch ~/税务"),
+        ("不要碰 ~/税务，直到我报完税", "never touch ~/税务"),
+    ] {
+        assert_eq!((shown(text).as_str(), classify(text, WEDNESDAY).kind), (expected, NoteKind::Temporary), "{text}");
+    }
+}
+
+#[test]
+fn half_of_a_list_of_paths_says_that_it_is_not_enforced() {
+    for text in ["~/e", "`~/My Documents`", "/a, /b", "Never touch", "Never touch these folders:", "不要碰以下目录："]
+    {
+        assert!(matches!(force_of(text), Force::Unreadable(why) if why.contains("Never touch ~/taxes")), "{text}");
+    }
+    assert_eq!(shown("Never touch these folders: ~/a, ~/b"), "never touch ~/a; never touch ~/b");
+    assert_ne!(classify("~/e", WEDNESDAY).kind, NoteKind::Lasting);
+}
+
+#[test]
+fn an_end_that_the_file_cannot_read_silences_nothing() {
+    let force = |text: &str| force_today(&InForce { text: text.into(), until: None, written: true }, WEDNESDAY);
+    for rule in ["No alerts about prod", "No alerts from 10pm until 7am", "屏蔽测试服务器的告警"] {
+        assert!(matches!(force(rule), Force::Enforced(_)), "{rule}");
+        for end in ["(until 2027/03/01)", "(until 2027-02-30)", "(Till spring).", "（直到 2027.3.1）"] {
+            let force = force(&format!("{rule} {end}"));
+            assert!(matches!(force, Force::Unreadable(why) if why.contains("(until YYYY-MM-DD)")), "{rule} {end}");
+        }
+    }
+    assert!(matches!(force("No alerts about prod until 2027/03/01"), Force::Unreadable(_)));
+    assert!(matches!(force("Never touch ~/a (until 2027/03/01)"), Force::Enforced(_)));
+}
