@@ -6,6 +6,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Clock {
     offset: SignedDuration,
+    stopped_at: Option<Timestamp>,
 }
 
 impl Clock {
@@ -16,10 +17,15 @@ impl Clock {
         let start: Timestamp = start.parse().map_err(|_| {
             Error::Usage(format!("DAYLILY_NOW is `{start}`; write a time with its offset, like 2027-03-10T09:00:00Z"))
         })?;
-        Ok(Self { offset: start - Timestamp::now() })
+        Ok(Self { offset: start - Timestamp::now(), stopped_at: None })
+    }
+
+    /// For the simulator, in which no time passes by itself.
+    pub(crate) fn stopped_at(time: Timestamp) -> Self {
+        Self { stopped_at: Some(time), ..Self::default() }
     }
 
     pub fn now(self) -> Timestamp {
-        Timestamp::now().checked_add(self.offset).unwrap_or(Timestamp::MAX)
+        self.stopped_at.unwrap_or_else(|| Timestamp::now().checked_add(self.offset).unwrap_or(Timestamp::MAX))
     }
 }

@@ -83,6 +83,8 @@ pub enum Role {
     },
     /// No sensors and no schedules, and it starts no task that was left for the daemon.
     Command,
+    /// A daemon that starts no sensors, on a machine that is made up.
+    Simulation(simulator::Machine),
 }
 
 pub struct Engine {
@@ -163,7 +165,7 @@ impl Engine {
             looking: HashSet::new(),
             proving: HashSet::new(),
             senses: Senses::default(),
-            patrol: Patrol::default(),
+            patrol: Patrol::new(&role),
             trails: Default::default(),
             arrivals: Arrivals::default(),
             day_ends_at: Timestamp::MIN,
@@ -323,7 +325,7 @@ impl Engine {
     }
 
     fn is_daemon(&self) -> bool {
-        matches!(self.role, Role::Daemon { .. })
+        !matches!(self.role, Role::Command)
     }
 
     fn now(&self) -> Timestamp {

@@ -41,6 +41,11 @@ impl Replays {
         self.edited.insert(name, Instant::now() + EDIT_SETTLE);
     }
 
+    /// For the simulator, which does not wait for an editor.
+    pub fn settle_edits(&mut self) {
+        self.edited.values_mut().for_each(|due| *due = Instant::now());
+    }
+
     pub fn next_due(&self) -> Option<Instant> {
         self.edited.values().min().copied()
     }

@@ -9,7 +9,10 @@ use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, engine::Engine};
+use crate::{
+    Result,
+    engine::{Engine, Role},
+};
 
 const PACE: Duration = Duration::from_secs(30);
 /// How long sensors get to report what happened while they were not running, before their silence counts.
@@ -23,13 +26,19 @@ pub struct Patrol {
     context: Context,
 }
 
-impl Default for Patrol {
-    fn default() -> Self {
-        Self { due: Instant::now(), armed_at: None, context: Context::new("/".as_ref()) }
-    }
-}
-
 impl Patrol {
+    pub fn new(role: &Role) -> Self {
+        let context = if let Role::Simulation(machine) = role { machine.context() } else { Context::new("/".as_ref()) };
+        Self { due: Instant::now(), armed_at: None, context }
+    }
+
+    /// For the simulator: it is due if its pace has `passed`, whatever the real time. Returns whether it is.
+    pub fn set_due_by(&mut self, passed: Duration) -> bool {
+        let (now, is_due) = (Instant::now(), passed >= PACE);
+        (self.due, self.armed_at) = (if is_due { now } else { now + PACE }, now.checked_sub(CATCHING_UP));
+        is_due
+    }
+
     pub(super) fn note_arming(&mut self) {
         (self.due, self.armed_at) = (Instant::now(), Some(Instant::now()));
     }

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Result,
-    engine::{Engine, Event, Events},
+    engine::{Engine, Event, Events, Role},
 };
 
 pub enum Report {
@@ -99,6 +99,17 @@ impl Drop for Senses {
 
 impl Engine {
     pub(in crate::engine) fn arm_sensors(&mut self) -> Result<()> {
+        if !matches!(self.role, Role::Simulation(_)) {
+            self.start_sensors()?;
+        }
+        self.patrol.note_arming();
+        for name in self.home.procedure_names() {
+            self.replays.note_edit(name);
+        }
+        self.procedures.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.look_for_files(name))
+    }
+
+    fn start_sensors(&mut self) -> Result<()> {
         let generation = self.senses.generation + 1;
         self.senses = Senses::default();
         self.senses.generation = generation;
@@ -145,11 +156,7 @@ impl Engine {
                 MetricsSensor::start(learned, clock, self.reporter(Report::Metrics)),
             ),
         });
-        self.patrol.note_arming();
-        for name in self.home.procedure_names() {
-            self.replays.note_edit(name);
-        }
-        self.procedures.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.look_for_files(name))
+        Ok(())
     }
 
     fn reporter<R>(&self, wrap: fn(R) -> Report) -> impl Fn(R) + Send + use<R> {

@@ -42,7 +42,7 @@ impl Engine {
     }
 
     /// All of a request but its messages and the calendar. It is made anew for each turn, so an edit holds at once.
-    pub(super) fn frame(&self, words: &str, conversation: &Conversation) -> Result<Prompt> {
+    pub(in crate::engine) fn frame(&self, words: &str, conversation: &Conversation) -> Result<Prompt> {
         let procedures = self
             .procedures
             .values()

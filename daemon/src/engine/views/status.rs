@@ -26,7 +26,7 @@ impl Engine {
         notices.retain(|notice| !notice.is_muted && notice.time > Period::hours(24).before(now));
         let page = match &self.role {
             Role::Daemon { page } => Some(page.clone()),
-            Role::Command => None,
+            Role::Command | Role::Simulation(_) => None,
         };
         Ok(Status {
             running: self.is_daemon(),
