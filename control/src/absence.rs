@@ -131,13 +131,10 @@ impl Habit {
         let is_proven = Period::between(self.first, self.last()) >= self.of.probation();
         let pause =
             every.or(self.pause().filter(|_| is_proven)).filter(|pause| !self.is_missed && !pause.0.is_zero())?;
-        let mut due = pause.after(self.last());
-        if every.is_none() {
-            due = due.max(self.end_of_usual_break(pause));
-            while pause <= Period::hours(26) && !self.has_come_at_a_weekend && is_weekend(due, zone) {
-                due = pause.max(Period::hours(1)).after(due);
-            }
-        }
+        let skips_weekends = every.is_none() && pause <= Period::hours(26) && !self.has_come_at_a_weekend;
+        let on_its_days = |time| if skips_weekends { on_a_weekday(time, zone) } else { time };
+        let ends = self.ends_of_usual_breaks(pause).filter(|_| every.is_none());
+        let due = ends.chain([pause.after(self.last())]).map(on_its_days).max()?;
         // What could not come while the machine slept gets another chance, but not for ever.
         let another_chance = pause.after(awake_since).min(WEEK.max(Period(pause.0 * 3)).after(self.last()));
         let grace = Period(pause.0 / 4).clamp(LEAST_GRACE.min(pause), MOST_GRACE);
@@ -145,17 +142,21 @@ impl Habit {
     }
 
     /// If a break began at this time a day or a week ago, this pause may be as long.
-    fn end_of_usual_break(&self, pause: Period) -> Timestamp {
+    fn ends_of_usual_breaks(&self, pause: Period) -> impl Iterator<Item = Timestamp> {
         let tolerance = (pause.0 / 2).clamp(Duration::from_secs(3900), DAY.0 / 4);
-        let recurs = |(start, end): &&(Timestamp, Timestamp)| {
+        let recurs = move |(start, end): &&(Timestamp, Timestamp)| {
             let ago = Period::between(*start, self.last()).0;
             let days: &[u32] = if Period::between(*start, *end) < DAY { &[1, 2, 3, 4] } else { &[7] };
             days.iter().any(|days| ago.abs_diff(DAY.0 * *days) <= tolerance)
         };
-        let ends =
-            self.breaks.iter().filter(recurs).map(|(start, end)| Period::between(*start, *end).after(self.last()));
-        ends.max().unwrap_or(Timestamp::MIN)
+        self.breaks.iter().filter(recurs).map(|(start, end)| Period::between(*start, *end).after(self.last()))
     }
+}
+
+/// The same time of day on Monday, if it is at a weekend.
+fn on_a_weekday(time: Timestamp, zone: &TimeZone) -> Timestamp {
+    let next_day = |time: &Timestamp| zone.to_timestamp(zone.to_datetime(*time).tomorrow().ok()?).ok();
+    std::iter::successors(Some(time), next_day).find(|time| !is_weekend(*time, zone)).unwrap_or(time)
 }
 
 fn is_weekend(time: Timestamp, zone: &TimeZone) -> bool {
@@ -191,6 +192,7 @@ mod tests {
         assert_eq!(deadline((0..5).map(|day| day * 24 + 9), 0), Some(78.0));
         let office_hours = |days: u64| (0..days).flat_map(|day| (9..18).map(move |hour| day * 24 + hour));
         assert_eq!(deadline(office_hours(2), 0), Some(16.25));
+        assert_eq!(deadline(office_hours(5), 0), Some(64.25));
         assert_eq!(deadline(office_hours(3).take(23), 0), Some(1.25));
     }
 
