@@ -1,6 +1,6 @@
 //! Noticing what has not happened: something that came regularly, and is overdue.
 
-use std::{path::Path, time::Duration};
+use std::{ops::Range, path::Path, time::Duration};
 
 use daylily_core::units::Period;
 use daylily_signal_schema::{Signal, SignalKind, Source};
@@ -17,6 +17,12 @@ const MOST_GRACE: Period = Period::hours(3 * 24);
 const DAY: Period = Period::hours(24);
 const WEEK: Period = Period::hours(7 * 24);
 const MAX_BREAKS: usize = 10;
+/// What comes at least this rarely is taken to keep to a time of day. The rest may run on a timer, which sleep stops.
+const BY_THE_CLOCK: Period = Period::hours(12);
+const PUNCTUALITY: Period = Period::hours(1);
+
+/// A time in which the machine was asleep or off.
+pub type Outage = Range<Timestamp>;
 
 /// What a habit is of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -126,19 +132,30 @@ impl Habit {
         (regular >= LEAST_PAUSES && regular * 10 >= pauses.len() * 7).then_some(Period(median))
     }
 
-    /// When it counts as overdue. `every` is what the user said; the machine has been up and awake since `awake_since`.
-    pub fn deadline(&self, every: Option<Period>, awake_since: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    /// An outage that begins later is no excuse, or a job whose time is always slept through would never be missed.
+    pub fn excusable_until(&self) -> Timestamp {
+        WEEK.max(Period(self.pause().map_or(Duration::ZERO, |pause| pause.0 * 3))).after(self.last())
+    }
+
+    /// When it counts as overdue. `every` is what the user said, and `outages` are those since it came, oldest first.
+    pub fn deadline(&self, every: Option<Period>, outages: &[Outage], zone: &TimeZone) -> Option<Timestamp> {
         let is_proven = Period::between(self.first, self.last()) >= self.of.probation();
         let pause =
             every.or(self.pause().filter(|_| is_proven)).filter(|pause| !self.is_missed && !pause.0.is_zero())?;
         let skips_weekends = every.is_none() && pause <= Period::hours(26) && !self.has_come_at_a_weekend;
         let on_its_days = |time| if skips_weekends { on_a_weekday(time, zone) } else { time };
         let ends = self.ends_of_usual_breaks(pause).filter(|_| every.is_none());
-        let due = ends.chain([pause.after(self.last())]).map(on_its_days).max()?;
-        // What could not come while the machine slept gets another chance, but not for ever.
-        let another_chance = pause.after(awake_since).min(WEEK.max(Period(pause.0 * 3)).after(self.last()));
-        let grace = Period(pause.0 / 4).clamp(LEAST_GRACE.min(pause), MOST_GRACE);
-        Some(grace.after(if due < awake_since { another_chance.max(due) } else { due }))
+        let mut due = ends.chain([pause.after(self.last())]).map(on_its_days).max()?;
+        for outage in outages.iter().filter(|outage| outage.start <= self.excusable_until()) {
+            if pause < BY_THE_CLOCK {
+                due = due.max(on_its_days(pause.after(outage.end)));
+                continue;
+            }
+            while (PUNCTUALITY.before(outage.start)..PUNCTUALITY.after(outage.end)).contains(&due) {
+                due = on_its_days(pause.after(due));
+            }
+        }
+        Some(Period(pause.0 / 4).clamp(LEAST_GRACE.min(pause), MOST_GRACE).after(due))
     }
 
     /// If a break began at this time a day or a week ago, this pause may be as long.
@@ -172,35 +189,44 @@ mod tests {
         Period::hours(hours).after("2027-03-01T00:00:00Z".parse().unwrap())
     }
 
-    fn deadline(arrivals: impl IntoIterator<Item = u64>, awake_since: u64) -> Option<f64> {
+    fn deadline(arrivals: impl IntoIterator<Item = u64>, sleeps: &[(u64, u64)]) -> Option<f64> {
+        let outages: Vec<_> = sleeps.iter().map(|(from, until)| at(*from)..at(*until)).collect();
         let mut arrivals = arrivals.into_iter().map(at);
         let mut habit = Habit::new(Comer::Job("backup".into()), arrivals.next().unwrap());
         arrivals.for_each(|time| habit.note(time, &TimeZone::UTC));
-        let deadline = habit.deadline(None, at(awake_since), &TimeZone::UTC)?;
+        let deadline = habit.deadline(None, &outages, &TimeZone::UTC)?;
         Some(Period::between(habit.last(), deadline).0.as_secs_f64() / 3600.0)
     }
 
     #[test]
     fn only_what_is_regular_is_expected() {
-        assert_eq!(deadline((0..9).map(|day| day * 24 + 4), 0), Some(30.0));
-        assert_eq!(deadline((0..4).map(|day| day * 24 + 4), 0), None);
-        assert_eq!(deadline([0, 3, 27, 30, 31, 80, 82, 140], 0), None);
+        assert_eq!(deadline((0..9).map(|day| day * 24 + 4), &[]), Some(30.0));
+        assert_eq!(deadline((0..4).map(|day| day * 24 + 4), &[]), None);
+        assert_eq!(deadline([0, 3, 27, 30, 31, 80, 82, 140], &[]), None);
     }
 
     #[test]
     fn weekends_and_nights_are_no_absence() {
-        assert_eq!(deadline((0..5).map(|day| day * 24 + 9), 0), Some(78.0));
+        assert_eq!(deadline((0..5).map(|day| day * 24 + 9), &[]), Some(78.0));
         let office_hours = |days: u64| (0..days).flat_map(|day| (9..18).map(move |hour| day * 24 + hour));
-        assert_eq!(deadline(office_hours(2), 0), Some(16.25));
-        assert_eq!(deadline(office_hours(5), 0), Some(64.25));
-        assert_eq!(deadline(office_hours(3).take(23), 0), Some(1.25));
+        assert_eq!(deadline(office_hours(2), &[]), Some(16.25));
+        assert_eq!(deadline(office_hours(5), &[]), Some(64.25));
+        assert_eq!(deadline(office_hours(3).take(23), &[]), Some(1.25));
     }
 
     #[test]
-    fn sleep_excuses_for_a_week_at_most() {
+    fn sleep_excuses_only_what_it_covers_and_nightly_sleep_for_a_week() {
         let daily = || (0..9).map(|day| day * 24 + 4);
-        assert_eq!(deadline(daily(), 9 * 24 + 8), Some(58.0));
-        assert_eq!(deadline(daily(), 30 * 24), Some(7.0 * 24.0 + 6.0));
+        let nights = |from: u64, until: u64| (9..30).map(|day| (day * 24 + from, day * 24 + until)).collect::<Vec<_>>();
+        assert_eq!(deadline(daily(), &[(9 * 24, 9 * 24 + 8)]), Some(54.0));
+        assert_eq!(deadline(daily(), &nights(6, 14)), Some(30.0));
+        assert_eq!(deadline(daily(), &nights(0, 8)), Some(8.0 * 24.0 + 6.0));
+        assert_eq!(deadline(daily(), &[(9 * 24, 30 * 24)]), Some(22.0 * 24.0 + 6.0));
+    }
+
+    #[test]
+    fn a_timer_gets_a_whole_pause_after_a_nap() {
+        assert_eq!(deadline((0..9).map(|beat| beat * 4), &[(33, 35)]), Some(8.0));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use daylily_control::{
-    absence::{Comer, Habit},
+    absence::{Comer, Habit, Outage},
     recall::on_day,
 };
 use daylily_core::{procedure::Schedule, units::Period};
@@ -18,6 +18,8 @@ use crate::{
 
 /// How late a job that cron starts may be.
 const CRON_GRACE: Period = Period::seconds(900);
+
+const MAX_SLEEPS: u32 = 500;
 
 /// When things came, in one batch.
 pub type Comings = BTreeMap<Comer, Vec<Timestamp>>;
@@ -34,7 +36,7 @@ impl Engine {
             if was_missed && !habit.is_missed {
                 self.end_trouble(&habit.of.overdue(self.now()), "it came again")?;
             }
-            self.keep_habit(&habit, self.deadline_of(&habit, Timestamp::MIN)?.map(|(deadline, _)| deadline))?;
+            self.keep_habit(&habit, self.deadline_of(&habit, &[])?.map(|(deadline, _)| deadline))?;
         }
         Ok(())
     }
@@ -44,7 +46,7 @@ impl Engine {
     }
 
     /// When it counts as overdue, and what was expected of it.
-    fn deadline_of(&self, habit: &Habit, awake_since: Timestamp) -> Result<Option<(Timestamp, String)>> {
+    fn deadline_of(&self, habit: &Habit, outages: &[Outage]) -> Result<Option<(Timestamp, String)>> {
         let (mut every, mut cron) = (None, None);
         if let Comer::Job(name) = &habit.of {
             every = self.host.config.jobs.get(name).and_then(|job| job.every);
@@ -53,13 +55,31 @@ impl Engine {
         if let Some((schedule, Learned(job))) = cron.and_then(|it| Some((it.0.schedule.parse::<Schedule>().ok()?, it)))
         {
             let zone = job.timezone.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(|| self.zone());
-            let excused_until = awake_since.clamp(habit.last(), Period::hours(7 * 24).after(habit.last()));
+            let excuse = outages.iter().rfind(|outage| outage.start <= habit.excusable_until());
+            let excused_until = excuse.map_or(habit.last(), |outage| outage.end);
             let next = schedule.after(excused_until, &zone).next();
             return Ok(next.map(|next| (CRON_GRACE.after(next), format!("cron should start it at {schedule}"))));
         }
         let Some(pause) = every.or(habit.pause()) else { return Ok(None) };
         let expected = format!("it usually comes after {}", pause.roughly());
-        Ok(habit.deadline(every, awake_since, &self.zone()).map(|deadline| (deadline, expected)))
+        Ok(habit.deadline(every, outages, &self.zone()).map(|deadline| (deadline, expected)))
+    }
+
+    /// When the machine went down before a reboot is not known, so it may have been off since the habit last came.
+    fn outages_since(&self, habit: &Habit) -> Result<Vec<Outage>> {
+        let last = habit.last();
+        let sleeps = self.store.signals_of(&SignalKind::SYSTEM_WOKE, last, MAX_SLEEPS)?.into_iter().map(|row| {
+            let asleep = Period::seconds(row.signal.value.unwrap_or_default() as u64);
+            // Of several wakes within an hour only the last is kept, and the first may have ended a long sleep.
+            (if row.count > 1 { last } else { asleep.before(row.signal.time) }, row.signal.time)
+        });
+        let boot =
+            self.store.signals_of(&SignalKind::SYSTEM_REBOOTED, last, 1)?.pop().map(|row| (last, row.signal.time));
+        let bounded =
+            |(start, end): (_, Timestamp)| start..if start == last { end.min(habit.excusable_until()) } else { end };
+        let mut outages: Vec<_> = sleeps.chain(boot).map(bounded).collect();
+        outages.sort_by_key(|outage| outage.end);
+        Ok(outages)
     }
 
     /// A job's deadline depends on the configuration and the crontab, which may have changed.
@@ -69,7 +89,7 @@ impl Engine {
         for comer in self.store.fact_keys::<Watched>()?.into_iter().chain(declared).map(Comer::Job) {
             // One that has never started is expected from when it was declared.
             let habit = self.store.habit(&comer.key())?.unwrap_or_else(|| Habit::new(comer, self.now()));
-            self.keep_habit(&habit, self.deadline_of(&habit, Timestamp::MIN)?.map(|(deadline, _)| deadline))?;
+            self.keep_habit(&habit, self.deadline_of(&habit, &[])?.map(|(deadline, _)| deadline))?;
         }
         Ok(())
     }
@@ -77,10 +97,6 @@ impl Engine {
     /// Files are only known to be missing while their folder is being watched.
     pub(super) fn report_overdue(&mut self, is_sensing: bool) -> Result<()> {
         let (now, due) = (self.now(), self.store.habits_due::<Habit>(self.now())?);
-        let mut awake_since = Timestamp::MIN;
-        for kind in [SignalKind::SYSTEM_WOKE, SignalKind::SYSTEM_REBOOTED].iter().filter(|_| !due.is_empty()) {
-            awake_since = self.store.signals_of(kind, awake_since, 1)?.pop().map_or(awake_since, |row| row.signal.time);
-        }
         for mut habit in due {
             let is_expected = match &habit.of {
                 Comer::File(_) if !is_sensing => continue,
@@ -92,7 +108,7 @@ impl Engine {
                 Comer::Job(name) => self.procedures.keys().all(|procedure| procedure.as_str() != name),
                 Comer::Signal(..) => true,
             };
-            match self.deadline_of(&habit, awake_since)?.filter(|_| is_expected) {
+            match self.deadline_of(&habit, &self.outages_since(&habit)?)?.filter(|_| is_expected) {
                 Some((deadline, expected)) if deadline <= now => self.atomically(|engine| {
                     habit.is_missed = true;
                     engine.keep_habit(&habit, None)?;
