@@ -23,6 +23,26 @@ pub(super) struct Series {
     pub baselines: Baselines,
     #[serde(default)]
     pub change: Option<Change>,
+    #[serde(default)]
+    pub excursion: Option<Excursion>,
+}
+
+/// The detector alerts once for one surprise, and an incident takes three anomalies. So the points that directly follow
+/// an alert are anomalies too, while they stay at least half as far out.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Excursion {
+    usual: f64,
+    alerted: f64,
+    points: u8,
+}
+
+impl Excursion {
+    const POINTS: u8 = 3;
+
+    fn continued_by(self, value: f64) -> Option<Self> {
+        let is_far_out = (value - self.usual) / (self.alerted - self.usual) >= 0.5;
+        (is_far_out && self.points < Self::POINTS).then_some(Self { points: self.points + 1, ..self })
+    }
 }
 
 impl Fact for Series {
@@ -61,7 +81,10 @@ impl Engine {
             }
         }
         let judgement = series.baselines.observe(sample.time, value);
-        if !judgement.alert {
+        let begun =
+            judgement.usual.filter(|_| judgement.alert).map(|usual| Excursion { usual, alerted: value, points: 1 });
+        series.excursion = series.excursion.and_then(|excursion| excursion.continued_by(value)).or(begun);
+        if !judgement.alert && series.excursion.is_none() {
             return Ok(None);
         }
         series.change.get_or_insert(Change { since: sample.time, points: 1, is_approved: false });

@@ -324,7 +324,7 @@ impl Engine {
                 points @ ..SETTLING_POINTS => {
                     Series { change: Some(Change { since, points, is_approved: true }), ..series }
                 }
-                _ => Series { baselines: series.baselines.with_workload(&before, &after), change: None },
+                _ => Series { baselines: series.baselines.with_workload(&before, &after), ..Series::default() },
             };
             self.store.set_fact(&name, &series)?;
             let anomaly = anomaly_of(&name, since);
