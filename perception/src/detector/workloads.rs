@@ -54,10 +54,17 @@ impl fmt::Display for Range {
 
 /// Whether `after` is another workload than `before`: it keeps leaving the old range, and has settled in its own.
 pub fn has_shifted(before: &[Point], after: &[Point]) -> bool {
-    let (early, late) = after.split_at(after.len() / 2);
-    let (Some(old), Some(new)) = (Range::of(before), Range::of(early)) else { return false };
+    let Some(old) = Range::of(before).filter(|_| after.len() >= SETTLING_POINTS) else { return false };
+    // Under a day of a series may be one side of its daily rhythm, and the other side is no new workload.
+    let spans_a_day = before[before.len() - 1].0.duration_since(before[0].0).as_hours() >= 24;
+    let is_known = spans_a_day || before.len() >= after.len() && has_settled(before);
     let keeps_leaving = after.chunks(after.len().div_ceil(3)).all(|third| old.share_outside(third) > 0.04);
-    after.len() >= SETTLING_POINTS && keeps_leaving && old.share_outside(after) >= 0.08 && new.share_outside(late) < 0.1
+    is_known && keeps_leaving && old.share_outside(after) >= 0.08 && has_settled(after)
+}
+
+fn has_settled(points: &[Point]) -> bool {
+    let (early, late) = points.split_at(points.len() / 2);
+    Range::of(early).is_some_and(|range| range.share_outside(late) < 0.1)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -149,6 +156,15 @@ mod tests {
         assert!(shifts(&bursty) && shifts(&|minute| steady(minute) + 100.0));
         assert!(!shifts(&|minute| if minute < 515 { 200.0 } else { steady(minute) }));
         assert!(!shifts(&|minute| minute as f64));
+    }
+
+    #[test]
+    fn the_first_day_of_a_daily_rhythm_is_no_workload_of_its_own() {
+        let daily = |minute: i64| 50.0 + 30.0 * (minute as f64 * std::f64::consts::TAU / 1440.0).sin();
+        for start in (0..1440).step_by(120) {
+            let (before, after) = (points(start, 300, daily), points(start + 300, 2880, daily));
+            assert!(!has_shifted(&before, &after), "from minute {start}");
+        }
     }
 
     #[test]
