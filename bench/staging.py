@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
+
+from home import Home
 
 FILES = 100_000
 RUNS = 30
@@ -30,32 +30,22 @@ def fill(root: Path, folders: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
-    binary = str(parser.parse_args().binary.resolve())
-    with tempfile.TemporaryDirectory() as home:
-        environment = {**os.environ, "HOME": home, "DAYLILY_HOME": f"{home}/daylily"}
-
-        def daylily(*arguments: str) -> bytes:
-            return subprocess.run(
-                [binary, "--json", *arguments], env=environment, check=True, capture_output=True
-            ).stdout
-
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(parser.parse_args().binary, Path(folder))
         for name, folders in GRANTS.items():
-            fill(Path(home, name), folders)
-            added = daylily("add", name, "--run", f"echo x >> ~/{name}/log", "--write", f"~/{name}", "--no-trial")
-            daylily("approve", json.loads(added)["id"])
+            fill(home.folder / name, folders)
+            added = home.ask("add", name, "--run", f"echo x >> ~/{name}/log", "--write", f"~/{name}", "--no-trial")
+            home.ask("approve", added["id"])
         os.sync()
 
         times: dict[str, list[float]] = {name: [] for name in GRANTS}
-        with subprocess.Popen(
-            [binary, "start"], env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as daemon:
+        with home.launch() as daemon:
             try:
-                assert daemon.stdout is not None
-                daemon.stdout.readline()
+                home.await_ready(daemon)
                 for _ in range(RUNS):
                     for name, taken in times.items():
                         started = time.perf_counter()
-                        daylily("run", name)
+                        home.ask("run", name)
                         taken.append(1000 * (time.perf_counter() - started))
             finally:
                 daemon.terminate()
