@@ -64,7 +64,6 @@ impl Engine {
         granted.read.extend(
             granting_sentences(&words)
                 .flat_map(paths_named_in)
-                .into_iter()
                 .filter_map(|readings| readings.into_iter().filter(exists).max_by_key(|path| path.as_str().len())),
         );
         self.turns.waiting.push_back((words, granted, reply.clone()));
