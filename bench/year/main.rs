@@ -1,4 +1,4 @@
-//! A year in a minute: a made-up machine and its user, lived through by the real engine. See docs/year.md.
+//! A simulated year: a made-up machine and its user, lived through by the real engine. See docs/year.md.
 //!
 //! The `world` keeps the time. The `machine`, `routines`, `series`, `noise`, `procedures`, `preferences` and `user` each
 //! put their doings on its agenda, and `drifts` disturbs them. Only the `ledger` knows what was planted.
