@@ -20,8 +20,10 @@ const MAX_BREAKS: usize = 10;
 /// What comes at least this rarely is taken to keep to a time of day. The rest may run on a timer, which sleep stops.
 const BY_THE_CLOCK: Period = Period::hours(12);
 const PUNCTUALITY: Period = Period::hours(1);
+/// From this hour on, what stops may have stopped for the night.
+const EVENING: i8 = 17;
 
-/// A time in which the machine was asleep or off.
+/// A time in which the machine was asleep or off, or that its clock skipped.
 pub type Outage = Range<Timestamp>;
 
 /// What a habit is of.
@@ -92,8 +94,10 @@ pub struct Habit {
     first: Timestamp,
     /// The latest arrivals, oldest first. Never empty.
     times: Vec<Timestamp>,
-    /// Longer pauses, such as nights and weekends.
-    breaks: Vec<(Timestamp, Timestamp)>,
+    /// The usual pause when it last came.
+    #[serde(default)]
+    rhythm: Option<Duration>,
+    breaks: Vec<Break>,
     has_come_at_a_weekend: bool,
     /// It was reported overdue, and has not come since.
     pub is_missed: bool,
@@ -101,7 +105,8 @@ pub struct Habit {
 
 impl Habit {
     pub fn new(of: Comer, time: Timestamp) -> Self {
-        Self { of, first: time, times: vec![time], breaks: Vec::new(), has_come_at_a_weekend: false, is_missed: false }
+        let (times, breaks) = (vec![time], Vec::new());
+        Self { of, first: time, times, rhythm: None, breaks, has_come_at_a_weekend: false, is_missed: false }
     }
 
     pub fn last(&self) -> Timestamp {
@@ -113,23 +118,38 @@ impl Habit {
         if pause < BURST {
             return;
         }
-        if self.pause().is_some_and(|usual| pause.0 > usual.0.mul_f64(1.5)) {
-            self.breaks.push((last, time));
+        if let Some(usual) = self.pause() {
+            self.breaks.retain(|known| !known.is_disproved_by(time, usual, zone));
+            self.breaks.extend((pause.0 > usual.0.mul_f64(1.5) && pause < WEEK).then_some(Break(last, time)));
             self.breaks.drain(..self.breaks.len().saturating_sub(MAX_BREAKS));
         }
         self.has_come_at_a_weekend |= is_weekend(time, zone) || is_weekend(last, zone);
         self.times.push(time);
         self.times.drain(..self.times.len().saturating_sub(REMEMBERED));
+        self.rhythm = self.pause().map(|pause| pause.0);
         self.is_missed = false;
     }
 
-    /// The usual pause, if most pauses are about that long.
+    /// The usual pause, if most pauses are about that long. Sleep and weekends make some pauses irregular, so it takes
+    /// fewer to keep a rhythm than to show one.
     pub fn pause(&self) -> Option<Period> {
         let mut pauses: Vec<_> = self.times.windows(2).map(|pair| Period::between(pair[0], pair[1]).0).collect();
         pauses.sort();
-        let median = *pauses.get(pauses.len() / 2).filter(|_| pauses.len() >= LEAST_PAUSES)?;
-        let regular = pauses.iter().filter(|pause| pause.abs_diff(median) <= median / 6).count();
-        (regular >= LEAST_PAUSES && regular * 10 >= pauses.len() * 7).then_some(Period(median))
+        let holds = |usual: &Duration, tenths: usize| {
+            let regular = pauses.iter().filter(|pause| pause.abs_diff(*usual) <= *usual / 6).count();
+            regular >= LEAST_PAUSES && regular * 10 >= pauses.len() * tenths
+        };
+        let median = pauses.get(pauses.len() / 2).copied().filter(|median| holds(median, 7));
+        median.or(self.rhythm.filter(|rhythm| holds(rhythm, 3))).map(Period)
+    }
+
+    /// Whether something starts it by the clock, as far as its last two comings can tell.
+    pub fn seems_scheduled(&self, zone: &TimeZone) -> bool {
+        let is_whole_days = |pair: &[Timestamp; 2]| {
+            let apart = by_local_clock(pair[0], pair[1], zone) + PUNCTUALITY.0.as_secs() as i64 / 2;
+            apart >= DAY.0.as_secs() as i64 && apart % DAY.0.as_secs() as i64 <= PUNCTUALITY.0.as_secs() as i64
+        };
+        self.pause().is_some() || self.times.last_chunk().is_some_and(is_whole_days)
     }
 
     /// An outage that begins later is no excuse, or a job whose time is always slept through would never be missed.
@@ -142,32 +162,61 @@ impl Habit {
         let is_proven = Period::between(self.first, self.last()) >= self.of.probation();
         let pause =
             every.or(self.pause().filter(|_| is_proven)).filter(|pause| !self.is_missed && !pause.0.is_zero())?;
-        let skips_weekends = every.is_none() && pause <= Period::hours(26) && !self.has_come_at_a_weekend;
-        let on_its_days = |time| if skips_weekends { on_a_weekday(time, zone) } else { time };
-        let ends = self.ends_of_usual_breaks(pause).filter(|_| every.is_none());
-        let mut due = ends.chain([pause.after(self.last())]).map(on_its_days).max()?;
+        let next_after = |time| match every {
+            Some(_) => pause.after(time),
+            None => self.out_of_its_breaks(pause.after(time), pause, zone),
+        };
+        let mut due = next_after(self.last());
         for outage in outages.iter().filter(|outage| outage.start <= self.excusable_until()) {
             if pause < BY_THE_CLOCK {
-                due = due.max(on_its_days(pause.after(outage.end)));
+                due = due.max(next_after(outage.end));
                 continue;
             }
             while (PUNCTUALITY.before(outage.start)..PUNCTUALITY.after(outage.end)).contains(&due) {
-                due = on_its_days(pause.after(due));
+                due = next_after(due);
             }
         }
         Some(Period(pause.0 / 4).clamp(LEAST_GRACE.min(pause), MOST_GRACE).after(due))
     }
 
-    /// If a break began at this time a day or a week ago, this pause may be as long.
-    fn ends_of_usual_breaks(&self, pause: Period) -> impl Iterator<Item = Timestamp> {
-        let tolerance = (pause.0 / 2).clamp(Duration::from_secs(3900), DAY.0 / 4);
-        let recurs = move |(start, end): &&(Timestamp, Timestamp)| {
-            let ago = Period::between(*start, self.last()).0;
-            let days: &[u32] = if Period::between(*start, *end) < DAY { &[1, 2, 3, 4] } else { &[7] };
-            days.iter().any(|days| ago.abs_diff(DAY.0 * *days) <= tolerance)
-        };
-        self.breaks.iter().filter(recurs).map(|(start, end)| Period::between(*start, *end).after(self.last()))
+    /// That time, or the end of the night or the weekend that it is known or likely to take off then.
+    fn out_of_its_breaks(&self, time: Timestamp, pause: Period, zone: &TimeZone) -> Timestamp {
+        let (local, began) = (zone.to_datetime(time), zone.to_datetime(self.first));
+        let first_night = (local.date() == began.date() && local.hour() >= EVENING && began.hour() < EVENING)
+            .then(|| DAY.after(self.first));
+        let time =
+            self.breaks.iter().filter_map(|known| known.end_around(time, zone)).chain(first_night).fold(time, Ord::max);
+        if pause <= Period::hours(26) && !self.has_come_at_a_weekend { on_a_weekday(time, zone) } else { time }
     }
+}
+
+/// A longer pause, such as a night or a weekend. It is taken to recur each day, or if it is longer each week.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Break(Timestamp, Timestamp);
+
+impl Break {
+    /// How much of it has passed and how much is left, if it recurs at that time.
+    fn around(self, time: Timestamp, zone: &TimeZone) -> Option<(Period, Period)> {
+        let length = by_local_clock(self.0, self.1, zone);
+        let cycle = if Period::between(self.0, self.1) < DAY { DAY } else { WEEK };
+        let passed = by_local_clock(self.0, time, zone).rem_euclid(cycle.0.as_secs() as i64);
+        (passed < length).then(|| (Period::seconds(passed as u64), Period::seconds((length - passed) as u64)))
+    }
+
+    fn end_around(self, time: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+        let (_, left) = self.around(time, zone)?;
+        zone.to_timestamp(zone.to_datetime(time).checked_add(left.0).ok()?).ok()
+    }
+
+    fn is_disproved_by(self, arrival: Timestamp, usual: Period, zone: &TimeZone) -> bool {
+        let leeway = Period(usual.0 / 2).max(LEAST_GRACE);
+        self.around(arrival, zone).is_some_and(|(passed, left)| passed.min(left) > leeway)
+    }
+}
+
+/// The seconds between two readings of the local clock, so that a change to summer time moves nothing.
+fn by_local_clock(from: Timestamp, to: Timestamp, zone: &TimeZone) -> i64 {
+    zone.to_datetime(to).duration_since(zone.to_datetime(from)).as_secs()
 }
 
 /// The same time of day on Monday, if it is at a weekend.
@@ -222,6 +271,32 @@ mod tests {
         assert_eq!(deadline(daily(), &nights(6, 14)), Some(30.0));
         assert_eq!(deadline(daily(), &nights(0, 8)), Some(8.0 * 24.0 + 6.0));
         assert_eq!(deadline(daily(), &[(9 * 24, 30 * 24)]), Some(22.0 * 24.0 + 6.0));
+    }
+
+    #[test]
+    fn a_night_off_ends_at_its_usual_hour_however_the_day_ended() {
+        let office_hours = || (0..3).flat_map(|day| (9..18).map(move |hour| day * 24 + hour));
+        assert_eq!(deadline(office_hours().take(9), &[]), Some(16.25));
+        assert_eq!(deadline(office_hours().take(25), &[(2 * 24 + 15, 2 * 24 + 18)]), Some(18.25));
+        // It once failed from 11:00 to 15:00, and has come at those hours since.
+        assert_eq!(deadline((0..11).chain(16..59), &[]), Some(1.25));
+    }
+
+    #[test]
+    fn weekends_asleep_and_catching_up_do_not_end_a_rhythm() {
+        let week = |week: u64| [7, 10, 34, 58, 82, 106].map(|hour| week * 168 + hour);
+        assert_eq!(deadline(week(0).into_iter().chain(week(1)).chain(week(2)).take(15), &[]), Some(30.0));
+        assert_eq!(deadline(week(0).into_iter().chain([150, 152, 159, 200, 203, 240, 242, 290]), &[]), None);
+    }
+
+    #[test]
+    fn two_starts_at_one_time_of_day_suggest_a_schedule() {
+        let seems_scheduled = |hours| {
+            let mut habit = Habit::new(Comer::Job("scrub".into()), at(13));
+            habit.note(at(13 + hours), &TimeZone::UTC);
+            habit.seems_scheduled(&TimeZone::UTC)
+        };
+        assert_eq!([24, 168, 0, 6, 27].map(seems_scheduled), [true, true, false, false, false]);
     }
 
     #[test]

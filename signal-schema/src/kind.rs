@@ -47,6 +47,7 @@ built_in! {
     SYSTEM_REBOOTED = "system.rebooted",
     SYSTEM_SLEPT = "system.slept",
     SYSTEM_WOKE = "system.woke",
+    SYSTEM_CLOCK_SET = "system.clock_set",
     USER_UNDID = "user.undid",
     USER_REJECTED = "user.rejected",
     USER_DISMISSED = "user.dismissed",

@@ -1,3 +1,6 @@
+use std::collections::HashMap;
+
+use rusqlite::OptionalExtension;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -7,6 +10,39 @@ use crate::{Result, Store};
 pub trait Fact: Serialize + DeserializeOwned {
     /// Stored with each value, so it never changes.
     const KIND: &str;
+}
+
+/// Saves parsing a large fact that is changed often. It is only used while the store holds the very same text, so
+/// nothing has to keep it up to date.
+pub struct Memo<F>(HashMap<String, (String, F)>);
+
+impl<F> Default for Memo<F> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<F: Fact> Memo<F> {
+    const KEPT: usize = 8;
+
+    pub fn take(&mut self, store: &Store, key: &str) -> Result<Option<F>> {
+        let mut statement = store.connection.prepare_cached("SELECT body FROM facts WHERE kind = ? AND key = ?")?;
+        let stored: Option<String> = statement.query_one((F::KIND, key), |row| row.get(0)).optional()?;
+        Ok(match (stored, self.0.remove(key)) {
+            (Some(stored), Some((text, fact))) if stored == text => Some(fact),
+            (stored, _) => stored.map(|stored| serde_json::from_str(&stored)).transpose()?,
+        })
+    }
+
+    pub fn put(&mut self, store: &Store, key: String, fact: F) -> Result<()> {
+        let text = serde_json::to_string(&fact)?;
+        store.execute("REPLACE INTO facts VALUES (?, ?, ?)", (F::KIND, &key, &text))?;
+        if self.0.len() >= Self::KEPT {
+            self.0.clear();
+        }
+        self.0.insert(key, (text, fact));
+        Ok(())
+    }
 }
 
 impl Store {

@@ -24,7 +24,7 @@ pub use ageing::{History, Promised, blobs_named_in};
 pub use atomic::{Replaced, create_if_missing, replace_if_unchanged};
 pub use blobs::BlobFolder;
 pub use database::{Store, StoreError};
-pub use facts::Fact;
+pub use facts::{Fact, Memo};
 pub use journal::Audit;
 pub use records::Record;
 pub use signals::StoredSignal;

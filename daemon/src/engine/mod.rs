@@ -49,7 +49,7 @@ use daylily_core::{
     task::Task,
 };
 use daylily_executors::{Context, Host, sandbox::Leash};
-use daylily_store::{BlobFolder, Record, Store};
+use daylily_store::{BlobFolder, Memo, Record, Store};
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use self::{
@@ -58,7 +58,7 @@ use self::{
     file_triggers::Arrivals,
     halting::Halt,
     notices::Outbox,
-    perceiving::{Patrol, Senses},
+    perceiving::{Patrol, Senses, Series},
     proposals::Replays,
     remembering::Mind,
     talking::Turns,
@@ -124,6 +124,7 @@ pub struct Engine {
     /// Proposals that are being tested against a live service.
     proving: HashSet<ProposalId>,
     senses: Senses,
+    series: Memo<Series>,
     patrol: Patrol,
     trails: trails::Trails,
     arrivals: Arrivals,
@@ -165,6 +166,7 @@ impl Engine {
             looking: HashSet::new(),
             proving: HashSet::new(),
             senses: Senses::default(),
+            series: Memo::default(),
             patrol: Patrol::new(&role),
             trails: Default::default(),
             arrivals: Arrivals::default(),

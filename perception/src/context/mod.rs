@@ -1,4 +1,4 @@
-//! What happened to the machine: packages that changed, reboots, and sleep.
+//! What happened to the machine: packages that changed, reboots, sleep, and a clock that was set.
 //!
 //! None of this is trouble. It is what an incident names as having changed just before. There is no thread: the
 //! caller looks now and then, and stores the [`Memory`] together with the signals.
@@ -42,7 +42,7 @@ pub struct Context {
     root: PathBuf,
     uptime: Box<dyn Fn() -> Uptime + Send + Sync>,
     /// At the last look. It is not remembered, since a sleep between two distant looks cannot be dated.
-    earlier: Option<Uptime>,
+    earlier: Option<(Uptime, Timestamp)>,
 }
 
 impl Context {
@@ -66,9 +66,10 @@ impl Context {
             signals.extend(memory.boot.as_ref().and_then(|earlier| boot.news(earlier, uptime, now)));
             memory.boot = Some(boot);
         }
-        signals.extend(
-            self.earlier.replace(uptime).and_then(|earlier| uptime.sleep_since(earlier, now)).into_iter().flatten(),
-        );
+        if let Some(earlier) = self.earlier.replace((uptime, now)) {
+            signals.extend(uptime.sleep_since(earlier.0, now).into_iter().flatten());
+            signals.extend(uptime.clock_set_since(earlier, now));
+        }
         signals.sort_by_key(|signal| signal.time);
         signals
     }

@@ -1,4 +1,4 @@
-//! Reboots and sleep.
+//! Reboots, sleep, and a clock that is set.
 
 use std::{fs, path::Path, time::Duration};
 
@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 const SUBJECT: &str = "system";
 /// The two clocks are read one after the other, and a busy machine can come between them.
 const SHORTEST_SLEEP: Duration = Duration::from_secs(5);
+
+/// Less is the clock being kept right.
+const LEAST_CORRECTION: SignedDuration = SignedDuration::from_mins(1);
 
 /// The time since the machine started.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,6 +43,16 @@ impl Uptime {
         let woke = Signal::new(SignalKind::SYSTEM_WOKE, Source::System, SUBJECT, now).with_value(seconds);
         let length = SignedDuration::from_secs(seconds as i64);
         Some([slept.with_text("went to sleep"), woke.with_text(&format!("woke after {length:#} asleep"))])
+    }
+
+    /// The value is the seconds by which it was put forward, or back if negative.
+    pub(super) fn clock_set_since(self, (earlier, then): (Self, Timestamp), now: Timestamp) -> Option<Signal> {
+        let passed = SignedDuration::try_from(self.total.checked_sub(earlier.total)?).ok()?;
+        let jump = SignedDuration::from_secs((now.duration_since(then) - passed).as_secs_f64().round() as i64);
+        let text =
+            format!("the clock was put {} by {:#}", if jump.is_negative() { "back" } else { "forward" }, jump.abs());
+        let signal = Signal::new(SignalKind::SYSTEM_CLOCK_SET, Source::System, SUBJECT, now);
+        (jump.abs() >= LEAST_CORRECTION).then(|| signal.with_text(&text).with_value(jump.as_secs_f64()))
     }
 
     fn asleep(self) -> Duration {

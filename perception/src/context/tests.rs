@@ -176,6 +176,17 @@ fn sleep_is_told_with_its_length() {
 }
 
 #[test]
+fn a_clock_that_is_set_is_told_and_one_that_is_kept_right_is_not() {
+    let mut rig = Rig::new();
+    rig.now += Duration::from_secs(5400);
+    assert_eq!(rig.told(), ["system the clock was put forward by 1h 30m"]);
+    rig.now -= Duration::from_secs(120);
+    assert_eq!(rig.told(), ["system the clock was put back by 2m"]);
+    rig.now += Duration::from_secs(2);
+    assert_eq!(rig.look(), []);
+}
+
+#[test]
 fn the_real_machine_has_a_boot_and_no_news_at_first() {
     let mut memory = Memory::default();
     assert_eq!(Context::new(Path::new("/")).look(&mut memory, Timestamp::now()), []);

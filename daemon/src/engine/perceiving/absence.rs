@@ -8,6 +8,7 @@ use daylily_control::{
 };
 use daylily_core::{procedure::Schedule, units::Period};
 use daylily_signal_schema::SignalKind;
+use daylily_store::StoredSignal;
 use jiff::{Timestamp, tz::TimeZone};
 
 use super::jobs::Watched;
@@ -65,19 +66,26 @@ impl Engine {
         Ok(habit.deadline(every, outages, &self.zone()).map(|deadline| (deadline, expected)))
     }
 
+    /// Each sleep, and each time that the clock was set, with the seconds that it skipped.
+    pub(super) fn gaps_since(&self, time: Timestamp) -> Result<Vec<StoredSignal>> {
+        let of = |kind| self.store.signals_of(&kind, time, MAX_SLEEPS);
+        Ok([of(SignalKind::SYSTEM_WOKE)?, of(SignalKind::SYSTEM_CLOCK_SET)?].concat())
+    }
+
     /// When the machine went down before a reboot is not known, so it may have been off since the habit last came.
     fn outages_since(&self, habit: &Habit) -> Result<Vec<Outage>> {
         let last = habit.last();
-        let sleeps = self.store.signals_of(&SignalKind::SYSTEM_WOKE, last, MAX_SLEEPS)?.into_iter().map(|row| {
+        let mut sleeps = Vec::new();
+        for row in self.gaps_since(last)? {
             let asleep = Period::seconds(row.signal.value.unwrap_or_default() as u64);
             // Of several wakes within an hour only the last is kept, and the first may have ended a long sleep.
-            (if row.count > 1 { last } else { asleep.before(row.signal.time) }, row.signal.time)
-        });
+            sleeps.push((if row.count > 1 { last } else { asleep.before(row.signal.time) }, row.signal.time));
+        }
         let boot =
             self.store.signals_of(&SignalKind::SYSTEM_REBOOTED, last, 1)?.pop().map(|row| (last, row.signal.time));
         let bounded =
             |(start, end): (_, Timestamp)| start..if start == last { end.min(habit.excusable_until()) } else { end };
-        let mut outages: Vec<_> = sleeps.chain(boot).map(bounded).collect();
+        let mut outages: Vec<_> = sleeps.into_iter().chain(boot).map(bounded).collect();
         outages.sort_by_key(|outage| outage.end);
         Ok(outages)
     }

@@ -1,5 +1,7 @@
 //! Jobs that run elsewhere under `exec --name`, and output that has collapsed.
 
+use std::time::Duration;
+
 use daylily_control::{
     absence::{Comer, Habit},
     jobs::{Job, Running, Usual},
@@ -47,7 +49,7 @@ impl Engine {
         let signal = |kind| Signal::new(kind, Source::Job, &name, time);
         let running = job.running.iter().position(|running| running.run == run).map(|place| job.running.remove(place));
         let mut running = running.unwrap_or(Running { run, since: time, has_stalled: false, is_reported_slow: false });
-        let (took, mut signals) = (Period::between(running.since, time), Vec::new());
+        let (took, mut signals) = (self.time_awake(running.since, time)?, Vec::new());
         let ending = match news {
             JobNews::Started(start) => self.job_started(&mut job, start, time).map(|()| None)?,
             JobNews::Stalled { quiet, is_by_default } => {
@@ -115,7 +117,16 @@ impl Engine {
         let habit = self.store.habit::<Habit>(&Comer::Job(name.to_owned()).key())?;
         let is_cron_job = self.store.fact::<Learned>(name)?.is_some();
         let has_rhythm = self.host.config.jobs.get(name).is_some_and(|job| job.every.is_some());
-        Ok(is_cron_job || has_rhythm || habit.is_some_and(|habit| habit.pause().is_some()))
+        Ok(is_cron_job || has_rhythm || habit.is_some_and(|habit| habit.seems_scheduled(&self.zone())))
+    }
+
+    /// A job stands still while the machine sleeps, and gets no further when the clock is set.
+    fn time_awake(&self, from: Timestamp, to: Timestamp) -> Result<Period> {
+        let seconds_in = |time: Timestamp| time.duration_since(from).as_secs_f64();
+        let gaps = self.gaps_since(from)?.into_iter().filter_map(|row| Some((row.signal.time, row.signal.value?)));
+        let within = gaps.filter(|(end, length)| (0.0..seconds_in(to)).contains(&(seconds_in(*end) - length)));
+        let seconds = seconds_in(to) - within.map(|(_, length)| length).sum::<f64>();
+        Ok(Period(Duration::try_from_secs_f64(seconds).unwrap_or_default()))
     }
 
     /// Finds the runs that have gone without a word, and those that take far longer than usual.
@@ -125,7 +136,10 @@ impl Engine {
         let runs: Vec<_> = runs.map(|running| (spool.is_held(&running.run), running.run)).collect();
         // One that has just ended has left its report by now.
         self.drain_spool()?;
-        for Watched(mut job) in self.store.facts::<Watched>()?.into_iter().filter(|_| !runs.is_empty()) {
+        if runs.is_empty() {
+            return Ok(());
+        }
+        for Watched(mut job) in self.store.facts::<Watched>()? {
             let (name, now, limit) = (job.name.clone(), self.now(), job.usual().too_long());
             let gone: Vec<_> = job
                 .running
@@ -133,14 +147,14 @@ impl Engine {
                 .map(|it| it.run.clone())
                 .filter(|run| runs.contains(&(false, run.clone())))
                 .collect();
-            let is_slow = |it: &&mut Running| {
-                !it.is_reported_slow
-                    && !gone.contains(&it.run)
-                    && limit.is_some_and(|limit| limit.after(it.since) < now)
-            };
-            if let Some(slow) = job.running.iter_mut().find(is_slow) {
-                slow.is_reported_slow = true;
-                let (so_far, usual) = (Period::between(slow.since, now), job.usual().longest().unwrap_or(WORTH_A_WORD));
+            job.running.sort_by_key(|it| it.since);
+            let unreported = job.running.iter().position(|it| !it.is_reported_slow && !gone.contains(&it.run));
+            if let Some((place, limit)) = unreported.zip(limit)
+                && let so_far = self.time_awake(job.running[place].since, now)?
+                && so_far > limit
+            {
+                job.running[place].is_reported_slow = true;
+                let usual = job.usual().longest().unwrap_or(WORTH_A_WORD);
                 let text = format!(
                     "it has been running for {}, and usually takes {} at most",
                     so_far.roughly(),

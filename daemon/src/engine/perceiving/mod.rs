@@ -16,4 +16,5 @@ pub(super) use self::{
     gathering::headline,
     patrol::Patrol,
     sensors::{Report, Senses},
+    series::Series,
 };

@@ -18,13 +18,13 @@ const REPLAYED_POINTS: u32 = 20_000;
 const LONGEST_SETTLING: usize = SETTLING_POINTS * 16;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Series {
+pub(in crate::engine) struct Series {
     #[serde(flatten)]
     pub baselines: Baselines,
     #[serde(default)]
-    pub change: Option<Change>,
+    pub(super) change: Option<Change>,
     #[serde(default)]
-    pub excursion: Option<Excursion>,
+    pub(super) excursion: Option<Excursion>,
 }
 
 /// The detector alerts once for one surprise, and an incident takes three anomalies. So the points that directly follow
@@ -64,12 +64,12 @@ pub struct Judged(BTreeMap<String, (Series, usize)>);
 
 impl Engine {
     /// Returns the anomaly, if the signal is a sample and is one.
-    pub(super) fn judge_sample(&self, judged: &mut Judged, sample: &Signal) -> Result<Option<Signal>> {
+    pub(super) fn judge_sample(&mut self, judged: &mut Judged, sample: &Signal) -> Result<Option<Signal>> {
         let Some(value) = sample.value.filter(|_| sample.kind == SignalKind::METRIC_SAMPLE) else { return Ok(None) };
         let (series, _) = match judged.0.entry(sample.subject.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let series: Series = self.store.fact(&sample.subject)?.unwrap_or_default();
+                let series = self.series.take(&self.store, &sample.subject)?.unwrap_or_default();
                 let points = series.change.as_ref().map_or(0, |change| change.points);
                 new.insert((series, points))
             }
@@ -108,7 +108,7 @@ impl Engine {
                     self.tune(Aim::Rebase { series: name.clone(), since: change.since })?;
                 }
             }
-            self.store.set_fact(&name, &series)?;
+            self.series.put(&self.store, name, series)?;
         }
         Ok(())
     }

@@ -23,6 +23,8 @@ impl Engine {
         if waiting.is_empty() {
             return Ok(());
         }
+        // A job that ends just after a wake is not to be charged with the sleep.
+        self.look_at_context()?;
         self.atomically(|engine| {
             let Unspooled(taken) = engine.store.fact("")?.unwrap_or_default();
             for name in waiting.iter().filter(|name| taken.binary_search(name).is_err()) {
