@@ -18,12 +18,14 @@ mod world;
 use std::{
     env, fs,
     path::PathBuf,
-    process::{Command, ExitCode, Stdio},
+    process::{Child, Command, ExitCode, Stdio},
+    thread,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
 use daylily_daemon::sandbox;
+use tempfile::TempDir;
 
 use crate::report::{Report, Targets, Year};
 
@@ -31,7 +33,7 @@ use crate::report::{Report, Targets, Year};
 #[derive(Parser)]
 #[command(name = "year")]
 struct Arguments {
-    /// How many seeds to run, one after the other
+    /// How many seeds to run, one on each core
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=1000))]
     seeds: u64,
     /// The first of them
@@ -48,6 +50,9 @@ struct Arguments {
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
+    /// Leave each seed's Daylily home in this folder, under the seed's number
+    #[arg(long)]
+    keep: Option<PathBuf>,
     /// Be the process that lives through the first seed, in this folder
     #[arg(long, hide = true)]
     inside: Option<PathBuf>,
@@ -71,12 +76,16 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let mut years = Vec::new();
-    for seed in first..first + arguments.seeds {
-        let year = live_apart(seed, arguments.days).with_context(|| format!("seed {seed}"))?;
-        if !arguments.json {
-            println!("{}", year.describe(arguments.list));
+    let seeds: Vec<_> = (first..first + arguments.seeds).collect();
+    for together in seeds.chunks(thread::available_parallelism()?.get()) {
+        let lives = together.iter().map(|seed| Life::begin(*seed, &arguments)).collect::<Result<Vec<_>>>()?;
+        for (seed, life) in together.iter().zip(lives) {
+            let year = life.finish().with_context(|| format!("seed {seed}"))?;
+            if !arguments.json {
+                println!("{}", year.describe(arguments.list));
+            }
+            years.push(year);
         }
-        years.push(year);
     }
     let report = Report::of(years, &arguments.targets);
     println!("{}", if arguments.json { serde_json::to_string_pretty(&report)? } else { report.describe() });
@@ -84,22 +93,38 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 /// A process of its own gives each seed its own environment, and its own count of CPU time.
-fn live_apart(seed: u64, days: u32) -> Result<Year> {
-    // On a disk, the store's syncs would be nearly all of the time. The user's files cannot be in memory too, as
-    // nothing below /dev can be granted.
-    let (own, folder) = (tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?, tempfile::tempdir()?);
-    let root = folder.path().canonicalize()?;
-    let home = root.join("home/ada");
-    fs::create_dir_all(&home)?;
-    let output = Command::new(env::current_exe()?)
-        .args(["--first-seed", &seed.to_string(), "--days", &days.to_string(), "--inside"])
-        .arg(&root)
-        .env_clear()
-        .env("HOME", home)
-        .env("DAYLILY_HOME", own.path())
-        .env("PATH", "/usr/bin:/bin")
-        .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(output.status.success(), "it ended with {}", output.status);
-    Ok(serde_json::from_slice(&output.stdout)?)
+struct Life {
+    process: Child,
+    _folders: [TempDir; 2],
+}
+
+impl Life {
+    fn begin(seed: u64, arguments: &Arguments) -> Result<Self> {
+        // On a disk, the store's syncs would be nearly all of the time. The user's files cannot be in memory too, as
+        // nothing below /dev can be granted.
+        let (own, folder) = (tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?, tempfile::tempdir()?);
+        let root = folder.path().canonicalize()?;
+        let home = root.join("home/ada");
+        fs::create_dir_all(&home)?;
+        let kept = arguments.keep.as_ref().map(|keep| keep.join(seed.to_string()));
+        if let Some(kept) = kept.as_ref().filter(|kept| kept.exists()) {
+            bail!("{} exists already", kept.display());
+        }
+        let process = Command::new(env::current_exe()?)
+            .args(["--first-seed", &seed.to_string(), "--days", &arguments.days.to_string(), "--inside"])
+            .arg(&root)
+            .env_clear()
+            .env("HOME", home)
+            .env("DAYLILY_HOME", kept.as_deref().unwrap_or(own.path()))
+            .env("PATH", "/usr/bin:/bin")
+            .stdout(Stdio::piped())
+            .spawn()?;
+        Ok(Self { process, _folders: [own, folder] })
+    }
+
+    fn finish(self) -> Result<Year> {
+        let output = self.process.wait_with_output()?;
+        ensure!(output.status.success(), "it ended with {}", output.status);
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
 }

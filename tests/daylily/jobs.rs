@@ -29,6 +29,19 @@ fn a_job_that_silently_stops_is_missed_once_and_welcomed_back() {
 }
 
 #[test]
+fn a_job_that_keeps_office_hours_is_not_missed_at_night() {
+    let mut world = World::new();
+    for hour in 12..=17 {
+        world.set_now(&format!("2027-03-02T{hour}:20:00Z"));
+        world.ok(&["exec", "--name", "poll", "--", "true"]);
+    }
+    world.set_now("2027-03-03T08:00:00Z");
+    assert!(world.inbox("incident").is_empty());
+    world.set_now("2027-03-03T13:00:00Z");
+    assert_mentions(&world.item("incident")["title"], "overdue: it usually comes after 1 hour");
+}
+
+#[test]
 fn a_crontab_says_when_its_job_is_due_from_the_first_run() {
     let mut world = World::new();
     night(&mut world, 1, "true");
