@@ -95,3 +95,15 @@ fn a_look_at_next_month_does_not_silence_this_one() {
     let _daemon = world.start();
     world.wait_for_runs("job", &["done"]);
 }
+
+#[test]
+fn a_running_daemon_follows_a_new_schedule_and_a_new_zone() {
+    let world = scheduled("UTC", "2027-03-10T09:00Z", "cron = '0 20 * * *'");
+    let _daemon = world.start();
+    let next_run = || text(&world.json(&["status"])["procedures"][0]["next_run"]);
+    assert_eq!(next_run(), "2027-03-10T20:00:00Z");
+    world.install("job", "true", "[on]\ncron = '0 21 * * *'");
+    assert_eq!(next_run(), "2027-03-10T21:00:00Z");
+    world.edit("daylily/config.toml", "UTC", "Asia/Tokyo");
+    assert_eq!(next_run(), "2027-03-10T12:00:00Z");
+}

@@ -1,11 +1,14 @@
 //! Cron triggers.
 
+use std::{cell::RefCell, collections::HashMap};
+
 use daylily_control::{
     dispatch::Origin,
     schedule::{self, MAX_COUNTED_MISSES},
 };
 use daylily_core::{
     crontab::KnownJob,
+    id::ProposalId,
     procedure::{Procedure, ProcedureName, Schedule, Switch},
     task::{Run, TaskState, Trigger},
     words::count,
@@ -25,14 +28,34 @@ impl Fact for Learned {
     const KIND: &str = "job";
 }
 
+/// Each procedure's next time, which every turn of the loop asks for, and which takes a search through the calendar.
+#[derive(Default)]
+pub struct Timetable(RefCell<HashMap<ProcedureName, (Basis, Option<Timestamp>)>>);
+
+/// All that a next time depends on, so that none is used once it is stale.
+#[derive(PartialEq)]
+struct Basis {
+    version: ProposalId,
+    cursor: Timestamp,
+    zone: TimeZone,
+}
+
 impl Engine {
     fn zone_of(&self, procedure: &Procedure) -> TimeZone {
         procedure.manifest().on.timezone.as_ref().map_or_else(|| self.zone(), |zone| zone.0.clone())
     }
 
     pub(super) fn next_time(&self, procedure: &Procedure) -> Option<Timestamp> {
+        let cron = procedure.manifest().on.cron.as_ref()?;
         let cursor = schedule::cursor(procedure.scheduled_until, self.now());
-        procedure.manifest().on.cron.as_ref()?.after(cursor, &self.zone_of(procedure)).next()
+        let basis = Basis { version: procedure.live.proposal, cursor, zone: self.zone_of(procedure) };
+        let mut known = self.timetable.0.borrow_mut();
+        if let Some((_, time)) = known.get(&procedure.name).filter(|(known, _)| *known == basis) {
+            return *time;
+        }
+        let time = cron.after(cursor, &basis.zone).next();
+        known.insert(procedure.name.clone(), (basis, time));
+        time
     }
 
     fn next_event(&self, procedure: &Procedure) -> Option<Timestamp> {

@@ -1,5 +1,7 @@
 //! The queue.
 
+use std::cell::LazyCell;
+
 use daylily_control::{
     arbiter,
     dispatch::{self, Origin, Ticket},
@@ -72,6 +74,7 @@ impl Engine {
     }
 
     pub(super) fn dispatch(&mut self) -> Result<()> {
+        let load = LazyCell::new(|| glance().0);
         while self.trouble.is_none() && self.halt.is_none() {
             let writes = |name: &ProcedureName| {
                 let manifests = self.procedures.get(name).map(|procedure| procedure.manifest());
@@ -85,7 +88,7 @@ impl Engine {
                 let needs_model = ticket.origin == Origin::Draft && self.host.config.model.is_some();
                 let is_heavy_run = !matches!(ticket.origin, Origin::Incident | Origin::Draft)
                     && ticket.procedure.as_ref().is_some_and(is_heavy);
-                (needs_model || is_heavy_run) && glance().0 >= 100.0 * self.host.config.work.busy_load
+                (needs_model || is_heavy_run) && *load >= 100.0 * self.host.config.work.busy_load
             };
             let Some(id) = dispatch::next(&self.own_tickets().collect::<Vec<_>>(), writes, weighs, self.now()) else {
                 break;
