@@ -1,6 +1,6 @@
 //! The user's crontab, which Daylily reads and never writes.
 
-use std::{io::ErrorKind, path::Path, process::Command};
+use std::{cell::OnceCell, io::ErrorKind, path::Path, process::Command};
 
 use daylily_core::{crontab::still_runs, procedure::Procedure};
 use daylily_executors::Context;
@@ -20,19 +20,23 @@ pub fn read_crontab() -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// Why an adopted job must stay off, if it must: cron still runs it, or that cannot be ruled out.
-pub(crate) fn held_by_cron(procedure: &Procedure, home: &Path) -> Option<String> {
-    let manifest = procedure.manifest();
-    let has_line =
-        |crontab: &str| manifest.crontab.as_ref().is_some_and(|line| still_runs(crontab, line, &procedure.name));
-    manifest.crontab.as_ref()?;
-    let in_file = manifest
-        .crontab_file
-        .as_ref()
-        .filter(|file| std::fs::read(file.resolve(home)).is_ok_and(|bytes| has_line(&String::from_utf8_lossy(&bytes))));
-    match (in_file, read_crontab()) {
-        (Some(file), _) => Some(format!("off while its line is still in {file}")),
-        (_, Ok(crontab)) => has_line(&crontab).then(|| "off while its line is still in your crontab".to_owned()),
-        (_, Err(error)) => Some(format!("off, because {error}")),
+/// One look at the crontab for any number of procedures. It is not taken unless one of them was adopted.
+#[derive(Default)]
+pub(crate) struct Crontab(OnceCell<Result<String>>);
+
+impl Crontab {
+    /// Why an adopted job must stay off, if it must: cron still runs it, or that cannot be ruled out.
+    pub fn holds(&self, procedure: &Procedure, home: &Path) -> Option<String> {
+        let (manifest, line) = (procedure.manifest(), procedure.manifest().crontab.as_ref()?);
+        let has_line = |crontab: &str| still_runs(crontab, line, &procedure.name);
+        if let Some(file) = &manifest.crontab_file
+            && std::fs::read(file.resolve(home)).is_ok_and(|bytes| has_line(&String::from_utf8_lossy(&bytes)))
+        {
+            return Some(format!("off while its line is still in {file}"));
+        }
+        match self.0.get_or_init(read_crontab) {
+            Ok(crontab) => has_line(crontab).then(|| "off while its line is still in your crontab".to_owned()),
+            Err(error) => Some(format!("off, because {error}")),
+        }
     }
 }

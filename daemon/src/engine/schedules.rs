@@ -19,7 +19,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
-use crate::{Error, Result, crontab::held_by_cron, error::refuse};
+use crate::{Error, Result, crontab::Crontab, error::refuse};
 
 #[derive(Serialize, Deserialize)]
 pub struct Learned(pub KnownJob);
@@ -76,24 +76,24 @@ impl Engine {
     }
 
     pub(super) fn fire_schedules(&mut self) -> Result<()> {
-        let now = self.now();
+        let (now, crontab) = (self.now(), Crontab::default());
         let due =
             self.procedures.values().filter(|procedure| self.next_event(procedure).is_some_and(|time| time <= now));
         for procedure in due.cloned().collect::<Vec<_>>() {
             self.atomically(|engine| match procedure.switch {
                 Switch::OffUntil(time) => engine.switch_on(procedure, time),
-                _ => engine.fire(procedure, now),
+                _ => engine.fire(procedure, now, &crontab),
             })?;
         }
         Ok(())
     }
 
-    fn fire(&mut self, procedure: Procedure, now: Timestamp) -> Result<()> {
+    fn fire(&mut self, procedure: Procedure, now: Timestamp, crontab: &Crontab) -> Result<()> {
         let (name, on) = (procedure.name.clone(), &procedure.manifest().on);
         let Some(cron) = &on.cron else { return Ok(()) };
         let cursor = schedule::cursor(procedure.scheduled_until, now);
         let mut due = schedule::due(cron, &self.zone_of(&procedure), cursor, on.catch_up, now);
-        let is_held = held_by_cron(&procedure, &self.home.user).is_some();
+        let is_held = crontab.holds(&procedure, &self.home.user).is_some();
         self.save_procedure(Procedure { scheduled_until: now, ..procedure })?;
         if is_held {
             return Ok(());

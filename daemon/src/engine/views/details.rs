@@ -15,6 +15,7 @@ use daylily_signal_schema::{Signal, SignalKind, Source};
 use crate::{
     Result,
     api::{IncidentDetail, IncidentRow, Moment, PlotPoint, ProcedureDetail, RunRow, VersionRow},
+    crontab::Crontab,
     engine::Engine,
 };
 
@@ -41,7 +42,7 @@ impl Engine {
     pub(in crate::engine) fn incident_detail(&self, id: IncidentId) -> Result<IncidentDetail> {
         let incident: Incident = self.find(id)?;
         Ok(IncidentDetail {
-            item: self.incident_item(&incident)?,
+            item: self.incident_item(&incident, &self.store.open_records()?),
             timeline: self.timeline(&incident),
             points: self.plot_points(&incident)?,
             alarms: incident.evidence.iter().filter_map(|signal| Some((signal.time, signal.value?))).collect(),
@@ -108,8 +109,9 @@ impl Engine {
         };
         let versions = procedure.into_iter().flat_map(|it| it.earlier.iter().chain([&it.live]).rev());
         let runs = self.store.latest_about::<Task>(name.as_str(), LISTED)?;
+        let (folder, pending) = (self.working_copy(name).ok(), self.pending_proposals(name)?);
         Ok(ProcedureDetail {
-            status: self.procedure_status(name)?,
+            status: self.procedure_status(name, folder.as_ref(), &pending, &Crontab::default())?,
             description: procedure.map(|it| it.manifest().description.clone()).unwrap_or_default(),
             is_on: procedure.is_some_and(|it| self.is_on(it)),
             versions: versions.map(|version| self.version_row(version)).collect::<Result<_>>()?,

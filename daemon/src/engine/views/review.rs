@@ -3,7 +3,7 @@ use daylily_core::{
     id::ReviewId,
     incident::{Incident, Strand},
     procedure::widenings,
-    review::{Action, Approval, Decision, Outcome, PreferenceQuestion, Proposal},
+    review::{Action, Approval, Author, Decision, Outcome, PreferenceQuestion, Proposal},
     tuning::Tuning,
     words::{count, excerpt},
 };
@@ -19,11 +19,13 @@ use crate::{
 
 impl Engine {
     pub(in crate::engine) fn inbox(&self) -> Result<Vec<ReviewItem>> {
+        self.inbox_with(&self.store.open_records()?)
+    }
+
+    pub(super) fn inbox_with(&self, pending: &[Proposal]) -> Result<Vec<ReviewItem>> {
         let mut items = Vec::new();
-        for incident in self.store.open_records()? {
-            items.push(self.incident_item(&incident)?);
-        }
-        items.extend(self.store.open_records()?.iter().map(|proposal| self.proposal_item(proposal)));
+        items.extend(self.store.open_records()?.iter().map(|incident| self.incident_item(incident, pending)));
+        items.extend(pending.iter().map(|proposal| self.proposal_item(proposal)));
         items.extend(self.store.open_records()?.iter().map(approval_item));
         items.extend(self.store.open_records()?.iter().map(question_item));
         items.extend(self.store.open_records()?.iter().map(tuning_item));
@@ -33,7 +35,7 @@ impl Engine {
 
     pub(in crate::engine) fn review_item(&self, id: ReviewId) -> Result<ReviewItem> {
         Ok(match id {
-            ReviewId::Incident(id) => self.incident_item(&self.find(id)?)?,
+            ReviewId::Incident(id) => self.incident_item(&self.find(id)?, &self.store.open_records()?),
             ReviewId::Approval(id) => approval_item(&self.find(id)?),
             ReviewId::Question(id) => question_item(&self.find(id)?),
             ReviewId::Tuning(id) => {
@@ -108,7 +110,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn incident_item(&self, incident: &Incident) -> Result<ReviewItem> {
+    pub(super) fn incident_item(&self, incident: &Incident, pending: &[Proposal]) -> ReviewItem {
         let since = incident.since.to_zoned_datetime(self.zone()).strftime("%a %Y-%m-%d %H:%M");
         let times = count(incident.count as usize, "time");
         let title = headline(incident.latest_text());
@@ -126,7 +128,8 @@ impl Engine {
             )
         }));
         lines.extend(said.map(str::to_owned));
-        lines.extend(self.repair_for(incident.id)?.map(|repair| format!("A repair waits for you as {}.", repair.id)));
+        let repair = pending.iter().find(|proposal| proposal.change.author == Author::Repair(incident.id));
+        lines.extend(repair.map(|repair| format!("A repair waits for you as {}.", repair.id)));
         lines.extend(
             incident
                 .investigation
@@ -143,7 +146,7 @@ impl Engine {
             incident.opened_at,
             lines,
         );
-        Ok(ReviewItem { missed: incident.missed.clone(), ..item })
+        ReviewItem { missed: incident.missed.clone(), ..item }
     }
 }
 

@@ -1,8 +1,8 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use daylily_core::{
-    procedure::{Procedure, ProcedureName, Switch},
-    review::Notice,
+    procedure::{Bundle, Procedure, ProcedureName, Switch},
+    review::{Notice, Proposal},
     task::Task,
     units::Period,
     words::count,
@@ -11,7 +11,7 @@ use daylily_core::{
 use crate::{
     Result,
     api::{DayStatus, JobStatus, ProcedureStatus, Status, TaskRow},
-    crontab::held_by_cron,
+    crontab::Crontab,
     engine::{Engine, Role, perceiving::jobs::Watched, schedules::Learned},
 };
 
@@ -20,8 +20,14 @@ const MAX_LISTED: usize = 10;
 impl Engine {
     pub(in crate::engine) fn status(&self) -> Result<Status> {
         let (now, day, config) = (self.now(), self.day()?, &self.host.config);
-        let names: BTreeSet<_> =
-            self.home.procedure_names().into_iter().chain(self.procedures.keys().cloned()).collect();
+        let with_folder = self.home.procedure_names();
+        let folders: BTreeMap<_, _> = with_folder.iter().map(|name| (name, self.working_copy(name))).collect();
+        let names: BTreeSet<_> = with_folder.iter().chain(self.procedures.keys()).collect();
+        let (pending, crontab) = (self.store.open_records::<Proposal>()?, Crontab::default());
+        let status_of = |name: &&ProcedureName| {
+            let folder = folders.get(name).and_then(|read| read.as_ref().ok());
+            self.procedure_status(name, folder, &pending, &crontab)
+        };
         let mut notices = self.store.latest::<Notice>(Some(MAX_LISTED as u32))?;
         notices.retain(|notice| !notice.is_muted && notice.time > Period::hours(24).before(now));
         let page = match &self.role {
@@ -50,8 +56,8 @@ impl Engine {
                 .map(ToString::to_string)
                 .chain(config.stream.iter().map(|stream| format!("`{}`", stream.command)))
                 .collect(),
-            problems: [self.problems(), self.outages()?, self.delivery_problems()?].concat(),
-            procedures: names.iter().map(|name| self.procedure_status(name)).collect::<Result<_>>()?,
+            problems: [self.problems(&folders), self.outages()?, self.delivery_problems()?].concat(),
+            procedures: names.iter().map(status_of).collect::<Result<_>>()?,
             jobs: self
                 .store
                 .facts()?
@@ -72,12 +78,12 @@ impl Engine {
                 .take(MAX_LISTED)
                 .map(|id| Ok(TaskRow::from(&self.find::<Task>(*id)?)))
                 .collect::<Result<_>>()?,
-            waiting: self.inbox()?,
+            waiting: self.inbox_with(&pending)?,
             notices,
         })
     }
 
-    fn problems(&self) -> Vec<String> {
+    fn problems(&self, folders: &BTreeMap<&ProcedureName, Result<Bundle>>) -> Vec<String> {
         let mut problems: Vec<_> = self
             .trouble
             .iter()
@@ -91,9 +97,7 @@ impl Engine {
                 .iter()
                 .map(|(subject, problem)| format!("cannot sense {}: {problem}", self.host.short(subject))),
         );
-        problems.extend(
-            self.home.procedure_names().iter().filter_map(|name| Some(self.working_copy(name).err()?.to_string())),
-        );
+        problems.extend(folders.values().filter_map(|read| read.as_ref().err()).map(ToString::to_string));
         match self.preferences() {
             Ok(document) => {
                 problems.extend(document.problems().into_iter().map(|problem| format!("preferences.md, {problem}")))
@@ -103,7 +107,14 @@ impl Engine {
         problems
     }
 
-    pub(super) fn procedure_status(&self, name: &ProcedureName) -> Result<ProcedureStatus> {
+    /// `pending` may hold the proposals of other procedures too.
+    pub(super) fn procedure_status(
+        &self,
+        name: &ProcedureName,
+        folder: Option<&Bundle>,
+        pending: &[Proposal],
+        crontab: &Crontab,
+    ) -> Result<ProcedureStatus> {
         let last_run = self.store.latest_about::<Task>(name.as_str(), 1)?.pop();
         let mut status = ProcedureStatus {
             name: name.clone(),
@@ -114,21 +125,21 @@ impl Engine {
             remarks: Vec::new(),
         };
         let Some(procedure) = self.procedures.get(name) else {
-            let pending = self.pending_proposals(name)?.pop();
-            let next = pending.map_or_else(
+            let latest = pending.iter().rfind(|proposal| proposal.procedure == *name);
+            let next = latest.map_or_else(
                 || format!("daylily propose {name}"),
                 |proposal| format!("daylily review {}", proposal.id),
             );
             return Ok(ProcedureStatus { remarks: vec![format!("not live yet; see `{next}`")], ..status });
         };
         let off = match procedure.switch {
-            _ if self.is_on(procedure) => held_by_cron(procedure, &self.home.user),
+            _ if self.is_on(procedure) => crontab.holds(procedure, &self.home.user),
             Switch::OffUntil(time) => Some(format!("disabled until {}", time.to_zoned_datetime(self.zone()).date())),
             _ => Some("disabled".to_owned()),
         };
         status.next_run = self.next_time(procedure).filter(|_| off.is_none());
         status.remarks.extend(off);
-        status.remarks.extend(self.remark_on_folder(procedure)?);
+        status.remarks.extend(remark_on_folder(procedure, folder, pending));
         status.remarks.extend(
             (procedure.probation > 0)
                 .then(|| format!("on probation for {}", count(procedure.probation.into(), "more run"))),
@@ -140,19 +151,18 @@ impl Engine {
             ..status
         })
     }
+}
 
-    /// Says so if what the user sees in the folder is not what runs.
-    pub(super) fn remark_on_folder(&self, procedure: &Procedure) -> Result<Option<String>> {
-        let (name, folder) = (&procedure.name, self.working_copy(&procedure.name).ok());
-        if folder.as_ref() == Some(&procedure.live.bundle) {
-            return Ok(None);
-        }
-        let pending =
-            self.pending_proposals(name)?.into_iter().find(|proposal| Some(&proposal.change.bundle) == folder.as_ref());
-        let edit = pending.map_or_else(
-            || format!("its folder differs, and waits for `daylily propose {name}` and your review"),
-            |proposal| format!("your edit waits for review as {}", proposal.id),
-        );
-        Ok(Some(format!("the old version ({}) is running: {edit}", procedure.live.number)))
+/// Says so if what the user sees in the folder is not what runs.
+pub(super) fn remark_on_folder(procedure: &Procedure, folder: Option<&Bundle>, pending: &[Proposal]) -> Option<String> {
+    if folder == Some(&procedure.live.bundle) {
+        return None;
     }
+    let name = &procedure.name;
+    let proposed = pending.iter().find(|it| it.procedure == *name && Some(&it.change.bundle) == folder);
+    let edit = proposed.map_or_else(
+        || format!("its folder differs, and waits for `daylily propose {name}` and your review"),
+        |proposal| format!("your edit waits for review as {}", proposal.id),
+    );
+    Some(format!("the old version ({}) is running: {edit}", procedure.live.number))
 }

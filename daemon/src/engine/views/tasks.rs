@@ -9,7 +9,7 @@ use daylily_core::{
 };
 use daylily_executors::{Host, run::Ran};
 
-use super::diff;
+use super::{diff, status::remark_on_folder};
 use crate::{
     Result,
     api::{EffectRow, RunReport, Trace},
@@ -35,7 +35,8 @@ impl Engine {
     pub(in crate::engine) fn report_to_caller(&self, task: &Task) -> Result<RunReport> {
         let mut report = self.report(task, false)?;
         if let Some(procedure) = task.run().and_then(|run| self.procedures.get(&run.procedure)) {
-            report.remarks.extend(self.remark_on_folder(procedure)?);
+            let (folder, pending) = (self.working_copy(&procedure.name).ok(), self.pending_proposals(&procedure.name)?);
+            report.remarks.extend(remark_on_folder(procedure, folder.as_ref(), &pending));
         }
         Ok(report)
     }
