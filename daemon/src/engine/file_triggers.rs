@@ -47,11 +47,11 @@ impl Arrivals {
 
 impl Engine {
     pub(super) fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
-        let names = self
-            .procedures
-            .keys()
-            .filter(|name| self.pattern(name).is_some_and(|pattern| pattern.matches(path, &self.home.user)));
-        names.cloned().collect()
+        self.procedures.keys().filter(|name| self.is_triggered_by(name, path)).cloned().collect()
+    }
+
+    pub(super) fn is_triggered_by(&self, name: &ProcedureName, path: &Path) -> bool {
+        self.pattern(name).is_some_and(|pattern| pattern.matches(path, &self.home.user))
     }
 
     fn pattern(&self, name: &ProcedureName) -> Option<&FilePattern> {
@@ -200,7 +200,7 @@ impl Engine {
         running: &HashSet<ProcedureName>,
         downloads: &mut Downloads,
     ) -> Result<()> {
-        let procedure = self.procedures.get(&name).filter(|_| self.procedures_triggered_by(&path).contains(&name));
+        let procedure = self.procedures.get(&name).filter(|_| self.is_triggered_by(&name, &path));
         let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
         let (manifest, handled) = (procedure.manifest(), self.store.handled(&name, &path)?);
         // While it is off, its files wait: they are looked for when it is on again.
@@ -209,7 +209,7 @@ impl Engine {
         }
         // A run that writes in place may be the one that is changing this file.
         let writes_in_place = !manifest.sandbox || manifest.writes == daylily_core::procedure::Writes::Direct;
-        if now != seen || downloads.is_being_written(&path, now) || (writes_in_place && running.contains(&name)) {
+        if now != seen || (writes_in_place && running.contains(&name)) || downloads.is_being_written(&path, now) {
             self.arrivals.settling.insert((name, path), (Instant::now() + manifest.on.settle.0.max(SECOND_LOOK), now));
             return Ok(());
         }

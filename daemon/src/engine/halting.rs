@@ -1,6 +1,8 @@
 //! The kill switch.
 
-use daylily_core::units::Period;
+use std::collections::BTreeSet;
+
+use daylily_core::{review::Proposal, units::Period};
 use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -70,12 +72,8 @@ impl Engine {
         })?;
         self.halt = None;
         self.home.procedure_names().into_iter().for_each(|name| self.replays.note_edit(name));
-        self.procedures
-            .keys()
-            .cloned()
-            .collect::<Vec<_>>()
-            .iter()
-            .try_for_each(|name| self.catch_up_proposals(name))?;
+        let proposed: BTreeSet<_> = self.store.open_records::<Proposal>()?.into_iter().map(|it| it.procedure).collect();
+        proposed.iter().try_for_each(|name| self.catch_up_proposals(name))?;
         Ok("Resumed.".to_owned().into())
     }
 }

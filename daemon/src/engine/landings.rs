@@ -96,9 +96,8 @@ impl Engine {
     /// for ever, so it is passed over, and the user is told.
     fn note_written_directly(&mut self, task: &Task, run: &Run) -> Result<()> {
         let written = run.landed().iter().filter(|effect| effect.after.is_some()).map(|effect| &*effect.path);
-        let is_in_doubt = |path: &&Path| {
-            Some(*path) != run.trigger.file() && self.procedures_triggered_by(path).contains(&run.procedure)
-        };
+        let is_in_doubt =
+            |path: &&Path| Some(*path) != run.trigger.file() && self.is_triggered_by(&run.procedure, path);
         let in_doubt = list(written.clone().filter(is_in_doubt).map(|path| self.host.short(path)));
         self.note_written(written.chain(run.trigger.file()), &lineage_after(run))?;
         if in_doubt.is_empty() {

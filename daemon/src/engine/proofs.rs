@@ -74,7 +74,7 @@ impl Engine {
 
     pub(super) fn prove(&mut self, id: ProposalId, task: TaskId) -> Result<()> {
         let proposal: Proposal = self.find(id)?;
-        let Some(case) = self.store.cases(&proposal.procedure)?.into_iter().find(|case| case.task == task) else {
+        let Some(case) = self.store.case(task)? else {
             refuse!("the case {task} has been dropped, so there is nothing to test with");
         };
         let network = Network::Live(self.before_sending(move |engine| {

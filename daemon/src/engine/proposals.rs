@@ -101,16 +101,17 @@ impl Engine {
             // A folder that cannot be read is shown by `status`, with its mistake.
             let bundle = self.working_copy(&name).ok();
             self.withdraw_edits_other_than(&name, bundle.as_ref())?;
-            let (procedure, proposals) = (self.procedures.get(&name), self.proposals_of(&name)?);
+            let procedure = self.procedures.get(&name);
+            let Some(bundle) = bundle.filter(|bundle| procedure.is_none_or(|it| it.live.bundle != *bundle)) else {
+                continue;
+            };
+            let proposals = self.proposals_of(&name)?;
             let pending = proposals
                 .iter()
                 .filter(|proposal| proposal.decision == Decision::Pending)
                 .map(|proposal| &proposal.change.bundle);
-            let known: Vec<_> = pending
-                .chain(procedure.map(|procedure| &procedure.live.bundle))
-                .chain(turned_down(&proposals, procedure))
-                .collect();
-            if let Some(bundle) = bundle.filter(|bundle| !known.contains(&bundle)) {
+            let is_known = pending.chain(turned_down(&proposals, procedure)).any(|known| *known == bundle);
+            if !is_known {
                 self.replay_edit(&name, bundle, Vec::new())?;
             }
         }
@@ -276,8 +277,10 @@ impl Engine {
                 continue;
             }
             let latest = proposal.cases.last().map(|case| case.task);
-            let mut cases = self.store.cases(name)?;
-            cases.retain(|case| Some(case.task) > latest);
+            let mut cases = Vec::new();
+            for newer in self.store.case_summaries(name)?.iter().filter(|case| Some(case.task) > latest) {
+                cases.extend(self.store.case(newer.task)?);
+            }
             if cases.is_empty() {
                 continue;
             }

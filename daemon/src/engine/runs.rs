@@ -50,7 +50,7 @@ impl Engine {
                 engine.advance(&mut earlier, TaskState::Cancelled, "it was asked for again")?;
             }
             // So that the daemon does not run on this file once more by itself.
-            if let Some(path) = file.as_ref().filter(|path| engine.procedures_triggered_by(path).contains(&name)) {
+            if let Some(path) = file.as_ref().filter(|path| engine.is_triggered_by(&name, path)) {
                 engine.store.set_handled(&name, path, path.metadata().ok().as_ref().map(Stamp::from))?;
             }
             engine.queue_run(Run::new(name, Trigger::Manual { file }, Vec::new()))
@@ -161,8 +161,10 @@ impl Engine {
 
     /// What the services said to the last run that worked.
     pub(super) fn usual_answers(&self, name: &ProcedureName) -> Result<Vec<Exchange>> {
-        let last_good = self.store.cases(name)?.into_iter().rfind(|case| case.result.succeeded());
-        Ok(last_good.map(|case| case.result.exchanges).unwrap_or_default())
+        let Some(last_good) = self.store.case_summaries(name)?.into_iter().rfind(|case| case.succeeded) else {
+            return Ok(Vec::new());
+        };
+        Ok(self.store.case(last_good.task)?.map(|case| case.result.exchanges).unwrap_or_default())
     }
 
     fn mark_sending(&mut self, id: TaskId) -> Result<()> {
