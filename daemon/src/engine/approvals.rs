@@ -80,7 +80,7 @@ impl Engine {
             }
             (Action::Start(id), true) => {
                 run_of(&mut task)?.may_start = true;
-                self.adopted.insert(id);
+                self.adopt(id);
                 self.advance(&mut task, TaskState::Queued, "you approved it")
                     .map(|()| Done { tasks: vec![id], ..format!("{id} starts.").into() })
             }

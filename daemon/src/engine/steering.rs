@@ -62,7 +62,7 @@ impl Engine {
 
     fn resume_task(&mut self, mut task: Task) -> Result<Done> {
         let id = task.id;
-        self.adopted.insert(id);
+        self.adopt(id);
         match (task.state, &mut task.work) {
             (TaskState::Paused, _) => self.advance(&mut task, TaskState::Queued, "you resumed it")?,
             (TaskState::Running, Work::Errand(errand)) if errand.is_pausing => {

@@ -56,6 +56,13 @@ impl Engine {
         };
     }
 
+    /// Lets a command run a task from before its time. A daemon runs them all, and so keeps no list.
+    pub(super) fn adopt(&mut self, id: TaskId) {
+        if !self.is_daemon() {
+            self.adopted.insert(id);
+        }
+    }
+
     /// The tickets that this engine may start, and those that it is running.
     fn own_tickets(&self) -> impl Iterator<Item = &Ticket> {
         self.tickets.values().filter(|ticket| {
@@ -137,8 +144,9 @@ impl Engine {
     }
 
     pub(super) fn await_task(&mut self, id: TaskId, reply: &super::events::Reply) {
-        self.adopted.insert(id);
-        self.adopted.extend(self.parents.iter().filter(|(_, (parent, _))| *parent == id).map(|(run, _)| *run));
+        self.adopt(id);
+        let runs: Vec<_> = self.parents.iter().filter(|(_, (parent, _))| *parent == id).map(|(run, _)| *run).collect();
+        runs.into_iter().for_each(|run| self.adopt(run));
         self.waiters.push((id, reply.clone()));
     }
 }

@@ -145,7 +145,7 @@ impl Engine {
                     .map(|()| format!("Cancelled {id}. What it had staged does not land.").into());
             }
         }
-        self.adopted.insert(id);
+        self.adopt(id);
         match task.state {
             TaskState::WaitingForUser => self.advance(&mut task, TaskState::Queued, "you approved it")?,
             _ => self.save_task(&task, "approved")?,

@@ -87,7 +87,7 @@ impl Engine {
                 }
             }
         }
-        self.adopted.insert(task.id);
+        self.adopt(task.id);
         self.advance(task, TaskState::Queued, "its changes have landed")
     }
 }

@@ -99,7 +99,7 @@ impl Engine {
 
     fn follow_up(&mut self, mut task: Task) -> Result<TaskId> {
         self.withdraw_plan_approval(task.id)?;
-        self.adopted.insert(task.id);
+        self.adopt(task.id);
         match task.state {
             TaskState::Running | TaskState::Queued => task.note(self.now(), "a follow-up added steps"),
             _ => arbiter::reopen(&mut task, TaskState::Queued, self.now(), "a follow-up added steps")?,

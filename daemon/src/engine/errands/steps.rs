@@ -168,7 +168,7 @@ impl Engine {
         {
             return Ok(());
         }
-        self.adopted.insert(task.id);
+        self.adopt(task.id);
         let (report, input) = (self.report_to_caller(run)?, self.input_of(&errand, &errand.steps[place]));
         self.atomically(|engine| match report.is_done() {
             true => {
