@@ -334,3 +334,17 @@ fn when_no_repair_fits_the_incident_says_how_the_input_differs() {
         assert_eq!(world.json(&["propose", "job"])["verdict"], "unproven");
     }
 }
+
+#[test]
+fn a_cancelled_investigation_ends_its_specialists_and_stays_cancelled() {
+    let (world, seconds) = (impatient(World::new()), unique_sleep());
+    world.write("rates/usd", "1.1\n");
+    // Only the replay with the missing grant gets as far as the sleep.
+    world.install("job", &format!("cat ~/rates/usd; sleep {seconds}"), "timeout = '5m'");
+    let _daemon = world.start();
+    world.run("failed", &["job"]);
+    wait_until("the repair's replay", || is_alive(&seconds));
+    world.ok(&["task", "cancel", "t2"]);
+    wait_until("the replay to end", || !is_alive(&seconds));
+    assert_eq!(column(&world.json(&["tasks"]), "state"), ["failed", "cancelled"]);
+}

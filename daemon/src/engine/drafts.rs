@@ -107,11 +107,11 @@ impl Engine {
         let (id, base) = (task.id, live.as_ref().map(|live| live.number));
         let assignment =
             Assignment { escorts, package, live: live.map(|live| live.bundle), cases, targets, author, title };
-        let leash = self.spawn(
+        self.spawn_for(
+            id,
             move |host, leash| assignment.work(host, leash),
             move |engine, drafted| engine.atomically(|engine| engine.drafted(id, draft, base, drafted)),
         );
-        self.leashes.insert(id, leash);
         Ok(())
     }
 

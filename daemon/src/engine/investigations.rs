@@ -71,7 +71,7 @@ impl Engine {
             });
             (diagnosis.map_err(|error| error.to_string()), attempted.unwrap_or_default())
         };
-        self.spawn(work, move |engine, (diagnosis, attempted)| {
+        self.spawn_for(task.id, work, move |engine, (diagnosis, attempted)| {
             engine.atomically(|engine| engine.investigated(task, id, base, diagnosis, attempted))
         });
         Ok(())

@@ -72,7 +72,11 @@ impl Engine {
         self.looking.insert(id);
         self.track(&Task { state: TaskState::Running, ..task });
         let bundle = procedure.live.bundle.clone();
-        self.spawn(move |host, _| requires::unmet(host, &bundle), move |engine, unmet| engine.looked(id, unmet));
+        self.spawn_for(
+            id,
+            move |host, _| requires::unmet(host, &bundle),
+            move |engine, unmet| engine.looked(id, unmet),
+        );
         Ok(())
     }
 
@@ -131,11 +135,11 @@ impl Engine {
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
         self.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
         let host = self.host_for(&procedure.live.bundle, Account::Task(id))?;
-        let leash = self.spawn(
+        self.spawn_for(
+            id,
             move |_, leash| perform(&host, &procedure, id, trigger, network, usual_answers, leash),
             move |engine, finished| engine.ran(id, finished),
         );
-        self.leashes.insert(id, leash);
         Ok(())
     }
 

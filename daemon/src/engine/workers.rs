@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use daylily_core::id::TaskId;
 use daylily_executors::{Host, broker::BeforeSending, sandbox::Leash};
 use serde::Serialize;
 
@@ -53,6 +54,17 @@ impl Engine {
             })))
         });
         leash
+    }
+
+    /// The same for a task's own worker, which ends when the task is paused or cancelled.
+    pub(super) fn spawn_for<T: Send + 'static>(
+        &mut self,
+        task: TaskId,
+        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
+        sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
+    ) {
+        let leash = self.spawn(work, sequel);
+        self.leashes.insert(task, leash);
     }
 
     /// For telling the user things, which goes on while Daylily is halted.
