@@ -237,3 +237,14 @@ fn only_the_daemon_pings_and_a_failed_ping_is_shown() {
     status.store(200, Ordering::SeqCst);
     wait_until("it to pass", || world.ok(&["status"]).contains("Nothing needs you"));
 }
+
+#[test]
+fn muted_notices_do_not_push_others_out_of_the_status() {
+    let (server, _) = receiver(200, "");
+    let world = with_webhook(&server);
+    world.append("daylily/preferences.md", "- No alerts about backup\n");
+    say(&world, "rent", "due");
+    say(&world, "backup", &(1..=10).map(|part| format!("part {part} is done\n")).collect::<String>());
+    assert_eq!(world.notices().len(), 11);
+    assert_eq!(column(&world.json(&["status"])["notices"], "text"), ["due"]);
+}

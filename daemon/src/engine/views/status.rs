@@ -16,6 +16,8 @@ use crate::{
 };
 
 const MAX_LISTED: usize = 10;
+/// More than are listed, since some may be muted.
+const NOTICES_SEARCHED: u32 = 500;
 
 impl Engine {
     pub(in crate::engine) fn status(&self) -> Result<Status> {
@@ -28,8 +30,9 @@ impl Engine {
             let folder = folders.get(name).and_then(|read| read.as_ref().ok());
             self.procedure_status(name, folder, &pending, &crontab)
         };
-        let mut notices = self.store.latest::<Notice>(Some(MAX_LISTED as u32))?;
+        let mut notices = self.store.latest::<Notice>(Some(NOTICES_SEARCHED))?;
         notices.retain(|notice| !notice.is_muted && notice.time > Period::hours(24).before(now));
+        notices.drain(..notices.len().saturating_sub(MAX_LISTED));
         let page = match &self.role {
             Role::Daemon { page } => Some(page.clone()),
             Role::Command | Role::Simulation(_) => None,
