@@ -102,6 +102,7 @@ fn an_altered_or_shortened_journal_does_not_verify() {
         world.store().execute(tampering, []).unwrap();
         world.fails(1, &["audit", "verify"]);
         assert_eq!(world.json(&["audit", "verify"])["broken_at"], 2);
+        assert_mentions(world.json(&["doctor"]), "daylily restore BACKUP");
     }
 }
 

@@ -10,23 +10,23 @@ use crate::api::{Audit, Check};
 
 /// A run may stage this much by default.
 const ENOUGH_MEBIBYTES: u64 = 1024;
+const RESTORE: &str =
+    "Stop Daylily, and run `daylily restore BACKUP`, or `daylily restore --fresh` for an empty store.";
 
 pub fn examine(patient: &Patient, host: &Host) -> Vec<Check> {
     let (folder, shown) = (&patient.home.state, host.short(&patient.home.state));
-    let restore =
-        format!("Stop Daylily and restore {shown} from a backup. Your procedures and preferences are not in it.");
     let store = match &patient.damage {
         None => Check::ok("store", "it passes SQLite's quick check"),
         Some(damage) => {
-            Check::problem("store", format!("it is damaged: {}", damage.replace('\n', " "))).fixed_by(&restore)
+            Check::problem("store", format!("it is damaged: {}", damage.replace('\n', " "))).fixed_by(RESTORE)
         }
     };
     let journal = match &patient.audit {
         Ok(Audit { broken_at: None, .. }) => Check::ok("journal", "its hash chain is whole"),
         Ok(Audit { broken_at: Some(entry), .. }) => {
-            Check::problem("journal", format!("the journal was altered at entry {entry}")).fixed_by(&restore)
+            Check::problem("journal", format!("the journal was altered at entry {entry}")).fixed_by(RESTORE)
         }
-        Err(error) => Check::problem("journal", error).fixed_by(&restore),
+        Err(error) => Check::problem("journal", error).fixed_by(RESTORE),
     };
     [Some(store), Some(journal), room(folder, &shown), privacy(folder, &shown)].into_iter().flatten().collect()
 }
