@@ -134,30 +134,6 @@ impl Engine {
         Ok(())
     }
 
-    /// What the approved version does with each case is from now on what is expected.
-    fn update_expectations(&mut self, proposal: &Proposal) -> Result<()> {
-        let summaries = self.store.case_summaries(&proposal.procedure)?;
-        for (case, mut summary) in self.store.cases(&proposal.procedure)?.into_iter().zip(summaries) {
-            let mut case = case.moved(&proposal.change.moves);
-            if let Some(seen) = proposal
-                .cases
-                .iter()
-                .find(|result| result.task == case.task)
-                .and_then(|result| result.observation.clone())
-            {
-                // A recording that this version had no use for may serve a later one.
-                let recordings = std::mem::replace(&mut case.result, seen).exchanges;
-                if !case.result.succeeded() {
-                    case.result.exchanges = recordings;
-                }
-            }
-            summary.succeeded = case.result.succeeded();
-            self.store.update_case(&case)?;
-            self.store.update_case_summary(&summary)?;
-        }
-        Ok(())
-    }
-
     pub(super) fn roll_back(&mut self, name: &ProcedureName, why: &str) -> Result<Done> {
         let procedure = self.procedure(name)?;
         let Some(earlier) = review::roll_back(procedure, self.now()) else {

@@ -2,6 +2,8 @@
 
 mod agents;
 mod approvals;
+mod cases;
+mod checkup;
 mod decisions;
 mod drafts;
 mod errands;

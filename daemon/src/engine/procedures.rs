@@ -3,9 +3,7 @@
 use std::fs;
 
 use daylily_core::{
-    case::CaseSummary,
     files::Move,
-    id::TaskId,
     procedure::{Procedure, ProcedureName, Switch},
     review::{Approval, Author, Decision},
     task::TaskState,
@@ -14,12 +12,7 @@ use daylily_executors::Context;
 use jiff::{Timestamp, civil::Date};
 
 use super::Engine;
-use crate::{
-    Error, Result,
-    api::{CaseChange, Done},
-    error::refuse,
-    working_copy::write_back,
-};
+use crate::{Error, Result, api::Done, error::refuse, working_copy::write_back};
 
 impl Engine {
     pub(super) fn save_procedure(&mut self, procedure: Procedure) -> Result<()> {
@@ -161,25 +154,5 @@ impl Engine {
         write_back(&self.home.procedure(name), None, &live.bundle, &*self.blobs)?;
         let edits = self.pending_proposals(name)?.into_iter().filter(|proposal| proposal.change.author == Author::User);
         edits.into_iter().try_for_each(|proposal| self.withdraw(proposal)).map(|()| done)
-    }
-
-    pub(super) fn cases(
-        &mut self,
-        name: &ProcedureName,
-        change: Option<(CaseChange, TaskId)>,
-    ) -> Result<Vec<CaseSummary>> {
-        self.procedure(name)?;
-        if let Some((change, task)) = change {
-            let Some(case) = self.store.case_summaries(name)?.into_iter().find(|case| case.task == task) else {
-                refuse!("{task} is not a case of {name}; `daylily cases {name}` lists them");
-            };
-            match change {
-                CaseChange::Drop => self.store.drop_case(task)?,
-                pin => {
-                    self.store.update_case_summary(&CaseSummary { pinned: matches!(pin, CaseChange::Pin), ..case })?
-                }
-            }
-        }
-        Ok(self.store.case_summaries(name)?)
     }
 }

@@ -111,22 +111,6 @@ impl Engine {
         self.fail_waiters();
     }
 
-    /// Looks after the store. Whatever takes something out of it waits until no worker may be using that.
-    pub(super) fn sweep_when_idle(&mut self) -> Result<()> {
-        self.watch_store()?;
-        if !self.workers.is_empty() || self.is_stopping {
-            return Ok(());
-        }
-        if self.workers.untethered == 0 {
-            self.forget_what_waits();
-        }
-        if self.trouble.is_some() {
-            return Ok(());
-        }
-        let is_night = std::mem::take(&mut self.is_sweep_due);
-        self.keep_store_small(is_night)
-    }
-
     fn fail_waiters(&mut self) {
         let Some((trouble, _)) = &self.trouble else { return };
         let is_stuck = |id: &_| {

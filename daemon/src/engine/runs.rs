@@ -1,8 +1,8 @@
 //! A procedure's run, from its start to what follows from its end.
 
-use daylily_control::{cases::surplus, dispatch, packages, response::Assessment};
+use daylily_control::{dispatch, packages, response::Assessment};
 use daylily_core::{
-    case::{Case, CaseSummary},
+    case::Case,
     files::{FilePath, Stamp},
     id::TaskId,
     incident::Response,
@@ -163,14 +163,6 @@ impl Engine {
         )
     }
 
-    /// What the services said to the last run that worked.
-    pub(super) fn usual_answers(&self, name: &ProcedureName) -> Result<Vec<Exchange>> {
-        let Some(last_good) = self.store.case_summaries(name)?.into_iter().rfind(|case| case.succeeded) else {
-            return Ok(Vec::new());
-        };
-        Ok(self.store.case(last_good.task)?.map(|case| case.result.exchanges).unwrap_or_default())
-    }
-
     fn mark_sending(&mut self, id: TaskId) -> Result<()> {
         let mut task = self.find(id)?;
         run_of(&mut task)?.may_have_sent = true;
@@ -192,21 +184,6 @@ impl Engine {
                 .map_or(Ok(()), |(variety, case)| engine.keep_case(&name, &case, variety))
         })?;
         self.land_result(task, &ran.changed_meanwhile, is_regression)
-    }
-
-    fn keep_case(&mut self, name: &ProcedureName, case: &Case, variety: Fingerprint) -> Result<()> {
-        let summary = CaseSummary {
-            task: case.task,
-            recorded_at: self.now(),
-            trigger: case.trigger.describe(&self.home.user),
-            succeeded: case.result.succeeded(),
-            partial: case.snapshot.is_partial(),
-            pinned: false,
-            took: case.result.took,
-            variety,
-        };
-        self.store.add_case(name, &summary, case)?;
-        Ok(surplus(&self.store.case_summaries(name)?).into_iter().try_for_each(|task| self.store.drop_case(task))?)
     }
 
     /// Ends a run whose files are dealt with.

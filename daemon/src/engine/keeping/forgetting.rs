@@ -60,7 +60,7 @@ impl Engine {
     }
 
     /// No worker is running.
-    pub(in crate::engine) fn forget_what_waits(&mut self) {
+    pub(super) fn forget_what_waits(&mut self) {
         for (what, reply) in std::mem::take(&mut self.keeper.forgettings) {
             reply.send(self.forget(&what));
         }

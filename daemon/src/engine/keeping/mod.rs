@@ -43,8 +43,24 @@ impl Engine {
         Ok(())
     }
 
+    /// Looks after the store. Whatever takes something out of it waits until no worker may be using that.
+    pub(super) fn sweep_when_idle(&mut self) -> Result<()> {
+        self.watch_store()?;
+        if !self.workers.is_empty() || self.is_stopping {
+            return Ok(());
+        }
+        if self.workers.untethered == 0 {
+            self.forget_what_waits();
+        }
+        if self.trouble.is_some() {
+            return Ok(());
+        }
+        let is_night = std::mem::take(&mut self.is_sweep_due);
+        self.keep_store_small(is_night)
+    }
+
     /// Ends the engine if its store is gone or damaged.
-    pub(super) fn watch_store(&mut self) -> Result<()> {
+    fn watch_store(&mut self) -> Result<()> {
         if !self.store.is_in_place() {
             return self.abandon_store();
         }

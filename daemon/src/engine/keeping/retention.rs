@@ -59,7 +59,7 @@ impl Fact for Ledger {
 
 impl Engine {
     /// No worker is running.
-    pub(in crate::engine) fn keep_store_small(&mut self, is_night: bool) -> Result<()> {
+    pub(super) fn keep_store_small(&mut self, is_night: bool) -> Result<()> {
         let (was, cap) = (self.ledger()?.clone(), self.host.config.store.cap.0);
         if self.blobs.added() > cap / 64 {
             self.ledger()?.blob_bytes += self.blobs.take_added();
