@@ -18,6 +18,14 @@ pub enum Error {
     Failed(String),
 }
 
+/// An answer's error concerns only whoever asked, unless it is one that the engine must recover from.
+pub(crate) fn trouble_in<T>(answer: &Result<T, Error>) -> Result<(), Error> {
+    match answer {
+        Err(error @ Error::Failed(_)) => Err(error.clone()),
+        _ => Ok(()),
+    }
+}
+
 macro_rules! causes {
     ($($cause:ty => $variant:ident),* $(,)?) => {$(
         impl From<$cause> for Error {

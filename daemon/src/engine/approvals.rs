@@ -56,10 +56,12 @@ impl Engine {
         decision: Decision,
         reason: Option<String>,
     ) -> Result<Done> {
-        let Approval { action, decision: Decision::Pending, .. } = self.find(id)? else {
-            refuse!("{id} is already {}", self.find::<Approval>(id)?.decision);
-        };
-        self.record(&Approval { decision, ..self.find(id)? }, &decision.to_string())?;
+        let approval: Approval = self.find(id)?;
+        if approval.decision != Decision::Pending {
+            refuse!("{id} is already {}", approval.decision);
+        }
+        let action = approval.action;
+        self.record(&Approval { decision, ..approval }, &decision.to_string())?;
         let (mut task, is_yes) = (self.find::<Task>(action.task())?, decision == Decision::Approved);
         let landing = Done { tasks: vec![task.id], ..format!("Landing {}.", task.id).into() };
         match (action, is_yes) {

@@ -14,6 +14,7 @@ use super::{Engine, perceiving::Report};
 use crate::{
     Error, Result,
     api::{Frame, Progress, Request},
+    error::trouble_in,
     socket::Greeting,
 };
 
@@ -78,9 +79,9 @@ impl Events {
         let (done, result) = mpsc::channel();
         self.send(Event::FromWorker(Box::new(move |engine| {
             let outcome = work(engine);
-            let failure = outcome.as_ref().err().filter(|error| matches!(error, Error::Failed(_))).cloned();
+            let trouble = trouble_in(&outcome);
             let _ = done.send(outcome);
-            failure.map_or(Ok(()), Err)
+            trouble
         })))?;
         result.recv().map_err(|_| stopped())?
     }

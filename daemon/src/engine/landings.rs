@@ -170,13 +170,18 @@ impl Engine {
             Files::Landed | Files::OnlyKept => {}
         }
         let effects: Vec<_> = run.landed().iter().map(Effect::reversed).collect();
-        self.refuse_late_undo(&task, &effects)?;
-        let conflicts = landing::conflicts(&self.host, &effects);
+        self.check_undoable(&task, &effects)?;
+        let rows = EffectRow::of(&effects);
+        self.land(Landing::of(id, effects, Files::Undone)).map(|()| rows)
+    }
+
+    pub(super) fn check_undoable(&self, task: &Task, reversed: &[Effect]) -> Result<()> {
+        self.refuse_late_undo(task, reversed)?;
+        let conflicts = landing::conflicts(&self.host, reversed);
         if !conflicts.is_empty() {
             refuse!("nothing was undone, because {}", list(conflicts));
         }
-        let rows = EffectRow::of(&effects);
-        self.land(Landing::of(id, effects, Files::Undone)).map(|()| rows)
+        Ok(())
     }
 
     pub(super) fn land(&mut self, landing: Landing) -> Result<()> {

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use super::{Engine, Events, errands::Escort, events::Reply};
 use crate::{
     Error, Result,
-    api::{Check, Severity, Spending},
+    api::{Check, Spending},
 };
 
 pub const NO_MODEL: &str = "no model is set up. `daylily model set ollama qwen3:8b` uses a local one, and `daylily model set --help` lists \
@@ -293,17 +293,12 @@ fn test(line: &Line, leash: &Leash) -> Check {
         messages,
         tools: briefing::tools_of(&[ToolSet::Files])[..1].to_vec(),
     };
-    let (severity, finding, fix) = match line.complete(&prompt, &mut |_| (), leash) {
+    match line.complete(&prompt, &mut |_| (), leash) {
         Ok(answer) if answer.calls.is_empty() => {
-            let fix = "Choose a model that is trained to call tools, or set tools = \"json\" under [model].";
-            (
-                Severity::Gap,
-                format!("{name} answers, but did not call the tool that it was asked to"),
-                Some(fix.to_owned()),
-            )
+            Check::gap("model", format!("{name} answers, but did not call the tool that it was asked to"))
+                .fixed_by("Choose a model that is trained to call tools, or set tools = \"json\" under [model].")
         }
-        Ok(answer) => (Severity::Ok, format!("{name} answers and calls tools ({} tokens)", answer.usage.total()), None),
-        Err(denied) => (Severity::Problem, format!("{name}: {}", denied.why()), None),
-    };
-    Check { severity, topic: "model".to_owned(), finding, fix }
+        Ok(answer) => Check::ok("model", format!("{name} answers and calls tools ({} tokens)", answer.usage.total())),
+        Err(denied) => Check::problem("model", format!("{name}: {}", denied.why())),
+    }
 }

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{Engine, events::Reply, halting::HALTED};
 use crate::{
-    Error, Result,
+    Result,
     api::{Request, TaskRow},
-    error::refuse,
+    error::{refuse, trouble_in},
 };
 
 const NOTICES_LISTED: u32 = 200;
@@ -24,9 +24,9 @@ impl Engine {
             .and_then(|()| self.refresh_preferences());
         self.survive(caught_up);
         let Some(answer) = self.answer(request, &reply).transpose() else { return Ok(()) };
-        let failure = answer.as_ref().err().filter(|error| matches!(error, Error::Failed(_))).cloned();
+        let trouble = trouble_in(&answer);
         reply.send(answer);
-        failure.filter(|_| self.is_daemon()).map_or(Ok(()), Err)
+        if self.is_daemon() { trouble } else { Ok(()) }
     }
 
     /// `None` if the answer will be sent later.

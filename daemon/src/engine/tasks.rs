@@ -36,8 +36,6 @@ impl Engine {
         arbiter::advance(task, to, self.now(), why)?;
         if to != TaskState::Running {
             tracing::info!("{} {to}: {}", task.id, visible(&format!("{}: {why}", task.package.objective)));
-        }
-        if to != TaskState::Running {
             self.leashes.remove(&task.id);
         }
         self.record_state(task, why)

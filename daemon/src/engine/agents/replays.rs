@@ -15,10 +15,10 @@ use super::{
     patch,
 };
 use crate::{
-    Error, Result,
+    Result,
     api::{Claim, Patch, PatchReport, TriedCase},
     engine::{Engine, events::Reply},
-    error::refuse,
+    error::{refuse, trouble_in},
 };
 
 /// For one procedure, besides the user's own edit.
@@ -61,9 +61,9 @@ impl Engine {
         };
         self.spawn(work, move |engine, replayed| {
             let report = engine.patch_replayed(replayed, claim);
-            let failure = report.as_ref().err().filter(|error| matches!(error, Error::Failed(_))).cloned();
+            let trouble = trouble_in(&report);
             reply.send(report);
-            failure.map_or(Ok(()), Err)
+            trouble
         });
         Ok(())
     }

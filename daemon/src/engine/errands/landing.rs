@@ -14,7 +14,6 @@ use crate::{
     Result,
     api::EffectRow,
     engine::{Engine, landings::Landing},
-    error::refuse,
 };
 
 pub(super) fn fingerprint_of(effects: &[Effect]) -> Result<Fingerprint> {
@@ -51,11 +50,7 @@ impl Engine {
             .iter()
             .map(Effect::reversed)
             .collect();
-        self.refuse_late_undo(&task, &effects)?;
-        let conflicts = landing::conflicts(&self.host, &effects);
-        if !conflicts.is_empty() {
-            refuse!("nothing was undone, because {}", list(conflicts));
-        }
+        self.check_undoable(&task, &effects)?;
         let rows = EffectRow::of(&effects);
         if !rows.is_empty() {
             self.land(Landing { steps: places, ..Landing::of(task.id, effects, Files::Undone) })?;

@@ -22,7 +22,7 @@ use crate::{
     Error, Result,
     api::Heard,
     engine::{Engine, events::Reply, models::Account},
-    error::refuse,
+    error::{refuse, trouble_in},
 };
 
 /// After a pass fails, its notes are kept and it is tried again.
@@ -123,9 +123,8 @@ impl Engine {
         if result.is_ok() {
             self.day_ends_at = self.day()?.ends_at(&self.zone());
         }
-        let failure = result.as_ref().err().filter(|error| matches!(error, Error::Failed(_))).cloned();
         reply.into_iter().for_each(|reply| reply.send(result.clone()));
-        failure.map_or(Ok(()), Err)
+        trouble_in(&result)
     }
 
     /// The file is written first and the notes are dropped second. The pass can be repeated, so a crash loses nothing.

@@ -71,16 +71,13 @@ impl Engine {
     }
 
     pub(super) fn take_next_turn(&mut self) -> Result<()> {
+        let is_free = !self.turns.is_under_way();
         // Ctrl-C ends a turn, and its speaker's reply must not be kept once it is over.
-        if let Some((_, leash)) =
-            self.turns.speaker.take_if(|(reply, _)| reply.is_abandoned() || Arc::strong_count(&self.turns.floor) == 1)
-        {
+        if let Some((_, leash)) = self.turns.speaker.take_if(|(reply, _)| reply.is_abandoned() || is_free) {
             leash.pull();
         }
         self.turns.waiting.retain(|(.., reply)| !reply.is_abandoned());
-        let Some((words, granted, reply)) =
-            self.turns.waiting.pop_front_if(|_| Arc::strong_count(&self.turns.floor) == 1)
-        else {
+        let Some((words, granted, reply)) = self.turns.waiting.pop_front_if(|_| is_free) else {
             return Ok(());
         };
         let mut conversation = self.conversation()?;
