@@ -164,7 +164,8 @@ impl Habit {
             every.or(self.pause().filter(|_| is_proven)).filter(|pause| !self.is_missed && !pause.0.is_zero())?;
         let next_after = |time| match every {
             Some(_) => pause.after(time),
-            None => self.out_of_its_breaks(pause.after(time), pause, zone),
+            // It may go by a timer or by the local clock, which differ by an hour when summer time ends.
+            None => self.out_of_its_breaks(pause.after(time).max(later_by_local_clock(time, pause, zone)), pause, zone),
         };
         let mut due = next_after(self.last());
         for outage in outages.iter().filter(|outage| outage.start <= self.excusable_until()) {
@@ -204,8 +205,7 @@ impl Break {
     }
 
     fn end_around(self, time: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
-        let (_, left) = self.around(time, zone)?;
-        zone.to_timestamp(zone.to_datetime(time).checked_add(left.0).ok()?).ok()
+        self.around(time, zone).map(|(_, left)| later_by_local_clock(time, left, zone))
     }
 
     fn is_disproved_by(self, arrival: Timestamp, usual: Period, zone: &TimeZone) -> bool {
@@ -217,6 +217,10 @@ impl Break {
 /// The seconds between two readings of the local clock, so that a change to summer time moves nothing.
 fn by_local_clock(from: Timestamp, to: Timestamp, zone: &TimeZone) -> i64 {
     zone.to_datetime(to).duration_since(zone.to_datetime(from)).as_secs()
+}
+
+fn later_by_local_clock(time: Timestamp, by: Period, zone: &TimeZone) -> Timestamp {
+    zone.to_timestamp(zone.to_datetime(time).saturating_add(by.0)).unwrap_or(time)
 }
 
 /// The same time of day on Monday, if it is at a weekend.
@@ -291,12 +295,21 @@ mod tests {
 
     #[test]
     fn two_starts_at_one_time_of_day_suggest_a_schedule() {
-        let seems_scheduled = |hours| {
+        let seems_scheduled = |hours: u64| {
             let mut habit = Habit::new(Comer::Job("scrub".into()), at(13));
             habit.note(at(13 + hours), &TimeZone::UTC);
             habit.seems_scheduled(&TimeZone::UTC)
         };
         assert_eq!([24, 168, 0, 6, 27].map(seems_scheduled), [true, true, false, false, false]);
+    }
+
+    #[test]
+    fn the_hour_that_summer_time_gives_back_is_no_delay() {
+        let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+        let first: Timestamp = "2027-10-30T02:00:00Z".parse().unwrap();
+        let mut habit = Habit::new(Comer::Job("poll".into()), first);
+        (1..=5).for_each(|beat| habit.note(Period::hours(4 * beat).after(first), &zone));
+        assert_eq!(habit.deadline(None, &[], &zone), Some(Period::hours(6).after(habit.last())));
     }
 
     #[test]

@@ -75,6 +75,10 @@ impl Store {
         self.documents(&format!("SELECT body FROM {} WHERE open ORDER BY id", R::TABLE), [])
     }
 
+    pub fn open_about<R: Record>(&self, subject: &str) -> Result<Vec<R>> {
+        self.documents(&format!("SELECT body FROM {} WHERE open AND subject = ? ORDER BY id", R::TABLE), [subject])
+    }
+
     pub fn oldest_open<R: Record>(&self) -> Result<Option<R>> {
         Ok(self.documents(&format!("SELECT body FROM {} WHERE open ORDER BY id LIMIT 1", R::TABLE), [])?.pop())
     }

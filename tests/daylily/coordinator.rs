@@ -51,6 +51,18 @@ fn it_starts_from_preferences_notes_open_tasks_and_the_calendar() {
 }
 
 #[test]
+fn of_very_many_procedures_it_is_told_those_that_fit_the_words() {
+    let world = World::new();
+    let model = Model::planning(&world, Wire::OpenAi, |_| Value::Null);
+    let _daemon = world.start();
+    (0..41).for_each(|number| world.install(&format!("chore-{number}"), "true", ""));
+    world.install("zip-photos", "true", "");
+    world.ok(&["ask", "what packs my photos?"]);
+    assert_mentions(&model.asked()[0].system, "zip-photos");
+    assert_mentions(&model.asked()[0].system, "and 2 more");
+}
+
+#[test]
 fn rules_are_in_every_request_however_long_the_day_or_the_file() {
     let world = World::new();
     world.append("daylily/preferences.md", "\n- Call me Captain.\n");

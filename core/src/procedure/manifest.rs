@@ -146,6 +146,11 @@ impl Manifest {
         }
     }
 
+    /// Whether its writes reach the real files at once, with no stage between.
+    pub fn writes_in_place(&self) -> bool {
+        !self.sandbox || self.writes == Writes::Direct
+    }
+
     /// Whether a model follows its `SKILL.md`, in place of a script.
     pub fn is_skill(&self) -> bool {
         self.run.trim().is_empty()

@@ -208,8 +208,10 @@ impl Engine {
             return Ok(());
         }
         // A run that writes in place may be the one that is changing this file.
-        let writes_in_place = !manifest.sandbox || manifest.writes == daylily_core::procedure::Writes::Direct;
-        if now != seen || (writes_in_place && running.contains(&name)) || downloads.is_being_written(&path, now) {
+        if now != seen
+            || (manifest.writes_in_place() && running.contains(&name))
+            || downloads.is_being_written(&path, now)
+        {
             self.arrivals.settling.insert((name, path), (Instant::now() + manifest.on.settle.0.max(SECOND_LOOK), now));
             return Ok(());
         }

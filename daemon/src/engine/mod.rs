@@ -110,7 +110,7 @@ pub struct Engine {
     first_own_task: TaskId,
     /// Earlier tasks that a command has let go on, and so runs.
     adopted: HashSet<TaskId>,
-    /// Of the runs and drafts that are under way.
+    /// Of the tasks whose worker is at work.
     leashes: HashMap<TaskId, Leash>,
     steps: RunningSteps,
     turns: Turns,
@@ -144,8 +144,8 @@ impl Engine {
     /// The caller holds the home's lock.
     pub fn start(home: Home, clock: Clock, role: Role) -> Result<(Self, Events)> {
         let config = home.config()?;
-        let store = Store::open(&home.state.join("daylily.db"))?;
-        let blobs = Arc::new(BlobFolder::new(home.state.join("blobs")).trying("open the store's blobs")?);
+        let store = Store::open(&home.state.join(keeping::DATABASE))?;
+        let blobs = Arc::new(BlobFolder::new(home.state.join(keeping::BLOBS)).trying("open the store's blobs")?);
         let (events, inbox) = Events::channel();
         let mut engine = Self {
             host: host(&home, config, &blobs),

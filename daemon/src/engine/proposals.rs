@@ -25,6 +25,8 @@ use crate::Result;
 
 /// How long a folder must lie still before its content is proposed. Editors save in several steps.
 const EDIT_SETTLE: Duration = Duration::from_millis(500);
+/// A checkout can edit every folder at once.
+const MAX_EDITS_REPLAYED_AT_ONCE: usize = 4;
 const REMEMBERED_PROPOSALS: u32 = 200;
 
 #[derive(Default)]
@@ -72,7 +74,7 @@ impl Engine {
     }
 
     pub(super) fn pending_proposals(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
-        Ok(self.store.open_records::<Proposal>()?.into_iter().filter(|proposal| proposal.procedure == *name).collect())
+        Ok(self.store.open_about(name.as_str())?)
     }
 
     pub(super) fn propose(&mut self, name: &ProcedureName, again: bool, reply: &Reply) -> Result<()> {
@@ -111,8 +113,10 @@ impl Engine {
                 .filter(|proposal| proposal.decision == Decision::Pending)
                 .map(|proposal| &proposal.change.bundle);
             let is_known = pending.chain(turned_down(&proposals, procedure)).any(|known| *known == bundle);
-            if !is_known {
-                self.replay_edit(&name, bundle, Vec::new())?;
+            match is_known {
+                true => {}
+                false if self.replays.running.len() >= MAX_EDITS_REPLAYED_AT_ONCE => self.replays.note_edit(name),
+                false => self.replay_edit(&name, bundle, Vec::new())?,
             }
         }
         Ok(())

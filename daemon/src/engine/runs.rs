@@ -6,7 +6,7 @@ use daylily_core::{
     files::{FilePath, Stamp},
     id::TaskId,
     incident::Response,
-    procedure::{Bundle, Procedure, ProcedureName, Writes},
+    procedure::{Bundle, Procedure, ProcedureName},
     review::{Action, Approval, Author, Change, Outcome},
     run::{Exchange, Failure, Observation},
     task::{Files, Run, Task, TaskState, Trigger},
@@ -121,7 +121,7 @@ impl Engine {
             return self.atomically(|engine| engine.ask_to_start(task, why));
         }
         (run.version, run.attempt) = (Some(procedure.live.number), run.attempt.saturating_add(1));
-        if !manifest.sandbox || manifest.writes == Writes::Direct {
+        if manifest.writes_in_place() {
             run.files = Files::WrittenDirectly;
         }
         let network = run.answers.clone().map_or_else(

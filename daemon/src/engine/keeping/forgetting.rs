@@ -62,7 +62,9 @@ impl Engine {
     /// No worker is running.
     pub(super) fn forget_what_waits(&mut self) {
         for (what, reply) in std::mem::take(&mut self.keeper.forgettings) {
-            reply.send(self.forget(&what));
+            if !reply.is_abandoned() {
+                reply.send(self.forget(&what));
+            }
         }
     }
 

@@ -11,6 +11,7 @@ mod tree;
 
 use daylily_store::StoreError;
 
+pub(super) use self::damage::{BLOBS, DATABASE};
 pub use self::{damage::StoreFiles, restore::restore};
 use super::{Engine, events::Reply};
 use crate::{

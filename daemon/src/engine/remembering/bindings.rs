@@ -10,7 +10,7 @@ use daylily_control::{
 use daylily_core::{
     files::{Effect, Stamp},
     preferences::{ActionKind, Binding, InForce},
-    procedure::{Manifest, ProcedureName, Writes},
+    procedure::{Manifest, ProcedureName},
 };
 use jiff::civil::Date;
 
@@ -94,7 +94,7 @@ impl Engine {
         name: &ProcedureName,
         manifest: &Manifest,
     ) -> Option<String> {
-        let is_direct = !manifest.sandbox || manifest.writes == Writes::Direct;
+        let is_direct = manifest.writes_in_place();
         let applies = |binding: &&Binding| match binding {
             Binding::AskBefore(ActionKind::Sending) => {
                 !manifest.sandbox || !manifest.grants.services.is_empty() || !manifest.grants.hosts.is_empty()

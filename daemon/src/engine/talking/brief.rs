@@ -1,11 +1,14 @@
 //! What the coordinator starts from, as it is told and as the user is shown.
 
+use std::cmp::Reverse;
+
 use daylily_control::{
     briefing::{self, section},
     conversation::{Conversation, shared_words},
 };
 use daylily_core::{
     chat::{Message, Prompt},
+    procedure::Procedure,
     task::Task,
     words::{count, excerpt},
 };
@@ -43,11 +46,13 @@ impl Engine {
 
     /// All of a request but its messages and the calendar. It is made anew for each turn, so an edit holds at once.
     pub(in crate::engine) fn frame(&self, words: &str, conversation: &Conversation) -> Result<Prompt> {
-        let procedures = self
-            .procedures
-            .values()
-            .take(MAX_PROCEDURES)
-            .map(|it| format!("{}: {}", it.name, excerpt(&it.manifest().description, 80)));
+        let described = |it: &Procedure| format!("{}: {}", it.name, excerpt(&it.manifest().description, 80));
+        let mut procedures: Vec<_> = self.procedures.values().map(described).collect();
+        if let left_out @ 1.. = procedures.len().saturating_sub(MAX_PROCEDURES) {
+            procedures.sort_by_cached_key(|line| Reverse(shared_words(words, line)));
+            procedures.truncate(MAX_PROCEDURES);
+            procedures.push(format!("and {left_out} more, which share fewer words with what the user said"));
+        }
         // A task of today's that ended after its turn did is news to the conversation.
         let is_news = |task: &Task| {
             task.errand().is_some()
