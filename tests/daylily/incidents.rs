@@ -165,6 +165,21 @@ fn changes_made_while_the_daemon_was_down_are_found_once() {
 }
 
 #[test]
+fn a_spike_that_comes_back_is_an_incident_again_until_one_is_dismissed() {
+    let mut world = World::new();
+    let mut spike_on = |day: i64| {
+        world.set_now(&format!("2027-03-{:02}T12:00:00Z", day + 1));
+        let start = day * 1440 + day * 40;
+        let spiky = |minute| steady(minute) + if minute >= start + 200 && minute < start + 205 { 150 } else { 0 };
+        emit_points(&world, "latency", start..start + 300, spiky);
+        let opened = column(&world.inbox("incident").into(), "id");
+        opened.iter().filter(|id| *id == "i2").for_each(|id| _ = world.ok(&["dismiss", id]));
+        opened
+    };
+    assert_eq!([spike_on(0), spike_on(3), spike_on(6)].concat(), ["i1", "i2"]);
+}
+
+#[test]
 fn a_captured_loss_is_a_series_and_nan_is_an_incident() {
     let world = World::new();
     world.write("train.log", "");

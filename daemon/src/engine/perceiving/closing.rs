@@ -93,6 +93,9 @@ impl Engine {
         for collapse in incident.latest_signals().filter(|signal| signal.kind == SignalKind::OUTPUT_COLLAPSED) {
             self.accept_less_output(collapse)?;
         }
+        for anomaly in incident.latest_signals().filter(|signal| signal.kind == SignalKind::METRIC_ANOMALY) {
+            self.accept_spike(&anomaly.subject)?;
+        }
         self.close_incident(Incident { is_dismissed: true, ..incident }, "you dismissed it".into())?;
         let Some(latest) = latest else { return Ok(()) };
         self.note_act(SignalKind::USER_DISMISSED, &latest.subject, &format!("dismissed {id}"))?;

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, btree_map::Entry};
 
 use daylily_control::kinship;
 use daylily_core::tuning::Aim;
-use daylily_perception::detector::workloads::{Baselines, Point, SETTLING_POINTS, has_shifted};
+use daylily_perception::detector::{
+    Judgement,
+    workloads::{Baselines, Point, SETTLING_POINTS, has_shifted},
+};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use daylily_store::Fact;
 use jiff::Timestamp;
@@ -25,6 +28,9 @@ pub(in crate::engine) struct Series {
     pub(super) change: Option<Change>,
     #[serde(default)]
     pub(super) excursion: Option<Excursion>,
+    /// How far out a spike went that the user did not dismiss. The detector is not surprised by it twice.
+    #[serde(default)]
+    pub(super) spike: Option<f64>,
 }
 
 /// The detector alerts once for one surprise, and an incident takes three anomalies. So the points that directly follow
@@ -42,6 +48,20 @@ impl Excursion {
     fn continued_by(self, value: f64) -> Option<Self> {
         let is_far_out = (value - self.usual) / (self.alerted - self.usual) >= 0.5;
         (is_far_out && self.points < Self::POINTS).then_some(Self { points: self.points + 1, ..self })
+    }
+}
+
+impl Series {
+    /// Whether a point begins or continues an excursion.
+    fn follow(&mut self, value: f64, judgement: Judgement) -> bool {
+        let is_back = |usual: &f64| self.spike.is_some_and(|height| (value - usual) / height >= 0.75);
+        let begun = judgement.usual.filter(|usual| judgement.alert || is_back(usual));
+        let continued = self.excursion.and_then(|excursion| excursion.continued_by(value));
+        self.excursion = continued.or(begun.map(|usual| Excursion { usual, alerted: value, points: 1 }));
+        if let Some(Excursion { usual, alerted, points: Excursion::POINTS }) = self.excursion {
+            self.spike = self.spike.or(Some(alerted - usual).filter(|height| height.abs() > usual.abs()));
+        }
+        judgement.alert || self.excursion.is_some()
     }
 }
 
@@ -81,10 +101,7 @@ impl Engine {
             }
         }
         let judgement = series.baselines.observe(sample.time, value);
-        let begun =
-            judgement.usual.filter(|_| judgement.alert).map(|usual| Excursion { usual, alerted: value, points: 1 });
-        series.excursion = series.excursion.and_then(|excursion| excursion.continued_by(value)).or(begun);
-        if !judgement.alert && series.excursion.is_none() {
+        if !series.follow(value, judgement) {
             return Ok(None);
         }
         series.change.get_or_insert(Change { since: sample.time, points: 1, is_approved: false });
@@ -111,6 +128,11 @@ impl Engine {
             self.series.put(&self.store, name, series)?;
         }
         Ok(())
+    }
+
+    pub(super) fn accept_spike(&self, name: &str) -> Result<()> {
+        let Some(series) = self.store.fact::<Series>(name)? else { return Ok(()) };
+        Ok(self.store.set_fact(name, &Series { spike: None, ..series })?)
     }
 
     /// The stored points before a time, and those from it on.
