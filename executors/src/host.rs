@@ -9,7 +9,7 @@ use daylily_core::{
     files::{Blobs, abbreviate},
 };
 
-use crate::{sandbox::Enforcement, specialist::Attendant};
+use crate::{sandbox::Enforcement, specialist::Attendant, staging::real_path};
 
 /// Under the home folder: keys, tokens, and what would let a script run outside the sandbox at the next log-in.
 const KEY_PLACES: &[&str] = &[
@@ -101,7 +101,7 @@ impl Host {
 
     /// Both as it is named and where it really is.
     pub fn is_forbidden(&self, path: &Path) -> bool {
-        self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(crate::staging::real_path(place)))
+        self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(real_path(place)))
     }
 
     /// What this system lets the sandbox enforce, found by trying it once.
@@ -109,7 +109,7 @@ impl Host {
         self.enforcement.get_or_init(|| Enforcement::probe(self.config.sandbox, &self.stages))
     }
 
-    /// What no grant reaches, both as it is named and where it really is.
+    /// What no grant reaches, both as it is named and where it really is, or would be if a run made it.
     pub fn protected(&self) -> Vec<PathBuf> {
         let secret_files = self.config.secrets().into_iter().filter_map(|source| match source {
             SecretSource::File(path) => Some(path.resolve(&self.home)),
@@ -121,7 +121,7 @@ impl Host {
             .chain(self.own_paths.clone())
             .chain(secret_files)
             .chain(self.forbidden.clone());
-        named.flat_map(|path| [path.canonicalize().ok().filter(|real| *real != path), Some(path)]).flatten().collect()
+        named.flat_map(|path| [Some(real_path(&path)).filter(|real| *real != path), Some(path)]).flatten().collect()
     }
 
     pub fn search_path(&self) -> &str {
@@ -135,4 +135,20 @@ impl Host {
 
 pub(crate) fn within(path: &Path, places: &[impl AsRef<Path>]) -> bool {
     places.iter().any(|place| path.starts_with(place))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::web::mock;
+
+    #[test]
+    fn a_place_that_does_not_exist_yet_is_protected_behind_a_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap();
+        std::fs::create_dir(home.join("dotfiles")).unwrap();
+        std::os::unix::fs::symlink("dotfiles", home.join(".config")).unwrap();
+        let protected = mock::host(&home, "", &[]).protected();
+        assert!(protected.contains(&home.join(".config/autostart")));
+        assert!(protected.contains(&home.join("dotfiles/autostart")));
+    }
 }
