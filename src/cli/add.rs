@@ -10,7 +10,6 @@ use std::{
 use anyhow::{Context, Result, bail};
 use daylily_core::{
     crontab::quote,
-    files::abbreviate,
     procedure::{MANIFEST_FILE, Manifest, ProcedureName},
     toml::TomlFile,
 };
@@ -24,7 +23,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::{
     Session,
     args::{Add, Settings},
-    run::{input_file, whole_path},
+    paths::{from_home, input_file},
     screen::{PLAIN, Screen, WARNING},
     show, usage,
 };
@@ -133,12 +132,7 @@ fn command_for((name, content): &NewFile) -> String {
 }
 
 fn manifest(settings: &Settings, script: Option<&NewFile>, home: &Path) -> Result<DocumentMut> {
-    let written = |path: &PathBuf| -> Result<String> {
-        if path.starts_with("~") {
-            return Ok(path.display().to_string());
-        }
-        Ok(abbreviate(&whole_path(path)?, home))
-    };
+    let written = |path: &PathBuf| from_home(path, home);
     let paths = |paths: &[PathBuf]| paths.iter().map(written).collect::<Result<Vec<_>>>();
     let list = |items: Vec<String>| (!items.is_empty()).then(|| value(Array::from_iter(items)));
     let text = |text: Option<String>| text.map(value);

@@ -14,7 +14,7 @@ use rustyline::{DefaultEditor, error::ReadlineError};
 
 use super::{
     Session, args, decide,
-    run::whole_path,
+    paths::from_home,
     screen::{self, BAD, DIM, Screen, WARNING, style_of},
     show,
 };
@@ -54,15 +54,7 @@ pub fn chat(session: &mut Session, reach: &args::Reach) -> Result<bool> {
 
 fn grants_of(session: &Session, reach: &args::Reach) -> Result<config::Reach> {
     let paths = |paths: &[std::path::PathBuf]| -> Result<Vec<UserPath>> {
-        paths
-            .iter()
-            .map(|path| {
-                Ok(session
-                    .screen()
-                    .path(if path.starts_with("~") { path.clone() } else { whole_path(path)? })
-                    .parse()?)
-            })
-            .collect()
+        paths.iter().map(|path| Ok(from_home(path, &session.home().user)?.parse()?)).collect()
     };
     Ok(config::Reach {
         read: paths(&reach.read)?,

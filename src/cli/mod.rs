@@ -14,6 +14,7 @@ mod ids;
 mod import;
 mod model;
 mod open;
+mod paths;
 mod prefs;
 mod progress;
 mod run;

@@ -1,9 +1,6 @@
 //! `daylily run`.
 
-use std::{
-    io::IsTerminal,
-    path::{Component, Path, PathBuf},
-};
+use std::io::IsTerminal;
 
 use anyhow::Result;
 use daylily_core::{files::FilePath, procedure::ProcedureName, words::count};
@@ -11,8 +8,9 @@ use daylily_daemon::api::{Request, RunReport};
 
 use super::{
     Session, args,
+    paths::input_file,
     screen::{self, PLAIN, style_of},
-    show, usage,
+    show,
 };
 
 pub fn run(session: &mut Session, arguments: args::Run) -> Result<bool> {
@@ -38,19 +36,6 @@ pub fn run(session: &mut Session, arguments: args::Run) -> Result<bool> {
     let reports =
         files.into_iter().map(|file| run_once(session, &name, Some(file), dry_run)).collect::<Result<Vec<_>>>()?;
     session.present(&reports, |_, _| ()).map(|()| reports.iter().all(RunReport::is_done))
-}
-
-/// The engine may have another working folder, so it is given whole paths. Links stay unless a `..` must be resolved.
-pub fn whole_path(path: &Path) -> Result<PathBuf> {
-    let whole = std::path::absolute(path)?;
-    Ok(if whole.components().any(|part| part == Component::ParentDir) { whole.canonicalize()? } else { whole })
-}
-
-pub fn input_file(path: &Path) -> Result<FilePath> {
-    match path.parent().zip(path.file_name()).filter(|_| path.is_file()) {
-        Some((folder, name)) => Ok(whole_path(&Path::new(".").join(folder))?.join(name).into()),
-        None => Err(usage(format!("{} is not a file", path.display()))),
-    }
 }
 
 fn run_once(session: &mut Session, name: &ProcedureName, file: Option<FilePath>, dry_run: bool) -> Result<RunReport> {

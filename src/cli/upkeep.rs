@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use daylily_core::{
     units::Size,
     words::{count, list},
@@ -16,7 +16,7 @@ use daylily_daemon::{
 };
 
 use super::{
-    Session,
+    Session, paths,
     screen::{BOLD, DIM, PLAIN, Screen, WARNING},
 };
 
@@ -73,7 +73,7 @@ pub fn run(session: &mut Session, action: Upkeep) -> Result<bool> {
 
 fn absolute(session: &Session, path: &Path) -> Result<PathBuf> {
     let path = path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| session.home().user.join(rest));
-    Ok(std::path::absolute(path).context("could not find the current folder")?.components().collect())
+    paths::whole(&path)
 }
 
 fn forget(session: &mut Session, what: &Forgettable, is_dry_run: bool, is_sure: bool) -> Result<bool> {

@@ -174,6 +174,21 @@ fn ids_are_taken_as_people_type_them() {
 }
 
 #[test]
+fn a_path_may_climb_out_of_the_working_folder_to_what_does_not_exist() {
+    let world = World::new();
+    world.write("elsewhere/note", "");
+    world.sh("cd elsewhere; $DAYLILY add tidy --run true --no-trial --on-file '../in/*.csv' --write ../out");
+    let manifest = world.read("daylily/procedures/tidy/procedure.toml");
+    assert_mentions(&manifest, r#"file = "~/in/*.csv""#);
+    assert_mentions(&manifest, r#"write = ["~/out"]"#);
+
+    world.install("job", "echo private > ~/diary", "[grants]\nwrite = ['~/diary']");
+    world.run("done", &["job"]);
+    assert_mentions(world.sh("rm diary; cd elsewhere; $DAYLILY forget --dry-run ../diary"), "This would forget");
+    assert_mentions(world.fails(2, &["forget", "gone/../diary"]), "could not follow gone/../diary");
+}
+
+#[test]
 fn slow_work_shows_its_time_on_a_terminal_and_wipes_it() {
     if lacks(&["script"]) {
         return;
