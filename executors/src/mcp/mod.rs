@@ -25,7 +25,7 @@ use crate::{
     Host,
     error::{Result, refuse},
     sandbox::Leash,
-    secrets::Secret,
+    secrets::Secrets,
 };
 
 const TIME_TO_START: Period = Period::seconds(60);
@@ -41,14 +41,7 @@ impl Connection {
     pub fn open(server: &McpServer, host: &Host, leash: &Leash) -> Result<Self> {
         let mut environment = host.environment_without_secrets();
         environment.extend(server.env.clone());
-        let mut secrets = Vec::new();
-        for (name, source) in &server.secrets {
-            let secret = Secret::fetch(source, host, leash)?;
-            environment.insert(name.clone(), secret.expose().to_owned());
-            secrets.push(secret);
-        }
-        // One secret may be part of another.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.expose().len()));
+        let secrets = Secrets::fetch_into(&mut environment, &server.secrets, host, leash)?;
         let (program, pipes) = Program::start(&server.command, &environment, &host.home)?;
         let session = Session::start(program, secrets)?;
         let (peer, tools) = session

@@ -11,18 +11,18 @@ use serde_json::{Value, json};
 use tokio::{runtime::Handle, sync::oneshot, task::JoinSet, time::timeout};
 
 use super::program::Program;
-use crate::{Context, ExecError, error::Result, outward::wait_for, sandbox::Leash, secrets::Secret};
+use crate::{Context, ExecError, error::Result, outward::wait_for, sandbox::Leash, secrets::Secrets};
 
 pub struct Session {
     program: Program,
-    secrets: Vec<Secret>,
+    secrets: Secrets,
     runtime: Handle,
     /// The thread ends when this is dropped.
     _alive: oneshot::Sender<()>,
 }
 
 impl Session {
-    pub fn start(program: Program, secrets: Vec<Secret>) -> Result<Self> {
+    pub fn start(program: Program, secrets: Secrets) -> Result<Self> {
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start a connection")?;
         let (handle, (_alive, dropped)) = (runtime.handle().clone(), oneshot::channel());
@@ -66,7 +66,7 @@ impl Session {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| secret.scrub_text(&text))
+        self.secrets.scrub(text)
     }
 
     /// A server may give a secret as an argument's default.

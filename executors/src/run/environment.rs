@@ -8,7 +8,7 @@ use super::Job;
 use crate::{
     broker::Broker,
     error::Result,
-    secrets::Secret,
+    secrets::Secrets,
     staging::{Stage, TEMP_FOLDER, toolchains},
 };
 
@@ -33,7 +33,7 @@ const INHERITED: &[&str] = &[
 
 pub struct Environment {
     pub variables: BTreeMap<String, FilePath>,
-    pub secrets: Vec<Secret>,
+    pub secrets: Secrets,
 }
 
 impl Job<'_> {
@@ -51,12 +51,7 @@ impl Job<'_> {
         if let Trigger::Signal { signal } = self.trigger {
             text.extend(serde_json::to_string(signal).ok().map(|json| ("DAYLILY_SIGNAL".to_owned(), json)));
         }
-        let mut secrets = Vec::new();
-        for (name, source) in &manifest.secrets {
-            let secret = Secret::fetch(source, host, self.leash)?;
-            text.insert(name.clone(), secret.expose().to_owned());
-            secrets.push(secret);
-        }
+        let secrets = Secrets::fetch_into(&mut text, &manifest.secrets, host, self.leash)?;
 
         let mut paths = vec![("HOME", host.home.as_path())];
         paths.extend(

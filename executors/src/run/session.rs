@@ -77,7 +77,7 @@ impl Job<'_> {
         for text in [&mut seen.stdout, &mut seen.stderr].into_iter().chain(&mut seen.notices) {
             *text = stage.with_real_paths(text);
             *text = broker.iter().fold(std::mem::take(text), |text, broker| broker.with_plain_addresses(&text));
-            *text = environment.secrets.iter().fold(std::mem::take(text), |text, secret| secret.scrub_text(&text));
+            *text = environment.secrets.scrub(text);
         }
         if let Some((exchanges, refused_hosts)) = broker.map(Broker::finish) {
             seen.exchanges = exchanges;
