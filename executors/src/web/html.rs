@@ -20,7 +20,7 @@ const WIDTH: usize = 10_000;
 /// Every branch may end at the end of the page, so that none is searched for in vain.
 static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?isx) <!--.*?(?:-->|$) | <[!?][^>]*>?
-        | <script.*?(?:</script[^>]*>?|$) | <style.*?(?:</style[^>]*>?|$)
+        | <script[\s/>].*?(?:</script[^>]*>?|$) | <style[\s/>].*?(?:</style[^>]*>?|$)
         | <(/?)([a-z][a-z0-9-]*) ((?: =\s*"[^"]*"? | =\s*'[^']*'? | [^>] )*) >?"#;
     Regex::new(pattern).expect("the pattern is a constant")
 });

@@ -26,6 +26,12 @@ fn html_becomes_text() {
 }
 
 #[test]
+fn a_tag_that_only_starts_like_a_script_or_style_hides_nothing() {
+    let html = "<style-guide>one</style-guide> <scripture>two</scripture>";
+    assert_eq!(fetched("200 OK\ncontent-type: text/html", html).unwrap().trim(), "one two");
+}
+
+#[test]
 fn deep_nesting_is_flattened() {
     let html = "<div><b class=a><ul><li><table><tr><td>".repeat(2_000) + "bottom";
     let text = fetched("200 OK\ncontent-type: text/html", html).unwrap();
