@@ -23,9 +23,9 @@ pub fn activity_of(root: u32) -> Activity {
         .flatten()
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
     {
-        let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
-        // The fields after the name, which may itself hold spaces and brackets.
-        let fields: Vec<u64> = stat
+        let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
+        // The fields after the name, which may hold spaces and brackets, or be cut in the middle of a character.
+        let fields: Vec<u64> = String::from_utf8_lossy(&stat)
             .rsplit(')')
             .next()
             .into_iter()
@@ -61,4 +61,25 @@ pub fn memory_kills() -> Option<u64> {
 
 fn counter(file: &str, label: &str) -> Option<u64> {
     fs::read_to_string(file).ok()?.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        io::Read,
+        process::{Command, Stdio},
+    };
+
+    use super::*;
+
+    #[test]
+    fn a_process_whose_name_is_not_utf8_is_counted() {
+        let script = r"(printf '\303' > /proc/self/comm; printf %999s > /dev/null; echo; read -r line); true";
+        let mut command = Command::new("/bin/sh");
+        let mut shell = command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        shell.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let written = activity_of(shell.id()).written;
+        shell.wait().unwrap();
+        assert!(written >= 999, "{written}");
+    }
 }
