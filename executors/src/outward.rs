@@ -2,18 +2,26 @@
 
 use std::{error::Error, pin::pin, time::Duration};
 
-use reqwest::Client;
+use reqwest::{Client, ClientBuilder};
 use url::Url;
 
 use crate::{Context, ExecError, error::Result, sandbox::Leash};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub const USER_AGENT: &str = concat!("daylily/", env!("CARGO_PKG_VERSION"));
 /// How soon a pulled leash is noticed.
 const GLANCE: Duration = Duration::from_millis(50);
 
 /// A client for these addresses. It makes one attempt, follows no redirect and uses no proxy, so a credential goes
 /// to its own service and nowhere else.
 pub fn client<'a>(addresses: impl IntoIterator<Item = &'a Url>) -> Result<Client> {
+    client_with(addresses, |builder| builder)
+}
+
+pub fn client_with<'a>(
+    addresses: impl IntoIterator<Item = &'a Url>,
+    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+) -> Result<Client> {
     // It fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with only a C compiler")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -25,7 +33,9 @@ pub fn client<'a>(addresses: impl IntoIterator<Item = &'a Url>) -> Result<Client
     if addresses.into_iter().all(|address| address.scheme() == "http") {
         builder = builder.tls_certs_only([]); // Loading the system's certificates is slow.
     }
-    builder.build().map_err(|error| ExecError::Refused(format!("could not set up HTTPS: {}", innermost(&error))))
+    adjust(builder)
+        .build()
+        .map_err(|error| ExecError::Refused(format!("could not set up HTTPS: {}", innermost(&error))))
 }
 
 /// Runs `work` on this thread. `None` if the leash was pulled first.

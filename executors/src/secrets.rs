@@ -8,7 +8,7 @@ use daylily_signal_schema::REDACTED;
 use crate::{
     Context, Host,
     error::{Result, refuse},
-    sandbox::{Leash, Program, Spec, launch},
+    sandbox::{Leash, Spec, launch},
 };
 
 #[derive(Clone)]
@@ -88,19 +88,7 @@ impl Secrets {
 }
 
 fn output_of(command: &str, host: &Host, leash: &Leash) -> Result<String> {
-    let spec = Spec {
-        program: Program::Shell(command.to_owned()),
-        environment: host
-            .environment
-            .iter()
-            .map(|(name, value)| (name.clone(), std::path::Path::new(value).into()))
-            .collect(),
-        folder: host.home.clone().into(),
-        limits: Limits::DEFAULT,
-        stage: None,
-        confinement: None,
-    };
-    let report = launch(&spec, leash)?;
+    let report = launch(&Spec::trusted(command, &host.environment, &host.home, Limits::DEFAULT), leash)?;
     match report.failure {
         Some(failure) => {
             refuse!("the command for a secret {failure}: {}", daylily_signal_schema::redact(report.stderr.trim()))

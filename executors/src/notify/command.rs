@@ -1,13 +1,11 @@
 //! The user's own command. The notice reaches it only in variables, so that no text is ever read as shell code.
 
-use std::path::Path;
-
 use daylily_core::procedure::Limits;
 
 use super::{Letter, PATIENCE, Undelivered, complaint, fitted};
 use crate::{
     Host,
-    sandbox::{Leash, Program, Spec, launch},
+    sandbox::{Leash, Spec, launch},
 };
 
 /// Linux starts no program with a variable of 128 KiB.
@@ -25,12 +23,5 @@ pub(super) fn spec(command: &str, letter: &Letter, host: &Host) -> Spec {
     let mut environment = host.environment_without_secrets();
     let notice = [("DAYLILY_TITLE", &letter.title), ("DAYLILY_TEXT", &letter.text), ("DAYLILY_NOTICE_ID", &letter.id)];
     environment.extend(notice.map(|(name, value)| (name.to_owned(), fitted(value, LONGEST_VALUE))));
-    Spec {
-        program: Program::Shell(command.to_owned()),
-        environment: environment.into_iter().map(|(name, value)| (name, Path::new(&value).into())).collect(),
-        folder: host.home.clone().into(),
-        limits: Limits { timeout: PATIENCE, ..Limits::DEFAULT },
-        stage: None,
-        confinement: None,
-    }
+    Spec::trusted(command, &environment, &host.home, Limits { timeout: PATIENCE, ..Limits::DEFAULT })
 }

@@ -5,7 +5,7 @@ use url::Url;
 
 use super::{Undelivered, in_time};
 use crate::{
-    outward::{client, innermost},
+    outward::{USER_AGENT, client, innermost},
     sandbox::Leash,
     web::{host_of, response::retry_after},
 };
@@ -17,7 +17,7 @@ pub fn send(
     leash: &Leash,
 ) -> Result<(), Undelivered> {
     let (host, request) = (host_of(url), client([url])?.request(method, url.clone()));
-    let request = fill(request.header("user-agent", concat!("daylily/", env!("CARGO_PKG_VERSION"))));
+    let request = fill(request.header("user-agent", USER_AGENT));
     let response = in_time(host, leash, async { request.send().await })?
         .map_err(|error| Undelivered::because(format!("could not reach {host}: {}", innermost(&error))))?;
     let fix = match response.status().as_u16() {

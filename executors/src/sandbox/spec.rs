@@ -1,6 +1,6 @@
 //! What the engine and a supervisor say to each other.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use daylily_core::{
     files::FilePath,
@@ -21,6 +21,20 @@ pub struct Spec {
     pub stage: Option<(FilePath, u64)>,
     /// `None` for a procedure that was approved with `sandbox = false`.
     pub confinement: Option<Confinement>,
+}
+
+impl Spec {
+    /// A command from config.toml, which is the user's own and so is supervised but not confined.
+    pub(crate) fn trusted(command: &str, variables: &BTreeMap<String, String>, folder: &Path, limits: Limits) -> Self {
+        Self {
+            program: Program::Shell(command.to_owned()),
+            environment: variables.iter().map(|(name, value)| (name.clone(), Path::new(value).into())).collect(),
+            folder: folder.into(),
+            limits,
+            stage: None,
+            confinement: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

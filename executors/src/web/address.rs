@@ -8,7 +8,7 @@ use url::{Host, Url};
 use super::{failed, host_of};
 use crate::{
     error::{Result, refuse},
-    outward::CONNECT_TIMEOUT,
+    outward::client_with,
 };
 
 /// A client like [`crate::outward::client`], which connects only to addresses that were checked. A second look-up
@@ -26,17 +26,7 @@ pub async fn public_client(url: &Url) -> Result<Client> {
 }
 
 pub(super) fn pinned_client(url: &Url, addresses: &[SocketAddr]) -> Result<Client> {
-    // It fails only if a provider is installed already.
-    #[expect(deprecated, reason = "the same provider as for every other connection")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .no_proxy()
-        .connect_timeout(CONNECT_TIMEOUT)
-        .resolve_to_addrs(host_of(url), addresses);
-    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-    builder.build().map_err(|error| failed(url, &error))
+    client_with([url], |builder| builder.resolve_to_addrs(host_of(url), addresses))
 }
 
 fn is_public(address: IpAddr) -> bool {

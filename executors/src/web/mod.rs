@@ -20,7 +20,7 @@ use self::response::{header, read_up_to};
 use crate::{
     Context, ExecError,
     error::{Result, refuse},
-    outward::{innermost, wait_for},
+    outward::{USER_AGENT, innermost, wait_for},
     sandbox::Leash,
 };
 
@@ -82,7 +82,7 @@ pub(crate) async fn get(url: &Url, may_be_private: bool) -> Result<Response> {
         refuse!("only http and https addresses can be fetched, not {}", url.scheme());
     }
     let client = if may_be_private { crate::outward::client([url])? } else { address::public_client(url).await? };
-    let request = client.get(url.clone()).header("user-agent", concat!("daylily/", env!("CARGO_PKG_VERSION")));
+    let request = client.get(url.clone()).header("user-agent", USER_AGENT);
     request.header("accept-encoding", "identity").send().await.map_err(|error| failed(url, &error))
 }
 
