@@ -95,22 +95,6 @@ pub fn edited(bundle: &Bundle, blobs: &dyn Blobs, edit: impl Fn(&Path, &str) -> 
     assemble(files, MANIFEST_FILE.as_ref(), blobs)
 }
 
-/// The bundle with its manifest edited, and its comments and layout kept.
-pub fn with_manifest(
-    bundle: &Bundle,
-    blobs: &dyn Blobs,
-    edit: impl Fn(&mut toml_edit::DocumentMut),
-) -> Result<Bundle, BundleError> {
-    edited(bundle, blobs, |path, text| match text.parse() {
-        Ok(mut document) if path == Path::new(MANIFEST_FILE) => {
-            edit(&mut document);
-            let edited = document.to_string();
-            if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited }
-        }
-        _ => text.to_owned(),
-    })
-}
-
 pub fn texts<'a>(bundle: &'a Bundle, blobs: &'a dyn Blobs) -> impl Iterator<Item = (&'a FilePath, String)> {
     bundle.files().iter().filter_map(|(path, file)| {
         let bytes = blobs.get(file.blob).ok().filter(|bytes| bytes.len() as u64 <= MAX_SCRIPT_SIZE.0)?;

@@ -5,8 +5,11 @@
 //! [`replay`] is the same run on the snapshot of a past one, with recordings in place of the network. A [`repair`] is
 //! an edit that the evidence suggests and that replay bears out.
 //!
+//! The clients for a [`model`], [`mcp`] servers, the [`web`], the [`calendar`] and [`notify`] are here too.
+//!
 //! Executors make one attempt and report what they saw. They keep no state and decide nothing.
 
+mod amend;
 pub mod broker;
 pub mod bundle;
 pub mod calendar;

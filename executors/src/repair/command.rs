@@ -16,9 +16,10 @@ use regex::{Captures, Regex};
 
 use super::{Bar, Candidate, Evidence, Leads, is_inert};
 use crate::{
-    Host, bundle,
+    Host,
+    amend::{add_once, edit},
+    bundle,
     requires::{find_command, is_program},
-    run::trial::{add_once, edit},
     sandbox::Leash,
     staging::{entries::changed_at, toolchains::search_path},
 };

@@ -3,10 +3,7 @@
 use daylily_core::{run::Obstacle, words::list};
 
 use super::{Bar, Candidate, Evidence, Leads};
-use crate::{
-    run::{Job, trial::with_grants_for},
-    sandbox::Leash,
-};
+use crate::{amend::with_grants_for, run::Job, sandbox::Leash};
 
 const MAX_ROUNDS: usize = 4;
 

@@ -8,7 +8,7 @@ use daylily_core::{
 };
 
 use super::{Bar, Candidate, Evidence, Leads};
-use crate::{run::trial::with_more, sandbox::Leash};
+use crate::{amend::with_more, sandbox::Leash};
 
 pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
     let (failure, mut leads) = (evidence.failure, Leads::default());

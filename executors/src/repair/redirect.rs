@@ -7,7 +7,7 @@ use daylily_core::{
 use toml_edit::{table, value};
 
 use super::{Bar, Candidate, Evidence, Leads};
-use crate::{run::trial::edit, sandbox::Leash};
+use crate::{amend::edit, sandbox::Leash};
 
 pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
     let (host, mut leads) = (evidence.host, Leads::default());

@@ -8,6 +8,7 @@
 mod clock;
 mod compare;
 mod mask;
+mod moves;
 
 use std::{
     sync::{
@@ -19,14 +20,15 @@ use std::{
 
 use daylily_core::{
     case::Case,
-    files::{Capture, Move},
-    procedure::{Bundle, Manifest},
+    files::{Capture, Effect, telling},
+    procedure::Bundle,
     review::{CaseResult, Change, Outcome},
     run::{Answer, Failure, Limit, Observation},
     words::{excerpt, list},
 };
 
 use self::compare::{Comparison, Facets};
+pub use self::moves::moves_between;
 use crate::{
     Host,
     broker::Network,
@@ -135,9 +137,7 @@ impl Replay<'_> {
 
     /// A partial case may lack a file that the run read. If the live version then does other things, it proves nothing.
     fn is_faithful(self, live: &Observation, case: &Case) -> bool {
-        let operations = |seen: &Observation| {
-            daylily_core::files::telling(&seen.effects).map(daylily_core::files::Effect::op).collect::<Vec<_>>()
-        };
+        let operations = |seen: &Observation| telling(&seen.effects).map(Effect::op).collect::<Vec<_>>();
         !is_partial(case) || !case.result.succeeded() || operations(live) == operations(&case.result)
     }
 
@@ -274,20 +274,4 @@ fn failure_details(failure: &Failure, seen: &Observation) -> Vec<String> {
 
 fn last_line(text: &str) -> &str {
     text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default()
-}
-
-/// The moves that a hand edit follows: grants that are gone from the disk, each replaced by one that is there.
-pub fn moves_between(host: &Host, old: &Manifest, new: &Manifest) -> Vec<Move> {
-    let only_in = |these: &[daylily_core::files::UserPath], those: &[_], exists: bool| {
-        let paths = these.iter().filter(|path| !those.contains(*path)).map(|path| path.resolve(&host.home));
-        paths.filter(|path| path.exists() == exists).collect::<Vec<_>>()
-    };
-    let mut moves = Vec::new();
-    for (old, new) in [(&old.grants.write, &new.grants.write), (&old.grants.read, &new.grants.read)] {
-        let (gone, added) = (only_in(old, new, false), only_in(new, old, true));
-        if gone.len() == added.len() {
-            moves.extend(gone.into_iter().zip(added).map(|(from, to)| Move { from: from.into(), to: to.into() }));
-        }
-    }
-    moves
 }

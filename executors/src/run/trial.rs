@@ -5,13 +5,12 @@ use std::path::Path;
 use daylily_core::{
     files::UserPath,
     procedure::Bundle,
-    run::{Access, Failure, Limit, Obstacle},
-    units::{Period, Size},
+    run::{Failure, Limit},
 };
-use toml_edit::{Array, DocumentMut, table, value};
+use toml_edit::{Array, value};
 
 use super::{Job, Ran};
-use crate::{Host, bundle};
+use crate::amend::{edit, with_grants_for, with_more};
 
 const MAX_ROUNDS: usize = 8;
 
@@ -71,47 +70,4 @@ fn narrowed(job: Job<'_>, trial: &Trial) -> Bundle {
         return trial.bundle.clone();
     }
     edit(job.host, &trial.bundle, |document| document["grants"]["write"] = value(Array::from_iter(&narrowed)))
-}
-
-pub(crate) fn with_grants_for(host: &Host, bundle: &Bundle, obstacles: &[Obstacle]) -> Bundle {
-    edit(host, bundle, |document| {
-        for obstacle in obstacles {
-            if let Obstacle::Denied { access, grant, .. } = obstacle {
-                let (grants, grant) = (document["grants"].or_insert(table()), host.short(grant));
-                if let (Access::Write, Some(reads)) =
-                    (access, grants.get_mut("read").and_then(|reads| reads.as_array_mut()))
-                {
-                    reads.retain(|read| !read.as_str().is_some_and(|read| Path::new(read).starts_with(&grant)));
-                }
-                add_once(&mut grants[access.to_string()], grant);
-            }
-        }
-    })
-}
-
-pub(crate) fn add_once(list: &mut toml_edit::Item, text: String) {
-    if let Some(list) = list.or_insert(value(Array::new())).as_array_mut()
-        && !list.iter().any(|item| item.as_str() == Some(&text))
-    {
-        list.push(text);
-    }
-}
-
-pub(crate) fn with_more(host: &Host, bundle: &Bundle, limit: Limit, factor: u32) -> Bundle {
-    let (key, raised) = match limit {
-        Limit::Time(period) => ("timeout", Period(period.0 * factor).to_string()),
-        Limit::Memory(size) => ("memory", Size(size.0.saturating_mul(factor.into())).to_string()),
-        _ => return bundle.clone(),
-    };
-    edit(host, bundle, |document| {
-        let comments = document.get(key).and_then(|item| item.as_value()).map(|old| old.decor().clone());
-        let mut new = toml_edit::Value::from(raised.as_str());
-        *new.decor_mut() = comments.unwrap_or_default();
-        document[key] = value(new);
-    })
-}
-
-/// An edit that gives an invalid manifest is no edit.
-pub(crate) fn edit(host: &Host, bundle: &Bundle, edit: impl Fn(&mut DocumentMut)) -> Bundle {
-    bundle::with_manifest(bundle, &*host.blobs, edit).unwrap_or_else(|_| bundle.clone())
 }

@@ -1,0 +1,63 @@
+//! Edits to a bundle's manifest, which keep its comments and layout.
+
+use std::path::Path;
+
+use daylily_core::{
+    procedure::{Bundle, MANIFEST_FILE},
+    run::{Access, Limit, Obstacle},
+    units::{Period, Size},
+};
+use toml_edit::{Array, DocumentMut, table, value};
+
+use crate::{Host, bundle};
+
+pub fn with_grants_for(host: &Host, bundle: &Bundle, obstacles: &[Obstacle]) -> Bundle {
+    edit(host, bundle, |document| {
+        for obstacle in obstacles {
+            if let Obstacle::Denied { access, grant, .. } = obstacle {
+                let (grants, grant) = (document["grants"].or_insert(table()), host.short(grant));
+                if let (Access::Write, Some(reads)) =
+                    (access, grants.get_mut("read").and_then(|reads| reads.as_array_mut()))
+                {
+                    reads.retain(|read| !read.as_str().is_some_and(|read| Path::new(read).starts_with(&grant)));
+                }
+                add_once(&mut grants[access.to_string()], grant);
+            }
+        }
+    })
+}
+
+pub fn add_once(list: &mut toml_edit::Item, text: String) {
+    if let Some(list) = list.or_insert(value(Array::new())).as_array_mut()
+        && !list.iter().any(|item| item.as_str() == Some(&text))
+    {
+        list.push(text);
+    }
+}
+
+pub fn with_more(host: &Host, bundle: &Bundle, limit: Limit, factor: u32) -> Bundle {
+    let (key, raised) = match limit {
+        Limit::Time(period) => ("timeout", Period(period.0 * factor).to_string()),
+        Limit::Memory(size) => ("memory", Size(size.0.saturating_mul(factor.into())).to_string()),
+        _ => return bundle.clone(),
+    };
+    edit(host, bundle, |document| {
+        let comments = document.get(key).and_then(|item| item.as_value()).map(|old| old.decor().clone());
+        let mut new = toml_edit::Value::from(raised.as_str());
+        *new.decor_mut() = comments.unwrap_or_default();
+        document[key] = value(new);
+    })
+}
+
+/// An edit that gives an invalid manifest is no edit.
+pub fn edit(host: &Host, bundle: &Bundle, edit: impl Fn(&mut DocumentMut)) -> Bundle {
+    let edited = bundle::edited(bundle, &*host.blobs, |path, text| match text.parse() {
+        Ok(mut document) if path == Path::new(MANIFEST_FILE) => {
+            edit(&mut document);
+            let edited = document.to_string();
+            if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited }
+        }
+        _ => text.to_owned(),
+    });
+    edited.unwrap_or_else(|_| bundle.clone())
+}
