@@ -56,13 +56,10 @@ pub fn step_through(session: &mut Session, mut waiting: VecDeque<ReviewId>) -> R
             Choice::Quit => break,
             Choice::Skip => {}
             Choice::Make(request) => match decide(session, request) {
-                Ok((_, next)) => next
-                    .into_iter()
-                    .rev()
-                    .filter(|id| !waiting.contains(id))
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|id| waiting.push_front(id)),
+                Ok((_, mut next)) => {
+                    next.retain(|id| !waiting.contains(id));
+                    waiting = next.into_iter().chain(waiting).collect();
+                }
                 Err(error) => screen::complain(&format!("{error:#}")),
             },
         }

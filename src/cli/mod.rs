@@ -21,6 +21,7 @@ mod run;
 mod scan;
 mod screen;
 mod service;
+mod session;
 mod show;
 mod signals;
 mod start;
@@ -32,15 +33,13 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use daylily_core::id::ReviewId;
 use daylily_daemon::{
-    Error, Home,
-    api::{Audit, CaseChange, Check, Request, ReviewItem, Severity, Steer, StepEnd, TryReport},
+    Error,
+    api::{Audit, CaseChange, Check, Request, ReviewItem, Steer, StepEnd, TryReport},
 };
-use serde::{Serialize, de::DeserializeOwned};
 
 use self::{
     args::{Cli, Command, Import},
-    progress::TimedClient,
-    screen::Screen,
+    session::Session,
 };
 
 /// How many rows a list shows to a person. With `--json` it is complete.
@@ -61,13 +60,11 @@ pub fn main() -> ExitCode {
         }
         Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
         // A mistake in config.toml must not disable the kill switch.
-        Command::Halt => Home::open().map_err(Into::into).and_then(|home| {
-            Session { config: Default::default(), client: TimedClient::new(home), json }.ask(Request::Halt, show::done)
-        }),
+        Command::Halt => Session::unconfigured(json).and_then(|mut session| session.ask(Request::Halt, show::done)),
         // Nor may it bar the way back to a backup.
-        Command::Upkeep(action @ upkeep::Upkeep::Restore { .. }) => Home::open().map_err(Into::into).and_then(|home| {
-            upkeep::run(&mut Session { config: Default::default(), client: TimedClient::new(home), json }, action)
-        }),
+        Command::Upkeep(action @ upkeep::Upkeep::Restore { .. }) => {
+            Session::unconfigured(json).and_then(|mut session| upkeep::run(&mut session, action))
+        }
         command => Session::open(json).and_then(|mut session| session.carry_out(command)),
     };
     match outcome {
@@ -84,75 +81,11 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
     Error::Usage(message.into()).into()
 }
 
-/// One command's way to the engine and to the user.
-struct Session {
-    client: TimedClient,
-    config: daylily_core::config::Config,
-    json: bool,
-}
-
 impl Session {
-    fn open(json: bool) -> Result<Self> {
-        let home = Home::open()?;
-        Ok(Self { config: home.config()?, client: TimedClient::new(home), json })
-    }
-
-    fn home(&self) -> &Home {
-        self.client.home()
-    }
-
-    fn screen(&self) -> Screen {
-        Screen::new(self.config.zone(), self.home().user.clone())
-    }
-
-    fn present<T: Serialize + ?Sized>(&self, value: &T, show: impl FnOnce(&mut Screen, &T)) -> Result<()> {
-        if self.json {
-            return screen::print_json(value);
-        }
-        let mut screen = self.screen();
-        show(&mut screen, value);
-        screen.print()
-    }
-
-    fn fetch<T: Serialize + DeserializeOwned>(
-        &mut self,
-        request: Request,
-        show: impl FnOnce(&mut Screen, &T),
-    ) -> Result<T> {
-        let answer = self.client.call(request)?;
-        self.present(&answer, show).map(|()| answer)
-    }
-
-    fn ask<T: Serialize + DeserializeOwned>(
-        &mut self,
-        request: Request,
-        show: impl FnOnce(&mut Screen, &T),
-    ) -> Result<bool> {
-        self.fetch(request, show).map(|_| true)
-    }
-
-    fn list<T: Serialize + DeserializeOwned>(
-        &mut self,
-        request: Request,
-        show: impl FnOnce(&mut Screen, &[T]),
-    ) -> Result<bool> {
-        self.ask(request, |screen, rows: &Vec<T>| show(screen, rows))
-    }
-
-    fn examine(&mut self, request: Request) -> Result<bool> {
-        let checks: Vec<Check> = self.client.call(request)?;
-        self.judge(&checks)
-    }
-
     fn doctor(&mut self) -> Result<bool> {
         let mut checks: Vec<Check> = self.client.call(Request::Doctor)?;
         checks.extend(service::checks(self));
         self.judge(&checks)
-    }
-
-    fn judge(&self, checks: &[Check]) -> Result<bool> {
-        self.present(checks, show::checks)?;
-        Ok(checks.iter().all(|check| check.severity != Severity::Problem))
     }
 
     /// `false` means that the work failed, and the output says how.

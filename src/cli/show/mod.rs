@@ -2,12 +2,12 @@
 
 mod day;
 mod overview;
+mod records;
 mod review;
-mod status;
 mod tasks;
 
 pub use day::*;
 pub use overview::*;
+pub use records::*;
 pub use review::*;
-pub use status::*;
 pub use tasks::*;

@@ -3,7 +3,7 @@
 use daylily_core::words::{count, list};
 use daylily_daemon::api::{ProcedureStatus, Status};
 
-use super::{day::night_lines, review::inbox_rows, status::notice_rows};
+use super::{day::night_lines, records::notice_rows, review::inbox_rows};
 use crate::cli::screen::{BAD, BOLD, DIM, PLAIN, Screen};
 
 /// The 24th is the prompt's.

@@ -1,3 +1,5 @@
+//! Checks, signals, notices and the journal's audit.
+
 use daylily_core::words::excerpt;
 use daylily_daemon::api::{Audit, Check, Notice, Severity, StoredSignal};
 use jiff::Timestamp;
