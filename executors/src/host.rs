@@ -9,7 +9,7 @@ use daylily_core::{
     files::{Blobs, abbreviate},
 };
 
-use crate::{sandbox::Enforcement, specialist::Attendant, staging::real_path};
+use crate::{sandbox::Enforcement, specialist::Attendant, staging::paths::destination};
 
 /// Under the home folder: keys, tokens, and what would let a script run outside the sandbox at the next log-in.
 const KEY_PLACES: &[&str] = &[
@@ -101,7 +101,7 @@ impl Host {
 
     /// Both as it is named and where it really is.
     pub fn is_forbidden(&self, path: &Path) -> bool {
-        self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(real_path(place)))
+        self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(destination(place)))
     }
 
     /// What this system lets the sandbox enforce, found by trying it once.
@@ -121,7 +121,7 @@ impl Host {
             .chain(self.own_paths.clone())
             .chain(secret_files)
             .chain(self.forbidden.clone());
-        named.flat_map(|path| [Some(real_path(&path)).filter(|real| *real != path), Some(path)]).flatten().collect()
+        named.flat_map(|path| [Some(destination(&path)).filter(|real| *real != path), Some(path)]).flatten().collect()
     }
 
     pub fn search_path(&self) -> &str {
@@ -147,8 +147,11 @@ mod tests {
         let home = folder.path().canonicalize().unwrap();
         std::fs::create_dir(home.join("dotfiles")).unwrap();
         std::os::unix::fs::symlink("dotfiles", home.join(".config")).unwrap();
+        std::os::unix::fs::symlink("dotfiles/../keys/netrc", home.join(".netrc")).unwrap();
+        std::os::unix::fs::symlink(".pgpass", home.join(".pgpass")).unwrap();
         let protected = mock::host(&home, "", &[]).protected();
-        assert!(protected.contains(&home.join(".config/autostart")));
-        assert!(protected.contains(&home.join("dotfiles/autostart")));
+        for place in [".config/autostart", "dotfiles/autostart", "keys/netrc", ".pgpass"] {
+            assert!(protected.contains(&home.join(place)), "{place}");
+        }
     }
 }

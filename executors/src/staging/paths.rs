@@ -1,7 +1,7 @@
 use std::{
     collections::BTreeMap,
     fs,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use daylily_core::files::FilePath;
@@ -37,6 +37,27 @@ pub fn resolve(path: &Path, aliases: &mut BTreeMap<FilePath, FilePath>) -> PathB
 
 pub fn real_path(path: &Path) -> PathBuf {
     resolve(path, &mut BTreeMap::new())
+}
+
+/// Where a file made at `path` would be. Unlike [`real_path`], it follows links that lead nowhere yet.
+pub fn destination(path: &Path) -> PathBuf {
+    /// The kernel's own limit, which is what ends a loop.
+    const MAX_LINKS: u8 = 40;
+    fn follow(path: &Path, links: &mut u8) -> PathBuf {
+        let mut real = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                real.pop();
+            } else if let Some(target) = fs::read_link(real.join(part)).ok().filter(|_| *links < MAX_LINKS) {
+                *links += 1;
+                real = follow(&real.join(target), links);
+            } else {
+                real.push(part);
+            }
+        }
+        real
+    }
+    follow(path, &mut 0)
 }
 
 /// The fewest paths that cover all of `root` but the holes. Mounts and Landlock can only allow, so this is how
