@@ -20,7 +20,7 @@ pub fn run(session: &mut Session, arguments: args::Run) -> Result<bool> {
         return session.present(&report, |_, _| ()).map(|()| report.is_done());
     }
     let files: Vec<FilePath> = session.client.call(Request::Existing(name.clone()))?;
-    if !yes && !dry_run {
+    if files.is_empty() || !(yes || dry_run) {
         session.present(&files, |screen, files| {
             files.iter().for_each(|file| screen.line(screen.path(file)));
             screen.line(match files.len() {

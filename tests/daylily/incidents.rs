@@ -172,7 +172,9 @@ fn a_spike_that_comes_back_is_an_incident_again_until_one_is_dismissed() {
         let start = day * 1440 + day * 40;
         let spiky = |minute| steady(minute) + if minute >= start + 200 && minute < start + 205 { 150 } else { 0 };
         emit_points(&world, "latency", start..start + 300, spiky);
-        let opened = column(&world.inbox("incident").into(), "id");
+        let mut spikes = world.inbox("incident");
+        spikes.retain(|incident| !text(&incident["title"]).contains("overdue"));
+        let opened = column(&spikes.into(), "id");
         opened.iter().filter(|id| *id == "i2").for_each(|id| _ = world.ok(&["dismiss", id]));
         opened
     };

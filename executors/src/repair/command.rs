@@ -29,7 +29,7 @@ const MAX_RENAMES_TRIED: usize = 3;
 /// How dash, bash, env, the kernel's `#!`, Python and Node say it.
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
-        r"([^\s:]+): (?:command )?not found",
+        r": ([^\s:]*[[:alpha:]][^\s:]*): (?:command )?not found",
         r"env: \W?([\w.+/-]+)\W?: No such file",
         r"([^\s:]+): bad interpreter",
         r"(?s)_execute_child.*No such file or directory: '([^']+)'",
