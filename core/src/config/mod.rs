@@ -103,7 +103,7 @@ impl Config {
         let file = TomlFile::new(name, bytes)?;
         let config: Self = file.parse()?;
         match config.problem() {
-            Some((keys, problem)) => Err(file.error_at(&keys, problem)),
+            Some((keys, problem)) => Err(file.error_at(&Vec::from_iter(keys.iter().map(String::as_str)), problem)),
             None => Ok(config),
         }
     }
@@ -117,17 +117,20 @@ impl Config {
     }
 
     /// What only shows in several values together, with the keys to point at.
-    fn problem(&self) -> Option<(Vec<&str>, &'static str)> {
-        let services = self.services.iter().map(|(name, it)| (vec!["services", name, "header"], it.problem()));
-        let models = self.model.iter().map(|it| (vec!["model"], it.problem()));
-        let servers = self.mcp.iter().map(|(name, it)| (vec!["mcp", name], name_problem(name).or(it.problem())));
+    fn problem(&self) -> Option<(Vec<String>, &'static str)> {
+        let at = |keys: &[&str]| keys.iter().map(ToString::to_string).collect::<Vec<_>>();
+        let services = self.services.iter().map(|(name, it)| (at(&["services", name, "header"]), it.problem()));
+        let models = self.model.iter().map(|it| (at(&["model"]), it.problem()));
+        let servers = self.mcp.iter().map(|(name, it)| (at(&["mcp", name]), name_problem(name).or(it.problem())));
         let specialists = self.specialists.keys().map(|name| {
             let is_taken = self.mcp.contains_key(name).then_some("an MCP server has this name; choose another");
-            (vec!["specialists", name], name_problem(name).or(is_taken))
+            (at(&["specialists", name]), name_problem(name).or(is_taken))
         });
-        let calendars = self.calendar.iter().map(|it| (vec!["calendar"], it.problem()));
-        let channels = self.notify.iter().map(|it| (vec!["notify"], it.problem()));
-        let budget = [(vec!["budget"], self.budget.problem(self.model.as_ref()))];
+        let calendars =
+            self.calendar.iter().enumerate().map(|(place, it)| (at(&["calendar", &place.to_string()]), it.problem()));
+        let channels =
+            self.notify.iter().enumerate().map(|(place, it)| (at(&["notify", &place.to_string()]), it.problem()));
+        let budget = [(at(&["budget"]), self.budget.problem(self.model.as_ref()))];
         let mut all =
             services.chain(models).chain(servers).chain(specialists).chain(calendars).chain(channels).chain(budget);
         all.find_map(|(keys, problem)| Some((keys, problem?)))
@@ -152,6 +155,7 @@ mod tests {
             ("[[watch]]\npth = \"~\"", "config.toml:2: unknown field `pth`, expected `path`"),
             ("[[log]]\npath = \"a.log\"", "config.toml:2: `a.log` must start with `~/` or `/`"),
             ("[services.a]\nurl = \"http://a\"\nheader = \"X: {secret}\"", "config.toml:3: the header uses {secret}"),
+            ("[[notify]]\nby = 'desktop'\n[[notify]]\nby = 'ntfy'", "config.toml:3: ntfy and webhook"),
         ] {
             let error = Config::parse("config.toml", text.as_bytes()).unwrap_err().to_string();
             assert!(error.starts_with(expected), "{error}");
