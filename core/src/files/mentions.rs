@@ -4,6 +4,8 @@ use super::UserPath;
 
 /// How many words a path with spaces in it may have.
 const MOST_WORDS: usize = 4;
+/// How far a path is looked for from its start. Each of its characters may end a reading, so the cost is the square.
+const MOST_BYTES: usize = 1024;
 
 /// For each path that a text names, the ways to read it, the likeliest first. Nothing marks where a path ends:
 /// `~/My Documents` has a space in it, and Chinese puts none after one.
@@ -15,7 +17,8 @@ pub fn paths_named_in(text: &str) -> Vec<Vec<UserPath>> {
         .filter(|at| text[..*at].chars().next_back().is_none_or(is_boundary));
     let (mut paths, mut taken) = (Vec::new(), 0);
     for start in starts {
-        let rest = text[start..].split(|c: char| "\"`“”’\n，。；、".contains(c)).next().unwrap_or_default();
+        let near = &text[start..text.floor_char_boundary(start + MOST_BYTES)];
+        let rest = near.split(|c: char| "\"`“”’\n，。；、".contains(c)).next().unwrap_or_default();
         let word = rest.split(' ').next().unwrap_or_default();
         let is_path = word.starts_with("~/")
             || (word.starts_with('/')

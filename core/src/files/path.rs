@@ -78,6 +78,9 @@ impl fmt::Display for FilePath {
     }
 }
 
+/// Linux opens no longer path, and a far longer glob makes `globset` panic.
+const MAX_PATH_BYTES: usize = 4096;
+
 /// A path as the user writes it in a file: absolute, or from `~`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -89,6 +92,8 @@ pub enum PathError {
     Relative(String),
     #[error("`{0}` holds `..`; write the path without it")]
     Parent(String),
+    #[error("the path is longer than the limit of {MAX_PATH_BYTES} bytes")]
+    TooLong,
 }
 
 impl UserPath {
@@ -107,7 +112,9 @@ impl FromStr for UserPath {
 
     fn from_str(text: &str) -> Result<Self, PathError> {
         let path = Path::new(text);
-        if !path.is_absolute() && !path.starts_with("~") {
+        if text.len() > MAX_PATH_BYTES {
+            Err(PathError::TooLong)
+        } else if !path.is_absolute() && !path.starts_with("~") {
             Err(PathError::Relative(text.to_owned()))
         } else if path.components().any(|part| part == Component::ParentDir) {
             Err(PathError::Parent(text.to_owned()))
