@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use daylily_signal_schema::{SignalKind, Source};
-use globset::Glob;
+use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::Pattern;
@@ -31,7 +31,8 @@ impl Log {
     /// Whether it follows this file, by name or by a pattern.
     pub fn covers(&self, file: &Path, home: &Path) -> bool {
         let own = self.path.resolve(home);
-        own == file || Glob::new(&own.to_string_lossy()).is_ok_and(|pattern| pattern.compile_matcher().is_match(file))
+        let pattern = GlobBuilder::new(&own.to_string_lossy()).literal_separator(true).build();
+        own == file || pattern.is_ok_and(|pattern| pattern.compile_matcher().is_match(file))
     }
 }
 
@@ -88,12 +89,27 @@ impl Rule {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Job {
-    /// How often it should end. By default that is learned.
+    /// How often it should start. By default that is learned.
     pub every: Option<Period>,
     /// How long it may do nothing before it counts as stalled.
     pub stall: Option<Period>,
     /// Its configuration files. When one changes, so may what is usual for the job.
     pub watch: Vec<UserPath>,
-    /// The series that describe it, besides those whose name starts with its own.
+    /// The series that describe it, besides those whose names hold its own.
     pub series: Vec<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_star_covers_no_log_in_a_subfolder() {
+        let covers = |pattern: &str, file: &str| {
+            let log = Log { path: pattern.parse().unwrap(), errors: None, metrics: Vec::new() };
+            log.covers(file.as_ref(), "/h".as_ref())
+        };
+        assert!(covers("~/logs/*.log", "/h/logs/a.log") && covers("~/logs/**/*.log", "/h/logs/old/a.log"));
+        assert!(!covers("~/logs/*.log", "/h/logs/old/a.log"));
+    }
 }
