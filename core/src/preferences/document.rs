@@ -86,10 +86,15 @@ impl Document {
     /// Takes out the lines of each entry that `is_unwanted`, and returns those entries.
     pub fn remove(&mut self, mut is_unwanted: impl FnMut(&Entry) -> bool) -> Vec<Entry> {
         let removed: Vec<_> = self.entries.iter().filter(|entry| is_unwanted(entry)).cloned().collect();
-        for entry in removed.iter().rev() {
+        let (mut kept, mut from) = (String::new(), 0);
+        for entry in &removed {
             // Prose right below would otherwise become part of the bullet above.
             let prose_follows = blocks(&self.text[entry.span.end..]).next().is_some_and(|b| b.kind == Kind::Prose);
-            self.splice(entry.span.clone(), if prose_follows { line_ending(&self.text) } else { "" });
+            kept.extend([&self.text[from..entry.span.start], if prose_follows { line_ending(&self.text) } else { "" }]);
+            from = entry.span.end;
+        }
+        if !removed.is_empty() {
+            self.splice(0..from, &kept);
         }
         removed
     }
