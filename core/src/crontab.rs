@@ -1,10 +1,18 @@
 //! Reading a user's crontab.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::procedure::{ProcedureName, Schedule, ScheduleError};
+use crate::{
+    procedure::{ProcedureName, Schedule, ScheduleError},
+    units::Size,
+};
+
+const MAX_SIZE: Size = Size::mebibytes(1);
+const MAX_JOBS: usize = 2_000;
+/// Each job holds a copy of those above it.
+const MAX_VARIABLES: usize = 200;
 
 #[derive(Debug)]
 pub struct CronJob {
@@ -28,6 +36,10 @@ pub enum CrontabError {
     Schedule(usize, ScheduleError),
     #[error("line {0}: this is neither NAME=value nor a schedule followed by a command")]
     Incomplete(usize),
+    #[error("line {0}: this passes the limit of {MAX_JOBS} jobs and {MAX_VARIABLES} variables")]
+    TooMany(usize),
+    #[error("as a whole, is larger than the limit of {MAX_SIZE}")]
+    TooLarge,
 }
 
 /// A job that runs elsewhere, and when it is meant to.
@@ -39,11 +51,20 @@ pub struct KnownJob {
 }
 
 pub fn parse(text: &str) -> Result<Vec<CronJob>, CrontabError> {
-    let (mut jobs, mut environment) = (Vec::new(), BTreeMap::new());
+    if text.len() as u64 > MAX_SIZE.0 {
+        return Err(CrontabError::TooLarge);
+    }
+    let (mut jobs, mut environment, mut names) = (Vec::new(), BTreeMap::new(), Names::default());
     for (number, line) in (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| is_active(line)) {
         if let Some((name, value)) = variable(line) {
             environment.insert(name.to_owned(), value.to_owned());
+            if environment.len() > MAX_VARIABLES {
+                return Err(CrontabError::TooMany(number));
+            }
             continue;
+        }
+        if jobs.len() == MAX_JOBS {
+            return Err(CrontabError::TooMany(number));
         }
         let (when, rest) = split_schedule(line).ok_or(CrontabError::Incomplete(number))?;
         let schedule = (when != "@reboot")
@@ -53,7 +74,7 @@ pub fn parse(text: &str) -> Result<Vec<CronJob>, CrontabError> {
         let percent = rest.match_indices('%').map(|(place, _)| place).find(|place| !rest[..*place].ends_with('\\'));
         let (command, input) = rest.split_at(percent.unwrap_or(rest.len()));
         jobs.push(CronJob {
-            name: name_for(command, &jobs).ok_or(CrontabError::Incomplete(number))?,
+            name: names.give(command).ok_or(CrontabError::Incomplete(number))?,
             line: line.to_owned(),
             when,
             schedule,
@@ -149,8 +170,36 @@ fn wrapped_name(command: &str) -> Option<ProcedureName> {
     command.split_once(" exec --name ")?.1.split_whitespace().next()?.parse().ok()
 }
 
-/// After the program or script that does the work, and unlike the names before it.
-fn name_for(command: &str, earlier: &[CronJob]) -> Option<ProcedureName> {
+/// The names of the jobs so far.
+#[derive(Default)]
+struct Names {
+    taken: HashSet<ProcedureName>,
+    /// The number that each stem had last, so that many jobs of one program do not each count up from the start.
+    numbers: BTreeMap<String, u32>,
+}
+
+impl Names {
+    /// The name that the command is wrapped under, or else one that is unlike those before it.
+    fn give(&mut self, command: &str) -> Option<ProcedureName> {
+        if let Some(name) = wrapped_name(command) {
+            self.taken.insert(name.clone());
+            return Some(name);
+        }
+        let stem = stem_of(command);
+        let number = self.numbers.entry(stem.clone()).or_default();
+        loop {
+            *number += 1;
+            let name: ProcedureName =
+                if *number == 1 { stem.clone() } else { format!("{stem}-{number}") }.parse().ok()?;
+            if self.taken.insert(name.clone()) {
+                return Some(name);
+            }
+        }
+    }
+}
+
+/// The program or script that does the work.
+fn stem_of(command: &str) -> String {
     const WRAPPERS: &[&str] = &[
         "sh", "bash", "env", "nice", "ionice", "timeout", "flock", "chronic", "python", "python3", "node", "perl",
         "ruby",
@@ -169,10 +218,7 @@ fn name_for(command: &str, earlier: &[CronJob]) -> Option<ProcedureName> {
     let stem = stems.find(|stem| {
         !WRAPPERS.contains(stem) && stem.starts_with(char::is_alphabetic) && stem.parse::<ProcedureName>().is_ok()
     });
-    let stem: String = stem.unwrap_or("job").chars().take(56).collect();
-    let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-    wrapped_name(command)
-        .or_else(|| names.find(|name| earlier.iter().all(|job| job.name.as_str() != name))?.parse().ok())
+    stem.unwrap_or("job").chars().take(56).collect()
 }
 
 #[cfg(test)]
@@ -184,6 +230,13 @@ mod tests {
         let text = "@daily cd /srv && nice -n 5 python3 ./backup.py\n@hourly flock /tmp/a.lock ~/bin/backup.sh >log\n";
         let names: Vec<_> = parse(text).unwrap().into_iter().map(|job| job.name.to_string()).collect();
         assert_eq!(names, ["backup", "backup-2"]);
+    }
+
+    #[test]
+    fn a_name_that_a_wrapped_job_has_is_passed_over() {
+        let text = "@daily sync\n@daily daylily exec --name sync-2 -- sync\n@daily sync\n";
+        let names: Vec<_> = parse(text).unwrap().into_iter().map(|job| job.name.to_string()).collect();
+        assert_eq!(names, ["sync", "sync-2", "sync-3"]);
     }
 
     #[test]
