@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{MAX_SUBJECT_BYTES, Signal, SignalKind};
 
@@ -23,6 +24,14 @@ pub struct Emitted {
 pub enum EmittedError {
     #[error("{0}")]
     Json(String),
+    #[error("it is not one whole JSON object; put each on a line of its own, as `jq -c` does")]
+    NotAnObject,
+    #[error("JSON has no NaN or Infinity; leave such a sample out, or emit a metric.anomaly with no `value`")]
+    NotFinite,
+    #[error("`value` must be a number, without quotes or a unit")]
+    Value,
+    #[error("`time` must be text with an offset from UTC, like \"2027-03-10T09:00:00Z\", as `date -Iseconds` prints")]
+    Time,
     #[error("`subject` must hold 1 to {MAX_SUBJECT_BYTES} bytes")]
     Subject,
     #[error("a metric.sample needs a number in `value`")]
@@ -31,10 +40,11 @@ pub enum EmittedError {
 
 impl Emitted {
     pub fn parse(line: &str) -> Result<Self, EmittedError> {
-        let emitted: Self = serde_json::from_str(line).map_err(|error| {
-            // The caller knows the real line number; the parser saw only this line.
-            EmittedError::Json(error.to_string().replace(" at line 1 column ", " at column "))
-        })?;
+        // Serde would also take an array, as the fields in order.
+        if !line.trim_start().starts_with('{') {
+            return Err(EmittedError::NotAnObject);
+        }
+        let emitted: Self = serde_json::from_str(line).map_err(|error| EmittedError::explaining(line, &error))?;
         if emitted.subject.trim().is_empty() || emitted.subject.len() > MAX_SUBJECT_BYTES {
             return Err(EmittedError::Subject);
         }
@@ -42,6 +52,22 @@ impl Emitted {
             return Err(EmittedError::MissingValue);
         }
         Ok(emitted)
+    }
+}
+
+impl EmittedError {
+    /// Serde's own words name neither the field nor the fix.
+    fn explaining(line: &str, error: &serde_json::Error) -> Self {
+        let stopped_at = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+        let is_time = |time: &Value| Option::<Timestamp>::deserialize(time).is_ok();
+        match serde_json::from_str::<Value>(line) {
+            Ok(fields) if Option::<f64>::deserialize(&fields["value"]).is_err() => Self::Value,
+            Ok(fields) if !is_time(&fields["time"]) => Self::Time,
+            Err(_) if stopped_at.starts_with("NaN") || stopped_at.starts_with("Infinity") => Self::NotFinite,
+            Err(_) if error.is_eof() || error.to_string().starts_with("trailing characters") => Self::NotAnObject,
+            // The caller knows the real line number; the parser saw only this line.
+            _ => Self::Json(error.to_string().replace(" at line 1 column ", " at column ")),
+        }
     }
 }
 
@@ -71,6 +97,14 @@ mod tests {
             (r#"{"kind":"metric.sample","subject":"x"}"#, "`value`"),
             (r#"{"kind":"a","subject":"x","valeu":1}"#, "valeu"),
             (r#"{"kind":"a","subject":" "}"#, "`subject`"),
+            (r#"{"kind":"a","subject":"x","value":"1.5"}"#, "`value` must be a number"),
+            (r#"{"kind":"a","subject":"x","value": NaN}"#, "JSON has no NaN"),
+            (r#"{"kind":"a","subject":"x","value":-Infinity}"#, "JSON has no NaN"),
+            (r#"{"kind":"a","subject":"x","time":1798000000}"#, "`time` must"),
+            (r#"{"kind":"a","subject":"x","time":"2027-03-10 09:00:00"}"#, "`time` must"),
+            (r#"["a","x",null,null,null]"#, "one whole JSON object"),
+            (r#"{"kind":"a","subject":"x"},"#, "one whole JSON object"),
+            ("{", "one whole JSON object"),
         ] {
             assert!(Emitted::parse(line).unwrap_err().to_string().contains(cause), "{line}");
         }
