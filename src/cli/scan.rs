@@ -5,13 +5,13 @@ use std::{cmp::Reverse, collections::HashMap, fs::File, io::Read, path::Path};
 use anyhow::Result;
 use daylily_core::{
     units::Size,
-    words::{count, excerpt},
+    words::{count, excerpt, list},
 };
 use daylily_daemon::{
     Clock,
     senses::{
         classify,
-        detector::{Detector, table},
+        detector::{Detector, Judgement, table},
         fingerprint::Learner,
     },
 };
@@ -23,6 +23,8 @@ use super::{Session, args::Scan, screen, usage};
 
 const MAX_FILE: Size = Size::mebibytes(1024);
 const ROWS_SHOWN: usize = 30;
+/// How gzip, xz, zstd, bzip2 and zip files begin. Spreadsheets are zip files.
+const PACKED: [&[u8]; 5] = [b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9", b"PK\x03\x04"];
 
 pub fn run(session: &Session, what: &Scan) -> Result<bool> {
     match what {
@@ -35,15 +37,6 @@ pub fn run(session: &Session, what: &Scan) -> Result<bool> {
 
 /// `-` is standard input.
 pub fn read_text(path: &Path) -> Result<String> {
-    if path
-        .extension()
-        .is_some_and(|ending| ["gz", "xz", "zst", "bz2", "zip", "xlsx"].iter().any(|packed| ending == *packed))
-    {
-        return Err(usage(format!(
-            "{} is packed; unpack it, or pipe its text in and name the file `-`",
-            path.display()
-        )));
-    }
     let unreadable = |error| usage(format!("could not read {}: {error}", path.display()));
     let file = File::open(if path == "-" { "/dev/stdin".as_ref() } else { path }).map_err(unreadable)?;
     let mut bytes = Vec::new();
@@ -51,6 +44,12 @@ pub fn read_text(path: &Path) -> Result<String> {
         || file.take(MAX_FILE.0 + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > MAX_FILE.0
     {
         return Err(usage(format!("{} is larger than the limit of {MAX_FILE}", path.display())));
+    }
+    if PACKED.iter().any(|start| bytes.starts_with(start)) {
+        return Err(usage(format!(
+            "{} is packed; unpack it or export it as text, or pipe its text in and name the file `-`",
+            path.display()
+        )));
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
@@ -96,9 +95,7 @@ fn log(session: &Session, text: &str) -> Result<()> {
 fn metric(session: &Session, file: &Path) -> Result<()> {
     let rows = table::read(&read_text(file)?, &session.config.zone())
         .map_err(|error| usage(format!("{}: {error}", file.display())))?;
-    let mut detector = Detector::default();
-    let judged =
-        rows.iter().map(|row| (row, row.point.map(|(time, value)| detector.observe(time, value)).unwrap_or_default()));
+    let judged = rows.iter().zip(judge(&rows));
     if session.json {
         return print_lines(judged.map(|(_, judgement)| json!({ "score": judgement.score, "alert": judgement.alert })));
     }
@@ -107,14 +104,31 @@ fn metric(session: &Session, file: &Path) -> Result<()> {
         let ((time, value), usual) = (row.point?, judgement.usual.map(|usual| format!("usually about {usual:.2}")));
         Some([format!("line {}", row.line), screen.time(time), value.to_string(), usual.unwrap_or_default()])
     });
-    let (alerts, junk) = (alerts.collect::<Vec<_>>(), rows.iter().filter(|row| row.point.is_none()).count());
+    let alerts: Vec<_> = alerts.collect();
+    let junk: Vec<_> = rows.iter().filter(|row| row.point.is_none()).map(|row| format!("line {}", row.line)).collect();
     screen.line(format!(
-        "{}, {junk} of them without a time and a number: {}.",
+        "{}, {} of them without a time and a number{}: {}.",
         count(rows.len(), "row"),
+        junk.len(),
+        if junk.is_empty() { String::new() } else { format!(" ({})", list(&junk)) },
         count(alerts.len(), "alert")
     ));
     screen.table(2, alerts);
     screen.print()
+}
+
+/// One judgement for each row. Many exports have the newest row first, and those are read from the bottom up.
+fn judge(rows: &[table::Row]) -> Vec<Judgement> {
+    let times = || rows.iter().filter_map(|row| Some(row.point?.0));
+    let direction: i64 = times().zip(times().skip(1)).map(|(above, below)| below.cmp(&above) as i64).sum();
+    let mut detector = Detector::default();
+    let observe = |row: &table::Row| row.point.map(|(time, value)| detector.observe(time, value)).unwrap_or_default();
+    if direction >= 0 {
+        return rows.iter().map(observe).collect();
+    }
+    let mut judged: Vec<_> = rows.iter().rev().map(observe).collect();
+    judged.reverse();
+    judged
 }
 
 fn notes(session: &Session, text: &str) -> Result<()> {
