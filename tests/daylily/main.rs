@@ -13,6 +13,7 @@ mod errands;
 mod examples;
 mod hooks;
 mod incidents;
+mod inputs;
 mod jobs;
 mod limits;
 mod models;
