@@ -102,7 +102,8 @@ fn metric(session: &Session, file: &Path) -> Result<()> {
     let mut screen = session.screen();
     let alerts = judged.filter(|(_, judgement)| judgement.alert).filter_map(|(row, judgement)| {
         let ((time, value), usual) = (row.point?, judgement.usual.map(|usual| format!("usually about {usual:.2}")));
-        Some([format!("line {}", row.line), screen.time(time), value.to_string(), usual.unwrap_or_default()])
+        let when = row.step.map_or_else(|| screen.time(time), |step| format!("step {step}"));
+        Some([format!("line {}", row.line), when, value.to_string(), usual.unwrap_or_default()])
     });
     let alerts: Vec<_> = alerts.collect();
     let junk: Vec<_> = rows.iter().filter(|row| row.point.is_none()).map(|row| format!("line {}", row.line)).collect();

@@ -13,10 +13,14 @@ const DELIMITERS: [u8; 5] = *b"\t;|, ";
 /// The layout is settled from this many records at the top, and this many columns at the left.
 const SAMPLE_RECORDS: usize = 1000;
 const SAMPLE_COLUMNS: usize = 64;
+/// What training logs call their counters, the finest first.
+const STEP_NAMES: [&str; 5] = ["step", "iteration", "iter", "batch", "epoch"];
 
 pub struct Layout {
     pub delimiter: u8,
     pub first_line: usize,
+    /// Whether the column of times holds step numbers instead.
+    pub counts_steps: bool,
     time: usize,
     /// The time of day, where it has a column apart from the date.
     clock: Option<usize>,
@@ -36,9 +40,12 @@ impl Layout {
     /// `None` for a table that is empty, or only a header.
     pub fn of(text: &str) -> Result<Option<Self>, TableError> {
         let sample = |delimiter| (delimiter, record::split(text, delimiter).take(SAMPLE_RECORDS).collect::<Vec<_>>());
-        let (delimiter, records) = DELIMITERS
+        let samples = DELIMITERS.map(sample);
+        if let Some(layout) = samples.iter().find_map(|(delimiter, records)| Self::of_steps(*delimiter, records)) {
+            return layout.map(Some);
+        }
+        let (delimiter, records) = samples
             .into_iter()
-            .map(sample)
             .min_by_key(|(_, records)| Reverse(records.iter().filter(|record| holds_point(record)).count()))
             .unwrap_or_default();
         let Some(start) = records.iter().position(holds_point) else {
@@ -68,23 +75,7 @@ impl Layout {
             .unwrap_or(0);
         let clock = Some(time + 1).filter(|&column| 2 * count(column, time::is_clock) > data.len());
 
-        let others = columns.filter(|&column| column != time);
-        let most = others.clone().map(|column| count(column, number::is_number)).max().unwrap_or(0);
-        let mut numeric: Vec<_> =
-            others.clone().filter(|&column| 2 * count(column, number::is_number) > most).collect();
-        // An unnamed column among named ones is a row number.
-        if numeric.iter().any(|&column| !name(column).is_empty()) {
-            numeric.retain(|&column| !name(column).is_empty());
-        }
-        let value = match (others.clone().find(|&column| name(column).eq_ignore_ascii_case("value")), &numeric[..]) {
-            (Some(column), _) | (None, &[column]) => column,
-            (None, []) => return Err(TableError::NoPoints { line: data[0].line }),
-            (None, _) => {
-                let shown = header.unwrap_or(&data[0]);
-                let values = numeric.iter().map(|&column| shown.cell(column).to_owned()).collect();
-                return Err(TableError::AmbiguousColumn { line: shown.line, values });
-            }
-        };
+        let value = value_column(columns.filter(|&column| column != time), header, data)?;
 
         let is_data = |record: &&Record| {
             number::is_number(record.cell(value)) || (record.width() > 1 && time::is_time(record.cell(time)))
@@ -92,7 +83,34 @@ impl Layout {
         let first_line =
             header.map_or_else(|| above.iter().find(is_data).unwrap_or(&data[0]).line, |header| header.line + 1);
         let value_is_last = header.is_some_and(|header| header.width() == value + 1);
-        Ok(Some(Self { delimiter, first_line, time, clock, value, value_is_last }))
+        Ok(Some(Self { delimiter, first_line, counts_steps: false, time, clock, value, value_is_last }))
+    }
+
+    /// `None` unless a header names a counter, and no column holds times.
+    fn of_steps(delimiter: u8, records: &[Record]) -> Option<Result<Self, TableError>> {
+        let has_numbers = |record: &Record| record.cells().filter(|cell| number::is_number(cell)).count() > 1;
+        let (above, data) = records.split_at(records.iter().position(has_numbers)?);
+        let header = above.last()?;
+        let columns = 0..header.width().min(SAMPLE_COLUMNS);
+        let counters = columns.clone().filter_map(|column| Some((step_rank(header.cell(column))?, column)));
+        let (_, step) = counters.min()?;
+        // A large number looks like a time too, so it takes a telling name.
+        let holds_times = |column| {
+            let is_named = words(header.cell(column)).iter().any(|word| names_time(word));
+            data.iter().map(|row| row.cell(column)).any(|cell| time::is_date(cell) || is_named && time::is_time(cell))
+        };
+        if columns.clone().any(holds_times) {
+            return None;
+        }
+        Some(value_column(columns.filter(|&column| column != step), Some(header), data).map(|value| Self {
+            delimiter,
+            first_line: header.line + 1,
+            counts_steps: true,
+            time: step,
+            clock: None,
+            value,
+            value_is_last: header.width() == value + 1,
+        }))
     }
 
     pub fn entry(&self, record: &Record) -> Result<Entry, TableError> {
@@ -112,6 +130,44 @@ impl Layout {
         };
         Ok(Entry { line, time, value: value.to_owned() })
     }
+}
+
+/// The column named `value`, or else the only one of `others` that holds numbers and is no counter.
+fn value_column(
+    others: impl Iterator<Item = usize> + Clone,
+    header: Option<&Record>,
+    data: &[Record],
+) -> Result<usize, TableError> {
+    let name = |column| header.map_or("", |header| header.cell(column));
+    let numbers = |column| data.iter().filter(|record| number::is_number(record.cell(column))).count();
+    let others = others.filter(|&column| step_rank(name(column)).is_none());
+    let most = others.clone().map(numbers).max().unwrap_or(0);
+    let mut numeric: Vec<_> = others.clone().filter(|&column| 2 * numbers(column) > most).collect();
+    // An unnamed column among named ones is a row number.
+    if numeric.iter().any(|&column| !name(column).is_empty()) {
+        numeric.retain(|&column| !name(column).is_empty());
+    }
+    match (others.clone().find(|&column| name(column).eq_ignore_ascii_case("value")), &numeric[..]) {
+        (Some(column), _) | (None, &[column]) => Ok(column),
+        (None, []) => Err(TableError::NoPoints { line: data[0].line }),
+        (None, _) => {
+            let shown = header.unwrap_or(&data[0]);
+            let values = numeric.iter().map(|&column| shown.cell(column).to_owned()).collect();
+            Err(TableError::AmbiguousColumn { line: shown.line, values })
+        }
+    }
+}
+
+/// By the last word, as in `train/global_step`. A `loss_step` or a `time per step` is no counter.
+fn step_rank(name: &str) -> Option<usize> {
+    let words = words(name);
+    let (last, before) = words.split_last()?;
+    let is_plain = before.iter().all(|word| ["global", "train", "trainer"].contains(&word.as_str()));
+    STEP_NAMES.iter().position(|known| known == last).filter(|_| is_plain)
+}
+
+fn words(name: &str) -> Vec<String> {
+    name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 fn holds_point(record: &Record) -> bool {
@@ -136,7 +192,5 @@ fn header(above: &[Record], width: usize) -> Option<&Record> {
 }
 
 fn names_time(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let first_word = name.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
-    matches!(first_word, Some("timestamp" | "time" | "date" | "datetime" | "ts" | "epoch"))
+    matches!(words(name).first().map(String::as_str), Some("timestamp" | "time" | "date" | "datetime" | "ts" | "epoch"))
 }

@@ -9,10 +9,11 @@ mod record;
 #[cfg(test)]
 mod tests;
 mod time;
+mod unit;
 
 use jiff::{Timestamp, tz::TimeZone};
 
-use self::{layout::Layout, number::DecimalMark, time::DateOrder};
+use self::{layout::Layout, number::DecimalMark, time::DateOrder, unit::Scale};
 
 /// One data row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,11 +22,15 @@ pub struct Row {
     pub line: usize,
     /// `None` when the row lacks a time or a finite number.
     pub point: Option<(Timestamp, f64)>,
+    /// In a table that counts steps. Each then passes for a nanosecond, which keeps their order and makes no days.
+    pub step: Option<f64>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TableError {
-    #[error("line {line}: found no row with a time and a number; write rows such as `2024-01-31 09:00:00,12.5`")]
+    #[error(
+        "line {line}: found no row with a time and a number; write rows such as `2024-01-31 09:00:00,12.5`, or name a column `step`"
+    )]
     NoPoints { line: usize },
     #[error("line {line}: {value:?} could have the day or the month first; write dates as year-month-day")]
     AmbiguousDate { line: usize, value: String },
@@ -35,6 +40,8 @@ pub enum TableError {
     AmbiguousColumn { line: usize, values: Vec<String> },
     #[error("line {line}: {value:?} is split over two cells; put the number in quotes, or write it without a comma")]
     SplitNumber { line: usize, value: String },
+    #[error("line {line}: {value:?} cannot be compared with {first:?} above it; write all in one unit")]
+    MixedUnits { line: usize, value: String, first: String },
     #[error("line {line}: a quote is never closed; close it or remove it")]
     OpenQuote { line: usize },
 }
@@ -49,9 +56,18 @@ pub fn read(text: &str, zone: &TimeZone) -> Result<Vec<Row>, TableError> {
         .collect::<Result<Vec<_>, _>>()?;
     let order = DateOrder::of(entries.iter().map(|entry| (entry.line, entry.time.as_str())))?;
     let mark = DecimalMark::of(entries.iter().map(|entry| (entry.line, entry.value.as_str())), layout.delimiter)?;
-    let row = |entry: &layout::Entry| Row {
-        line: entry.line,
-        point: time::parse(&entry.time, order, zone).zip(number::parse(&entry.value, mark)),
-    };
-    Ok(entries.iter().map(row).collect())
+    let (mut rows, mut scale) = (Vec::new(), Scale::default());
+    for layout::Entry { line, time, value } in &entries {
+        let step = layout.counts_steps.then(|| number::parse(time, mark)).flatten();
+        let time = match layout.counts_steps {
+            true => step.and_then(|step| Timestamp::from_nanosecond(step as i128).ok()),
+            false => time::parse(time, order, zone),
+        };
+        let point = match time.zip(number::parse(value, mark)) {
+            Some((time, number)) => Some((time, scale.apply(number, value, *line)?)),
+            None => None,
+        };
+        rows.push(Row { line: *line, point, step });
+    }
+    Ok(rows)
 }

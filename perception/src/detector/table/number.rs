@@ -1,6 +1,6 @@
-//! Numbers with a decimal point or comma, and perhaps thousands separators, a currency or a percent sign.
+//! Numbers with a decimal point or comma, and perhaps thousands separators, a currency, a percent sign or a unit.
 
-use super::TableError;
+use super::{TableError, unit::Unit};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum DecimalMark {
@@ -41,7 +41,7 @@ pub fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
         DecimalMark::Comma => (',', '.'),
     };
     let is_ornament = |c: char| c.is_whitespace() || "%$€£¥".contains(c);
-    let cell = cell.trim_matches(is_ornament);
+    let cell = Unit::split_off(cell).0.trim_matches(is_ornament);
     // Accountants write a negative number as (5) or 5-.
     let negated =
         cell.strip_prefix(['-', '−']).or(cell.strip_suffix('-')).or_else(|| cell.strip_prefix('(')?.strip_suffix(')'));

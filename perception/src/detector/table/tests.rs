@@ -46,7 +46,7 @@ fn junk_rows_keep_their_place_and_line() {
     let text =
         "timestamp,value\r\noops,n/a\r\n\r\n2024-01-31,NaN\r\n2024-02-01,-2\r\n\r\n\r\n2024-02-30,3\r\n2024-02-03\r\n";
     let expected = [(2, None), (4, None), (5, point("2024-01-31T23:00:00Z", -2.0)), (8, None), (9, None)];
-    assert_eq!(rows(text).unwrap(), expected.map(|(line, point)| Row { line, point }));
+    assert_eq!(rows(text).unwrap(), expected.map(|(line, point)| Row { line, point, step: None }));
     assert_eq!(rows("2024-01-31,\n2024-02-01,1").unwrap().len(), 2);
 }
 
@@ -59,6 +59,41 @@ fn a_large_value_is_not_taken_for_the_time() {
 #[test]
 fn negative_numbers_are_read_in_every_style() {
     assert_eq!(values("2024-01-01,-1e-3\n2024-01-02,−2\n2024-01-03,($3.5)\n2024-01-04,4-"), [-0.001, -2.0, -3.5, -4.0]);
+}
+
+#[test]
+fn values_with_units_are_brought_to_the_first_unit() {
+    assert_eq!(
+        values("2024-01-01,0\n2024-01-02,900 MiB\n2024-01-03,1.5 GiB\n2024-01-04,2G"),
+        [0.0, 900.0, 1536.0, 2048.0]
+    );
+    assert_eq!(values("2024-01-01;250ms\n2024-01-02;1,5 s"), [250.0, 1500.0]);
+    assert_eq!(values("2024-01-01\t1 MB/s\n2024-01-02\t500 kB/s"), [1.0, 0.5]);
+    assert_eq!(values("2024-01-01,-3.5 °C"), [-3.5]);
+}
+
+#[test]
+fn rows_may_be_numbered_by_step() {
+    for text in [
+        "step,loss\n100,0.5",
+        "Run 7\nepoch;train/global_step;loss\n1;100;0,5",
+        "Epoch\tloss_step\n100\t0.5",
+        "iter loss\n100 0.5",
+        "Step,tokens,value\n100,200000000,0.5",
+    ] {
+        let read: Vec<_> = rows(text).unwrap().iter().map(|row| (row.step, row.point.unwrap().1)).collect();
+        assert_eq!(read, [(Some(100.0), 0.5)], "{text:?}");
+    }
+    assert_eq!(values("step,tokens\n1,200000000"), [2e8]);
+}
+
+#[test]
+fn times_go_before_steps() {
+    for text in
+        ["Wall time,Step,loss\n1706706000,7,0.5", "epoch,load\n1706706000,0.5", "step,at,loss\n7,2024-01-31 14:00,0.5"]
+    {
+        assert_eq!(rows(text).unwrap()[0].point, point("2024-01-31T13:00:00Z", 0.5), "{text:?}");
+    }
 }
 
 #[test]
@@ -79,6 +114,8 @@ fn doubt_is_an_error_that_names_the_line_and_the_value() {
         ("2024-01-01;1.234", AmbiguousNumber { line: 1, value: "1.234".into() }),
         ("time,cpu,ram\n2024-01-01,1,2", AmbiguousColumn { line: 1, values: vec!["cpu".into(), "ram".into()] }),
         ("time,value\n2024-01-01,1,5", SplitNumber { line: 2, value: "1,5".into() }),
+        ("2024-01-01,5 ms\n2024-01-02,7", MixedUnits { line: 2, value: "7".into(), first: "5 ms".into() }),
+        ("step,loss,lr\n1,0.5,0.1", AmbiguousColumn { line: 1, values: vec!["loss".into(), "lr".into()] }),
         ("2024-01-01,1\n2024-01-02,\"2\n2024-01-03,3", OpenQuote { line: 2 }),
         ("\nDear diary,\nnothing happened.", NoPoints { line: 2 }),
     ] {
