@@ -84,9 +84,13 @@ fn answer(stream: &UnixStream, greeting: &Greeting, events: &Events) -> io::Resu
     stream.set_read_timeout(Some(CLIENT_PATIENCE))?;
     stream.set_write_timeout(Some(CLIENT_PATIENCE))?;
     send(stream, greeting)?;
-    let answer = match receive(&mut BufReader::new(stream.take(MAX_REQUEST_BYTES))) {
+    let mut input = BufReader::new(stream.take(MAX_REQUEST_BYTES));
+    let answer = match receive(&mut input) {
         Ok(request) => {
             events.ask(request, |progress| _ = send(stream, &Frame::Progress(progress)), || has_hung_up(stream))
+        }
+        Err(_) if input.get_ref().limit() == 0 => {
+            Err(Error::Refused(format!("the request is larger than the limit of {} MiB", MAX_REQUEST_BYTES >> 20)))
         }
         Err(error) => Err(Error::Refused(format!(
             "the daemon cannot read this request; if Daylily was upgraded, restart it ({error})"

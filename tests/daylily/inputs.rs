@@ -53,6 +53,8 @@ fn long_messages_and_preferences_are_refused() {
     assert_mentions(world.fails(2, &["tell", &"a".repeat((8 << 10) + 1)]), "8192 bytes");
     world.write("daylily/preferences.md", &"a".repeat((1 << 20) + 1));
     assert_mentions(&world.json(&["status"])["problems"], "larger than the limit of 1MiB");
+    world.write("daylily/preferences.md", &"- Be brief.\n".repeat(2_001));
+    assert_mentions(&world.json(&["status"])["problems"], "limit of 2000 preferences");
 }
 
 #[test]

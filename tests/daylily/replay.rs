@@ -158,3 +158,12 @@ fn the_order_of_requests_counts_except_among_reads() {
     world.run("done", &["job"]);
     assert_eq!((replayed(&world, "a b", "b a").0, replayed(&world, "c d", "d c").0), ("same".into(), "changed".into()));
 }
+
+#[test]
+fn a_broken_case_is_explained_by_its_error_and_not_by_the_last_line() {
+    let world = World::new();
+    world.install("job", "true", "");
+    world.run("done", &["job"]);
+    world.draft("job", r"printf 'TypeError: no rows\n\nNode.js v22\n' >&2; exit 1", "");
+    assert_mentions(&world.json(&["propose", "job"])["cases"][0]["details"], "TypeError: no rows");
+}

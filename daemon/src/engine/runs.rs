@@ -21,8 +21,8 @@ use daylily_executors::{
     run::{Job, Ran},
     sandbox::Leash,
 };
-use daylily_perception::fingerprint::{error_line, mask, plain_text};
-use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
+use daylily_perception::fingerprint::{mask, plain_text};
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source, error_line};
 
 use super::{Engine, events::Reply, models::Account};
 use crate::{Error, Result};

@@ -26,6 +26,7 @@ use daylily_core::{
     run::{Answer, Failure, Limit, Observation},
     words::{excerpt, list},
 };
+use daylily_signal_schema::error_line;
 
 use self::compare::{Comparison, Facets};
 pub use self::moves::moves_between;
@@ -251,7 +252,7 @@ fn against_failure(host: &Host, case: &Case, proposed: &Observation, result: &mu
         unrecorded.iter().map(|exchange| format!("{} has no recording, and was not sent", exchange.request_line())),
     );
     let cause =
-        |seen: &Observation| (seen.failure.clone(), last_line(&seen.stderr).replace(|c: char| c.is_ascii_digit(), ""));
+        |seen: &Observation| (seen.failure.clone(), error_line(&seen.stderr).replace(|c: char| c.is_ascii_digit(), ""));
     result.fails_as_before = cause(proposed) == cause(&case.result);
     let was_asked = |request: &daylily_core::run::Exchange| {
         let mut recorded = case.result.exchanges.iter();
@@ -268,10 +269,6 @@ fn is_partial(case: &Case) -> bool {
 }
 
 fn failure_details(failure: &Failure, seen: &Observation) -> Vec<String> {
-    let said = Some(excerpt(last_line(&seen.stderr), 200)).filter(|line| !line.is_empty());
+    let said = Some(excerpt(error_line(&seen.stderr), 200)).filter(|line| !line.is_empty());
     [format!("it {failure}")].into_iter().chain(said).collect()
-}
-
-fn last_line(text: &str) -> &str {
-    text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default()
 }

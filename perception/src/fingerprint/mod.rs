@@ -5,7 +5,6 @@
 //! wording with those it has seen, and joins two that differ only where a value would stand.
 
 mod alignment;
-mod error_line;
 mod group;
 mod header;
 mod learner;
@@ -20,8 +19,6 @@ mod tests;
 mod tokens;
 mod wording;
 
-pub use error_line::error_line;
-pub(crate) use error_line::{is_rust_panic, names_exception};
 pub use learner::{Learned, Learner};
 pub(crate) use level::Level;
 pub use mask::mask;

@@ -117,7 +117,7 @@ fn any_text_is_learned_alike_before_and_after_a_restart() {
             let line: String = (0..rng.usize(..14)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
             let learned = learner.learn(&line);
             assert_eq!(restarted(&learner).learn(&line), learned, "{line:?}");
-            assert!(line.contains(error_line(&line)));
+            assert!(line.contains(daylily_signal_schema::error_line(&line)));
             assert!(!mask(&line).contains(['\x1b', '\r']), "{line:?}");
         }
     }

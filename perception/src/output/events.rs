@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use daylily_signal_schema::MAX_TEXT_BYTES;
+use daylily_signal_schema::{MAX_TEXT_BYTES, is_rust_panic, names_exception};
 
 use super::verdict::TRACEBACK;
-use crate::fingerprint::{Level, is_rust_panic, names_exception};
+use crate::fingerprint::Level;
 
 /// How long an error waits for more of its trace.
 const TRACE_WAIT: Duration = Duration::from_millis(300);

@@ -1,8 +1,9 @@
 //! Whether a line reports an error.
 
+use daylily_signal_schema::{is_rust_panic, names_exception};
 use regex::Regex;
 
-use crate::fingerprint::{Level, Record, is_rust_panic, names_exception};
+use crate::fingerprint::{Level, Record};
 
 pub(super) const TRACEBACK: &str = "Traceback (most recent call last):";
 

@@ -5,10 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use daylily_signal_schema::error_line;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::{
-    fingerprint::{error_line, plain_text},
+    fingerprint::plain_text,
     output::{Finding, Parser, Rules},
 };
 

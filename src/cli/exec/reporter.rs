@@ -19,9 +19,9 @@ use daylily_core::{
 };
 use daylily_daemon::{
     Clock, Home, report,
-    senses::fingerprint::{error_line, mask, plain_text},
+    senses::fingerprint::{mask, plain_text},
 };
-use daylily_signal_schema::{Signal, SignalKind, Source, redact};
+use daylily_signal_schema::{Signal, SignalKind, Source, error_line, redact};
 use jiff::Timestamp;
 use signal_hook::consts::{SIGINT, SIGPIPE};
 

@@ -15,7 +15,7 @@ use daylily_core::{
     words::excerpt,
 };
 use daylily_executors::bundle;
-use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source, error_line};
 
 use super::jobs::Watched;
 use crate::{Result, engine::Engine};
@@ -42,11 +42,7 @@ impl Gathering {
 
 /// The line that says most. A Python trace has it last.
 pub fn headline(text: &str) -> &str {
-    if text.starts_with("Traceback") {
-        daylily_perception::fingerprint::error_line(text)
-    } else {
-        text.lines().next().unwrap_or_default()
-    }
+    if text.starts_with("Traceback") { error_line(text) } else { text.lines().next().unwrap_or_default() }
 }
 
 impl Engine {

@@ -23,6 +23,7 @@ use crate::{
 /// How often a file that is being saved is looked at again, at 10 ms.
 const SAVE_GLANCES: usize = 50;
 const MAX_PREFERENCES: Size = Size::mebibytes(1);
+const MAX_ENTRIES: usize = 2_000;
 
 /// A write that may or may not have reached the file.
 #[derive(Serialize, Deserialize)]
@@ -55,7 +56,11 @@ impl Engine {
         if let Some(place) = text.lines().position(|line| line.contains('\0')) {
             return Err(problem(&format!(":{}: this is not UTF-8 text; save the file as UTF-8", place + 1)));
         }
-        Ok(Document::parse(&text))
+        let document = Document::parse(&text);
+        if document.entries().len() > MAX_ENTRIES {
+            return Err(problem(&format!(": the file holds more than the limit of {MAX_ENTRIES} preferences")));
+        }
+        Ok(document)
     }
 
     pub(super) fn stamp_of_preferences(&self) -> Option<(Stamp, i64)> {
@@ -134,8 +139,9 @@ impl Engine {
             if was == is {
                 return Ok(result);
             }
-            if is.len() as u64 > MAX_PREFERENCES.0 {
-                refuse!("{} would be larger than the limit of {MAX_PREFERENCES}; shorten it", path.display());
+            if is.len() as u64 > MAX_PREFERENCES.0 || edited.entries().len() > MAX_ENTRIES {
+                let limit = format!("the limit of {MAX_PREFERENCES} and {MAX_ENTRIES} preferences");
+                refuse!("{} would be larger than {limit}; shorten it", path.display());
             }
             self.store
                 .set_fact("", &Writing { was: BlobId::of(was.as_bytes()), added: only_in(&edited, &document) })?;

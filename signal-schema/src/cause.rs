@@ -23,7 +23,7 @@ fn rust_panic(output: &str) -> Option<&str> {
     Some(lines.next().filter(|_| place.ends_with(':')).unwrap_or(place))
 }
 
-pub(crate) fn is_rust_panic(line: &str) -> bool {
+pub fn is_rust_panic(line: &str) -> bool {
     line.starts_with("thread '") && line.contains(" panicked at ")
 }
 
@@ -38,7 +38,7 @@ fn is_diagnostic(line: &str) -> bool {
 }
 
 /// Whether `line` opens with an exception, as in `TypeError: ...` or `java.io.IOException`.
-pub(crate) fn names_exception(line: &str) -> bool {
+pub fn names_exception(line: &str) -> bool {
     const OPENINGS: [&str; 3] = ["Exception in thread ", "Unhandled exception", "Uncaught "];
     let (name, rest) = line.split_at(line.find([':', ' ']).unwrap_or(line.len()));
     let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._$".contains(&byte))
