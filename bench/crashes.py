@@ -1,20 +1,28 @@
-"""Kill the daemon at random moments of its work, and check that nothing was lost or done twice."""
+"""Kill the daemon at random moments of its work, and check that nothing was lost or done twice.
+
+Each kill is aimed at one phase, by the change to a folder with which that phase shows itself. Until a phase has been
+cut short once, the kernel kills on that very change. After that, the kill comes a random while later.
+"""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import fcntl
 import json
+import os
 import random
-import sqlite3
+import shutil
+import signal
+import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from home import Home
+from home import Home, comes_true
+from older import MIGRATIONS, give_older_store
 
 # Two writes, so that a landing which stops half way shows.
 FILER = """
@@ -22,57 +30,178 @@ run = 'basename "$DAYLILY_FILE" >> ~/out/ledger; cp "$DAYLILY_FILE" ~/out/'
 on = { file = "~/in/*", settle = "0s" }
 grants = { write = ["~/out"] }
 """
-LONGEST_LIFE = 0.25
+# It would outlast the wait for survivors, and so would its child in another session.
+SLEEPER = """
+run = 'setsid sleep 20 & mktemp -p ~/signs; sleep 20'
+writes = "direct"
+grants = { write = ["~/signs"] }
+"""
+# The range of a kill's delay in seconds, as powers of ten: a commit and a run both get their share.
+DELAYS = (-4.5, -0.7)
+CUE_PATIENCE = 10
+# Enough for a migration to take a while.
+OLD_SIGNALS = 5000
+
+
+class Kill:
+    """One life of the daemon."""
+
+    def __init__(self, home: Home, daemon: subprocess.Popen[bytes], delay: float) -> None:
+        self.home = home
+        self.daemon = daemon
+        self.delay = delay
+
+    def after_delay(self, *_: object) -> None:
+        time.sleep(self.delay)
+        self.daemon.kill()
+
+    @contextlib.contextmanager
+    def upon(self, change: int, folder: Path) -> Iterator[None]:
+        """Waits for `ready`, lets the caller set the daemon to work, and waits for its death."""
+        self.home.await_ready(self.daemon)
+        signal.signal(signal.SIGIO, self.after_delay)
+        watch = os.open(folder, os.O_RDONLY)
+        if not self.delay:
+            fcntl.fcntl(watch, fcntl.F_SETOWN, self.daemon.pid)
+            fcntl.fcntl(watch, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(watch, fcntl.F_NOTIFY, change)
+        yield
+        self.daemon.wait(CUE_PATIENCE)
+        os.close(watch)
 
 
 class Workload:
-    """Each job notes what Daylily acknowledged, since only that must survive."""
+    """Each phase notes what Daylily acknowledged, since only that must survive, and says whether it was cut short."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, chance: random.Random) -> None:
         self.home = home
+        self.chance = chance
+        self.out = home.folder / "out"
         self.dropped: list[str] = []
         self.emitted: list[str] = []
+        self.unanswered: list[str] = []
         self.told: list[str] = []
         self.approved: list[str] = []
+        self.half_migrated: list[str] = []
+
+    @contextlib.contextmanager
+    def doomed(self, delay: float, home: Home | None = None) -> Iterator[Kill]:
+        with (home or self.home).launch() as daemon:
+            try:
+                yield Kill(home or self.home, daemon, delay)
+            finally:
+                daemon.kill()
+
+    def recovery(self, _word: str, delay: float) -> bool:
+        with self.doomed(delay) as kill:
+            comes_true(lambda: has_open(kill.daemon, self.home.state / "daylily.db"), CUE_PATIENCE, pause=0)
+            kill.after_delay()
+            return not kill.daemon.communicate()[0]
+
+    def ingest(self, word: str, delay: float) -> bool:
+        given = json.dumps({"kind": f"bench.{word}", "subject": word}).encode()
+        with self.doomed(delay) as kill, kill.upon(fcntl.DN_MODIFY, self.home.state):
+            is_cut = self.home.attempt("emit", given=given).returncode != 0
+        (self.unanswered if is_cut else self.emitted).append(word)
+        return is_cut
+
+    def spool(self, word: str, delay: float) -> bool:
+        with self.doomed(delay) as kill, kill.upon(fcntl.DN_MODIFY, self.home.state):
+            self.home.attempt("exec", "--", "false", word)
+        self.emitted.append(f"false {word}")
+        return any((self.home.state / "spool").iterdir())
+
+    def run(self, word: str, delay: float) -> bool:
+        with self.doomed(delay) as kill, kill.upon(fcntl.DN_CREATE, self.home.state / "stages"):
+            self.drop(word)
+        return not (self.out / word).exists()
+
+    def specialist(self, _word: str, delay: float) -> bool:
+        with self.doomed(delay) as kill, kill.upon(fcntl.DN_CREATE, self.home.folder / "signs"):
+            return self.home.attempt("run", "sleeper").returncode != 0
+
+    def landing(self, word: str, delay: float) -> bool:
+        with self.doomed(delay) as kill, kill.upon(fcntl.DN_CREATE if delay else fcntl.DN_RENAME, self.out):
+            self.drop(word)
+        return any(self.out.glob(".daylily-*"))
+
+    def approval(self, word: str, delay: float) -> bool:
+        proposal = self.home.ask("add", word, "--run", "true", "--no-trial")["id"]
+        with self.doomed(delay) as kill, kill.upon(fcntl.DN_MODIFY, self.home.state):
+            is_cut = self.home.attempt("approve", proposal).returncode != 0
+        # One that was cut short either went through or still waits.
+        if is_cut:
+            self.home.attempt("approve", proposal)
+        self.approved.append(word)
+        return is_cut
+
+    def consolidation(self, word: str, delay: float) -> bool:
+        self.home.ask("tell", f"Never touch ~/{word}")
+        self.told.append(word)
+        change = fcntl.DN_CREATE if delay else fcntl.DN_RENAME
+        with self.doomed(delay) as kill, kill.upon(change, self.home.state.parent):
+            return self.home.attempt("consolidate").returncode != 0
+
+    def migration(self, word: str, delay: float) -> bool:
+        home, version = Home(Path(self.home.binary), self.home.folder / word), self.chance.randrange(1, len(MIGRATIONS))
+        give_older_store(home, version)
+        with home.open_store() as store:
+            row = store.execute("SELECT * FROM signals").fetchone()[1:]
+            store.executemany(f"INSERT INTO signals VALUES (NULL{', ?' * len(row)})", [row] * OLD_SIGNALS)
+            store.commit()
+            # Otherwise the daemon rebuilds the file first, which is worth cutting short too.
+            if not delay or self.chance.random() < 0.5:
+                store.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+        before, log = history(home), home.state / "daylily.db-wal"
+        with self.doomed(delay, home) as kill:
+            comes_true(lambda: log.exists() and log.stat().st_size > 0, CUE_PATIENCE, pause=0)
+            kill.after_delay()
+        # The format is read from a copy, so that the store's recovery is left to Daylily.
+        copy = Home(Path(home.binary), home.folder / "copy")
+        shutil.copytree(home.state, copy.state, ignore=shutil.ignore_patterns("blobs", "socket"))
+        with copy.open_store() as store:
+            is_cut = bool(store.execute("PRAGMA user_version").fetchone() == (version,))
+        if home.attempt("audit", "verify").returncode or not before <= history(home):
+            self.half_migrated.append(f"{word} (format {version})")
+        shutil.rmtree(home.folder)
+        return is_cut
 
     def drop(self, word: str) -> None:
         (self.home.folder / "in" / word).write_text(word)
         self.dropped.append(word)
 
-    def emit(self, word: str) -> None:
-        signal = json.dumps({"kind": f"bench.{word}", "subject": word})
-        if self.home.attempt("emit", given=signal.encode()).returncode == 0:
-            self.emitted.append(word)
-
-    def approve(self, word: str) -> None:
-        added = self.home.attempt("add", word, "--run", "true", "--no-trial")
-        if added.returncode == 0 and self.home.attempt("approve", json.loads(added.stdout)["id"]).returncode == 0:
-            self.approved.append(word)
-
-    def tell(self, word: str) -> None:
-        if self.home.attempt("tell", f"Never touch ~/{word}").returncode == 0:
-            self.told.append(word)
-        self.home.attempt("consolidate")
-
     def faults(self) -> dict[str, list[str]]:
-        out = self.home.folder / "out"
+        out = self.out
         ledger = Counter((out / "ledger").read_text().split())
-        signals = {signal["subject"]: signal["count"] for signal in self.home.ask("signals")}
+        signals: Counter[str] = Counter()
+        for burst in self.home.ask("signals"):
+            signals[burst["subject"]] += burst["count"]
         preferences = (self.home.folder / "daylily/preferences.md").read_text()
         return {
             "files not filed exactly once": [word for word in self.dropped if ledger[word] != 1],
             "landings left half done": [word for word in self.dropped if (out / word).exists() != (word in ledger)],
-            "signals lost or doubled": [word for word in self.emitted if signals.get(word) != 1],
+            "drafts left among the user's files": [draft.name for draft in out.glob(".daylily-*")],
+            "signals lost or doubled": [word for word in self.emitted if signals[word] != 1]
+            + [word for word in self.unanswered if signals[word] > 1],
             "preferences lost or doubled": [word for word in self.told if preferences.count(word) != 1],
             "approvals lost": [word for word in self.approved if self.home.attempt("run", word).returncode],
+            "older stores harmed": self.half_migrated,
         }
 
 
-def comes_true(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
+def history(home: Home) -> set[tuple[object, ...]]:
+    """What no migration and no start may change."""
+    queries = ("seq, hash FROM journal", "id, fingerprint FROM signals", "id, body FROM tasks", "* FROM procedures")
+    with home.open_store() as store:
+        return {
+            row for query in (*queries, "* FROM pragma_integrity_check") for row in store.execute(f"SELECT {query}")
+        }
+
+
+def has_open(process: subprocess.Popen[bytes], file: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return any(held.readlink() == file for held in Path(f"/proc/{process.pid}/fd").iterdir())
+    return False
 
 
 def has_processes(home: Home) -> bool:
@@ -85,9 +214,8 @@ def has_processes(home: Home) -> bool:
 
 
 def notices_an_altered_journal(home: Home) -> bool:
-    (store,) = (home.folder / "daylily/state").glob("*.db")
-    with contextlib.closing(sqlite3.connect(store)) as database, database:
-        database.execute("UPDATE journal SET subject = 'altered' WHERE seq = (SELECT max(seq) / 2 FROM journal)")
+    with home.open_store() as store:
+        store.execute("UPDATE journal SET subject = 'altered' WHERE seq = (SELECT max(seq) / 2 FROM journal)")
     return home.attempt("audit", "verify").returncode != 0
 
 
@@ -98,45 +226,45 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     chance = random.Random(options.seed)
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
-        home = Home(options.binary, Path(folder))
-        work, survivors = Workload(home), []
-        for name in ("in", "out", "daylily/procedures/filer"):
-            (home.folder / name).mkdir(parents=True)
-        (home.folder / "daylily/procedures/filer/procedure.toml").write_text(FILER)
-        home.ask("approve", home.ask("propose", "filer")["id"])
-        for _ in range(options.kills):
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(options.binary, Path(folder).resolve())
+        work, survivors = Workload(home, chance), []
+        for name in ("in", "out", "signs"):
+            (home.folder / name).mkdir()
+        home.install("filer", FILER)
+        home.install("sleeper", SLEEPER)
+        phases: list[Callable[[str, float], bool]] = [
+            work.ingest,
+            work.spool,
+            work.approval,
+            work.consolidation,
+            work.migration,
+        ]
+        phases += [work.specialist, work.run, work.landing, work.recovery]
+        aimed, cut = Counter[str](), Counter[str]()
+        for number in range(options.kills):
             # Letters alone, because numbers are left out of fingerprints.
             word = "".join(chance.choices("ghjkmnpqrtvwxz", k=10))
-            with home.launch() as daemon:
-                jobs = []
-                # The rest die while they recover.
-                if chance.random() < 0.9:
-                    home.await_ready(daemon)
-                    chosen = chance.choices([work.drop, work.approve, work.tell], weights=[4, 1, 1])
-                    jobs = [pool.submit(job, word) for job in (work.emit, *chosen)]
-                time.sleep(LONGEST_LIFE * chance.random() ** 2)
-                daemon.kill()
-            for job in jobs:
-                job.result()
+            missed = [phase for phase in phases if not cut[phase.__name__]]
+            phase = missed[number % len(missed)] if missed else chance.choice(phases)
+            aimed[phase.__name__] += 1
+            cut[phase.__name__] += phase(word, 0 if missed else 10 ** chance.uniform(*DELAYS))
             if not comes_true(lambda: not has_processes(home), 5):
                 survivors.append(word)
 
-        with home.launch() as daemon:
-            try:
-                home.await_ready(daemon)
-                comes_true(lambda: all((home.folder / "out" / word).exists() for word in work.dropped), 100)
-                home.ask("consolidate")
-                faults = {**work.faults(), "kills that a process survived": survivors}
-            finally:
-                daemon.terminate()
+        with home.running():
+            comes_true(lambda: all((work.out / word).exists() for word in work.dropped), 100)
+            home.ask("consolidate")
+            faults = {**work.faults(), "kills that a process survived": survivors}
         home.ask("audit", "verify")
         faults["altered journals that verify"] = [] if notices_an_altered_journal(home) else ["one row"]
+        faults["phases never cut short"] = [phase.__name__ for phase in phases if not cut[phase.__name__]]
 
     print(
         f"{options.kills} kills over {len(work.dropped)} files, {len(work.emitted)} signals, "
         f"{len(work.approved)} approvals and {len(work.told)} preferences"
     )
+    print("cut short:", ", ".join(f"{name} {cut[name]} of {count}" for name, count in aimed.items()))
     for fault, words in faults.items():
         print(f"{len(words):5} {fault}", *words[:5])
     raise SystemExit(any(faults.values()))
