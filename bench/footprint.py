@@ -1,4 +1,4 @@
-"""What does the daemon cost: to start, when idle with its default sensors and page, and for each signal?"""
+"""What does the daemon cost: to start, when idle with its default sensors and page, and after signals and runs?"""
 
 from __future__ import annotations
 
@@ -10,56 +10,58 @@ import time
 from pathlib import Path
 
 from home import Home
+from rival import effort, memory, watchexec
 
 STARTS = 11
 SIGNALS = 100_000
 
 
-def figure(status: Path, name: str) -> int:
-    return next(int(line.split()[1]) for line in status.read_text().splitlines() if line.startswith(name))
+def idle(home: Home, seconds: int) -> None:
+    (home.folder / "empty").mkdir()
+    with home.running() as daemon, watchexec(home, home.folder / "empty", "--", "echo") as rival:
+        time.sleep(5)
+        before = {process: effort(process) for process in (daemon, rival)}
+        time.sleep(seconds)
+        for name, process in (("idle", daemon), ("idle watchexec", rival)):
+            taken, switches = ((now - was) * 60 / seconds for now, was in zip(effort(process), before[process]))
+            print(f"{name:16} {taken:.0f} ms and {switches:.0f} context switches a minute, {memory(process)}")
 
 
-def effort(process: Path) -> tuple[float, int]:
-    """Milliseconds on a processor, and how often it was given one, over all threads."""
-    threads = [thread.read_text().split() for thread in process.glob("task/*/schedstat")]
-    return sum(int(thread[0]) for thread in threads) / 1e6, sum(int(thread[2]) for thread in threads)
+def busy(home: Home, runs: int) -> None:
+    (home.folder / "out").mkdir()
+    home.install("tally", 'run = "date +%N > ~/out/latest"\ngrants = { write = ["~/out"] }')
+    lines = (
+        json.dumps({"kind": "bench.tick", "subject": f"s{number % 100}", "text": f"tick {number}"})
+        for number in range(SIGNALS)
+    )
+    given = "\n".join(lines).encode()
+    with home.running() as daemon:
+        began = time.perf_counter()
+        home.ask("emit", given=given)
+        print(f"emit             {SIGNALS / (time.perf_counter() - began):,.0f} signals a second")
+        print(f"after it         {memory(daemon)}")
+        for number in range(1, runs + 1):
+            home.ask("run", "tally")
+            # The first runs bring in code and fill caches. Growth shows after them.
+            if number in (runs // 10, runs // 2, runs):
+                print(f"{f'after {number:,} runs':16} {memory(daemon)}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
+    parser.add_argument("--idle", type=int, default=60, metavar="SECONDS")
+    parser.add_argument("--runs", type=int, default=1000)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        home, starts = Home(parser.parse_args().binary, Path(folder)), []
+        home, starts = Home(options.binary, Path(folder)), []
         for _ in range(STARTS):
             began = time.perf_counter()
-            with home.launch() as daemon:
-                home.await_ready(daemon)
+            with home.running():
                 starts.append(1000 * (time.perf_counter() - began))
-                daemon.terminate()
         print(f"start to ready   {statistics.median(starts):.0f} ms")
-
-        with home.launch() as daemon:
-            try:
-                home.await_ready(daemon)
-                process = Path(f"/proc/{daemon.pid}")
-                time.sleep(5)
-                before = effort(process)
-                time.sleep(60)
-                after = effort(process)
-                print(f"an idle minute   {after[0] - before[0]:.0f} ms, {after[1] - before[1]} context switches")
-                print(f"idle memory      {figure(process / 'status', 'VmRSS') / 1024:.1f} MiB")
-
-                lines = (
-                    json.dumps({"kind": "bench.tick", "subject": f"s{number % 100}", "text": f"tick {number}"})
-                    for number in range(SIGNALS)
-                )
-                given = "\n".join(lines).encode()
-                began = time.perf_counter()
-                home.ask("emit", given=given)
-                print(f"emit             {SIGNALS / (time.perf_counter() - began):,.0f} signals a second")
-                print(f"memory after it  {figure(process / 'status', 'VmRSS') / 1024:.1f} MiB")
-            finally:
-                daemon.terminate()
+        idle(home, options.idle)
+        busy(home, options.runs)
 
 
 if __name__ == "__main__":
