@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from home import Home
-from rival import effort, memory, watchexec
+from rival import memory, processor_time, switches, watchexec
 
 STARTS = 11
 SIGNALS = 100_000
@@ -20,11 +20,12 @@ def idle(home: Home, seconds: int) -> None:
     (home.folder / "empty").mkdir()
     with home.running() as daemon, watchexec(home, home.folder / "empty", "--", "echo") as rival:
         time.sleep(5)
-        before = {process: effort(process) for process in (daemon, rival)}
+        before = {process: (processor_time(process), switches(process)) for process in (daemon, rival)}
         time.sleep(seconds)
         for name, process in (("idle", daemon), ("idle watchexec", rival)):
-            taken, switches = ((now - was) * 60 / seconds for now, was in zip(effort(process), before[process]))
-            print(f"{name:16} {taken:.0f} ms and {switches:.0f} context switches a minute, {memory(process)}")
+            taken = (processor_time(process) - before[process][0]) * 60 / seconds
+            woken = sum((switches(process) - before[process][1]).values()) * 60 / seconds
+            print(f"{name:16} {taken:.0f} ms and {woken:.0f} context switches a minute, {memory(process)}")
 
 
 def busy(home: Home, runs: int) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import shutil
 import subprocess
+import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,12 +23,15 @@ def program(name: str) -> str:
 def watchexec(home: Home, folder: Path, *options: str) -> Iterator[subprocess.Popen[bytes]]:
     """Yields once its command, which follows the options, has printed a line."""
     command = [program("watchexec"), "--quiet", "--shell=none", *options]
-    with subprocess.Popen(
-        command, cwd=folder, env=home.environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
-    ) as process:
+    log = home.folder / "watchexec.log"
+    with log.open("wb") as errors:
+        process = subprocess.Popen(
+            command, cwd=folder, env=home.environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+        )
+    with process:
         try:
             if process.stdout is None or not process.stdout.readline():
-                raise SystemExit("watchexec did not run its command")
+                raise SystemExit(f"watchexec did not run its command: {log.read_text()[-1000:]}")
             yield process
         finally:
             process.terminate()
@@ -39,7 +44,12 @@ def memory(process: subprocess.Popen[bytes]) -> str:
     return f"{whole:.1f} MiB ({own:.1f} anonymous, {whole - own:.1f} file-backed; peak {peak:.1f})"
 
 
-def effort(process: subprocess.Popen[bytes]) -> tuple[float, int]:
-    """Milliseconds on a processor, and how often it was given one, over all threads."""
-    threads = [thread.read_text().split() for thread in Path(f"/proc/{process.pid}").glob("task/*/schedstat")]
-    return sum(int(thread[0]) for thread in threads) / 1e6, sum(int(thread[2]) for thread in threads)
+def processor_time(process: subprocess.Popen[bytes]) -> float:
+    """In milliseconds, with that of threads that have ended. The clock's id is what clock_getcpuclockid(3) gives."""
+    return 1000 * time.clock_gettime(~process.pid << 3 | 2)
+
+
+def switches(process: subprocess.Popen[bytes]) -> Counter[Path]:
+    """How often each living thread has been given a processor."""
+    threads = Path(f"/proc/{process.pid}").glob("task/*/schedstat")
+    return Counter({thread: int(thread.read_text().split()[2]) for thread in threads})

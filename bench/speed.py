@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 
 from home import Home, comes_true
-from rival import effort, memory, program, watchexec
+from rival import memory, processor_time, program, watchexec
 from shells import SHELLS, shell
 
 STAMP = "date +%s%N >> ~/out/started"
@@ -78,7 +78,7 @@ def watches(process: subprocess.Popen[bytes]) -> int:
 
 def await_rest(process: subprocess.Popen[bytes]) -> None:
     before = -1.0
-    while (now := effort(process)[0]) - before > 1:
+    while (now := processor_time(process)) - before > 1:
         before = now
         time.sleep(1)
 
@@ -117,10 +117,11 @@ def tree(home: Home, rounds: int, folders: int) -> None:
                     looked = since(began)
                 watching[name].append(looked)
                 await_rest(process)
-                taken[name] = memory(process)
+                taken[name] = f"{processor_time(process):.0f} ms of CPU, {memory(process)}"
     print(f"a watch on {folders:,} folders with {folders * FILES_PER_FOLDER:,} files")
     for name in starts:
-        print(f"  {name:20} ready {spread(said[name])}, watching {spread(watching[name])}, {taken[name]}")
+        print(f"  {name:20} ready {spread(said[name])}, watching {spread(watching[name])}")
+        print(f"  {'':20} {taken[name]}")
 
 
 def replay(home: Home, rounds: int) -> None:
