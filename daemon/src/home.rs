@@ -1,7 +1,7 @@
 use std::{
-    fs::{self, DirBuilder, Permissions},
+    fs::{self, Permissions},
     io::Read,
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +11,7 @@ use daylily_core::{
     procedure::ProcedureName,
 };
 use daylily_executors::Context;
-use daylily_store::{Replaced, create_if_missing, replace_if_unchanged};
+use daylily_store::{Replaced, create_folders, create_if_missing, replace_if_unchanged};
 use etcetera::{BaseStrategy, base_strategy::Xdg};
 
 use crate::{Error, Result, error::refuse};
@@ -40,7 +40,7 @@ impl Home {
             None => usual.clone(),
         };
         for private in [folder.join("procedures"), state.join("spool"), state.join("stages")] {
-            DirBuilder::new().recursive(true).mode(0o700).create(&private).trying_on("create", &private)?;
+            create_folders(&private).trying_on("create", &private)?;
         }
         // The folder may be older than Daylily, or come from a backup. If it stays open to others, `doctor` says so.
         if state.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0) {

@@ -97,10 +97,14 @@ pub fn create_folder(home: &Home, name: &ProcedureName, files: &[NewFile]) -> Re
         let mode = if is_program(content) { 0o755 } else { 0o644 };
         let created = File::options().write(true).create_new(true).mode(mode).open(draft.path().join(file));
         created
-            .and_then(|mut created| created.write_all(content))
+            .and_then(|mut created| created.write_all(content).and_then(|()| created.sync_all()))
             .with_context(|| format!("could not write {file}"))?;
     }
-    fs::rename(draft.path(), &folder).with_context(|| format!("could not create {}", folder.display()))?;
+    let sync = |folder: &Path| File::open(folder)?.sync_all();
+    sync(draft.path())
+        .and_then(|()| fs::rename(draft.path(), &folder))
+        .and_then(|()| sync(&home.procedures()))
+        .with_context(|| format!("could not create {}", folder.display()))?;
     Ok(folder)
 }
 

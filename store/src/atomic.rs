@@ -1,8 +1,10 @@
-//! Files that people edit too. They are replaced whole, and only if they still hold what was read.
+//! Files and folders that outlast a power cut. Files that people edit too are replaced whole, and only if they
+//! still hold what was read.
 
 use std::{
-    fs::{self, File},
+    fs::{self, DirBuilder, File},
     io::{self, ErrorKind, Write},
+    os::unix::fs::DirBuilderExt,
     path::Path,
 };
 
@@ -45,12 +47,20 @@ fn draft_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
-fn sync_folder_of(path: &Path) -> io::Result<()> {
+/// With those above it that are missing, for their owner alone. Their names outlast a power cut.
+pub fn create_folders(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    missing.into_iter().filter(|folder| !folder.as_os_str().is_empty()).try_for_each(sync_folder_of)
+}
+
+/// Makes it last that `path` has come or gone.
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
     File::open(folder_of(path))?.sync_all()
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
 }
 
 #[cfg(test)]

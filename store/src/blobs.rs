@@ -22,7 +22,7 @@ pub struct BlobFolder {
 
 impl BlobFolder {
     pub fn new(folder: PathBuf) -> io::Result<Self> {
-        fs::create_dir_all(&folder)?;
+        crate::create_folders(&folder)?;
         Ok(Self { folder, added: AtomicU64::new(0) })
     }
 

@@ -9,6 +9,7 @@ use daylily_core::{
     task::TaskState,
 };
 use daylily_executors::Context;
+use daylily_store::{create_folders, sync_folder_of};
 use jiff::{Timestamp, civil::Date};
 
 use super::Engine;
@@ -138,7 +139,10 @@ impl Engine {
         let place = self.home.procedures().join(".removed");
         let mut names = (1..).map(|number| place.join(format!("{name}-{number}")));
         let (folder, aside) = (self.home.procedure(name), names.find(|path| !path.exists()).unwrap_or_default());
-        fs::create_dir_all(&place).and_then(|()| fs::rename(&folder, &aside)).trying_on("set aside", &folder)?;
+        create_folders(&place)
+            .and_then(|()| fs::rename(&folder, &aside))
+            .and_then(|()| [&aside, &folder].into_iter().try_for_each(|path| sync_folder_of(path)))
+            .trying_on("set aside", &folder)?;
         Ok(self.host.short(aside))
     }
 

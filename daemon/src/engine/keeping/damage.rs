@@ -10,7 +10,7 @@ use std::{
 };
 
 use daylily_executors::Context;
-use daylily_store::create_if_missing;
+use daylily_store::{create_if_missing, sync_folder_of};
 use jiff::Timestamp;
 
 use super::tree;
@@ -50,7 +50,8 @@ impl StoreFiles {
     }
 
     pub(super) fn acquit(&self) -> Result<()> {
-        Ok(fs::remove_file(self.verdict_file()).trying_on("remove", self.verdict_file())?)
+        let path = self.verdict_file();
+        Ok(fs::remove_file(&path).and_then(|()| sync_folder_of(&path)).trying_on("remove", &path)?)
     }
 
     /// Before it is opened. SQLite would take an emptied database for a new one, but the blobs only ever come second.
