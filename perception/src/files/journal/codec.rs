@@ -4,7 +4,6 @@
 //! An entry is a path, as the length it shares with the one before and the rest, and a stamp unless the file is gone.
 
 use std::{
-    collections::BTreeMap,
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -18,8 +17,8 @@ const WHOLE: u8 = 1;
 const DELTA: u8 = 2;
 const CHECKSUM_BYTES: usize = 4;
 
-pub(super) fn whole(Index { rules, files }: &Index) -> Vec<u8> {
-    let mut writer = Writer(vec![WHOLE]);
+pub(super) fn whole(index: &Index<'_>) -> Vec<u8> {
+    let (mut writer, rules) = (Writer(vec![WHOLE]), &index.rules);
     writer.bytes(serde_json::json!(rules.header).to_string().as_bytes());
     writer.number(rules.excluded.len());
     rules.excluded.iter().for_each(|path| writer.bytes(path.as_os_str().as_bytes()));
@@ -28,15 +27,15 @@ pub(super) fn whole(Index { rules, files }: &Index) -> Vec<u8> {
         writer.bytes(folder.as_os_str().as_bytes());
         writer.bytes(text.as_bytes());
     }
-    writer.end_with(files.iter().map(|(path, stamp)| (path.as_path(), Some(*stamp))))
+    writer.end_with(index.files().map(|(path, stamp)| (path, Some(*stamp))))
 }
 
 pub(super) fn delta(entries: Vec<(&Path, Option<Stamp>)>) -> Vec<u8> {
     Writer(vec![DELTA]).end_with(entries.into_iter())
 }
 
-/// `None` unless these are a whole record and its deltas, all intact.
-pub(super) fn read(records: &[Vec<u8>]) -> Option<Index> {
+/// Visits each entry, oldest first. `None` unless these are a whole record and its deltas, all intact.
+pub(super) fn read(records: &[Vec<u8>], mut visit: impl FnMut(&Path, Option<Stamp>)) -> Option<Rules> {
     let (first, deltas) = records.split_first()?;
     let mut reader = Reader::open(first, WHOLE)?;
     let header = serde_json::from_slice(reader.bytes()?).ok()?;
@@ -44,12 +43,11 @@ pub(super) fn read(records: &[Vec<u8>]) -> Option<Index> {
     let count = reader.number()?;
     let gitignore = |_| Some((reader.path()?, String::from_utf8_lossy(reader.bytes()?).into_owned()));
     let gitignores = (0..count).map(gitignore).collect::<Option<_>>()?;
-    let mut files = BTreeMap::new();
-    reader.apply(&mut files)?;
+    reader.entries(&mut visit)?;
     for delta in deltas {
-        Reader::open(delta, DELTA)?.apply(&mut files)?;
+        Reader::open(delta, DELTA)?.entries(&mut visit)?;
     }
-    Some(Index { rules: Rules { header, excluded, gitignores }, files })
+    Some(Rules { header, excluded, gitignores })
 }
 
 struct Writer(Vec<u8>);
@@ -69,15 +67,15 @@ impl Writer {
         self.0.extend(bytes);
     }
 
-    fn end_with<'a>(mut self, entries: impl Iterator<Item = (&'a Path, Option<Stamp>)>) -> Vec<u8> {
-        let mut previous: &[u8] = &[];
+    fn end_with(mut self, entries: impl Iterator<Item = (impl AsRef<Path>, Option<Stamp>)>) -> Vec<u8> {
+        let mut previous = Vec::new();
         for (path, stamp) in entries {
-            let path = path.as_os_str().as_bytes();
-            let shared = path.iter().zip(previous).take_while(|(a, b)| a == b).count();
+            let path = path.as_ref().as_os_str().as_bytes();
+            let shared = path.iter().zip(&previous).take_while(|(a, b)| a == b).count();
             self.number(shared << 1 | usize::from(stamp.is_some()));
             self.bytes(&path[shared..]);
             self.0.extend(stamp.iter().flat_map(|stamp| [stamp.identity, stamp.content]).flat_map(u64::to_le_bytes));
-            previous = path;
+            path.clone_into(&mut previous);
         }
         let checksum = blake3::hash(&self.0);
         self.0.extend(&checksum.as_bytes()[..CHECKSUM_BYTES]);
@@ -112,18 +110,14 @@ impl<'a> Reader<'a> {
         self.bytes().map(|bytes| OsStr::from_bytes(bytes).into())
     }
 
-    fn apply(mut self, files: &mut BTreeMap<PathBuf, Stamp>) -> Option<()> {
+    fn entries(mut self, visit: &mut impl FnMut(&Path, Option<Stamp>)) -> Option<()> {
         let mut name = Vec::new();
         while !self.0.is_empty() {
             let lead = self.number()?;
             name.truncate(lead >> 1);
             name.extend(self.bytes()?);
-            let path = PathBuf::from(OsStr::from_bytes(&name));
-            if lead & 1 == 1 {
-                files.insert(path, Stamp::lasting(self.word()?, self.word()?));
-            } else {
-                files.remove(&path);
-            }
+            let stamp = if lead & 1 == 1 { Some(Stamp::lasting(self.word()?, self.word()?)) } else { None };
+            visit(OsStr::from_bytes(&name).as_ref(), stamp);
         }
         Some(())
     }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    ffi::OsStr,
     fs,
     path::{Path, PathBuf},
 };
@@ -11,14 +12,15 @@ use serde::{Deserialize, Serialize};
 use crate::files::{
     Root,
     filter::Filter,
+    folder::Folder,
     stamp::{self, Stamp},
     tree::Tree,
 };
 
-/// Paths are relative to the root.
-pub(super) struct Index {
+/// A view of the tree, which may be too large to copy. Paths are relative to the root.
+pub(super) struct Index<'a> {
     pub rules: Rules,
-    pub files: BTreeMap<PathBuf, Stamp>,
+    folders: BTreeMap<&'a OsStr, &'a Folder>,
 }
 
 /// What decided which files were indexed. A file that was out of sight then is not new for being in sight now.
@@ -45,18 +47,27 @@ pub(super) struct Scope<'a> {
     filters: HashMap<PathBuf, Filter>,
 }
 
-impl Index {
-    pub fn of(root: &Path, tree: &Tree) -> Self {
-        let (mut files, mut gitignores) = (BTreeMap::new(), BTreeMap::new());
+impl<'a> Index<'a> {
+    pub fn of(root: &Path, tree: &'a Tree) -> Self {
+        let (mut folders, mut gitignores) = (BTreeMap::new(), BTreeMap::new());
         for (path, folder) in tree.folders_under(root) {
             let Ok(inside) = path.strip_prefix(root) else { continue };
             gitignores.extend(folder.gitignore.clone().map(|text| (inside.to_owned(), text)));
-            let lasting = |stamp: &Stamp| Stamp::lasting(stamp.identity, stamp.content);
-            files.extend(folder.files().iter().map(|(name, stamp)| (inside.join(&**name), lasting(stamp))));
+            folders.insert(inside.as_os_str(), folder);
         }
         let identity = fs::metadata(root).ok().map(|folder| stamp::identity(&folder));
         let header = Header { identity, views: views(root, tree) };
-        Self { rules: Rules { header, excluded: tree.excluded.clone(), gitignores }, files }
+        Self { rules: Rules { header, excluded: tree.excluded.clone(), gitignores }, folders }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, &'a Stamp)> {
+        self.folders.iter().flat_map(|(inside, folder)| {
+            folder.files().iter().map(move |(name, stamp)| (Path::new(inside).join(&**name), stamp))
+        })
+    }
+
+    pub fn stamp_of(&self, file: &Path) -> Option<&'a Stamp> {
+        self.folders.get(file.parent()?.as_os_str())?.files().get(file.file_name()?)
     }
 }
 

@@ -14,7 +14,7 @@ use std::{
     time::SystemTime,
 };
 
-use self::index::{Header, Index};
+use self::index::{Header, Index, Rules};
 use super::{Change, FileChange, Record, diff::Diff, tree::Tree};
 
 /// Deltas may always add up to this much, however small the index.
@@ -41,9 +41,11 @@ enum Book {
     },
 }
 
+/// Records that are intact. They stay encoded, which takes a fraction of the memory.
 struct Stored {
-    index: Index,
-    extent: Extent,
+    records: Vec<Vec<u8>>,
+    rules: Rules,
+    has_files: bool,
 }
 
 /// What the stored records cover, and how many bytes they take.
@@ -75,7 +77,7 @@ impl Journal {
         for (root, book) in &mut self.books {
             match book {
                 Book::Open { is_outdated, .. } => *is_outdated |= has_new_gitignore,
-                Book::Unread(records) => *book = Book::open(Stored::read(records), None, root, tree, diff),
+                Book::Unread(records) => *book = Book::open(Stored::read(mem::take(records)), None, root, tree, diff),
                 Book::Awaited(stored) => *book = Book::open(stored.take(), Some(start), root, tree, diff),
             }
         }
@@ -115,7 +117,7 @@ impl Book {
             return Self::Awaited(stored);
         }
         let now = Index::of(root, tree);
-        if stored.as_ref().is_some_and(|stored| now.is_mount_point_of(&stored.index)) {
+        if stored.as_ref().is_some_and(|stored| now.is_mount_point_of(stored)) {
             return Self::Awaited(stored);
         }
         if awaited_since.is_some() {
@@ -123,21 +125,25 @@ impl Book {
             diff.forget_under(root);
         }
         match (&stored, awaited_since) {
-            (Some(stored), _) => now.compare(&stored.index, root, diff),
+            (Some(stored), _) => now.compare(stored, root, diff),
             (None, Some(start)) => now.announce_since(start, root, diff),
             (None, None) => {}
         }
-        let is_outdated = stored.as_ref().is_none_or(|stored| stored.index.rules != now.rules);
-        Self::Open { extent: stored.map(|stored| stored.extent), is_outdated }
+        let is_outdated = stored.as_ref().is_none_or(|stored| stored.rules != now.rules);
+        Self::Open { extent: stored.map(Stored::extent), is_outdated }
     }
 }
 
 impl Stored {
-    fn read(records: &[Vec<u8>]) -> Option<Self> {
-        let index = codec::read(records)?;
-        let mut lengths = records.iter().map(Vec::len);
-        let extent = Extent { header: index.rules.header.clone(), whole: lengths.next()?, deltas: lengths.sum() };
-        Some(Self { index, extent })
+    fn read(records: Vec<Vec<u8>>) -> Option<Self> {
+        let mut has_files = false;
+        let rules = codec::read(&records, |_, stamp| has_files |= stamp.is_some())?;
+        Some(Self { records, rules, has_files })
+    }
+
+    fn extent(self) -> Extent {
+        let mut lengths = self.records.iter().map(Vec::len);
+        Extent { header: self.rules.header, whole: lengths.next().unwrap_or_default(), deltas: lengths.sum() }
     }
 }
 

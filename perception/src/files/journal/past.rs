@@ -1,31 +1,56 @@
 //! Comparing a root with what was known of it before this start.
 
 use std::{
+    collections::{BTreeMap, HashSet},
     fs, io,
     os::unix::fs::MetadataExt,
     path::Path,
+    ptr,
     time::{Duration, SystemTime},
 };
 
-use super::index::{Index, Scope};
-use crate::files::diff::Diff;
+use super::{
+    Stored, codec,
+    index::{Index, Scope},
+};
+use crate::files::{diff::Diff, stamp::Stamp};
 
 /// The clock that stamps files runs up to a tick behind.
 const TICK: Duration = Duration::from_millis(20);
 
-impl Index {
+fn lasting(stamp: &Stamp) -> Stamp {
+    Stamp::lasting(stamp.identity, stamp.content)
+}
+
+impl Index<'_> {
     /// Whether this is the bare folder that the disk of `before` is mounted on, and not that disk emptied.
-    pub(super) fn is_mount_point_of(&self, before: &Self) -> bool {
-        self.files.is_empty() && !before.files.is_empty() && self.rules.header.identity != before.rules.header.identity
+    pub(super) fn is_mount_point_of(&self, before: &Stored) -> bool {
+        self.files().next().is_none() && before.has_files && self.rules.header.identity != before.rules.header.identity
     }
 
     /// Records how this differs from `before`, in the files that the rules wanted both then and now.
-    pub(super) fn compare(&self, before: &Self, root: &Path, diff: &mut Diff) {
+    pub(super) fn compare(&self, before: &Stored, root: &Path, diff: &mut Diff) {
+        // Nearly all files are unchanged, so those are told by the address of their stamp, and no path is kept.
+        let (mut unchanged, mut differing) = (HashSet::new(), BTreeMap::new());
+        codec::read(&before.records, |file, old| match self.stamp_of(file) {
+            Some(new) if old == Some(lasting(new)) => {
+                unchanged.insert(ptr::from_ref(new));
+                differing.remove(file);
+            }
+            new => {
+                if let Some(new) = new {
+                    unchanged.remove(&ptr::from_ref(new));
+                }
+                differing.insert(file.to_owned(), old);
+            }
+        });
+        for (file, _) in self.files().filter(|(_, stamp)| !unchanged.contains(&ptr::from_ref(*stamp))) {
+            differing.entry(file).or_default();
+        }
         let (mut old_scope, mut new_scope) = (Scope::new(root, &before.rules), Scope::new(root, &self.rules));
-        let new_files = self.files.keys().filter(|file| !before.files.contains_key(*file));
-        for file in before.files.keys().chain(new_files) {
-            let (old, new) = (before.files.get(file).copied(), self.files.get(file).copied());
-            if old != new && old_scope.wants(file) && new_scope.wants(file) {
+        for (file, old) in differing {
+            let new = self.stamp_of(&file).map(lasting);
+            if old != new && old_scope.wants(&file) && new_scope.wants(&file) {
                 let path = root.join(file);
                 if new.is_some() || !is_out_of_reach(&path) {
                     diff.record(&path, old, new);
@@ -38,12 +63,12 @@ impl Index {
     pub(super) fn announce_since(&self, start: SystemTime, root: &Path, diff: &mut Diff) {
         let start = start.duration_since(SystemTime::UNIX_EPOCH + TICK).unwrap_or_default();
         let start = (start.as_secs().cast_signed(), i64::from(start.subsec_nanos()));
-        for (file, stamp) in &self.files {
+        for (file, stamp) in self.files() {
             let path = root.join(file);
             if let Ok(found) = fs::symlink_metadata(&path)
                 && (found.ctime(), found.ctime_nsec()) >= start
             {
-                diff.record_scanned(&path, None, *stamp, &found);
+                diff.record_scanned(&path, None, lasting(stamp), &found);
             }
         }
     }
