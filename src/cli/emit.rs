@@ -1,10 +1,14 @@
 //! `daylily emit`.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    panic::resume_unwind,
+    thread::{self, JoinHandle},
+};
 
 use anyhow::{Context, Result};
 use daylily_core::words::count;
-use daylily_daemon::{Client, api::Request};
+use daylily_daemon::{Client, Error, api::Request};
 use daylily_signal_schema::Emitted;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -19,6 +23,7 @@ const MAX_COMPLAINTS: usize = 10;
 pub fn run(session: &mut Session) -> Result<bool> {
     let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
     let (mut batch, mut batch_bytes, mut stored, mut refused) = (Vec::new(), 0, 0, 0);
+    let mut storing = None;
     for number in 1.. {
         let mut line = Vec::new();
         let length =
@@ -40,12 +45,19 @@ pub fn run(session: &mut Session) -> Result<bool> {
             stored += batch.len();
             batch_bytes = 0;
             // A client of its own, so that an engine that it starts does not hold the home between batches.
-            Client::new(session.home().clone()).call::<()>(Request::Emit(std::mem::take(&mut batch)))?;
+            let (home, request) = (session.home().clone(), Request::Emit(std::mem::take(&mut batch)));
+            finish(&mut storing)?;
+            storing = Some(thread::spawn(move || Client::new(home).call(request)));
+            // In a flood, the next batch is read while this one is stored.
+            if !is_full {
+                finish(&mut storing)?;
+            }
         }
         if is_last {
             break;
         }
     }
+    finish(&mut storing)?;
     if refused > 0 {
         let example = r#"{"kind": "tool.failed", "subject": "backup", "text": "disk full"}"#;
         return Err(usage(format!(
@@ -55,6 +67,10 @@ pub fn run(session: &mut Session) -> Result<bool> {
         )));
     }
     session.present(&serde_json::json!({ "stored": stored }), |_, _| ()).map(|()| true)
+}
+
+fn finish(storing: &mut Option<JoinHandle<Result<(), Error>>>) -> Result<(), Error> {
+    storing.take().map_or(Ok(()), |thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
 fn parse(line: &[u8], is_too_long: bool) -> Result<Option<Emitted>, String> {
