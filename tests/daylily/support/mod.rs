@@ -10,7 +10,7 @@ use std::{
 pub use model::*;
 use serde_json::Value;
 pub use server::{Server, http, read_request};
-pub use world::{Mode, World, in_every_mode};
+pub use world::{Daemon, Mode, World, in_every_mode};
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

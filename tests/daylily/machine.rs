@@ -1,0 +1,125 @@
+//! The machine itself: the kernel's limits, its gauges and its restarts.
+
+use std::fs;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+/// `None` where a daemon cannot be given namespaces of its own.
+fn apart() -> Option<World> {
+    World::in_mode(Mode::NAMESPACES).filter(|_| !lacks(&["unshare", "mount"]))
+}
+
+/// Starts the daemon in a user and mount namespace, once `setup` has changed what it sees there.
+fn start_after(world: &World, setup: &str) -> Daemon {
+    world.start_by(world.program("unshare").args(["-Urm", "sh", "-ec", &format!("{setup}; exec $DAYLILY start")]))
+}
+
+/// Like `battery 8%`.
+fn gauges(world: &World) -> Vec<String> {
+    let gauges = wait_for("a reading", || {
+        world.json(&["status"])["gauges"].as_array().filter(|gauges| !gauges.is_empty()).cloned()
+    });
+    let shown = |gauge: &serde_json::Value| {
+        format!("{} {:.0}{}", text(&gauge["name"]), gauge["percent"].as_f64().unwrap(), text(&gauge["unit"]))
+    };
+    gauges.iter().map(shown).collect()
+}
+
+/// One field of each signal of a kind.
+fn signals(world: &World, kind: &str, field: &str) -> Vec<String> {
+    let all = world.json(&["signals"]);
+    all.as_array().unwrap().iter().filter(|row| row["kind"] == kind).map(|row| text(&row[field])).collect()
+}
+
+#[test]
+fn past_the_watch_limit_it_says_so_and_polls() {
+    let Some(world) = apart() else { return };
+    let folders = ["a", "b", "c", "d"];
+    folders.iter().for_each(|folder| world.write(format!("docs/{folder}/old"), ""));
+    world.write("logs/app.log", "");
+    world.configure("[[watch]]\npath = '~/docs'\n[[log]]\npath = '~/logs/app.log'");
+    let _daemon = start_after(&world, "echo 0 > /proc/sys/user/max_inotify_watches");
+    for path in ["docs", "logs/app.log"] {
+        wait_until("its sensor to say so", || signals(&world, "sensor.failed", "subject").contains(&world.shown(path)));
+    }
+    assert_mentions(world.ok(&["status"]), "fs.inotify.max_user_watches");
+
+    folders.iter().for_each(|folder| world.write(format!("docs/{folder}/new"), ""));
+    world.append("logs/app.log", "ERROR db\n");
+    wait_until("the files and the error", || (world.count("file.created"), world.count("tool.failed")) == (4, 1));
+}
+
+#[test]
+fn changes_that_the_kernels_full_queue_dropped_are_found() {
+    let world = World::new();
+    ["edited", "deleted", "noise.tmp"].iter().for_each(|name| world.write(format!("docs/{name}"), ""));
+    world.configure("[[watch]]\npath = '~/docs'\nignore = ['*.tmp']");
+    let daemon = world.start();
+    daemon.signal(Signal::STOP);
+    let room: u32 = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();
+    // A write and a close each, so that the kernel cannot merge them.
+    (0..room).for_each(|_| world.append("docs/noise.tmp", "."));
+    world.sh("cd docs; mkdir folder; echo 1 > folder/first; echo 1 > edited; rm deleted");
+    daemon.signal(Signal::CONT);
+    for (kind, path) in [("created", "folder/first"), ("modified", "edited"), ("removed", "deleted")] {
+        let subjects = wait_for(kind, || {
+            Some(signals(&world, &format!("file.{kind}"), "subject")).filter(|subjects| !subjects.is_empty())
+        });
+        assert_eq!(subjects, [world.shown(&format!("docs/{path}"))]);
+    }
+    world.write("docs/folder/second", "");
+    wait_until("the new folder to be watched", || world.count("file.created") == 2);
+}
+
+#[test]
+fn a_battery_and_a_temperature_are_shown_where_the_machine_has_them() {
+    let Some(world) = apart() else { return };
+    for (file, value) in [
+        ("power_supply/BAT0/type", "Battery"),
+        ("power_supply/BAT0/status", "Discharging"),
+        ("power_supply/BAT0/capacity", "42"),
+        ("thermal/thermal_zone0/type", "acpitz"),
+        ("thermal/thermal_zone0/temp", "61000"),
+    ] {
+        world.write(format!("class/{file}"), value);
+    }
+    let _daemon = start_after(&world, "mount --bind class /sys/class");
+    assert_mentions(gauges(&world).join(", "), "battery 42%, temperature 61°C");
+}
+
+#[test]
+fn a_reboot_is_told_once_with_the_change_of_kernel() {
+    let Some(world) = apart() else { return };
+    let mut told = Vec::new();
+    for (boot, kernel) in [("first", "6.1.0"), ("second", "6.2.0"), ("second", "6.2.0")] {
+        world.write("boot_id", boot);
+        world.write("osrelease", kernel);
+        let _daemon = start_after(
+            &world,
+            "mount --bind boot_id /proc/sys/kernel/random/boot_id; mount --bind osrelease /proc/sys/kernel/osrelease",
+        );
+        // The engine has been round once by the time that it has taken in a reading.
+        gauges(&world);
+        told.push(world.count("system.rebooted"));
+    }
+    assert_eq!(told, [0, 1, 1]);
+    assert_eq!(signals(&world, "system.rebooted", "text"), ["rebooted, and the kernel changed from 6.1.0 to 6.2.0"]);
+}
+
+#[test]
+fn three_odd_points_in_a_row_open_an_incident_and_one_does_not() {
+    let mut world = World::new();
+    world.set_now("2027-03-10T04:00:00Z");
+    for (subject, spike) in [("blip", 200..201), ("surge", 200..203)] {
+        let point = |minute: u32| {
+            let value = if spike.contains(&minute) { 500 } else { 10 + minute % 3 };
+            let time = format!("2027-03-10T{:02}:{:02}:00Z", minute / 60, minute % 60);
+            serde_json::json!({"kind": "metric.sample", "subject": subject, "value": value, "time": time}).to_string()
+        };
+        world.emit(&(0..210).map(point).collect::<Vec<_>>());
+    }
+    assert_eq!(world.count("metric.anomaly"), 4);
+    assert_eq!((text(&world.item("incident")["subject"]), world.notices().len()), ("surge".into(), 1));
+}
