@@ -123,3 +123,11 @@ fn three_odd_points_in_a_row_open_an_incident_and_one_does_not() {
     assert_eq!(world.count("metric.anomaly"), 4);
     assert_eq!((text(&world.item("incident")["subject"]), world.notices().len()), ("surge".into(), 1));
 }
+
+#[test]
+fn a_read_only_mount_is_no_disk_that_can_fill() {
+    let Some(world) = apart() else { return };
+    let _daemon = start_after(&world, "mount --bind $HOME $HOME; mount -o remount,bind,ro /");
+    let gauges = gauges(&world);
+    assert!(!gauges.iter().any(|gauge| gauge.starts_with("disk / ")), "{gauges:?}");
+}
