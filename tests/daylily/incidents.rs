@@ -365,3 +365,27 @@ fn an_outage_in_one_log_is_one_notice_that_says_what_was_thrown() {
     wait_until("both", || world.inbox("incident").len() == 2);
     assert_eq!(world.notices(), ["incident i1 opened: ValueError: bad"]);
 }
+
+#[test]
+fn approved_rules_go_below_the_settings_that_are_commented_out() {
+    let world = World::new();
+    world.write("daylily/config.toml", "# timezone = 'Asia/Tokyo'");
+    for name in ["first", "second"] {
+        world.write(format!("{name}.log"), "");
+        fail_job(&world, name, &format!("see {}", world.shown(&format!("{name}.log"))));
+        world.approve(&world.item("rule"));
+    }
+    world.edit("daylily/config.toml", "# timezone", "timezone");
+    assert_eq!(world.json(&["status"])["watching"], json!(["~/first.log", "~/second.log"]));
+}
+
+#[test]
+fn what_the_user_undoes_and_rejects_is_a_signal() {
+    let world = World::new();
+    world.install("job", "echo one > ~/out", "[grants]\nwrite = ['~/out']");
+    world.run("done", &["job"]);
+    world.ok(&["undo", "t1"]);
+    world.draft("job", "true", "");
+    world.ok(&["reject", &text(&world.json(&["propose", "job"])["id"])]);
+    assert_eq!([world.count("user.undid"), world.count("user.rejected")], [1, 1]);
+}

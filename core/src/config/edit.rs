@@ -13,8 +13,14 @@ pub struct Uneditable;
 pub fn edited(text: &str, change: impl FnOnce(&mut DocumentMut) -> Option<()>) -> Result<String, Uneditable> {
     let body = text.trim_start_matches('\u{feff}');
     let mut document: DocumentMut = body.parse().map_err(|_| Uneditable)?;
+    // Comments at the end may be settings that are switched off. Below a new table, they would become part of it.
+    let ending = document.trailing().as_str().unwrap_or_default().to_owned();
+    document.set_trailing("");
+    let before = document.to_string();
     change(&mut document).ok_or(Uneditable)?;
     let mut edited = document.to_string();
+    let gap = if ending.is_empty() || ending.ends_with('\n') || edited == before { "" } else { "\n" };
+    edited.insert_str(if edited.starts_with(&before) { before.len() } else { edited.len() }, &(ending + gap));
     if body.contains("\r\n") {
         edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
     }
@@ -32,13 +38,15 @@ pub fn tuned(text: &str, tuning: &Tuning) -> Result<String, Uneditable> {
         }
         if let Some(rule) = tuning.rule.as_ref().filter(|rule| !config.rule.contains(rule)) {
             let (mut new, rules) = (toml_edit::ser::to_document(rule).ok()?.into_table(), tables(document, "rule")?);
-            new.decor_mut().set_prefix(format!("\n# Approved as {}.\n", tuning.id));
+            // Of the comments above the first rule, only the last paragraph is about it.
+            let comments = rules.get(0).and_then(|next| next.decor().prefix()?.as_str()).unwrap_or_default();
+            let comments = comments.replace("\r\n", "\n");
+            let (above, own) = comments.split_at(comments.rfind("\n\n").map_or(0, |end| end + 1));
+            new.decor_mut().set_prefix(format!("{above}\n# Approved as {}.\n", tuning.id));
             new.set_position(rules.get(0).and_then(Table::position));
-            rules
-                .get_mut(0)
-                .into_iter()
-                .filter(|next| next.decor().prefix().is_none_or(|it| it.as_str() == Some("")))
-                .for_each(|next| next.decor_mut().set_prefix("\n"));
+            if let Some(next) = rules.get_mut(0) {
+                next.decor_mut().set_prefix(format!("\n{}", own.trim_start_matches('\n')));
+            }
             // The first rule that fits counts.
             *rules = [new].into_iter().chain(rules.iter().cloned()).collect();
         }
