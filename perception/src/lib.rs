@@ -25,4 +25,6 @@ pub struct Health {
     pub subject: String,
     /// The cause and the fix, in words for the user. `None` when the sensor has recovered.
     pub problem: Option<String>,
+    /// The problem only makes it slower, as when it has to poll.
+    pub still_senses: bool,
 }

@@ -44,7 +44,8 @@ fn past_the_watch_limit_it_says_so_and_polls() {
     for path in ["docs", "logs/app.log"] {
         wait_until("its sensor to say so", || signals(&world, "sensor.failed", "subject").contains(&world.shown(path)));
     }
-    assert_mentions(world.ok(&["status"]), "fs.inotify.max_user_watches");
+    assert_mentions(world.ok(&["status"]), "still sensing ~/docs: the system's limit on watched folders is reached");
+    assert_mentions(world.ok(&["status"]), "still sensing ~/logs/app.log");
 
     folders.iter().for_each(|folder| world.write(format!("docs/{folder}/new"), ""));
     world.append("logs/app.log", "ERROR db\n");

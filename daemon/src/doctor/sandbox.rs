@@ -33,7 +33,11 @@ pub fn examine(host: &Host) -> Vec<Check> {
     let signals = if abi < 6 { "seccomp vets them" } else { "Landlock keeps them inside" };
     checks.extend([
         Check {
-            fix: host.config.sandbox.namespaces.then(apparmor_advice),
+            fix: host.config.sandbox.namespaces.then(|| match why.contains("No space left") {
+                // That is how the kernel says that a user may have no more namespaces.
+                true => "Raise their limit with `sudo sysctl user.max_user_namespaces=10000`.".to_owned(),
+                false => apparmor_advice(),
+            }),
             ..Check::gap("namespaces", format!("not in use: {why}"))
         },
         Check::ok("signals", signals),

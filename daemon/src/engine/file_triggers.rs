@@ -136,7 +136,8 @@ impl Engine {
             return Ok(());
         };
         let folder = on.file.as_ref().map(|pattern| pattern.folder(&self.home.user)).unwrap_or_default();
-        let is_away = !folder.is_dir() || self.senses.problems.contains_key(&*folder.to_string_lossy());
+        let is_away =
+            !folder.is_dir() || self.senses.problems.get(&*folder.to_string_lossy()).is_some_and(|it| !it.still_senses);
         match stamp(path) {
             None if !is_away => self.store.set_handled(name, path, None)?,
             Some(now) if !is_unfinished(path) && !now.is_same_as(self.store.handled(name, path)?) => {

@@ -32,6 +32,10 @@ impl Fault {
         matches!(self, Self::Missing | Self::NotAFolder)
     }
 
+    pub fn still_senses(&self) -> bool {
+        !self.is_absence() && !matches!(self, Self::Unreadable(_))
+    }
+
     pub fn needs_polling(&self) -> bool {
         !matches!(self, Self::BadPattern(_))
     }

@@ -140,8 +140,12 @@ impl Worker {
         let recovered = former.keys().filter(|root| !self.told.contains_key(*root)).map(|root| (root, None));
         let failing = self.told.iter().filter(|(root, fault)| former.get(*root) != Some(fault));
         recovered
-            .chain(failing.map(|(root, fault)| (root, Some(fault.to_string()))))
-            .map(|(root, problem)| Health { subject: root.display().to_string(), problem })
+            .chain(failing.map(|(root, fault)| (root, Some(fault))))
+            .map(|(root, fault)| Health {
+                subject: root.display().to_string(),
+                problem: fault.map(Fault::to_string),
+                still_senses: fault.is_some_and(Fault::still_senses),
+            })
             .collect()
     }
 

@@ -96,7 +96,7 @@ impl Watches {
                 Coverage::Watched
             }
             Ok(Err(error)) if matches!(error.kind, notify::ErrorKind::PathNotFound) => Coverage::FolderMissing,
-            Ok(Err(error)) => Coverage::Refused(error.to_string()),
+            Ok(Err(error)) => Coverage::Refused(notify::Error::new(error.kind).to_string()),
             Err(error) => Coverage::Refused(error.to_string()),
         }
     }

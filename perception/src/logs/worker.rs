@@ -126,7 +126,9 @@ impl Feed {
             report(self.read_report(signals));
             is_unreported = false;
         }
-        let problem = match (refreshed.and(read), &coverage) {
+        let read = refreshed.and(read);
+        let still_senses = read.is_ok() && !self.follower.lacks_files();
+        let problem = match (read, &coverage) {
             (Err(error), _) => Some(format!("cannot read this log: {error}")),
             (_, Coverage::Refused(error)) => Some(format!(
                 "cannot watch this log's folder, so it is checked every second: {error}. \
@@ -138,7 +140,7 @@ impl Feed {
         let problem = problem.or_else(|| self.follower.lacks_files().then(|| NO_FILE.to_owned()));
         if problem != self.problem {
             self.problem.clone_from(&problem);
-            report(LogReport::Health(Health { subject: self.path.display().to_string(), problem }));
+            report(LogReport::Health(Health { subject: self.path.display().to_string(), problem, still_senses }));
         }
 
         let now = Instant::now();

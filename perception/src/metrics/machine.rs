@@ -1,7 +1,8 @@
 //! All that is asked of the operating system.
 
-use std::path::Path;
+use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
+use rustix::fs::StatVfsMountFlags;
 use sysinfo::{Disk, DiskRefreshKind, Disks, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::{
@@ -36,7 +37,6 @@ impl Machine {
         if system.total_memory() == 0 {
             return Err(MachineError::NoMemory);
         }
-        // Listed afresh, because sysinfo does not notice when a known disk turns read-only.
         let disks = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing())?;
         let reading = Reading {
             cpu: has_counters.then(|| f64::from(system.global_cpu_usage()).clamp(0.0, 100.0)),
@@ -76,7 +76,7 @@ fn measure(disk: &Disk) -> Option<Mount> {
         device: disk.name().to_string_lossy().into_owned(),
         path: disk.mount_point().to_string_lossy().into_owned(),
         file_system,
-        read_only: disk.is_read_only(),
+        read_only: blocks.f_flag.contains(StatVfsMountFlags::RDONLY),
         total: (blocks.f_blocks.saturating_sub(blocks.f_bfree) + blocks.f_bavail).saturating_mul(blocks.f_frsize),
         free: blocks.f_bavail.saturating_mul(blocks.f_frsize),
     })
@@ -93,15 +93,17 @@ impl Processes {
         Some(processes)
     }
 
-    /// Looks again, and names the process that uses the most of `resource`, in a sentence.
-    pub fn heaviest(mut self, resource: Resource) -> Option<String> {
+    /// Looks again, and names the process that uses the most of `resource`, in a sentence. With a `mount`, only
+    /// those that work on it count.
+    pub fn heaviest(mut self, resource: Resource, mount: Option<&Path>) -> Option<String> {
         self.refresh();
         let usage = |process: &&Process| match resource {
             Resource::Cpu => process.cpu_usage() as u64,
             Resource::Memory => process.memory(),
             Resource::Disk => process.disk_usage().written_bytes,
         };
-        let process = self.0.processes().values().max_by_key(usage).filter(|process| usage(process) > 0)?;
+        let users = self.0.processes().values().filter(|process| usage(process) > 0);
+        let process = users.filter(|process| mount.is_none_or(|mount| works_on(process, mount))).max_by_key(usage)?;
         let who = format!("{} (pid {})", process.name().display(), process.pid());
         Some(match resource {
             Resource::Cpu => format!("The busiest process is {who}."),
@@ -116,13 +118,31 @@ impl Processes {
     }
 }
 
+/// The kernel counts a process's writes for all disks together, so its folder and its open files have to tell.
+fn works_on(process: &Process, mount: &Path) -> bool {
+    let device = |path: &Path| path.metadata().ok().map(|found| found.dev());
+    let (own, disk) = (Path::new("/proc").join(process.pid().to_string()), device(mount));
+    let open = fs::read_dir(own.join("fd")).into_iter().flatten().flatten().map(|file| file.path());
+    // Btrfs gives each subvolume a device of its own, which is why a path counts too.
+    let is_on_it =
+        |link: &Path| device(link) == disk || mount != "/" && link.read_link().is_ok_and(|it| it.starts_with(mount));
+    open.chain([own.join("cwd")]).any(|link| is_on_it(&link))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn names_the_largest_process() {
-        let sentence = Processes::list().unwrap().heaviest(Resource::Memory).unwrap();
+        let sentence = Processes::list().unwrap().heaviest(Resource::Memory, None).unwrap();
         assert!(sentence.starts_with("The largest process is ") && sentence.ends_with("iB."), "{sentence}");
+    }
+
+    #[test]
+    fn a_process_works_only_on_the_disks_that_it_has_open() {
+        let processes = Processes::list().unwrap();
+        let own = processes.0.process(sysinfo::get_current_pid().unwrap()).unwrap();
+        assert!(works_on(own, ".".as_ref()) && !works_on(own, "/sys/kernel".as_ref()));
     }
 }

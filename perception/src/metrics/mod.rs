@@ -132,11 +132,12 @@ impl<R: FnMut(MetricsReport)> Sampler<R> {
     /// Adds the folder and the process responsible, where they can be found.
     fn explain(&self, Finding { signal, cause, filling }: Finding) -> Result<Signal, Stopped> {
         let Some(resource) = cause else { return Ok(signal) };
-        let survey = filling.map(|filling| (Survey::take(Path::new(&filling.mount)), filling.bytes_per_second));
+        let mount = filling.as_ref().map(|filling| Path::new(&filling.mount));
+        let survey = mount.map(Survey::take).zip(filling.as_ref().map(|filling| filling.bytes_per_second));
         let processes = Processes::list();
         self.pause(if survey.is_some() { GROWTH_WINDOW } else { CPU_WINDOW })?;
         let place = survey.and_then(|(survey, rate)| survey.culprit(rate));
-        let process = processes.and_then(|processes| processes.heaviest(resource));
+        let process = processes.and_then(|processes| processes.heaviest(resource, mount));
         let sentences: Vec<_> = [Some(signal.text.clone()), place, process].into_iter().flatten().collect();
         Ok(signal.with_text(&sentences.join(" ")))
     }
@@ -144,7 +145,11 @@ impl<R: FnMut(MetricsReport)> Sampler<R> {
     fn set_problem(&mut self, problem: Option<String>) {
         if self.problem != problem {
             self.problem.clone_from(&problem);
-            (self.report)(MetricsReport::Health(Health { subject: "system metrics".to_owned(), problem }));
+            (self.report)(MetricsReport::Health(Health {
+                subject: "system metrics".to_owned(),
+                problem,
+                still_senses: false,
+            }));
         }
     }
 

@@ -135,7 +135,7 @@ impl<R: FnMut(StreamReport)> Keeper<R> {
         if masked != self.problem {
             self.problem = masked;
             let subject = redact(&self.source.command).to_string();
-            (self.report)(StreamReport::Health(Health { subject, problem }));
+            (self.report)(StreamReport::Health(Health { subject, problem, still_senses: false }));
         }
     }
 }

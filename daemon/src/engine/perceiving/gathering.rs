@@ -149,7 +149,7 @@ impl Engine {
         if response < Response::Ask {
             return Ok(());
         }
-        let said = Some(excerpt(headline(&signal.text), 200))
+        let said = Some(excerpt(headline(&signal.text), 300))
             .filter(|said| !said.is_empty())
             .unwrap_or(signal.kind.to_string());
         let cause = incident.context.iter().find(|line| line.starts_with("Failing since"));

@@ -119,7 +119,7 @@ impl Engine {
             match self.senses.problems.get(&blind.subject) {
                 None => self.note_sight(&blind.subject)?,
                 Some(problem) if !blind.is_reported && lasted >= DEAD_AFTER => {
-                    let text = format!("it has not been sensed for {}: {problem}", lasted.roughly());
+                    let text = format!("it has not been sensed for {}: {}", lasted.roughly(), problem.words);
                     let signal = Signal::new(SignalKind::SENSOR_DEAD, Source::Daylily, &blind.subject, self.now());
                     self.atomically(|engine| {
                         engine.store.set_fact(&blind.subject.clone(), &Blind { is_reported: true, ..blind })?;

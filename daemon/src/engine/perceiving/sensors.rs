@@ -79,8 +79,13 @@ pub struct Senses {
     generation: u32,
     pub gauges: Vec<Gauge>,
     /// By subject.
-    pub problems: BTreeMap<String, String>,
+    pub problems: BTreeMap<String, Problem>,
     pub config_problem: Option<String>,
+}
+
+pub struct Problem {
+    pub words: String,
+    pub still_senses: bool,
 }
 
 struct Armed {
@@ -204,6 +209,7 @@ impl Engine {
                 self.health_changed(Health {
                     subject: "a sensor".into(),
                     problem: Some("it crashed, which is a bug in Daylily".into()),
+                    still_senses: false,
                 })?;
                 Err(crate::Error::Failed("a sensor crashed, and is started again".into()))
             }
@@ -244,17 +250,17 @@ impl Engine {
         if paths.contains(&&self.home.config_file()) { self.reload_config() } else { Ok(()) }
     }
 
-    fn health_changed(&mut self, Health { subject, problem }: Health) -> Result<()> {
+    fn health_changed(&mut self, Health { subject, problem, still_senses }: Health) -> Result<()> {
         let Some(problem) = problem else {
             if self.senses.problems.remove(&subject).is_some() {
                 tracing::info!("sensing {subject:?} again");
             }
             return self.note_sight(&subject);
         };
-        tracing::warn!("cannot sense {subject:?}: {}", visible(&problem));
+        tracing::warn!("trouble sensing {subject:?}: {}", visible(&problem));
         let signal = Signal::new(SignalKind::SENSOR_FAILED, Source::Daylily, &subject, self.now()).with_text(&problem);
-        self.note_blind(&subject)?;
-        self.senses.problems.insert(subject, problem);
+        if still_senses { self.note_sight(&subject) } else { self.note_blind(&subject) }?;
+        self.senses.problems.insert(subject, Problem { words: problem, still_senses });
         self.ingest([signal])
     }
 }

@@ -136,7 +136,8 @@ impl Engine {
                 && !protected.iter().any(|place| path.starts_with(place))
                 && !self.host.config.log.iter().any(|it| it.covers(&path, home))
         };
-        let named = incident.evidence.iter().flat_map(|signal| recall::logs_in(&signal.text));
+        let failures = incident.evidence.iter().filter(|signal| signal.kind == SignalKind::TOOL_FAILED);
+        let named = failures.flat_map(|signal| recall::logs_in(&signal.text));
         let log = named.filter_map(|path| self.host.short(path).parse().ok()).find(is_unfollowed);
         log.map_or(Ok(()), |log| self.tune(Aim::Follow { log, incident: incident.id }))
     }

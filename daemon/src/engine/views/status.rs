@@ -94,12 +94,10 @@ impl Engine {
             .chain(self.senses.config_problem.clone())
             .chain(self.mind.night_problem.clone())
             .collect();
-        problems.extend(
-            self.senses
-                .problems
-                .iter()
-                .map(|(subject, problem)| format!("cannot sense {}: {problem}", self.host.short(subject))),
-        );
+        problems.extend(self.senses.problems.iter().map(|(subject, problem)| {
+            let lead = if problem.still_senses { "still sensing" } else { "cannot sense" };
+            format!("{lead} {}: {}", self.host.short(subject), problem.words)
+        }));
         problems.extend(folders.values().filter_map(|read| read.as_ref().err()).map(ToString::to_string));
         match self.preferences() {
             Ok(document) => {

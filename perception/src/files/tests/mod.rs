@@ -154,7 +154,7 @@ impl Watched<'_> {
                 assert!((least..=MAX_BATCH).contains(&batch.len()));
                 batch.into_iter().map(describe).collect()
             }
-            FileReport::Health(Health { subject, problem }) => {
+            FileReport::Health(Health { subject, problem, .. }) => {
                 let problem = problem.unwrap_or("recovered".into());
                 let cause = problem.split([';', ':']).next().unwrap();
                 vec![format!("{}: {cause}", name(subject.as_ref()))]
