@@ -84,7 +84,8 @@ impl Ticket {
 /// says whether a task is heavy while the machine is busy.
 ///
 /// The user's requests go first, but waiting gains priority, so nothing starves. Runs that could write the same file
-/// do not overlap, and neither do those of one procedure, whose triggered runs also keep their order.
+/// do not overlap, and neither do those of one procedure, whose triggered runs also keep their order. A triggered run
+/// does not pass one that waits for the same files, or narrow grants taking turns would keep a wide one out for ever.
 pub fn next(
     tickets: &[&Ticket],
     writes: impl Fn(&ProcedureName) -> Vec<PathBuf>,
@@ -95,14 +96,14 @@ pub fn next(
     let busy: HashSet<_> =
         running.iter().filter(|ticket| ticket.is_run()).filter_map(|ticket| ticket.procedure.as_ref()).collect();
     let written: Vec<_> = busy.iter().flat_map(|name| writes(name)).collect();
-    let is_free = |name: &ProcedureName| {
+    let is_free = |name: &ProcedureName, taken: &[PathBuf]| {
         !busy.contains(name)
             && !writes(name)
                 .iter()
-                .any(|own| written.iter().any(|other| own.starts_with(other) || other.starts_with(own)))
+                .any(|own| taken.iter().any(|other| own.starts_with(other) || other.starts_with(own)))
     };
     let others = running.iter().filter(|ticket| ticket.origin != Origin::Errand).count();
-    let can_start = |ticket: &Ticket| match ticket.origin {
+    let can_start = |ticket: &Ticket, claimed: &[PathBuf]| match ticket.origin {
         Origin::Errand => true,
         _ if others >= MAX_RUNNING => false,
         // It waits a while for its procedure's queue to empty, so that it sees all the failures.
@@ -110,7 +111,8 @@ pub fn next(
             running.iter().all(|other| other.origin != ticket.origin)
                 && (ticket.turn_at() <= now || ticket.procedure.as_ref().is_none_or(|name| !busy.contains(name)))
         }
-        _ => ticket.procedure.as_ref().is_none_or(is_free),
+        Origin::User => ticket.procedure.as_ref().is_none_or(|name| is_free(name, &written)),
+        _ => ticket.procedure.as_ref().is_none_or(|name| is_free(name, claimed)),
     };
     let is_due = |ticket: &Ticket| {
         matches!(ticket.state, TaskState::Queued)
@@ -124,10 +126,16 @@ pub fn next(
         tickets.iter().filter(|ticket| !matches!(ticket.state, TaskState::WaitingForUser | TaskState::Paused));
     let heads =
         in_line.filter(|ticket| !ticket.is_run() || ticket.origin == Origin::User || seen.insert(&ticket.procedure));
-    heads
-        .filter(|ticket| is_due(ticket) && can_start(ticket) && !must_rest(ticket))
-        .min_by_key(|ticket| ticket.turn_at())
-        .map(|ticket| ticket.task)
+    let mut waiting: Vec<_> = heads.filter(|ticket| is_due(ticket) && !must_rest(ticket)).collect();
+    waiting.sort_by_key(|ticket| ticket.turn_at());
+    let mut claimed = written.clone();
+    for ticket in waiting {
+        if can_start(ticket, &claimed) {
+            return Some(ticket.task);
+        }
+        claimed.extend(ticket.procedure.iter().filter(|_| ticket.is_run()).flat_map(&writes));
+    }
+    None
 }
 
 /// When to try a failed run again, if at all. What may have had an effect is never repeated unasked.
