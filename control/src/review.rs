@@ -4,7 +4,7 @@ use daylily_core::{
     id::ProposalId,
     procedure::{Bundle, Procedure, Switch, Version},
     review::{Decision, Outcome, Proposal, Verdict},
-    task::Task,
+    task::{Run, Task},
 };
 use jiff::Timestamp;
 
@@ -102,13 +102,10 @@ pub fn turned_down<'a>(proposals: &'a [Proposal], procedure: Option<&Procedure>)
 pub fn still_to_do(failed: &[Task]) -> Vec<&Task> {
     let mut kept: Vec<&Task> = Vec::new();
     for (task, run) in failed.iter().filter_map(|task| Some((task, task.run()?))) {
-        match kept
-            .iter_mut()
-            .find(|earlier| earlier.run().is_some_and(|earlier| makes_up_for(&run.trigger, &earlier.trigger)))
-        {
-            Some(earlier) if run.left_traces() || !earlier.run().is_some_and(|run| run.left_traces()) => {
-                *earlier = task
-            }
+        let is_same_work =
+            |other: &Run| makes_up_for(&run.trigger, &other.trigger) && makes_up_for(&other.trigger, &run.trigger);
+        match kept.iter_mut().find(|earlier| earlier.run().is_some_and(is_same_work)) {
+            Some(earlier) if run.left_traces() || !earlier.run().is_some_and(Run::left_traces) => *earlier = task,
             Some(_) => {}
             None => kept.push(task),
         }
