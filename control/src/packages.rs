@@ -10,6 +10,7 @@ use daylily_core::{
     tuning::Aim,
     words::{count, excerpt},
 };
+use daylily_signal_schema::redact;
 
 pub fn for_run(procedure: &Procedure, trigger: &Trigger, home: &Path) -> Package {
     let (manifest, requires) = (procedure.manifest(), &procedure.manifest().requires);
@@ -55,9 +56,9 @@ pub fn for_errand(errand: &Errand) -> Package {
     errand.steps.iter().for_each(|step| reach.extend(&step.declared.grants));
     let timeout = errand.steps.iter().map(|step| step.declared.timeout).max().unwrap_or(Limits::DEFAULT.timeout);
     Package {
-        objective: excerpt(&daylily_signal_schema::redact(errand.instructions.first().map_or("", String::as_str)), 200),
+        objective: quoted(errand.instructions.first().map_or("", String::as_str)),
         completion: vec!["each step's tools succeed, and it passes its check".to_owned(), "its changes to files land".to_owned()],
-        context: errand.instructions.iter().skip(1).map(|words| format!("follow-up: {}", excerpt(words, 200))).collect(),
+        context: errand.instructions.iter().skip(1).map(|words| format!("follow-up: {}", quoted(words))).collect(),
         contract: Contract {
             grants: Grants { read: reach.read, write: reach.write, services: Vec::new(), hosts: reach.hosts },
             limits: Limits { timeout, ..Limits::DEFAULT },
@@ -74,8 +75,8 @@ pub fn for_draft(Draft { procedure, purpose, .. }: &Draft) -> Package {
         Purpose::Repair(incident) => {
             (format!("Have a model repair {procedure}"), format!("{incident}, which no built-in repair mends"))
         }
-        Purpose::Request(words) => (format!("Have a model write {procedure}"), excerpt(words, 200)),
-        Purpose::Wish(words) => (format!("Make {procedure} follow a preference"), excerpt(words, 200)),
+        Purpose::Request(words) => (format!("Have a model write {procedure}"), quoted(words)),
+        Purpose::Wish(words) => (format!("Make {procedure} follow a preference"), quoted(words)),
     };
     Package {
         objective,
@@ -149,5 +150,27 @@ pub fn for_incident(incident: &Incident, manifest: Option<&Manifest>) -> Package
             recovery: "It changes nothing, so if it is interrupted it starts again.".to_owned(),
             review: "The findings wait in `daylily review`.".to_owned(),
         },
+    }
+}
+
+/// The start of what the user said. Secrets go first, since half of one would not be found.
+fn quoted(words: &str) -> String {
+    excerpt(&redact(words), 200)
+}
+
+#[cfg(test)]
+mod tests {
+    use daylily_signal_schema::Fingerprint;
+
+    use super::*;
+
+    #[test]
+    fn no_package_repeats_a_secret_that_the_user_typed() {
+        let words = || "log in with password=S3CR3T".to_owned();
+        let errand = Errand { instructions: vec![words(), words()], ..Errand::new(Fingerprint::of([])) };
+        let draft = |purpose| for_draft(&Draft { procedure: "tidy".parse().unwrap(), purpose, waits: 0 });
+        for package in [for_errand(&errand), draft(Purpose::Request(words())), draft(Purpose::Wish(words()))] {
+            assert!(package.context[0].contains("log in") && !format!("{package:?}").contains("S3CR3T"));
+        }
     }
 }
