@@ -83,8 +83,9 @@ pub fn tool_sets(specialist: &str, config: &Config) -> Option<Vec<ToolSet>> {
 impl Plan {
     pub fn read(arguments: &Value) -> Result<Self, Objection> {
         let mut arguments = arguments.clone();
-        // Models fill in what they should leave out.
-        arguments.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != ""));
+        drop_empty(&mut arguments, |name| name != "steps");
+        let steps = arguments.get_mut("steps").and_then(Value::as_array_mut);
+        steps.into_iter().flatten().for_each(|step| drop_empty(step, |name| ["procedure", "file"].contains(&name)));
         Self::deserialize(arguments).map_err(|error| Objection(format!("the plan cannot be read: {error}")))
     }
 
@@ -134,6 +135,13 @@ impl Plan {
             object!("these steps wait for each other in a cycle: {}", list(unsorted.iter().map(|step| &step.id)));
         }
         Ok(sorted)
+    }
+}
+
+/// Models fill in what they should leave out.
+fn drop_empty(object: &mut Value, is_optional: fn(&str) -> bool) {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|name, value| *value != "" || !is_optional(name));
     }
 }
 
@@ -198,7 +206,7 @@ mod tests {
     use super::*;
 
     fn step(id: &str, after: &[&str]) -> Value {
-        json!({"id": id, "specialist": "web", "instruction": "look", "grants": {"read": ["~"]}, "seconds": 900, "after": after, "check": "reported", "fallback": "stop"})
+        json!({"id": id, "specialist": "web", "instruction": "look", "grants": {"read": ["~"]}, "seconds": 900, "after": after, "check": "reported", "fallback": "stop", "procedure": "", "file": ""})
     }
 
     fn read(steps: Vec<Value>) -> Result<Vec<Declaration>, String> {
