@@ -1,11 +1,11 @@
 //! What an errand may do unasked. None of this depends on what a model says.
 
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
 use daylily_core::{
     config::{Config, Reach},
     errand::{Errand, Outward, PlanStep},
-    files::{Effect, Entry, UserPath},
+    files::{Effect, UserPath},
     procedure::{Manifest, Writes},
     words::list,
 };
@@ -80,13 +80,12 @@ pub fn reaches_outside(manifest: &Manifest) -> bool {
 
 /// The files whose content would be gone: removed or emptied, and not moved to another path.
 pub fn deletions(effects: &[Effect]) -> impl Iterator<Item = &Effect> {
-    let arrived: std::collections::HashSet<_> =
-        effects.iter().filter_map(|effect| effect.after.as_ref()?.blob()).collect();
+    let arrived: HashSet<_> = effects.iter().filter_map(|effect| effect.after.as_ref()?.blob()).collect();
+    let parents: HashSet<_> = effects.iter().filter_map(|effect| effect.path.parent()).collect();
     effects.iter().filter(move |effect| {
         let Some(before) = &effect.before else { return false };
         let is_gone = effect.after.as_ref().is_none_or(|after| before.size() > 0 && after.size() == 0);
-        let is_emptied_folder =
-            || Entry::is_folder(before) && effects.iter().any(|other| other.path.parent() == Some(&*effect.path));
-        is_gone && !before.blob().is_some_and(|blob| arrived.contains(&blob)) && !is_emptied_folder()
+        let is_emptied_folder = before.is_folder() && parents.contains(&*effect.path);
+        is_gone && !before.blob().is_some_and(|blob| arrived.contains(&blob)) && !is_emptied_folder
     })
 }
