@@ -1,0 +1,7 @@
+//! When a model may be called.
+
+mod breaker;
+mod budget;
+
+pub use breaker::{Breaker, choose};
+pub use budget::{Ledger, Spent};
