@@ -66,7 +66,7 @@ impl Clause {
 }
 
 pub fn clauses(sentence: &Sentence) -> Vec<Clause> {
-    let pieces: Vec<_> = sentence.parts.iter().flat_map(|part| split_at_joints(part)).collect();
+    let pieces: Vec<_> = sentence.parts.iter().flat_map(|part| JOINT.cut_before(part)).collect();
     let mut clauses = Vec::new();
     // A question or a report runs on through the sentence.
     let mut frame = None;
@@ -103,12 +103,6 @@ fn apply_triggers(clauses: &mut [Clause]) {
         };
         clauses.iter_mut().filter(is_action).for_each(|action| action.force = action.force.max(Force::Firm));
     }
-}
-
-fn split_at_joints(part: &str) -> Vec<&str> {
-    let joints = tails(part).filter(|tail| JOINT.starts(tail)).map(|tail| part.len() - tail.len());
-    let cuts: Vec<_> = [0].into_iter().chain(joints).chain([part.len()]).collect();
-    cuts.windows(2).map(|cut| part[cut[0]..cut[1]].trim_end()).filter(|piece| !piece.is_empty()).collect()
 }
 
 fn mood(words: &str) -> Mood {

@@ -71,6 +71,13 @@ impl Phrases {
         Some(text[..text.len() - end.len()].trim_end())
     }
 
+    /// `text`, cut before each of the phrases in it.
+    pub fn cut_before(self, text: &str) -> Vec<&str> {
+        let joints = tails(text).filter(|tail| self.starts(tail)).map(|tail| text.len() - tail.len());
+        let cuts: Vec<_> = [0].into_iter().chain(joints).chain([text.len()]).collect();
+        cuts.windows(2).map(|cut| text[cut[0]..cut[1]].trim_end()).filter(|piece| !piece.is_empty()).collect()
+    }
+
     fn each(self) -> Rc<[Phrase]> {
         thread_local! {
             static INDEXED: RefCell<BTreeMap<Address, Rc<[Phrase]>>> = RefCell::default();

@@ -8,6 +8,11 @@ pub fn is_han(c: char) -> bool {
     matches!(c, '\u{3400}'..='\u{9fff}')
 }
 
+/// Whether a normalised word has the three numbers of a date, in any order.
+pub fn looks_like_date(word: &str) -> bool {
+    word.starts_with(char::is_numeric) && word.matches(['-', '.', '/']).count() == 2
+}
+
 /// Lower-case words with one space between them, and contractions spelled out. A run of Han characters stays
 /// together, as do paths, addresses, dates and clock times. Symbols are words; punctuation is dropped.
 pub fn normalise(text: &str) -> String {

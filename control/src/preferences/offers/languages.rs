@@ -2,7 +2,7 @@
 
 use crate::notes::{
     phrases::{Phrases, tails},
-    words::{is_han, normalise},
+    words::{is_han, looks_like_date, normalise},
 };
 
 const ENGLISH: Phrases = Phrases(
@@ -123,8 +123,9 @@ pub fn end_in(text: &str) -> End {
         let number = tail.split(' ').next().filter(|word| word.starts_with(char::is_numeric));
         number.is_some_and(|number| !number.contains(':') && !NO_DATE.starts(tail))
     };
-    let is_date = |word: &str| word.starts_with(char::is_numeric) && word.matches(['-', '.', '/']).count() == 2;
-    if ENDS.found_in(&words) || ENDS_WITHIN_WORDS.iter().any(|end| text.contains(end)) || words.split(' ').any(is_date)
+    if ENDS.found_in(&words)
+        || ENDS_WITHIN_WORDS.iter().any(|end| text.contains(end))
+        || words.split(' ').any(looks_like_date)
     {
         End::Stated
     } else if DAYS.found_in(&words) || tails(&words).any(may_be_date) {

@@ -76,9 +76,7 @@ pub fn clauses(text: &str) -> Vec<Clause> {
     for said in pieces(&text) {
         let all = normalise(&without_thousands_marks(&said));
         let is_question = said.trim_end().ends_with(['?', '？']) && !Phrases("can/could/would/will you").found_in(&all);
-        let joints = tails(&all).filter(|tail| JOINT.starts(tail)).map(|tail| all.len() - tail.len());
-        let cuts: Vec<_> = [0].into_iter().chain(joints).chain([all.len()]).collect();
-        for words in cuts.windows(2).map(|cut| all[cut[0]..cut[1]].trim_end()) {
+        for words in JOINT.cut_before(&all) {
             let paths = paths.by_ref().take(words.matches(PATH).count()).flatten().collect();
             let (words, has_stretch) = trimmed(words);
             clauses.push(Clause { said: said.clone(), words: words.to_owned(), paths, has_stretch, is_question });

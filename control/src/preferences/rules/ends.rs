@@ -3,7 +3,7 @@
 use super::clock;
 use crate::notes::{
     phrases::{Phrases, first_word, tails},
-    words::normalise,
+    words::{looks_like_date, normalise},
 };
 
 const UNTIL: Phrases = Phrases("until/through/expires/ends, up to, 直到/截至/截止到/截止/到/至");
@@ -12,7 +12,6 @@ const UNTIL: Phrases = Phrases("until/through/expires/ends, up to, 直到/截至
 pub fn before_unread_end(text: &str) -> Option<&str> {
     let is_end = |words: &str| UNTIL.strip(words).is_some_and(|end| !clock::starts_with_time(end));
     let bracketed = text.rsplit_once(['(', '（']).filter(|(_, inside)| is_end(&normalise(inside)));
-    let is_date = |word: &str| word.starts_with(char::is_numeric) && word.matches(['/', '-', '.']).count() == 2;
-    let names_date = |tail: &str| UNTIL.strip(tail).and_then(first_word).is_some_and(|(word, _)| is_date(word));
+    let names_date = |tail: &str| UNTIL.strip(tail).and_then(first_word).is_some_and(|(word, _)| looks_like_date(word));
     bracketed.map(|(rule, _)| rule).or_else(|| tails(&normalise(text)).any(names_date).then_some(text))
 }
