@@ -1,0 +1,67 @@
+//! One fuzz target for all parsers; `PARSER` says which. A panic, a broken assertion or a hang is a finding.
+
+#![no_main]
+// Files that are included by path hold more than their parsers.
+#![allow(dead_code, unused_imports, unused_macros)]
+
+mod calendar;
+mod control;
+mod domain;
+mod executors;
+mod model;
+mod perception;
+mod stand_ins;
+
+// These go by the names that the included files know them by.
+#[path = "../../perception/src/fingerprint/mod.rs"]
+mod fingerprint;
+extern crate self as reqwest;
+use stand_ins::*;
+
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy)]
+enum Parser {
+    Text(fn(&str)),
+    Bytes(fn(&[u8])),
+}
+
+static PARSER: LazyLock<Parser> = LazyLock::new(|| {
+    use Parser::{Bytes, Text};
+    match std::env::var("PARSER").unwrap_or_default().as_str() {
+        "values" => Text(domain::values),
+        "crontab" => Text(domain::crontab),
+        "config" => Bytes(domain::config),
+        "procedure" => Bytes(domain::procedure),
+        "preferences" => Text(domain::preferences),
+        "redaction" => Text(domain::redaction),
+        "spool" => Bytes(domain::spool),
+        "notes" => Text(control::notes),
+        "rules" => Text(control::rules),
+        "night" => Text(control::night),
+        "import" => Text(control::import),
+        "offers" => Text(control::offers),
+        "plan" => Text(control::plan),
+        "log" => Bytes(perception::log),
+        "fingerprint" => Text(perception::fingerprint),
+        "table" => Text(perception::table),
+        "packages" => Text(perception::packages),
+        "stream" => Bytes(model::stream),
+        "answer" => Text(model::answer),
+        "calendar" => Bytes(calendar::calendar),
+        "html" => Text(executors::html),
+        "evidence" => Bytes(executors::evidence),
+        "denials" => Text(executors::denials),
+        other => panic!("there is no parser `{other}`; set PARSER to a name from parsers.toml"),
+    }
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match *PARSER {
+    Parser::Text(parse) => parse(&String::from_utf8_lossy(bytes)),
+    Parser::Bytes(parse) => parse(bytes),
+});
+
+/// For a parser with two inputs.
+fn halves(text: &str) -> (&str, &str) {
+    text.split_once("\n==\n").unwrap_or((text, text))
+}

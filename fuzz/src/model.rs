@@ -1,0 +1,80 @@
+//! What model servers send.
+
+#[path = "../../executors/src/model/anthropic.rs"]
+mod anthropic;
+#[path = "../../executors/src/model/draft.rs"]
+mod draft;
+#[path = "../../executors/src/model/events.rs"]
+mod events;
+#[path = "../../executors/src/model/failure.rs"]
+mod failure;
+#[path = "../../executors/src/model/json_style.rs"]
+mod json_style;
+#[path = "../../executors/src/model/names.rs"]
+mod names;
+#[path = "../../executors/src/model/openai.rs"]
+mod openai;
+#[path = "../../executors/src/model/progress.rs"]
+mod progress;
+#[path = "../../executors/src/model/thinking.rs"]
+mod thinking;
+#[path = "../../executors/src/model/verdict.rs"]
+mod verdict;
+#[path = "../../executors/src/model/written.rs"]
+mod written;
+
+use std::sync::LazyLock;
+
+use daylily_control::briefing::tools_of;
+use daylily_core::{
+    chat::Prompt,
+    config::{Config, Model, ToolSet},
+};
+
+use self::{
+    draft::{Draft, Stop},
+    events::Events,
+    failure::Complaint,
+    progress::Progress,
+};
+
+static MODELS: LazyLock<[Model; 2]> = LazyLock::new(|| {
+    ["native", "json"].map(|tools| {
+        let text = format!("[model]\napi = 'openai'\nurl = 'http://localhost'\nname = 'm'\ntools = '{tools}'");
+        Config::parse("config.toml", text.as_bytes()).unwrap().model.unwrap()
+    })
+});
+static PROMPT: LazyLock<Prompt> = LazyLock::new(|| Prompt { tools: tools_of(&[ToolSet::Shell]), ..Prompt::default() });
+
+fn judge(draft: Draft, model: &Model) {
+    for call in verdict::judge(draft, model, &PROMPT).unwrap_or_default().calls {
+        assert!(call.arguments.is_object() && !call.id.is_empty());
+    }
+}
+
+pub fn stream(bytes: &[u8]) {
+    let (events, mut in_pieces) = (Events::default().feed(bytes), Events::default());
+    assert!(bytes.chunks(3).flat_map(|piece| in_pieces.feed(piece)).eq(events.clone()));
+    for absorb in [openai::absorb, anthropic::absorb] {
+        let mut draft = Draft::default();
+        for event in events.iter().filter_map(|data| serde_json::from_slice(data).ok()) {
+            match Complaint::in_event(&event) {
+                Some(complaint) => drop(complaint.into_error(&MODELS[0], None, None)),
+                None => absorb(&event, &mut draft),
+            }
+        }
+        judge(draft, &MODELS[0]);
+    }
+}
+
+/// Thinking and tool calls inside the text.
+pub fn answer(text: &str) {
+    for model in &*MODELS {
+        let draft = |end| Draft { text: text[..end].to_owned(), stop: Some(Stop::Finished), ..Draft::default() };
+        let mut ignore = |_: &str| {};
+        let mut progress = Progress::new(model, &PROMPT, &mut ignore);
+        progress.arrived(&draft(text.floor_char_boundary(text.len() / 2)));
+        progress.arrived(&draft(text.len()));
+        judge(draft(text.len()), model);
+    }
+}
