@@ -66,9 +66,15 @@ const FINDINGS: [SignalKind; 11] = [
     SignalKind::SIGNAL_UNHANDLED,
 ];
 
+const URGENT_GAUGES: [&str; 2] = ["memory", "temperature"];
+
 fn default_threshold(signal: &Signal) -> Option<Threshold> {
     let (count, within) = match signal.source {
         _ if FINDINGS.contains(&signal.kind) => (1, DAY),
+        // The sensor says it once, and only when it has lasted. A busy CPU, though, is mostly the user's own doing.
+        Source::Metrics if signal.kind == SignalKind::METRIC_ANOMALY && URGENT_GAUGES.contains(&&*signal.subject) => {
+            (1, DAY)
+        }
         // A loss that has become NaN has no value, and will not mend by itself.
         _ if signal.kind == SignalKind::METRIC_ANOMALY => {
             (if signal.source == Source::Log && signal.value.is_none() { 1 } else { 3 }, DAY)
@@ -224,6 +230,15 @@ mod tests {
             Rules { own: &rules, home: "/".as_ref() }.threshold(&failure(source)).map(|threshold| threshold.count)
         };
         assert_eq!([count(Source::Log), count(Source::Command), count(Source::Job)], [None, Some(3), Some(1)]);
+    }
+
+    #[test]
+    fn memory_and_heat_are_told_at_once_and_a_busy_processor_is_not() {
+        let count = |gauge| {
+            let signal = Signal::new(SignalKind::METRIC_ANOMALY, Source::Metrics, gauge, Timestamp::UNIX_EPOCH);
+            default_threshold(&signal).unwrap().count
+        };
+        assert_eq!(["memory", "temperature", "cpu", "load"].map(count), [1, 1, 3, 3]);
     }
 
     #[test]
