@@ -100,7 +100,8 @@ fn field_changes(noun: &str, was: &[Field], is: &[Field]) -> Vec<String> {
     if changes.is_empty() && !was.iter().map(|(name, _)| name).eq(is.iter().map(|(name, _)| name)) {
         changes.push(format!("the {noun}s are in another order"));
     }
-    for (name, new) in is {
+    // A name may come twice, with other values.
+    for (name, new) in is.iter().filter(|field| !was.contains(field)) {
         if let Some((_, Some(old))) = was.iter().find(|(other, old)| other == name && old != new) {
             changes.push(format!("the {noun} {name:?} holds {}, not {old}", new.unwrap_or("mixed values")));
         }
@@ -166,6 +167,7 @@ mod tests {
     fn differences_are_named_as_a_person_would() {
         for (good, bad, expected) in [
             ("date,amount\n2027-01-01,3", "date,value\n2027-01-02,4", vec!["the column \"amount\" is now \"value\""]),
+            ("a,a\n1,x", "a,a\n2,y", vec![]),
             ("a,b\nx,1", "a;b\nx;1", vec!["the separator is ';', not ','"]),
             ("a;b\nx;1.5", "a;b\nx;1,5", vec!["the column \"b\" holds numbers with a decimal comma, not numbers"]),
             (r#"{"rate":1}"#, r#"{"data":{"rate":1}}"#, vec!["the key \"rate\" is now \"data.rate\""]),
