@@ -7,9 +7,8 @@ import resource
 import shutil
 import subprocess
 import sys
-from pathlib import Path
-
 import tomllib
+from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TARGET = HERE / "target"

@@ -16,7 +16,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use regex::Regex;
 
 use self::output::{Parser, Rules};
-use crate::fingerprint::{Learner, error_line, mask, plain_text};
+use crate::fingerprint::{Learner, mask, plain_text};
 
 static RULES: LazyLock<Rules> =
     LazyLock::new(|| Rules { errors: None, metrics: vec![Regex::new(r"loss=(?<loss>\S+)").unwrap()] });
@@ -37,7 +37,7 @@ pub fn fingerprint(text: &str) {
     let plain = plain_text(text);
     assert_eq!(plain_text(&plain), plain);
     assert!(!plain.contains('\u{1b}'));
-    mask(error_line(&plain));
+    mask(daylily_signal_schema::error_line(&plain));
     let mut learner = Learner::default();
     let first: Vec<_> = text.lines().map(|line| learner.learn(line).fingerprint).collect();
     assert!(text.lines().map(|line| learner.learn(line).fingerprint).eq(first));
