@@ -1,11 +1,16 @@
 //! Noticing what has not happened: something that came regularly, and is overdue.
 
-use std::{ops::Range, path::Path, time::Duration};
+mod comer;
+mod time_off;
+
+use std::{ops::Range, time::Duration};
 
 use daylily_core::units::Period;
-use daylily_signal_schema::{Signal, SignalKind, Source};
-use jiff::{Timestamp, civil::Weekday, tz::TimeZone};
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
+
+pub use self::comer::Comer;
+use self::time_off::{Break, by_local_clock, is_weekend, later_by_local_clock, on_a_weekday};
 
 const REMEMBERED: usize = 12;
 /// Fewer pauses than this are no rhythm.
@@ -25,68 +30,6 @@ const EVENING: i8 = 17;
 
 /// A time in which the machine was asleep or off, or that its clock skipped.
 pub type Outage = Range<Timestamp>;
-
-/// What a habit is of.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Comer {
-    Job(String),
-    /// A path with `*` for the numbers in its name.
-    File(String),
-    Signal(SignalKind, String),
-}
-
-impl Comer {
-    /// `None` for what nobody would miss, such as a failure.
-    pub fn of(signal: &Signal) -> Option<Self> {
-        let is_trouble = ["fail", "error", "anomal"].iter().any(|word| signal.kind.as_str().contains(word));
-        match signal.source {
-            _ if [SignalKind::ABSENCE_OVERDUE, SignalKind::METRIC_SHIFTED].contains(&signal.kind) => None,
-            Source::Files if signal.kind != SignalKind::FILE_REMOVED => {
-                Some(Self::File(without_numbers(&signal.subject)))
-            }
-            Source::Emit if !is_trouble => Some(Self::Signal(signal.kind.clone(), signal.subject.clone())),
-            _ => None,
-        }
-    }
-
-    pub fn key(&self) -> String {
-        match self {
-            Self::Job(name) => format!("job {name}"),
-            Self::File(pattern) => format!("file {pattern}"),
-            Self::Signal(kind, subject) => format!("signal {kind} {subject}"),
-        }
-    }
-
-    /// The signal that says it is overdue.
-    pub fn overdue(&self, now: Timestamp) -> Signal {
-        let (source, subject) = match self {
-            Self::Job(name) => (Source::Job, name),
-            Self::File(pattern) => (Source::Files, pattern),
-            Self::Signal(_, subject) => (Source::Emit, subject),
-        };
-        Signal::new(SignalKind::ABSENCE_OVERDUE, source, subject, now).alike_by(&self.key())
-    }
-
-    /// How long it must have kept coming to be relied on. A training run's samples end when the run does.
-    fn probation(&self) -> Period {
-        match self {
-            Self::Job(_) => Period::seconds(0),
-            Self::Signal(kind, _) if *kind == SignalKind::METRIC_SAMPLE => Period::hours(48),
-            _ => Period::hours(6),
-        }
-    }
-}
-
-fn without_numbers(path: &str) -> String {
-    let name = Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    let (before, after) = (stem.find(|c: char| c.is_ascii_digit()), stem.rfind(|c: char| c.is_ascii_digit()));
-    match (before.zip(after), path.strip_suffix(name)) {
-        (Some((first, last)), Some(folder)) => format!("{folder}{}*{}", &name[..first], &name[last + 1..]),
-        _ => path.to_owned(),
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Habit {
@@ -191,48 +134,6 @@ impl Habit {
     }
 }
 
-/// A longer pause, such as a night or a weekend. It is taken to recur each day, or if it is longer each week.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Break(Timestamp, Timestamp);
-
-impl Break {
-    /// How much of it has passed and how much is left, if it recurs at that time.
-    fn around(self, time: Timestamp, zone: &TimeZone) -> Option<(Period, Period)> {
-        let length = by_local_clock(self.0, self.1, zone);
-        let cycle = if Period::between(self.0, self.1) < DAY { DAY } else { WEEK };
-        let passed = by_local_clock(self.0, time, zone).rem_euclid(cycle.0.as_secs() as i64);
-        (passed < length).then(|| (Period::seconds(passed as u64), Period::seconds((length - passed) as u64)))
-    }
-
-    fn end_around(self, time: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
-        self.around(time, zone).map(|(_, left)| later_by_local_clock(time, left, zone))
-    }
-
-    fn is_disproved_by(self, arrival: Timestamp, usual: Period, zone: &TimeZone) -> bool {
-        let leeway = Period(usual.0 / 2).max(LEAST_GRACE);
-        self.around(arrival, zone).is_some_and(|(passed, left)| passed.min(left) > leeway)
-    }
-}
-
-/// The seconds between two readings of the local clock, so that a change to summer time moves nothing.
-fn by_local_clock(from: Timestamp, to: Timestamp, zone: &TimeZone) -> i64 {
-    zone.to_datetime(to).duration_since(zone.to_datetime(from)).as_secs()
-}
-
-fn later_by_local_clock(time: Timestamp, by: Period, zone: &TimeZone) -> Timestamp {
-    zone.to_timestamp(zone.to_datetime(time).saturating_add(by.0)).unwrap_or(time)
-}
-
-/// The same time of day on Monday, if it is at a weekend.
-fn on_a_weekday(time: Timestamp, zone: &TimeZone) -> Timestamp {
-    let next_day = |time: &Timestamp| zone.to_timestamp(zone.to_datetime(*time).tomorrow().ok()?).ok();
-    std::iter::successors(Some(time), next_day).find(|time| !is_weekend(*time, zone)).unwrap_or(time)
-}
-
-fn is_weekend(time: Timestamp, zone: &TimeZone) -> bool {
-    matches!(zone.to_datetime(time).weekday(), Weekday::Saturday | Weekday::Sunday)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -315,11 +216,5 @@ mod tests {
     #[test]
     fn a_timer_gets_a_whole_pause_after_a_nap() {
         assert_eq!(deadline((0..9).map(|beat| beat * 4), &[(33, 35)]), Some(8.0));
-    }
-
-    #[test]
-    fn dated_files_are_one_habit() {
-        assert_eq!(without_numbers("/b2/dump-2027-03-01.sql.bz2"), "/b2/dump-*.sql.bz2");
-        assert_eq!(without_numbers("/b2/notes.mp3"), "/b2/notes.mp3");
     }
 }
