@@ -67,6 +67,12 @@ fn print_lines(rows: impl Iterator<Item = impl Serialize>) -> Result<()> {
 }
 
 fn log(session: &Session, text: &str) -> Result<()> {
+    // A carriage return may also redraw a progress bar, so it cannot be taken for a line's end.
+    if !text.trim_end().contains('\n') && text.trim_end().contains('\r') {
+        return Err(usage(
+            r"it is one line with carriage returns in it; if they end its lines, pipe it through `tr '\r' '\n'`",
+        ));
+    }
     let mut learner = Learner::default();
     let learned = text.lines().map(|line| learner.learn(&redact(line)));
     if session.json {

@@ -74,9 +74,10 @@ fn a_crontab_may_run_one_program_many_times_up_to_a_limit() {
 }
 
 #[test]
-fn scan_refuses_what_is_packed_or_too_large() {
+fn scan_refuses_what_is_packed_ambiguous_or_too_large() {
     let world = World::new();
     assert_mentions(refusal(&world, 2, "echo ERROR | gzip | $DAYLILY scan log -"), "is packed");
+    assert_mentions(refusal(&world, 2, r"printf 'one\rtwo\r' | $DAYLILY scan log -"), "carriage returns");
     world.sh("truncate -s 1025M huge.log");
     assert_mentions(world.fails(2, &["scan", "log", "huge.log"]), "limit of 1GiB");
 }
