@@ -217,7 +217,7 @@ fn where_the_system_denies_namespaces_runs_still_work_and_doctor_says_how_to_all
     let said =
         world.sh("unshare -Ur sh -ec 'echo 0 > /proc/sys/user/max_user_namespaces; $DAYLILY run job; $DAYLILY doctor'");
     assert_mentions(&said, "not in use: could not create namespaces");
-    assert_mentions(&said, "userns,");
+    assert_mentions(&said, "sysctl user.max_user_namespaces");
     assert_eq!(world.read("out/file"), "x\n");
 }
 

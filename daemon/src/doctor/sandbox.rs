@@ -33,11 +33,7 @@ pub fn examine(host: &Host) -> Vec<Check> {
     let signals = if abi < 6 { "seccomp vets them" } else { "Landlock keeps them inside" };
     checks.extend([
         Check {
-            fix: host.config.sandbox.namespaces.then(|| match why.contains("No space left") {
-                // That is how the kernel says that a user may have no more namespaces.
-                true => "Raise their limit with `sudo sysctl user.max_user_namespaces=10000`.".to_owned(),
-                false => apparmor_advice(),
-            }),
+            fix: host.config.sandbox.namespaces.then(|| how_to_allow_namespaces(why)),
             ..Check::gap("namespaces", format!("not in use: {why}"))
         },
         Check::ok("signals", signals),
@@ -48,7 +44,11 @@ pub fn examine(host: &Host) -> Vec<Check> {
     checks
 }
 
-fn apparmor_advice() -> String {
+fn how_to_allow_namespaces(refusal: &str) -> String {
+    // That is how the kernel says that a user may have no more of them.
+    if refusal.contains("No space left") {
+        return "Raise their limit with `sudo sysctl user.max_user_namespaces=10000`.".to_owned();
+    }
     let program = std::env::current_exe().unwrap_or_default();
     format!(
         "On Ubuntu 24.04 and later, save this as /etc/apparmor.d/daylily and run `sudo systemctl reload apparmor`:\n\
@@ -56,4 +56,14 @@ fn apparmor_advice() -> String {
          include <tunables/global>\n\
          profile daylily {program:?} flags=(unconfined) {{\n  userns,\n}}"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denied_permission_is_put_down_to_apparmor() {
+        assert!(how_to_allow_namespaces("Permission denied (os error 13)").contains("userns,"));
+    }
 }
