@@ -15,8 +15,8 @@ TARGET = HERE / "target"
 
 
 def dictionary(sources: list[str]) -> str:
-    """The short string constants in the parser's source, and the words of the long ones."""
-    tokens: set[str] = set()
+    """What parts two inputs, the short string constants in the parser's source, and the words of the long ones."""
+    tokens = {"\n==\n"}
     for path in (path for pattern in sources for path in HERE.parent.glob(pattern) if "tests" not in str(path)):
         for constant in re.findall(r'"((?:[^"\\]|\\.)*)"', path.read_text().replace("'\"'", "")):
             tokens.update([constant] if 0 < len(constant) < 20 else re.findall(r"\w{1,20}", constant))

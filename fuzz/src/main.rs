@@ -8,6 +8,7 @@ mod calendar;
 mod control;
 mod domain;
 mod executors;
+mod files;
 mod model;
 mod perception;
 mod stand_ins;
@@ -46,6 +47,8 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
         "fingerprint" => Text(perception::fingerprint),
         "table" => Text(perception::table),
         "packages" => Text(perception::packages),
+        "patterns" => Text(files::patterns),
+        "records" => Bytes(files::records),
         "stream" => Bytes(model::stream),
         "answer" => Text(model::answer),
         "calendar" => Bytes(calendar::calendar),
