@@ -26,9 +26,7 @@ impl<F: Fact> Memo<F> {
     const KEPT: usize = 8;
 
     pub fn take(&mut self, store: &Store, key: &str) -> Result<Option<F>> {
-        let mut statement = store.connection.prepare_cached("SELECT body FROM facts WHERE kind = ? AND key = ?")?;
-        let stored: Option<String> = statement.query_one((F::KIND, key), |row| row.get(0)).optional()?;
-        Ok(match (stored, self.0.remove(key)) {
+        Ok(match (store.fact_text(F::KIND, key)?, self.0.remove(key)) {
             (Some(stored), Some((text, fact))) if stored == text => Some(fact),
             (stored, _) => stored.map(|stored| serde_json::from_str(&stored)).transpose()?,
         })
@@ -36,7 +34,7 @@ impl<F: Fact> Memo<F> {
 
     pub fn put(&mut self, store: &Store, key: String, fact: F) -> Result<()> {
         let text = serde_json::to_string(&fact)?;
-        store.execute("REPLACE INTO facts VALUES (?, ?, ?)", (F::KIND, &key, &text))?;
+        store.set_fact_text(F::KIND, &key, &text)?;
         if self.0.len() >= Self::KEPT {
             self.0.clear();
         }
@@ -47,7 +45,12 @@ impl<F: Fact> Memo<F> {
 
 impl Store {
     pub fn fact<F: Fact>(&self, key: &str) -> Result<Option<F>> {
-        Ok(self.documents("SELECT body FROM facts WHERE kind = ? AND key = ?", (F::KIND, key))?.pop())
+        Ok(self.fact_text(F::KIND, key)?.map(|text| serde_json::from_str(&text)).transpose()?)
+    }
+
+    fn fact_text(&self, kind: &str, key: &str) -> Result<Option<String>> {
+        let mut statement = self.connection.prepare_cached("SELECT body FROM facts WHERE kind = ? AND key = ?")?;
+        Ok(statement.query_one((kind, key), |row| row.get(0)).optional()?)
     }
 
     pub fn facts<F: Fact>(&self) -> Result<Vec<F>> {
@@ -59,7 +62,11 @@ impl Store {
     }
 
     pub fn set_fact<F: Fact>(&self, key: &str, fact: &F) -> Result<()> {
-        self.execute("REPLACE INTO facts VALUES (?, ?, ?)", (F::KIND, key, serde_json::to_string(fact)?)).map(drop)
+        self.set_fact_text(F::KIND, key, &serde_json::to_string(fact)?).map(drop)
+    }
+
+    fn set_fact_text(&self, kind: &str, key: &str, text: &str) -> Result<usize> {
+        self.execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, key, text))
     }
 
     /// Changes the facts of a kind without knowing their type. `edit` gets each key, and `Null` drops the fact.
@@ -73,7 +80,7 @@ impl Store {
             changed += match is {
                 _ if is == was => 0,
                 Value::Null => self.execute("DELETE FROM facts WHERE kind = ? AND key = ?", (kind, key))?,
-                _ => self.execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, key, is.to_string()))?,
+                _ => self.set_fact_text(kind, &key, &is.to_string())?,
             };
         }
         Ok(changed)
