@@ -9,7 +9,10 @@ use daylily_core::{
     procedure::Schedule,
     units::Period,
 };
-use daylily_daemon::{api::Request, senses::fingerprint::mask};
+use daylily_daemon::{
+    api::{Request, Taken},
+    senses::fingerprint::mask,
+};
 use daylily_signal_schema::{Emitted, Signal, SignalKind, Source};
 use jiff::Timestamp;
 
@@ -130,7 +133,7 @@ impl World {
             }
             Form::Heartbeat => {
                 let beat = Emitted { kind: "heartbeat".parse()?, subject, text: None, value: None, time: None };
-                Ok(self.daylily.ask(Request::Emit(vec![beat]))?)
+                Ok(self.daylily.ask::<Taken>(Request::Emit(vec![beat])).map(drop)?)
             }
         }
     }

@@ -52,7 +52,7 @@ impl Rules<'_> {
 }
 
 /// Each of these is a finding already, which its sensor gives once.
-const FINDINGS: [SignalKind; 11] = [
+const FINDINGS: [SignalKind; 12] = [
     SignalKind::METRIC_SHIFTED,
     SignalKind::DISK_LOW,
     SignalKind::BATTERY_LOW,
@@ -64,6 +64,7 @@ const FINDINGS: [SignalKind; 11] = [
     SignalKind::PROCEDURE_UNUSED,
     SignalKind::PREFERENCE_STALE,
     SignalKind::SIGNAL_UNHANDLED,
+    SignalKind::INCIDENT_OVERFLOW,
 ];
 
 const URGENT_GAUGES: [&str; 2] = ["memory", "temperature"];

@@ -13,6 +13,7 @@ pub mod conversation;
 pub mod day;
 pub mod dispatch;
 pub mod errands;
+pub mod intake;
 pub mod jobs;
 pub mod kinship;
 pub mod models;

@@ -55,6 +55,7 @@ built_in! {
     PROCEDURE_UNUSED = "procedure.unused",
     PREFERENCE_STALE = "preference.stale",
     SIGNAL_UNHANDLED = "signal.unhandled",
+    INCIDENT_OVERFLOW = "incident.overflow",
 }
 
 impl SignalKind {

@@ -20,7 +20,7 @@ use std::{
 use anyhow::{Context, Result};
 use axum::{
     Form, Router,
-    extract::{DefaultBodyLimit, Path, Query, State},
+    extract::{DefaultBodyLimit, Path, Query, State, rejection::FormRejection},
     http::{StatusCode, header},
     middleware,
     response::{Html, IntoResponse, Redirect, Response},
@@ -130,8 +130,19 @@ async fn show_part(State(site): State<Arc<Site>>, Path(path): Path<String>) -> R
 async fn act(
     State(site): State<Arc<Site>>,
     path: Option<Path<String>>,
-    Form(fields): Form<Vec<(String, String)>>,
+    form: Result<Form<Vec<(String, String)>>, FormRejection>,
 ) -> Response {
+    let fields = match form {
+        Ok(Form(fields)) => fields,
+        Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            let why = format!(
+                "This form is larger than the limit of {} MiB, so nothing was changed.\n",
+                MAX_FORM_BYTES >> 20
+            );
+            return (rejection.status(), why).into_response();
+        }
+        Err(rejection) => return rejection.into_response(),
+    };
     let Some(place) = place_at(path) else { return StatusCode::NOT_FOUND.into_response() };
     let action = match Action::read(fields) {
         Ok(action) => action,

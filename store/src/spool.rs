@@ -73,12 +73,14 @@ impl Spool {
         match (name.rsplit('.').next(), &String::from_utf8_lossy(&bytes).split('\0').collect::<Vec<_>>()[..]) {
             (Some("json"), _) => Ok(Spooled::Signal(serde_json::from_slice(&bytes)?)),
             (Some("job"), _) => Ok(Spooled::Job(serde_json::from_slice(&bytes)?)),
-            (_, &[status, folder, command, ""]) => Ok(Spooled::Typed {
-                status: status.into(),
-                folder: folder.into(),
-                command: command.into(),
-                age: self.age_of(name)?,
-            }),
+            (_, &[status, folder, command, ref end @ ..]) if end == [""] || bytes.len() as u64 == MAX_ENTRY_BYTES => {
+                Ok(Spooled::Typed {
+                    status: status.into(),
+                    folder: folder.into(),
+                    command: command.into(),
+                    age: self.age_of(name)?,
+                })
+            }
             _ => Err(io::ErrorKind::UnexpectedEof.into()),
         }
     }

@@ -94,3 +94,24 @@ fn a_series_with_its_newest_row_first_is_judged_in_the_order_of_time() {
     assert_mentions(&summary, "1 of them without a time and a number (line 202): 1 alert.");
     assert_mentions(&summary, "line 11 ");
 }
+
+#[test]
+fn emit_refuses_a_time_that_is_more_than_a_day_ahead() {
+    let mut world = World::new();
+    world.set_now("2030-01-01T12:00:00Z");
+    let line = |time: &str| format!("{{\"kind\": \"a.b\", \"subject\": \"{time}\", \"time\": \"{time}\"}}\n");
+    world.write("lines", &["2030-01-02T02:00:00Z", "2030-01-03T00:00:00Z"].map(line).concat());
+    assert_mentions(
+        refusal(&world, 2, "$DAYLILY emit < lines"),
+        "line 2: `time` is 2030-01-03T00:00:00Z, which is more",
+    );
+    assert_eq!(column(&world.json(&["signals"]), "subject"), ["2030-01-02T02:00:00Z"]);
+}
+
+#[test]
+fn a_failed_command_that_is_too_long_is_cut_and_not_lost() {
+    let world = World::new();
+    world.ok(&["status"]);
+    world.write("daylily/state/spool/1.shell", &["1", "/", &"echo ".repeat(1 << 18), ""].join("\0"));
+    assert_eq!(world.count("tool.failed"), 1);
+}

@@ -11,6 +11,7 @@ mod daemon;
 mod day;
 mod errands;
 mod examples;
+mod floods;
 mod hooks;
 mod incidents;
 mod inputs;

@@ -29,6 +29,7 @@ pub struct Config {
     pub sandbox: Sandbox,
     pub work: Work,
     pub store: Retention,
+    pub emit: Emit,
     pub watch: Vec<Watch>,
     pub log: Vec<Log>,
     pub stream: Vec<Stream>,
@@ -61,6 +62,19 @@ pub struct Work {
 impl Default for Work {
     fn default() -> Self {
         Self { busy_load: 1.5 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Emit {
+    /// So that a sender that has run away is stopped.
+    pub per_hour: usize,
+}
+
+impl Default for Emit {
+    fn default() -> Self {
+        Self { per_hour: 10_000_000 }
     }
 }
 

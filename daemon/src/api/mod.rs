@@ -26,6 +26,14 @@ pub use daylily_core::{
 };
 pub use daylily_store::{Audit, StoredSignal};
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Taken {
+    /// How many of the signals were, from the first on.
+    pub stored: usize,
+    /// Why the next one was not.
+    pub refusal: Option<String>,
+}
+
 /// Each names the type of its answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -37,7 +45,7 @@ pub enum Request {
     Audit,
     /// `Vec<`[`StoredSignal`]`>`
     Signals { latest: Option<u32> },
-    /// `()`, once they are stored.
+    /// [`Taken`], once they are stored.
     Emit(Vec<Emitted>),
     /// `Vec<`[`Notice`]`>`
     Notices,

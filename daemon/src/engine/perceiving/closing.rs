@@ -1,6 +1,6 @@
 //! Closing incidents, when the evidence or the user says so.
 
-use daylily_control::{aggregation, tuning};
+use daylily_control::{aggregation, intake, tuning};
 use daylily_core::{incident::Incident, tuning::Aim, words::list};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 
@@ -27,6 +27,12 @@ impl Engine {
             (is_sensing || latest.source != Source::Log)
                 && aggregation::has_gone_quiet(latest, count, incident.since, now)
         })
+    }
+
+    fn close_drained_overflows(&mut self) -> Result<()> {
+        let open = self.store.open_records::<Incident>()?;
+        let drained = open.iter().filter_map(|it| it.evidence.last()).filter(|it| intake::has_drained(it, &open));
+        drained.into_iter().try_for_each(|overflow| self.end_trouble(overflow, "there is room again"))
     }
 
     /// `has_ended` gets the latest signal of each sort in an incident, and how many there were.
@@ -85,7 +91,8 @@ impl Engine {
         tracing::info!("incident {} closed: {why}", incident.id);
         let event = format!("closed: {why}");
         (incident.closed, incident.closed_at) = (Some(why), Some(self.now()));
-        self.record(&incident, &event)
+        self.record(&incident, &event)?;
+        self.close_drained_overflows()
     }
 
     pub(in crate::engine) fn dismiss(&mut self, incident: Incident) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use daylily_control::{
     aggregation::{self, Rules, Tally},
-    kinship, packages, recall,
+    intake, kinship, packages, recall,
     response::{Assessment, Circumstances},
 };
 use daylily_core::{
@@ -31,6 +31,8 @@ pub struct Gathering {
     /// With why, for its trace.
     to_investigate: HashMap<IncidentId, String>,
     claimed: HashSet<Fingerprint>,
+    /// The sources that had no room for another incident.
+    overflowed: HashSet<Source>,
 }
 
 impl Gathering {
@@ -87,7 +89,13 @@ impl Engine {
                     examples: alike.into_iter().map(|row| row.signal).collect(),
                 };
                 match tally.count >= threshold.count {
-                    true => self.open_new(tally, &signal, &mut open, gathering)?,
+                    true if intake::has_room(&signal, open.values()) => {
+                        self.open_new(tally, &signal, &mut open, gathering)?
+                    }
+                    true => {
+                        gathering.overflowed.insert(signal.source);
+                        None
+                    }
                     false => None,
                 }
             }
@@ -229,7 +237,8 @@ impl Engine {
             }
             self.store.save(&incident)?;
         }
-        Ok(())
+        let now = self.now();
+        self.ingest(Vec::from_iter(gathering.overflowed.into_iter().map(|source| intake::overflow(source, now))))
     }
 
     fn is_in_hand(&self, incident: &Incident) -> Result<bool> {

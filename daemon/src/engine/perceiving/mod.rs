@@ -2,6 +2,7 @@
 
 mod absence;
 mod closing;
+mod emitted;
 mod gathering;
 pub(super) mod jobs;
 mod patrol;

@@ -8,8 +8,8 @@ use daylily_core::{
     task::{Run, TaskState, Trigger},
     units::Period,
 };
-use daylily_perception::{files::FileChange, fingerprint::mask};
-use daylily_signal_schema::{Emitted, Fingerprint, Signal, SignalKind, Source};
+use daylily_perception::files::FileChange;
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
 use daylily_store::Store;
 use jiff::Timestamp;
 
@@ -107,19 +107,6 @@ impl Engine {
     pub(in crate::engine) fn take_file_signals(&mut self, changes: &[FileChange]) -> Result<()> {
         let signals = changes.iter().map(|change| (change.signal(self.now()), self.arrivals.cause_of(&change.path)));
         self.ingest_caused(signals.collect::<Vec<_>>())
-    }
-
-    pub(in crate::engine) fn take_emitted(&mut self, lines: Vec<Emitted>) -> Result<()> {
-        let now = self.now();
-        self.ingest(lines.into_iter().map(|Emitted { kind, subject, text, value, time }| {
-            let signal = Signal::new(kind, Source::Emit, &subject, time.unwrap_or(now));
-            let signal = Signal { value, ..signal.with_text(&text.unwrap_or_default()) };
-            let pattern = (signal.kind != SignalKind::METRIC_SAMPLE).then(|| mask(&signal.text));
-            match pattern {
-                Some(pattern) => signal.alike_by(&pattern),
-                None => signal,
-            }
-        }))
     }
 
     fn trigger_listeners(&mut self, signal: &Signal, lineage: &[ProcedureName]) -> Result<()> {
