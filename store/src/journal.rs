@@ -59,6 +59,13 @@ impl Store {
         self.set_fact("", &head)
     }
 
+    pub fn last_entry_time(&self) -> Result<Option<Timestamp>> {
+        let last =
+            self.documents::<String>("SELECT json_quote(time) FROM journal ORDER BY seq DESC LIMIT 1", [])?.pop();
+        // A time that was tampered with is for the audit to report.
+        Ok(last.and_then(|time| time.parse().ok()))
+    }
+
     pub fn snapshots_of(&self, task: TaskId) -> Result<Vec<StateSnapshot>> {
         self.documents(
             "SELECT event FROM journal WHERE subject = ? AND event LIKE '{%' ORDER BY seq",

@@ -5,6 +5,7 @@
 mod adding;
 mod agents;
 mod broker;
+mod clock;
 mod confinement;
 mod coordinator;
 mod daemon;

@@ -56,6 +56,11 @@ impl Habit {
         self.times.last().copied().unwrap_or(self.first)
     }
 
+    /// It was learned by a clock that has since been put far back, and would take no coming until that had caught up.
+    pub fn is_ahead_of(&self, now: Timestamp) -> bool {
+        self.last() > DAY.after(now)
+    }
+
     pub fn note(&mut self, time: Timestamp, zone: &TimeZone) {
         let (last, pause) = (self.last(), Period::between(self.last(), time));
         if pause < BURST {

@@ -208,7 +208,10 @@ impl Engine {
     }
 
     fn turn(&mut self) {
-        if let Ok(event) = self.inbox.recv_timeout(self.nap()) {
+        let event = self.inbox.recv_timeout(self.nap());
+        let looked = self.look_for_gap();
+        self.survive(looked);
+        if let Ok(event) = event {
             let handled = self.handle(event);
             self.survive(handled);
         }

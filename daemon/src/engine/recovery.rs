@@ -23,6 +23,7 @@ const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(5);
 impl Engine {
     pub(super) fn recover(&mut self) -> Result<()> {
         self.reload()?;
+        self.look_for_setback()?;
         self.refresh_preferences()?;
         for stage in fs::read_dir(&self.host.stages).into_iter().flatten().flatten() {
             // A supervisor may still be clearing up after a killed engine. What is left goes next time.

@@ -91,7 +91,9 @@ impl Engine {
         let (promised, now, settings) = (self.promised()?, self.now(), self.host.config.store);
         let ledger = self.ledger()?.clone();
         self.store.thin_samples(SAMPLES_KEPT, ledger.swept_at)?;
-        let by_age = LIFETIMES.map(|(history, kept, _)| kept.map(|kept| (history, kept))).into_iter().flatten();
+        let skipped = Period::between(self.ageing_time()?, now);
+        let by_age =
+            LIFETIMES.into_iter().filter_map(|(history, kept, _)| Some((history, Period(kept?.0 + skipped.0))));
         let by_age: Vec<_> = by_age.collect();
         let mut frees_blobs = false;
         while let Some(held_blobs) = self.drop_oldest(&by_age, LARGEST_BATCH, &promised)? {
@@ -175,7 +177,8 @@ impl Engine {
     }
 
     pub(super) fn promised(&self) -> Result<Promised> {
-        Ok(self.store.promised(self.host.config.store.undo.before(self.now()), WEEK.before(self.now()))?)
+        let now = self.ageing_time()?;
+        Ok(self.store.promised(self.host.config.store.undo.before(now), WEEK.before(now))?)
     }
 
     pub(super) fn sweep_blobs(&mut self, promised: &Promised) -> Result<()> {
@@ -191,7 +194,7 @@ impl Engine {
         let (period, id) = (self.host.config.store.undo, task.id);
         let ended = task.steps.last().map_or(task.created_at, |step| step.time);
         let mut blobs = effects.iter().flat_map(Effect::entries).filter_map(Entry::blob);
-        if task.state.is_over() && !effects.is_empty() && period.after(ended) < self.now() {
+        if task.state.is_over() && !effects.is_empty() && period.after(ended) < self.ageing_time()? {
             refuse!(
                 "{id} can no longer be undone: it ended on {}, and files are kept for {} (`undo` under [store])",
                 ended.to_zoned_datetime(self.zone()).date(),

@@ -31,8 +31,10 @@ impl Engine {
         for (comer, mut times) in comings {
             times.sort();
             let Some(first) = times.first() else { continue };
-            let mut habit = self.store.habit(&comer.key())?.unwrap_or_else(|| Habit::new(comer, *first));
-            let was_missed = habit.is_missed;
+            let known = self.store.habit::<Habit>(&comer.key())?;
+            let was_missed = known.as_ref().is_some_and(|habit| habit.is_missed);
+            let known = known.filter(|habit| !habit.is_ahead_of(self.now()));
+            let mut habit = known.unwrap_or_else(|| Habit::new(comer, *first));
             times.into_iter().for_each(|time| habit.note(time, &zone));
             if was_missed && !habit.is_missed {
                 self.end_trouble(&habit.of.overdue(self.now()), "it came again")?;

@@ -5,6 +5,7 @@ mod closing;
 mod emitted;
 mod gathering;
 pub(super) mod jobs;
+mod jumps;
 mod patrol;
 mod sensors;
 mod series;

@@ -24,12 +24,14 @@ pub struct Patrol {
     pub due: Instant,
     armed_at: Option<Instant>,
     context: Context,
+    /// What the timers and the calendar said when they were last compared.
+    pub(super) compared_at: Option<(Instant, Timestamp)>,
 }
 
 impl Patrol {
     pub fn new(role: &Role) -> Self {
         let context = if let Role::Simulation(machine) = role { machine.context() } else { Context::new("/".as_ref()) };
-        Self { due: Instant::now(), armed_at: None, context }
+        Self { due: Instant::now(), armed_at: None, context, compared_at: None }
     }
 
     /// For the simulator: it is due if its pace has `passed`, whatever the real time. Returns whether it is.
@@ -89,8 +91,12 @@ impl Engine {
         if memory == before && signals.is_empty() {
             return Ok(());
         }
+        let jump = signals.iter().find(|signal| signal.kind == SignalKind::SYSTEM_CLOCK_SET).and_then(|it| it.value);
         self.atomically(|engine| {
             engine.store.set_fact("", &ContextMemory(memory))?;
+            if let Some(back) = jump.and_then(|seconds| Duration::try_from_secs_f64(-seconds).ok()) {
+                engine.put_waits_back(Period(back))?;
+            }
             engine.ingest(signals)
         })
     }

@@ -24,7 +24,7 @@ impl Engine {
             return Ok(());
         }
         // A job that ends just after a wake is not to be charged with the sleep.
-        self.look_at_context()?;
+        self.look_for_gap()?;
         self.atomically(|engine| {
             let Unspooled(taken) = engine.store.fact("")?.unwrap_or_default();
             for name in waiting.iter().filter(|name| taken.binary_search(name).is_err()) {

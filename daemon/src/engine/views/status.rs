@@ -31,7 +31,9 @@ impl Engine {
             self.procedure_status(name, folder, &pending, &crontab)
         };
         let mut notices = self.store.latest::<Notice>(Some(NOTICES_SEARCHED))?;
-        notices.retain(|notice| !notice.is_muted && notice.time > Period::hours(24).before(now));
+        // The second bound is for a clock that was put back.
+        let is_recent = |time| (Period::hours(24).before(now)..Period::hours(24).after(now)).contains(&time);
+        notices.retain(|notice| !notice.is_muted && is_recent(notice.time));
         notices.drain(..notices.len().saturating_sub(MAX_LISTED));
         let page = match &self.role {
             Role::Daemon { page } => Some(page.clone()),
