@@ -9,7 +9,11 @@ use daylily_core::{
     files::{Blobs, abbreviate},
 };
 
-use crate::{sandbox::Enforcement, specialist::Attendant, staging::paths::destination};
+use crate::{
+    sandbox::Enforcement,
+    specialist::Attendant,
+    staging::paths::{real_path, real_path_from},
+};
 
 /// Under the home folder: keys, tokens, and what would let a script run outside the sandbox at the next log-in.
 const KEY_PLACES: &[&str] = &[
@@ -101,7 +105,7 @@ impl Host {
 
     /// Both as it is named and where it really is.
     pub fn is_forbidden(&self, path: &Path) -> bool {
-        self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(destination(place)))
+        self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(real_path(place)))
     }
 
     /// What this system lets the sandbox enforce, found by trying it once.
@@ -121,7 +125,8 @@ impl Host {
             .chain(self.own_paths.clone())
             .chain(secret_files)
             .chain(self.forbidden.clone());
-        named.flat_map(|path| [Some(destination(&path)).filter(|real| *real != path), Some(path)]).flatten().collect()
+        let real = |path: &Path| real_path_from(self.home.clone(), path.strip_prefix(&self.home).unwrap_or(path));
+        named.flat_map(|path| [Some(real(&path)).filter(|real| *real != path), Some(path)]).flatten().collect()
     }
 
     pub fn search_path(&self) -> &str {

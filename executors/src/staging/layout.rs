@@ -72,7 +72,7 @@ impl Layout {
         }
 
         let mut aliases = snapshot.aliases.clone();
-        let programs = SYSTEM.iter().map(PathBuf::from).chain(toolchains::find(host, bundle));
+        let programs = SYSTEM.iter().map(PathBuf::from).chain(toolchains::find(host, bundle, &protected));
         let programs: Vec<_> = programs.map(|path| resolve(&path, &mut aliases)).collect();
         let complete = roots(&|root| root.capture == Capture::Whole || (root.writable && is_today));
         let large_reads = roots(&|root| !root.writable && root.capture == Capture::TooLarge);

@@ -35,29 +35,29 @@ pub fn resolve(path: &Path, aliases: &mut BTreeMap<FilePath, FilePath>) -> PathB
     real
 }
 
+/// Where a file at `path` is, or would be if it were made. Unlike [`resolve`], it follows links that lead nowhere yet.
 pub fn real_path(path: &Path) -> PathBuf {
-    resolve(path, &mut BTreeMap::new())
+    real_path_from(PathBuf::new(), path)
 }
 
-/// Where a file made at `path` would be. Unlike [`real_path`], it follows links that lead nowhere yet.
-pub fn destination(path: &Path) -> PathBuf {
+/// The same for a path that starts from a folder which is known to be `real`.
+pub fn real_path_from(real: PathBuf, path: &Path) -> PathBuf {
     /// The kernel's own limit, which is what ends a loop.
     const MAX_LINKS: u8 = 40;
-    fn follow(path: &Path, links: &mut u8) -> PathBuf {
-        let mut real = PathBuf::new();
+    fn follow(mut real: PathBuf, path: &Path, links: &mut u8) -> PathBuf {
         for part in path.components() {
             if part == Component::ParentDir {
                 real.pop();
             } else if let Some(target) = fs::read_link(real.join(part)).ok().filter(|_| *links < MAX_LINKS) {
                 *links += 1;
-                real = follow(&real.join(target), links);
+                real = follow(real, &target, links);
             } else {
                 real.push(part);
             }
         }
         real
     }
-    follow(path, &mut 0)
+    follow(real, path, &mut 0)
 }
 
 /// The fewest paths that cover all of `root` but the holes. Mounts and Landlock can only allow, so this is how

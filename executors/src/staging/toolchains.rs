@@ -41,7 +41,7 @@ pub fn search_path(host: &Host, bundle: &Bundle) -> String {
 }
 
 /// Outside the system's folders.
-pub fn find(host: &Host, bundle: &Bundle) -> Vec<PathBuf> {
+pub fn find(host: &Host, bundle: &Bundle, protected: &[PathBuf]) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let on_path =
         std::env::split_paths(&search_path(host, bundle)).filter(|folder| folder.is_absolute()).collect::<Vec<_>>();
@@ -56,10 +56,9 @@ pub fn find(host: &Host, bundle: &Bundle) -> Vec<PathBuf> {
         found.extend(installation(program, &host.home));
     }
     found.extend([".local/lib", ".pyenv", ".nvm"].map(|folder| host.home.join(folder)));
-    let protected = host.protected();
     // A folder on the PATH that holds the whole home is a mistake, and no reason to hand the home over.
     found.retain(|path| {
-        path.canonicalize().is_ok_and(|real| !host.home.starts_with(&real) && !within(&real, &protected))
+        path.canonicalize().is_ok_and(|real| !host.home.starts_with(&real) && !within(&real, protected))
             && !within(path, SYSTEM)
     });
     found
