@@ -7,9 +7,13 @@ use daylily_core::{
 
 use super::{draft::Draft, thinking, written};
 
+/// The whole text is searched each time, so a long one must have grown by this share first, or the cost is quadratic.
+const LEAST_GROWTH: usize = 256;
+
 pub struct Progress<'a> {
     report: &'a mut dyn FnMut(&str),
     shown: String,
+    searched_bytes: usize,
     /// From the first of these on, text is held until the answer is whole.
     markers: &'static [&'static str],
     is_json: bool,
@@ -22,6 +26,7 @@ impl<'a> Progress<'a> {
         Self {
             report,
             shown: String::new(),
+            searched_bytes: 0,
             markers: if has_tools { &[thinking::OPEN, written::TAG, "{"] } else { &[thinking::OPEN] },
             is_json: has_tools && model.tools == ToolStyle::Json,
             may_start_untagged: thinking::may_start_untagged(&model.name),
@@ -29,6 +34,10 @@ impl<'a> Progress<'a> {
     }
 
     pub fn arrived(&mut self, draft: &Draft) {
+        if draft.text.len() < self.searched_bytes + self.searched_bytes / LEAST_GROWTH {
+            return (self.report)("");
+        }
+        self.searched_bytes = draft.text.len();
         let may_be_thinking =
             self.may_start_untagged && draft.thought_bytes == 0 && !draft.text.contains(thinking::CLOSE);
         let text =
