@@ -144,14 +144,30 @@ pub fn has_stalled(expected: Duration, silent_for: Duration) -> bool {
     silent_for > expected.max(LEAST_SILENCE)
 }
 
-/// The places of a step and of all that finished after it or has not finished, which a rewind to before it takes back.
+/// The places of a step and of all that finished after it or is not done, which a rewind to before it takes back.
 pub fn from(errand: &Errand, id: Option<&str>) -> Option<Vec<usize>> {
-    let first = match id {
-        Some(id) => errand.step(id)?.finished_as,
-        None => 1,
-    };
-    let is_taken_back = |step: &PlanStep| step.state != StepState::Done || (first > 0 && step.finished_as >= first);
-    Some((0..errand.steps.len()).filter(|place| is_taken_back(&errand.steps[*place])).collect())
+    let Some(id) = id else { return Some(places_of(errand, |_| true)) };
+    // A skipped step has no place in the order of finishing, but those that waited for it have.
+    let mut followers = vec![errand.step(id)?];
+    for step in &errand.steps {
+        if followers.iter().any(|earlier| step.declared.after.contains(&earlier.declared.id)) {
+            followers.push(step);
+        }
+    }
+    let first = followers.iter().map(|step| step.finished_as).filter(|order| *order > 0).min();
+    Some(places_of(errand, |step| {
+        step.state != StepState::Done || first.is_some_and(|first| step.finished_as >= first)
+    }))
+}
+
+/// The places of what a fork does anew: the steps that are not done, or all if nothing is left to do.
+pub fn left_to_do(errand: &Errand) -> Vec<usize> {
+    let is_through = errand.steps.iter().all(|step| step.state == StepState::Done || step.is_declined);
+    places_of(errand, |step| is_through || step.state != StepState::Done)
+}
+
+fn places_of(errand: &Errand, is_wanted: impl Fn(&PlanStep) -> bool) -> Vec<usize> {
+    (0..errand.steps.len()).filter(|place| is_wanted(&errand.steps[*place])).collect()
 }
 
 #[cfg(test)]
@@ -204,6 +220,25 @@ mod tests {
             [fall_back(&mut errand.steps[0]), fall_back(&mut errand.steps[0])],
             [StepState::Pending, StepState::Failed]
         );
+    }
+
+    #[test]
+    fn a_rewind_to_before_a_skipped_step_takes_back_what_followed_it_and_a_fork_does_not() {
+        let mut errand = errand(&[
+            ("first", "~/a", &[]),
+            ("skipped", "~/b", &[]),
+            ("next", "~/c", &["skipped"]),
+            ("last", "~/d", &[]),
+        ]);
+        errand.steps[1].state = StepState::Skipped;
+        for place in [0, 2, 3] {
+            errand.steps[place].state = StepState::Running;
+            complete(&mut errand, place, [Fingerprint::of([]); 2], String::new(), Vec::new()).unwrap();
+        }
+        assert_eq!(from(&errand, Some("skipped")).unwrap(), [1, 2, 3]);
+        assert_eq!(from(&errand, Some("last")).unwrap(), [1, 3]);
+        assert_eq!(from(&errand, None).unwrap(), [0, 1, 2, 3]);
+        assert_eq!(left_to_do(&errand), [1]);
     }
 
     #[test]

@@ -111,31 +111,34 @@ impl Engine {
         self.advance(task, TaskState::Cancelled, why)
     }
 
-    /// The errand as it was before a step, or before its first.
-    fn wound_back(errand: &Errand, before: Option<&str>) -> Result<(Errand, Vec<usize>)> {
-        let unknown = || {
-            Error::Usage(format!(
-                "there is no such step; it has {}",
-                list(errand.steps.iter().map(|step| &step.declared.id))
-            ))
-        };
-        let (mut errand, places) = (errand.clone(), steps::from(errand, before).ok_or_else(unknown)?);
+    /// The places of the steps from one on, or of all.
+    fn places_from(errand: &Errand, step: Option<&str>) -> Result<Vec<usize>> {
+        steps::from(errand, step).ok_or_else(|| {
+            let known = list(errand.steps.iter().map(|step| &step.declared.id));
+            Error::Usage(format!("there is no such step; it has {known}"))
+        })
+    }
+
+    /// The errand as it was before these steps.
+    fn wound_back(errand: &Errand, places: &[usize]) -> Errand {
+        let mut errand = errand.clone();
         // An approval was for once, so each action is asked about again.
-        for place in &places {
+        for place in places {
             let step = &mut errand.steps[*place];
             if !step.is_declined {
                 *step = PlanStep::new(step.declared.clone());
             }
         }
-        Ok((Errand { may_land: None, is_pausing: false, rests_until: None, ..errand }, places))
+        Errand { may_land: None, is_pausing: false, rests_until: None, ..errand }
     }
 
     fn fork(&mut self, task: Task, before: Option<&str>) -> Result<Done> {
         let copy = match &task.work {
             Work::Run(run) => self.queue_run(run.again())?,
             Work::Errand(errand) => {
-                let unfinished = errand.steps.iter().find(|step| step.state != StepState::Done && !step.is_declined);
-                let (mut errand, _) = Self::wound_back(errand, before.or(unfinished.map(|step| &*step.declared.id)))?;
+                let places =
+                    if before.is_some() { Self::places_from(errand, before)? } else { steps::left_to_do(errand) };
+                let mut errand = Self::wound_back(errand, &places);
                 // What has landed is on the disk, and is the original's to undo.
                 errand.steps.iter_mut().filter(|step| step.is_landed).for_each(|step| step.effects.clear());
                 errand.is_cleared = self.reasons_to_show(&errand)?.is_empty();
@@ -167,7 +170,8 @@ impl Engine {
                 (Work::Run(run.again().into()), Vec::new())
             }
             Work::Errand(errand) => {
-                let (mut earlier, places) = Self::wound_back(errand, before)?;
+                let places = Self::places_from(errand, before)?;
+                let mut earlier = Self::wound_back(errand, &places);
                 let steps = places.iter().map(|place| &errand.steps[*place]);
                 let lasting = steps
                     .flat_map(|step| step.performed().chain(step.run.map(|run| format!("the run {run}"))))
