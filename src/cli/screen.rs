@@ -14,6 +14,7 @@ use daylily_core::{
 };
 use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -43,7 +44,7 @@ impl Screen {
     }
 
     pub fn fits(&self, indent: usize, line: &str) -> bool {
-        indent + line.chars().count() <= self.columns
+        indent + line.width() <= self.columns
     }
 
     pub fn height(&self) -> usize {
@@ -51,7 +52,14 @@ impl Screen {
     }
 
     fn cut(&self, indent: usize, line: &str) -> String {
-        if self.fits(indent, line) { line.to_owned() } else { shorten(line, self.columns.saturating_sub(indent + 1)) }
+        if self.fits(indent, line) {
+            return line.to_owned();
+        }
+        let ends = line.chars().scan(indent, |end, character| {
+            *end += character.width().unwrap_or(1);
+            Some(*end)
+        });
+        shorten(line, ends.take_while(|end| *end < self.columns).count())
     }
 
     pub fn line(&mut self, text: impl Display) {
@@ -91,11 +99,11 @@ impl Screen {
     pub fn table<const N: usize>(&mut self, indent: usize, rows: impl IntoIterator<Item = [String; N]>) {
         let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| visible(&cell))).collect();
         let widths: [usize; N] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
         for row in rows {
             let (mut line, mut column) = (" ".repeat(indent), indent);
             for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
-                let (style, padding) = (style_of(cell), width - cell.chars().count() + 2);
+                let (style, padding) = (style_of(cell), width - cell.width() + 2);
                 if column < self.columns {
                     let _ = write!(line, "{style}{}{style:#}{:padding$}", self.cut(column, cell), "");
                 }
@@ -173,5 +181,17 @@ fn finish(written: io::Result<()>) -> Result<()> {
     match written {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         other => other.context("could not write the output"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_characters_take_two_columns() {
+        let mut screen = Screen { columns: 14, ..Screen::new(TimeZone::UTC, PathBuf::new()) };
+        screen.table(0, [["备份", "每天晚上运行"], ["rent", "monthly"]].map(|row| row.map(String::from)));
+        assert_eq!(screen.text, "备份  每天晚…\nrent  monthly\n");
     }
 }
