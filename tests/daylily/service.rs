@@ -1,13 +1,16 @@
-//! Coming and going: the release archive, the systemd unit, `doctor` and `export crontab`.
+//! Installing: the release archive and the systemd unit.
 
-use std::{fs, os::unix::fs::PermissionsExt, process::Stdio};
+use std::{fs, process::Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::{
+    doctor::{assert_finds, mode},
+    support::*,
+};
 
 const UNIT: &str = ".config/systemd/user/daylily.service";
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// It notes its calls, and keeps its state in files that a test can write. It starts nothing.
 const SYSTEMCTL: &str = r#"#!/bin/sh
@@ -33,25 +36,6 @@ fn with_systemd() -> World {
     }
     world.set_env("PATH", format!("{}:{SYSTEM_PATH}", world.shown("bin")));
     world
-}
-
-/// The one check whose finding has these words.
-#[track_caller]
-fn finding(checks: &Value, words: &str) -> (String, String) {
-    let found: Vec<_> = checks.as_array().unwrap().iter().filter(|it| text(&it["finding"]).contains(words)).collect();
-    assert_eq!(found.len(), 1, "{words}: {checks:#}");
-    (text(&found[0]["severity"]), text(&found[0]["fix"]))
-}
-
-#[track_caller]
-fn assert_finds(checks: &Value, severity: &str, words: &str, fix: &str) {
-    let found = finding(checks, words);
-    assert_eq!(found.0, severity, "{words}");
-    assert_mentions(found.1, fix);
-}
-
-fn mode(world: &World, path: &str) -> u32 {
-    world.path(path).metadata().unwrap().permissions().mode() & 0o777
 }
 
 #[test]
@@ -181,162 +165,6 @@ fn doctor_names_what_the_service_lacks() {
     world.sh("chmod 600 daylily/state/service.env; echo yes > systemd/linger; touch systemd/crashes");
     world.sh("echo SSH_AUTH_SOCK=$SSH_AUTH_SOCK > systemd/environment; echo DBUS_SESSION_BUS_ADDRESS=x >> systemd/environment");
     assert_eq!(column(&world.json(&["service", "install"])["checks"], "finding"), ["the service is not running"]);
-}
-
-#[test]
-fn a_fresh_home_passes_doctor_and_its_state_is_private() {
-    in_every_mode(|world| {
-        world.sh("mkdir -p daylily/state; chmod 755 daylily/state");
-        let said = world.ok(&["doctor"]);
-        assert_eq!(mode(&world, "daylily/state"), 0o700);
-        assert_mentions(&said, "only its owner can read ~/daylily/state");
-        let mut from_model = said.lines().skip_while(|line| !line.starts_with("gap      model"));
-        let (finding, fix) = (from_model.next().unwrap(), from_model.next().unwrap());
-        assert_eq!(
-            finding.find("none is set").map(|column| column + 2),
-            fix.find("Choose one with `daylily model set`")
-        );
-    });
-}
-
-#[test]
-fn doctor_finds_each_missing_secret_and_program_and_calls_nothing() {
-    let (mut world, server) = (World::new(), Server::answering("{}"));
-    let url = server.url();
-    world.configure(&format!(
-        "[model]\napi = 'openai'\nurl = '{url}'\nname = 'main'\nkey_env = 'KEY'
-         [model.fallback]\napi = 'openai'\nurl = '{url}'\nname = 'spare'\nkey_file = '~/key'
-         [mcp.clock]\ncommand = ['no-such-server']\nsecrets = {{ TOKEN = {{ command = 'exit 3' }} }}
-         [mcp.own]\ncommand = ['bin/server']
-         [[notify]]\nby = 'webhook'\nurl = '{url}'\nsecret_env = 'SIGNING'
-         [[notify]]\nby = 'desktop'"
-    ));
-    world.write("bin/server", "#!/bin/sh\n");
-    world.set_env("KEY", "hunter2");
-    world.set_env("PATH", world.shown("bin"));
-    let checks = world.json(&["doctor"]);
-    assert_eq!(finding(&checks, "has its key; `daylily model test`").0, "ok");
-    assert_finds(&checks, "problem", "spare: ", "first line of ~/key");
-    assert_finds(&checks, "problem", "no-such-server was not found", "[mcp.clock]");
-    assert_finds(&checks, "problem", "clock: the command for a secret", "print the secret");
-    assert_eq!(finding(&checks, "own is ~/bin/server").0, "ok");
-    assert_finds(&checks, "problem", "SIGNING is not in", "Export SIGNING");
-    assert_finds(&checks, "problem", "notify-send is not on the PATH", "libnotify");
-    world.write("bin/notify-send", "#!/bin/sh\n");
-    assert_finds(&world.json(&["doctor"]), "gap", "no session bus", "desktop session");
-    world.fails(1, &["doctor"]);
-    assert!(server.received().is_empty() && !checks.to_string().contains("hunter2"));
-}
-
-#[test]
-fn doctor_finds_a_damaged_store_and_an_altered_journal() {
-    let world = World::new();
-    world.install("job", "true", "");
-    let harm = "UPDATE journal SET event = 'other' WHERE seq = 1;
-        CREATE TABLE spare (x CHECK (x > 0)); PRAGMA ignore_check_constraints = ON; INSERT INTO spare VALUES (0)";
-    world.store().execute_batch(harm).unwrap();
-    let checks = world.json(&["doctor"]);
-    assert_finds(&checks, "problem", "it is damaged", "restore");
-    assert_finds(&checks, "problem", "altered at entry 1", "restore");
-}
-
-#[test]
-fn doctor_weighs_the_watched_folders_against_the_limit() {
-    let world = World::new();
-    world.sh("for n in $(seq 99); do mkdir -p work/$n work/.git/$n; done");
-    world.configure("[[watch]]\npath = '~/work'");
-    assert_eq!(finding(&world.json(&["doctor"]), "needs about 101 of").0, "ok");
-    let daemon = world.start();
-    let said = world.ok(&["doctor"]);
-    let held: u32 = said.split_once("Daylily holds ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
-    assert!((101..150).contains(&held), "{said}");
-    daemon.stop();
-
-    // A user namespace has a limit of its own, which a container may not let anyone set.
-    let limited = "unshare -Ur sh -c 'echo 150 > /proc/sys/user/max_inotify_watches && $DAYLILY doctor --json' || true";
-    if let Ok(checks) = serde_json::from_str(&world.sh(limited)) {
-        assert_finds(&checks, "gap", "101 of your 150", "fs.inotify.max_user_watches");
-    }
-}
-
-/// Runs a line's command as cron would, with next to no environment.
-#[track_caller]
-fn run_as_cron(world: &World, line: &str) -> String {
-    let command = line.splitn(6, ' ').last().unwrap();
-    assert!(!command.replace("\\%", "").contains('%') && !command.contains(r"\\"), "{command}");
-    let mut shell = world.program("/bin/sh");
-    let output =
-        shell.env_clear().env("HOME", &world.home).args(["-c", &command.replace("\\%", "%")]).output().unwrap();
-    assert!(output.status.success(), "{line}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
-
-#[test]
-fn an_exported_line_does_what_the_procedure_did() {
-    let mut world = World::new();
-    world.set_env("DAYLILY_HOME", world.shown("it's 100% home"));
-    world.write("tools/greet", "#!/bin/sh\necho hello\n");
-    world.write("token", "hunter2\nnotes\n");
-    world.write("it's 100% home/procedures/odd/data", "beside\n");
-    let manifest = r#"sandbox = false
-path = ["~/tools"]
-run = '''
-greet; cat data; echo told > "$DAYLILY_NOTICE"
-printf '%s|\\|%%\n' "$ODD" "$TZ" "${#TOKEN}" # a comment
-'''
-env = { ODD = "50% \\% 'a' \"$b\"" }
-secrets = { TOKEN = { file = "~/token" } }
-on = { cron = "0 30 8 * * mon-fri", timezone = "Asia/Tokyo" }"#;
-    world.write("it's 100% home/procedures/odd/procedure.toml", manifest);
-    world.approve(&world.json(&["propose", "odd"]));
-
-    let exported = world.ok(&["export", "crontab"]);
-    let active: Vec<_> = exported.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    assert_eq!((active.len(), active[0]), (2, "CRON_TZ=Asia/Tokyo"), "{exported}");
-    assert!(active[1].starts_with("30 8 * * mon-fri cd ") && !exported.contains("hunter2"), "{exported}");
-    let expected = "hello\nbeside\n50% \\% 'a' \"$b\"|\\|%\nAsia/Tokyo|\\|%\n7|\\|%\n";
-    assert_eq!(run_as_cron(&world, active[1]), expected);
-    assert_eq!(world.run("done", &["odd"])["stdout"], expected);
-}
-
-#[test]
-fn export_says_what_cannot_carry_over() {
-    let (mut world, server) = (World::new(), Server::answering(""));
-    assert_eq!(world.ok(&["export", "crontab"]), "# No live procedure has a schedule.\n");
-    world.add_service("bank", &server);
-    let original = "@daily echo $GREETING \\%d%input";
-    world.write("crontab", &format!("GREETING = \" hi \"\n{original}\n"));
-    world.write("bin/crontab", "#!/bin/sh\ncat ~/crontab\n");
-    world.set_env("PATH", format!("{}:{SYSTEM_PATH}", world.shown("bin")));
-    world.approve(&world.json(&["import", "crontab", "--adopt", "echo"])[0]["proposal"]);
-    world.install("fetch", "echo $BANK_URL", "check = 'true'\non.cron = '0 9 * * *'\ngrants.services = ['bank']");
-    world.install("import", "true", "on.file = '~/in/*.csv'");
-    world.install("last-day", "true", "on.cron = '0 9 L * *'");
-    world.install("often", "true", "on.cron = '*/5 * * * * *'");
-    world.install("off", "true", "on.cron = '@hourly'");
-    world.install("manual", "true", "");
-    world.ok(&["disable", "off"]);
-    world.append("daylily/procedures/fetch/main.sh", "# edited\n");
-
-    let exported = world.ok(&["export", "crontab"]);
-    for words in [
-        "Its line is in your crontab already.",
-        "It calls the service bank directly.",
-        "Its check is not run: true",
-        "differs from the live version in main.sh; `daylily checkout fetch`",
-        "cron cannot run it when a file matches ~/in/*.csv.",
-        "cron cannot read the schedule `0 9 L * *`",
-        "cron cannot read the schedule `*/5 * * * * *`",
-        "It is disabled.\n# @hourly cd ",
-    ] {
-        assert_mentions(&exported, words);
-    }
-    let entries = world.json(&["export", "crontab"]);
-    assert_eq!(column(&entries, "name"), ["echo", "fetch", "last-day", "off", "often", "import"]);
-    assert_eq!(column(&entries, "active"), ["false", "true", "false", "false", "false", "false"]);
-    assert_eq!(run_as_cron(&world, &text(&entries[1]["line"])), format!("{}\n", server.url()));
-    world.write("crontab", "");
-    assert_mentions(world.ok(&["export", "crontab"]), &format!("# echo\nGREETING=\" hi \"\n{original}\n"));
 }
 
 #[test]

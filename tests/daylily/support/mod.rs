@@ -1,5 +1,7 @@
+mod daemon;
 mod model;
 mod server;
+mod shortcuts;
 mod world;
 
 use std::{
@@ -7,10 +9,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use daemon::Daemon;
 pub use model::*;
 use serde_json::Value;
 pub use server::{Server, http, read_request};
-pub use world::{Daemon, Mode, World, in_every_mode};
+pub use world::{Mode, World, in_every_mode};
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

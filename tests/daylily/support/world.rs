@@ -1,19 +1,19 @@
 use std::{
     fs,
-    io::{BufRead, BufReader, Write},
+    io::Write,
     os::unix::{
         fs::{PermissionsExt, lchown},
         process::CommandExt,
     },
     path::{Path, PathBuf},
-    process::{Child, Command, ExitStatus, Output, Stdio},
+    process::{Command, Output, Stdio},
 };
 
-use rustix::process::{Pid, Signal, geteuid, kill_process};
+use rustix::process::geteuid;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Server, column, text, wait_for, wait_until};
+use super::Server;
 
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const NOBODY: u32 = 65534;
@@ -227,120 +227,6 @@ impl World {
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{arguments:?}: {output:?}"))
     }
 
-    /// Writes a procedure that runs `main.sh`. `settings` is the rest of its manifest.
-    pub fn draft(&self, name: &str, script: &str, settings: &str) {
-        self.write(format!("daylily/procedures/{name}/main.sh"), &format!("{script}\n"));
-        self.write(
-            format!("daylily/procedures/{name}/procedure.toml"),
-            &format!("run = \"sh -e main.sh\"\n{settings}\n"),
-        );
-    }
-
-    /// Drafts a procedure and puts it live.
-    #[track_caller]
-    pub fn install(&self, name: &str, script: &str, settings: &str) {
-        self.draft(name, script, settings);
-        self.ok(&["approve", &text(&self.json(&["propose", name])["id"]), "--accept-changes"]);
-    }
-
-    /// Runs a procedure, and checks the state that it ends in.
-    #[track_caller]
-    pub fn run(&self, state: &str, arguments: &[&str]) -> Value {
-        let output = self.command(&["run", "--json"]).args(arguments).output().unwrap();
-        let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
-        assert_eq!(
-            (&*text(&report["state"]), output.status.code()),
-            (state, Some((state != "done").into())),
-            "{report:#}"
-        );
-        report
-    }
-
-    /// Runs a procedure on a new file in `~/in`.
-    #[track_caller]
-    pub fn run_on(&self, state: &str, name: &str, file: &str, content: &str) -> Value {
-        self.write(format!("in/{file}"), content);
-        self.run(state, &[name, "--file", &format!("in/{file}")])
-    }
-
-    pub fn inbox(&self, kind: &str) -> Vec<Value> {
-        self.json(&["review"]).as_array().unwrap().iter().filter(|item| item["kind"] == kind).cloned().collect()
-    }
-
-    /// The one waiting item of a kind, in full.
-    #[track_caller]
-    pub fn item(&self, kind: &str) -> Value {
-        let items = self.inbox(kind);
-        assert_eq!(items.len(), 1, "{:#}", self.json(&["review"]));
-        self.json(&["review", &text(&items[0]["id"])])
-    }
-
-    #[track_caller]
-    pub fn approve(&self, item: &Value) -> String {
-        self.ok(&["approve", &text(&item["id"])])
-    }
-
-    /// The states of a procedure's runs.
-    pub fn runs(&self, name: &str) -> Vec<String> {
-        let tasks = self.json(&["tasks"]);
-        let runs =
-            tasks.as_array().unwrap().iter().filter(|task| task["kind"] == "episodic" && task["procedure"] == name);
-        runs.map(|task| text(&task["state"])).collect()
-    }
-
-    #[track_caller]
-    pub fn wait_for_runs(&self, name: &str, states: &[&str]) {
-        let has_ended = |state: &String| ["done", "failed", "cancelled"].contains(&&**state);
-        let runs = wait_for("runs", || {
-            Some(self.runs(name))
-                .filter(|runs| runs == states || (runs.len() >= states.len() && runs.iter().all(has_ended)))
-        });
-        assert_eq!(runs, states, "{}", self.ok(&["tasks"]));
-    }
-
-    pub fn wait_until_idle(&self) {
-        wait_until("all tasks to end", || {
-            !column(&self.json(&["tasks"]), "state").iter().any(|state| state == "queued" || state == "running")
-        });
-    }
-
-    /// How many signals of a kind there have been.
-    pub fn count(&self, kind: &str) -> u64 {
-        self.json(&["signals"])
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|row| row["kind"] == kind)
-            .map(|row| row["count"].as_u64().unwrap())
-            .sum()
-    }
-
-    pub fn emit(&self, lines: &[String]) {
-        self.write("emitted", &lines.join("\n"));
-        self.sh("$DAYLILY emit < emitted");
-    }
-
-    pub fn notices(&self) -> Vec<String> {
-        column(&self.json(&["notices"]), "text")
-    }
-
-    pub fn store(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.path("daylily/state/daylily.db")).unwrap()
-    }
-
-    pub fn start(&self) -> Daemon {
-        self.start_by(&mut self.command(&["start"]))
-    }
-
-    pub fn start_by(&self, command: &mut Command) -> Daemon {
-        let log = fs::File::options().create(true).append(true).open(self.home.with_file_name("daemon.log")).unwrap();
-        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
-        let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
-        let ready = output.next().unwrap_or_else(|| panic!("the daemon did not start: {}", self.log())).unwrap();
-        assert!(ready.starts_with("ready"), "{ready}");
-        Daemon { child, url: ready.rsplit(' ').next().unwrap().to_owned(), output }
-    }
-
     pub fn log(&self) -> String {
         self.read("../daemon.log")
     }
@@ -351,35 +237,5 @@ impl Drop for World {
         if std::thread::panicking() {
             eprintln!("the daemon's log:\n{}", self.log());
         }
-    }
-}
-
-pub struct Daemon {
-    child: Child,
-    pub url: String,
-    /// What it prints after `ready`.
-    pub output: std::io::Lines<BufReader<std::process::ChildStdout>>,
-}
-
-impl Daemon {
-    pub fn id(&self) -> u32 {
-        self.child.id()
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    pub fn stop(mut self) -> ExitStatus {
-        self.signal(Signal::TERM);
-        self.child.wait().unwrap()
-    }
-}
-
-/// As by `kill -9`.
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

@@ -1,0 +1,102 @@
+//! What `doctor` finds wrong with a set-up.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::Value;
+
+use crate::support::*;
+
+/// The one check whose finding has these words.
+#[track_caller]
+fn finding(checks: &Value, words: &str) -> (String, String) {
+    let found: Vec<_> = checks.as_array().unwrap().iter().filter(|it| text(&it["finding"]).contains(words)).collect();
+    assert_eq!(found.len(), 1, "{words}: {checks:#}");
+    (text(&found[0]["severity"]), text(&found[0]["fix"]))
+}
+
+#[track_caller]
+pub fn assert_finds(checks: &Value, severity: &str, words: &str, fix: &str) {
+    let found = finding(checks, words);
+    assert_eq!(found.0, severity, "{words}");
+    assert_mentions(found.1, fix);
+}
+
+pub fn mode(world: &World, path: &str) -> u32 {
+    world.path(path).metadata().unwrap().permissions().mode() & 0o777
+}
+
+#[test]
+fn a_fresh_home_passes_doctor_and_its_state_is_private() {
+    in_every_mode(|world| {
+        world.sh("mkdir -p daylily/state; chmod 755 daylily/state");
+        let said = world.ok(&["doctor"]);
+        assert_eq!(mode(&world, "daylily/state"), 0o700);
+        assert_mentions(&said, "only its owner can read ~/daylily/state");
+        let mut from_model = said.lines().skip_while(|line| !line.starts_with("gap      model"));
+        let (finding, fix) = (from_model.next().unwrap(), from_model.next().unwrap());
+        assert_eq!(
+            finding.find("none is set").map(|column| column + 2),
+            fix.find("Choose one with `daylily model set`")
+        );
+    });
+}
+
+#[test]
+fn doctor_finds_each_missing_secret_and_program_and_calls_nothing() {
+    let (mut world, server) = (World::new(), Server::answering("{}"));
+    let url = server.url();
+    world.configure(&format!(
+        "[model]\napi = 'openai'\nurl = '{url}'\nname = 'main'\nkey_env = 'KEY'
+         [model.fallback]\napi = 'openai'\nurl = '{url}'\nname = 'spare'\nkey_file = '~/key'
+         [mcp.clock]\ncommand = ['no-such-server']\nsecrets = {{ TOKEN = {{ command = 'exit 3' }} }}
+         [mcp.own]\ncommand = ['bin/server']
+         [[notify]]\nby = 'webhook'\nurl = '{url}'\nsecret_env = 'SIGNING'
+         [[notify]]\nby = 'desktop'"
+    ));
+    world.write("bin/server", "#!/bin/sh\n");
+    world.set_env("KEY", "hunter2");
+    world.set_env("PATH", world.shown("bin"));
+    let checks = world.json(&["doctor"]);
+    assert_eq!(finding(&checks, "has its key; `daylily model test`").0, "ok");
+    assert_finds(&checks, "problem", "spare: ", "first line of ~/key");
+    assert_finds(&checks, "problem", "no-such-server was not found", "[mcp.clock]");
+    assert_finds(&checks, "problem", "clock: the command for a secret", "print the secret");
+    assert_eq!(finding(&checks, "own is ~/bin/server").0, "ok");
+    assert_finds(&checks, "problem", "SIGNING is not in", "Export SIGNING");
+    assert_finds(&checks, "problem", "notify-send is not on the PATH", "libnotify");
+    world.write("bin/notify-send", "#!/bin/sh\n");
+    assert_finds(&world.json(&["doctor"]), "gap", "no session bus", "desktop session");
+    world.fails(1, &["doctor"]);
+    assert!(server.received().is_empty() && !checks.to_string().contains("hunter2"));
+}
+
+#[test]
+fn doctor_finds_a_damaged_store_and_an_altered_journal() {
+    let world = World::new();
+    world.install("job", "true", "");
+    let harm = "UPDATE journal SET event = 'other' WHERE seq = 1;
+        CREATE TABLE spare (x CHECK (x > 0)); PRAGMA ignore_check_constraints = ON; INSERT INTO spare VALUES (0)";
+    world.store().execute_batch(harm).unwrap();
+    let checks = world.json(&["doctor"]);
+    assert_finds(&checks, "problem", "it is damaged", "restore");
+    assert_finds(&checks, "problem", "altered at entry 1", "restore");
+}
+
+#[test]
+fn doctor_weighs_the_watched_folders_against_the_limit() {
+    let world = World::new();
+    world.sh("for n in $(seq 99); do mkdir -p work/$n work/.git/$n; done");
+    world.configure("[[watch]]\npath = '~/work'");
+    assert_eq!(finding(&world.json(&["doctor"]), "needs about 101 of").0, "ok");
+    let daemon = world.start();
+    let said = world.ok(&["doctor"]);
+    let held: u32 = said.split_once("Daylily holds ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
+    assert!((101..150).contains(&held), "{said}");
+    daemon.stop();
+
+    // A user namespace has a limit of its own, which a container may not let anyone set.
+    let limited = "unshare -Ur sh -c 'echo 150 > /proc/sys/user/max_inotify_watches && $DAYLILY doctor --json' || true";
+    if let Ok(checks) = serde_json::from_str(&world.sh(limited)) {
+        assert_finds(&checks, "gap", "101 of your 150", "fs.inotify.max_user_watches");
+    }
+}
