@@ -87,7 +87,7 @@ fn interpreters_from_a_venv_and_a_version_manager_need_no_grant() {
         world.sh("python3 -m venv --without-pip project/venv; echo 'answer = 42' > $(echo project/venv/lib/*/site-packages)/mine.py");
         world.write(".nvm/versions/node/v1/bin/tool", "#!/bin/sh\ncat \"${0%/*}/../../../../alias\"\n");
         world.write(".nvm/alias", "managed\n");
-        world.set_env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", world.shown(".nvm/versions/node/v1/bin")));
+        world.set_env("PATH", format!("{}:{PATH}", world.shown(".nvm/versions/node/v1/bin")));
         let script = "~/project/venv/bin/python -c 'import mine; print(mine.answer)'; tool
 . ~/project/venv/bin/activate; python -c 'import mine; print(mine.answer)'; touch ~/out";
         world.install("job", script, "[grants]\nwrite = ['~/out']");
@@ -107,7 +107,7 @@ fn with_crontab() -> World {
     let mut world = World::new();
     world.write("crontab", CRONTAB);
     world.write("bin/crontab", "#!/bin/sh\n[ \"$*\" = -l ] || touch ~/edited\ncat ~/crontab\n");
-    world.set_env("PATH", format!("{}:/usr/bin:/bin", world.shown("bin")));
+    world.put_bin_on_path();
     world.set_now("2027-03-12T09:00:00Z");
     world
 }

@@ -353,12 +353,3 @@ fn a_replay_outlasts_a_sweep_but_not_a_new_live_version() {
     assert_mentions(refusal, "changed during the replay");
     assert!(world.inbox("procedure").is_empty());
 }
-
-/// The process that a test's own patch has started to sleep for this unique time.
-fn sleeper(seconds: &str) -> Option<rustix::process::Pid> {
-    let is_it = |entry: &std::fs::DirEntry| {
-        std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == format!("sleep\0{seconds}\0").as_bytes())
-    };
-    let entry = std::fs::read_dir("/proc").unwrap().flatten().find(is_it)?;
-    rustix::process::Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)
-}

@@ -116,7 +116,7 @@ fn a_run_can_tell_its_user_something_but_a_dry_run_sends_nothing() {
     let world = with_service(World::new(), &server);
     world.install("job", "echo 'Rent is due' >> $DAYLILY_NOTICE; curl -s -d x $API_URL/pay", USES_API);
     assert_eq!(world.run("done", &["job", "--dry-run"])["requests"][0], "POST api/pay: not sent");
-    assert!(server.received().is_empty() && column(&world.json(&["notices"]), "text").is_empty());
+    assert!(server.received().is_empty() && world.notices().is_empty());
     world.run("done", &["job"]);
     assert_mentions(world.ok(&["status"]), "Rent is due");
 }
@@ -133,7 +133,7 @@ fn a_failed_run_that_had_sent_says_so_and_is_not_rerun_unasked() {
         "curl -sf -d x $API_URL/pay; exit 1",
         &format!("retries = 3\nretry_after = '0s'\n[on]\nsignal = 'go'\n{USES_API}"),
     );
-    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    world.emit_one("go", "now");
     assert_mentions(world.ok(&["trace", "t1"]), "it had already sent a request (POST api/pay: 200)");
     world.approve(&world.item("incident"));
     assert_eq!((world.runs("job"), server.received().len()), (vec!["failed".into()], 1));
@@ -154,7 +154,7 @@ fn after_a_crash_in_mid_request_the_outcome_is_unknown_and_the_user_is_asked() {
     let world = with_service(World::new(), &stalling);
     world.install("job", "curl -sf -d x $API_URL/pay", &format!("[on]\nsignal = 'go'\n{USES_API}"));
     let daemon = world.start();
-    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    world.emit_one("go", "now");
     wait_until("the request", || !stalling.received().is_empty());
     drop(daemon);
     let _daemon = world.start();

@@ -210,7 +210,7 @@ fn a_denial_names_the_path_and_the_grant() {
 
 #[test]
 fn where_the_system_denies_namespaces_runs_still_work_and_doctor_says_how_to_allow_them() {
-    let Some(world) = World::in_mode(Mode::NAMESPACES) else { return };
+    let Some(world) = World::with_unshare() else { return };
     world.install("job", "echo x > ~/out/file", "[grants]\nwrite = ['~/out']");
     world.write("out/file", "");
     // The limit is that of the test's own namespace.
@@ -272,7 +272,7 @@ fn a_denial_that_the_script_shrugs_off_is_mentioned_once() {
         world.install("job", "cat ~/data/*.csv ~/optional.conf | sort > ~/out", "[grants]\nwrite = ['~/out']");
         world.run("done", &["job"]);
         assert_eq!(world.run("done", &["job"])["remarks"].as_array().unwrap().len(), 1);
-        let notices = column(&world.json(&["notices"]), "text");
+        let notices = world.notices();
         assert!(notices.len() == 1 && notices[0].contains("~/data is not granted"), "{notices:?}");
     });
 }

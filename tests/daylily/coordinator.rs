@@ -153,10 +153,10 @@ fn a_kill_during_a_tool_call_leaves_every_call_with_its_result() {
             Model::planning(&world, wire, move |words| if words == "wait" { plan.clone() } else { Value::Null });
         let daemon = world.start();
         let mut ask = world.command(&["ask", "wait"]).stderr(Stdio::null()).spawn().unwrap();
-        wait_until("the command", || is_alive(&format!("sleep\0{sleep}")));
+        wait_until("the command", || sleeper(&sleep).is_some());
         drop(daemon);
         assert!(!ask.wait().unwrap().success());
-        wait_until("the specialist to end", || !is_alive(&format!("sleep\0{sleep}")));
+        wait_until("the specialist to end", || sleeper(&sleep).is_none());
 
         world.ok(&["ask", "hello"]);
         let messages = model.asked().pop().unwrap().body["messages"].to_string();

@@ -1,7 +1,5 @@
 //! What `doctor` finds wrong with a set-up.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::Value;
 
 use crate::support::*;
@@ -21,16 +19,12 @@ pub fn assert_finds(checks: &Value, severity: &str, words: &str, fix: &str) {
     assert_mentions(found.1, fix);
 }
 
-pub fn mode(world: &World, path: &str) -> u32 {
-    world.path(path).metadata().unwrap().permissions().mode() & 0o777
-}
-
 #[test]
 fn a_fresh_home_passes_doctor_and_its_state_is_private() {
     in_every_mode(|world| {
         world.sh("mkdir -p daylily/state; chmod 755 daylily/state");
         let said = world.ok(&["doctor"]);
-        assert_eq!(mode(&world, "daylily/state"), 0o700);
+        assert_eq!(world.permissions("daylily/state"), 0o700);
         assert_mentions(&said, "only its owner can read ~/daylily/state");
         let mut from_model = said.lines().skip_while(|line| !line.starts_with("gap      model"));
         let (finding, fix) = (from_model.next().unwrap(), from_model.next().unwrap());

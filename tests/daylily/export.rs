@@ -1,6 +1,6 @@
 //! Leaving: `export crontab`.
 
-use crate::{service::SYSTEM_PATH, support::*};
+use crate::support::*;
 
 /// Runs a line's command as cron would, with next to no environment.
 #[track_caller]
@@ -50,7 +50,7 @@ fn export_says_what_cannot_carry_over() {
     let original = "@daily echo $GREETING \\%d%input";
     world.write("crontab", &format!("GREETING = \" hi \"\n{original}\n"));
     world.write("bin/crontab", "#!/bin/sh\ncat ~/crontab\n");
-    world.set_env("PATH", format!("{}:{SYSTEM_PATH}", world.shown("bin")));
+    world.put_bin_on_path();
     world.approve(&world.json(&["import", "crontab", "--adopt", "echo"])[0]["proposal"]);
     world.install("fetch", "echo $BANK_URL", "check = 'true'\non.cron = '0 9 * * *'\ngrants.services = ['bank']");
     world.install("import", "true", "on.file = '~/in/*.csv'");

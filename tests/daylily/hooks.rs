@@ -69,14 +69,10 @@ fn in_every_shell(test: impl Fn(&Shell, World)) {
     }
 }
 
-fn failures(world: &World) -> Vec<Value> {
-    world.json(&["signals"]).as_array().unwrap().iter().filter(|row| row["kind"] == "tool.failed").cloned().collect()
-}
-
 /// Sorted, and once for each time that it failed.
 fn failed_commands(world: &World) -> Vec<String> {
     let repeated = |row: &Value| vec![text(&row["subject"]); row["count"].as_u64().unwrap() as usize];
-    let mut commands: Vec<String> = failures(world).iter().flat_map(repeated).collect();
+    let mut commands: Vec<String> = world.signals("tool.failed").iter().flat_map(repeated).collect();
     commands.sort();
     commands
 }
@@ -87,7 +83,7 @@ fn a_failure_is_recorded_once_with_its_status_and_folder() {
         world.write("src/build", "exit 2\n");
         shell.session(&world, &[shell.load, shell.load], &["cd src", "true | sh  'build'", "", "", "true"]);
         assert_eq!(failed_commands(&world), ["true | sh  'build'"]);
-        let failure = &failures(&world)[0];
+        let failure = &world.signals("tool.failed")[0];
         assert_eq!(failure["source"], "shell");
         assert_mentions(&failure["text"], "status 2 in ~/src");
     });
@@ -99,8 +95,7 @@ fn repeats_all_count_and_tell_nobody() {
         shell.session(&world, &[shell.awkward, shell.load], &["false"; 6]);
         assert_eq!(failed_commands(&world), ["false"; 6]);
         assert!(world.inbox("incident").is_empty());
-        let notices: i64 = world.store().query_row("SELECT count(*) FROM notices", [], |row| row.get(0)).unwrap();
-        assert_eq!(notices, 0);
+        assert_eq!(world.number("SELECT count(*) FROM notices"), 0);
     });
 }
 
@@ -162,7 +157,7 @@ fn a_secret_is_redacted() {
 fn a_missing_spool_is_passed_over_in_silence() {
     in_every_shell(|shell, world| {
         shell.session(&world, &[shell.load, r#"rm -r "$__daylily_spool""#], &["false"]);
-        assert!(failures(&world).is_empty());
+        assert!(world.signals("tool.failed").is_empty());
     });
 }
 
@@ -174,7 +169,7 @@ fn a_locked_database_holds_up_no_prompt_and_loses_no_failure() {
         store.execute_batch("BEGIN IMMEDIATE").unwrap();
         shell.session(&world, &[shell.load], &["false"]);
         store.execute_batch("ROLLBACK").unwrap();
-        wait_until("the signal", || !failures(&world).is_empty());
+        wait_until("the signal", || !world.signals("tool.failed").is_empty());
         assert_eq!(failed_commands(&world), ["false"]);
     });
 }
@@ -206,7 +201,7 @@ fn claude_code_reports_its_failed_tools() {
         "is_interrupt": false,
     });
     tool_ended(&world, "PostToolUseFailure", make);
-    let failure = &failures(&world)[0];
+    let failure = &world.signals("tool.failed")[0];
     assert_eq!(failure["source"], "agent");
     assert_mentions(&failure["text"], "no makefile found");
 
@@ -223,7 +218,7 @@ fn an_interrupted_or_successful_tool_is_no_failure() {
     tool_ended(&world, "PostToolUseFailure", interrupted);
     let succeeded = json!({"tool_name": "Bash", "tool_input": input, "tool_response": {"stdout": "", "stderr": ""}});
     tool_ended(&world, "PostToolUse", succeeded);
-    assert!(failures(&world).is_empty());
+    assert!(world.signals("tool.failed").is_empty());
 }
 
 #[test]

@@ -11,13 +11,6 @@ pub fn fail_job(world: &World, name: &str, error: &str) {
     world.fails(1, &["exec", "--name", name, "--", "sh", "job.sh"]);
 }
 
-/// One point a minute.
-pub fn emit_points(world: &World, series: &str, minutes: std::ops::Range<i64>, value: impl Fn(i64) -> i64) {
-    let start: jiff::Timestamp = "2027-03-01T00:00:00Z".parse().unwrap();
-    let point = |minute| json!({"kind": "metric.sample", "subject": series, "value": value(minute), "time": start + jiff::SignedDuration::from_mins(minute)});
-    world.emit(&minutes.map(|minute| point(minute).to_string()).collect::<Vec<_>>());
-}
-
 pub fn steady(minute: i64) -> i64 {
     50 + minute * 7 % 5
 }
@@ -32,10 +25,7 @@ fn a_hundred_thousand_repeats_are_one_incident_one_notice_and_one_row() {
     (1..=10).for_each(|tenth| wait_until("another tenth", || world.count("tool.failed") >= tenth * 10_000));
     assert_eq!(world.count("tool.failed"), 100_000);
     assert_eq!((world.inbox("incident").len(), world.notices().len()), (1, 1));
-    let bytes: i64 = world
-        .store()
-        .query_one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", [], |row| row.get(0))
-        .unwrap();
+    let bytes = world.number("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
     assert!(bytes < 512 << 10, "{bytes}");
 }
 
@@ -86,35 +76,6 @@ fn an_incident_names_the_upgrade_before_it_and_recalls_what_ended_it() {
 }
 
 #[test]
-fn the_package_log_is_read_by_the_daemon() {
-    let world = World::new();
-    if lacks(&["unshare"]) || !world.has_namespaces() {
-        return;
-    }
-    world.write("log/dpkg.log", "2026-01-05 10:00:00 upgrade old:amd64 1 2\n");
-    let run = || {
-        drop(world.start_by(world.program("unshare").args([
-            "-Urm",
-            "sh",
-            "-ec",
-            "mount --bind log /var/log; exec $DAYLILY start",
-        ])))
-    };
-    run();
-    world.append("log/dpkg.log", "2026-01-06 10:00:00 upgrade python3:amd64 3.11.2 3.12.1\n");
-    run();
-    let signals = world.json(&["signals"]);
-    let changes: Vec<_> = signals
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|row| row["kind"] == "package.changed")
-        .map(|row| text(&row["subject"]))
-        .collect();
-    assert_eq!(changes, ["python3"]);
-}
-
-#[test]
 fn log_errors_that_stop_close_their_incident_and_a_failed_job_returns_each_week() {
     let mut world = World::new();
     world.set_now("2027-03-01T04:00:00Z");
@@ -161,13 +122,24 @@ fn changes_made_while_the_daemon_was_down_are_found_once() {
 }
 
 #[test]
+fn three_odd_points_in_a_row_open_an_incident_and_one_does_not() {
+    let mut world = World::new();
+    world.set_now("2027-03-01T04:00:00Z");
+    for (subject, spike) in [("blip", 200..201), ("surge", 200..203)] {
+        world.emit_points(subject, 0..210, |minute| if spike.contains(&minute) { 500 } else { 10 + minute % 3 });
+    }
+    assert_eq!(world.count("metric.anomaly"), 4);
+    assert_eq!((text(&world.item("incident")["subject"]), world.notices().len()), ("surge".into(), 1));
+}
+
+#[test]
 fn a_spike_that_comes_back_is_an_incident_again_until_one_is_dismissed() {
     let mut world = World::new();
     let mut spike_on = |day: i64| {
         world.set_now(&format!("2027-03-{:02}T12:00:00Z", day + 1));
         let start = day * 1440 + day * 40;
         let spiky = |minute| steady(minute) + if minute >= start + 200 && minute < start + 205 { 150 } else { 0 };
-        emit_points(&world, "latency", start..start + 300, spiky);
+        world.emit_points("latency", start..start + 300, spiky);
         let mut spikes = world.inbox("incident");
         spikes.retain(|incident| !text(&incident["title"]).contains("overdue"));
         let opened = column(&spikes.into(), "id");

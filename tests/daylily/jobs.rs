@@ -96,7 +96,7 @@ fn so_is_a_procedure_until_the_user_says_that_it_is_all_right() {
         "[on]\nsignal = 'go'\n[grants]\nread = ['~/source']\nwrite = ['~/out']",
     );
     world.write("out/copy", "");
-    let run = || world.emit(&[r#"{"kind":"go","subject":"x"}"#.into()]);
+    let run = || world.emit_one("go", "x");
     (0..3).for_each(|_| run());
     world.write("source", "");
     run();
@@ -145,10 +145,7 @@ fn a_run_that_takes_far_too_long_is_noted_and_one_that_vanishes_has_failed() {
 
 #[test]
 fn a_kill_is_put_down_to_memory_only_if_the_kernel_counted_one() {
-    let world = World::new();
-    if lacks(&["unshare"]) || !world.has_namespaces() {
-        return;
-    }
+    let Some(world) = World::with_unshare() else { return };
     // Running the machine out of memory is no test's business, so the kernel's counter is stood in for.
     world.write("vmstat", "oom_kill 4\n");
     let run = |name: &str, script: &str| {

@@ -6,11 +6,6 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-/// `None` where a daemon cannot be given namespaces of its own.
-fn apart() -> Option<World> {
-    World::in_mode(Mode::NAMESPACES).filter(|_| !lacks(&["unshare", "mount"]))
-}
-
 /// Starts the daemon in a user and mount namespace, once `setup` has changed what it sees there.
 fn start_after(world: &World, setup: &str) -> Daemon {
     world.start_by(world.program("unshare").args(["-Urm", "sh", "-ec", &format!("{setup}; exec $DAYLILY start")]))
@@ -29,13 +24,12 @@ fn gauges(world: &World) -> Vec<String> {
 
 /// One field of each signal of a kind.
 fn signals(world: &World, kind: &str, field: &str) -> Vec<String> {
-    let all = world.json(&["signals"]);
-    all.as_array().unwrap().iter().filter(|row| row["kind"] == kind).map(|row| text(&row[field])).collect()
+    column(&world.signals(kind).into(), field)
 }
 
 #[test]
 fn past_the_watch_limit_it_says_so_and_polls() {
-    let Some(world) = apart() else { return };
+    let Some(world) = World::with_unshare() else { return };
     let folders = ["a", "b", "c", "d"];
     folders.iter().for_each(|folder| world.write(format!("docs/{folder}/old"), ""));
     world.write("logs/app.log", "");
@@ -76,7 +70,7 @@ fn changes_that_the_kernels_full_queue_dropped_are_found() {
 
 #[test]
 fn a_battery_and_a_temperature_are_shown_where_the_machine_has_them() {
-    let Some(world) = apart() else { return };
+    let Some(world) = World::with_unshare() else { return };
     for (file, value) in [
         ("power_supply/BAT0/type", "Battery"),
         ("power_supply/BAT0/status", "Discharging"),
@@ -92,7 +86,7 @@ fn a_battery_and_a_temperature_are_shown_where_the_machine_has_them() {
 
 #[test]
 fn a_reboot_is_told_once_with_the_change_of_kernel() {
-    let Some(world) = apart() else { return };
+    let Some(world) = World::with_unshare() else { return };
     let mut told = Vec::new();
     for (boot, kernel) in [("first", "6.1.0"), ("second", "6.2.0"), ("second", "6.2.0")] {
         world.write("boot_id", boot);
@@ -110,24 +104,19 @@ fn a_reboot_is_told_once_with_the_change_of_kernel() {
 }
 
 #[test]
-fn three_odd_points_in_a_row_open_an_incident_and_one_does_not() {
-    let mut world = World::new();
-    world.set_now("2027-03-10T04:00:00Z");
-    for (subject, spike) in [("blip", 200..201), ("surge", 200..203)] {
-        let point = |minute: u32| {
-            let value = if spike.contains(&minute) { 500 } else { 10 + minute % 3 };
-            let time = format!("2027-03-10T{:02}:{:02}:00Z", minute / 60, minute % 60);
-            serde_json::json!({"kind": "metric.sample", "subject": subject, "value": value, "time": time}).to_string()
-        };
-        world.emit(&(0..210).map(point).collect::<Vec<_>>());
-    }
-    assert_eq!(world.count("metric.anomaly"), 4);
-    assert_eq!((text(&world.item("incident")["subject"]), world.notices().len()), ("surge".into(), 1));
+fn the_package_log_is_read_by_the_daemon() {
+    let Some(world) = World::with_unshare() else { return };
+    world.write("log/dpkg.log", "2026-01-05 10:00:00 upgrade old:amd64 1 2\n");
+    let run = || drop(start_after(&world, "mount --bind log /var/log"));
+    run();
+    world.append("log/dpkg.log", "2026-01-06 10:00:00 upgrade python3:amd64 3.11.2 3.12.1\n");
+    run();
+    assert_eq!(signals(&world, "package.changed", "subject"), ["python3"]);
 }
 
 #[test]
 fn a_read_only_mount_is_no_disk_that_can_fill() {
-    let Some(world) = apart() else { return };
+    let Some(world) = World::with_unshare() else { return };
     let _daemon = start_after(&world, "mount --bind $HOME $HOME; mount -o remount,bind,ro /");
     let gauges = gauges(&world);
     assert!(!gauges.iter().any(|gauge| gauge.starts_with("disk / ")), "{gauges:?}");

@@ -64,7 +64,7 @@ fn look_at(world: &mut World, time: &str) -> String {
 fn the_desktop_gets_text_and_not_markup() {
     let mut world = with_channel("by = 'desktop'");
     world.write("bin/notify-send", "#!/bin/sh\nprintf '%s\\n' \"$@\" >> ~/shown\n");
-    world.set_env("PATH", format!("{}:/usr/bin:/bin", world.shown("bin")));
+    world.put_bin_on_path();
     say(&world, "rent", "--help <b>due</b> & late");
     assert_eq!(
         world.read("shown"),

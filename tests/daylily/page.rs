@@ -6,7 +6,7 @@ mod in_browser;
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
-    os::unix::{fs::PermissionsExt, process::CommandExt},
+    os::unix::process::CommandExt,
     process::{Child, Stdio},
 };
 
@@ -122,24 +122,10 @@ fn a_regression_and_wider_grants_stand_out_and_a_stale_rollback_is_refused() {
 
 #[test]
 fn a_plan_is_sent_back_with_a_reason_and_then_narrowed() {
-    let step = |id| {
-        json!({"id": id, "specialist": "files", "instruction": format!("Read the {id} notes"), "seconds": 30,
-               "grants": {"read": [format!("~/{id}")]}, "after": [], "check": "reported", "fallback": "stop"})
-    };
-    let plan = json!({"name": "delegate", "arguments": json!({"steps": [step("work"), step("private")]}).to_string()});
-    let model = Server::start(move |request| {
-        let body: Value = serde_json::from_str(request.split_once("\r\n\r\n").unwrap().1).unwrap();
-        let last = body["messages"].as_array().unwrap().last().unwrap();
-        let message = match body["tools"].to_string().contains("\"delegate\"") && last["role"] == "user" {
-            true => json!({"tool_calls": [{"id": "call", "function": plan}]}),
-            false => json!({"content": "That is all."}),
-        };
-        let body = json!({"choices": [{"message": message, "finish_reason": "stop"}]});
-        http(200, "content-type: application/json\r\n", &body.to_string())
-    });
     let world = World::new();
+    let reading = |id| step(id, "files", json!([]), json!({"grants": {"read": [format!("~/{id}")]}}));
+    let model = Model::planning(&world, Wire::OpenAi, move |_| json!([reading("work"), reading("private")]));
     ["work/a", "private/a"].into_iter().for_each(|file| world.write(file, ""));
-    world.configure(&format!("[model]\napi = 'openai'\nurl = {:?}\nname = 'scripted'", model.url()));
     let daemon = world.start();
     let answered = submit(&url_of(&daemon.url, "/today"), "action=ask&text=Sum+up+my+notes");
     wait_until("the plan", || get(&answered).contains("It waits for your decision on a1"));
@@ -147,7 +133,7 @@ fn a_plan_is_sent_back_with_a_reason_and_then_narrowed() {
 
     let answered = submit(&daemon.url, "action=reject&id=a1&reason=be+brief");
     wait_until("the next plan", || get(&answered).contains("It waits for your decision on a2"));
-    assert_mentions(model.received().concat(), "Plan it again: be brief");
+    assert_mentions(model.server.received().concat(), "Plan it again: be brief");
     assert_mentions(post(&daemon.url, "action=approve_steps&id=a2"), "tick at least one step");
     assert_mentions(post(&daemon.url, "action=approve_steps&id=a2&steps=private"), "t2 goes on");
     world.wait_until_idle();
@@ -187,7 +173,7 @@ fn open_gives_the_browser_a_private_file_and_never_the_token() {
         let file = format!("{folder}/daylily-open.html");
         assert_eq!(world.read("opened"), world.shown(&file));
         assert_mentions(world.read(&file), &format!("0; url={}", daemon.url));
-        assert_eq!(world.path(&file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(world.permissions(&file), 0o600);
     }
 }
 

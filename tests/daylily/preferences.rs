@@ -100,7 +100,7 @@ fn asking_first_holds_a_deletion_and_a_run_that_would_send() {
     world.run("waiting", &["clean"]);
     assert!(world.has("tmp/a"));
     world.approve(&world.item("approval"));
-    world.emit(&[r#"{"kind":"go","subject":"x"}"#.into()]);
+    world.emit_one("go", "x");
     assert_eq!((world.has("tmp/a"), world.runs("post")), (false, vec!["waiting".into()]));
     world.approve(&world.item("approval"));
     assert_eq!(world.runs("post"), ["done"]);

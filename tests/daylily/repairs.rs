@@ -8,7 +8,7 @@ use crate::support::*;
 pub fn impatient(mut world: World) -> World {
     world.configure("[[rule]]\nkind = 'tool.failed'\ncount = 1");
     world.write("bin/.keep", "");
-    world.set_env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", world.shown("bin")));
+    world.put_bin_on_path();
     world
 }
 
@@ -153,7 +153,7 @@ fn a_look_alike_a_backup_or_the_bin_is_not_a_move() {
 
 #[test]
 fn an_absent_mount_is_not_a_move() {
-    let Some(world) = World::in_mode(Mode::NAMESPACES).map(impatient) else { return };
+    let Some(world) = World::with_unshare().map(impatient) else { return };
     world.install("job", "cat ~/disk/rules/rates", "[grants]\nread = ['~/disk/rules']");
     world.sh("mkdir disk; unshare -Urm sh -ec 'mount -t tmpfs disk disk; mkdir disk/rules; echo 1 > disk/rules/rates; $DAYLILY run job; cp -r disk/rules copy'");
     world.run("failed", &["job"]);

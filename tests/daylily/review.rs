@@ -53,7 +53,7 @@ fn approval_binds_to_the_content_and_the_live_version() {
 fn accepted_changes_become_the_expectation() {
     let mut world = World::new();
     world.write("bin/say", "#!/bin/sh\necho $1\n");
-    world.set_env("PATH", format!("{}:/usr/bin:/bin", world.shown("bin")));
+    world.put_bin_on_path();
     world.install("job", "say one", "");
     world.run("done", &["job"]);
     world.install("job", "say two", "");
@@ -131,7 +131,7 @@ fn what_a_new_check_refused_is_not_run_again_unasked() {
     let settings = "[on]\nsignal = 'go'\n[grants]\nwrite = ['~/out']";
     world.install("job", "echo html > ~/out", settings);
     world.install("job", "echo html > ~/out", &format!("check = '! grep html ~/out'\n{settings}"));
-    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    world.emit_one("go", "now");
     assert_mentions(&world.item("approval")["reasons"], "did not pass the check");
     assert!(!world.has("out"));
 }

@@ -4,13 +4,9 @@ use std::{fs, process::Stdio};
 
 use serde_json::{Value, json};
 
-use crate::{
-    doctor::{assert_finds, mode},
-    support::*,
-};
+use crate::{doctor::assert_finds, support::*};
 
 const UNIT: &str = ".config/systemd/user/daylily.service";
-pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// It notes its calls, and keeps its state in files that a test can write. It starts nothing.
 const SYSTEMCTL: &str = r#"#!/bin/sh
@@ -34,7 +30,7 @@ fn with_systemd() -> World {
     for (file, content) in [("environment", ""), ("pid", "0"), ("enabled", "disabled"), ("linger", "yes")] {
         world.write(format!("systemd/{file}"), content);
     }
-    world.set_env("PATH", format!("{}:{SYSTEM_PATH}", world.shown("bin")));
+    world.put_bin_on_path();
     world
 }
 
@@ -110,7 +106,7 @@ fn systemd_reads_the_unit_as_it_was_meant_whatever_is_in_the_paths() {
     }
     for odd in ["plain", "a b 100%h é", r#"it's "$HOME" \n [x]"#] {
         let mut world = with_systemd();
-        let (folder, path) = (world.shown(odd), format!("{}:{}:{SYSTEM_PATH}", world.shown(odd), world.shown("bin")));
+        let (folder, path) = (world.shown(odd), format!("{}:{}:{PATH}", world.shown(odd), world.shown("bin")));
         world.write("systemd/down", "");
         world.set_env("PATH", &path);
         world.set_env("ODD", &folder);
@@ -148,10 +144,10 @@ fn doctor_names_what_the_service_lacks() {
     let said = world.sh("mkdir old; ln $DAYLILY old || cp $DAYLILY old; old/daylily service install");
     assert_mentions(said, "lacks these secret variables: TOKEN");
     assert!(!(world.read(UNIT) + &world.read("daylily/state/service.env")).contains("hunter2"));
-    assert_eq!(mode(&world, "daylily/state/service.env"), 0o600);
+    assert_eq!(world.permissions("daylily/state/service.env"), 0o600);
 
     world.sh("rm -r old systemd/down; mkdir new; echo no > systemd/linger; chmod 644 daylily/state/service.env");
-    world.set_env("PATH", format!("{}:{}:{SYSTEM_PATH}", world.shown("new"), world.shown("bin")));
+    world.set_env("PATH", format!("{}:{}:{PATH}", world.shown("new"), world.shown("bin")));
     let checks = world.json(&["doctor"]);
     assert_finds(&checks, "problem", "runs ~/old/daylily, which is gone", "service install");
     assert_finds(&checks, "gap", "PATH lacks ~/new", "service install");

@@ -98,18 +98,9 @@ fn emit_stores_good_lines_and_names_bad_ones() {
 #[test]
 fn an_emitted_series_is_learned_across_commands() {
     let world = World::new();
-    let point = |minute: u32, value: u32| {
-        format!(
-            r#"{{"kind":"metric.sample","subject":"queue","value":{value},"time":"2027-03-10T{:02}:{:02}:00Z"}}"#,
-            minute / 60,
-            minute % 60
-        ) + "\n"
-    };
-    world.write("usual", &(0..200).map(|minute| point(minute, 10 + minute % 3)).collect::<String>());
-    world.write("spike", &point(200, 500));
-    world.sh("$DAYLILY emit < usual");
+    world.emit_points("queue", 0..200, |minute| 10 + minute % 3);
     assert_eq!(world.count("metric.anomaly"), 0);
-    world.sh("$DAYLILY emit < spike");
+    world.emit_points("queue", 200..201, |_| 500);
     assert_eq!((world.count("metric.sample"), world.count("metric.anomaly")), (201, 1));
 }
 
@@ -126,7 +117,7 @@ fn a_log_is_followed_from_its_end_and_then_from_where_it_was_left() {
     let _daemon = world.start();
     wait_until("the rest", || world.count("tool.failed") == 3000);
     assert_mentions(&world.item("incident")["reasons"], "3000 times");
-    assert_eq!(column(&world.json(&["notices"]), "text").len(), 1);
+    assert_eq!(world.notices().len(), 1);
 }
 
 #[test]

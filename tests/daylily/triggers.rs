@@ -147,7 +147,7 @@ fn signals_and_successes_trigger_but_never_in_a_circle() {
 fn a_missing_requirement_defers_a_run_until_its_deadline() {
     let mut world = World::new();
     world.write("bin/.keep", "");
-    world.set_env("PATH", format!("{}:/usr/bin:/bin", world.shown("bin")));
+    world.put_bin_on_path();
     let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     world.configure(&format!("[services.nas]\nurl = 'http://{closed_port}'"));
     let _daemon = world.start();
@@ -179,7 +179,7 @@ fn retries_are_opt_in() {
         "keep = ['~/thrice.log']\nretries = 2\nretry_after = '20ms'\n[on]\nsignal = 'go'",
     );
     let _daemon = world.start();
-    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    world.emit_one("go", "now");
     world.wait_for_runs("once", &["failed"]);
     world.wait_for_runs("thrice", &["done"]);
     assert_eq!((world.read("once.log"), world.count("tool.failed")), ("x\n".into(), 1));
@@ -240,7 +240,7 @@ fn a_triggered_run_fails_at_its_deadline_and_a_waiting_one_can_be_cancelled() {
     let requires = "[on]\nsignal = 'go'\n[requires]\ncommands = ['absent']\ncheck_every = '50ms'";
     world.install("brief", "true", &format!("{requires}\ndeadline = '100ms'"));
     let _daemon = world.start();
-    world.sh(r#"echo '{"kind":"go","subject":"now"}' | $DAYLILY emit"#);
+    world.emit_one("go", "now");
     world.wait_for_runs("brief", &["failed"]);
     assert_mentions(&world.item("incident")["title"], "absent is not on the PATH");
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    incidents::{emit_points, fail_job, steady},
+    incidents::{fail_job, steady},
     support::*,
 };
 
@@ -74,10 +74,10 @@ fn a_failure_that_points_to_a_log_proposes_following_it() {
 fn a_workload_that_changes_for_good_gets_a_baseline_beside_the_old_one() {
     let mut world = World::new();
     world.set_now("2027-03-02T00:00:00Z");
-    emit_points(&world, "gpu", 0..600, steady);
-    emit_points(&world, "gpu", 600..630, bursty);
+    world.emit_points("gpu", 0..600, steady);
+    world.emit_points("gpu", 600..630, bursty);
     assert!(world.inbox("baseline").is_empty());
-    emit_points(&world, "gpu", 630..700, bursty);
+    world.emit_points("gpu", 630..700, bursty);
     let baseline = world.item("baseline");
     assert_mentions(
         &baseline["reasons"],
@@ -86,10 +86,10 @@ fn a_workload_that_changes_for_good_gets_a_baseline_beside_the_old_one() {
     world.approve(&baseline);
 
     let anomalies = world.count("metric.anomaly");
-    emit_points(&world, "gpu", 700..800, bursty);
-    emit_points(&world, "gpu", 800..900, steady);
+    world.emit_points("gpu", 700..800, bursty);
+    world.emit_points("gpu", 800..900, steady);
     assert_eq!(world.count("metric.anomaly"), anomalies);
-    emit_points(&world, "gpu", 900..901, |_| 5);
+    world.emit_points("gpu", 900..901, |_| 5);
     assert_eq!(world.count("metric.anomaly"), anomalies + 1);
 }
 
@@ -117,8 +117,8 @@ fn a_job_whose_configuration_changed_gets_that_proposal_before_any_alarm() {
 fn a_step_to_a_new_level_is_told_and_is_an_incident_if_it_is_no_new_workload() {
     let mut world = World::new();
     world.set_now("2027-03-02T00:00:00Z");
-    emit_points(&world, "queue", 0..300, steady);
-    emit_points(&world, "queue", 300..370, |minute| steady(minute) * 100);
+    world.emit_points("queue", 0..300, steady);
+    world.emit_points("queue", 300..370, |minute| steady(minute) * 100);
     assert_mentions(&world.notices()[0], "r1 asks");
     world.ok(&["reject", "r1"]);
     assert_mentions(&world.item("incident")["title"], "it has left its baseline");

@@ -49,7 +49,3 @@ fn assert_sound(world: &World) {
     column(&world.json(&["tasks"]), "id").iter().for_each(|task| drop(world.ok(&["trace", task])));
     column(&world.json(&["review"]), "id").iter().for_each(|item| drop(world.ok(&["review", item])));
 }
-
-fn number(world: &World, sql: &str) -> i64 {
-    world.store().query_row(sql, [], |row| row.get(0)).unwrap()
-}

@@ -9,7 +9,7 @@ fn heavy_triggered_work_waits_for_calm_while_light_work_and_the_users_own_run_go
     world.install("heavy", "true", "heavy = true\n[on]\nsignal = 'door.open'");
     world.install("light", "true", "[on]\nsignal = 'door.open'");
     let _daemon = world.start();
-    world.emit(&[r#"{"kind": "door.open", "subject": "shed"}"#.into()]);
+    world.emit_one("door.open", "shed");
     world.wait_for_runs("light", &["done"]);
     world.run("done", &["heavy"]);
     assert_eq!(world.runs("heavy"), ["queued", "done"]);

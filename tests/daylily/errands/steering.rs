@@ -77,9 +77,9 @@ fn a_running_procedure_is_paused_and_cancelled_with_nothing_landed() {
     let _daemon = world.start();
     let mut run = world.command(&["run", "slow"]).stderr(Stdio::null()).spawn().unwrap();
     for (verb, state) in [("pause", "paused"), ("cancel", "cancelled")] {
-        wait_until("the run", || is_alive(&format!("sleep\0{sleep}")));
+        wait_until("the run", || sleeper(&sleep).is_some());
         world.ok(&["task", verb, "t1"]);
-        wait_until("it to end", || !is_alive(&format!("sleep\0{sleep}")));
+        wait_until("it to end", || sleeper(&sleep).is_none());
         assert_eq!(state_of(&world, "t1"), state);
         world.command(&["task", "resume", "t1"]).output().unwrap();
     }
@@ -93,9 +93,9 @@ fn halt_ends_every_specialist_and_holds_with_a_daily_reminder() {
     let (one, other) = (unique_sleep(), unique_sleep());
     world.install("slow", &format!("setsid sleep {one} & sleep 300"), "[on]\nsignal = 'go'");
     let model = working(&world, Wire::OpenAi, json!([shell("a", &format!("sleep {other}"), json!({}))]));
-    let are_alive = || [&one, &other].map(|sleep| is_alive(&format!("sleep\0{sleep}")));
+    let are_alive = || [&one, &other].map(|sleep| sleeper(sleep).is_some());
     let daemon = world.start();
-    world.emit(&[r#"{"kind":"go","subject":"x"}"#.into()]);
+    world.emit_one("go", "x");
     let mut ask = ask_in_background(&world);
     wait_until("both", || are_alive() == [true; 2]);
 

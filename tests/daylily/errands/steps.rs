@@ -125,7 +125,7 @@ fn a_stalled_step_falls_back_and_a_slow_one_goes_on() {
     });
     world.ok(&["ask", "quick"]);
     assert_mentions(&world.json(&["ask", "hang"])["reports"][0]["stdout"], "plan B");
-    assert!(!is_alive(&format!("sleep\0{sleep}")));
+    assert!(sleeper(&sleep).is_none());
     assert_mentions(&world.json(&["ask", "slow"])["reports"][0]["stdout"], "25");
 
     let snapshots = world.json(&["trace", "t2"])["snapshots"].clone();

@@ -1,11 +1,6 @@
 //! The page in real Chromium, by keyboard alone.
 
-use std::{
-    process::Stdio,
-    sync::{Mutex, mpsc},
-};
-
-use serde_json::json;
+use std::process::Stdio;
 
 use super::{browser::Browser, emit_spike, url_of};
 use crate::support::*;
@@ -66,23 +61,17 @@ fn today_follows_tasks_and_answers_without_a_reload() {
     if lacks(&["chromium"]) {
         return;
     }
-    let (release, released) = mpsc::channel::<()>();
-    let released = Mutex::new(released);
-    let model = Server::start(move |_| {
-        let _ = released.lock().unwrap().recv();
-        let message = json!({"content": format!("I tidied it all. {MARKUP}")});
-        let body = json!({"choices": [{"message": message, "finish_reason": "stop"}]});
-        http(200, "content-type: application/json\r\n", &body.to_string())
-    });
-    let world = World::new();
+    let (world, gate) = (World::new(), Gate::default());
+    let held = gate.clone();
+    let answer = move |_: &Asked| (held.pass(), say(&format!("I tidied it all. {MARKUP}"))).1;
+    let _model = Model::start(&world, Wire::OpenAi, "timeout = '5m'", answer);
     world.install("slow", &format!("sleep {}", unique_sleep()), "timeout = '5m'");
-    world.configure(&format!("[model]\napi = 'openai'\nurl = {:?}\nname = 'scripted'\ntimeout = '5m'", model.url()));
     let daemon = world.start();
     let mut browser = Browser::start(&world);
     browser.open(&url_of(&daemon.url, "/today"));
 
     browser.tab_to("Tell or ask").type_in("Is my desk tidy?").tab_to("Ask").enter().wait_for_text("working");
-    drop(release);
+    gate.open();
     browser.wait_for_text("Nothing changed.");
     assert_mentions(browser.text(), &format!("I tidied it all. {MARKUP}"));
 

@@ -11,9 +11,10 @@ use std::{
 
 pub use daemon::Daemon;
 pub use model::*;
+use rustix::process::Pid;
 use serde_json::Value;
 pub use server::{Server, http, read_request};
-pub use world::{Mode, World, in_every_mode};
+pub use world::{Mode, PATH, World, in_every_mode};
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
@@ -52,7 +53,7 @@ pub fn lacks(programs: &[&str]) -> bool {
     let has = |program: &&&str| {
         Command::new("sh")
             .args(["-c", "command -v \"$0\"", program])
-            .env("PATH", world::PATH)
+            .env("PATH", PATH)
             .output()
             .unwrap()
             .status
@@ -76,4 +77,13 @@ pub fn is_alive(marker: &str) -> bool {
 pub fn unique_sleep() -> String {
     static NEXT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(100);
     format!("300.{}{}", std::process::id(), NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed))
+}
+
+/// The `sleep` that has been given this unique time.
+pub fn sleeper(seconds: &str) -> Option<Pid> {
+    let is_it = |entry: &std::fs::DirEntry| {
+        std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == format!("sleep\0{seconds}\0").as_bytes())
+    };
+    let entry = std::fs::read_dir("/proc").unwrap().flatten().find(is_it)?;
+    Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)
 }

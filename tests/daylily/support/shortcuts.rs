@@ -1,6 +1,9 @@
 //! What many tests ask of Daylily.
 
-use serde_json::Value;
+use std::ops::Range;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
 
 use super::{World, column, text, wait_for, wait_until};
 
@@ -82,20 +85,33 @@ impl World {
         });
     }
 
+    pub fn signals(&self, kind: &str) -> Vec<Value> {
+        self.json(&["signals"]).as_array().unwrap().iter().filter(|row| row["kind"] == kind).cloned().collect()
+    }
+
     /// How many signals of a kind there have been.
     pub fn count(&self, kind: &str) -> u64 {
-        self.json(&["signals"])
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|row| row["kind"] == kind)
-            .map(|row| row["count"].as_u64().unwrap())
-            .sum()
+        self.signals(kind).iter().map(|row| row["count"].as_u64().unwrap()).sum()
     }
 
     pub fn emit(&self, lines: &[String]) {
         self.write("emitted", &lines.join("\n"));
         self.sh("$DAYLILY emit < emitted");
+    }
+
+    /// A signal with no text.
+    pub fn emit_one(&self, kind: &str, subject: &str) {
+        self.emit(&[json!({"kind": kind, "subject": subject}).to_string()]);
+    }
+
+    /// One point a minute, counted from the start of 1 March 2027.
+    pub fn emit_points(&self, series: &str, minutes: Range<i64>, value: impl Fn(i64) -> i64) {
+        let start: Timestamp = "2027-03-01T00:00:00Z".parse().unwrap();
+        let point = |minute| {
+            let time = start + SignedDuration::from_mins(minute);
+            json!({"kind": "metric.sample", "subject": series, "value": value(minute), "time": time}).to_string()
+        };
+        self.emit(&minutes.map(point).collect::<Vec<_>>());
     }
 
     pub fn notices(&self) -> Vec<String> {
@@ -104,5 +120,10 @@ impl World {
 
     pub fn store(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.path("daylily/state/daylily.db")).unwrap()
+    }
+
+    /// The one number that a query of the store gives.
+    pub fn number(&self, sql: &str) -> i64 {
+        self.store().query_one(sql, [], |row| row.get(0)).unwrap()
     }
 }

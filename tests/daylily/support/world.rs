@@ -13,7 +13,7 @@ use rustix::process::geteuid;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::Server;
+use super::{Server, lacks};
 
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const NOBODY: u32 = 65534;
@@ -69,6 +69,11 @@ impl World {
         is_possible.then_some(world)
     }
 
+    /// `None` where a test cannot make namespaces of its own.
+    pub fn with_unshare() -> Option<Self> {
+        Self::in_mode(Mode::NAMESPACES).filter(|_| !lacks(&["unshare", "mount"]))
+    }
+
     fn create(mode: Mode) -> Self {
         // A run has a /tmp of its own, so a home inside /tmp and one outside it take different paths.
         let folder = TempDir::new_in(if mode.unprivileged { "/var/tmp" } else { "/tmp" }).unwrap();
@@ -95,7 +100,7 @@ impl World {
         world
     }
 
-    pub fn has_namespaces(&self) -> bool {
+    fn has_namespaces(&self) -> bool {
         self.json(&["doctor"])
             .as_array()
             .unwrap()
@@ -109,6 +114,11 @@ impl World {
 
     pub fn set_env(&mut self, name: &'static str, value: impl Into<String>) {
         self.env.push((name, value.into()));
+    }
+
+    /// Puts `~/bin` ahead of the system's programs.
+    pub fn put_bin_on_path(&mut self) {
+        self.set_env("PATH", format!("{}:{PATH}", self.shown("bin")));
     }
 
     pub fn set_now(&mut self, time: &str) {
@@ -158,6 +168,10 @@ impl World {
 
     pub fn has(&self, from_home: &str) -> bool {
         self.path(from_home).symlink_metadata().is_ok()
+    }
+
+    pub fn permissions(&self, from_home: &str) -> u32 {
+        self.path(from_home).metadata().unwrap().permissions().mode() & 0o777
     }
 
     pub fn configure(&self, toml: &str) {

@@ -1,4 +1,4 @@
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 
 use super::*;
 
@@ -22,7 +22,7 @@ fn a_backup_of_a_running_daemon_brings_everything_back() {
     world.append("daylily/preferences.md", "- Reports are short\n");
     world.ok(&["backup", "saved"]);
     assert_eq!(world.sh("find saved -perm /077"), "");
-    assert_eq!(world.path("saved/state/daylily.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(world.permissions("saved/state/daylily.db"), 0o600);
     assert_mentions(world.fails(1, &["backup", "saved"]), "is there already");
     assert_mentions(world.fails(1, &["backup", "daylily/procedures/x"]), "inside what is backed up");
     assert_mentions(world.fails(1, &["restore", "saved"]), "stop it first");
@@ -91,7 +91,7 @@ fn a_damaged_store_is_set_aside_and_every_command_says_how_to_get_back() {
 fn a_bad_page_that_is_met_later_ends_the_engine() {
     let world = with_backup();
     for has_daemon in [false, true] {
-        let page = number(&world, "SELECT rootpage FROM sqlite_schema WHERE name = 'turns'");
+        let page = world.number("SELECT rootpage FROM sqlite_schema WHERE name = 'turns'");
         let file = fs::File::options().write(true).open(world.path(DATABASE)).unwrap();
         file.write_all_at(&[0xa5; 4096], (page as u64 - 1) * 4096).unwrap();
         let daemon = has_daemon.then(|| world.start());

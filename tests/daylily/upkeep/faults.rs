@@ -41,10 +41,7 @@ fn a_write_lock_of_another_process_only_delays() {
 
 #[test]
 fn a_full_disk_is_outlived_and_the_preferences_stay_whole() {
-    let world = World::new();
-    if lacks(&["unshare"]) || !world.has_namespaces() {
-        return;
-    }
+    let Some(world) = World::with_unshare() else { return };
     world.write("note", NOTE);
     let script = r#"
         cp daylily/config.toml .; mount -t tmpfs -o size=8m none daylily; cp config.toml daylily

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::*;
 
 #[test]
@@ -45,7 +47,7 @@ fn a_failure_leaves_its_incident_and_the_other_missed_runs_stay() {
 
     world.ok(&["forget", "in"]);
     assert_gone(&world, "weather");
-    assert_eq!(world.json(&["review"]), serde_json::json!([]));
+    assert_eq!(world.json(&["review"]), json!([]));
     assert_sound(&world);
 }
 
@@ -65,7 +67,7 @@ fn a_path_goes_with_its_content_and_its_neighbours_stay() {
     world.wait_for_runs("copy", &["done", "done", "done"]);
 
     let forgotten = world.json(&["forget", "~/in/diagnosis"]);
-    assert_eq!((&forgotten["tasks"], &forgotten["remains"]), (&serde_json::json!(["t1"]), &serde_json::json!([])));
+    assert_eq!((&forgotten["tasks"], &forgotten["remains"]), (&json!(["t1"]), &json!([])));
     assert_gone(&world, "oboe-5512");
     assert_gone(&world, "iagnosis");
     assert_eq!(column(&world.json(&["cases", "copy"]), "task"), ["t3"]);
@@ -100,7 +102,7 @@ fn a_run_that_only_printed_a_granted_file_goes_too() {
     world.install("count", "ls ~/notes | wc -l", "[grants]\nread = ['~/notes']");
     world.run("done", &["show"]);
     world.run("done", &["count"]);
-    assert_eq!(world.json(&["forget", "notes/a"])["tasks"], serde_json::json!(["t1"]));
+    assert_eq!(world.json(&["forget", "notes/a"])["tasks"], json!(["t1"]));
     assert_gone(&world, "combination");
     assert_mentions(world.ok(&["forget", "notes"]), "A version of a procedure holds it");
 }
@@ -108,23 +110,8 @@ fn a_run_that_only_printed_a_granted_file_goes_too() {
 /// Has an errand run `copy` on a new file, for words that name it.
 fn with_errand() -> World {
     let world = with_copier("");
-    let step = serde_json::json!({
-        "id": "go", "specialist": "procedure", "procedure": "copy", "file": "~/in/letter", "instruction": "copy it",
-        "grants": {}, "seconds": 30, "after": [], "check": "reported", "fallback": "stop",
-    });
-    let model = Server::start(move |request| {
-        let call = serde_json::json!({"id": "a", "function": {"name": "delegate", "arguments": {"steps": [step]}}});
-        let message = match request.contains("tool_call_id") {
-            true => serde_json::json!({"content": "Done."}),
-            false => serde_json::json!({"tool_calls": [call]}),
-        };
-        http(
-            200,
-            "content-type: application/json\r\n",
-            &serde_json::json!({"choices": [{"message": message}]}).to_string(),
-        )
-    });
-    world.configure(&format!("[model]\napi = 'openai'\nname = 'scripted'\nurl = {:?}", model.url()));
+    let run = step("go", "procedure", json!("copy it"), json!({"procedure": "copy", "file": "~/in/letter"}));
+    Model::planning(&world, Wire::OpenAi, move |_| json!([run]));
     world.write("in/letter", "dear harpsichord");
     world.json(&["ask", "copy ~/in/letter for aunt Wilhelmina"]);
     while let Some(approval) = world.inbox("approval").first() {
@@ -147,7 +134,7 @@ fn an_errand_outlives_its_run_and_takes_its_words_with_it() {
 
     for what in ["t1", "in/letter"] {
         let world = with_errand();
-        assert_eq!(world.json(&["forget", what])["tasks"], serde_json::json!(["t1", "t2"]));
+        assert_eq!(world.json(&["forget", what])["tasks"], json!(["t1", "t2"]));
         ["harpsichord", "ilhelmina", "in/letter"].iter().for_each(|marker| assert_gone(&world, marker));
         world.ok(&["today"]);
     }

@@ -51,7 +51,7 @@ fn old_history_goes_and_what_is_promised_stays() {
     world.ok(&["task", "pause", "t4"]);
     world.ok(&["cases", "show", "--pin", "t1"]);
     world.ok(&["cases", "show", "--drop", "t2"]);
-    world.emit(&[r#"{"kind":"note.taken","subject":"ancient"}"#.into()]);
+    world.emit_one("note.taken", "ancient");
     world.ok(&["tell", "--lasting", "I prefer short reports"]);
     night_of(&mut world, "2030-01-02");
     let history = world.json(&["prefs", "history"]);
@@ -60,7 +60,7 @@ fn old_history_goes_and_what_is_promised_stays() {
     assert_eq!(column(&world.json(&["tasks"]), "id")[..3], ["t1", "t3", "t4"]);
     assert_eq!(world.count("note.taken"), 0);
     assert_eq!(world.json(&["prefs", "history"])[0], history[0]);
-    assert!(number(&world, "SELECT min(seq) FROM journal") > 10);
+    assert!(world.number("SELECT min(seq) FROM journal") > 10);
     world.ok(&["try", "show", "--case", "t1"]);
     world.ok(&["run", "show", "--existing"]);
     assert_eq!(world.runs("show").len(), 2, "a file whose run was dropped is not run on again");
@@ -82,7 +82,7 @@ fn past_the_cap_the_oldest_goes_first_and_the_space_comes_back() {
         format!(r#"{{"kind":"note.taken","subject":"s{n}","text":"{padding}","time":"{time}"}}"#)
     };
     world.emit(&(0..1500).map(line).collect::<Vec<_>>());
-    wait_until("the store to shrink", || number(&world, "SELECT count(*) FROM signals") < 500);
+    wait_until("the store to shrink", || world.number("SELECT count(*) FROM signals") < 500);
     daemon.stop();
     assert!(state_bytes(&world) <= 1 << 20, "{}", state_bytes(&world));
     let kept = column(&world.json(&["signals"]), "subject");
@@ -121,6 +121,6 @@ fn a_series_keeps_its_latest_points() {
         INSERT INTO signals SELECT NULL, fingerprint, first_ms - i, last_ms - i, 1, 1, body, kind FROM signals, n WHERE id = 2";
     world.store().execute(earlier, []).unwrap();
     night_of(&mut world, "2030-01-02");
-    assert_eq!(number(&world, "SELECT count(*) FROM signals WHERE kind = 'metric.sample'"), 20_001);
-    assert_eq!(number(&world, "SELECT count(*) FROM signals WHERE id <= 3"), 3);
+    assert_eq!(world.number("SELECT count(*) FROM signals WHERE kind = 'metric.sample'"), 20_001);
+    assert_eq!(world.number("SELECT count(*) FROM signals WHERE id <= 3"), 3);
 }
