@@ -204,7 +204,7 @@ fn the_official_client_repairs_a_procedure() {
 }
 
 #[test]
-fn so_does_plain_json_rpc_and_the_home_is_free_between_calls() {
+fn plain_json_rpc_repairs_a_procedure_and_the_home_is_free_between_calls() {
     let world = with_incident(COMMAS);
     let mut agent = Agent::raw(&world);
     agent.begin("approve", json!({"id": "p1"}));

@@ -1,3 +1,5 @@
+//! A run's only way out: services, hosts and notices.
+
 use crate::support::*;
 
 const TOKEN: &str = "s3cr3t/T0KEN+value";

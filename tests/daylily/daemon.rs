@@ -1,4 +1,4 @@
-//! Starting, stopping, settings and the store.
+//! Starting, stopping, settings and the journal.
 
 use crate::support::*;
 
@@ -104,12 +104,4 @@ fn an_altered_or_shortened_journal_does_not_verify() {
         assert_eq!(world.json(&["audit", "verify"])["broken_at"], 2);
         assert_mentions(world.json(&["doctor"]), "daylily restore BACKUP");
     }
-}
-
-#[test]
-fn a_store_from_a_newer_version_is_refused() {
-    let world = World::new();
-    world.ok(&["status"]);
-    world.store().pragma_update(None, "user_version", 999).unwrap();
-    assert_mentions(world.fails(1, &["status"]), "from a newer Daylily");
 }

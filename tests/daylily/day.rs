@@ -1,3 +1,5 @@
+//! Midnight, and the nightly pass.
+
 use crate::support::*;
 
 #[test]

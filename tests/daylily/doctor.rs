@@ -78,7 +78,7 @@ fn doctor_finds_a_damaged_store_and_an_altered_journal() {
 
 #[test]
 fn doctor_weighs_the_watched_folders_against_the_limit() {
-    let world = World::new();
+    let Some(world) = World::with_unshare() else { return };
     world.sh("for n in $(seq 99); do mkdir -p work/$n work/.git/$n; done");
     world.configure("[[watch]]\npath = '~/work'");
     assert_eq!(finding(&world.json(&["doctor"]), "needs about 101 of").0, "ok");
@@ -88,9 +88,8 @@ fn doctor_weighs_the_watched_folders_against_the_limit() {
     assert!((101..150).contains(&held), "{said}");
     daemon.stop();
 
-    // A user namespace has a limit of its own, which a container may not let anyone set.
-    let limited = "unshare -Ur sh -c 'echo 150 > /proc/sys/user/max_inotify_watches && $DAYLILY doctor --json' || true";
-    if let Ok(checks) = serde_json::from_str(&world.sh(limited)) {
-        assert_finds(&checks, "gap", "101 of your 150", "fs.inotify.max_user_watches");
-    }
+    // A user namespace has a limit of its own.
+    let limited =
+        world.sh("unshare -Ur sh -ec 'echo 150 > /proc/sys/user/max_inotify_watches; $DAYLILY doctor --json'");
+    assert_finds(&serde_json::from_str(&limited).unwrap(), "gap", "101 of your 150", "fs.inotify.max_user_watches");
 }

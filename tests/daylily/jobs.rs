@@ -87,7 +87,7 @@ fn a_job_that_ends_well_with_next_to_no_output_is_noticed() {
 }
 
 #[test]
-fn so_is_a_procedure_until_the_user_says_that_it_is_all_right() {
+fn a_procedure_with_next_to_no_output_is_noticed_until_the_user_says_that_it_is_all_right() {
     let world = World::new();
     world.write("source", &"row\n".repeat(500));
     world.install(

@@ -1,3 +1,5 @@
+//! Runs at a time of day.
+
 use serde_json::json;
 
 use crate::support::*;
@@ -91,7 +93,9 @@ fn disabled_until_a_date_it_skips_the_times_before_it() {
 #[test]
 fn a_look_at_next_month_does_not_silence_this_one() {
     let mut world = scheduled("UTC", "2027-04-10T09:00Z", "cron = '0 4 * * *'");
-    world.set_now("2027-03-11T03:59:55Z");
+    world.set_now("2027-03-11T03:00Z");
+    world.start().stop();
+    world.set_now("2027-03-11T04:01Z");
     let _daemon = world.start();
     world.wait_for_runs("job", &["done"]);
 }

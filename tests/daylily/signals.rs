@@ -90,7 +90,7 @@ fn an_incident_names_the_file_that_changed_just_before() {
 fn emit_stores_good_lines_and_names_bad_ones() {
     let world = World::new();
     world.write("lines", "\u{feff}{\"kind\":\"a.b\",\"subject\":\"x\",\"text\":\"token=hunter2 \\u001b[2J\"}\r\n\r\n{\"kind\":\"a.b\"}\n");
-    assert_mentions(world.sh("$DAYLILY emit < lines 2>&1 || echo status $?"), "line 3: missing field `subject`");
+    assert_mentions(world.sh("! $DAYLILY emit < lines 2>&1"), "line 3: missing field `subject`");
     assert_eq!(column(&world.json(&["signals"]), "text"), ["token=[redacted] \u{1b}[2J"]);
     assert!(!world.ok(&["signals"]).contains('\u{1b}'));
 }

@@ -238,10 +238,13 @@ fn a_git_pull_from_a_local_repository_is_unharmed() {
         return;
     }
     in_every_mode(|world| {
+        // Git moves new objects between folders, which the oldest Landlock forbids.
+        if world.mode.old_kernel {
+            return;
+        }
         let commit = "echo x >> origin/file; git -C origin add .; git -C origin -c user.name=test -c user.email=test@example.com commit -qm x";
         world.sh(&format!("git init -q origin; {commit}; git clone -q origin out"));
-        // Git moves new objects between folders, which the oldest Landlock forbids.
-        for writes in ["staged", "direct"].into_iter().filter(|_| !world.mode.old_kernel) {
+        for writes in ["staged", "direct"] {
             world.sh(commit);
             world.install(
                 writes,

@@ -1,3 +1,5 @@
+//! Runs on files, signals and other runs, and what they wait for.
+
 use rustix::process::Signal;
 
 use crate::support::*;

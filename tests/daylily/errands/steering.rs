@@ -76,12 +76,12 @@ fn a_running_procedure_is_paused_and_cancelled_with_nothing_landed() {
     world.install("slow", &format!("touch ~/out/b; sleep {sleep}"), "[grants]\nwrite = ['~/out']");
     let _daemon = world.start();
     let mut run = world.command(&["run", "slow"]).stderr(Stdio::null()).spawn().unwrap();
-    for (verb, state) in [("pause", "paused"), ("cancel", "cancelled")] {
+    for (verb, state, can_resume) in [("pause", "paused", true), ("cancel", "cancelled", false)] {
         wait_until("the run", || sleeper(&sleep).is_some());
         world.ok(&["task", verb, "t1"]);
         wait_until("it to end", || sleeper(&sleep).is_none());
         assert_eq!(state_of(&world, "t1"), state);
-        world.command(&["task", "resume", "t1"]).output().unwrap();
+        assert_eq!(world.command(&["task", "resume", "t1"]).output().unwrap().status.success(), can_resume);
     }
     assert!(!run.wait().unwrap().success() && !world.has("out/b"));
 }
@@ -123,7 +123,7 @@ fn halt_ends_every_specialist_and_holds_with_a_daily_reminder() {
 }
 
 #[test]
-fn ctrl_c_cancels_the_task_and_what_it_had_sent_stays_on_record() {
+fn killing_ask_cancels_the_task_and_what_it_had_sent_stays_on_record() {
     let world = World::new();
     let gate = Gate::default();
     let held = gate.clone();

@@ -116,7 +116,8 @@ fn a_store_from_a_newer_version_keeps_every_byte() {
     let bytes = || [DATABASE.to_owned(), format!("{DATABASE}-wal")].map(|file| fs::read(world.path(file)).unwrap());
     let before = bytes();
     for command in ["status", "start"] {
-        assert_mentions(world.fails(1, &[command]), "Upgrade Daylily");
+        let said = world.fails(1, &[command]);
+        assert!(said.contains("from a newer Daylily") && said.contains("Upgrade Daylily"), "{said}");
     }
     assert!(bytes() == before && !world.has("daylily/state/set-aside"));
 }

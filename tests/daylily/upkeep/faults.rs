@@ -27,9 +27,9 @@ fn a_write_lock_of_another_process_only_delays() {
     // SQLite waits for a lock by sleeping, which the engine does for nothing else.
     wait_until("the engine to wait for the lock", || {
         let threads = fs::read_dir(format!("/proc/{}/task", daemon.id())).unwrap().flatten();
-        threads
-            .filter_map(|it| fs::read_to_string(it.path().join("wchan")).ok())
-            .any(|it| it.contains("nanosleep") || it == "0")
+        let waits: Vec<_> = threads.filter_map(|it| fs::read_to_string(it.path().join("wchan")).ok()).collect();
+        // A thread that is running shows 0, and so do all where the kernel does not tell.
+        waits.iter().any(|it| it.contains("nanosleep")) || waits.iter().all(|it| it == "0")
     });
     assert!(emit.try_wait().unwrap().is_none(), "nothing is acknowledged before it is stored");
     other.execute_batch("COMMIT").unwrap();
