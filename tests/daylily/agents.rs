@@ -344,7 +344,7 @@ fn a_replay_outlasts_a_sweep_but_not_a_new_live_version() {
         agent.begin("submit_patch", submission(&format!("sleep {seconds} || true")));
         let sleeper = wait_for("the replay", || sleeper(&seconds));
         event();
-        rustix::process::kill_process(sleeper, rustix::process::Signal::PIPE).unwrap();
+        wake(sleeper);
         agent.finish()
     };
     let submitted = meanwhile(&|| drop(world.ok(&["consolidate"]))).unwrap();
@@ -352,4 +352,20 @@ fn a_replay_outlasts_a_sweep_but_not_a_new_live_version() {
     let refusal = meanwhile(&|| world.install("bank", ": mended", "timeout = '5m'")).unwrap_err();
     assert_mentions(refusal, "changed during the replay");
     assert!(world.inbox("procedure").is_empty());
+}
+
+#[test]
+fn an_agents_replays_take_turns_and_hold_up_no_other_call() {
+    let (world, seconds) = (World::new(), unique_sleep());
+    world.install("bank", "true", "timeout = '5m'");
+    world.run("done", &["bank"]);
+    let _daemon = world.start();
+    let mut agent = Agent::raw(&world);
+    agent.begin("try_patch", patch("main.sh", &format!("sleep {seconds} || true")));
+    let sleeper = wait_for("the replay", || sleeper(&seconds));
+    // This one is refused as soon as it has its turn, so out of turn its answer would be the next.
+    agent.begin("try_patch", patch("main.sh", "true\n"));
+    (0..2).for_each(|_| _ = agent.ok("list_incidents", json!({})));
+    wake(sleeper);
+    assert_mentions(agent.output.by_ref().take(2).map(Result::unwrap).collect::<String>(), "changes nothing");
 }

@@ -150,3 +150,26 @@ fn probation_also_covers_a_version_that_crashes_before_it_sends() {
     world.run_on("failed", "job", "b", "123");
     assert_eq!((&world.json(&["status"])["procedures"][0]["version"], server.received().len()), (&1.into(), 1));
 }
+
+#[test]
+fn a_fifth_edit_is_replayed_once_one_of_four_has_been() {
+    let world = World::new();
+    let times = ["a", "b", "c", "d"].map(|name| {
+        let seconds = unique_sleep();
+        world.install(name, "true", "timeout = '5m'");
+        world.run("done", &[name]);
+        world.draft(name, &format!("sleep {seconds} || true"), "timeout = '5m'");
+        seconds
+    });
+    world.draft("fifth", "true", "");
+    let outdated = text(&world.json(&["propose", "fifth"])["id"]);
+    let _daemon = world.start();
+    let sleepers = times.map(|seconds| wait_for("its replay", || sleeper(&seconds)));
+
+    // It has no case to replay, so only the limit can put it behind another.
+    world.draft("fifth", "echo edited", "");
+    wait_until("the daemon to see the edit", || world.json(&["review", &outdated])["state"] == "withdrawn");
+    wake(sleepers[0]);
+    wait_until("two proposals", || world.inbox("procedure").len() == 2);
+    assert_eq!(column(&world.inbox("procedure").into(), "subject"), ["a", "fifth"]);
+}

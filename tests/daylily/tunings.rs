@@ -71,6 +71,21 @@ fn a_failure_that_points_to_a_log_proposes_following_it() {
 }
 
 #[test]
+fn a_log_that_fills_a_disk_is_not_proposed_for_following() {
+    let world = World::new();
+    // The machine's own disks still raise nothing.
+    world.edit("daylily/config.toml", "\"disk.low\"", "'disk.low'\nsource = 'metrics'");
+    world.write("app.log", "");
+    let words = format!("writing {}", world.shown("app.log"));
+    world.emit(&[json!({"kind": "disk.low", "subject": "disk /data", "text": words}).to_string()]);
+    assert_eq!((text(&world.item("incident")["subject"]), world.inbox("rule").len()), ("disk /data".into(), 0));
+    assert_eq!(column(&world.json(&["tasks"]), "state"), ["done"], "its investigation is over");
+
+    fail_job(&world, "mirror", &words);
+    assert_mentions(text(&world.item("rule")["diff"]), "~/app.log");
+}
+
+#[test]
 fn a_workload_that_changes_for_good_gets_a_baseline_beside_the_old_one() {
     let mut world = World::new();
     world.set_now("2027-03-02T00:00:00Z");

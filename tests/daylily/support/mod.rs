@@ -11,7 +11,7 @@ use std::{
 
 pub use daemon::Daemon;
 pub use model::*;
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub use server::{Server, http, read_request};
 pub use world::{Mode, PATH, World, in_every_mode};
@@ -86,4 +86,9 @@ pub fn sleeper(seconds: &str) -> Option<Pid> {
     };
     let entry = std::fs::read_dir("/proc").unwrap().flatten().find(is_it)?;
     Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)
+}
+
+/// Ends a sleep by a signal that a shell does not remark on.
+pub fn wake(sleeper: Pid) {
+    kill_process(sleeper, Signal::PIPE).unwrap();
 }

@@ -1,3 +1,9 @@
+use std::{
+    collections::BTreeSet,
+    io::{BufRead, BufReader},
+    process::Stdio,
+};
+
 use serde_json::json;
 
 use super::*;
@@ -150,6 +156,36 @@ fn open_work_is_refused_with_the_way_out() {
     }
     world.ok(&["task", "cancel", "t1"]);
     assert_eq!(world.json(&["forget", "in/a"])["tasks"][0], "t1");
+}
+
+fn sockets_of(daemon: &Daemon) -> BTreeSet<PathBuf> {
+    let open = fs::read_dir(format!("/proc/{}/fd", daemon.id())).unwrap().flatten();
+    open.filter_map(|it| fs::read_link(it.path()).ok())
+        .filter(|it| it.to_string_lossy().starts_with("socket:"))
+        .collect()
+}
+
+#[test]
+fn a_forget_that_is_interrupted_while_it_waits_is_not_carried_out() {
+    let (world, seconds) = (with_copier(""), unique_sleep());
+    world.install("slow", &format!("sleep {seconds} || true"), "timeout = '5m'\n[on]\nsignal = 'go'");
+    world.run_on("done", "copy", "a", "kept");
+    world.run_on("done", "copy", "b", "forgotten");
+    let daemon = world.start();
+    world.emit_one("go", "now");
+    let sleeper = wait_for("the run", || sleeper(&seconds));
+
+    let before = sockets_of(&daemon);
+    let mut forget = world.command(&["forget", "t1"]).stderr(Stdio::piped()).spawn().unwrap();
+    let said = BufReader::new(forget.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    assert_mentions(said, "waiting for the work that is running");
+    forget.kill().and_then(|()| forget.wait()).unwrap();
+    wait_until("the daemon to hang up too", || sockets_of(&daemon).is_subset(&before));
+
+    wake(sleeper);
+    // They are taken in order, so the first has had its turn when this one is through.
+    world.ok(&["forget", "t2"]);
+    assert_eq!(column(&world.json(&["tasks"]), "id"), ["t1", "t3"]);
 }
 
 #[test]
