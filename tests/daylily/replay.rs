@@ -23,7 +23,7 @@ fn files_output_status_and_requests_are_compared() {
         let script = "mkdir -p ~/out; echo content > ~/out/name; echo said $HOME; echo warned >&2; curl -s -d body $API_URL/path; true";
         world.install("job", script, "[grants]\nwrite = ['~/out']\nservices = ['api']");
         world.run("done", &["job"]);
-        for (from, to, outcome, detail) in [
+        let edits = [
             ("; true", " # tidied", "same", ""),
             ("content", "other", "changed", "~/out/name:\n- content\n+ other"),
             ("out/name", "out/renamed", "changed", "+ create ~/out/renamed"),
@@ -33,7 +33,10 @@ fn files_output_status_and_requests_are_compared() {
             ("body", "more", "changed", "body of POST api/path:"),
             ("; true", "; curl -so /dev/null $API_URL/new", "changed", "+ GET api/new (no recording; not sent)"),
             ("true", "exit 4", "broken", "exited with status 4"),
-        ] {
+        ];
+        // Every sort of sandbox has an unprivileged mode, and who runs it has no bearing on the comparison.
+        let tried = if world.mode.unprivileged { edits.len() } else { 2 };
+        for (from, to, outcome, detail) in edits.into_iter().take(tried) {
             let (found, details) = replayed(&world, from, to);
             assert!(found == outcome && details.contains(detail), "{to}: {found}: {details}");
         }

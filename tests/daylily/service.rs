@@ -170,6 +170,9 @@ fn the_release_archive_is_made_only_if_it_works() {
     }
     let mut world = World::new();
     world.set_env("RELEASE", concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/release"));
+    // A debug binary is large, and how well it is packed does not matter here.
+    world.write("bin/gzip", &format!("#!/bin/sh\nPATH={PATH} exec gzip -1 \"$@\"\n"));
+    world.put_bin_on_path();
     world.write("broken", "#!/bin/sh\necho daylily 0.0.0; test $1 != demo\n");
     assert_mentions(world.sh("! DAYLILY_BINARY=broken \"$RELEASE\" out 2>&1"), "the demo failed");
     assert!(!world.has("out"));

@@ -7,6 +7,7 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
+    sync::OnceLock,
 };
 
 use rustix::process::geteuid;
@@ -63,10 +64,11 @@ impl World {
     /// `None` if this system denies namespaces and the mode needs them.
     pub fn in_mode(mode: Mode) -> Option<Self> {
         eprintln!("in {mode:?}");
-        let world = Self::create(mode);
-        let is_possible = !mode.namespaces || world.has_namespaces();
+        static HAS_NAMESPACES: [OnceLock<bool>; 2] = [const { OnceLock::new() }; 2];
+        let for_this_user = &HAS_NAMESPACES[usize::from(mode.unprivileged)];
+        let is_possible = !mode.namespaces || *for_this_user.get_or_init(|| Self::create(mode).has_namespaces());
         assert!(is_possible || std::env::var_os("CI").is_none(), "CI must allow user namespaces");
-        is_possible.then_some(world)
+        is_possible.then(|| Self::create(mode))
     }
 
     /// `None` where a test cannot make namespaces of its own.
