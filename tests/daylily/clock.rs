@@ -83,7 +83,7 @@ fn a_retry_and_a_notice_keep_their_pauses_when_the_clock_goes_back() {
     let settings = "retries = 1\nretry_after = '1h'\ngrants.read = ['~/flags']\non.signal = 'door.opened'";
     world.install("greet", "echo hello > $DAYLILY_NOTICE; test -e ~/flags/ready", settings);
     let daemon = start_on_own_clock(&world);
-    world.emit(&[r#"{"kind": "door.opened", "subject": "front"}"#.into()]);
+    world.emit_one("door.opened", "front");
     world.wait_for_runs("greet", &["waiting"]);
     wait_until("the delivery to fail", || world.ok(&["status"]).contains("will be tried again"));
     IS_UP.store(true, Ordering::SeqCst);
@@ -103,7 +103,7 @@ fn a_retry_keeps_its_pause_when_the_clock_went_back_while_the_daemon_was_down() 
     let mut world = World::new();
     world.set_now("2030-01-01T12:00:00Z");
     world.install("greet", "false", "retries = 1\nretry_after = '1h'\non.signal = 'door.opened'");
-    world.emit(&[r#"{"kind": "door.opened", "subject": "front"}"#.into()]);
+    world.emit_one("door.opened", "front");
     world.set_now("2029-01-01T12:00:00Z");
     assert_eq!(world.runs("greet"), ["waiting"]);
     world.set_now("2029-01-01T13:10:00Z");

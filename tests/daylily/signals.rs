@@ -97,7 +97,8 @@ fn emit_stores_good_lines_and_names_bad_ones() {
 
 #[test]
 fn an_emitted_series_is_learned_across_commands() {
-    let world = World::new();
+    let mut world = World::new();
+    world.set_now("2027-03-01T04:00:00Z");
     world.emit_points("queue", 0..200, |minute| 10 + minute % 3);
     assert_eq!(world.count("metric.anomaly"), 0);
     world.emit_points("queue", 200..201, |_| 500);

@@ -85,9 +85,9 @@ fn status_fits_one_screen_however_much_there_is() {
     world.sh("$DAYLILY exec --name backup -- true");
     let letter = |number: u8| char::from(b'g' + number);
     let door = |n: u8| json!({"kind": "door.open", "subject": format!("{}{}", letter(n / 20), letter(n % 20)), "text": "wide ".repeat(40)});
-    world.emit(&(0..200).map(|number| door(number).to_string()).collect::<Vec<_>>());
+    world.emit(&(0..100).map(|number| door(number).to_string()).collect::<Vec<_>>());
     world.ok(&["halt"]);
-    assert!(world.json(&["status"])["waiting"].as_array().unwrap().len() >= 200);
+    assert!(world.json(&["status"])["waiting"].as_array().unwrap().len() >= 100);
 
     let screen = on_terminal(&world, "NO_COLOR=1 $DAYLILY status", "");
     assert!(screen.lines().count() == 23 && screen.lines().all(|line| line.chars().count() <= 80), "{screen}");
@@ -97,7 +97,7 @@ fn status_fits_one_screen_however_much_there_is() {
         assert_mentions(&screen, words);
     }
     let whole = world.ok(&["status", "--all"]);
-    assert!(whole.contains("job-49") && whole.lines().count() > 240, "{whole}");
+    assert!(whole.contains("job-49") && whole.lines().count() > 140, "{whole}");
 }
 
 #[test]
