@@ -1,7 +1,10 @@
 use std::{borrow::Cow, fmt};
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
 
 /// The identity of a kind of event: equal when the same thing happens again, on any day and after any restart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +20,16 @@ impl Fingerprint {
         let mut head = [0; 8];
         head.copy_from_slice(&hasher.finalize().as_bytes()[..8]);
         Self(u64::from_be_bytes(head))
+    }
+
+    /// One spelling for words that read the same: composed (NFC), and with ordinary spaces for no-break ones.
+    /// [`Self::of`] leaves this to its callers, because two paths that read the same are still two files.
+    pub fn spelling(text: &str) -> Cow<'_, str> {
+        if text.is_ascii() {
+            return Cow::Borrowed(text);
+        }
+        let composed = ComposingNormalizerBorrowed::new_nfc().normalize(text);
+        if composed.contains(NO_BREAK_SPACES) { composed.replace(NO_BREAK_SPACES, " ").into() } else { composed }
     }
 }
 
@@ -55,5 +68,12 @@ mod tests {
     #[test]
     fn parts_do_not_run_together() {
         assert_ne!(Fingerprint::of(["ab", "c"]), Fingerprint::of(["a", "bc"]));
+    }
+
+    #[test]
+    fn words_have_one_spelling_and_paths_keep_their_bytes() {
+        assert_eq!(Fingerprint::spelling("cafe\u{301}\u{a0}at 9\u{202f}AM"), "caf\u{e9} at 9 AM");
+        assert_eq!(Fingerprint::spelling("caf\u{e9} of 9 m² ﬁ：错"), "caf\u{e9} of 9 m² ﬁ：错");
+        assert_ne!(Fingerprint::of(["/cafe\u{301}"]), Fingerprint::of(["/caf\u{e9}"]));
     }
 }

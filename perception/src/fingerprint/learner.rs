@@ -111,7 +111,7 @@ impl Learner {
 
 fn wording_of(line: &str) -> Wording {
     let message = Record::parse(line).and_then(|record| record.text);
-    let text = message.as_deref().unwrap_or(line);
+    let text = Fingerprint::spelling(message.as_deref().unwrap_or(line));
     let text = &text[..text.floor_char_boundary(MAX_LINE_BYTES)];
     let mut tokens = tokens::split(text);
     header::mask_context(text, &mut tokens);

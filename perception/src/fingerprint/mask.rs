@@ -1,5 +1,7 @@
 //! The template of one message, with no history.
 
+use daylily_signal_schema::Fingerprint;
+
 use super::{
     header, plain_text,
     tokens::{self, Token},
@@ -11,6 +13,7 @@ const MAX_BYTES: usize = 8192;
 /// Replaces the parts of `text` that vary between occurrences with `<*>`.
 pub fn mask(text: &str) -> String {
     let text = plain_text(text);
+    let text = Fingerprint::spelling(&text);
     let text = &text[..text.floor_char_boundary(MAX_BYTES)];
     let mut tokens = tokens::split(text);
     header::mask_context(text, &mut tokens);

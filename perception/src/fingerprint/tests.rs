@@ -32,6 +32,22 @@ fn lines_that_differ_in_values_share_a_fingerprint() {
 }
 
 #[test]
+fn text_that_reads_the_same_has_one_template() {
+    let (template, first) = ("<*> ERROR caf\u{e9} is shut", "2027-03-10 09:00:00 ERROR caf\u{e9} is shut");
+    let expected = Learner::default().learn(first);
+    assert_eq!(&*expected.template, template);
+    for line in [
+        "2027-03-10 09:00:00 ERROR cafe\u{301} is shut",
+        "2027-03-10\u{a0}09:00:00 ERROR caf\u{e9} is shut",
+        "2027-03-10\u{202f}09:00:00\u{a0}ERROR caf\u{e9}\u{a0}is shut",
+    ] {
+        assert_eq!(Learner::default().learn(line), expected, "{line:?}");
+        assert_eq!(mask(line), template, "{line:?}");
+    }
+    assert_eq!(Learner::default().learn(r#"{"msg":"2027-03-10\u00a009:00:00 ERROR cafe\u0301 is shut"}"#), expected);
+}
+
+#[test]
 fn different_events_stay_apart() {
     let lines = [
         "ERROR cannot open database",

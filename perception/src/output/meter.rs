@@ -7,7 +7,7 @@ use std::{
 
 use regex::Regex;
 
-use super::Finding;
+use super::{Finding, spelled_for};
 
 /// A progress bar gives a series one sample in this time, and its last state.
 const REDRAW_PACE: Duration = Duration::from_secs(10);
@@ -69,7 +69,7 @@ impl Meter {
 fn numbers<'a>(line: &str, patterns: &'a [Regex]) -> BTreeMap<&'a str, f64> {
     let mut numbers = BTreeMap::new();
     for pattern in patterns {
-        for captures in pattern.captures_iter(line) {
+        for captures in pattern.captures_iter(&spelled_for(pattern, line)) {
             for name in pattern.capture_names().flatten() {
                 if let Some(value) = captures.name(name).and_then(|capture| number(capture.as_str())) {
                     numbers.entry(name).or_insert(value);

@@ -9,7 +9,9 @@ mod meter;
 mod parser;
 mod verdict;
 
-use daylily_signal_schema::{Signal, SignalKind, Source, redact};
+use std::borrow::Cow;
+
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source, redact};
 use jiff::Timestamp;
 use regex::Regex;
 
@@ -28,6 +30,14 @@ pub(crate) struct Rules {
     /// Which lines are errors, in place of the default.
     pub errors: Option<Regex>,
     pub metrics: Vec<Regex>,
+}
+
+/// The line as it is written if the user's `pattern` matches that, and otherwise as the user would have typed it.
+fn spelled_for<'a>(pattern: &Regex, line: &'a str) -> Cow<'a, str> {
+    match Fingerprint::spelling(line) {
+        Cow::Owned(typed) if !pattern.is_match(line) => Cow::Owned(typed),
+        _ => Cow::Borrowed(line),
+    }
 }
 
 pub(crate) enum Finding {

@@ -1,15 +1,16 @@
 //! Whether a line reports an error.
 
-use daylily_signal_schema::{is_rust_panic, names_exception};
+use daylily_signal_schema::{Fingerprint, is_rust_panic, names_exception};
 use regex::Regex;
 
+use super::spelled_for;
 use crate::fingerprint::{Level, Record};
 
 pub(super) const TRACEBACK: &str = "Traceback (most recent call last):";
 
 /// The text of the error that `line` reports, if it reports one.
 pub(super) fn error_text(line: &str, errors: Option<&Regex>) -> Option<String> {
-    if errors.is_some_and(|errors| !errors.is_match(line)) {
+    if errors.is_some_and(|errors| !errors.is_match(&spelled_for(errors, line))) {
         return None;
     }
     let is_chosen = errors.is_some();
@@ -24,6 +25,7 @@ pub(super) fn error_text(line: &str, errors: Option<&Regex>) -> Option<String> {
 }
 
 fn is_error(line: &str) -> bool {
+    let line = &*Fingerprint::spelling(line);
     match Level::of_line(line) {
         Some(level) => level == Level::Error,
         None => line.ends_with(TRACEBACK) || is_rust_panic(line) || names_exception(without_prefix(line)),
@@ -59,6 +61,7 @@ mod tests {
             "Mar 10 09:00:00 attic sync[7]: Error opening the archive",
             "Mar 10 09:00:00 attic sync[7]: KeyError: 'x'",
             "2027-03-10T09:00:00Z TypeError: x is undefined",
+            "2027-03-10T09:00:00Z\u{a0}TypeError: x is undefined",
             "npm ERR! code 1",
             "fatal: not a git repository",
             "error[E0425]: cannot find x",

@@ -94,6 +94,18 @@ fn a_pattern_replaces_the_default() {
 }
 
 #[test]
+fn patterns_match_a_line_as_it_is_written_or_as_it_reads() {
+    let mut rig = Rig::new("app.log");
+    rig.source.errors = Some(regex::Regex::new("\u{e9}chec total|raison\u{a0}:|end of test").unwrap());
+    rig.source.metrics = vec![regex::Regex::new("dur\u{e9}e=(?<time>\\S+)").unwrap()];
+    rig.start();
+    rig.append("app.log", "dure\u{301}e=1.5\ne\u{301}chec\u{a0}total\nraison\u{a0}: rien\n");
+    let signals = rig.drain("app.log");
+    let found: Vec<_> = signals.iter().map(|signal| (signal.text.as_str(), signal.value)).collect();
+    assert_eq!(found, [("", Some(1.5)), ("e\u{301}chec\u{a0}total", None), ("raison\u{a0}: rien", None)]);
+}
+
+#[test]
 fn a_position_keeps_what_was_learned_and_no_secret() {
     let mut rig = Rig::started();
     rig.append("app.log", "ERROR refused user alice with password=opensesame\n");
