@@ -19,6 +19,8 @@ use crate::output::{Finding, MAX_FINDINGS, Rules};
 pub(super) const MAX_FILES: usize = 64;
 /// A file that was renamed or deleted is read until it has been quiet for this long.
 const LINGER: Duration = Duration::from_secs(60);
+const NO_FILE: &str =
+    "no file matches this path; correct it, or remove the log from the configuration. It is read once it appears";
 
 pub(super) struct Follower {
     pub pattern: Pattern,
@@ -64,8 +66,12 @@ impl Follower {
     }
 
     /// Whether there is no file to follow, for a reason other than rotation.
-    pub fn lacks_files(&self) -> bool {
+    fn lacks_files(&self) -> bool {
         self.tails.is_empty() && !self.pattern.has_rotated_file()
+    }
+
+    pub fn problem(&self) -> Option<&'static str> {
+        if self.lacks_files() { Some(NO_FILE) } else { self.tails.iter().find_map(Tail::problem) }
     }
 
     pub fn due(&self) -> Option<Instant> {

@@ -111,6 +111,10 @@ impl Tail {
         self.parser.due()
     }
 
+    pub fn problem(&self) -> Option<&'static str> {
+        self.parser.problem()
+    }
+
     /// Reads one chunk, and adds what is complete to `found`.
     pub fn read(&mut self, rules: &Rules, found: &mut Vec<Finding>) -> io::Result<Progress> {
         // Old and new bytes come from one call, so that a truncation cannot fall between the check and the read.

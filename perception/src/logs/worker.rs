@@ -30,8 +30,6 @@ const POLL: Duration = Duration::from_secs(1);
 const QUIET_REPORT: Duration = Duration::from_secs(5);
 /// How many chunks one source may read before the others have their turn.
 const CHUNKS_PER_TURN: usize = 64;
-const NO_FILE: &str =
-    "no file matches this path; correct it, or remove the log from the configuration. It is read once it appears";
 
 pub(super) struct Worker {
     feeds: Vec<Feed>,
@@ -127,7 +125,7 @@ impl Feed {
             is_unreported = false;
         }
         let read = refreshed.and(read);
-        let still_senses = read.is_ok() && !self.follower.lacks_files();
+        let still_senses = read.is_ok() && self.follower.problem().is_none();
         let problem = match (read, &coverage) {
             (Err(error), _) => Some(format!("cannot read this log: {error}")),
             (_, Coverage::Refused(error)) => Some(format!(
@@ -137,7 +135,7 @@ impl Feed {
             _ => None,
         };
         let polls = coverage != Coverage::Watched || problem.is_some() || self.follower.needs_polling();
-        let problem = problem.or_else(|| self.follower.lacks_files().then(|| NO_FILE.to_owned()));
+        let problem = problem.or_else(|| self.follower.problem().map(str::to_owned));
         if problem != self.problem {
             self.problem.clone_from(&problem);
             report(LogReport::Health(Health { subject: self.path.display().to_string(), problem, still_senses }));

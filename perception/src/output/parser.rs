@@ -14,6 +14,17 @@ pub(crate) struct Parser {
     meter: Meter,
     /// The numbers up to here were told before a restart.
     measured: u64,
+    endings: Endings,
+}
+
+/// What is known of how the output ends its lines. A `\r` alone is taken to redraw a progress bar.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Endings {
+    #[default]
+    Unknown,
+    /// There has been no newline, and a `\r` has followed an error.
+    Doubtful,
+    Newlines,
 }
 
 impl Parser {
@@ -46,11 +57,19 @@ impl Parser {
         self.event.as_ref().map(|event| event.due)
     }
 
+    /// Why errors are being missed, if they are.
+    pub fn problem(&self) -> Option<&'static str> {
+        (self.endings == Endings::Doubtful).then_some(
+            "its errors are missed, because they end in a carriage return and no newline, as a progress bar does. \
+             Have the program end its lines with newlines, or pipe it through `stdbuf -oL tr '\\r' '\\n'`",
+        )
+    }
+
     /// Returns how many bytes it took, which is all of them unless `found` has filled up.
     pub fn push(&mut self, bytes: &[u8], rules: &Rules, found: &mut Vec<Finding>) -> usize {
-        let has_metrics = !rules.metrics.is_empty();
+        let reads_redraws = !rules.metrics.is_empty() || self.endings == Endings::Unknown;
         let mut used = 0;
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n' || (has_metrics && byte == b'\r')) {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n' || (reads_redraws && byte == b'\r')) {
             let (text, end) = match piece.split_last() {
                 Some((&end @ (b'\n' | b'\r'), text)) => (text, Some(end)),
                 _ => (piece, None),
@@ -62,6 +81,11 @@ impl Parser {
                 Some(b'\n') => self.end_line(rules, found),
                 Some(redraw) => {
                     self.measure(rules, found);
+                    if self.endings == Endings::Unknown
+                        && verdict::error_text(&self.line.state(), rules.errors.as_ref()).is_some()
+                    {
+                        self.endings = Endings::Doubtful;
+                    }
                     self.line.push(&[redraw]);
                 }
                 None => {}
@@ -93,6 +117,7 @@ impl Parser {
     fn end_line(&mut self, rules: &Rules, found: &mut Vec<Finding>) {
         self.measure(rules, found);
         self.meter.end_line(found);
+        self.endings = Endings::Newlines;
         let line = self.line.take();
         let offset = mem::replace(&mut self.line_offset, self.offset);
         if !self.event.as_mut().is_some_and(|event| event.absorb(&line)) {

@@ -108,8 +108,9 @@ impl<R: FnMut(StreamReport)> Keeper<R> {
                 self.tell(mem::take(&mut found), started);
                 told_at = Instant::now();
             }
-            if started.elapsed() >= steady {
-                self.set_problem(None);
+            let problem = pipes.problem();
+            if problem.is_some() || started.elapsed() >= steady {
+                self.set_problem(problem.map(str::to_owned));
             }
         };
         let last_words = pipes.finish(&rules, &mut found);

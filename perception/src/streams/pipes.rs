@@ -39,6 +39,10 @@ impl Pipes {
         self.0.iter().all(|pipe| pipe.reader.is_none())
     }
 
+    pub fn problem(&self) -> Option<&'static str> {
+        self.0.iter().find_map(|pipe| pipe.parser.problem())
+    }
+
     /// Waits for output, but no longer than `patience`. Returns whether there may be more.
     pub fn read(&mut self, patience: Duration, rules: &Rules, found: &mut Vec<Finding>) -> bool {
         let dues = self.0.iter().filter_map(|pipe| pipe.parser.due());

@@ -65,6 +65,12 @@ fn await_deaths(family: &str) {
 }
 
 #[test]
+fn errors_that_end_only_in_carriage_returns_are_a_problem() {
+    let (_, problem) = Rig::start(Pace::REAL, r"printf 'ERROR db\rINFO fine\r'; exec sleep 300").until_health();
+    assert!(problem.unwrap().contains("carriage return"));
+}
+
+#[test]
 fn both_outputs_are_read_and_the_end_is_explained() {
     let command = r#"echo loss=0.5; echo "ERROR home ${HOME:-hidden}"; printf 'fatal: no journal' >&2; exit 3"#;
     let (mut signals, problem) = Rig::start(Pace::REAL, command).until_health();

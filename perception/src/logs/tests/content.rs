@@ -3,7 +3,7 @@
 use daylily_signal_schema::MAX_TEXT_BYTES;
 
 use super::*;
-use crate::output::MAX_LINE_BYTES;
+use crate::output::{MAX_LINE_BYTES, Parser, Rules};
 
 const PYTHON: &str = "Traceback (most recent call last):\n  File \"a.py\", line 2\n    log(ERROR)\nKeyError: 'x'";
 
@@ -41,6 +41,24 @@ fn an_error_is_found_right_behind_a_bar_or_binary_bytes() {
     );
     rig.append("app.log", b"\xff\xfe\x01ERROR db\n");
     assert_eq!(rig.drain_texts("app.log"), ["KeyError: 'x'", "ERROR db"]);
+}
+
+#[test]
+fn errors_that_end_only_in_carriage_returns_are_a_problem_until_a_newline_comes() {
+    let mut rig = Rig::started();
+    rig.append("app.log", "INFO fine\rERROR db\rINFO fine\r");
+    assert!(rig.next_problem().unwrap().contains("carriage return"));
+    rig.append("app.log", "\n");
+    assert_eq!(rig.next_problem(), None);
+}
+
+#[test]
+fn a_bar_and_windows_line_ends_are_no_problem() {
+    for text in ["copying 10%\rcopying 20%\r", "ERROR db\r\n", "INFO start\n\rERROR 10%\rERROR 20%\r"] {
+        let mut parser = Parser::default();
+        parser.push(text.as_bytes(), &Rules::default(), &mut Vec::new());
+        assert_eq!(parser.problem(), None, "{text:?}");
+    }
 }
 
 #[test]
