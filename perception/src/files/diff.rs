@@ -89,12 +89,12 @@ impl Diff {
         let mut report = |path: &Path, change| findings.changes.push(FileChange { path: path.to_owned(), change });
         for (path, difference) in &self.files {
             match (difference.before, difference.after) {
-                (Some(before), Some(after)) if before.version != after.version => report(path, Change::Modified),
+                (Some(before), Some(after)) if before.version() != after.version() => report(path, Change::Modified),
                 (None, Some(_)) if difference.note == Some(Note::Announced) => report(path, Change::Created),
-                (None, Some(after)) => match departed.get_mut(&after.identity).and_then(Vec::pop) {
+                (None, Some(after)) => match departed.get_mut(&{ after.identity }).and_then(Vec::pop) {
                     Some((from, before)) => {
                         report(path, Change::Moved { from: from.clone() });
-                        if before.version != after.version {
+                        if before.version() != after.version() {
                             report(path, Change::Modified);
                         }
                     }

@@ -28,7 +28,7 @@ const CLUTTER: &[&str] = &[
 
 /// The view of every root that reaches one folder. An entry is wanted if any of them wants it.
 #[derive(Default)]
-pub(super) struct Filter(Vec<View>);
+pub(super) struct Filter(Box<[View]>);
 
 #[derive(Clone)]
 struct View {
@@ -75,7 +75,7 @@ impl Filter {
         }
         let (patterns, fault) = root.ignore.as_ref().map(|patterns| compile(&root.path, patterns)).unzip();
         let rules = Arc::new(Rules { root: root.clone(), patterns, excluded: inside });
-        self.0.push(View { rules, level: 1, gitignores: Vec::new() });
+        self.0 = self.0.iter().cloned().chain([View { rules, level: 1, gitignores: Vec::new() }]).collect();
         fault.flatten()
     }
 

@@ -1,21 +1,20 @@
 //! One folder of the index.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    ffi::OsStr,
+    collections::BTreeMap,
     fs::{self, Metadata},
     io,
     path::{Path, PathBuf},
 };
 
-use super::{Root, diff::Diff, filter::Filter, stamp::Stamp};
+use super::{Root, diff::Diff, filter::Filter, listing::Listing, stamp::Stamp};
 
 pub(super) struct Folder {
     pub filter: Filter,
     pub gitignore: Option<String>,
-    files: BTreeMap<Box<OsStr>, Stamp>,
+    files: Listing<Stamp>,
     /// Wanted or not.
-    subfolders: BTreeSet<Box<OsStr>>,
+    subfolders: Listing<()>,
 }
 
 impl Folder {
@@ -28,7 +27,7 @@ impl Folder {
         diff: &mut Diff,
     ) -> io::Result<Self> {
         let gitignore = filter.read_gitignore(path).inspect(|text| filter.add_gitignore(path, text));
-        let (mut files, mut subfolders) = (BTreeMap::new(), BTreeSet::new());
+        let (mut files, mut subfolders) = (BTreeMap::new(), BTreeMap::new());
         for entry in fs::read_dir(path)? {
             let entry = entry?;
             let name = entry.file_name().into_boxed_os_str();
@@ -39,7 +38,7 @@ impl Folder {
                 if known.is_some_and(is_revealed) {
                     diff.reveal(&entry.path());
                 }
-                subfolders.insert(name);
+                subfolders.insert(name, ());
                 continue;
             }
             let file = entry.path();
@@ -64,45 +63,47 @@ impl Folder {
             }
             files.insert(name, stamp);
         }
-        for (name, stamp) in known.iter().flat_map(|known| &known.files) {
-            let file = path.join(&**name);
+        for (name, stamp) in known.iter().flat_map(|known| known.files.iter()) {
+            let file = path.join(name);
             // A file also leaves the index when no root wants it any more, which is no news.
             if !files.contains_key(name) && filter.roots_wanting(&file).next().is_some() {
                 diff.record(&file, Some(*stamp), None);
             }
         }
-        Ok(Self { filter, gitignore, files, subfolders })
+        Ok(Self { filter, gitignore, files: files.into(), subfolders: subfolders.into() })
     }
 
     /// Brings one entry up to date with what was `found` there.
     pub fn update(&mut self, entry: &Path, found: Option<&Metadata>, diff: &mut Diff) {
         let Some(name) = entry.file_name() else { return };
         if found.is_some_and(Metadata::is_dir) {
-            self.subfolders.insert(name.into());
+            self.subfolders.insert(name, ());
         } else {
             self.subfolders.remove(name);
         }
         let after = found.and_then(Stamp::of).filter(|_| self.filter.roots_wanting(entry).next().is_some());
         let before = match after {
-            Some(stamp) => self.files.insert(name.into(), stamp),
+            Some(stamp) => self.files.insert(name, stamp),
             None => self.files.remove(name),
         };
         diff.record(entry, before, after);
     }
 
     pub fn add_subfolder(&mut self, subfolder: &Path) {
-        self.subfolders.extend(subfolder.file_name().map(Box::from));
+        if let Some(name) = subfolder.file_name() {
+            self.subfolders.insert(name, ());
+        }
     }
 
     pub fn record_all_gone(&self, path: &Path, diff: &mut Diff) {
-        self.files.iter().for_each(|(name, stamp)| diff.record(&path.join(&**name), Some(*stamp), None));
+        self.files.iter().for_each(|(name, stamp)| diff.record(&path.join(name), Some(*stamp), None));
     }
 
-    pub fn files(&self) -> &BTreeMap<Box<OsStr>, Stamp> {
+    pub fn files(&self) -> &Listing<Stamp> {
         &self.files
     }
 
     pub fn subfolders(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
-        self.subfolders.iter().map(move |name| path.join(&**name))
+        self.subfolders.iter().map(move |(name, ())| path.join(name))
     }
 }

@@ -18,6 +18,7 @@ mod filter;
 mod folder;
 mod inbox;
 mod journal;
+mod listing;
 mod stamp;
 #[cfg(test)]
 mod tests;

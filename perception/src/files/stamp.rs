@@ -2,14 +2,16 @@
 
 use std::{fs::Metadata, os::unix::fs::MetadataExt, time::SystemTime};
 
+/// Packed, since there is one for every file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(4))]
 pub(super) struct Stamp {
     /// Follows the file when it is renamed.
     pub identity: u64,
-    /// Changes when the file is written or replaced, but not with its mode or owner.
-    pub version: u64,
     /// Of its length and time alone, since some file systems number their files anew at each mount.
     pub content: u64,
+    /// The low half of its number, which tells it from a replacement of the same length and time.
+    inode: u32,
 }
 
 impl Stamp {
@@ -17,13 +19,18 @@ impl Stamp {
     pub fn of(file: &Metadata) -> Option<Self> {
         (file.is_file() || file.is_symlink()).then(|| {
             let content = hash([file.len(), file.mtime().cast_unsigned(), file.mtime_nsec().cast_unsigned()]);
-            Self { identity: identity(file), version: hash([content, file.ino()]), content }
+            Self { identity: identity(file), content, inode: file.ino() as u32 }
         })
     }
 
     /// As much of a stamp as can be compared across a reboot.
     pub fn lasting(identity: u64, content: u64) -> Self {
-        Self { identity, version: content, content }
+        Self { identity, content, inode: 0 }
+    }
+
+    /// Changes when the file is written or replaced, but not with its mode or owner.
+    pub fn version(self) -> (u64, u32) {
+        (self.content, self.inode)
     }
 }
 

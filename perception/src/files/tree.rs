@@ -1,7 +1,7 @@
 //! The index of what is on disk, and how it is brought up to date. Roots that overlap share it.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
 };
@@ -21,7 +21,8 @@ pub(super) struct Tree {
     pub excluded: Vec<PathBuf>,
     /// Set when a `.gitignore` has appeared or changed, or has gone from a folder that stays.
     pub has_new_gitignore: bool,
-    folders: HashMap<PathBuf, Folder>,
+    /// Boxed, since up to half of a table is empty.
+    folders: HashMap<Box<Path>, Box<Folder>>,
     faults: HashMap<PathBuf, Fault>,
     watches: Watches,
 }
@@ -57,14 +58,12 @@ impl Tree {
 
     /// Brings `folders` and all below them up to date. The files of `new_roots` are announced.
     pub fn scan(&mut self, folders: BTreeSet<PathBuf>, new_roots: &[Root], diff: &mut Diff) {
-        let mut visited = HashSet::new();
-        // Outer folders sort first, which matters: a folder's filter comes from its parent's.
-        for top in folders {
-            let mut level = vec![top];
-            while !level.is_empty() {
-                level.retain(|path| visited.insert(path.clone()));
-                level = self.scan_level(level, new_roots, diff);
-            }
+        // Outer folders come first: a folder's filter comes from its parent's, and the watches may not last for all.
+        // A folder adds only deeper ones, so none is scanned twice.
+        let by_depth = |path: PathBuf| (path.components().count(), path);
+        let mut waiting: BTreeSet<_> = folders.into_iter().map(by_depth).collect();
+        while let Some((_, path)) = waiting.pop_first() {
+            waiting.extend(self.scan_folder(path, new_roots, diff).into_iter().map(by_depth));
         }
     }
 
@@ -91,8 +90,8 @@ impl Tree {
         self.folders.contains_key(folder)
     }
 
-    pub fn folders_under(&self, root: &Path) -> impl Iterator<Item = (&PathBuf, &Folder)> {
-        self.folders.iter().filter(move |(path, _)| path.starts_with(root))
+    pub fn folders_under(&self, root: &Path) -> impl Iterator<Item = (&Path, &Folder)> {
+        self.folders.iter().map(|(path, folder)| (&**path, &**folder)).filter(move |(path, _)| path.starts_with(root))
     }
 
     pub fn stamp_of(&self, file: &Path) -> Option<Stamp> {
@@ -103,38 +102,32 @@ impl Tree {
         self.faults.iter().filter(|(_, fault)| fault.needs_polling()).map(|(path, _)| path)
     }
 
-    /// Returns the next level down. Going by levels lets one request set all of a level's watches.
-    fn scan_level(&mut self, level: Vec<PathBuf>, new_roots: &[Root], diff: &mut Diff) -> Vec<PathBuf> {
-        let mut below = Vec::new();
-        let mut wanted = Vec::new();
-        for path in level {
-            self.faults.remove(&path);
-            match self.filter_for(&path) {
-                Ok(filter) if filter.is_empty() => {
-                    below.extend(self.release(&path).iter().flat_map(|old| old.subfolders(&path)))
-                }
-                Ok(filter) => wanted.push((path, filter)),
-                Err(fault) => below.extend(self.fail(path, fault, diff)),
+    /// Returns the folders below it that have to be scanned in turn.
+    fn scan_folder(&mut self, path: PathBuf, new_roots: &[Root], diff: &mut Diff) -> Vec<PathBuf> {
+        self.faults.remove(&path);
+        let filter = match self.filter_for(&path) {
+            Ok(filter) if filter.is_empty() => {
+                return self.release(&path).iter().flat_map(|old| old.subfolders(&path)).collect();
             }
-        }
+            Ok(filter) => filter,
+            Err(fault) => return self.fail(path, fault, diff),
+        };
         // Watch first and list second, so that no file can land unseen between the two.
-        self.faults.extend(self.watches.add(wanted.iter().map(|(path, _)| path.clone()).collect()));
-        for (path, filter) in wanted {
-            match Folder::scan(&path, filter, self.folders.get(&path), new_roots, diff) {
-                Ok(folder) => {
-                    below.extend(folder.subfolders(&path));
-                    // The parent's listing may be older than the folder, and removal goes by it.
-                    if let Some(parent) = self.parent_of(&path) {
-                        parent.add_subfolder(&path);
-                    }
-                    self.has_new_gitignore |= folder.gitignore.as_ref()
-                        != self.folders.get(&path).and_then(|former| former.gitignore.as_ref());
-                    let former = self.folders.insert(path.clone(), folder);
-                    below.extend(former.iter().flat_map(|former| former.subfolders(&path)));
-                }
-                Err(error) => below.extend(self.fail(path, error.into(), diff)),
-            }
+        if let Err(fault) = self.watches.add(&path) {
+            self.faults.insert(path.clone(), fault);
         }
+        let known = self.folders.get(&*path).map(Box::as_ref);
+        let folder = match Folder::scan(&path, filter, known, new_roots, diff) {
+            Ok(folder) => folder,
+            Err(error) => return self.fail(path, error.into(), diff),
+        };
+        self.has_new_gitignore |= folder.gitignore.as_ref() != known.and_then(|known| known.gitignore.as_ref());
+        let below = known.into_iter().chain([&folder]).flat_map(|folder| folder.subfolders(&path)).collect();
+        // The parent's listing may be older than the folder, and removal goes by it.
+        if let Some(parent) = self.parent_of(&path) {
+            parent.add_subfolder(&path);
+        }
+        self.folders.insert(path.as_path().into(), Box::new(folder));
         below
     }
 
@@ -181,13 +174,13 @@ impl Tree {
         roots
     }
 
-    fn release(&mut self, path: &Path) -> Option<Folder> {
+    fn release(&mut self, path: &Path) -> Option<Box<Folder>> {
         self.faults.remove(path);
         self.folders.remove(path).inspect(|_| self.watches.remove(path))
     }
 
     fn parent_of(&mut self, path: &Path) -> Option<&mut Folder> {
-        self.folders.get_mut(path.parent()?)
+        self.folders.get_mut(path.parent()?).map(Box::as_mut)
     }
 
     fn is_root(&self, path: &Path) -> bool {

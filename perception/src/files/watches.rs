@@ -2,15 +2,10 @@
 //!
 //! Each folder has a watch of its own, because a recursive one would also enter what is ignored.
 
-use std::{
-    fs, io, mem,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs, io, mem, os::unix::fs::MetadataExt, path::Path, sync::Arc};
 
 use notify::{
-    Config, ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher,
+    Config, ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher,
     event::{CreateKind, ModifyKind, RenameMode},
 };
 
@@ -30,37 +25,17 @@ impl Watches {
         Self { inbox, watcher: None }
     }
 
-    /// Watches `folders`, or renews their watches, and returns those that have to be polled instead.
-    pub fn add(&mut self, folders: Vec<PathBuf>) -> Vec<(PathBuf, Fault)> {
-        if folders.is_empty() {
-            return Vec::new();
-        }
-        let watcher = match self.watcher.take().map_or_else(|| self.connect(), Ok) {
-            Ok(watcher) => self.watcher.insert(watcher),
-            Err(error) => return folders.into_iter().map(|path| (path, Fault::NoWatcher(error.to_string()))).collect(),
-        };
-        let mut refused = Vec::new();
-        let mut requests: Vec<_> = folders.into_iter().map(PathOp::watch_non_recursive).collect();
-        while let Err(error) = watcher.update_paths(requests) {
-            let failed = error.origin.map(PathOp::into_path);
-            requests = error.remaining;
-            match error.source.kind {
-                ErrorKind::MaxFilesWatch => {
-                    let rest = requests.into_iter().map(PathOp::into_path);
-                    refused.extend(failed.into_iter().chain(rest).map(|path| (path, Fault::WatchLimit)));
-                    break;
-                }
-                _ if failed.is_none() => break,
-                // The folder has just gone, and its parent's watch will tell if it comes back.
-                ErrorKind::PathNotFound => {}
-                ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::NotADirectory => {}
-                kind => {
-                    let cause = notify::Error::new(kind).to_string();
-                    refused.extend(failed.map(|path| (path, Fault::Unwatchable(cause))));
-                }
-            }
-        }
-        refused
+    /// Watches a folder, or renews its watch. After a fault it has to be polled instead.
+    pub fn add(&mut self, folder: &Path) -> Result<(), Fault> {
+        let watcher = self.watcher.take().map_or_else(|| self.connect(), Ok);
+        let watcher = self.watcher.insert(watcher.map_err(|error| Fault::NoWatcher(error.to_string()))?);
+        watcher.watch(folder, RecursiveMode::NonRecursive).or_else(|error| match error.kind {
+            ErrorKind::MaxFilesWatch => Err(Fault::WatchLimit),
+            // The folder has just gone, and its parent's watch will tell if it comes back.
+            ErrorKind::PathNotFound => Ok(()),
+            ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::NotADirectory => Ok(()),
+            kind => Err(Fault::Unwatchable(notify::Error::new(kind).to_string())),
+        })
     }
 
     pub fn remove(&mut self, folder: &Path) {

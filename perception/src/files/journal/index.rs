@@ -20,7 +20,9 @@ use crate::files::{
 /// A view of the tree, which may be too large to copy. Paths are relative to the root.
 pub(super) struct Index<'a> {
     pub rules: Rules,
-    folders: BTreeMap<&'a OsStr, &'a Folder>,
+    /// In order, each with the number of files before it.
+    folders: Vec<(&'a OsStr, &'a Folder, usize)>,
+    pub file_count: usize,
 }
 
 /// What decided which files were indexed. A file that was out of sight then is not new for being in sight now.
@@ -49,25 +51,34 @@ pub(super) struct Scope<'a> {
 
 impl<'a> Index<'a> {
     pub fn of(root: &Path, tree: &'a Tree) -> Self {
-        let (mut folders, mut gitignores) = (BTreeMap::new(), BTreeMap::new());
+        let (mut folders, mut gitignores) = (Vec::with_capacity(tree.folders_under(root).count()), BTreeMap::new());
         for (path, folder) in tree.folders_under(root) {
             let Ok(inside) = path.strip_prefix(root) else { continue };
             gitignores.extend(folder.gitignore.clone().map(|text| (inside.to_owned(), text)));
-            folders.insert(inside.as_os_str(), folder);
+            folders.push((inside.as_os_str(), folder, 0));
+        }
+        folders.sort_unstable_by_key(|(inside, ..)| *inside);
+        let mut file_count = 0;
+        for (_, folder, files_before) in &mut folders {
+            *files_before = file_count;
+            file_count += folder.files().len();
         }
         let identity = fs::metadata(root).ok().map(|folder| stamp::identity(&folder));
         let header = Header { identity, views: views(root, tree) };
-        Self { rules: Rules { header, excluded: tree.excluded.clone(), gitignores }, folders }
+        Self { rules: Rules { header, excluded: tree.excluded.clone(), gitignores }, folders, file_count }
     }
 
     pub fn files(&self) -> impl Iterator<Item = (PathBuf, &'a Stamp)> {
-        self.folders.iter().flat_map(|(inside, folder)| {
-            folder.files().iter().map(move |(name, stamp)| (Path::new(inside).join(&**name), stamp))
+        self.folders.iter().flat_map(|(inside, folder, _)| {
+            folder.files().iter().map(move |(name, stamp)| (Path::new(inside).join(name), stamp))
         })
     }
 
-    pub fn stamp_of(&self, file: &Path) -> Option<&'a Stamp> {
-        self.folders.get(file.parent()?.as_os_str())?.files().get(file.file_name()?)
+    /// The file's place in [`Self::files`], and its stamp.
+    pub fn find(&self, file: &Path) -> Option<(usize, &'a Stamp)> {
+        let found = self.folders.binary_search_by_key(&file.parent()?.as_os_str(), |(inside, ..)| inside).ok()?;
+        let (_, folder, files_before) = self.folders[found];
+        folder.files().find(file.file_name()?).map(|(place, stamp)| (files_before + place, stamp))
     }
 }
 

@@ -1,11 +1,10 @@
 //! Comparing a root with what was known of it before this start.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::BTreeMap,
     fs, io,
     os::unix::fs::MetadataExt,
     path::Path,
-    ptr,
     time::{Duration, SystemTime},
 };
 
@@ -25,31 +24,31 @@ fn lasting(stamp: &Stamp) -> Stamp {
 impl Index<'_> {
     /// Whether this is the bare folder that the disk of `before` is mounted on, and not that disk emptied.
     pub(super) fn is_mount_point_of(&self, before: &Stored) -> bool {
-        self.files().next().is_none() && before.has_files && self.rules.header.identity != before.rules.header.identity
+        self.file_count == 0 && before.has_files && self.rules.header.identity != before.rules.header.identity
     }
 
     /// Records how this differs from `before`, in the files that the rules wanted both then and now.
     pub(super) fn compare(&self, before: &Stored, root: &Path, diff: &mut Diff) {
-        // Nearly all files are unchanged, so those are told by the address of their stamp, and no path is kept.
-        let (mut unchanged, mut differing) = (HashSet::new(), BTreeMap::new());
-        codec::read(&before.records, |file, old| match self.stamp_of(file) {
-            Some(new) if old == Some(lasting(new)) => {
-                unchanged.insert(ptr::from_ref(new));
+        // Nearly all files are unchanged, so those are told by their place, and no path is kept.
+        let (mut unchanged, mut differing) = (vec![false; self.file_count], BTreeMap::new());
+        codec::read(&before.records, |file, old| match self.find(file) {
+            Some((place, new)) if old == Some(lasting(new)) => {
+                unchanged[place] = true;
                 differing.remove(file);
             }
             new => {
-                if let Some(new) = new {
-                    unchanged.remove(&ptr::from_ref(new));
+                if let Some((place, _)) = new {
+                    unchanged[place] = false;
                 }
                 differing.insert(file.to_owned(), old);
             }
         });
-        for (file, _) in self.files().filter(|(_, stamp)| !unchanged.contains(&ptr::from_ref(*stamp))) {
+        for ((file, _), _) in self.files().zip(unchanged).filter(|(_, is_unchanged)| !is_unchanged) {
             differing.entry(file).or_default();
         }
         let (mut old_scope, mut new_scope) = (Scope::new(root, &before.rules), Scope::new(root, &self.rules));
         for (file, old) in differing {
-            let new = self.stamp_of(&file).map(lasting);
+            let new = self.find(&file).map(|(_, stamp)| lasting(stamp));
             if old != new && old_scope.wants(&file) && new_scope.wants(&file) {
                 let path = root.join(file);
                 if new.is_some() || !is_out_of_reach(&path) {
