@@ -8,6 +8,8 @@ use std::{
 
 use crate::{Result, Store};
 
+const PAGES_CACHED_FOR_AN_INDEX: i64 = 64;
+
 impl Store {
     /// Oldest first.
     pub fn file_memory(&self, root: &Path) -> Result<Vec<Vec<u8>>> {
@@ -17,10 +19,16 @@ impl Store {
 
     pub fn add_file_memory(&self, root: &Path, record: &[u8], replaces_earlier: bool) -> Result<()> {
         let root = root.as_os_str().as_bytes();
-        if replaces_earlier {
-            self.execute("DELETE FROM file_memory WHERE root = ?", [root])?;
+        let insert = || self.execute("INSERT INTO file_memory VALUES (NULL, ?, ?)", (root, record)).map(drop);
+        if !replaces_earlier {
+            return insert();
         }
-        self.execute("INSERT INTO file_memory VALUES (NULL, ?, ?)", (root, record)).map(drop)
+        // A large tree's index would fill the cache with pages that are not read before the next start.
+        let usual: i64 = self.connection.pragma_query_value(None, "cache_size", |row| row.get(0))?;
+        self.connection.pragma_update(None, "cache_size", PAGES_CACHED_FOR_AN_INDEX)?;
+        let replaced = self.execute("DELETE FROM file_memory WHERE root = ?", [root]).and_then(|_| insert());
+        let restored = self.connection.pragma_update(None, "cache_size", usual);
+        replaced.and_then(|()| Ok(restored?))
     }
 
     /// What happens in a folder while it is not in the configuration is no news later.
