@@ -13,6 +13,7 @@
 mod anchors;
 mod change;
 mod diff;
+mod events;
 mod fault;
 mod filter;
 mod folder;

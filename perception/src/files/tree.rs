@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{
@@ -22,7 +23,7 @@ pub(super) struct Tree {
     /// Set when a `.gitignore` has appeared or changed, or has gone from a folder that stays.
     pub has_new_gitignore: bool,
     /// Boxed, since up to half of a table is empty.
-    folders: HashMap<Box<Path>, Box<Folder>>,
+    folders: HashMap<Arc<Path>, Box<Folder>>,
     faults: HashMap<PathBuf, Fault>,
     watches: Watches,
 }
@@ -112,8 +113,9 @@ impl Tree {
             Ok(filter) => filter,
             Err(fault) => return self.fail(path, fault, diff),
         };
+        let key = Arc::from(path.as_path());
         // Watch first and list second, so that no file can land unseen between the two.
-        if let Err(fault) = self.watches.add(&path) {
+        if let Err(fault) = self.watches.add(&key) {
             self.faults.insert(path.clone(), fault);
         }
         let known = self.folders.get(&*path).map(Box::as_ref);
@@ -127,7 +129,7 @@ impl Tree {
         if let Some(parent) = self.parent_of(&path) {
             parent.add_subfolder(&path);
         }
-        self.folders.insert(path.as_path().into(), Box::new(folder));
+        self.folders.insert(key, Box::new(folder));
         below
     }
 
@@ -176,7 +178,8 @@ impl Tree {
 
     fn release(&mut self, path: &Path) -> Option<Box<Folder>> {
         self.faults.remove(path);
-        self.folders.remove(path).inspect(|_| self.watches.remove(path))
+        self.watches.remove(path);
+        self.folders.remove(path)
     }
 
     fn parent_of(&mut self, path: &Path) -> Option<&mut Folder> {

@@ -1,90 +1,106 @@
-//! The kernel's watches on indexed folders, and what their events hint at.
+//! The kernel's watches on indexed folders.
 //!
-//! Each folder has a watch of its own, because a recursive one would also enter what is ignored.
+//! Each folder has a watch of its own, because a recursive one would also enter what is ignored. They are set
+//! without `notify`, whose books on a folder take more memory than all of its index.
 
-use std::{fs, io, mem, os::unix::fs::MetadataExt, path::Path, sync::Arc};
-
-use notify::{
-    Config, ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher,
-    event::{CreateKind, ModifyKind, RenameMode},
+use std::{
+    collections::HashMap,
+    io::{self, PipeReader, PipeWriter},
+    os::fd::OwnedFd,
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    thread,
 };
 
-use super::{
-    fault::Fault,
-    inbox::{Hint, Inbox},
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    fs::inotify::{self, CreateFlags, WatchFlags},
+    io::Errno,
 };
+
+use super::{events::Events, fault::Fault, inbox::Inbox};
+
+const ALL_BUT_READS: WatchFlags =
+    WatchFlags::ALL_EVENTS.difference(WatchFlags::ACCESS.union(WatchFlags::OPEN).union(WatchFlags::CLOSE_NOWRITE));
 
 pub(super) struct Watches {
     inbox: Arc<Inbox>,
-    /// Made when first needed, and tried again for as long as the system refuses.
-    watcher: Option<RecommendedWatcher>,
+    /// Made when first needed, and tried again for as long as the system refuses. Its thread ends with the pipe.
+    watcher: Option<(Arc<Watcher>, PipeWriter)>,
+    /// The kernel's number for each watch.
+    numbers: HashMap<Arc<Path>, i32>,
+}
+
+struct Watcher {
+    queue: OwnedFd,
+    events: Mutex<Events>,
 }
 
 impl Watches {
     pub fn new(inbox: Arc<Inbox>) -> Self {
-        Self { inbox, watcher: None }
+        Self { inbox, watcher: None, numbers: HashMap::new() }
     }
 
     /// Watches a folder, or renews its watch. After a fault it has to be polled instead.
-    pub fn add(&mut self, folder: &Path) -> Result<(), Fault> {
-        let watcher = self.watcher.take().map_or_else(|| self.connect(), Ok);
-        let watcher = self.watcher.insert(watcher.map_err(|error| Fault::NoWatcher(error.to_string()))?);
-        watcher.watch(folder, RecursiveMode::NonRecursive).or_else(|error| match error.kind {
-            ErrorKind::MaxFilesWatch => Err(Fault::WatchLimit),
+    pub fn add(&mut self, folder: &Arc<Path>) -> Result<(), Fault> {
+        let watcher = self.watcher.take().map_or_else(|| Watcher::start(Arc::clone(&self.inbox)), Ok);
+        let (watcher, _) = self.watcher.insert(watcher.map_err(|error| Fault::NoWatcher(error.to_string()))?);
+        // Locked first, so that no event of the watch is read before its folder is known.
+        let mut events = watcher.events();
+        let number = match inotify::add_watch(&watcher.queue, &**folder, ALL_BUT_READS | WatchFlags::ONLYDIR) {
+            Ok(number) => number,
+            Err(Errno::NOSPC) => return Err(Fault::WatchLimit),
             // The folder has just gone, and its parent's watch will tell if it comes back.
-            ErrorKind::PathNotFound => Ok(()),
-            ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::NotADirectory => Ok(()),
-            kind => Err(Fault::Unwatchable(notify::Error::new(kind).to_string())),
-        })
+            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
+            Err(error) => return Err(Fault::Unwatchable(error.to_string())),
+        };
+        events.subscribe(number, folder);
+        if let Some(former) = self.numbers.insert(Arc::clone(folder), number).filter(|former| *former != number) {
+            watcher.release(&mut events, former, folder);
+        }
+        Ok(())
     }
 
     pub fn remove(&mut self, folder: &Path) {
-        if let Some(watcher) = &mut self.watcher {
+        if let (Some((watcher, _)), Some((folder, number))) = (&self.watcher, self.numbers.remove_entry(folder)) {
+            watcher.release(&mut watcher.events(), number, &folder);
+        }
+    }
+
+    pub fn flush(&self) {
+        if let Some((watcher, _)) = &self.watcher {
+            watcher.events().read(&watcher.queue);
+        }
+    }
+}
+
+impl Watcher {
+    fn start(inbox: Arc<Inbox>) -> io::Result<(Arc<Self>, PipeWriter)> {
+        let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+        let watcher = Arc::new(Self { queue, events: Mutex::new(Events::new(inbox)) });
+        let (listener, (stop, stopper)) = (Arc::clone(&watcher), io::pipe()?);
+        thread::Builder::new().name("file events".into()).spawn(move || listener.listen(&stop))?;
+        Ok((watcher, stopper))
+    }
+
+    fn listen(&self, stop: &PipeReader) {
+        let mut polled = [PollFd::new(stop, PollFlags::IN), PollFd::new(&self.queue, PollFlags::IN)];
+        while polled[0].revents().is_empty() {
+            // An interrupted wait finds nothing to read.
+            let _ = poll(&mut polled, None);
+            self.events().read(&self.queue);
+        }
+    }
+
+    fn release(&self, events: &mut Events, number: i32, folder: &Arc<Path>) {
+        events.unsubscribe(number, folder);
+        if events.folders(number).next().is_none() {
             // This fails when the watch has already gone with its folder.
-            watcher.unwatch(folder).ok();
+            inotify::remove_watch(&self.queue, number).ok();
         }
     }
 
-    pub fn flush(&mut self) {
-        if let Some(watcher) = &mut self.watcher {
-            // A request makes notify read the kernel's queue, and it delivers that before it answers the next.
-            watcher.update_paths(Vec::new()).ok();
-            watcher.update_paths(Vec::new()).ok();
-        }
+    fn events(&self) -> MutexGuard<'_, Events> {
+        self.events.lock().unwrap_or_else(PoisonError::into_inner)
     }
-
-    fn connect(&self) -> notify::Result<RecommendedWatcher> {
-        let inbox = Arc::clone(&self.inbox);
-        let mut last_rename = None;
-        let on_event = move |event: notify::Result<Event>| match event {
-            Ok(event) if !event.need_rescan() => forward(event, &mut last_rename, &inbox),
-            _ => inbox.rescan(),
-        };
-        let all_but_reads = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-        RecommendedWatcher::new(on_event, Config::default().with_event_kinds(all_but_reads).with_follow_symlinks(false))
-    }
-}
-
-/// A rename comes as `From`, `To` and `Both`, less the parts that lie outside the watched folders.
-fn forward(event: Event, last_rename: &mut Option<usize>, inbox: &Inbox) {
-    let rename = event.tracker();
-    let is_paired = rename.is_some() && mem::replace(last_rename, rename) == rename;
-    let mut paths = event.paths.into_iter();
-    let Some(path) = paths.next() else { return };
-    let hint = match event.kind {
-        EventKind::Create(CreateKind::File) if !is_link(&path) => Hint::Writing,
-        EventKind::Modify(ModifyKind::Data(_)) => Hint::Writing,
-        EventKind::Access(_) => Hint::Closed,
-        EventKind::Modify(ModifyKind::Name(RenameMode::From)) if rename.is_some() => Hint::Leaving,
-        EventKind::Modify(ModifyKind::Name(RenameMode::To)) if is_paired => Hint::Arriving,
-        EventKind::Create(_) | EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Hint::Arrived,
-        EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)) => Hint::Left { to: paths.next() },
-        _ => Hint::Touched,
-    };
-    inbox.hint(path, hint);
-}
-
-/// A link of either kind is whole from the start: no writer is going to close it.
-fn is_link(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|file| file.is_symlink() || file.nlink() > 1)
 }

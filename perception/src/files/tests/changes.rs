@@ -11,7 +11,7 @@ use std::{
 use daylily_signal_schema::Source;
 use jiff::Timestamp;
 
-use super::*;
+use super::{scope::kernel_watches, *};
 
 #[test]
 fn each_step_of_a_files_life_is_one_change() {
@@ -93,6 +93,18 @@ fn a_moved_folder_moves_its_files_and_stays_watched() {
     watched.expect(&[]);
     disk.rename("outside/n", "w/back");
     watched.expect(&["created w/back/a", "created w/back/e/b"]);
+}
+
+#[test]
+fn a_folder_that_takes_the_name_of_a_moved_one_has_its_own_watch() {
+    let disk = Disk::with(&["w/d/e/a", "outside/d/e/b"]);
+    let mut watched = disk.watch(&[disk.root("w")]);
+    disk.rename("w/d", "outside/old");
+    disk.rename("outside/d", "w/d");
+    watched.expect(&["removed w/d/e/a", "created w/d/e/b"]);
+    disk.write("w/d/e/b", "second");
+    watched.expect(&["modified w/d/e/b"]);
+    assert!(!kernel_watches(&disk.path("outside/old/e")));
 }
 
 #[test]

@@ -61,6 +61,19 @@ fn a_root_that_is_a_link_keeps_its_name_and_follows_the_link() {
 }
 
 #[test]
+fn two_paths_to_one_folder_each_hear_of_it_and_one_outlasts_the_other() {
+    let disk = Disk::with(&["w/d/a"]);
+    symlink(disk.path("w"), disk.path("link")).unwrap();
+    let mut watched = disk.watch(&[disk.root("w"), disk.root("link")]);
+    disk.write("w/d/a", "second");
+    watched.expect(&["modified link/d/a", "modified w/d/a"]);
+    watched.set_roots(&[disk.root("link")]);
+    watched.expect(&[]);
+    disk.rename("w/d/a", "w/b");
+    watched.expect(&["moved link/d/a link/b"]);
+}
+
+#[test]
 fn a_root_that_is_a_file_is_a_fault_until_it_is_dropped() {
     let disk = Disk::with(&["w/a"]);
     let mut watched = disk.watch(&[disk.root("w/a")]);

@@ -6,7 +6,7 @@ fn ignoring(root: Root, patterns: &[&str]) -> Root {
     Root { ignore: Some(patterns.iter().map(|pattern| pattern.to_string()).collect()), ..root }
 }
 
-fn kernel_watches(folder: &Path) -> bool {
+pub(super) fn kernel_watches(folder: &Path) -> bool {
     let folder = fs::metadata(folder).unwrap();
     let descriptors = fs::read_dir("/proc/self/fdinfo").unwrap();
     let mut details = descriptors.filter_map(|descriptor| fs::read_to_string(descriptor.ok()?.path()).ok());
