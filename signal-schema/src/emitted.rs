@@ -3,7 +3,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{MAX_SUBJECT_BYTES, Signal, SignalKind};
+use crate::{Fingerprint, MAX_SUBJECT_BYTES, Signal, SignalKind};
 
 /// One line of `daylily emit`: a signal as another program states it, before it has a fingerprint.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,7 +44,11 @@ impl Emitted {
         if !line.trim_start().starts_with('{') {
             return Err(EmittedError::NotAnObject);
         }
-        let emitted: Self = serde_json::from_str(line).map_err(|error| EmittedError::explaining(line, &error))?;
+        let mut emitted: Self = serde_json::from_str(line).map_err(|error| EmittedError::explaining(line, &error))?;
+        // Two paths that read the same are still two files.
+        if !emitted.subject.contains('/') && !emitted.kind.as_str().starts_with("file.") {
+            emitted.subject = Fingerprint::spelling(&emitted.subject).into_owned();
+        }
         if emitted.subject.trim().is_empty() || emitted.subject.len() > MAX_SUBJECT_BYTES {
             return Err(EmittedError::Subject);
         }
@@ -88,6 +92,18 @@ mod tests {
             json_schema() == include_str!("../signal.schema.json"),
             "run: cargo run -- schema > signal-schema/signal.schema.json"
         );
+    }
+
+    #[test]
+    fn a_name_has_one_spelling_and_a_path_keeps_its_own() {
+        for (kind, written, subject) in [
+            ("job.done", "cafe\u{301}", "caf\u{e9}"),
+            ("job.done", "~/cafe\u{301}", "~/cafe\u{301}"),
+            ("file.created", "cafe\u{301}", "cafe\u{301}"),
+        ] {
+            let line = format!(r#"{{"kind":"{kind}","subject":"{written}"}}"#);
+            assert_eq!(Emitted::parse(&line).unwrap().subject, subject);
+        }
     }
 
     #[test]
