@@ -1,6 +1,8 @@
 //! Why a folder is not being sensed as it should be.
 
-use std::io;
+use std::{io, path::PathBuf};
+
+use super::filter::MAX_GITIGNORE_BYTES;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub(super) enum Fault {
@@ -24,6 +26,8 @@ pub(super) enum Fault {
     Unwatchable(String),
     #[error("an ignore pattern has no effect until it is corrected: {0}")]
     BadPattern(String),
+    #[error("{} is larger than the limit of {} KiB, so it has no effect", .0.display(), MAX_GITIGNORE_BYTES >> 10)]
+    HugeGitignore(PathBuf),
 }
 
 impl Fault {
@@ -37,12 +41,12 @@ impl Fault {
     }
 
     pub fn needs_polling(&self) -> bool {
-        !matches!(self, Self::BadPattern(_))
+        !matches!(self, Self::BadPattern(_) | Self::HugeGitignore(_))
     }
 
     /// Whether the fault is also that of a root further up.
     pub fn concerns_outer_roots(&self) -> bool {
-        matches!(self, Self::WatchLimit | Self::NoWatcher(_) | Self::Unwatchable(_))
+        matches!(self, Self::WatchLimit | Self::NoWatcher(_) | Self::Unwatchable(_) | Self::HugeGitignore(_))
     }
 }
 

@@ -11,7 +11,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::{Root, fault::Fault};
 
 pub(super) const GITIGNORE: &str = ".gitignore";
-const MAX_GITIGNORE_BYTES: u64 = 256 * 1024;
+pub(super) const MAX_GITIGNORE_BYTES: u64 = 256 * 1024;
 const OWN_PREFIX: &[u8] = b".daylily-";
 const CLUTTER: &[&str] = &[
     ".git",
@@ -84,11 +84,13 @@ impl Filter {
     }
 
     /// The text of the folder's `.gitignore`, if it has one that counts.
-    pub fn read_gitignore(&self, folder: &Path) -> Option<String> {
+    pub fn read_gitignore(&self, folder: &Path) -> Result<Option<String>, Fault> {
         let path = folder.join(GITIGNORE);
-        let is_usable = |file: fs::Metadata| file.is_file() && file.len() <= MAX_GITIGNORE_BYTES;
-        let is_wanted = self.heeds_gitignore() && fs::symlink_metadata(&path).is_ok_and(is_usable);
-        Some(String::from_utf8_lossy(&is_wanted.then(|| fs::read(path))?.ok()?).into_owned())
+        let found = self.heeds_gitignore().then(|| fs::symlink_metadata(&path).ok()).flatten();
+        match found.filter(fs::Metadata::is_file) {
+            Some(file) if file.len() > MAX_GITIGNORE_BYTES => Err(Fault::HugeGitignore(path)),
+            file => Ok(file.and_then(|_| fs::read(path).ok()).map(|text| String::from_utf8_lossy(&text).into_owned())),
+        }
     }
 
     pub fn add_gitignore(&mut self, folder: &Path, text: &str) {

@@ -22,11 +22,12 @@ impl Folder {
     pub fn scan(
         path: &Path,
         mut filter: Filter,
+        gitignore: Option<String>,
         known: Option<&Self>,
         new_roots: &[Root],
         diff: &mut Diff,
     ) -> io::Result<Self> {
-        let gitignore = filter.read_gitignore(path).inspect(|text| filter.add_gitignore(path, text));
+        gitignore.iter().for_each(|text| filter.add_gitignore(path, text));
         let (mut files, mut subfolders) = (BTreeMap::new(), BTreeMap::new());
         for entry in fs::read_dir(path)? {
             let entry = entry?;

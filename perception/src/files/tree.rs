@@ -118,8 +118,12 @@ impl Tree {
         if let Err(fault) = self.watches.add(&key) {
             self.faults.insert(path.clone(), fault);
         }
+        let gitignore = filter.read_gitignore(&path).unwrap_or_else(|fault| {
+            self.faults.entry(path.clone()).or_insert(fault);
+            None
+        });
         let known = self.folders.get(&*path).map(Box::as_ref);
-        let folder = match Folder::scan(&path, filter, known, new_roots, diff) {
+        let folder = match Folder::scan(&path, filter, gitignore, known, new_roots, diff) {
             Ok(folder) => folder,
             Err(error) => return self.fail(path, error.into(), diff),
         };

@@ -58,6 +58,24 @@ fn a_bad_pattern_is_named_and_the_others_hold() {
 }
 
 #[test]
+fn a_gitignore_past_the_limit_is_named_until_it_is_shorter() {
+    let disk = Disk::with(&["w/d/.gitignore"]);
+    disk.write("w/d/.gitignore", &"#".repeat((256 << 10) + 1));
+    let Watched { sensor: _sensor, reports, .. } = disk.watch(&[ignoring(disk.root("w"), &[])]);
+    let next_problem = || {
+        let reports = std::iter::from_fn(|| reports.recv_timeout(GIVE_UP).ok());
+        let mut problems =
+            reports.filter_map(|(it, _)| if let FileReport::Health(it) = it { Some(it.problem) } else { None });
+        problems.next().unwrap()
+    };
+    assert!(
+        next_problem().unwrap().ends_with("w/d/.gitignore is larger than the limit of 256 KiB, so it has no effect")
+    );
+    disk.write("w/d/.gitignore", "*.bak");
+    assert_eq!(next_problem(), None);
+}
+
+#[test]
 fn daylilys_own_files_are_left_out_however_they_are_reached() {
     let disk = Disk::with(&["w/state/db"]);
     symlink(disk.path("w"), disk.path("link")).unwrap();
