@@ -2,20 +2,13 @@
 
 use std::error::Error;
 
-use daylily_core::{
-    config::{self, ServiceUrl},
-    run::Answer,
-};
-use hyper::{
-    StatusCode,
-    header::{HeaderName, HeaderValue},
-};
+use daylily_core::{config, run::Answer};
+use hyper::header::{HeaderName, HeaderValue};
 use reqwest::RequestBuilder;
-use url::Url;
 
 use super::{
     Desk,
-    server::{MAX_BODY, Refusal, end_to_end},
+    server::{MAX_BODY, end_to_end},
 };
 use crate::{
     Host,
@@ -44,19 +37,6 @@ impl Credential {
         value.set_sensitive(true);
         Ok(Some(Self { name, value, secret }))
     }
-}
-
-/// The address for a target, which `..` cannot take out of the service.
-pub fn url_below(address: &ServiceUrl, target: &str) -> std::result::Result<Url, Refusal> {
-    let url = Url::parse(&format!("{address}{target}")).ok().filter(|url| target_of(address, url.as_str()).is_some());
-    url.ok_or_else(|| Refusal(StatusCode::FORBIDDEN, format!("that path leads out of {address}")))
-}
-
-/// The reverse of [`url_below`]. `location` may be relative to the host.
-pub fn target_of(address: &ServiceUrl, location: &str) -> Option<String> {
-    let url = if location.starts_with('/') { address.url().join(location) } else { Url::parse(location) }.ok()?;
-    let target = url.as_str().strip_prefix(&address.to_string())?;
-    (target.is_empty() || target.starts_with(['/', '?'])).then(|| target.to_owned())
 }
 
 /// Also returns whether the request may have arrived.
@@ -114,18 +94,4 @@ async fn receive(
         body = secret.scrub(&body);
     }
     Ok(Answer::Response { status: response.status().as_u16(), headers, body: desk.blobs.put(&body)? })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_target_cannot_leave_its_service() {
-        let address = "https://example.com/api".parse().unwrap();
-        assert_eq!(url_below(&address, "/a?b=1").ok().unwrap().as_str(), "https://example.com/api/a?b=1");
-        for target in ["/../admin", "/%2e%2e/admin", "/..\\admin", "/../api2"] {
-            assert!(url_below(&address, target).is_err(), "{target}");
-        }
-    }
 }

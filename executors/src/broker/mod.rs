@@ -7,6 +7,7 @@
 mod forward;
 mod recordings;
 mod server;
+pub(crate) mod target;
 mod tunnel;
 
 use std::{

@@ -16,7 +16,7 @@ use hyper::{
 use hyper_util::rt::TokioIo;
 use tokio::{net::TcpListener, sync::Semaphore};
 
-use super::{Desk, Source, forward, tunnel};
+use super::{Desk, Source, forward, target, tunnel};
 
 pub const MAX_BODY: Size = Size::mebibytes(16);
 const MAX_RECORDED: Size = Size::mebibytes(256);
@@ -102,11 +102,12 @@ async fn serve(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refu
     let asked = head.uri.path_and_query().map_or("", |asked| asked.as_str());
     let (name, service, target) = (desk.services.iter())
         .find_map(|(name, service)| {
-            let target = asked.strip_prefix(&format!("/{}/{}", desk.token, service_variable(name)))?;
-            (target.is_empty() || target.starts_with(['/', '?'])).then_some((name, service, target))
+            let target = target::after(&format!("/{}/{}", desk.token, service_variable(name)), asked)?;
+            Some((name, service, target))
         })
         .ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "that is not a service that this run is granted".into()))?;
-    let url = forward::url_below(&service.address, target)?;
+    let url = target::url_below(&service.address, target)
+        .ok_or_else(|| Refusal(StatusCode::FORBIDDEN, format!("that path leads out of {}", service.address)))?;
     let body = read_body(body).await?;
 
     let exchange = Exchange {
@@ -175,13 +176,7 @@ fn respond(answer: &Answer, desk: &Desk, service: &str) -> Result<Response, Refu
     let mut response = hyper::Response::builder().status(*status);
     let (address, local) = (&desk.services[service].address, desk.local_url(service));
     for (name, value) in headers {
-        // A redirect or next page within the service goes through the broker again. The run can follow no other.
-        let rerouted = match name.as_str() {
-            "location" => forward::target_of(address, value).map(|target| format!("{local}{target}")),
-            "link" => Some(value.replace(&format!("<{address}"), &format!("<{local}"))),
-            _ => None,
-        };
-        response = response.header(name, rerouted.as_ref().unwrap_or(value));
+        response = response.header(name, target::rerouted(address, &local, name, value).as_ref().unwrap_or(value));
     }
     response.body(desk.blobs.get(*body)?.into()).map_err(|error| Refusal(StatusCode::BAD_GATEWAY, error.to_string()))
 }

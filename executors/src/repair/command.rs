@@ -5,16 +5,18 @@ use std::{
     env::split_paths,
     fs,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 use daylily_core::{
     files::{Stamp, UserPath},
     procedure::Bundle,
 };
-use regex::{Captures, Regex};
 
-use super::{Bar, Candidate, Evidence, Leads, is_inert};
+use super::{
+    Bar, Candidate, Evidence, Leads,
+    calls::{Calls, interpreter, not_found},
+    rewrite::is_inert,
+};
 use crate::{
     Host,
     amend::{add_once, edit},
@@ -25,18 +27,6 @@ use crate::{
 };
 
 const MAX_RENAMES_TRIED: usize = 3;
-
-/// How dash, bash, env, the kernel's `#!`, Python and Node say it.
-static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
-    let patterns = [
-        r": ([^\s:]*[[:alpha:]][^\s:]*): (?:command )?not found",
-        r"env: \W?([\w.+/-]+)\W?: No such file",
-        r"([^\s:]+): bad interpreter",
-        r"(?s)_execute_child.*No such file or directory: '([^']+)'",
-        r"spawn(?:Sync)? (\S+) ENOENT",
-    ];
-    Regex::new(&patterns.join("|")).expect("the patterns are constants")
-});
 
 /// Where people keep programs that a service's short PATH leaves out.
 const USUAL_FOLDERS: &[&str] = &[
@@ -100,12 +90,11 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
 }
 
 fn missing_command(evidence: &Evidence<'_>) -> Option<String> {
-    let found = NOT_FOUND.captures(&evidence.failure.result.stderr)?;
-    let command = found.iter().skip(1).flatten().next()?.as_str();
+    let command = not_found(&evidence.failure.result.stderr)?;
     // The shell names a script that it cannot start, though what is missing is the script's interpreter.
     let mut scripts = bundle::texts(evidence.live(), &*evidence.host.blobs);
     match scripts.find(|(path, _)| command.strip_prefix("./").is_some_and(|name| ***path == *Path::new(name))) {
-        Some((_, text)) => Some(text.strip_prefix("#!")?.split_whitespace().next()?.to_owned()),
+        Some((_, text)) => interpreter(&text).map(str::to_owned),
         None => Some(command.to_owned()),
     }
 }
@@ -144,13 +133,7 @@ fn new_names(evidence: &Evidence<'_>, name: &str, folders: &[PathBuf]) -> Vec<(S
     names.into_iter().map(|((_, why), _, name)| (name, why)).collect()
 }
 
-/// Only where the name is called, so that a file or a message with the same word in it stays as it is.
 fn renamed(host: &Host, bundle: &Bundle, from: &str, to: &str) -> Option<Bundle> {
-    const BEFORE_A_CALL: &str = r#"(?:^|[;|&(`!{]|\b(?:if|then|else|do|while|exec|env|xargs|nice|time)\s|[(\[]\s*f?["']|^(?:run|check)\s*=\s*["']+)\s*"#;
-    let call =
-        Regex::new(&format!(r#"(?m)({BEFORE_A_CALL}(?:[^\s"']*/)?){}($|[\s"'`;|)])"#, regex::escape(from))).ok()?;
-    let rename = |_: &Path, text: &str| {
-        call.replace_all(text, |found: &Captures<'_>| format!("{}{to}{}", &found[1], &found[2])).into_owned()
-    };
-    bundle::edited(bundle, &*host.blobs, rename).ok()
+    let calls = Calls::of(from)?;
+    bundle::edited(bundle, &*host.blobs, |_, text| calls.renamed(text, to)).ok()
 }

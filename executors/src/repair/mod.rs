@@ -1,5 +1,6 @@
 //! Built-in repairs. Each reads the evidence and suggests edits; replay decides whether any is worth the user's time.
 
+mod calls;
 mod command;
 mod grant;
 mod limit;
@@ -133,13 +134,4 @@ fn prove(
     } else {
         Ok((change, results))
     }
-}
-
-fn is_part_of_name(character: char) -> bool {
-    character.is_alphanumeric() || "_-.".contains(character)
-}
-
-/// Whether a name can be put into any script, in any quoting, and stay a name.
-fn is_inert(name: &str) -> bool {
-    name.chars().all(|character| is_part_of_name(character) || " /+@,~".contains(character))
 }

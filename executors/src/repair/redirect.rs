@@ -7,7 +7,7 @@ use daylily_core::{
 use toml_edit::{table, value};
 
 use super::{Bar, Candidate, Evidence, Leads};
-use crate::{amend::edit, sandbox::Leash};
+use crate::{amend::edit, broker::target::moved_to, sandbox::Leash};
 
 pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
     let (host, mut leads) = (evidence.host, Leads::default());
@@ -30,13 +30,9 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
     leads
 }
 
-/// A redirect that keeps the request's own path, as one to a log-in page does not, with the old and new address.
+/// A redirect of the whole service, with the old and new address.
 fn redirect(exchange: &Exchange) -> Option<(&Exchange, u16, &ServiceUrl, ServiceUrl)> {
     let Answer::Response { status: status @ 300..400, headers, .. } = &exchange.answer else { return None };
     let (from, (_, location)) = (exchange.address.as_ref()?, headers.iter().find(|(name, _)| name == "location")?);
-    let mut target = url::Url::parse(&format!("{from}{}", exchange.target)).ok()?.join(location).ok()?;
-    target.set_query(None);
-    let own_path = exchange.target.split('?').next().unwrap_or_default();
-    let to = target.as_str().strip_suffix(own_path)?.parse().ok().filter(|to| to != from)?;
-    Some((exchange, *status, from, to))
+    Some((exchange, *status, from, moved_to(from, &exchange.target, location)?))
 }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use daylily_core::{files::Move, procedure::Bundle};
 
-use super::{is_inert, is_part_of_name};
 use crate::{Host, bundle};
 
 /// The bundle rewritten in each way that gives another result. `None` if a new name is not safe in a script.
@@ -88,4 +87,13 @@ fn replace_whole(text: &str, from: &str, to: &str) -> String {
         }
     }
     replaced + &text[done..]
+}
+
+fn is_part_of_name(character: char) -> bool {
+    character.is_alphanumeric() || "_-.".contains(character)
+}
+
+/// Whether a name can be put into any script, in any quoting, and stay a name.
+pub fn is_inert(name: &str) -> bool {
+    name.chars().all(|character| is_part_of_name(character) || " /+@,~".contains(character))
 }

@@ -1,6 +1,7 @@
 //! Pages on the web.
 
 mod address;
+mod headers;
 mod html;
 #[cfg(test)]
 pub(crate) mod mock;
@@ -12,11 +13,13 @@ use daylily_core::{
     units::{Period, Size},
     words::shorten,
 };
-use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
 use url::Url;
 
-use self::response::{header, read_up_to};
+use self::{
+    headers::{content_type, is_text},
+    response::{header, read_up_to},
+};
 use crate::{
     Context, ExecError,
     error::{Result, refuse},
@@ -99,17 +102,4 @@ pub(crate) fn failed(url: &Url, error: &dyn std::error::Error) -> ExecError {
 /// All that an error says of an address, since the rest may be a secret.
 pub(crate) fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default()
-}
-
-fn content_type(label: &str) -> (String, &'static Encoding) {
-    let label = label.to_ascii_lowercase();
-    let mut parts = label.split(';').map(str::trim);
-    let kind = parts.next().unwrap_or_default().to_owned();
-    let charset = parts.find_map(|part| part.strip_prefix("charset="));
-    (kind, charset.and_then(|name| Encoding::for_label(name.trim_matches('"').as_bytes())).unwrap_or(UTF_8))
-}
-
-fn is_text(kind: &str) -> bool {
-    let format = kind.rsplit(['/', '+', '-']).next().unwrap_or_default();
-    kind.starts_with("text/") || ["", "json", "ndjson", "xml", "javascript", "yaml", "toml", "sh"].contains(&format)
 }

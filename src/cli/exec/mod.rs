@@ -1,5 +1,6 @@
 //! `daylily exec`: runs a command as it is, and reports how it ended. Nothing here may harm the command.
 
+mod failure;
 mod reporter;
 mod tee;
 mod vitals;
@@ -21,7 +22,7 @@ use signal_hook::{
     low_level::emulate_default_handler,
 };
 
-pub use self::reporter::failure_signal;
+pub use self::failure::failure_signal;
 use self::{
     reporter::{Ending, Reporter},
     tee::Tee,
@@ -58,7 +59,7 @@ fn watch(command: &[OsString], reporter: &Reporter) -> io::Result<Ending> {
     let ((mut tee, writer), kills_before, logged_before) = (Tee::open()?, vitals::memory_kills(), tee::length_of_log());
     // Catching a signal that is ignored, as under nohup, would have the command inherit it unignored.
     let mut signals = Signals::new(
-        [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2].into_iter().filter(|signal| !is_ignored(*signal)),
+        [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2].into_iter().filter(|signal| !vitals::is_ignored(*signal)),
     )?;
     let mut child = Command::new(&command[0]).args(&command[1..]).stderr(writer).spawn()?;
     reporter.watch(child.id());
@@ -76,12 +77,6 @@ fn watch(command: &[OsString], reporter: &Reporter) -> io::Result<Ending> {
     let errors = Some(tee.finish()).filter(|errors| !errors.trim().is_empty() || failure.is_none());
     let errors = errors.or_else(|| tee::end_of_log(logged_before?)).unwrap_or_default();
     Ok(Ending { failure, errors, written, ran_out_of_memory: was_killed && vitals::memory_kills() > kills_before })
-}
-
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|ignored| ignored >> (signal - 1) & 1 == 1)
 }
 
 fn forward(signal: i32, child: &Child) {

@@ -17,17 +17,13 @@ use daylily_core::{
     units::Period,
     words::excerpt,
 };
-use daylily_daemon::{
-    Clock, Home, report,
-    senses::fingerprint::{mask, plain_text},
-};
-use daylily_signal_schema::{Signal, SignalKind, Source, error_line, redact};
+use daylily_daemon::{Clock, Home, report};
+use daylily_signal_schema::{Signal, SignalKind, Source, redact};
 use jiff::Timestamp;
 use signal_hook::consts::{SIGINT, SIGPIPE};
 
-use super::vitals;
+use super::{failure_signal, vitals};
 
-const LINES_OF_CONTEXT: usize = 12;
 const PATIENCE: Duration = Duration::from_secs(10);
 const DEFAULT_STALL: Period = Period::seconds(30 * 60);
 const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(30);
@@ -97,22 +93,6 @@ impl Ending {
         };
         Some(failure_signal(Signal::new(SignalKind::TOOL_FAILED, source, subject, now), &how, &self.errors))
     }
-}
-
-/// The signal with how it failed, the line of its errors that best says why, and the lines around that.
-pub fn failure_signal(signal: Signal, how: &str, errors: &str) -> Signal {
-    let errors = plain_text(errors);
-    let said = error_line(&errors);
-    let cause = if said.is_empty() { how.to_owned() } else { format!("{how}: {}", excerpt(&redact(said), 300)) };
-    let lines: Vec<_> = errors.lines().filter(|line| !line.trim().is_empty()).collect();
-    let at = lines
-        .iter()
-        .position(|line| line.contains(said))
-        .unwrap_or(0)
-        .min(lines.len().saturating_sub(LINES_OF_CONTEXT));
-    let context =
-        lines[at..].iter().take(LINES_OF_CONTEXT).filter(|line| line.trim() != said).map(|line| format!("\n| {line}"));
-    signal.with_text(&(cause.clone() + &context.collect::<String>())).alike_by(&mask(&cause))
 }
 
 fn report_command(line: &str, updates: &Receiver<Update>) -> Result<()> {

@@ -24,17 +24,9 @@ pub fn activity_of(root: u32) -> Activity {
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
     {
         let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
-        // The fields after the name, which may hold spaces and brackets, or be cut in the middle of a character.
-        let fields: Vec<u64> = String::from_utf8_lossy(&stat)
-            .rsplit(')')
-            .next()
-            .into_iter()
-            .flat_map(str::split_whitespace)
-            .map(|field| field.parse().unwrap_or(0))
-            .collect();
-        if let (Some(parent), Some(times)) = (fields.get(1), fields.get(11..15)) {
-            children.entry(*parent).or_default().push(process);
-            cpu.insert(process, times.iter().sum::<u64>());
+        if let Some((parent, time)) = parent_and_cpu(&stat) {
+            children.entry(parent).or_default().push(process);
+            cpu.insert(process, time);
         }
     }
     let (mut activity, mut unvisited) = (Activity::default(), vec![u64::from(root)]);
@@ -44,6 +36,14 @@ pub fn activity_of(root: u32) -> Activity {
         unvisited.extend(children.remove(&process).into_iter().flatten());
     }
     activity
+}
+
+pub fn parent_and_cpu(stat: &[u8]) -> Option<(u64, u64)> {
+    // The fields after the name, which may hold spaces and brackets, or be cut in the middle of a character.
+    let stat = String::from_utf8_lossy(stat);
+    let fields: Vec<u64> =
+        stat.rsplit(')').next()?.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect();
+    Some((*fields.get(1)?, fields.get(11..15)?.iter().sum()))
 }
 
 /// With how many bytes it and its children wrote, to any file: the kernel adds those to its parent's when it is reaped.
@@ -59,8 +59,18 @@ pub fn memory_kills() -> Option<u64> {
     counter("/proc/vmstat", "oom_kill ")
 }
 
+pub fn is_ignored(signal: i32) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = labelled(&status, "SigIgn:").and_then(|mask| u64::from_str_radix(mask, 16).ok());
+    ignored.is_some_and(|ignored| ignored >> (signal - 1) & 1 == 1)
+}
+
 fn counter(file: &str, label: &str) -> Option<u64> {
-    fs::read_to_string(file).ok()?.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok())
+    labelled(&fs::read_to_string(file).ok()?, label)?.parse().ok()
+}
+
+pub fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(label)).map(str::trim)
 }
 
 #[cfg(test)]

@@ -1,15 +1,15 @@
 //! `daylily hook`. The shell scripts here write to the spool themselves, so a prompt never waits for a process.
 
+mod payload;
+
 use std::io::Read;
 
 use anyhow::{Context, Result};
 use daylily_core::crontab::quote;
 use daylily_daemon::{Clock, Home, report};
-use daylily_signal_schema::{Signal, SignalKind, Source};
-use serde::Deserialize;
-use serde_json::Value;
 
-use super::{args::Hook, exec::failure_signal, screen};
+use self::payload::Payload;
+use super::{args::Hook, screen};
 
 const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
 
@@ -29,30 +29,9 @@ pub fn run(host: Hook) -> Result<bool> {
     screen::print(script.as_bytes()).map(|()| true)
 }
 
-#[derive(Deserialize)]
-struct Payload {
-    #[serde(default)]
-    hook_event_name: String,
-    tool_name: String,
-    #[serde(default)]
-    tool_input: Value,
-    error: Option<String>,
-    is_interrupt: Option<bool>,
-}
-
 fn take_payload(home: &Home) -> Result<()> {
     let payload: Payload = serde_json::from_reader(std::io::stdin().lock().take(MAX_PAYLOAD_BYTES))
         .context("standard input is not the JSON payload of a PostToolUseFailure hook, of at most 32 MiB")?;
-    let input = |field: &str| payload.tool_input.get(field).and_then(Value::as_str);
-    let target = ["file_path", "notebook_path", "path", "url"].into_iter().find_map(input).unwrap_or_default();
-    let subject = input("command").map_or_else(|| format!("{} {target}", payload.tool_name), str::to_owned);
-    let now = Clock::from_environment()?.now();
-    let signal = |kind| Signal::new(kind, Source::Agent, subject.trim(), now);
-    let signal = match &payload.error {
-        _ if payload.is_interrupt == Some(true) => return Ok(()),
-        Some(error) => failure_signal(signal(SignalKind::TOOL_FAILED), &format!("{} failed", payload.tool_name), error),
-        None if payload.hook_event_name == "PostToolUse" => signal(SignalKind::TOOL_SUCCEEDED),
-        None => return Ok(()),
-    };
+    let Some(signal) = payload.signal(Clock::from_environment()?.now()) else { return Ok(()) };
     Ok(report(home, |spool| spool.put(&signal))?)
 }
