@@ -90,14 +90,14 @@ fn unredacted(path: &str, content: &str, was: &str) -> Result<String> {
     if !content.contains(REDACTED) {
         return Ok(content.to_owned());
     }
-    let mut originals: HashMap<_, VecDeque<_>> = HashMap::new();
-    for line in was.split('\n') {
-        originals.entry(redact(line)).or_default().push_back(line);
+    let (shown, mut originals) = (redact(was), HashMap::<_, VecDeque<_>>::new());
+    for (line, original) in shown.split('\n').zip(shown_as_lines(was)) {
+        originals.entry(line).or_default().push_back(original);
     }
     let mut lines = Vec::new();
     for (line, number) in content.split('\n').zip(1..) {
         match line.contains(REDACTED).then(|| originals.get_mut(line)?.pop_front()) {
-            None => lines.push(line),
+            None => lines.push(line.to_owned()),
             Some(Some(original)) => lines.push(original),
             Some(None) => refuse!(
                 "line {number} of {path} holds {REDACTED} and is no line of the live file; \
@@ -112,4 +112,35 @@ fn unredacted(path: &str, content: &str, was: &str) -> Result<String> {
         refuse!("several lines of {path} were shown as {:?}; keep all of them or none", excerpt(shown, 80));
     }
     Ok(lines.join("\n"))
+}
+
+/// The part of `text` that each line of its redacted form stands for. A private key's lines are shown as one.
+fn shown_as_lines(text: &str) -> Vec<String> {
+    let (mut lines, mut parts) = (text.split('\n'), Vec::new());
+    while let Some(first) = lines.next() {
+        let mut part = vec![first];
+        // A secret that is still open takes the line break with it.
+        let is_open = |last: &str| !redact(&format!("{first}\n{last}\n")).ends_with('\n');
+        let mut last = "";
+        while is_open(last)
+            && let Some(next) = lines.next()
+        {
+            part.push(next);
+            last = next;
+        }
+        parts.push(part.join("\n"));
+    }
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_spans_lines_comes_back_whole() {
+        let key = "-----BEGIN PRIVATE KEY-----\nS3CR3T\n-----END PRIVATE KEY-----";
+        let was = format!("cat <<END\n{key}\nEND\nkey = `{key}`\nAuthorization:\n Basic S3CR3T\n");
+        assert_eq!(unredacted("a", &format!("{}new", redact(&was)), &was).unwrap(), format!("{was}new"));
+    }
 }
