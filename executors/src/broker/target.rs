@@ -21,9 +21,14 @@ fn target_of(address: &ServiceUrl, location: &str) -> Option<String> {
 
 /// A header's new value, so that a redirect or next page within the service goes through the broker, at `local`.
 pub fn rerouted(address: &ServiceUrl, local: &str, name: &str, value: &str) -> Option<String> {
+    let reroute = |location: &str| target_of(address, location).map(|target| format!("{local}{target}"));
+    let reroute_link = |link: &str| {
+        let (before, location) = link.strip_suffix('>')?.rsplit_once('<')?;
+        Some(format!("{before}<{}>", reroute(location)?))
+    };
     match name {
-        "location" => target_of(address, value).map(|target| format!("{local}{target}")),
-        "link" => Some(value.replace(&format!("<{address}"), &format!("<{local}"))),
+        "location" => reroute(value),
+        "link" => Some(value.split_inclusive('>').map(|link| reroute_link(link).unwrap_or(link.to_owned())).collect()),
         _ => None,
     }
 }
@@ -47,5 +52,13 @@ mod tests {
         for target in ["/../admin", "/%2e%2e/admin", "/..\\admin", "/../api2"] {
             assert!(url_below(&address, target).is_none(), "{target}");
         }
+    }
+
+    #[test]
+    fn only_links_within_the_service_go_through_the_broker() {
+        let address = "https://example.com/api".parse().unwrap();
+        let links = "<https://example.com/api/2>; rel=next, <https://example.com/api2>, </api?page=9>; rel=last";
+        let expected = "<local/2>; rel=next, <https://example.com/api2>, <local?page=9>; rel=last";
+        assert_eq!(rerouted(&address, "local", "link", links).unwrap(), expected);
     }
 }
