@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
+
+use super::rewrite::replace_where;
 
 /// How dash, bash, env, the kernel's `#!`, Python and Node say it.
 static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,6 +18,11 @@ static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&patterns.join("|")).expect("the patterns are constants")
 });
 
+static BEFORE_A_CALL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?m)(?:^|[;|&(`!{]|(?-u:\b)(?:if|then|else|do|while|exec|env|xargs|nice|time)\s|[(\[]\s*f?["']|^(?:run|check)\s*=\s*["']+)\s*(?:[^\s"']*/)?\z"#;
+    Regex::new(pattern).expect("the pattern is a constant")
+});
+
 pub fn not_found(errors: &str) -> Option<&str> {
     Some(NOT_FOUND.captures(errors)?.iter().skip(1).flatten().next()?.as_str())
 }
@@ -24,17 +31,20 @@ pub fn interpreter(script: &str) -> Option<&str> {
     script.strip_prefix("#!")?.split_whitespace().next()
 }
 
-/// Only where a name is called, so that a file or a message with the same word in it stays as it is.
-pub struct Calls(Regex);
+/// Only where the name is called, so that a file or a message with the same word in it stays as it is.
+pub fn renamed(script: &str, from: &str, to: &str) -> String {
+    let ends_a_word = |next: char| next.is_whitespace() || "\"'`;|)".contains(next);
+    replace_where(script, from, to, |before, after| {
+        after.chars().next().is_none_or(ends_a_word) && BEFORE_A_CALL.is_match(before)
+    })
+}
 
-impl Calls {
-    pub fn of(name: &str) -> Option<Self> {
-        const BEFORE_A_CALL: &str = r#"(?:^|[;|&(`!{]|\b(?:if|then|else|do|while|exec|env|xargs|nice|time)\s|[(\[]\s*f?["']|^(?:run|check)\s*=\s*["']+)\s*"#;
-        let call = format!(r#"(?m)({BEFORE_A_CALL}(?:[^\s"']*/)?){}($|[\s"'`;|)])"#, regex::escape(name));
-        Regex::new(&call).ok().map(Self)
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub fn renamed(&self, script: &str, to: &str) -> String {
-        self.0.replace_all(script, |found: &Captures<'_>| format!("{}{to}{}", &found[1], &found[2])).into_owned()
+    #[test]
+    fn every_call_is_renamed_and_nothing_else() {
+        assert_eq!(renamed("old; old|old;/bin/old old\necho old", "old", "new"), "new; new|new;/bin/new old\necho old");
     }
 }

@@ -14,7 +14,7 @@ use daylily_core::{
 
 use super::{
     Bar, Candidate, Evidence, Leads,
-    calls::{Calls, interpreter, not_found},
+    calls::{self, interpreter, not_found},
     rewrite::is_inert,
 };
 use crate::{
@@ -134,6 +134,5 @@ fn new_names(evidence: &Evidence<'_>, name: &str, folders: &[PathBuf]) -> Vec<(S
 }
 
 fn renamed(host: &Host, bundle: &Bundle, from: &str, to: &str) -> Option<Bundle> {
-    let calls = Calls::of(from)?;
-    bundle::edited(bundle, &*host.blobs, |_, text| calls.renamed(text, to)).ok()
+    bundle::edited(bundle, &*host.blobs, |_, text| calls::renamed(text, from, to)).ok()
 }

@@ -6,6 +6,8 @@ use daylily_core::{files::Move, procedure::Bundle};
 
 use crate::{Host, bundle};
 
+const HOMES: [&str; 4] = ["~", "$HOME", "${HOME}", "\"$HOME\""];
+
 /// The bundle rewritten in each way that gives another result. `None` if a new name is not safe in a script.
 pub fn candidates(host: &Host, live: &Bundle, moves: &[Move]) -> Option<Vec<Bundle>> {
     if !moves.iter().all(|moved| moved.to.to_str().is_some() && is_inert(&host.short(&moved.to))) {
@@ -21,9 +23,10 @@ pub fn candidates(host: &Host, live: &Bundle, moves: &[Move]) -> Option<Vec<Bund
 
 /// Rewrites the path wherever a text spells it whole: absolute, or from the home in the usual ways.
 pub(crate) fn follow_move(host: &Host, text: &str, moved: &Move) -> String {
-    let mut text = replace_whole(text, &moved.from.to_string(), &moved.to.to_string());
+    let is_whole = |before: &str, after: &str| !ends_in_a_path(before) && !after.starts_with(is_part_of_name);
+    let mut text = replace_where(text, &moved.from.to_string(), &moved.to.to_string(), is_whole);
     let Ok(from) = moved.from.strip_prefix(&host.home) else { return text };
-    for home in ["~", "$HOME", "${HOME}", "\"$HOME\""] {
+    for home in HOMES {
         let to = moved
             .to
             .strip_prefix(&host.home)
@@ -35,6 +38,10 @@ pub(crate) fn follow_move(host: &Host, text: &str, moved: &Move) -> String {
 
 /// Also where a script builds the path from parts, as in `home / "finance" / "rules"` or `$base/rules`.
 fn follow_move_in_pieces(host: &Host, original: &str, moved: &Move) -> String {
+    // NUL marks what is set aside below. A file that holds one is data, such as UTF-16.
+    if original.contains('\0') {
+        return follow_move(host, original, moved);
+    }
     let shared = moved.from.iter().zip(moved.to.iter()).take_while(|(from, to)| from == to).count();
     let [from, to] =
         [&moved.from, &moved.to].map(|path| path.iter().skip(shared).collect::<PathBuf>().display().to_string());
@@ -75,18 +82,31 @@ fn follow_move_escaping_spaces(host: &Host, text: &str, moved: &Move) -> String 
         .collect()
 }
 
-/// Replaces `from` where it is a whole word.
+/// Replaces `from` where no more of a name follows it.
 fn replace_whole(text: &str, from: &str, to: &str) -> String {
+    replace_where(text, from, to, |_, after| !after.starts_with(is_part_of_name))
+}
+
+/// `fits` is given all that comes before an occurrence, and all that comes after it.
+pub fn replace_where(text: &str, from: &str, to: &str, fits: impl Fn(&str, &str) -> bool) -> String {
     let (mut replaced, mut done) = (String::new(), 0);
     for (start, _) in text.match_indices(from) {
         let end = start + from.len();
-        let continues_before = from.starts_with(is_part_of_name) && text[..start].ends_with(is_part_of_name);
-        if !continues_before && !text[end..].starts_with(is_part_of_name) {
+        if fits(&text[..start], &text[end..]) {
             replaced.extend([&text[done..start], to]);
             done = end;
         }
     }
     replaced + &text[done..]
+}
+
+/// Whether a `/` after this goes on with a path. After `-I`, `\n`, a colour's code or words in Chinese, it starts one.
+fn ends_in_a_path(text: &str) -> bool {
+    let (rest, word) = text.split_at(text.trim_end_matches(is_part_of_name).len());
+    let is_folder = word.is_ascii()
+        && word.starts_with(|first: char| first.is_alphabetic() || first == '.')
+        && !rest.ends_with(['\\', '[']);
+    is_folder || (!word.is_empty() && rest.ends_with('/')) || HOMES.iter().any(|home| text.ends_with(home))
 }
 
 fn is_part_of_name(character: char) -> bool {
@@ -96,4 +116,27 @@ fn is_part_of_name(character: char) -> bool {
 /// Whether a name can be put into any script, in any quoting, and stay a name.
 pub fn is_inert(name: &str) -> bool {
     name.chars().all(|character| is_part_of_name(character) || " /+@,~".contains(character))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rewritten(rewrite: fn(&Host, &str, &Move) -> String, text: &str) -> String {
+        let moved = Move { from: Path::new("/data").into(), to: Path::new("/new").into() };
+        rewrite(&crate::web::mock::host("/home/me".as_ref(), "", &[]), text, &moved)
+    }
+
+    #[test]
+    fn a_path_that_only_ends_like_the_moved_one_stays() {
+        let others = r#"/srv/data /2027/data out/data ./data ~/data $base/data "$HOME"/data https://a.example/data"#;
+        assert_eq!(rewritten(follow_move, others), others);
+        let own = "/data/a '/data' -I/data ${A:-/data} file:///data a\\n/data \u{1b}[1m/data 读取/data";
+        assert_eq!(rewritten(follow_move, own), own.replace("/data", "/new"));
+    }
+
+    #[test]
+    fn utf16_is_left_as_it_is() {
+        assert_eq!(rewritten(follow_move_in_pieces, "\0W\0S\0P"), "\0W\0S\0P");
+    }
 }
