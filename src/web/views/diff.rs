@@ -19,15 +19,18 @@ fn class_of(line: &str) -> &'static str {
 }
 
 /// How many old and new lines a header such as `@@ -3,2 +3 @@` announces, added up.
-fn hunk_length(line: &str) -> Option<usize> {
+fn hunk_length(line: &str) -> Option<u64> {
     let ranges = line.strip_prefix("@@ ")?.split(' ').take(2);
-    ranges.map(|range| range.split_once(',').map_or(Some(1), |(_, length)| length.parse::<usize>().ok())).sum()
+    ranges
+        .map(|range| range.split_once(',').map_or(Some(1), |(_, length)| length.parse::<u32>().ok().map(u64::from)))
+        .sum()
 }
 
 /// Hunks are counted through, so that a changed line cannot pose as a file's header.
 fn parse(diff: &str) -> Vec<Line<'_>> {
     let (mut parsed, mut left_in_hunk) = (Vec::new(), 0);
-    let mut lines = diff.split_terminator('\n').peekable();
+    // In a diff, a carriage return by itself ends a line too.
+    let mut lines = diff.split('\n').flat_map(|line| line.split_inclusive('\r')).peekable();
     while let Some(text) = lines.next() {
         if let Some(old) = text.strip_prefix("--- ").filter(|_| left_in_hunk == 0)
             && let Some(new) = lines.next_if(|next| next.starts_with("+++ "))
@@ -85,5 +88,16 @@ mod tests {
             text("aside", "the file is deleted"),
         ];
         assert_eq!(parse(diff), expected);
+    }
+
+    #[test]
+    fn a_change_after_a_carriage_return_is_shown_as_one() {
+        let lines = [("aside", "@@ -1 +1,2 @@"), ("context", " same\r"), ("added", "+new\r")];
+        assert_eq!(parse("@@ -1 +1,2 @@\n same\r+new\r\n"), lines.map(|(class, text)| Line::Text { class, text }));
+    }
+
+    #[test]
+    fn a_length_that_no_file_has_is_no_hunk() {
+        assert_eq!(hunk_length("@@ -1,18446744073709551615 +1 @@"), None);
     }
 }
