@@ -94,6 +94,7 @@ mod tests {
         let supply = |name, files| sysfs::fake(&class.path().join("power_supply").join(name), files);
         supply("AC", "type=Mains");
         supply("mouse", "type=Battery scope=Device status=Discharging capacity=1");
+        supply("broken", "type=Battery energy_now=1e308 energy_full=1e308");
         assert_eq!(Battery::read(class.path()), None);
         supply("BAT0", "type=Battery status=Discharging energy_now=2000 energy_full=20000 power_now=-10000");
         supply("BAT1", "type=Battery status=Unknown capacity=10 energy_now=3000 energy_full=30000");

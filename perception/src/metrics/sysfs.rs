@@ -13,8 +13,9 @@ pub fn word(file: &Path) -> Option<String> {
     fs::read_to_string(file).ok()?.split_whitespace().next().map(str::to_owned)
 }
 
+/// The kernel counts in 64 bits at most, so sums of these are finite.
 pub fn number(file: &Path) -> Option<f64> {
-    word(file)?.parse().ok().filter(|number: &f64| number.is_finite())
+    word(file)?.parse().ok().filter(|number: &f64| number.abs() <= u64::MAX as f64)
 }
 
 /// Makes a device's folder from `name=value` words.

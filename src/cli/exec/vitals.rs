@@ -43,7 +43,7 @@ pub fn parent_and_cpu(stat: &[u8]) -> Option<(u64, u64)> {
     let stat = String::from_utf8_lossy(stat);
     let fields: Vec<u64> =
         stat.rsplit(')').next()?.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect();
-    Some((*fields.get(1)?, fields.get(11..15)?.iter().sum()))
+    Some((*fields.get(1)?, fields.get(11..15)?.iter().copied().fold(0, u64::saturating_add)))
 }
 
 /// With how many bytes it and its children wrote, to any file: the kernel adds those to its parent's when it is reaped.
@@ -91,5 +91,11 @@ mod tests {
         let written = activity_of(shell.id()).written;
         shell.wait().unwrap();
         assert!(written >= 999, "{written}");
+    }
+
+    #[test]
+    fn times_that_overflow_stop_at_the_most() {
+        let stat = format!("9 (a) b) S 7 0 0 0 0 0 0 0 0 0 {} 1 0 0", u64::MAX);
+        assert_eq!(parent_and_cpu(stat.as_bytes()), Some((7, u64::MAX)));
     }
 }
