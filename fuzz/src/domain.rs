@@ -4,8 +4,10 @@
 pub mod atomic;
 #[path = "../../src/cli/export/cron.rs"]
 mod export;
+#[path = "../../src/cli/ids.rs"]
+mod ids;
 #[path = "../../src/web/place.rs"]
-mod place;
+pub mod place;
 #[path = "../../store/src/spool.rs"]
 mod spool;
 
@@ -47,6 +49,12 @@ pub fn values(text: &str) {
     }
     if let Ok(path) = text.parse::<UserPath>() {
         assert!(path.resolve("/h".as_ref()).iter().all(|part| part != ".."));
+    }
+    if let Ok(id) = ids::review(text) {
+        assert_eq!(ids::review(&id.to_string()), Ok(id));
+    }
+    if let Ok(id) = ids::task(text) {
+        assert_eq!(ids::task(&id.to_string()), Ok(id));
     }
     paths_named_in(text);
     place::Place::parse(text).map(|place| place.to_string());

@@ -3,7 +3,7 @@
 #[path = "../../executors/src/web/html.rs"]
 mod html;
 #[path = "../../executors/src/replay/mask.rs"]
-mod mask;
+pub mod mask;
 #[path = "../../executors/src/run/obstacles.rs"]
 mod obstacles;
 #[path = "../../executors/src/diagnosis/shape.rs"]
@@ -32,7 +32,7 @@ pub fn evidence(bytes: &[u8]) {
 }
 
 pub fn denials(text: &str) {
-    let (host, stage) = (Host { home: "/home/me".into() }, Stage { root: "/stage".into() });
+    let (host, stage) = (Host::default(), Stage { root: "/stage".into() });
     let seen = Observation { stderr: text.to_owned(), ..Observation::default() };
     assert!(Evidence { host: &host, stage: &stage, snapshot: &Snapshot::default(), seen: &seen }.guessed().len() <= 3);
 }

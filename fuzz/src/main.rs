@@ -5,19 +5,29 @@
 #![allow(dead_code, unused_imports, unused_macros)]
 
 mod calendar;
+mod changes;
+mod cli;
 mod control;
 mod domain;
 mod executors;
 mod files;
+mod mentions;
 mod model;
+mod network;
 mod perception;
 mod stand_ins;
+mod system;
+mod web;
 
 // These go by the names that the included files know them by.
 #[path = "../../perception/src/fingerprint/mod.rs"]
-mod fingerprint;
+pub mod fingerprint;
+extern crate self as daylily_daemon;
+extern crate self as daylily_executors;
+extern crate self as daylily_perception;
+extern crate self as daylily_store;
 extern crate self as reqwest;
-use stand_ins::*;
+pub(crate) use stand_ins::*;
 
 use std::sync::LazyLock;
 
@@ -55,6 +65,18 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
         "html" => Text(executors::html),
         "evidence" => Bytes(executors::evidence),
         "denials" => Text(executors::denials),
+        "hook" => Text(cli::hook),
+        "broker" => Text(network::broker),
+        "headers" => Text(network::headers),
+        "moves" => Text(changes::moves),
+        "commands" => Text(changes::commands),
+        "comparison" => Text(changes::comparison),
+        "patch" => Text(changes::patch),
+        "page" => Text(web::page),
+        "mentions" => Bytes(mentions::mentions),
+        "processes" => Bytes(system::processes),
+        "devices" => Text(system::devices),
+        "systemd" => Text(system::systemd),
         other => panic!("there is no parser `{other}`; set PARSER to a name from parsers.toml"),
     }
 });

@@ -1,12 +1,77 @@
 //! What the included files need of their crates in order to compile. None of it parses, sends or runs anything.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    fs::File,
+    io::{self, Seek, Write},
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
 
-pub use self::error::ExecError;
-pub use crate::domain::atomic::create_if_missing;
+use daylily_core::{
+    config::Config,
+    files::{BlobId, Blobs, abbreviate},
+};
+
+pub(crate) use self::error::{Context, ExecError, Result};
+pub use crate::{
+    changes::{bundle, rewrite as repair},
+    domain::atomic::create_if_missing,
+};
 
 #[path = "../../executors/src/error.rs"]
 pub mod error;
+
+impl From<bundle::BundleError> for ExecError {
+    fn from(error: bundle::BundleError) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
+pub mod api {
+    pub struct Patch {
+        pub write: Vec<NewFile>,
+        pub delete: Vec<String>,
+    }
+
+    pub struct NewFile {
+        pub path: String,
+        pub content: String,
+    }
+}
+
+pub mod senses {
+    pub use crate::fingerprint;
+}
+
+pub fn blobs_named_in(_json: &str) -> impl Iterator<Item = BlobId> {
+    std::iter::empty()
+}
+
+#[derive(Default)]
+struct BlobsInMemory(Mutex<HashMap<BlobId, Vec<u8>>>);
+
+impl Blobs for BlobsInMemory {
+    fn put(&self, bytes: &[u8]) -> io::Result<BlobId> {
+        let id = BlobId::of(bytes);
+        self.0.lock().unwrap().insert(id, bytes.to_vec());
+        Ok(id)
+    }
+
+    fn put_file(&self, _file: &mut File) -> io::Result<(BlobId, u64)> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn open(&self, id: BlobId) -> io::Result<File> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(&self.get(id)?)?;
+        file.rewind().map(|()| file)
+    }
+
+    fn get(&self, id: BlobId) -> io::Result<Vec<u8>> {
+        Ok(self.0.lock().unwrap()[&id].clone())
+    }
+}
 
 pub struct Client;
 pub struct RequestBuilder;
@@ -47,9 +112,21 @@ pub mod secrets {
 
 pub struct Host {
     pub home: PathBuf,
+    pub config: Config,
+    pub blobs: Box<dyn Blobs>,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self { home: "/home/me".into(), config: Config::default(), blobs: Box::new(BlobsInMemory::default()) }
+    }
 }
 
 impl Host {
+    pub fn short(&self, path: impl AsRef<Path>) -> String {
+        abbreviate(path.as_ref(), &self.home)
+    }
+
     pub fn protected(&self) -> Vec<PathBuf> {
         vec![self.home.join(".local")]
     }
@@ -72,6 +149,8 @@ pub mod host {
 }
 
 pub mod sandbox {
+    pub static SPAWNING: std::sync::RwLock<()> = std::sync::RwLock::new(());
+
     pub struct Attempt {
         pub path: daylily_core::files::FilePath,
         pub access: daylily_core::run::Access,

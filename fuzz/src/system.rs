@@ -1,0 +1,62 @@
+//! What the kernel and systemd say.
+
+#[path = "../../perception/src/metrics/alarm.rs"]
+mod alarm;
+#[path = "../../perception/src/metrics/battery.rs"]
+mod battery;
+#[path = "../../perception/src/metrics/sysfs.rs"]
+mod sysfs;
+#[path = "../../src/cli/service/systemd.rs"]
+mod systemd;
+#[path = "../../perception/src/metrics/temperature.rs"]
+mod temperature;
+#[path = "../../executors/src/sandbox/linux/tree.rs"]
+mod tree;
+#[path = "../../src/cli/exec/vitals.rs"]
+mod vitals;
+
+mod unit {
+    pub const NAME: &str = "";
+}
+
+use std::fs;
+
+use crate::halves;
+
+pub fn processes(bytes: &[u8]) {
+    vitals::parent_and_cpu(bytes);
+    // A process chooses its name. The kernel escapes a line break in it in `status`, but not in `stat`.
+    let stat = [b"9 (", bytes, b") S 7 9 9 0 -1 4 5 6 7 8 10 20 30 40 20 0 1\n"].concat();
+    assert_eq!(vitals::parent_and_cpu(&stat), Some((7, 100)));
+    let text = String::from_utf8_lossy(bytes);
+    tree::field(&text, "PPid:");
+    vitals::labelled(&text, "PPid:");
+    let status = format!("Name:\t{}\nPPid:\t7\n", text.replace('\n', "\\n"));
+    assert_eq!([tree::field(&status, "PPid:"), vitals::labelled(&status, "PPid:")], [Some("7"); 2]);
+}
+
+/// Each line is a file's name and content. Those after `==` are of a second device.
+pub fn devices(text: &str) {
+    let (class, (one, other)) = (tempfile::tempdir().unwrap(), halves(text));
+    for (device, files) in [("0", one), ("1", other)] {
+        for (name, content) in files.lines().filter_map(|line| line.split_once('=')) {
+            let Some((kind @ ("power_supply" | "thermal" | "hwmon"), name)) = name.split_once(' ') else { continue };
+            if (1..99).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                let folder = class.path().join(kind).join(device);
+                fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(name), content)).unwrap();
+            }
+        }
+    }
+    if let Some(battery) = battery::Battery::read(class.path()) {
+        assert!((0.0..=100.0).contains(&battery.percent) && battery.hours_left.is_none_or(|hours| hours >= 0.0));
+    }
+    if let Some(found) = temperature::Temperature::read(class.path()) {
+        assert!(found.critical.iter().chain([&found.degrees]).all(|degrees| (1.0..150.0).contains(degrees)));
+    }
+}
+
+pub fn systemd(text: &str) {
+    let given = systemd::assignments(&format!("{text}\nPATH='/a b=c'\n"));
+    assert_eq!(given["PATH"], "/a b=c");
+    assert!(given.iter().all(|(name, value)| !name.starts_with('#') && !value.is_empty()));
+}
