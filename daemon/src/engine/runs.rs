@@ -22,7 +22,7 @@ use daylily_executors::{
     sandbox::Leash,
 };
 use daylily_perception::fingerprint::{mask, plain_text};
-use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source, error_line};
+use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source, error_line, redact};
 
 use super::{Engine, events::Reply, models::Account};
 use crate::{Error, Result};
@@ -300,9 +300,9 @@ fn perform(
 /// How it failed, and the line of its error output that best says why.
 fn cause_of(seen: &Observation) -> String {
     let failure = seen.failure.as_ref().map(ToString::to_string).unwrap_or_default();
-    match excerpt(error_line(&plain_text(&seen.stderr)), 300) {
+    match excerpt(error_line(&redact(&plain_text(&seen.stderr))), 300) {
         said if said.is_empty() => failure,
-        said => format!("{failure}: {}", daylily_signal_schema::redact(&said)),
+        said => format!("{failure}: {said}"),
     }
 }
 

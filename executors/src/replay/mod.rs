@@ -26,7 +26,7 @@ use daylily_core::{
     run::{Answer, Failure, Limit, Observation},
     words::{excerpt, list},
 };
-use daylily_signal_schema::error_line;
+use daylily_signal_schema::{error_line, redact};
 
 use self::compare::{Comparison, Facets};
 pub use self::moves::moves_between;
@@ -269,6 +269,6 @@ fn is_partial(case: &Case) -> bool {
 }
 
 fn failure_details(failure: &Failure, seen: &Observation) -> Vec<String> {
-    let said = Some(excerpt(error_line(&seen.stderr), 200)).filter(|line| !line.is_empty());
+    let said = Some(excerpt(error_line(&redact(&seen.stderr)), 200)).filter(|line| !line.is_empty());
     [format!("it {failure}")].into_iter().chain(said).collect()
 }

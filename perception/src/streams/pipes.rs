@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use daylily_signal_schema::error_line;
+use daylily_signal_schema::{error_line, redact};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::{
@@ -62,7 +62,8 @@ impl Pipes {
     pub fn finish(mut self, rules: &Rules, found: &mut Vec<Finding>) -> String {
         (0..MAX_LEFTOVER_CHUNKS).find(|_| !self.read(Duration::ZERO, rules, found));
         self.0.iter_mut().for_each(|pipe| pipe.close(rules, found));
-        let line = |pipe: &Pipe| error_line(&plain_text(&String::from_utf8_lossy(&pipe.last_words))).to_owned();
+        let line =
+            |pipe: &Pipe| error_line(&redact(&plain_text(&String::from_utf8_lossy(&pipe.last_words)))).to_owned();
         self.0.iter().map(line).find(|line| !line.is_empty()).unwrap_or_default()
     }
 }
