@@ -114,7 +114,8 @@ impl Screen {
     }
 
     pub fn diff(&mut self, indent: usize, diff: &str) {
-        for line in diff.split_terminator('\n') {
+        // In a diff, a carriage return by itself ends a line too.
+        for line in diff.split('\n').flat_map(|line| line.split_inclusive('\r')) {
             let style = match line.as_bytes() {
                 [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => BOLD,
                 [b'+', ..] => GOOD,
@@ -187,6 +188,13 @@ fn finish(written: io::Result<()>) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_after_a_carriage_return_has_a_line_of_its_own() {
+        let mut screen = Screen::new(TimeZone::UTC, PathBuf::new());
+        screen.diff(0, " same\r+new\n");
+        assert_eq!(screen.text, format!(" same\\r\n{GOOD}+new{GOOD:#}\n"));
+    }
 
     #[test]
     fn wide_characters_take_two_columns() {
