@@ -41,7 +41,7 @@ pub mod api {
 }
 
 pub mod senses {
-    pub use crate::fingerprint;
+    pub use crate::{fingerprint, system::formats::ProcessStat};
 }
 
 pub fn blobs_named_in(_json: &str) -> impl Iterator<Item = BlobId> {

@@ -4,6 +4,8 @@
 mod alarm;
 #[path = "../../perception/src/metrics/battery.rs"]
 mod battery;
+#[path = "../../executors/src/sandbox/linux/formats.rs"]
+pub mod formats;
 #[path = "../../perception/src/metrics/sysfs.rs"]
 mod sysfs;
 #[path = "../../src/cli/service/systemd.rs"]
@@ -19,20 +21,38 @@ mod unit {
     pub const NAME: &str = "";
 }
 
-use std::fs;
+use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, path::Path};
 
+use self::formats::ProcessStat;
 use crate::halves;
 
 pub fn processes(bytes: &[u8]) {
-    vitals::parent_and_cpu(bytes);
+    ProcessStat::parse(bytes);
     // A process chooses its name. The kernel escapes a line break in it in `status`, but not in `stat`.
     let stat = [b"9 (", bytes, b") S 7 9 9 0 -1 4 5 6 7 8 10 20 30 40 20 0 1\n"].concat();
-    assert_eq!(vitals::parent_and_cpu(&stat), Some((7, 100)));
+    assert_eq!(ProcessStat::parse(&stat), Some(ProcessStat { parent: 7, session: 9, cpu: 100 }));
     let text = String::from_utf8_lossy(bytes);
     tree::field(&text, "PPid:");
     vitals::labelled(&text, "PPid:");
     let status = format!("Name:\t{}\nPPid:\t7\n", text.replace('\n', "\\n"));
     assert_eq!([tree::field(&status, "PPid:"), vitals::labelled(&status, "PPid:")], [Some("7"); 2]);
+}
+
+pub fn mounts(bytes: &[u8]) {
+    formats::mount_points_in(bytes);
+    let as_the_kernel_writes = |byte: &u8| match byte {
+        b' ' | b'\t' | b'\n' | b'\\' => format!("\\{byte:03o}").into_bytes(),
+        _ => vec![*byte],
+    };
+    let line =
+        [b"none ", &Vec::from_iter(bytes.iter().flat_map(as_the_kernel_writes))[..], b" tmpfs rw 0 0\n"].concat();
+    assert_eq!(formats::mount_points_in(&line), [Path::new(OsStr::from_bytes(bytes))]);
+}
+
+pub fn addresses(bytes: &[u8]) {
+    if let Some(address) = bytes.first_chunk().copied().and_then(formats::socket_address) {
+        assert_eq!((address.ip().to_canonical(), address.port().to_be_bytes()), (address.ip(), [bytes[2], bytes[3]]));
+    }
 }
 
 /// Each line is a file's name and content. Those after `==` are of a second device.

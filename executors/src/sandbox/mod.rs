@@ -22,7 +22,7 @@ use std::{
 };
 
 pub use enforcement::Enforcement;
-pub use linux::{is_open_for_writing, mount_points, supervise, weigh};
+pub use linux::{ProcessStat, is_open_for_writing, mount_points, supervise, weigh};
 pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec};
 
 use crate::{

@@ -17,7 +17,10 @@ use daylily_core::{
 };
 
 use super::{ATTENDANT_VARIABLE, STAGED_FILE, Staged};
-use crate::staging::{entries, inside};
+use crate::{
+    sandbox::ProcessStat,
+    staging::{entries, inside},
+};
 
 /// The most that one result puts in the conversation.
 const MAX_RESULT_BYTES: u64 = 16 << 10;
@@ -160,15 +163,8 @@ fn cpu_of_commands() -> u64 {
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
     let others = processes
         .filter(|entry| entry.file_name().to_str().and_then(|name| name.parse().ok()).is_some_and(|id: u64| id != own));
-    let in_session = others.filter_map(|entry| stat_fields(&entry.path())).filter(|fields| fields.get(3) == Some(&own));
-    in_session.filter_map(|fields| Some(fields.get(11..15)?.iter().sum::<u64>())).sum()
-}
-
-/// Those after the process's name, which the kernel may have cut in the middle of a character.
-fn stat_fields(process: &Path) -> Option<Vec<u64>> {
-    let stat = fs::read(process.join("stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    Some(stat.rsplit(')').next()?.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect())
+    let stats = others.filter_map(|entry| ProcessStat::parse(&fs::read(entry.path().join("stat")).ok()?));
+    stats.filter(|stat| stat.session == own).map(|stat| stat.cpu).sum()
 }
 
 fn text_of(source: impl Read) -> io::Result<String> {
@@ -226,16 +222,4 @@ fn rename(from: &Path, to: &Path) -> io::Result<()> {
     }
     let moved = Command::new("/bin/mv").arg("--").args([from, to]).output()?;
     if moved.status.success() { Ok(()) } else { Err(io::Error::other(String::from_utf8_lossy(&moved.stderr))) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_process_whose_name_is_not_utf8_is_read() {
-        let process = tempfile::tempdir().unwrap();
-        fs::write(process.path().join("stat"), b"9 (a) caf\xc3) S 1 2\n").unwrap();
-        assert_eq!(stat_fields(process.path()), Some(vec![0, 1, 2]));
-    }
 }

@@ -6,6 +6,8 @@ use std::{
     process::{Child, ExitStatus},
 };
 
+use daylily_daemon::senses::ProcessStat;
+
 /// Totals for a process and all below it, which only matter in that they change.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Activity {
@@ -24,7 +26,7 @@ pub fn activity_of(root: u32) -> Activity {
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
     {
         let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
-        if let Some((parent, time)) = parent_and_cpu(&stat) {
+        if let Some(ProcessStat { parent, cpu: time, .. }) = ProcessStat::parse(&stat) {
             children.entry(parent).or_default().push(process);
             cpu.insert(process, time);
         }
@@ -36,14 +38,6 @@ pub fn activity_of(root: u32) -> Activity {
         unvisited.extend(children.remove(&process).into_iter().flatten());
     }
     activity
-}
-
-pub fn parent_and_cpu(stat: &[u8]) -> Option<(u64, u64)> {
-    // The fields after the name, which may hold spaces and brackets, or be cut in the middle of a character.
-    let stat = String::from_utf8_lossy(stat);
-    let fields: Vec<u64> =
-        stat.rsplit(')').next()?.split_whitespace().map(|field| field.parse().unwrap_or(0)).collect();
-    Some((*fields.get(1)?, fields.get(11..15)?.iter().copied().fold(0, u64::saturating_add)))
 }
 
 /// With how many bytes it and its children wrote, to any file: the kernel adds those to its parent's when it is reaped.
@@ -91,11 +85,5 @@ mod tests {
         let written = activity_of(shell.id()).written;
         shell.wait().unwrap();
         assert!(written >= 999, "{written}");
-    }
-
-    #[test]
-    fn times_that_overflow_stop_at_the_most() {
-        let stat = format!("9 (a) b) S 7 0 0 0 0 0 0 0 0 0 {} 1 0 0", u64::MAX);
-        assert_eq!(parent_and_cpu(stat.as_bytes()), Some((7, u64::MAX)));
     }
 }

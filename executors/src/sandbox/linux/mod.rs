@@ -1,6 +1,7 @@
 //! All that is particular to Linux.
 
 mod filter;
+mod formats;
 mod gauges;
 mod landlock;
 mod metadata;
@@ -13,6 +14,7 @@ mod trace;
 mod tree;
 mod vetting;
 
+pub use formats::ProcessStat;
 pub use gauges::weigh;
 pub use mounts::mount_points;
 pub use supervisor::supervise;

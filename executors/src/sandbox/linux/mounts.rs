@@ -1,12 +1,9 @@
 //! The specialist's own root: the stage, with a few real paths mounted into it. What is not granted is not there.
 
 use std::{
-    ffi::{CString, OsString},
+    ffi::CString,
     fs,
-    os::{
-        fd::AsRawFd,
-        unix::{ffi::OsStringExt, fs::symlink},
-    },
+    os::{fd::AsRawFd, unix::fs::symlink},
     path::{Path, PathBuf},
 };
 
@@ -16,7 +13,7 @@ use rustix::{
     thread::UnshareFlags,
 };
 
-use super::sys;
+use super::{formats::mount_points_in, sys};
 use crate::{Context, error::Result, sandbox::Mount, staging::inside};
 
 pub const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
@@ -94,18 +91,5 @@ fn add_devices(root: &Path) -> std::io::Result<()> {
 }
 
 pub fn mount_points() -> Vec<PathBuf> {
-    let table = fs::read("/proc/self/mounts").unwrap_or_default();
-    let fields = table.split(|byte| *byte == b'\n').filter_map(|line| line.split(|byte| *byte == b' ').nth(1));
-    fields.map(|field| OsString::from_vec(unescape(field)).into()).collect()
-}
-
-/// The kernel writes a space as `\040`, and so on.
-fn unescape(field: &[u8]) -> Vec<u8> {
-    let mut parts = field.split(|byte| *byte == b'\\');
-    let mut bytes = parts.next().unwrap_or_default().to_vec();
-    for (octal, rest) in parts.filter_map(|part| part.split_at_checked(3)) {
-        bytes.push(octal.iter().fold(0, |byte, digit| byte << 3 | (digit & 7)));
-        bytes.extend(rest);
-    }
-    bytes
+    mount_points_in(&fs::read("/proc/self/mounts").unwrap_or_default())
 }

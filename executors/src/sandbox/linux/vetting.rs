@@ -8,7 +8,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File},
     io,
-    net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream},
+    net::{Ipv4Addr, SocketAddr, TcpStream},
     os::{
         fd::{AsFd, BorrowedFd},
         unix::{ffi::OsStrExt, fs::FileExt},
@@ -19,7 +19,7 @@ use std::{
 use libc::c_long;
 use rustix::{event::PollFlags, fs::OFlags, io::Errno, process::Pid};
 
-use super::{metadata, sys::Listener, trace::Trace, tree};
+use super::{formats::socket_address, metadata, sys::Listener, trace::Trace, tree};
 use crate::sandbox::{Confinement, Report};
 
 /// Each names its target in its first argument.
@@ -144,12 +144,7 @@ impl AsFd for Vetting<'_> {
 fn read_address(call: &Call) -> Option<SocketAddr> {
     let mut raw = [0; 24];
     call.read(call.arguments[1], &mut raw).ok()?;
-    let host = match i32::from(u16::from_ne_bytes([raw[0], raw[1]])) {
-        libc::AF_INET => IpAddr::from(<[u8; 4]>::try_from(&raw[4..8]).ok()?),
-        libc::AF_INET6 => IpAddr::from(<[u8; 16]>::try_from(&raw[8..]).ok()?).to_canonical(),
-        _ => return None,
-    };
-    Some(SocketAddr::new(host, u16::from_be_bytes([raw[2], raw[3]])))
+    socket_address(raw)
 }
 
 /// The specialist has a session of its own, so its own group, or one that a descendant leads, holds no stranger.
