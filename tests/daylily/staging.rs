@@ -117,6 +117,19 @@ fn absolute_paths_are_staged_with_namespaces_and_explained_without() {
 }
 
 #[test]
+fn a_file_in_place_of_a_link_that_led_nowhere_is_kept() {
+    let world = World::new();
+    world.sh("mkdir out; ln -s gone out/latest");
+    world.install(
+        "job",
+        "rm ~/out/latest; echo new > ~/out/latest; false",
+        &format!("keep = ['~/out/latest']\n{WRITES_OUT}"),
+    );
+    world.run("failed", &["job"]);
+    assert_eq!(world.read("out/latest"), "new\n");
+}
+
+#[test]
 fn nothing_lands_after_a_failure_but_what_is_kept() {
     in_every_mode(|world| {
         world.write("out/file", "old\n");

@@ -52,7 +52,7 @@ fn is_buried(effect: &Effect, reshaped: &HashSet<&Path>) -> bool {
 
 /// Where the run and someone else have both only appended to one of the `logs`, puts the run's lines after theirs.
 pub fn merge_appends(effects: &mut [Effect], logs: &[PathBuf], blobs: &dyn Blobs) {
-    let logs: Vec<_> = logs.iter().map(|path| super::real_path(path)).collect();
+    let logs = as_on_stage(logs);
     let merged = |effect: &Effect| {
         let content = |entry: &Entry| blobs.get(entry.blob()?).ok();
         let (now, after) = (entries::read(&effect.path, blobs).ok()??, effect.after.as_ref()?);
@@ -89,9 +89,14 @@ pub fn overwriting_moves(host: &Host, effects: &[Effect]) -> Vec<String> {
     overwriting.collect()
 }
 
+/// A link that leads nowhere is not followed, since the run may have put a file in its place.
+fn as_on_stage(paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().map(|path| super::paths::resolve(path, &mut Default::default())).collect()
+}
+
 /// The effects at or below the `paths`, with the new folders that they need.
 pub fn within(effects: Vec<Effect>, paths: &[PathBuf]) -> Vec<Effect> {
-    let paths: Vec<_> = paths.iter().map(|path| super::real_path(path)).collect();
+    let paths = as_on_stage(paths);
     let is_wanted = |effect: &Effect| crate::host::within(&effect.path, &paths);
     let wanted: Vec<_> = effects.iter().filter(|effect| is_wanted(effect)).map(|effect| effect.path.clone()).collect();
     let is_needed =

@@ -52,8 +52,7 @@ impl Uptime {
         let text =
             format!("the clock was put {} by {:#}", if jump.is_negative() { "back" } else { "forward" }, jump.abs());
         let signal = Signal::new(SignalKind::SYSTEM_CLOCK_SET, Source::System, SUBJECT, now);
-        // Alike signals share a row in the store, which keeps only the latest value.
-        (jump.abs() >= LEAST_CORRECTION).then(|| signal.with_text(&text).with_value(jump.as_secs_f64()).alike_by(&text))
+        (jump.abs() >= LEAST_CORRECTION).then(|| signal.with_text(&text).with_value(jump.as_secs_f64()))
     }
 
     fn asleep(self) -> Duration {
