@@ -22,7 +22,9 @@ pub(crate) struct Parser {
 enum Endings {
     #[default]
     Unknown,
-    /// There has been no newline, and a `\r` has followed an error.
+    /// There has been no newline, and a `\r` has followed an error. It may be the first half of `\r\n`.
+    Pending,
+    /// It was not.
     Doubtful,
     Newlines,
 }
@@ -74,6 +76,9 @@ impl Parser {
                 Some((&end @ (b'\n' | b'\r'), text)) => (text, Some(end)),
                 _ => (piece, None),
             };
+            if self.endings == Endings::Pending && !text.is_empty() {
+                self.endings = Endings::Doubtful;
+            }
             self.line.push(text);
             self.offset += piece.len() as u64;
             used += piece.len();
@@ -84,7 +89,7 @@ impl Parser {
                     if self.endings == Endings::Unknown
                         && verdict::error_text(&self.line.state(), rules.errors.as_ref()).is_some()
                     {
-                        self.endings = Endings::Doubtful;
+                        self.endings = Endings::Pending;
                     }
                     self.line.push(&[redraw]);
                 }

@@ -54,7 +54,7 @@ fn errors_that_end_only_in_carriage_returns_are_a_problem_until_a_newline_comes(
 
 #[test]
 fn a_bar_and_windows_line_ends_are_no_problem() {
-    for text in ["copying 10%\rcopying 20%\r", "ERROR db\r\n", "INFO start\n\rERROR 10%\rERROR 20%\r"] {
+    for text in ["copying 10%\rcopying 20%\r", "ERROR db\r", "ERROR db\r\n", "INFO start\n\rERROR 10%\rERROR 20%\r"] {
         let mut parser = Parser::default();
         parser.push(text.as_bytes(), &Rules::default(), &mut Vec::new());
         assert_eq!(parser.problem(), None, "{text:?}");
