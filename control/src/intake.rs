@@ -9,6 +9,8 @@ use crate::aggregation::is_failed_run;
 
 /// For each source, so that a flood in a log cannot keep a failed job from being told.
 pub const MAX_OPEN_INCIDENTS: usize = 100;
+/// Well below the limit, so that a source which stays near it is not told of again and again.
+const DRAINED: usize = 90;
 const HOUR: Period = Period::hours(1);
 
 /// How many signals have been emitted in the hour that began with the first of them.
@@ -36,22 +38,22 @@ impl Allowance {
 
 /// Whether the signal may open one more. A failed run always may, since its incident holds the work that is left to do.
 pub fn has_room<'a>(signal: &Signal, open: impl IntoIterator<Item = &'a Incident>) -> bool {
-    is_failed_run(signal) || signal.kind == SignalKind::INCIDENT_OVERFLOW || !is_full(signal.source, open)
-}
-
-fn is_full<'a>(source: Source, open: impl IntoIterator<Item = &'a Incident>) -> bool {
-    open.into_iter().filter(|incident| source_of(incident) == Some(source)).count() >= MAX_OPEN_INCIDENTS
-}
-
-fn source_of(incident: &Incident) -> Option<Source> {
-    incident.evidence.first().map(|first| first.source)
+    is_failed_run(signal)
+        || is_overflow(signal)
+        || sources_of(open).filter(|source| *source == signal.source).count() < MAX_OPEN_INCIDENTS
 }
 
 /// Whether it is an [`overflow`] whose source has room again.
 pub fn has_drained(finding: &Signal, open: &[Incident]) -> bool {
-    let is_its_source = |source: &Source| name_of(*source) == finding.subject;
-    finding.kind == SignalKind::INCIDENT_OVERFLOW
-        && !open.iter().filter_map(source_of).find(is_its_source).is_some_and(|source| is_full(source, open))
+    is_overflow(finding) && sources_of(open).filter(|source| name_of(*source) == finding.subject).count() <= DRAINED
+}
+
+fn is_overflow(signal: &Signal) -> bool {
+    (&signal.kind, signal.source) == (&SignalKind::INCIDENT_OVERFLOW, Source::Daylily)
+}
+
+fn sources_of<'a>(incidents: impl IntoIterator<Item = &'a Incident>) -> impl Iterator<Item = Source> {
+    incidents.into_iter().filter_map(|incident| Some(incident.evidence.first()?.source))
 }
 
 fn name_of(source: Source) -> String {

@@ -34,5 +34,7 @@ fn a_source_with_too_many_incidents_opens_one_for_the_rest_and_hides_no_other_so
 
     world.ok(&["dismiss", "i1"]);
     world.emit(&[stalled(200)]);
-    assert_eq!(subjects()[98..], ["job 99", "backup", "job 200"]);
+    assert_eq!(subjects()[98..], ["job 99", "emit signals", "backup", "job 200"]);
+    (2..=11).for_each(|number| _ = world.ok(&["dismiss", &format!("i{number}")]));
+    assert_eq!(subjects()[88..], ["job 99", "backup", "job 200"]);
 }

@@ -31,14 +31,14 @@ pub struct Gathering {
     /// With why, for its trace.
     to_investigate: HashMap<IncidentId, String>,
     claimed: HashSet<Fingerprint>,
-    /// The sources that had no room for another incident.
-    overflowed: HashSet<Source>,
+    /// The signals that had no room for another incident.
+    overflowed: HashMap<Fingerprint, Source>,
 }
 
 impl Gathering {
-    /// Whether such signals are in an incident already, so that the store need not be asked how many there are.
-    pub fn has_claimed(&self, fingerprint: Fingerprint) -> bool {
-        self.claimed.contains(&fingerprint)
+    /// Whether such signals are in an incident or can have none, so that the store need not be asked how many there are.
+    pub fn has_settled(&self, fingerprint: Fingerprint) -> bool {
+        self.claimed.contains(&fingerprint) || self.overflowed.contains_key(&fingerprint)
     }
 }
 
@@ -57,7 +57,8 @@ impl Engine {
             self.store_gathered(std::mem::take(gathering))?;
             return self.close_after(&signal);
         }
-        let Some(threshold) = self.rules().threshold(&signal) else { return Ok(()) };
+        let has_no_room = gathering.overflowed.contains_key(&signal.fingerprint);
+        let Some(threshold) = self.rules().threshold(&signal).filter(|_| !has_no_room) else { return Ok(()) };
         let mut open = match gathering.open.take() {
             Some(open) => open,
             None => self.store.open_records::<Incident>()?.into_iter().map(|it| (it.id, it)).collect(),
@@ -93,7 +94,7 @@ impl Engine {
                         self.open_new(tally, &signal, &mut open, gathering)?
                     }
                     true => {
-                        gathering.overflowed.insert(signal.source);
+                        gathering.overflowed.insert(fingerprint, signal.source);
                         None
                     }
                     false => None,
@@ -237,8 +238,8 @@ impl Engine {
             }
             self.store.save(&incident)?;
         }
-        let now = self.now();
-        self.ingest(Vec::from_iter(gathering.overflowed.into_iter().map(|source| intake::overflow(source, now))))
+        let (now, full) = (self.now(), HashSet::<Source>::from_iter(gathering.overflowed.into_values()));
+        self.ingest(Vec::from_iter(full.into_iter().map(|source| intake::overflow(source, now))))
     }
 
     fn is_in_hand(&self, incident: &Incident) -> Result<bool> {

@@ -80,7 +80,7 @@ impl Engine {
                     || !matches!(signal.source, Source::Command | Source::Agent)
                 {
                     let is_counted =
-                        engine.rules().threshold(&signal).is_some() && !gathering.has_claimed(signal.fingerprint);
+                        engine.rules().threshold(&signal).is_some() && !gathering.has_settled(signal.fingerprint);
                     repeats.add(&signal, is_counted, &engine.store)?;
                 }
                 engine.trigger_listeners(&signal, &lineage)?;
