@@ -15,6 +15,7 @@ pub mod dispatch;
 pub mod errands;
 pub mod intake;
 pub mod jobs;
+pub mod jumps;
 pub mod kinship;
 pub mod models;
 pub mod notes;

@@ -18,6 +18,10 @@ fn start_on_own_clock(world: &World) -> Daemon {
     world.start_by(&mut start)
 }
 
+fn hours_from_now(hours: i64) -> String {
+    (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours)).to_string()
+}
+
 /// A request wakes the daemon, which would otherwise look within half a minute.
 fn jump(world: &World, offset: &str) {
     let before = world.count("system.clock_set");
@@ -60,24 +64,27 @@ fn a_jump_forward_takes_no_file_that_can_be_undone_until_that_period_has_really_
         world.ok(&["cases", "remove", "--drop", task]);
     }
     let daemon = start_on_own_clock(&world);
-    jump(&world, "+500d");
-    world.ok(&["consolidate"]);
+    for offset in ["+500d", "+540d", "+539d"] {
+        jump(&world, offset);
+        world.ok(&["consolidate"]);
+    }
+    assert!(world.inbox("incident").is_empty(), "the procedure has not gone unused");
     world.ok(&["undo", "t2"]);
     assert_eq!(world.read("bin/x"), "t2");
     daemon.stop();
-    world.set_now(&(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(531 * 24)).to_string());
+    world.set_now(&hours_from_now(570 * 24));
     assert_mentions(world.fails(1, &["undo", "t1"]), "dropped as old history");
 }
 
 #[test]
-fn a_retry_and_a_notice_keep_their_pauses_when_the_clock_goes_back() {
+fn a_retry_and_a_notice_keep_their_pauses_when_the_clock_jumps() {
     if lacks(&["faketime"]) {
         return;
     }
     static IS_UP: AtomicBool = AtomicBool::new(false);
     let server =
         Server::start(|_| http(if IS_UP.load(Ordering::SeqCst) { 200 } else { 503 }, "retry-after: 3600\r\n", ""));
-    let world = World::new();
+    let mut world = World::new();
     world.configure(&format!("[[notify]]\nby = 'ntfy'\nurl = '{}'", server.url()));
     world.write("flags/keep", "");
     let settings = "retries = 1\nretry_after = '1h'\ngrants.read = ['~/flags']\non.signal = 'door.opened'";
@@ -89,13 +96,16 @@ fn a_retry_and_a_notice_keep_their_pauses_when_the_clock_goes_back() {
     IS_UP.store(true, Ordering::SeqCst);
     world.write("flags/ready", "");
 
-    jump(&world, "-8760h");
-    assert_eq!((world.runs("greet"), server.received().len()), (vec!["waiting".to_owned()], 1));
-    jump(&world, "-8758h");
+    for offset in ["+1d", "-8760h"] {
+        jump(&world, offset);
+        assert_eq!((world.runs("greet"), server.received().len()), (vec!["waiting".to_owned()], 1));
+    }
+    daemon.stop();
+    world.set_now(&hours_from_now(-8758));
+    let _daemon = world.start();
     world.wait_for_runs("greet", &["done"]);
     wait_until("the delivery", || !world.ok(&["status"]).contains("will be tried again"));
     assert!(server.received().len() > 1);
-    daemon.stop();
 }
 
 #[test]
@@ -112,13 +122,43 @@ fn a_retry_keeps_its_pause_when_the_clock_went_back_while_the_daemon_was_down() 
 }
 
 #[test]
-fn a_heartbeat_is_learned_again_when_the_clock_has_gone_far_back() {
+fn a_heartbeat_that_stops_is_missed_when_the_clock_has_gone_far_back() {
     let mut world = World::new();
-    let beat = |time: String| format!(r#"{{"kind": "heart.beat", "subject": "pump", "time": "{time}"}}"#);
-    for year in [2030, 2029] {
-        world.set_now(&format!("{year}-01-02T12:00:00Z"));
-        world.emit(&(0..=12).map(|hour| beat(format!("{year}-01-02T{hour:02}:00:00Z"))).collect::<Vec<_>>());
+    let beat = |hour| format!(r#"{{"kind": "heart.beat", "subject": "pump", "time": "2030-01-02T{hour:02}:00:00Z"}}"#);
+    world.set_now("2030-01-02T12:00:00Z");
+    world.emit(&Vec::from_iter((0..=12).map(beat)));
+    world.ok(&["consolidate"]);
+    for (time, missed) in [("2029-01-02T12:00:00Z", 0), ("2029-01-02T15:00:00Z", 1)] {
+        world.set_now(time);
+        assert_eq!(world.count("absence.overdue"), missed);
     }
-    world.set_now("2029-01-02T15:00:00Z");
+}
+
+#[test]
+fn a_jump_that_is_corrected_costs_no_deadline_no_duration_and_no_absence() {
+    if lacks(&["faketime"]) {
+        return;
+    }
+    let (mut world, seconds) = (World::new(), unique_sleep());
+    world.configure("[jobs.backup]\nevery = '1h'");
+    world.install("copy", "true", "on.signal = 'disk.wanted'\nrequires.mounts = ['~/usb']");
+    let daemon = start_on_own_clock(&world);
+    world.emit_one("disk.wanted", "usb");
+    world.wait_for_runs("copy", &["waiting"]);
+    let script = format!("sleep {seconds} || true");
+    let mut job = world.command(&["exec", "--name", "backup", "--", "sh", "-c", &script]).spawn().unwrap();
+    let job_status = |field: &str| world.json(&["status"])["watched_jobs"][0][field].clone();
+    wait_until("the job to be seen", || !job_status("running_since").is_null());
+    let since = job_status("running_since");
+
+    jump(&world, "+365d");
+    assert_ne!(job_status("running_since"), since);
+    jump(&world, "+0");
+    assert_eq!(job_status("running_since"), since);
+    wake(wait_for("the job", || sleeper(&seconds)));
+    assert!(job.wait().unwrap().success());
+    assert_eq!((world.runs("copy"), world.count("absence.overdue")), (vec!["waiting".to_owned()], 0));
+    daemon.stop();
+    world.set_now(&hours_from_now(3));
     assert_eq!(world.count("absence.overdue"), 1);
 }

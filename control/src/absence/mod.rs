@@ -56,9 +56,13 @@ impl Habit {
         self.times.last().copied().unwrap_or(self.first)
     }
 
-    /// It was learned by a clock that has since been put far back, and would take no coming until that had caught up.
-    pub fn is_ahead_of(&self, now: Timestamp) -> bool {
-        self.last() > DAY.after(now)
+    /// If the clock has been put far back, it is taken to have come just now, and keeps its rhythm.
+    pub fn come_back_to(&mut self, now: Timestamp) {
+        if self.last() > DAY.after(now) {
+            let ahead = Period::between(now, self.last());
+            self.times.iter_mut().chain([&mut self.first]).for_each(|time| *time = ahead.before(*time));
+            self.breaks.clear();
+        }
     }
 
     pub fn note(&mut self, time: Timestamp, zone: &TimeZone) {

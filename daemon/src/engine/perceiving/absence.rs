@@ -31,10 +31,9 @@ impl Engine {
         for (comer, mut times) in comings {
             times.sort();
             let Some(first) = times.first() else { continue };
-            let known = self.store.habit::<Habit>(&comer.key())?;
-            let was_missed = known.as_ref().is_some_and(|habit| habit.is_missed);
-            let known = known.filter(|habit| !habit.is_ahead_of(self.now()));
-            let mut habit = known.unwrap_or_else(|| Habit::new(comer, *first));
+            let mut habit = self.store.habit(&comer.key())?.unwrap_or_else(|| Habit::new(comer, *first));
+            let was_missed = habit.is_missed;
+            habit.come_back_to(self.now());
             times.into_iter().for_each(|time| habit.note(time, &zone));
             if was_missed && !habit.is_missed {
                 self.end_trouble(&habit.of.overdue(self.now()), "it came again")?;
@@ -68,21 +67,21 @@ impl Engine {
         Ok(habit.deadline(every, outages, &self.zone()).map(|deadline| (deadline, expected)))
     }
 
-    /// Each sleep, and each time that the clock was set, with the seconds that it skipped.
-    pub(super) fn gaps_since(&self, time: Timestamp) -> Result<Vec<StoredSignal>> {
-        let of = |kind| self.store.signals_of(&kind, time, MAX_SLEEPS);
-        Ok([of(SignalKind::SYSTEM_WOKE)?, of(SignalKind::SYSTEM_CLOCK_SET)?].concat())
+    /// Each with the seconds of sleep before it.
+    pub(super) fn wakes_since(&self, time: Timestamp) -> Result<Vec<StoredSignal>> {
+        Ok(self.store.signals_of(&SignalKind::SYSTEM_WOKE, time, MAX_SLEEPS)?)
     }
 
     /// When the machine went down before a reboot is not known, so it may have been off since the habit last came.
     fn outages_since(&self, habit: &Habit) -> Result<Vec<Outage>> {
         let last = habit.last();
         let mut sleeps = Vec::new();
-        for row in self.gaps_since(last)? {
+        for row in self.wakes_since(last)? {
             let asleep = Period::seconds(row.signal.value.unwrap_or_default() as u64);
             // Of several wakes within an hour only the last is kept, and the first may have ended a long sleep.
             sleeps.push((if row.count > 1 { last } else { asleep.before(row.signal.time) }, row.signal.time));
         }
+        sleeps.extend(self.jumps()?.outages_since(last).map(|skipped| (skipped.start, skipped.end)));
         let boot =
             self.store.signals_of(&SignalKind::SYSTEM_REBOOTED, last, 1)?.pop().map(|row| (last, row.signal.time));
         let bounded =
@@ -102,6 +101,15 @@ impl Engine {
             self.keep_habit(&habit, self.deadline_of(&habit, &[])?.map(|(deadline, _)| deadline))?;
         }
         Ok(())
+    }
+
+    /// After the clock was set, each deadline is worked out anew on the next patrol.
+    pub(super) fn reconsider_habits(&mut self) -> Result<()> {
+        let now = self.now();
+        self.store.habits_due::<Habit>(Timestamp::MAX)?.into_iter().try_for_each(|mut habit| {
+            habit.come_back_to(now);
+            self.keep_habit(&habit, Some(now))
+        })
     }
 
     /// Files are only known to be missing while their folder is being watched.

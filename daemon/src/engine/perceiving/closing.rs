@@ -22,7 +22,7 @@ impl Engine {
 
     /// A log is only known to be quiet while it is being followed.
     pub(super) fn close_quiet_incidents(&mut self, is_sensing: bool) -> Result<()> {
-        let now = self.now();
+        let now = self.ageing_time()?;
         self.end_troubles("it has not happened again", |incident, latest, count| {
             (is_sensing || latest.source != Source::Log)
                 && aggregation::has_gone_quiet(latest, count, incident.since, now)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use daylily_control::{
     absence::{Comer, Habit},
     jobs::{Job, Running, Usual},
+    jumps::moved,
 };
 use daylily_core::{
     files::Entry,
@@ -17,7 +18,7 @@ use daylily_core::{
 };
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use daylily_store::Fact;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -120,10 +121,19 @@ impl Engine {
         Ok(is_cron_job || has_rhythm || habit.is_some_and(|habit| habit.seems_scheduled(&self.zone())))
     }
 
-    /// A job stands still while the machine sleeps, and gets no further when the clock is set.
+    /// A job gets no further when the clock is set.
+    pub(super) fn move_running_jobs(&mut self, by: SignedDuration) -> Result<()> {
+        for Watched(mut job) in self.store.facts::<Watched>()?.into_iter().filter(|it| !it.0.running.is_empty()) {
+            job.running.iter_mut().for_each(|running| running.since = moved(running.since, by));
+            self.store.set_fact(&job.name.clone(), &Watched(job))?;
+        }
+        Ok(())
+    }
+
+    /// A job stands still while the machine sleeps.
     fn time_awake(&self, from: Timestamp, to: Timestamp) -> Result<Period> {
         let seconds_in = |time: Timestamp| time.duration_since(from).as_secs_f64();
-        let gaps = self.gaps_since(from)?.into_iter().filter_map(|row| Some((row.signal.time, row.signal.value?)));
+        let gaps = self.wakes_since(from)?.into_iter().filter_map(|row| Some((row.signal.time, row.signal.value?)));
         let within = gaps.filter(|(end, length)| (0.0..seconds_in(to)).contains(&(seconds_in(*end) - length)));
         let seconds = seconds_in(to) - within.map(|(_, length)| length).sum::<f64>();
         Ok(Period(Duration::try_from_secs_f64(seconds).unwrap_or_default()))

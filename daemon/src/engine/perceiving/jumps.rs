@@ -2,21 +2,29 @@
 
 use std::time::Instant;
 
+use daylily_control::jumps::{Jumps, moved};
 use daylily_core::{
     review::Notice,
     task::{Task, TaskState},
     units::Period,
 };
-use daylily_signal_schema::SignalKind;
+use daylily_store::Fact;
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::{Result, engine::Engine};
 
 /// Less than this between the calendar and the timers is neither sleep nor a jump.
 const LEAST_GAP: SignedDuration = SignedDuration::from_secs(5);
 /// Less than this is the clock being kept right.
-const LEAST_SETBACK: Period = Period::seconds(60);
-const MAX_JUMPS: u32 = 500;
+const LEAST_SETBACK: SignedDuration = SignedDuration::from_mins(1);
+
+#[derive(Default, Serialize, Deserialize)]
+struct ClockJumps(Jumps);
+
+impl Fact for ClockJumps {
+    const KIND: &str = "clock-jumps";
+}
 
 impl Engine {
     /// Timers miss both sleep and a jump. Either must be on record before anything is judged by the new time.
@@ -32,41 +40,57 @@ impl Engine {
 
     /// A clock that was put back while no engine ran shows as a journal that ends in the future.
     pub(in crate::engine) fn look_for_setback(&mut self) -> Result<()> {
-        let ahead = self.store.last_entry_time()?.map(|last| Period::between(self.now(), last));
-        ahead.filter(|ahead| *ahead >= LEAST_SETBACK).map_or(Ok(()), |ahead| self.put_waits_back(ahead))
+        let ahead = self.store.last_entry_time()?.map(|last| last - self.now());
+        ahead.filter(|ahead| *ahead >= LEAST_SETBACK).map_or(Ok(()), |ahead| self.follow_jump(-ahead))
     }
 
-    /// Or a retry that is due in a minute would wait for as long as the clock went back, and hold up all behind it.
-    pub(super) fn put_waits_back(&mut self, by: Period) -> Result<()> {
-        let (now, event) = (self.now(), format!("the clock was put back by {}", by.roughly()));
-        let waiting = self.tickets.values().filter_map(|ticket| match ticket.state {
-            TaskState::WaitingUntil(time) => Some((ticket.task, by.before(time))),
-            _ => None,
-        });
-        let waiting: Vec<_> = waiting.collect();
-        self.outbox.due = Some(now);
+    pub(super) fn follow_jump(&mut self, by: SignedDuration) -> Result<()> {
+        let (now, mut jumps) = (self.now(), self.jumps()?);
+        let direction = if by.is_negative() { "back" } else { "forward" };
+        let event = format!("the clock was put {direction} by {}", Period(by.unsigned_abs()).roughly());
+        jumps.note(by, now);
         self.atomically(|engine| {
-            for (id, time) in waiting {
-                let mut task = Task { state: TaskState::WaitingUntil(time), ..engine.find(id)? };
-                task.note(now, &event);
-                engine.save_task(&task, &event)?;
-            }
-            for mut notice in engine.store.open_records::<Notice>()? {
-                notice.undelivered.iter_mut().for_each(|delivery| delivery.due = by.before(delivery.due));
-                engine.store.save(&notice)?;
-            }
+            engine.store.set_fact("", &ClockJumps(jumps))?;
+            engine.move_waiting_tasks(by, &event)?;
+            engine.move_deliveries(by)?;
+            engine.move_running_jobs(by)?;
+            engine.reconsider_habits()?;
             Ok(engine.store.journal(now, engine.today(), &event)?)
         })
     }
 
-    /// The time that history ages by. A jump forward may be a mistake, so it counts only once an undo period has passed.
+    /// Or a retry that is due in a minute would wait for as long as the clock went back, and hold up all behind it.
+    fn move_waiting_tasks(&mut self, by: SignedDuration, event: &str) -> Result<()> {
+        for task in self.store.open_records::<Task>()? {
+            let TaskState::WaitingUntil(time) = task.state else { continue };
+            // Its deadline counts from its creation.
+            let (state, created_at) = (TaskState::WaitingUntil(moved(time, by)), moved(task.created_at, by));
+            let mut task = Task { state, created_at, ..task };
+            task.note(self.now(), event);
+            self.record(&task, event)?;
+            if !self.looking.contains(&task.id) {
+                self.track(&task);
+            }
+        }
+        Ok(())
+    }
+
+    fn move_deliveries(&mut self, by: SignedDuration) -> Result<()> {
+        self.outbox.due = Some(self.now());
+        for mut notice in self.store.open_records::<Notice>()? {
+            notice.undelivered.iter_mut().for_each(|delivery| delivery.due = moved(delivery.due, by));
+            self.store.save(&notice)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn jumps(&self) -> Result<Jumps> {
+        Ok(self.store.fact::<ClockJumps>("")?.unwrap_or_default().0)
+    }
+
+    /// The time that things age by. A jump forward may be a mistake, so it counts only once an undo period has passed.
     pub(in crate::engine) fn ageing_time(&self) -> Result<Timestamp> {
         let now = self.now();
-        let since = self.host.config.store.undo.before(now);
-        let jumps = self.store.signals_of(&SignalKind::SYSTEM_CLOCK_SET, since, MAX_JUMPS)?.into_iter();
-        let skipped = jumps
-            .filter(|row| row.first_time <= now)
-            .map(|row| row.signal.value.unwrap_or_default().max(0.0) * row.count as f64);
-        Ok(Period::seconds(skipped.sum::<f64>() as u64).before(now))
+        Ok(self.jumps()?.skipped_since(self.host.config.store.undo.before(now)).before(now))
     }
 }

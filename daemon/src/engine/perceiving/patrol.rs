@@ -6,7 +6,7 @@ use daylily_core::units::Period;
 use daylily_perception::context::{Context, Memory};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use daylily_store::Fact;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -94,9 +94,7 @@ impl Engine {
         let jump = signals.iter().find(|signal| signal.kind == SignalKind::SYSTEM_CLOCK_SET).and_then(|it| it.value);
         self.atomically(|engine| {
             engine.store.set_fact("", &ContextMemory(memory))?;
-            if let Some(back) = jump.and_then(|seconds| Duration::try_from_secs_f64(-seconds).ok()) {
-                engine.put_waits_back(Period(back))?;
-            }
+            jump.map_or(Ok(()), |seconds| engine.follow_jump(SignedDuration::from_secs(seconds as i64)))?;
             engine.ingest(signals)
         })
     }

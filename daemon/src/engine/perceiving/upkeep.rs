@@ -65,11 +65,11 @@ impl Engine {
 
     /// One on a schedule runs however rarely that is, so it is never unused.
     fn unused_procedures(&self) -> Result<Vec<Signal>> {
-        let mut findings = Vec::new();
+        let (now, mut findings) = (self.ageing_time()?, Vec::new());
         for procedure in self.procedures.values().filter(|it| it.manifest().on.cron.is_none() && self.is_on(it)) {
             let name = procedure.name.as_str();
             let last_run = self.store.latest_about::<Task>(name, 1)?.pop().map(|task| task.created_at);
-            let idle = Period::between(last_run.unwrap_or(Timestamp::MIN).max(procedure.live.approved_at), self.now());
+            let idle = Period::between(last_run.unwrap_or(Timestamp::MIN).max(procedure.live.approved_at), now);
             let text = format!(
                 "it has not run for {}; if you no longer need it, `daylily remove {name}` takes its grants away",
                 idle.roughly()
