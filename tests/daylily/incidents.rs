@@ -38,6 +38,7 @@ fn a_job_and_its_log_are_one_incident_that_ends_with_the_job() {
     world.append("logs/backup.log", "ERROR the vault is locked\n");
     wait_until("the error", || world.count("tool.failed") == 1);
     fail_job(&world, "backup", "giving up");
+    wait_until("the job's failure", || world.count("tool.failed") == 2);
     world.append("logs/backup.log", &"ERROR could not clean up\n".repeat(5));
     wait_until("the rest", || world.count("tool.failed") == 7);
 
