@@ -222,6 +222,9 @@ pub struct Notice {
     pub time: Timestamp,
     pub subject: String,
     pub text: String,
+    /// The tasks that it tells of. `None` in a notice that was stored without them, where only its words can tell.
+    #[serde(default)]
+    pub tasks: Option<Vec<TaskId>>,
     /// A preference keeps it from being delivered.
     #[serde(default)]
     pub is_muted: bool,

@@ -29,6 +29,9 @@ pub struct Observation {
     pub steps: u32,
     /// What the user may want to know that is no result: never compared in a replay.
     pub remarks: Vec<String>,
+    /// The paths that a direct run wrote to, where those were noted. They are only needed as it ends.
+    #[serde(skip)]
+    pub written: Option<Vec<FilePath>>,
 }
 
 impl Observation {

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     Clock, Error, Home, Result,
-    api::{Progress, Request, Restored, Upkeep},
+    api::{Progress, Request, Restored, Status, Upkeep},
     engine::{Engine, Event, Events, Role, StoreFiles, restore},
     error::refuse,
     socket::{self, Connection},
@@ -115,8 +115,11 @@ impl Client {
 
     /// Goes back to a backup, or with none to an empty store. It needs no engine, and so no store that works.
     pub fn restore(home: &Home, backup: Option<&Path>) -> Result<Restored> {
-        let _claim = Daemon::claim(home).map_err(|error| Error::Refused(format!("{error}; stop it first")))?;
-        restore(home, backup)
+        let claim = Daemon::claim(home).map_err(|error| Error::Refused(format!("{error}; stop it first")))?;
+        let restored = restore(home, backup)?;
+        drop(claim);
+        let status = backup.and_then(|_| Self::new(home.clone()).call::<Status>(Request::Status).ok());
+        Ok(Restored { would_run: status.map(|status| status.open_tasks), ..restored })
     }
 
     fn let_go(&mut self) {

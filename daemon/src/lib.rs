@@ -23,6 +23,7 @@ pub use client::{Claim, Client, Daemon, report};
 pub use clock::Clock;
 pub use crontab::read_crontab;
 pub use daylily_executors::broker::random_token;
+pub use daylily_store::Spool;
 pub use engine::Simulator;
 pub use error::Error;
 pub use home::Home;

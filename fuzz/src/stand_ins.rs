@@ -155,6 +155,7 @@ pub mod sandbox {
         pub path: daylily_core::files::FilePath,
         pub access: daylily_core::run::Access,
         pub is_probe: bool,
+        pub is_removal: bool,
     }
 
     pub struct Leash;

@@ -359,6 +359,9 @@ pub enum Hook {
     Zsh,
     Fish,
     ClaudeCode,
+    // What a shell's hook calls.
+    #[value(hide = true)]
+    Failure,
 }
 
 #[derive(Subcommand)]

@@ -3,11 +3,8 @@
 use std::{collections::VecDeque, io::Write};
 
 use anyhow::Result;
-use daylily_core::{
-    id::ReviewId,
-    review::{Decision, Verdict},
-};
-use daylily_daemon::api::{Done, Request, ReviewItem, ReviewKind};
+use daylily_core::{id::ReviewId, review::Decision};
+use daylily_daemon::api::{Choice, Done, Request, ReviewItem, ReviewKind};
 
 use super::{
     Session, ask,
@@ -53,9 +50,9 @@ pub fn step_through(session: &mut Session, mut waiting: VecDeque<ReviewId>) -> R
         screen.print()?;
         place += 1;
         match choose(&item, &format!("({place}/{})", place + waiting.len()))? {
-            Choice::Quit => break,
-            Choice::Skip => {}
-            Choice::Make(request) => match decide(session, request) {
+            Step::Quit => break,
+            Step::Skip => {}
+            Step::Make(request) => match decide(session, request) {
                 Ok((_, mut next)) => {
                     next.retain(|id| !waiting.contains(id));
                     waiting = next.into_iter().chain(waiting).collect();
@@ -67,42 +64,34 @@ pub fn step_through(session: &mut Session, mut waiting: VecDeque<ReviewId>) -> R
     Ok(())
 }
 
-enum Choice {
+enum Step {
     Make(Request),
     Skip,
     Quit,
 }
 
-fn choose(item: &ReviewItem, position: &str) -> Result<Choice> {
-    let (id, is_incident, is_regressed) =
-        (item.id, item.kind == ReviewKind::Incident, item.verdict == Some(Verdict::Regressed));
-    let keys = [
-        (
-            'y',
-            if is_incident { "run what was missed" } else { "approve" },
-            !is_regressed && (!is_incident || !item.missed.is_empty()),
-        ),
-        ('a', "approve, and accept that past runs would differ", is_regressed),
-        ('o', "approve only some steps", item.is_plan),
-        ('n', if is_incident { "dismiss" } else { "reject" }, true),
-        (
-            'r',
-            if item.is_plan { "send it back with a reason" } else { "reject with a reason" },
-            item.is_plan || item.kind == ReviewKind::Procedure,
-        ),
-        ('s', "leave it for later", true),
-        ('q', "quit", true),
-    ];
-    let keys: Vec<_> = keys.into_iter().filter(|(.., applies)| *applies).collect();
+fn choose(item: &ReviewItem, position: &str) -> Result<Step> {
+    let (id, is_incident) = (item.id, item.kind == ReviewKind::Incident);
+    let decisions = item.choices.iter().map(|choice| match choice {
+        Choice::Approve if is_incident && item.missed.is_empty() => ('y', "close it as dealt with"),
+        Choice::Approve if is_incident => ('y', "run what was missed"),
+        Choice::Approve => ('y', "approve"),
+        Choice::AcceptChanges => ('a', "approve, and accept that past runs would differ"),
+        Choice::ApproveSteps => ('o', "approve only some steps"),
+        Choice::Reject => ('n', if is_incident { "dismiss" } else { "reject" }),
+        Choice::RejectWithReason if item.is_plan => ('r', "send it back with a reason"),
+        Choice::RejectWithReason => ('r', "reject with a reason"),
+    });
+    let keys: Vec<_> = decisions.chain([('s', "leave it for later"), ('q', "quit")]).collect();
     let question = format!(
         "{position} {} [{},?]? ",
         if is_incident { "Deal with it" } else { "Approve" },
         keys.iter().map(|(key, ..)| key.to_string()).collect::<Vec<_>>().join(",")
     );
     loop {
-        let Some(typed) = prompt(&question)? else { return Ok(Choice::Quit) };
+        let Some(typed) = prompt(&question)? else { return Ok(Step::Quit) };
         let key = typed.to_lowercase().chars().next().filter(|key| keys.iter().any(|(known, ..)| known == key));
-        return Ok(Choice::Make(match (key, id) {
+        return Ok(Step::Make(match (key, id) {
             (Some(key @ ('y' | 'a')), _) => Request::Approve { id, accept_changes: key == 'a' },
             (Some('o'), ReviewId::Approval(id)) => match prompt("Which steps? ")?.filter(|steps| !steps.is_empty()) {
                 Some(steps) => Request::Narrow {
@@ -116,11 +105,11 @@ fn choose(item: &ReviewItem, position: &str) -> Result<Choice> {
                 None => continue,
                 reason => Request::Reject { id, reason },
             },
-            (Some('s'), _) => return Ok(Choice::Skip),
-            (Some(_), _) => return Ok(Choice::Quit),
+            (Some('s'), _) => return Ok(Step::Skip),
+            (Some(_), _) => return Ok(Step::Quit),
             (None, _) => {
                 screen::print(
-                    keys.iter().map(|(key, meaning, _)| format!("{key} - {meaning}\n")).collect::<String>().as_bytes(),
+                    keys.iter().map(|(key, meaning)| format!("{key} - {meaning}\n")).collect::<String>().as_bytes(),
                 )?;
                 continue;
             }

@@ -127,8 +127,9 @@ fn show_restored(screen: &mut Screen, restored: &Restored) {
     let (done, next) = match &restored.backup {
         Some(backup) => (
             format!("Restored {}, from {}.", screen.path(&backup.path), screen.time(backup.made_at)),
-            "Daylily knows nothing of the runs since then, and may repeat them. To look first, run `daylily halt` \
-             before `daylily start`.",
+            "Daylily is halted, because it knows of no run since then. `daylily status` shows what would run, and \
+             after `daylily start` also what the logs and watched folders bring. Call off what is already done with \
+             `daylily task cancel TASK`, then run `daylily resume`.",
         ),
         None => (
             "The store is empty now.".to_owned(),
@@ -139,5 +140,7 @@ fn show_restored(screen: &mut Screen, restored: &Restored) {
     if let Some(aside) = &restored.set_aside {
         screen.line(format!("What was there is in {}.", screen.path(aside)));
     }
+    let tasks = restored.would_run.iter().flatten();
+    screen.section("Would run", WARNING, tasks.map(|task| format!("{}  {}  {}", task.id, task.state, task.objective)));
     screen.styled(PLAIN, 0, next);
 }

@@ -1,20 +1,20 @@
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use daylily_core::job::JobEvent;
-use daylily_signal_schema::Signal;
+use daylily_signal_schema::{Signal, redact};
 use jiff::Timestamp;
 use serde::Serialize;
+use tempfile::NamedTempFile;
 
 use crate::create_if_missing;
 
 const MAX_ENTRY_BYTES: u64 = 1 << 20;
-/// A shell cannot rename, so its record is written in place. One that is not whole after this long never will be.
-const SHELL_PATIENCE: Duration = Duration::from_secs(60);
+const MAX_COMMAND_CHARACTERS: usize = 4096;
 
 /// Where a command that must never wait for the engine leaves its news, one file each.
 pub struct Spool {
@@ -24,7 +24,7 @@ pub struct Spool {
 pub enum Spooled {
     Signal(Signal),
     Job(JobEvent),
-    /// From a shell hook, and not yet redacted.
+    /// From a shell hook.
     Typed {
         status: String,
         folder: PathBuf,
@@ -50,19 +50,29 @@ impl Spool {
         self.write("job", event)
     }
 
+    /// A prompt waits for this, so it is not synced.
+    pub fn put_typed(&self, status: u8, folder: &str, command: &str) -> io::Result<()> {
+        // It is cut second, since half a secret may not look like one.
+        let command: String = redact(command).chars().take(MAX_COMMAND_CHARACTERS).collect();
+        let mut draft = NamedTempFile::new_in(&self.folder)?;
+        draft.write_all(format!("{status}\0{}\0{command}\0", redact(folder)).as_bytes())?;
+        Ok(draft.persist(self.new_path("shell")).map(drop)?)
+    }
+
     fn write(&self, extension: &str, entry: &impl Serialize) -> io::Result<()> {
-        let name = format!("{:020}-{}.{extension}", Timestamp::now().as_nanosecond(), std::process::id());
-        create_if_missing(&self.folder.join(name), &serde_json::to_vec(entry)?)
+        create_if_missing(&self.new_path(extension), &serde_json::to_vec(entry)?)
+    }
+
+    fn new_path(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{:020}-{}.{extension}", Timestamp::now().as_nanosecond(), std::process::id()))
     }
 
     /// The names of the entries that are ready, in order.
     pub fn waiting(&self) -> io::Result<Vec<String>> {
-        let names = fs::read_dir(&self.folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let is_ready = |name: &String| match name.rsplit('.').next() {
-            Some("shell") => self.read(name).is_ok() || self.age_of(name).is_ok_and(|age| age > SHELL_PATIENCE),
-            extension => matches!(extension, Some("json" | "job")),
-        };
-        let mut names: Vec<_> = names.filter(is_ready).collect();
+        let files = fs::read_dir(&self.folder)?.flatten().filter(|it| it.file_type().is_ok_and(|kind| kind.is_file()));
+        let names = files.filter_map(|file| file.file_name().into_string().ok());
+        let is_entry = |name: &String| matches!(name.rsplit('.').next(), Some("json" | "job" | "shell"));
+        let mut names: Vec<_> = names.filter(is_entry).collect();
         names.sort();
         Ok(names)
     }
@@ -73,14 +83,12 @@ impl Spool {
         match (name.rsplit('.').next(), &String::from_utf8_lossy(&bytes).split('\0').collect::<Vec<_>>()[..]) {
             (Some("json"), _) => Ok(Spooled::Signal(serde_json::from_slice(&bytes)?)),
             (Some("job"), _) => Ok(Spooled::Job(serde_json::from_slice(&bytes)?)),
-            (_, &[status, folder, command, ref end @ ..]) if end == [""] || bytes.len() as u64 == MAX_ENTRY_BYTES => {
-                Ok(Spooled::Typed {
-                    status: status.into(),
-                    folder: folder.into(),
-                    command: command.into(),
-                    age: self.age_of(name)?,
-                })
-            }
+            (_, &[status, folder, command, ""]) => Ok(Spooled::Typed {
+                status: status.into(),
+                folder: folder.into(),
+                command: command.into(),
+                age: self.age_of(name)?,
+            }),
             _ => Err(io::ErrorKind::UnexpectedEof.into()),
         }
     }

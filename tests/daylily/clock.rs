@@ -72,7 +72,10 @@ fn a_jump_forward_takes_no_file_that_can_be_undone_until_that_period_has_really_
     world.ok(&["undo", "t2"]);
     assert_eq!(world.read("bin/x"), "t2");
     daemon.stop();
-    world.set_now(&hours_from_now(570 * 24));
+    for day in 540..=570 {
+        world.set_now(&hours_from_now(day * 24));
+        world.ok(&["consolidate"]);
+    }
     assert_mentions(world.fails(1, &["undo", "t1"]), "dropped as old history");
 }
 

@@ -145,11 +145,35 @@ fn a_later_bash_hook_that_loses_the_status_hides_nothing() {
 }
 
 #[test]
-fn a_secret_is_redacted() {
+fn a_secret_never_reaches_the_disk() {
     in_every_shell(|shell, world| {
-        shell.session(&world, &[shell.load], &["false token=hunter2"]);
-        assert_eq!(failed_commands(&world), ["false token=[redacted]"]);
+        world.write("token=hunter2/keep", "");
+        shell.session(&world, &[shell.load], &["cd token=*", "false token=hunter2"]);
+        assert_mentions(world.sh("cat daylily/state/spool/*"), "false token=[redacted]");
         assert_eq!(world.sh("grep -rl hunter2 daylily || true"), "");
+        assert_eq!(failed_commands(&world), ["false token=[redacted]"]);
+    });
+}
+
+#[test]
+fn a_secret_at_the_end_of_what_is_kept_is_redacted_before_the_cut() {
+    let world = World::new();
+    world.ok(&["status"]);
+    let command = format!("{} postgres://me:hunter2-and-more@db", "x".repeat(4070));
+    let mut failure = world.command(&["hook", "failure"]);
+    failure.env("DAYLILY_SPOOL", world.path("daylily/state/spool")).env("DAYLILY_COMMAND", command);
+    assert!(failure.envs([("DAYLILY_STATUS", "1"), ("DAYLILY_FOLDER", "/")]).status().unwrap().success());
+    assert_mentions(world.sh("cat daylily/state/spool/*"), "me:[redacted]");
+}
+
+#[test]
+fn only_a_failure_starts_the_program_and_its_absence_is_silent() {
+    in_every_shell(|shell, world| {
+        world.write("counter", "#!/bin/sh\necho \"$DAYLILY_COMMAND\" >> ~/started\n");
+        let replace =
+            if shell.name == "fish" { "set __daylily_program ~/counter" } else { "__daylily_program=~/counter" };
+        shell.session(&world, &[shell.load, replace], &["true", "false", "rm ~/counter", "false again"]);
+        assert_eq!(world.read("started"), "false\n");
     });
 }
 

@@ -248,3 +248,29 @@ fn muted_notices_do_not_push_others_out_of_the_status() {
     assert_eq!(world.notices().len(), 11);
     assert_eq!(column(&world.json(&["status"])["notices"], "text"), ["due"]);
 }
+
+#[test]
+fn channels_have_the_ids_that_the_first_release_stored_with_waiting_notices() {
+    let channels = [
+        ("by = 'desktop'", "07ae55d3ccf095fd"),
+        ("by = 'command'\ncommand = 'false'", "d94f59a99e98c7db"),
+        ("by = 'ntfy'\nurl = 'http://127.0.0.1:9/topic'", "acf76232e6dfe76b"),
+        ("by = 'webhook'\nurl = 'http://127.0.0.1:9/hook'\nsecret_env = 'KEY'", "db663db3dca60448"),
+    ];
+    // Nothing is sent in quiet hours, so no address is reached for.
+    let world = with_channel(&channels.map(|(channel, _)| channel).join("\n[[notify]]\n"));
+    world.ok(&["tell", "Don't notify me between 11am and 2pm"]);
+    say(&world, "rent", "It is due");
+    assert_eq!(column(&world.json(&["notices"])[0]["undelivered"], "channel"), channels.map(|(_, id)| id));
+}
+
+#[test]
+fn a_channel_that_is_mended_gets_what_waited_and_no_other_gets_it_twice() {
+    let world = with_channel("by = 'command'\ncommand = 'ecko $DAYLILY_TEXT >> ~/mended'");
+    world.configure("[[notify]]\nby = 'command'\ncommand = 'echo $DAYLILY_TEXT >> ~/other'");
+    say(&world, "rent", "It is due");
+    assert_mentions(world.ok(&["status"]), "will be tried again");
+    world.edit("daylily/config.toml", "ecko", "echo");
+    world.ok(&["status"]);
+    assert_eq!([world.read("mended"), world.read("other")], ["It is due\n"; 2]);
+}

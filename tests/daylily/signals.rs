@@ -169,3 +169,19 @@ fn ctrl_c_and_a_closed_pipe_pass_through_and_are_no_failures() {
     world.sh("$DAYLILY exec -- yes | head -1");
     assert_eq!(world.count("tool.failed"), 0);
 }
+
+#[test]
+fn a_variable_that_becomes_a_secret_leaves_a_running_stream() {
+    let mut world = World::new();
+    world.set_env("FIRST", "one");
+    world.set_env("SECOND", "two");
+    let command = format!("echo ${{FIRST-none}} ${{SECOND-none}} > ~/seen; sleep {}", unique_sleep());
+    world.configure(&format!("[[stream]]\ncommand = '{command}'"));
+    let _daemon = world.start();
+    let sees = |values: &str| wait_until(values, || world.read("seen").trim() == values);
+    sees("one two");
+    world.configure("[services.shop]\nurl = 'http://127.0.0.1:9'\nheader = 'Key: {secret}'\nsecret_env = 'FIRST'");
+    sees("none two");
+    world.install("upload", "true", "sandbox = false\n[secrets]\nKEY = { env = 'SECOND' }");
+    sees("none none");
+}

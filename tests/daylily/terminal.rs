@@ -235,3 +235,36 @@ fn follow_prints_what_comes_with_or_without_a_daemon() {
     let ended = follower.wait_with_output().unwrap();
     assert_eq!((ended.status.into_raw(), &*String::from_utf8_lossy(&ended.stderr)), (0, ""));
 }
+
+/// The keys that `review` offers for the first item, and whether `approve` then takes it.
+fn offer_and_answer(world: &World) -> (String, bool) {
+    let screen = on_terminal(world, "NO_COLOR=1 $DAYLILY review", "q\n");
+    let keys = screen.rsplit_once(" [").and_then(|(_, rest)| rest.split_once(",s,q,?]")).unwrap().0.to_owned();
+    let id = text(&world.json(&["review"])[0]["id"]);
+    (keys, world.command(&["approve", &id]).output().unwrap().status.success())
+}
+
+#[test]
+fn review_offers_approval_exactly_where_it_is_accepted() {
+    if lacks(&["script"]) {
+        return;
+    }
+    let world = World::new();
+    world.draft("job", "true", "");
+    world.ok(&["propose", "job"]);
+    world.draft("job", "echo edited since", "");
+    assert_mentions(world.ok(&["review", "p1"]), "cannot be approved now: the folder of job changed");
+    assert_eq!(offer_and_answer(&world), ("n,r".into(), false));
+
+    world.sh("$DAYLILY exec --name backup -- false || true");
+    assert_eq!(offer_and_answer(&world), ("y,n".into(), true));
+
+    let world = World::new();
+    world.write("data/a", "");
+    world.install("job", "cat ~/data/a", "on.signal = 'go'\ngrants.read = ['~/data']");
+    world.emit_one("go", "first");
+    world.sh("mv data moved");
+    world.emit_one("go", "second");
+    assert_eq!(column(&world.json(&["review"]), "kind"), ["incident", "procedure"]);
+    assert_eq!(offer_and_answer(&world), ("n".into(), false));
+}

@@ -226,14 +226,56 @@ fn a_restored_copy_of_handled_files_does_not_run_them_again() {
 }
 
 #[test]
-fn a_direct_run_says_which_files_it_passed_over() {
+fn a_direct_run_takes_the_files_that_came_meanwhile_and_not_its_own() {
+    let script = r#"name=${DAYLILY_FILE##*/}; cat "$DAYLILY_FILE" >> "$SEEN"; cd "${DAYLILY_FILE%/*}"; rm "$name"
+        echo made > "$name.made"; ln -f "$name.made" "$name.linked"
+        touch ../out/waiting; until test -e ../out/go; do sleep 0.02; done; rm ../out/go"#;
+    for mode in [Mode::NAMESPACES, Mode::PLAIN] {
+        let Some(world) = World::in_mode(mode) else { continue };
+        world.sh("mkdir in out");
+        let grants = ON_FILES.replace("~/seen", "~/out");
+        world.install("job", script, &format!("writes = 'direct'\nenv.SEEN = '{}'\n{grants}", world.shown("out/seen")));
+        let _daemon = world.start();
+        world.write("in/scan", "0");
+        // Each comes while the one before is worked on, some under the very name that the run has just removed.
+        for (number, name) in (1..).zip(["scan", "b", "c", "c", "d", "e", "f", ""]) {
+            wait_until("the run", || world.has("out/waiting"));
+            world.sh(&format!("rm out/waiting; test -z '{name}' || printf {number} > in/{name}; touch out/go"));
+        }
+        world.wait_for_runs("job", &["done"; 8]);
+        // What would trigger comes in order, so its own files have had their turn before this one.
+        world.sh("touch out/go; printf 8 > in/last");
+        world.wait_for_runs("job", &["done"; 9]);
+        assert_eq!((world.read("out/seen"), world.notices()), ("012345678".into(), Vec::new()));
+    }
+}
+
+#[test]
+fn a_direct_run_knows_its_own_file_in_a_large_folder() {
     let world = World::new();
-    world.write("in/.keep", "");
-    world.install("job", "touch ~/in/made", &format!("writes = 'direct'\n{}", ON_FILES.replace("'~/seen', ", "")));
+    world.sh("mkdir -p in/old; cd in/old; seq 1100 | xargs touch");
+    let settings = format!("writes = 'direct'\n{}", ON_FILES.replace("'~/seen', ", ""));
+    world.install("job", "touch \"$DAYLILY_FILE.made\"", &settings);
     let _daemon = world.start();
-    world.write("in/file", "");
-    world.wait_for_runs("job", &["done"]);
-    assert_mentions(world.ok(&["notices"]), "~/in/made came while t1 was writing there");
+    for (file, runs) in [("in/a", 1), ("in/b", 2)] {
+        world.write(file, "");
+        world.wait_for_runs("job", &vec!["done"; runs]);
+    }
+    assert_eq!(world.sh("ls in"), "a\na.made\nb\nb.made\nold\n");
+}
+
+#[test]
+fn a_run_outside_the_sandbox_that_may_feed_itself_ends_in_a_question() {
+    let world = World::new();
+    world.sh("mkdir in");
+    world.install("job", "touch \"$DAYLILY_FILE.x\"", "sandbox = false\n[on]\nfile = '~/in/*'\nsettle = '0s'");
+    let _daemon = world.start();
+    world.write("in/a", "");
+    world.wait_for_runs("job", &["done", "done", "done", "done", "done", "waiting"]);
+    let question = world.item("approval");
+    assert_mentions(&question["reasons"], "its own output");
+    world.ok(&["reject", &text(&question["id"])]);
+    assert_eq!(world.runs("job").last().unwrap(), "cancelled");
 }
 
 #[test]

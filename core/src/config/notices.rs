@@ -29,6 +29,18 @@ pub enum Medium {
     Command,
 }
 
+impl Medium {
+    /// Nobody sees these. They are hashed into the ids that waiting notices are stored with, so they never change.
+    fn key(self) -> &'static str {
+        match self {
+            Self::Desktop => "the desktop",
+            Self::Ntfy => "ntfy at ",
+            Self::Webhook => "the webhook at ",
+            Self::Command => "the notice command",
+        }
+    }
+}
+
 impl Channel {
     /// ntfy's access token, or the webhook's signing key.
     pub fn secret(&self) -> Option<SecretSource> {
@@ -41,16 +53,18 @@ impl Channel {
 
     /// The same for as long as notices go to the same place.
     pub fn id(&self) -> Fingerprint {
-        Fingerprint::of([
-            &*self.label(),
-            self.url.as_ref().map_or("", Url::as_str),
-            self.command.as_deref().unwrap_or_default(),
-        ])
+        let medium = self.by.key().to_owned() + self.host();
+        let (url, command) = (self.url.as_ref().map_or("", Url::as_str), self.command.as_deref().unwrap_or_default());
+        Fingerprint::of([&*medium, url, command])
+    }
+
+    fn host(&self) -> &str {
+        self.url.as_ref().and_then(Url::host_str).unwrap_or_default()
     }
 
     /// For the user to know it by.
     pub fn label(&self) -> String {
-        let host = self.url.as_ref().and_then(Url::host_str).unwrap_or_default();
+        let host = self.host();
         match self.by {
             Medium::Desktop => "the desktop".to_owned(),
             Medium::Ntfy => format!("ntfy at {host}"),

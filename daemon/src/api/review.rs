@@ -27,6 +27,22 @@ pub struct ReviewItem {
     pub missed: Vec<TaskId>,
     /// It can also be narrowed, or sent back with a reason.
     pub is_plan: bool,
+    /// The decisions that the engine takes for it now. Empty once it is decided.
+    pub choices: Vec<Choice>,
+    /// Why it cannot be approved now, if it waits and cannot.
+    pub objection: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    Approve,
+    /// Approve, although past runs or incidents would come out differently.
+    AcceptChanges,
+    /// Approve only some steps of a plan.
+    ApproveSteps,
+    Reject,
+    RejectWithReason,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

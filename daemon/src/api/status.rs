@@ -12,6 +12,8 @@ pub struct Status {
     pub page: Option<String>,
     pub now: Timestamp,
     pub halted_since: Option<Timestamp>,
+    /// When the backup was made, while a restore keeps Daylily halted. `open_tasks` then holds all that would run.
+    pub restored_from: Option<Timestamp>,
     /// `None` without a model.
     pub spending: Option<super::Spending>,
     pub day: DayStatus,

@@ -57,4 +57,6 @@ pub struct Restored {
     pub backup: Option<Backup>,
     /// Where what was there has gone, if anything was.
     pub set_aside: Option<FilePath>,
+    /// The open tasks, which go on after `resume`. `None` if no engine could start to tell.
+    pub would_run: Option<Vec<super::TaskRow>>,
 }

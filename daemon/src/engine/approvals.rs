@@ -35,7 +35,8 @@ impl Engine {
             new_grants,
             decision: Decision::Pending,
         };
-        self.notify(
+        self.notify_of(
+            &[task.id],
             &approval.subject,
             format!("{} asks: {}", approval.id, excerpt(&approval.reasons[..2].join(" "), 400)),
         )?;
@@ -92,9 +93,6 @@ impl Engine {
             (Action::Rerun(id), true) => {
                 let again = self.queue_run(run_of(&mut task)?.again())?;
                 Ok(Done { tasks: vec![again], ..format!("{again} makes up for {id}.").into() })
-            }
-            (Action::Prove(..) | Action::ReplaySkill(..), true) if self.halt.is_some() => {
-                refuse!("{}", super::halting::HALTED)
             }
             (Action::Prove(proposal, task), true) => self.prove(proposal, task).map(|()| {
                 format!("Testing {proposal} on {task}; `daylily review {proposal}` will show the result.").into()

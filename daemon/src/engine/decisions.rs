@@ -16,6 +16,9 @@ use crate::{Result, api::Done, error::refuse, working_copy::write_back};
 
 impl Engine {
     pub(super) fn approve(&mut self, id: ReviewId, accept_changes: bool) -> Result<Done> {
+        if let Err(objection) = self.check_approvable(id) {
+            return self.withdraw_if_outdated(id).and(Err(objection));
+        }
         match id {
             ReviewId::Proposal(id) => self.approve_proposal(id, accept_changes),
             ReviewId::Approval(id) => {
@@ -25,9 +28,6 @@ impl Engine {
             ReviewId::Question(id) => self.answer_question(id, Decision::Approved),
             ReviewId::Tuning(id) => self.decide_tuning(id, Decision::Approved, accept_changes),
             ReviewId::Incident(id) => self.atomically(|engine| {
-                if let Some(repair) = engine.repair_for(id)?.filter(|repair| engine.outdated_move(repair).is_none()) {
-                    refuse!("a repair for {id} waits as {}; approving that also runs what was missed", repair.id);
-                }
                 let mut done = Done::default();
                 engine.make_up_for(engine.still_open(id)?, None, &mut done).map(|()| done)
             }),
@@ -75,9 +75,6 @@ impl Engine {
     fn approve_proposal(&mut self, id: ProposalId, accept_changes: bool) -> Result<Done> {
         let proposal: Proposal = self.find(id)?;
         let (name, bundle) = (&proposal.procedure, &proposal.change.bundle);
-        review::check_pending(&proposal)?;
-        self.check_unchanged(&proposal)?;
-        self.check_no_replay_is_offered(id)?;
         let current = self.procedures.get(name).cloned();
         let procedure = review::approve(&proposal, current.as_ref(), accept_changes, self.now())?;
         self.blobs.sync(bundle.files().values().map(|file| file.blob)).trying("keep the approved content")?;
@@ -110,28 +107,10 @@ impl Engine {
         Ok(done)
     }
 
-    fn check_unchanged(&mut self, proposal: &Proposal) -> Result<()> {
-        let (id, name) = (proposal.id, &proposal.procedure);
-        if proposal.change.author == Author::User
-            && self.working_copy(name).ok().as_ref() != Some(&proposal.change.bundle)
-        {
-            self.withdraw(proposal.clone())?;
-            refuse!(
-                "the folder of {name} changed after {id} was replayed; run `daylily propose {name}` and look again"
-            );
-        }
-        if let Some(moved) = self.outdated_move(proposal) {
-            self.withdraw(proposal.clone())?;
-            refuse!(
-                "{id} is withdrawn: {} is back, or {} is gone",
-                self.host.short(&moved.from),
-                self.host.short(&moved.to)
-            );
-        }
-        if self.proving.contains(&id) {
-            refuse!("{id} is being tested; `daylily review {id}` will show the result in a moment");
-        }
-        Ok(())
+    fn withdraw_if_outdated(&mut self, id: ReviewId) -> Result<()> {
+        let ReviewId::Proposal(id) = id else { return Ok(()) };
+        let pending = self.store.get::<Proposal>(id)?.filter(|it| it.decision == Decision::Pending);
+        pending.filter(|it| self.why_outdated(it).is_some()).map_or(Ok(()), |proposal| self.withdraw(proposal))
     }
 
     pub(super) fn roll_back(&mut self, name: &ProcedureName, why: &str) -> Result<Done> {

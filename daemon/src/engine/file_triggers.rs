@@ -2,7 +2,7 @@
 //! procedure has not dealt with. That one rule covers saves by rename, lost events and files that came during downtime.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet, hash_map::Entry},
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
@@ -11,14 +11,16 @@ use std::{
 
 use daylily_core::{
     files::{FilePath, Move, Stamp},
+    id::TaskId,
     procedure::{FilePattern, ProcedureName},
+    review::Action,
     task::{Run, Task, TaskState, Trigger},
 };
-use daylily_executors::sandbox::is_open_for_writing;
+use daylily_executors::{sandbox::is_open_for_writing, staging::real_path};
 use daylily_perception::files::{Change, FileChange};
 use walkdir::WalkDir;
 
-use super::Engine;
+use super::{Engine, runs::lineage_after};
 use crate::{Error, Result};
 
 /// The endings that browsers and download tools give a file until it is whole.
@@ -26,12 +28,16 @@ const UNFINISHED: [&str; 5] = [".part", ".crdownload", ".download", ".partial", 
 /// How soon a file that is not ready is looked at again, at the least.
 const SECOND_LOOK: Duration = Duration::from_millis(250);
 const MAX_CAUSES: usize = 50_000;
+/// So many runs in a row, each on a file that the one before may have written, look like a loop.
+const MAX_DOUBTFUL_RUNS: u8 = 5;
 
 #[derive(Default)]
 pub struct Arrivals {
     settling: BTreeMap<(ProcedureName, PathBuf), (Instant, Stamp)>,
     /// What Daylily itself last left at a path, and the procedures that led to it.
     causes: HashMap<PathBuf, (Option<Stamp>, Vec<ProcedureName>)>,
+    /// The files that a direct run may have written itself, each with how many such runs in a row led to it.
+    doubtful: HashMap<(ProcedureName, PathBuf), (Stamp, u8)>,
 }
 
 impl Arrivals {
@@ -40,7 +46,7 @@ impl Arrivals {
     }
 
     pub fn cause_of(&self, path: &Path) -> Vec<ProcedureName> {
-        let known = self.causes.get(path).or_else(|| self.causes.get(&daylily_executors::staging::real_path(path)));
+        let known = self.causes.get(path).or_else(|| self.causes.get(&real_path(path)));
         known.filter(|(left, _)| *left == stamp(path)).map(|(_, lineage)| lineage.clone()).unwrap_or_default()
     }
 }
@@ -159,9 +165,8 @@ impl Engine {
         }
         let home = &self.home.user;
         let patterns = causes.iter().filter_map(|name| Some((name, self.pattern(name)?.clone())));
-        let patterns: Vec<_> = patterns
-            .map(|(name, pattern)| (name, daylily_executors::staging::real_path(&pattern.folder(home)), pattern))
-            .collect();
+        let patterns: Vec<_> =
+            patterns.map(|(name, pattern)| (name, real_path(&pattern.folder(home)), pattern)).collect();
         for path in paths {
             let left = stamp(path);
             for (name, real_folder, pattern) in &patterns {
@@ -177,6 +182,48 @@ impl Engine {
         Ok(())
     }
 
+    /// What a direct run wrote does not trigger it, and what others brought meanwhile does. A file that could be either
+    /// triggers it too, but not for ever.
+    pub(super) fn note_written_directly(&mut self, run: &Run) -> Result<()> {
+        let traced = run.observation.as_ref().and_then(|seen| seen.written.as_ref());
+        let changed = run.landed().iter().filter(|effect| effect.after.is_some()).map(|effect| &*effect.path);
+        let own: HashSet<_> = match traced {
+            Some(written) => written.iter().map(|path| real_path(path)).collect(),
+            None => changed.chain(run.trigger.file()).map(real_path).collect(),
+        };
+        self.note_written(own.iter().map(PathBuf::as_path), &lineage_after(run))?;
+
+        let (name, doubtful) = (&run.procedure, &mut self.arrivals.doubtful);
+        let before = run.trigger.file().and_then(|path| doubtful.remove(&(name.clone(), path.to_owned())));
+        let runs = before.map_or(1, |(_, runs)| runs.saturating_add(1));
+        if doubtful.len() > MAX_CAUSES {
+            doubtful.retain(|(_, path), _| path.exists());
+        }
+        for (path, now) in self.matching_files(name) {
+            let key = (name.clone(), path);
+            let is_known = self.arrivals.doubtful.get(&key).is_some_and(|(seen, _)| *seen == now);
+            if is_known || now.is_same_as(self.store.handled(name, &key.1)?) {
+                continue;
+            }
+            let real = real_path(&key.1);
+            if own.contains(&real) {
+                // It is a link to what the run wrote.
+                self.store.set_handled(name, &key.1, Some(now))?;
+            } else if traced.is_none() || real.ancestors().any(|folder| own.contains(folder)) {
+                // A trace shows that a folder was moved here, but not what was in it.
+                self.arrivals.doubtful.insert(key, (now, runs));
+            }
+        }
+        Ok(())
+    }
+
+    /// Without waiting for them to lie still.
+    pub(super) fn take_present_files(&mut self, name: &ProcedureName) -> Result<()> {
+        let (running, mut downloads) = (HashSet::new(), Downloads::default());
+        (self.matching_files(name).into_iter())
+            .try_for_each(|(path, seen)| self.take_file(name.clone(), path, seen, &running, &mut downloads))
+    }
+
     pub(super) fn take_settled_files(&mut self) -> Result<()> {
         let now = Instant::now();
         let mut due: Vec<_> = self.arrivals.settling.extract_if(.., |_, (due, _)| *due <= now).collect();
@@ -187,10 +234,20 @@ impl Engine {
         let running = self.tickets.values().filter(|ticket| ticket.state == TaskState::Running);
         let running: HashSet<_> = running.filter_map(|ticket| ticket.procedure.clone()).collect();
         let mut downloads = Downloads::default();
-        self.atomically(|engine| {
-            due.into_iter()
-                .try_for_each(|((name, path), (_, seen))| engine.take_file(name, path, seen, &running, &mut downloads))
-        })
+        let mut names: Vec<_> = due.iter().map(|((name, _), _)| name.clone()).collect();
+        let mut known = HashSet::new();
+        names.retain(|name| known.insert(name.clone()));
+        // One procedure's failure must not take back the runs of another.
+        for name in names {
+            let mut files = due.extract_if(.., |((own, _), _)| *own == name);
+            let taken = self.atomically(|engine| {
+                files.try_for_each(|((name, path), (_, seen))| {
+                    engine.take_file(name, path, seen, &running, &mut downloads)
+                })
+            });
+            self.survive(taken);
+        }
+        Ok(())
     }
 
     fn take_file(
@@ -227,7 +284,22 @@ impl Engine {
                 change: if handled.is_some() { Change::Modified } else { Change::Created },
             }])?;
         }
-        self.queue_run(Run::new(name, Trigger::File { path: path.into() }, lineage)).map(drop)
+        let id = self.queue_run(Run::new(name.clone(), Trigger::File { path: path.as_path().into() }, lineage))?;
+        match self.arrivals.doubtful.entry((name, path)) {
+            Entry::Occupied(known) if known.get().0 != now => _ = known.remove(),
+            Entry::Occupied(known) if known.get().1 >= MAX_DOUBTFUL_RUNS => return self.ask_whether_it_loops(id),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn ask_whether_it_loops(&mut self, id: TaskId) -> Result<()> {
+        let mut task: Task = self.find(id)?;
+        self.advance(&mut task, TaskState::WaitingForUser, "its file may be the procedure's own output")?;
+        let why = format!(
+            "For {MAX_DOUBTFUL_RUNS} runs in a row, the next file came while the procedure was writing, so it may be running on its own output."
+        );
+        self.ask_about(&task, Action::Start(id), vec![format!("Start {id}? {}.", task.package.objective), why])
     }
 }
 

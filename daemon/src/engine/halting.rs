@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use daylily_core::{review::Proposal, units::Period};
+use daylily_core::{review::Proposal, task::Task, units::Period};
 use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Engine, events::Reply};
-use crate::{Result, api::Done};
+use crate::{Result, api::Done, crontab::Crontab};
 
 pub const HALTED: &str = "Daylily is halted; `daylily resume` releases it";
 const REMINDER_PACE: Period = Period::hours(24);
@@ -17,6 +17,15 @@ const REMINDER_PACE: Period = Period::hours(24);
 pub struct Halt {
     pub since: Timestamp,
     reminded_at: Timestamp,
+    /// When the backup was made, if it is a restore that halted Daylily.
+    #[serde(default)]
+    pub restored_from: Option<Timestamp>,
+}
+
+impl Halt {
+    pub fn new(since: Timestamp, restored_from: Option<Timestamp>) -> Self {
+        Self { since, reminded_at: since, restored_from }
+    }
 }
 
 impl Fact for Halt {
@@ -29,7 +38,7 @@ impl Engine {
         // First, so that it works even if the store does not.
         self.workers.pull_all();
         self.turn_away_questions(HALTED);
-        let halt = *self.halt.get_or_insert(Halt { since: self.clock.now(), reminded_at: self.clock.now() });
+        let halt = *self.halt.get_or_insert(Halt::new(self.clock.now(), None));
         self.halting.push(reply.clone());
         self.atomically(|engine| {
             engine.store.set_fact("", &halt)?;
@@ -57,6 +66,27 @@ impl Engine {
                 format!("nothing has run for {}. {HALTED}", Period::between(halt.since, now).roughly()),
             )
         })
+    }
+
+    pub(super) fn restored_from(&self) -> Option<Timestamp> {
+        self.halt.and_then(|halt| halt.restored_from)
+    }
+
+    /// A restored store does not know of later runs. What it takes to be due becomes tasks, for the user to see and
+    /// to cancel before anything runs.
+    pub(super) fn queue_what_is_due(&mut self) -> Result<()> {
+        let (now, crontab) = (self.now(), Crontab::default());
+        let live: Vec<_> = self.procedures.values().filter(|procedure| self.is_on(procedure)).cloned().collect();
+        self.atomically(|engine| {
+            live.into_iter().try_for_each(|procedure| {
+                engine.take_present_files(&procedure.name)?;
+                let is_due = engine.next_time(&procedure).is_some_and(|time| time <= now);
+                if is_due { engine.fire(procedure, now, &crontab) } else { Ok(()) }
+            })
+        })?;
+        // They are the daemon's to run, like all triggered work.
+        self.first_own_task = self.store.next_id::<Task>()?;
+        Ok(())
     }
 
     pub(super) fn resume(&mut self) -> Result<Done> {

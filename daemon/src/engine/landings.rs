@@ -1,13 +1,11 @@
 //! Landing a run's files, and taking them back. A landing is on record before it starts, so a crash only delays it.
 
-use std::path::Path;
-
 use daylily_control::preferences::acts::Act;
 use daylily_core::{
     files::{Effect, Entry, FilePath},
     id::TaskId,
     review::Action,
-    task::{Files, Run, Task, TaskState},
+    task::{Files, Task, TaskState},
     words::list,
 };
 use daylily_executors::{Context, staging::landing};
@@ -54,7 +52,7 @@ impl Engine {
         let seen = run.observation.clone().unwrap_or_default();
         if run.files == Files::WrittenDirectly {
             return self.atomically(|engine| {
-                engine.note_written_directly(&task, &run)?;
+                engine.note_written_directly(&run)?;
                 engine.conclude(task, is_regression)
             });
         }
@@ -92,21 +90,6 @@ impl Engine {
         }
     }
 
-    /// A file that appeared during a direct run may be the run's own or the user's. It must not set the procedure off
-    /// for ever, so it is passed over, and the user is told.
-    fn note_written_directly(&mut self, task: &Task, run: &Run) -> Result<()> {
-        let written = run.landed().iter().filter(|effect| effect.after.is_some()).map(|effect| &*effect.path);
-        let is_in_doubt =
-            |path: &&Path| Some(*path) != run.trigger.file() && self.is_triggered_by(&run.procedure, path);
-        let in_doubt = list(written.clone().filter(is_in_doubt).map(|path| self.host.short(path)));
-        self.note_written(written.chain(run.trigger.file()), &lineage_after(run))?;
-        if in_doubt.is_empty() {
-            return Ok(());
-        }
-        let (name, id) = (&run.procedure, task.id);
-        self.notify(name.as_str(), format!("{in_doubt} came while {id} was writing there, and did not trigger it; see `daylily run {name} --existing`"))
-    }
-
     pub(super) fn ask_to_apply(&mut self, mut task: Task, effects: &[Effect], why: String) -> Result<()> {
         self.advance(&mut task, TaskState::WaitingForUser, "its changes wait for your approval")?;
         let changes = EffectRow::of(effects).into_iter().map(|row| format!("{} {}", row.op, self.host.short(row.path)));
@@ -136,15 +119,22 @@ impl Engine {
         self.ask_about(&task, Action::Land(task.id), reasons.collect())
     }
 
-    pub(super) fn land_anyway(&mut self, id: TaskId) -> Result<()> {
-        let mut task: Task = self.find(id)?;
+    pub(super) fn staged_to_land(&self, task: &Task) -> Result<Vec<Effect>> {
         let staged = match task.errand() {
             Some(errand) => errand.staged(),
-            None => run_of(&mut task)?.observation.as_ref().map(|seen| seen.effects.clone()).unwrap_or_default(),
+            None => {
+                task.run().and_then(|run| run.observation.as_ref()).map(|seen| seen.effects.clone()).unwrap_or_default()
+            }
         };
         if let Some(effect) = staged.iter().find(|effect| self.host.is_forbidden(&effect.path)) {
             refuse!("your preferences say never to touch {}", self.host.short(&effect.path));
         }
+        Ok(staged)
+    }
+
+    pub(super) fn land_anyway(&mut self, id: TaskId) -> Result<()> {
+        let mut task: Task = self.find(id)?;
+        let staged = self.staged_to_land(&task)?;
         let landing = Landing::of(id, landing::rebased(&staged, &*self.blobs)?, Files::Landed);
         self.advance(&mut task, TaskState::Running, "you chose to land it")?;
         self.record_landing(&landing)
@@ -246,7 +236,7 @@ impl Engine {
             let paths = list(left_alone.iter().map(|path| self.host.short(path)));
             let text = format!("{paths} changed while {} was landing, and stayed as you have it", task.id);
             task.note(self.now(), &text);
-            self.notify(name.as_str(), text)?;
+            self.notify_of(&[task.id], name.as_str(), text)?;
         }
         if landing.outcome != Files::Undone {
             return self.conclude(task.clone(), landing.is_regression);

@@ -158,7 +158,7 @@ impl Engine {
         } else if !run.trigger.is_manual() {
             self.redo(task, run, None, &mut done)?;
         }
-        self.notify(run.procedure.as_str(), format!("rolled back. {}", done.messages.join(" ")))
+        self.notify_of(&[task.id], run.procedure.as_str(), format!("rolled back. {}", done.messages.join(" ")))
     }
 }
 

@@ -4,6 +4,7 @@ mod agents;
 mod approvals;
 mod cases;
 mod checkup;
+mod choices;
 mod decisions;
 mod drafts;
 mod errands;
@@ -50,7 +51,7 @@ use daylily_core::{
     procedure::{Procedure, ProcedureName},
     task::Task,
 };
-use daylily_executors::{Context, Host, sandbox::Leash};
+use daylily_executors::{Context, Host};
 use daylily_store::{BlobFolder, Memo, Record, Store};
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
@@ -75,6 +76,9 @@ use crate::{Clock, Home, Result, error::refuse, socket::Greeting};
 
 /// Timers stand still while the machine sleeps, so the calendar is looked at this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
+
+/// A duty that fails stays due, and must not keep the engine spinning.
+const NAP_IN_TROUBLE: Duration = Duration::from_millis(250);
 
 /// How often running steps are looked at.
 const STEP_GLANCE: Duration = Duration::from_millis(250);
@@ -110,8 +114,6 @@ pub struct Engine {
     first_own_task: TaskId,
     /// Earlier tasks that a command has let go on, and so runs.
     adopted: HashSet<TaskId>,
-    /// Of the tasks whose worker is at work.
-    leashes: HashMap<TaskId, Leash>,
     steps: RunningSteps,
     turns: Turns,
     mind: Mind,
@@ -135,6 +137,10 @@ pub struct Engine {
     connections: usize,
     /// Set when something failed in the background: what it was, and when to recover.
     trouble: Option<(String, Instant)>,
+    /// The tasks that could not be started. They wait for the recovery, and the others go on.
+    held_up: HashSet<TaskId>,
+    /// The last recovery left out what it cannot do beside a worker.
+    is_recovery_partial: bool,
     keeper: keeping::Keeper,
     is_sweep_due: bool,
     is_stopping: bool,
@@ -157,7 +163,6 @@ impl Engine {
             parents: HashMap::new(),
             halt: None,
             adopted: HashSet::new(),
-            leashes: HashMap::new(),
             steps: RunningSteps::new(),
             turns: Turns::default(),
             mind: Mind::default(),
@@ -176,6 +181,8 @@ impl Engine {
             arrivals: Arrivals::default(),
             day_ends_at: Timestamp::MIN,
             trouble: None,
+            held_up: HashSet::new(),
+            is_recovery_partial: false,
             keeper: Default::default(),
             is_sweep_due: false,
             is_stopping: false,
@@ -186,7 +193,11 @@ impl Engine {
             blobs,
             inbox,
         };
+        engine.look_for_downtime()?;
         engine.recover()?;
+        if engine.restored_from().is_some() {
+            engine.queue_what_is_due()?;
+        }
         engine.keep_up();
         // A command should see what comes of the failures that were waiting for it.
         while !engine.is_daemon() && !engine.workers.is_empty() {
@@ -250,6 +261,7 @@ impl Engine {
         let duties = [
             Self::recover_from_trouble,
             Self::refresh_preferences,
+            Self::hide_new_secrets,
             Self::keep_halted,
             Self::end_day_if_over,
             Self::patrol_if_due,
@@ -271,9 +283,6 @@ impl Engine {
     }
 
     fn nap(&self) -> Duration {
-        if let Some((_, recover_at)) = self.trouble {
-            return recover_at.saturating_duration_since(Instant::now()).max(Duration::from_millis(100));
-        }
         let now = self.now();
         let times = [Some(self.day_ends_at), self.next_scheduled(), self.next_dispatch(now), self.next_post()]
             .into_iter()
@@ -283,12 +292,17 @@ impl Engine {
             self.arrivals.next_due(),
             self.replays.next_due(),
             Some(self.patrol.due),
+            self.trouble.as_ref().map(|(_, recover_at)| *recover_at),
             (!self.steps.is_empty()).then(|| Instant::now() + STEP_GLANCE),
         ]
         .into_iter()
         .flatten();
         let by_timer = instants.map(|instant| instant.saturating_duration_since(Instant::now()));
-        if self.is_stopping { LONGEST_NAP } else { by_calendar.chain(by_timer).fold(LONGEST_NAP, Duration::min) }
+        match by_calendar.chain(by_timer).fold(LONGEST_NAP, Duration::min) {
+            _ if self.is_stopping => LONGEST_NAP,
+            nap if self.trouble.is_some() => nap.max(NAP_IN_TROUBLE),
+            nap => nap,
+        }
     }
 
     /// All of `work` is stored, or none of it. Inside another transaction it is simply part of that.

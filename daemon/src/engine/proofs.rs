@@ -1,6 +1,7 @@
 //! Proving a fix against the live service, which replay never does by itself.
 
 use daylily_core::{
+    case::Case,
     files::BlobId,
     id::{ProposalId, TaskId},
     review::{Action, Approval, CaseResult, Decision, Outcome, Proof, Proposal},
@@ -72,11 +73,16 @@ impl Engine {
         self.ask_about(&task, Action::Prove(proposal.id, case.task), reasons)
     }
 
-    pub(super) fn prove(&mut self, id: ProposalId, task: TaskId) -> Result<()> {
-        let proposal: Proposal = self.find(id)?;
+    pub(super) fn case_to_prove(&self, task: TaskId) -> Result<Case> {
         let Some(case) = self.store.case(task)? else {
             refuse!("the case {task} has been dropped, so there is nothing to test with");
         };
+        Ok(case)
+    }
+
+    pub(super) fn prove(&mut self, id: ProposalId, task: TaskId) -> Result<()> {
+        let proposal: Proposal = self.find(id)?;
+        let case = self.case_to_prove(task)?;
         let network = Network::Live(self.before_sending(move |engine| {
             // The run's work may be done from here on, so it is not repeated unasked.
             let mut failed = engine.find(task)?;
@@ -108,7 +114,7 @@ impl Engine {
         let mut proposal: Proposal = self.find(id)?;
         let ending = seen.failure.as_ref().map_or("passed".to_owned(), ToString::to_string);
         let account = format!("against the live service it {ending} ({})", list(&seen.exchanges));
-        self.notify(proposal.procedure.as_str(), format!("{id} was tested on {task}: {account}"))?;
+        self.notify_of(&[task], proposal.procedure.as_str(), format!("{id} was tested on {task}: {account}"))?;
         if proposal.decision != Decision::Pending {
             return Ok(());
         }
@@ -127,7 +133,7 @@ impl Engine {
             let name = self.find::<Proposal>(proposal)?.procedure;
             self.atomically(|engine| {
                 engine.store.clear_fact::<Proving>(&proposal.to_string())?;
-                engine.notify(name.as_str(), format!("the test of {proposal} on {task} was interrupted after it may have sent; its outcome is unknown"))
+                engine.notify_of(&[task], name.as_str(), format!("the test of {proposal} on {task} was interrupted after it may have sent; its outcome is unknown"))
             })?;
         }
         Ok(())

@@ -8,6 +8,7 @@ use std::{
 use daylily_control::dispatch::{AfterInterruption, Ticket, after_interruption};
 use daylily_core::{
     errand::StepState,
+    id::TaskId,
     review::Action,
     run::{Failure, Observation},
     task::{Task, TaskState},
@@ -21,19 +22,29 @@ use crate::{Error, Result};
 const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(5);
 
 impl Engine {
+    /// Workers may be at work. Each part is tried, whichever others fail.
     pub(super) fn recover(&mut self) -> Result<()> {
+        self.held_up.clear();
+        self.is_recovery_partial = !self.workers.is_empty();
         self.reload()?;
-        self.look_for_setback()?;
-        self.refresh_preferences()?;
-        for stage in fs::read_dir(&self.host.stages).into_iter().flatten().flatten() {
-            // A supervisor may still be clearing up after a killed engine. What is left goes next time.
-            let _ = remove_tree(&stage.path());
+        if self.workers.is_empty() {
+            self.replays = Default::default();
+            for stage in fs::read_dir(&self.host.stages).into_iter().flatten().flatten() {
+                // A supervisor may still be clearing up after a killed engine. What is left goes next time.
+                let _ = remove_tree(&stage.path());
+            }
         }
-        self.finish_landings()?;
-        self.sort_out_interrupted()?;
-        self.drain_spool()?;
-        self.reconsider_job_deadlines()?;
-        if self.is_daemon() { self.look_at_self().and_then(|()| self.arm_sensors()) } else { Ok(()) }
+        let parts: [fn(&mut Self) -> Result<()>; _] = [
+            Self::look_for_setback,
+            Self::refresh_preferences,
+            // A run whose landing is not through must not start again.
+            |engine| engine.finish_landings().and_then(|()| engine.sort_out_interrupted()),
+            Self::drain_spool,
+            Self::reconsider_job_deadlines,
+            |engine| if engine.is_daemon() { engine.look_at_self() } else { Ok(()) },
+            |engine| if engine.is_daemon() { engine.mend_sensors() } else { Ok(()) },
+        ];
+        parts.map(|part| part(self)).into_iter().collect()
     }
 
     pub(super) fn reload(&mut self) -> Result<()> {
@@ -58,20 +69,31 @@ impl Engine {
         Ok(())
     }
 
-    /// No worker is running, so a task that is on record as running was cut off.
+    /// A task that is on record as running, and that no worker has, was cut off.
     pub(super) fn sort_out_interrupted(&mut self) -> Result<()> {
-        self.proving.clear();
-        self.steps.clear();
-        self.leashes.clear();
-        if !std::mem::take(&mut self.looking).is_empty() {
+        let is_idle = self.workers.is_empty();
+        if is_idle {
+            self.proving.clear();
+            self.steps.clear();
+        }
+        if self.looking.extract_if(|id| self.workers.of(*id).next().is_none()).count() > 0 {
             self.reload()?;
         }
         let running = self.tickets.values().filter(|ticket| ticket.state == TaskState::Running);
-        for id in running.map(|ticket| ticket.task).collect::<Vec<_>>() {
-            let task = self.find(id)?;
-            self.atomically(|engine| engine.sort_out(task))?;
+        let cut_off: Vec<_> =
+            running.map(|ticket| ticket.task).filter(|id| is_idle || !self.is_attended(*id)).collect();
+        let sorted: Vec<_> =
+            cut_off.into_iter().map(|id| self.atomically(|engine| engine.sort_out(engine.find(id)?))).collect();
+        if is_idle {
+            self.report_interrupted_proofs()?;
         }
-        self.report_interrupted_proofs()
+        sorted.into_iter().collect()
+    }
+
+    /// Whether a worker has it, or one of its steps, or a run that it waits for.
+    fn is_attended(&self, id: TaskId) -> bool {
+        self.workers.of(id).next().is_some()
+            || self.steps.keys().chain(self.parents.values()).any(|(errand, _)| *errand == id)
     }
 
     fn sort_out(&mut self, mut task: Task) -> Result<()> {
@@ -114,10 +136,12 @@ impl Engine {
 
     fn fail_waiters(&mut self) {
         let Some((trouble, _)) = &self.trouble else { return };
-        let is_stuck = |id: &_| {
-            self.workers.is_empty() || self.tickets.get(id).is_some_and(|ticket| ticket.state == TaskState::Queued)
+        let is_stuck = |id: TaskId| {
+            let is_running = self.tickets.get(&id).is_some_and(|ticket| ticket.state == TaskState::Running);
+            self.held_up.contains(&id) || (is_running && !self.is_attended(id))
         };
-        for (id, reply) in self.waiters.extract_if(.., |(id, _)| is_stuck(id)) {
+        let stuck: Vec<_> = self.waiters.iter().map(|(id, _)| *id).filter(|id| is_stuck(*id)).collect();
+        for (id, reply) in self.waiters.extract_if(.., |(id, _)| stuck.contains(id)) {
             reply.send(Err::<(), _>(Error::Failed(format!("{id} waits until Daylily has recovered: {trouble}"))));
         }
     }
@@ -125,10 +149,11 @@ impl Engine {
     pub(super) fn recover_from_trouble(&mut self) -> Result<()> {
         self.fail_waiters();
         let is_due = |(_, recover_at): &mut (String, Instant)| *recover_at <= Instant::now();
-        if self.workers.is_empty() && self.trouble.take_if(is_due).is_some() {
-            self.replays = Default::default();
+        if self.trouble.take_if(is_due).is_some() {
             self.recover()?;
             tracing::info!("recovered");
+        } else if self.is_recovery_partial && self.workers.is_empty() {
+            self.recover()?;
         }
         Ok(())
     }

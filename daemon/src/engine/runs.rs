@@ -191,7 +191,7 @@ impl Engine {
         let run = run_of(&mut task)?.clone();
         let seen = run.observation.clone().unwrap_or_default();
         for notice in &seen.notices {
-            self.notify(run.procedure.as_str(), excerpt(notice, 500))?;
+            self.notify_of(&[task.id], run.procedure.as_str(), excerpt(notice, 500))?;
         }
         if !seen.succeeded() {
             return self.fail(task, is_regression);
@@ -232,7 +232,8 @@ impl Engine {
         {
             return Ok(());
         }
-        self.notify(
+        self.notify_of(
+            &[task.id],
             run.procedure.as_str(),
             format!("{} ended well, but was {}", task.id, obstacle.describe(&self.home.user)),
         )

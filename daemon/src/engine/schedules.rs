@@ -80,15 +80,16 @@ impl Engine {
         let due =
             self.procedures.values().filter(|procedure| self.next_event(procedure).is_some_and(|time| time <= now));
         for procedure in due.cloned().collect::<Vec<_>>() {
-            self.atomically(|engine| match procedure.switch {
+            let fired = self.atomically(|engine| match procedure.switch {
                 Switch::OffUntil(time) => engine.switch_on(procedure, time),
                 _ => engine.fire(procedure, now, &crontab),
-            })?;
+            });
+            self.survive(fired);
         }
         Ok(())
     }
 
-    fn fire(&mut self, procedure: Procedure, now: Timestamp, crontab: &Crontab) -> Result<()> {
+    pub(super) fn fire(&mut self, procedure: Procedure, now: Timestamp, crontab: &Crontab) -> Result<()> {
         let (name, on) = (procedure.name.clone(), &procedure.manifest().on);
         let Some(cron) = &on.cron else { return Ok(()) };
         let cursor = schedule::cursor(procedure.scheduled_until, now);

@@ -31,8 +31,11 @@ impl Engine {
         self.forbid_paths();
         self.outbox.due = Some(self.now());
         self.day_ends_at = jiff::Timestamp::MIN;
-        self.reconsider_job_deadlines()?;
-        if senses_differ && self.is_daemon() { self.arm_sensors() } else { Ok(()) }
+        if senses_differ && self.is_daemon() {
+            self.arm_sensors()?;
+        }
+        self.hide_new_secrets()?;
+        self.reconsider_job_deadlines()
     }
 
     pub(super) fn edit_config(&mut self, edit: impl Fn(&str) -> std::result::Result<String, Uneditable>) -> Result<()> {

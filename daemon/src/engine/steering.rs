@@ -86,7 +86,7 @@ impl Engine {
 
     /// Ends its specialists. What they come back with counts for nothing.
     fn stop_work_on(&mut self, id: TaskId) {
-        self.leashes.remove(&id).into_iter().for_each(|leash| leash.pull());
+        self.workers.of(id).for_each(|leash| leash.pull());
         self.looking.remove(&id);
         self.steps.extract_if(.., |(task, _), _| *task == id).for_each(|(_, running)| running.leash.pull());
     }

@@ -36,7 +36,6 @@ impl Engine {
         arbiter::advance(task, to, self.now(), why)?;
         if to != TaskState::Running {
             tracing::info!("{} {to}: {}", task.id, visible(&format!("{}: {why}", task.package.objective)));
-            self.leashes.remove(&task.id);
         }
         self.record_state(task, why)
     }
@@ -80,7 +79,7 @@ impl Engine {
 
     pub(super) fn dispatch(&mut self) -> Result<()> {
         let load = LazyCell::new(|| glance().0);
-        while self.trouble.is_none() && self.halt.is_none() {
+        while self.halt.is_none() {
             let writes = |name: &ProcedureName| {
                 let manifests = self.procedures.get(name).map(|procedure| procedure.manifest());
                 let paths =
@@ -95,19 +94,27 @@ impl Engine {
                     && ticket.procedure.as_ref().is_some_and(is_heavy);
                 (needs_model || is_heavy_run) && *load >= 100.0 * self.host.config.work.busy_load
             };
-            let Some(id) = dispatch::next(&self.own_tickets().collect::<Vec<_>>(), writes, weighs, self.now()) else {
-                break;
-            };
-            let task: Task = self.find(id)?;
-            match task.work {
-                Work::Run(_) => self.start_run(task)?,
-                Work::Errand(_) => self.drive(task)?,
-                Work::Draft(ref draft) => self.start_draft(task.clone(), draft.clone())?,
-                Work::Investigate { incident, .. } => self.investigate(task, incident)?,
-                Work::Tune(ref aim) => self.atomically(|engine| engine.work_out(&mut task.clone(), aim.clone()))?,
-            }
+            // One that is held up keeps its place, so that the later runs of its procedure stay behind it.
+            let held: Vec<_> = self.held_up.iter().filter_map(|id| self.tickets.get(id)).map(put_off).collect();
+            let tickets = self.own_tickets().map(|own| held.iter().find(|it| it.task == own.task).unwrap_or(own));
+            let Some(id) = dispatch::next(&tickets.collect::<Vec<_>>(), writes, weighs, self.now()) else { break };
+            let started = self.start_task(id).inspect_err(|_| _ = self.held_up.insert(id));
+            self.survive(started);
         }
         Ok(())
+    }
+
+    fn start_task(&mut self, id: TaskId) -> Result<()> {
+        // Nothing starts under preferences that are out of date.
+        self.refresh_preferences()?;
+        let task: Task = self.find(id)?;
+        match task.work {
+            Work::Run(_) => self.start_run(task),
+            Work::Errand(_) => self.drive(task),
+            Work::Draft(ref draft) => self.start_draft(task.clone(), draft.clone()),
+            Work::Investigate { incident, .. } => self.investigate(task, incident),
+            Work::Tune(ref aim) => self.atomically(|engine| engine.work_out(&mut task.clone(), aim.clone())),
+        }
     }
 
     pub(super) fn next_dispatch(&self, now: Timestamp) -> Option<Timestamp> {
@@ -147,4 +154,9 @@ impl Engine {
         runs.into_iter().for_each(|run| self.adopt(run));
         self.waiters.push((id, reply.clone()));
     }
+}
+
+fn put_off(ticket: &Ticket) -> Ticket {
+    let is_in_line = matches!(ticket.state, TaskState::Queued | TaskState::WaitingUntil(_));
+    Ticket { state: if is_in_line { TaskState::WaitingUntil(Timestamp::MAX) } else { ticket.state }, ..ticket.clone() }
 }

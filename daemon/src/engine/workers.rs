@@ -15,7 +15,8 @@ use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Workers {
-    leashes: HashMap<u64, Leash>,
+    /// Each with the task that it is the one worker of, if there is one.
+    leashes: HashMap<u64, (Option<TaskId>, Leash)>,
     started: u64,
     /// How many are at work that no halt ends.
     pub untethered: usize,
@@ -27,7 +28,11 @@ impl Workers {
     }
 
     pub fn pull_all(&self) {
-        self.leashes.values().for_each(Leash::pull);
+        self.leashes.values().for_each(|(_, leash)| leash.pull());
+    }
+
+    pub fn of(&self, task: TaskId) -> impl Iterator<Item = &Leash> {
+        self.leashes.values().filter(move |(owner, _)| *owner == Some(task)).map(|(_, leash)| leash)
     }
 }
 
@@ -38,9 +43,19 @@ impl Engine {
         work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
         sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
     ) -> Leash {
+        self.spawn_for(None, work, sequel)
+    }
+
+    /// The same for a task's own worker, which ends when the task is paused or cancelled.
+    pub(super) fn spawn_for<T: Send + 'static>(
+        &mut self,
+        task: impl Into<Option<TaskId>>,
+        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
+        sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
+    ) -> Leash {
         let (id, leash) = (self.workers.started, Leash::default());
         self.workers.started += 1;
-        self.workers.leashes.insert(id, leash.clone());
+        self.workers.leashes.insert(id, (task.into(), leash.clone()));
         let (host, events, own_leash) = (self.host.clone(), self.events.clone(), leash.clone());
         std::thread::spawn(move || {
             let result = catch_unwind(AssertUnwindSafe(|| work(&host, &own_leash)));
@@ -54,17 +69,6 @@ impl Engine {
             })))
         });
         leash
-    }
-
-    /// The same for a task's own worker, which ends when the task is paused or cancelled.
-    pub(super) fn spawn_for<T: Send + 'static>(
-        &mut self,
-        task: TaskId,
-        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
-        sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
-    ) {
-        let leash = self.spawn(work, sequel);
-        self.leashes.insert(task, leash);
     }
 
     /// For telling the user things, which goes on while Daylily is halted.

@@ -63,6 +63,7 @@ impl Evidence<'_> {
                 path: self.stage.seen(path),
                 access: if is_new_file { Access::Write } else { Access::Read },
                 is_probe: true,
+                is_removal: false,
             })
         });
         let protected = LazyCell::new(|| self.host.protected());

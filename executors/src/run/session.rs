@@ -51,6 +51,10 @@ impl Job<'_> {
         let broker_port = broker.as_ref().map(Broker::port);
         let lifetime =
             self.host.attendant.as_ref().filter(|_| manifest.is_skill()).and_then(|attendant| attendant.lifetime());
+        // Its own files must be told from those that arrive meanwhile, if either could set off a loop.
+        let notes_writes = manifest.sandbox
+            && manifest.writes_in_place()
+            && (manifest.on.file.is_some() || manifest.on.after.is_some() || manifest.on.signal.is_some());
         let spec = Spec {
             program: Program::Nothing,
             environment: environment.variables,
@@ -60,7 +64,11 @@ impl Job<'_> {
                 ..manifest.limits()
             },
             stage: stage.scale(),
-            confinement: stage.confinement().map(|confinement| Confinement { broker_port, trace, ..confinement }),
+            confinement: stage.confinement().map(|confinement| Confinement {
+                broker_port,
+                trace: trace || notes_writes,
+                ..confinement
+            }),
         };
         let seen = Observation { started_at: Timestamp::now(), ..Observation::default() };
         let mut session =
@@ -71,6 +79,8 @@ impl Job<'_> {
             session.play(snapshot, &mut ran).unwrap_or_else(|error| Some(Failure::Refused(error.to_string())));
 
         let Session { mut seen, attempts, mut refused_connections, .. } = session;
+        let writes = attempts.iter().filter(|attempt| attempt.access == Access::Write && !attempt.is_removal);
+        seen.written = notes_writes.then(|| writes.map(|attempt| stage.real(&attempt.path).into()).collect());
         let notices = String::from_utf8_lossy(&read_message(stage, NOTICE_FILE)).into_owned();
         seen.notices =
             notices.lines().filter(|line| !line.trim().is_empty()).take(MAX_NOTICES).map(str::to_owned).collect();

@@ -103,4 +103,6 @@ pub struct Attempt {
     pub access: Access,
     /// It only asked whether the path exists.
     pub is_probe: bool,
+    /// It only took the name away.
+    pub is_removal: bool,
 }

@@ -1,7 +1,6 @@
-# Leaves a file in $__daylily_spool for each command that fails at the prompt. For bash 4.4 and later.
+# Tells $__daylily_program of each command that fails at the prompt. For bash 4.4 and later.
 # shellcheck disable=SC2128,SC2178 # PROMPT_COMMAND is a string before bash 5.1, and may be an array since.
 
-__daylily_session=${__daylily_session-$$-$RANDOM$RANDOM}
 __daylily_null=/dev/null
 
 # A command overwrites BASH_COMMAND before its words are expanded, but a group's redirection is expanded sooner. The
@@ -21,7 +20,7 @@ __daylily_prompt() {
     if [[ $count != "${__daylily_count:-$count}" ]]; then
         case $status in
             0 | 130 | 141 | 14[6-9] | 150) __daylily_follow_history "$ran" "$entry" ;;
-            *) __daylily_record "$status" "$ran" "$entry" "$count" ;;
+            *) __daylily_record "$status" "$ran" "$entry" ;;
         esac
     elif [[ $entry != "$__daylily_entry" ]]; then
         __daylily_newest=
@@ -41,20 +40,19 @@ __daylily_follow_history() {
 }
 
 __daylily_record() {
-    local status=$1 ran=$2 entry=$3 count=$4 HISTTIMEFORMAT='' file listing number line
-    [[ :$SHELLOPTS: == *:history:* && -n $__daylily_spool ]] || return
-    builtin printf -v file '%s/%(%s)T-%s-%06d.shell' "$__daylily_spool" -1 "$__daylily_session" "$count"
-    # Only the history has the line as typed. Reading it through the file saves a fork: with no NULs it is no record.
-    builtin history 1 >|"$file" || return
-    IFS='' builtin read -rd '' -n 4200 listing <"$file"
-    listing=${listing%$'\n'}
+    local status=$1 ran=$2 entry=$3 HISTTIMEFORMAT='' listing number line
+    [[ :$SHELLOPTS: == *:history:* && -n $__daylily_spool && -n $__daylily_program ]] || return
+    # Only the history has the line as typed.
+    listing=$(builtin history 1)
+    listing=${listing:0:16400}
     listing=${listing#"${listing%%[0-9]*}"}
     number=${listing%%[!0-9]*}
-    line=${listing:${#number}+2:4096}
+    line=${listing:${#number}+2}
     if [[ -n $line && $line != ' '* ]] && __daylily_was_typed "$status" "$ran" "$entry" "$number" "$line"; then
         __daylily_newest=$ran
-        builtin printf '%s\0' "$status" "$PWD" "$line"
-    fi >|"$file"
+        DAYLILY_SPOOL=$__daylily_spool DAYLILY_STATUS=$status DAYLILY_FOLDER=$PWD DAYLILY_COMMAND=$line \
+            "$__daylily_program" hook failure </dev/null
+    fi
 }
 
 # Whether the newest history entry is the line just typed. The history leaves out repeats and hidden lines alike.

@@ -15,6 +15,7 @@ use daylily_daemon::{
 };
 use serde::Serialize;
 
+pub use self::unit::this_program;
 use self::unit::{Found, Unit};
 use super::{
     Session,

@@ -88,6 +88,10 @@ fn head(screen: &mut Screen, status: &Status) {
         let since = screen.time_near(time, status.now);
         screen.styled(BAD, 2, format!("It is halted since {since}, and runs nothing until `daylily resume`."));
     }
+    if let Some(time) = status.restored_from {
+        let made = screen.time_near(time, status.now);
+        screen.styled(PLAIN, 2, format!("It was restored from a backup of {made}, and knows of no run since."));
+    }
     let gauges: Vec<_> =
         status.gauges.iter().map(|gauge| format!("{} {:.0}{}", gauge.name, gauge.percent, gauge.unit)).collect();
     screen.styled(PLAIN, 2, gauges.join(", "));
@@ -129,7 +133,10 @@ fn sections<'a>(screen: &Screen, status: &'a Status) -> Vec<Section<'a>> {
         },
         procedures(screen, status),
         text("Remarks", DIM, EVERYTHING, remarks),
-        Section { is_sample: true, ..text("Under way", PLAIN, "daylily tasks", under_way) },
+        match status.restored_from {
+            Some(_) => text("Would run", PLAIN, EVERYTHING, under_way),
+            None => Section { is_sample: true, ..text("Under way", PLAIN, "daylily tasks", under_way) },
+        },
         text(
             "Jobs that cron runs",
             PLAIN,

@@ -1,8 +1,8 @@
 use daylily_core::{
-    review::{Decision, Verdict},
+    review::Decision,
     words::{excerpt, list},
 };
-use daylily_daemon::api::{CaseRow, CaseSummary, Done, ReviewItem, ReviewKind, TryReport};
+use daylily_daemon::api::{CaseRow, CaseSummary, Choice, Done, ReviewItem, ReviewKind, TryReport};
 
 use crate::cli::screen::{BOLD, DIM, PLAIN, Screen, WARNING, style_of};
 
@@ -59,22 +59,27 @@ pub fn item_without_hint(screen: &mut Screen, item: &ReviewItem) {
             format!("{verdict}: {}", item.kind.meaning_of(verdict)),
         );
     }
+    item.objection.iter().for_each(|why| screen.styled(WARNING, 0, format!("It cannot be approved now: {why}.")));
 }
 
 fn next_step(item: &ReviewItem) -> String {
     let (id, subject) = (item.id, &item.subject);
     match (item.state, item.kind) {
-        (Decision::Pending, ReviewKind::Incident) if item.missed.is_empty() => {
+        (Decision::Pending, ReviewKind::Incident) if item.objection.is_some() => {
             format!("`daylily dismiss {id}` closes it.")
+        }
+        (Decision::Pending, _) if item.objection.is_some() => format!("daylily reject {id}"),
+        (Decision::Pending, ReviewKind::Incident) if item.missed.is_empty() => {
+            format!("`daylily dismiss {id}` closes it as of no interest, and `daylily approve {id}` as dealt with.")
         }
         (Decision::Pending, ReviewKind::Incident) => format!(
             "Without a repair, edit its folder and check with `daylily try {subject}`. If the cause lay elsewhere and is mended, `daylily approve {id}` \
              runs what was missed. `daylily dismiss {id}` closes it."
         ),
-        (Decision::Pending, _) if item.is_plan => {
+        (Decision::Pending, _) if item.choices.contains(&Choice::ApproveSteps) => {
             format!("daylily approve {id} [--only STEPS], or daylily reject {id} [--reason WHAT-TO-CHANGE]")
         }
-        (Decision::Pending, _) if item.verdict == Some(Verdict::Regressed) => {
+        (Decision::Pending, _) if item.choices.contains(&Choice::AcceptChanges) => {
             format!("daylily reject {id}, or daylily approve {id} --accept-changes")
         }
         (Decision::Pending, _) => format!("daylily approve {id}, or daylily reject {id}"),

@@ -2,10 +2,10 @@
 
 use daylily_core::{
     id::ReviewId,
-    review::{Decision, Verdict},
+    review::Decision,
     words::{count, excerpt, visible},
 };
-use daylily_daemon::api::{Request, ReviewItem, ReviewKind};
+use daylily_daemon::api::{Choice, Request, ReviewItem, ReviewKind};
 use jiff::Timestamp;
 use maud::{Markup, html};
 
@@ -150,39 +150,35 @@ fn steps(item: &ReviewItem, steps: &[String]) -> Markup {
 }
 
 /// The action that says yes, its button's label and its class.
-fn yes(visit: &Visit, item: &ReviewItem) -> Option<(&'static str, &'static str, &'static str)> {
-    // Approving a proposal also runs what its procedure missed.
-    let is_its_proposal = |other: &ReviewItem| other.kind == ReviewKind::Procedure && other.subject == item.subject;
+fn yes(item: &ReviewItem) -> Option<(&'static str, &'static str, &'static str)> {
+    let offers = |choice| item.choices.contains(&choice);
     Some(match item.kind {
-        ReviewKind::Incident if item.missed.is_empty() || visit.status.waiting.iter().any(is_its_proposal) => {
-            return None;
-        }
+        _ if offers(Choice::ApproveSteps) => ("approve_steps", "Approve the ticked steps", "primary"),
+        _ if offers(Choice::AcceptChanges) => ("accept_changes", "Approve, and accept the changes", "danger"),
+        _ if !offers(Choice::Approve) => return None,
+        ReviewKind::Incident if item.missed.is_empty() => ("approve", "It is dealt with", "primary"),
         ReviewKind::Incident => ("approve", "Run what was missed", "primary"),
         ReviewKind::Preference => ("approve", "Yes", "primary"),
-        _ if item.is_plan => ("approve_steps", "Approve the ticked steps", "primary"),
-        _ if item.verdict == Some(Verdict::Regressed) => {
-            ("accept_changes", "Approve, and accept the changes", "danger")
-        }
         _ => ("approve", "Approve", "primary"),
     })
 }
 
 /// Two forms, so that Enter in the box for a reason rejects, and never approves.
 pub fn decision(visit: &Visit, item: &ReviewItem) -> Markup {
-    let (no, hint) = match item.kind {
-        ReviewKind::Incident => ("Dismiss", None),
-        ReviewKind::Preference => ("No", None),
-        ReviewKind::Procedure => ("Reject", Some("Why not? (optional)")),
-        _ if item.is_plan => ("Reject", Some("What to change? (optional)")),
-        _ => ("Reject", None),
+    let no = match item.kind {
+        ReviewKind::Incident => "Dismiss",
+        ReviewKind::Preference => "No",
+        _ => "Reject",
     };
+    let hint = if item.is_plan { "What to change? (optional)" } else { "Why not? (optional)" };
     html! {
-        @if item.state == Decision::Pending {
+        @if item.choices.contains(&Choice::Reject) {
+            @if let Some(why) = &item.objection { p.quiet { "It cannot be approved now: " (prose(visit, why)) "." } }
             @if !item.missed.is_empty() {
                 p { "Runs whose work is not done:" @for task in &item.missed { " " (task_link(visit, *task)) } }
             }
             div.decision {
-                @if let Some((action, label, class)) = yes(visit, item) {
+                @if let Some((action, label, class)) = yes(item) {
                     form id={ (item.id) "-yes" } method="post" {
                         (hidden("id", item.id))
                         button.(class) name="action" value=(action) { (label) span.unseen { " " (item.id) } }
@@ -190,7 +186,7 @@ pub fn decision(visit: &Visit, item: &ReviewItem) -> Markup {
                 }
                 form.no method="post" {
                     (hidden("id", item.id))
-                    @if let Some(hint) = hint {
+                    @if item.choices.contains(&Choice::RejectWithReason) {
                         input type="text" name="reason" placeholder=(hint) aria-label=(hint) maxlength="1000" autocomplete="off";
                     }
                     button name="action" value="reject" { (no) span.unseen { " " (item.id) } }

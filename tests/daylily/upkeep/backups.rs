@@ -38,12 +38,43 @@ fn a_backup_of_a_running_daemon_brings_everything_back() {
     assert_eq!(set_aside(&world, "preferences.md"), [b"- Newer words\n"]);
     assert_eq!(set_aside(&world, "daylily.db-wal").len(), 1);
     world.ok(&["undo", "t1"]);
+    world.ok(&["resume"]);
     world.run_on("done", "copy", "c", "the third");
     assert_sound(&world);
 
     world.sh("rm -r daylily");
     world.ok(&["restore", "saved"]);
+    world.ok(&["resume"]);
     world.ok(&["try", "copy"]);
+}
+
+#[test]
+fn a_restored_store_is_halted_and_shows_what_it_would_run() {
+    let mut world = with_copier("[on]\nfile = '~/in/*'\nsettle = '0s'");
+    world.install("daily", "echo ran >> ~/log", "on.cron = '0 0 * * *'\ngrants.write = ['~/log']");
+    world.ok(&["backup", "saved"]);
+    world.set_now(&(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24)).to_string());
+    world.write("in/old", "copied before the restore");
+    let daemon = world.start();
+    world.wait_for_runs("copy", &["done"]);
+    world.wait_for_runs("daily", &["done"]);
+    daemon.stop();
+    world.sh("rm out/old; echo never copied > in/new");
+
+    let said = world.ok(&["restore", "saved"]);
+    let status = world.ok(&["status"]);
+    for words in ["halted", "Would run", "t1  queued  Run copy: ~/in/old", "~/in/new", "Run daily: scheduled"] {
+        assert_mentions(&said, words);
+        assert_mentions(&status, words);
+    }
+    assert_mentions(world.fails(1, &["run", "daily"]), "daylily resume");
+    let _daemon = world.start();
+    assert_eq!(column(&world.json(&["tasks"]), "state"), ["queued"; 3]);
+    world.ok(&["task", "cancel", "t1"]);
+    world.ok(&["task", "cancel", "t3"]);
+    world.ok(&["resume"]);
+    world.wait_for_runs("copy", &["cancelled", "done"]);
+    assert_eq!((world.sh("ls out"), world.read("log")), ("new\n".into(), "ran\n".into()));
 }
 
 #[test]

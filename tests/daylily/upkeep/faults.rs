@@ -68,3 +68,51 @@ fn a_full_disk_is_outlived_and_the_preferences_stay_whole() {
     assert_mentions(world.read("after"), "short reports");
     assert_mentions(world.read("after"), "year first");
 }
+
+#[test]
+fn a_run_that_cannot_be_queued_holds_up_no_other_procedure() {
+    let world = with_copier("[on]\nfile = '~/in/*'\nsettle = '0s'");
+    world.install("bad", "true", "[on]\nfile = '~/in/*'\nsettle = '0s'\ncron = '* * * * * *'");
+    world.install("tick", "true", "on.cron = '* * * * * *'");
+    let fault = "BEFORE INSERT ON tasks WHEN NEW.subject = 'bad' BEGIN SELECT RAISE(ABORT, 'no room'); END";
+    world.store().execute_batch(&format!("CREATE TRIGGER fault {fault}")).unwrap();
+    let _daemon = world.start();
+    world.write("in/a", "content");
+    wait_until("the other runs", || world.has("out/a") && world.runs("tick").len() > 2);
+    assert_mentions(&world.json(&["status"])["problems"], "no room");
+}
+
+#[test]
+fn a_task_that_cannot_start_or_end_holds_up_no_other_work() {
+    for refused in
+        ["tasks WHEN NEW.subject = 'bad' AND NEW.body ->> 'state' = 'running'", "cases WHEN NEW.procedure = 'bad'"]
+    {
+        let (world, seconds) = (with_copier("[on]\nfile = '~/in/*'\nsettle = '0s'"), unique_sleep());
+        let slow = format!("echo kept >> ~/result; sleep {seconds} || true");
+        world.install("slow", &slow, "timeout = '5m'\non.signal = 'go'\ngrants.write = ['~/result']");
+        world.install("bad", "true", "on.signal = 'try'");
+        world.write("app.log", "");
+        world.configure("[[log]]\npath = '~/app.log'");
+        let trigger =
+            format!("CREATE TRIGGER fault BEFORE INSERT ON {refused} BEGIN SELECT RAISE(ABORT, 'no room'); END");
+        world.store().execute_batch(&trigger).unwrap();
+        let _daemon = world.start();
+        world.emit_one("go", "now");
+        let sleeper = wait_for("the long run", || sleeper(&seconds));
+        world.emit_one("try", "now");
+        wait_until("the failure", || world.json(&["status"])["problems"].to_string().contains("no room"));
+
+        world.write("in/a", "content");
+        world.append("app.log", "ERROR db\n");
+        world.wait_for_runs("copy", &["done"]);
+        world.run_on("done", "copy", "../by-hand", "content");
+        wait_until("the log's line", || world.count("tool.failed") == 1);
+
+        world.store().execute_batch("DROP TRIGGER fault").unwrap();
+        world.wait_for_runs("bad", &["done"]);
+        wake(sleeper);
+        world.wait_for_runs("slow", &["done"]);
+        assert_eq!(world.read("result"), "kept\n");
+        assert_sound(&world);
+    }
+}

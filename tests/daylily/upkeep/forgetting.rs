@@ -214,3 +214,41 @@ fn forgetting_hides_no_tampering() {
     world.ok(&["forget", "t2"]);
     world.fails(1, &["audit", "verify"]);
 }
+
+#[test]
+fn words_that_only_look_like_the_task_are_not_forgotten_with_it() {
+    let world = World::new();
+    world.install("say", "cat \"$DAYLILY_FILE\" > $DAYLILY_NOTICE", "");
+    let others = ["total\t1", "the t1 line is down", "t1", "t01", "Finishing up took long"];
+    world.run_on("done", "say", "first", "Finishing up\nshort");
+    world.run_on("done", "say", "second", &others.join("\n"));
+    world.sh("$DAYLILY exec --name t1 -- false || true; $DAYLILY exec --name say -- sh -c 'exit 2' || true");
+    world.emit(&[json!({"kind": "note.taken", "subject": "say", "text": "Finishing up"}).to_string()]);
+    let (inbox, signals, notices) = (world.json(&["review"]), world.json(&["signals"]), world.notices());
+    assert_eq!(column(&inbox, "subject"), ["t1", "say"]);
+    assert_eq!(notices[..2], ["Finishing up", "short"]);
+
+    world.ok(&["forget", "t1"]);
+    assert_eq!(world.notices(), notices[2..]);
+    assert_eq!((world.json(&["review"]), world.json(&["signals"])), (inbox, signals));
+    assert_sound(&world);
+}
+
+#[test]
+fn an_errands_words_take_no_signal_that_happens_to_hold_them() {
+    let world = with_errand();
+    let line = json!({"kind": "note.taken", "subject": "log", "text": "copy ~/in/letter for aunt Wilhelmina failed"});
+    world.emit(&[line.to_string()]);
+    world.ok(&["forget", "t1"]);
+    assert_eq!(world.count("note.taken"), 1);
+}
+
+#[test]
+fn a_notice_that_was_stored_without_its_task_goes_by_its_words() {
+    let world = World::new();
+    world.install("say", "printf 't1 ended\\nsum\\t1\\n' > $DAYLILY_NOTICE", "");
+    world.run("done", &["say"]);
+    world.store().execute("UPDATE notices SET body = json_remove(body, '$.tasks')", []).unwrap();
+    world.ok(&["forget", "t1"]);
+    assert_eq!(world.notices(), ["sum\t1"]);
+}

@@ -5,6 +5,12 @@ fn night_of(world: &mut World, date: &str) {
     world.ok(&["consolidate"]);
 }
 
+/// Only days on which Daylily runs count in full.
+fn nights_from(world: &mut World, first: &str, days: usize) {
+    let dates = first.parse::<jiff::civil::Date>().unwrap().series(jiff::Span::new().days(1));
+    dates.take(days).for_each(|date| night_of(world, &date.to_string()));
+}
+
 fn state_bytes(world: &World) -> u64 {
     files_under(world.path("daylily/state")).iter().map(|file| file.metadata().unwrap().len()).sum()
 }
@@ -25,17 +31,40 @@ fn a_deleted_file_is_kept_for_the_undo_period_and_no_longer() {
         world.run("done", &["remove"]);
         world.ok(&["cases", "remove", "--drop", task]);
     }
-    night_of(&mut world, "2030-01-30");
+    nights_from(&mut world, "2030-01-02", 29);
     world.ok(&["undo", "t2"]);
     assert_eq!(world.read("bin/x"), "second-bassoon");
     world.sh("rm bin/x");
 
-    night_of(&mut world, "2030-02-01");
+    nights_from(&mut world, "2030-01-31", 2);
     assert_gone(&world, "first-bassoon");
     assert_mentions(world.fails(1, &["undo", "t1"]), "it ended on 2030-01-01, and files are kept for 30 days");
     world.configure("[store]\nundo = '60d'");
     assert_mentions(world.fails(1, &["undo", "t1"]), "no longer kept");
     assert_sound(&world);
+}
+
+#[test]
+fn a_clock_that_jumps_ahead_while_daylily_is_down_ages_nothing_away() {
+    let mut world = with_remover();
+    for task in ["t1", "t2"] {
+        world.write("bin/x", task);
+        world.run("done", &["remove"]);
+        world.ok(&["cases", "remove", "--drop", task]);
+    }
+    world.emit_one("note.taken", "recent");
+    for date in ["2030-02-15", "2032-01-01", "2038-01-01"] {
+        world.set_now(&format!("{date}T12:00:00Z"));
+        let daemon = world.start();
+        world.ok(&["consolidate"]);
+        daemon.stop();
+    }
+    world.ok(&["undo", "t2"]);
+    world.sh("grep t2 bin/x; rm bin/x");
+
+    night_of(&mut world, "2030-01-02");
+    world.ok(&["undo", "t1"]);
+    assert_eq!((world.read("bin/x"), world.count("note.taken")), ("t1".into(), 1));
 }
 
 #[test]
@@ -56,7 +85,7 @@ fn old_history_goes_and_what_is_promised_stays() {
     night_of(&mut world, "2030-01-02");
     let history = world.json(&["prefs", "history"]);
 
-    night_of(&mut world, "2031-06-01");
+    nights_from(&mut world, "2031-06-01", 32);
     assert_eq!(column(&world.json(&["tasks"]), "id")[..3], ["t1", "t3", "t4"]);
     assert_eq!(world.count("note.taken"), 0);
     assert_eq!(world.json(&["prefs", "history"])[0], history[0]);
@@ -106,7 +135,7 @@ fn a_cap_that_cannot_be_met_is_told_once_and_breaks_no_promise() {
     world.ok(&["undo", "t1"]);
     assert_eq!(world.read("bin/x").len(), 2 << 20);
 
-    night_of(&mut world, "2030-03-01");
+    nights_from(&mut world, "2030-01-04", 31);
     assert!(state_bytes(&world) <= 1 << 20);
     assert_sound(&world);
 }

@@ -149,7 +149,11 @@ impl Engine {
         if self.waiters.iter().any(|(id, reply)| *id == task.id && !reply.is_abandoned()) || !self.is_daemon() {
             return Ok(());
         }
-        self.notify(&task.id.to_string(), format!("{}, with {progress}: {}", task.state, task.package.objective))
+        self.notify_of(
+            &[task.id],
+            &task.id.to_string(),
+            format!("{}, with {progress}: {}", task.state, task.package.objective),
+        )
     }
 }
 

@@ -286,7 +286,7 @@ impl Engine {
             match (step.state, step.run, step.acts.iter().find(|act| act.state == ActState::Sent)) {
                 (StepState::Running, None, Some(act)) => {
                     let why = format!("it was interrupted while it tried to {}, so the outcome is unknown", act.action);
-                    self.notify(&id.to_string(), why.clone())?;
+                    self.notify_of(&[id], &id.to_string(), why.clone())?;
                     self.fail_step(task, place, Change::failure(ErrorCode::OutcomeUnknown, why))?;
                 }
                 (StepState::Running, None, None) => {

@@ -4,17 +4,20 @@ use std::{collections::BTreeSet, path::Path};
 
 use daylily_control::{absence::Comer, notes::classify};
 use daylily_core::{
+    chat::Turn,
     id::{Id, IncidentId, ProposalId},
     incident::{Incident, IncidentKey},
     preferences::{Note, NoteKind},
-    review::{Author, Decision, Proposal, Verdict},
+    review::{Approval, Author, Decision, Notice, Proposal, Verdict},
+    snapshot::StepEnd,
     task::{Task, Work},
+    tuning::Tuning,
 };
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use daylily_store::Table;
 use serde_json::Value;
 
-use super::traces::Traces;
+use super::{forgetting::reads_as, traces::Traces};
 use crate::{Result, api::Forgotten, engine::Engine};
 
 const FORGOTTEN: &str = "(forgotten)";
@@ -39,28 +42,51 @@ impl Engine {
         forgotten.tasks = traces.tasks.iter().copied().collect();
         forgotten.count("proposals' results", self.erase_from_proposals(traces, incidents)?);
 
-        let drop_where = |table, holds: &dyn Fn(&str) -> bool| -> Result<usize> {
-            Ok(self.store.drop_rows(table, &self.store.rows_where(table, holds)?)?)
-        };
-        // In a log, or in the user's own words, `t2` may be anything.
-        for (table, kind) in [(Table::Signals, "signals"), (Table::Habits, "habits"), (Table::Questions, "questions")] {
-            forgotten.count(kind, drop_where(table, &|json| traces.shows_in(json))?);
-        }
-        for (table, kind) in [
-            (Table::StepEnds, "step ends"),
-            (Table::Notices, "notices"),
-            (Table::Approvals, "approvals"),
-            (Table::Tunings, "tunings"),
-            (Table::Turns, "turns"),
-        ] {
-            forgotten.count(kind, drop_where(table, &|json| traces.are_in(json))?);
-        }
+        self.drop_records(traces, forgotten)?;
         self.erase_from_facts(traces, forgotten)?;
 
-        let of_incidents = |json: &str| daylily_store::named_in(json).any(|id| incidents.contains(&id));
-        let entries = self.store.rows_where(Table::Journal, |json| traces.are_in(json) || of_incidents(json))?;
+        let entries = self.store.rows_where(Table::Journal, |json| {
+            // An entry reads as its subject in quotes, and then its event.
+            let (subject, event) = json.trim_start_matches('"').split_once('"').unwrap_or_default();
+            subject.parse().is_ok_and(|task| traces.covers(task, event))
+                || subject.parse().is_ok_and(|incident| incidents.contains(&incident))
+                || traces.shows_in(json)
+        })?;
         forgotten.count("journal entries", self.store.forget_entries(self.now(), &entries)?);
         Ok(())
+    }
+
+    /// Those that go whole, because they belong to a task or hold a copy of something.
+    fn drop_records(&self, traces: &Traces, forgotten: &mut Forgotten) -> Result<()> {
+        let mut drop_where = |table, kind, holds: &dyn Fn(&str) -> bool| -> Result<()> {
+            forgotten.count(kind, self.store.drop_rows(table, &self.store.rows_where(table, holds)?)?);
+            Ok(())
+        };
+        let is_its_notice = |notice: Notice| match notice.tasks {
+            Some(tasks) => traces.has_task_among(tasks),
+            None => traces.is_named_in(&notice.subject) || traces.is_named_in(&notice.text),
+        };
+        drop_where(Table::Signals, "signals", &|json| {
+            traces.shows_in(json) && reads_as(json, |signal| traces.shows_in_signal(&signal))
+        })?;
+        drop_where(Table::Habits, "habits", &|json| traces.has_path_or_content(json))?;
+        drop_where(Table::Questions, "questions", &|json| traces.is_said_in(json))?;
+        drop_where(Table::StepEnds, "step ends", &|json| {
+            traces.shows_in(json) || reads_as(json, |end: StepEnd| traces.covers(end.snapshot.task, json))
+        })?;
+        drop_where(Table::Notices, "notices", &|json| traces.shows_in(json) || reads_as(json, is_its_notice))?;
+        drop_where(Table::Approvals, "approvals", &|json| {
+            traces.shows_in(json) || reads_as(json, |it: Approval| traces.tasks.contains(&it.action.task()))
+        })?;
+        drop_where(Table::Tunings, "tunings", &|json| {
+            traces.shows_in(json)
+                || reads_as(json, |it: Tuning| traces.has_task_among(it.cases.iter().map(|case| case.task)))
+        })?;
+        // An answer that names a task may tell in other words what it printed.
+        drop_where(Table::Turns, "turns", &|json| {
+            traces.is_said_in(json)
+                || reads_as(json, |it: Turn| traces.is_named_in(&it.answer) || traces.has_task_among(it.tasks))
+        })
     }
 
     /// What is known of a file by something other than its name.
@@ -87,23 +113,22 @@ impl Engine {
 
     /// The incident itself stays, since repairs and tunings lead to it. It closes if nothing else is left of it.
     fn erase_from_incident(&mut self, mut incident: Incident, traces: &Traces) -> Result<()> {
-        let shows = |part: &Signal| traces.shows_in(&serde_json::to_string(part).unwrap_or_default());
         let (subject, first) = (incident.subject().to_owned(), incident.evidence.first().cloned());
         let had_missed = !incident.missed.is_empty();
         incident.missed.retain(|task| !traces.tasks.contains(task));
-        incident.evidence.retain(|signal| !shows(signal));
-        incident.joined.retain(|strand| !shows(&strand.latest));
-        incident.context.retain(|line| !traces.are_in_part(&subject, line));
+        incident.evidence.retain(|signal| !traces.shows_in_signal(signal));
+        incident.joined.retain(|strand| !traces.shows_in_signal(&strand.latest));
+        incident.context.retain(|line| !traces.shows_in_part(&subject, line));
         incident.findings.clear();
         let is_void = incident.missed.is_empty() && (had_missed || incident.evidence.is_empty());
         if let Some(first) = first.filter(|_| incident.evidence.is_empty()) {
-            let subject = if traces.are_in_part("", &subject) { FORGOTTEN } else { &subject };
+            let subject = if traces.shows_in_part("", &subject) { FORGOTTEN } else { &subject };
             incident.evidence.push(Signal::new(first.kind, first.source, subject, first.time).with_text(FORGOTTEN));
         }
-        if traces.are_in_part("", &incident.key) {
+        if traces.shows_in_part("", &incident.key) {
             incident.key = IncidentKey(format!("{} {FORGOTTEN}", incident.id));
         }
-        if incident.closed.as_ref().map_or(is_void, |why| traces.are_in_part(&subject, why)) {
+        if incident.closed.as_ref().map_or(is_void, |why| traces.shows_in_part(&subject, why)) {
             incident.closed = Some("you had Daylily forget what it was about".into());
             incident.closed_at.get_or_insert(self.now());
             let repairs = self.store.open_records::<Proposal>()?.into_iter();
@@ -116,13 +141,14 @@ impl Engine {
 
     /// An errand that stays has copied what its forgotten runs said.
     fn erase_from_errands(&self, traces: &Traces) -> Result<()> {
-        for id in self.tasks_in(Table::Tasks, |json| traces.has_task(json))? {
-            let mut task: Task = self.find(id)?;
+        let holds = |part: Value| traces.is_named_within(&part) || traces.shows_in(&part.to_string());
+        for id in &traces.parents {
+            let mut task: Task = self.find(*id)?;
             let Work::Errand(errand) = &mut task.work else { continue };
-            for step in errand.steps.iter_mut().filter(|step| traces.are_in_part("", &(&step.report, &step.faults))) {
+            for step in errand.steps.iter_mut().filter(|step| holds(serde_json::json!([step.report, step.faults]))) {
                 (step.report, step.faults) = (FORGOTTEN.into(), Vec::new());
             }
-            for step in task.steps.iter_mut().filter(|step| traces.are_in_part("", &step.text)) {
+            for step in task.steps.iter_mut().filter(|step| holds(step.text.as_str().into())) {
                 step.text = FORGOTTEN.into();
             }
             self.store.save(&task)?;
@@ -132,8 +158,11 @@ impl Engine {
 
     fn erase_from_proposals(&self, traces: &Traces, incidents: &BTreeSet<IncidentId>) -> Result<usize> {
         let of_incidents = |json: &str| daylily_store::named_in(json).any(|id| incidents.contains(&id));
+        let may_hold = |json: &str| {
+            traces.shows_in(json) || traces.has_task_among(daylily_store::named_in(json)) || of_incidents(json)
+        };
         let mut changed = 0;
-        for row in self.store.rows_where(Table::Proposals, |json| traces.are_in(json) || of_incidents(json))? {
+        for row in self.store.rows_where(Table::Proposals, may_hold)? {
             let mut proposal: Proposal = self.find(ProposalId::from_number(row as u32))?;
             let (was, name) = (serde_json::to_string(&proposal)?, proposal.procedure.to_string());
             let holds = |part: Value| traces.has_path_or_content(&part.to_string());
@@ -146,7 +175,7 @@ impl Engine {
             let is_repair = matches!(proposal.change.author, Author::Repair(id) if incidents.contains(&id));
             let reasons = &mut proposal.change.reasons;
             reasons.truncate(if is_repair { 1 } else { usize::MAX });
-            reasons.iter_mut().filter(|it| traces.are_in_part(&name, it)).for_each(|it| *it = FORGOTTEN.into());
+            reasons.iter_mut().filter(|it| traces.shows_in_part(&name, it)).for_each(|it| *it = FORGOTTEN.into());
             let is = serde_json::to_string(&proposal)?;
             if proposal.decision != Decision::Pending && traces.has_path_or_content(&is) {
                 changed += self.store.drop_rows(Table::Proposals, &[row])?;
@@ -168,7 +197,7 @@ impl Engine {
             forgotten.count("sensors' notes", dropped);
         }
         let conversations = self.store.edit_facts("conversation", |_, talk| {
-            if traces.are_in_part("", talk) {
+            if traces.is_said_in(&talk.to_string()) || traces.is_named_within(talk) {
                 *talk = Value::Null;
             }
         })?;
@@ -179,13 +208,13 @@ impl Engine {
         let days = self.store.edit_facts("day", |_, day| {
             if let Some(notes) = day["notes"].as_array_mut() {
                 notes.retain(|it| {
-                    !(traces.shows_in(&it.to_string()) && serde_json::from_value(it.clone()).is_ok_and(is_only_talk))
+                    !(traces.is_said_in(&it.to_string()) && serde_json::from_value(it.clone()).is_ok_and(is_only_talk))
                 });
             }
         })?;
         forgotten.count("today's notes", days);
         self.store.edit_facts("line", |_, line| {
-            if traces.has_task(&line["wish"]["task"].to_string()) {
+            if traces.is_named_within(&line["wish"]["task"]) {
                 line["wish"] = Value::Null;
             }
         })?;

@@ -10,17 +10,18 @@ use daylily_core::{
     errand::{Draft, Purpose},
     files::{BlobId, Blobs, Effect, Entry},
     id::{Id, IncidentId, TaskId},
+    incident::Incident,
     task::{Task, Work},
     words::list,
 };
 use daylily_executors::{Context, staging::real_path};
 use daylily_store::{Fact, Table, named_in};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use walkdir::WalkDir;
 
 use super::{
     StoreFiles,
-    traces::{LEAST_TELLING_BYTES, Traces, quotes_of},
+    traces::{LEAST_TELLING_BYTES, Traces},
 };
 use crate::{
     Error, Result,
@@ -114,6 +115,7 @@ impl Engine {
         self.add_runs_and_quotes(&mut traces)?;
         let incidents = self.incidents_that_hold(&traces)?;
         traces.tasks.extend(self.work_on(&incidents)?);
+        traces.parents = self.parents_of(&traces)?;
         self.refuse_open_work(&traces)?;
         self.erase(&traces, &incidents, &mut forgotten)?;
         for path in &paths {
@@ -175,23 +177,38 @@ impl Engine {
         Ok(self.store.rows_where(table, is_wanted)?.into_iter().map(|row| TaskId::from_number(row as u32)).collect())
     }
 
-    /// An errand's runs go with it. A line that a run which stays has printed too is no trace of these.
+    /// An errand's runs go with it.
     fn add_runs_and_quotes(&self, traces: &mut Traces) -> Result<()> {
         for id in traces.tasks.clone() {
             let task: Task = self.find(id)?;
-            traces.tasks.extend(task.errand().into_iter().flat_map(|errand| &errand.steps).filter_map(|step| step.run));
+            traces.tasks.extend(runs_of(&task));
         }
-        for id in &traces.tasks {
-            traces.quotes.extend(quotes_of(&self.find(*id)?));
+        for id in traces.tasks.clone() {
+            traces.add_quotes_of(&self.find(id)?);
         }
-        for id in self.tasks_in(Table::Tasks, |json| traces.shows_in(json))?.difference(&traces.tasks) {
-            quotes_of(&self.find(*id)?).for_each(|quote| _ = traces.quotes.remove(&quote));
+        for id in &self.tasks_in(Table::Tasks, |json| traces.is_said_in(json))? - &traces.tasks {
+            traces.drop_quotes_of(&self.find(id)?);
         }
         Ok(())
     }
 
+    fn parents_of(&self, traces: &Traces) -> Result<BTreeSet<TaskId>> {
+        let is_parent = |task: Task| traces.has_task_among(runs_of(&task));
+        let parents =
+            self.tasks_in(Table::Tasks, |json| traces.has_task_among(named_in(json)) && reads_as(json, is_parent))?;
+        Ok(&parents - &traces.tasks)
+    }
+
     fn incidents_that_hold(&self, traces: &Traces) -> Result<BTreeSet<IncidentId>> {
-        let holds = |json: &str| traces.shows_in(json) || named_in(json).any(|id| traces.tasks.contains(&id));
+        let holds = |json: &str| {
+            traces.has_path_or_content(json)
+                || reads_as(json, |it: Incident| {
+                    let work = it.investigation.as_ref().map(|last| last.task).into_iter().chain(it.model_repair);
+                    traces.has_task_among(work.chain(it.missed.iter().copied()))
+                        || (it.procedure.is_some() && traces.shows_in(json))
+                        || it.evidence.iter().chain(it.latest_signals()).any(|signal| traces.shows_in_signal(signal))
+                })
+        };
         let rows = self.store.rows_where(Table::Incidents, holds)?;
         Ok(rows.into_iter().map(|row| IncidentId::from_number(row as u32)).collect())
     }
@@ -210,10 +227,7 @@ impl Engine {
     }
 
     fn refuse_open_work(&self, traces: &Traces) -> Result<()> {
-        let depends = |task: &Task| {
-            let mut runs = task.errand().into_iter().flat_map(|errand| &errand.steps).filter_map(|step| step.run);
-            traces.tasks.contains(&task.id) || runs.any(|run| traces.tasks.contains(&run))
-        };
+        let depends = |task: &Task| traces.has_task_among(runs_of(task).chain([task.id]));
         let open: Vec<_> = self.store.open_records::<Task>()?.into_iter().filter(depends).collect();
         let Some(first) = open.first() else { return Ok(()) };
         refuse!(
@@ -249,4 +263,13 @@ impl Engine {
             .extend(set_aside.exists().then(|| format!("The old stores in {} are not touched.", set_aside.display())));
         Ok(remains)
     }
+}
+
+fn runs_of(task: &Task) -> impl Iterator<Item = TaskId> {
+    task.errand().into_iter().flat_map(|errand| &errand.steps).filter_map(|step| step.run)
+}
+
+/// Whether a row is a record of this type that is wanted.
+pub(super) fn reads_as<R: DeserializeOwned>(json: &str, is_wanted: impl FnOnce(R) -> bool) -> bool {
+    serde_json::from_str(json).is_ok_and(is_wanted)
 }

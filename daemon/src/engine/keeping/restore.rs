@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use daylily_executors::Context;
+use daylily_store::Store;
 
 use super::{
     StoreFiles,
@@ -11,8 +12,9 @@ use super::{
     tree::{self, Scratch},
 };
 use crate::{
-    Error, Home, Result,
+    Clock, Error, Home, Result,
     api::{Backup, Restored},
+    engine::halting::Halt,
     error::refuse,
 };
 
@@ -22,6 +24,7 @@ pub fn restore(home: &Home, from: Option<&Path>) -> Result<Restored> {
     let _ = fs::remove_dir_all(&copy);
     let _scratch = Scratch(&copy);
     let backup = from.map(|from| fetch(from, &copy)).transpose()?;
+    backup.iter().try_for_each(|backup| halt(&copy, backup))?;
 
     // A crash from here on leaves a home that asks for the restore again, and never a mix that seems whole.
     files.condemn("a restore was cut short, so the store is not whole")?;
@@ -33,7 +36,7 @@ pub fn restore(home: &Home, from: Option<&Path>) -> Result<Restored> {
         }
     }
     files.acquit()?;
-    Ok(Restored { backup, set_aside: aside.map(Into::into) })
+    Ok(Restored { backup, set_aside: aside.map(Into::into), would_run: None })
 }
 
 /// It is the copy that is checked, so that what is put in place is what was checked.
@@ -44,6 +47,12 @@ fn fetch(from: &Path, copy: &Path) -> Result<Backup> {
     tree::copy(from, copy).and_then(|()| backup::check(copy, from)).map_err(|error| {
         Error::Refused(format!("nothing was changed, because {} cannot be used: {error}", from.display()))
     })
+}
+
+/// The store does not know of the runs since the backup, and must not repeat them unasked.
+fn halt(copy: &Path, backup: &Backup) -> Result<()> {
+    let halt = Halt::new(Clock::from_environment()?.now(), Some(backup.made_at));
+    Ok(Store::open(&copy.join(STATE).join(DATABASE))?.set_fact("", &halt)?)
 }
 
 fn put_in_place(home: &Home, copy: &Path, aside: &Path) -> Result<()> {

@@ -49,6 +49,8 @@ pub(super) struct Ledger {
     blob_bytes: u64,
     blobs_changed_at: Option<SystemTime>,
     swept_at: Timestamp,
+    /// Where the undo period began then.
+    undo_since: Timestamp,
     /// The cap that could not be met, and the size that was left.
     overrun: Option<(u64, u64)>,
 }
@@ -91,7 +93,7 @@ impl Engine {
         let (promised, now, settings) = (self.promised()?, self.now(), self.host.config.store);
         let ledger = self.ledger()?.clone();
         self.store.thin_samples(SAMPLES_KEPT, ledger.swept_at)?;
-        let skipped = Period::between(self.ageing_time()?, now);
+        let skipped = Period::between(self.retention_time()?, now);
         let by_age =
             LIFETIMES.into_iter().filter_map(|(history, kept, _)| Some((history, Period(kept?.0 + skipped.0))));
         let by_age: Vec<_> = by_age.collect();
@@ -104,7 +106,7 @@ impl Engine {
             || self.size()? > settings.cap.0
             || self.blobs.changed_at() != ledger.blobs_changed_at
             || !(ledger.swept_at..WEEK.after(ledger.swept_at)).contains(&now)
-            || self.store.has_tasks_ended(settings.undo.before(ledger.swept_at), settings.undo.before(now))?
+            || self.store.has_tasks_ended(ledger.undo_since, settings.undo.before(skipped.before(now)))?
         {
             self.sweep_blobs(&promised)?;
         }
@@ -177,7 +179,7 @@ impl Engine {
     }
 
     pub(super) fn promised(&self) -> Result<Promised> {
-        let now = self.ageing_time()?;
+        let now = self.retention_time()?;
         Ok(self.store.promised(self.host.config.store.undo.before(now), WEEK.before(now))?)
     }
 
@@ -185,7 +187,8 @@ impl Engine {
         let in_use = self.store.blobs_in_use(promised)?;
         let blob_bytes = self.blobs.sweep(&in_use).trying("clear unused content out of the store")?;
         let (blobs_changed_at, swept_at, overrun) = (self.blobs.changed_at(), self.now(), self.ledger()?.overrun);
-        *self.ledger()? = Ledger { blob_bytes, blobs_changed_at, swept_at, overrun };
+        let undo_since = self.host.config.store.undo.before(self.retention_time()?);
+        *self.ledger()? = Ledger { blob_bytes, blobs_changed_at, swept_at, undo_since, overrun };
         Ok(())
     }
 
@@ -194,7 +197,7 @@ impl Engine {
         let (period, id) = (self.host.config.store.undo, task.id);
         let ended = task.steps.last().map_or(task.created_at, |step| step.time);
         let mut blobs = effects.iter().flat_map(Effect::entries).filter_map(Entry::blob);
-        if task.state.is_over() && !effects.is_empty() && period.after(ended) < self.ageing_time()? {
+        if task.state.is_over() && !effects.is_empty() && period.after(ended) < self.retention_time()? {
             refuse!(
                 "{id} can no longer be undone: it ended on {}, and files are kept for {} (`undo` under [store])",
                 ended.to_zoned_datetime(self.zone()).date(),

@@ -1,4 +1,6 @@
 //! Recognising, in the JSON of any record, something that is to be forgotten.
+//!
+//! A task is known by the fields that link to it. In a log, a script's notice or the user's words, `t2` may be anything.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -11,9 +13,10 @@ use daylily_core::{
     id::TaskId,
     task::Task,
 };
-use daylily_signal_schema::redact;
+use daylily_signal_schema::{Signal, Source, redact};
 use daylily_store::blobs_named_in;
 use serde::Serialize;
+use serde_json::Value;
 
 /// Anything shorter could be anyone's.
 pub const LEAST_TELLING_BYTES: usize = 8;
@@ -30,8 +33,10 @@ pub struct Traces {
     neighbours: Vec<String>,
     pub contents: HashSet<BlobId>,
     pub tasks: BTreeSet<TaskId>,
-    /// What the tasks said. Each counts only in a record that has the subject before it too.
-    pub quotes: BTreeSet<(String, String)>,
+    /// The errands that stay, and that started one of the tasks.
+    pub parents: BTreeSet<TaskId>,
+    /// What the tasks said, after the procedure that it counts for. An errand's instructions have none.
+    pub quotes: BTreeSet<(Option<String>, String)>,
 }
 
 impl Traces {
@@ -61,31 +66,79 @@ impl Traces {
         self.has_path(json) || (!self.contents.is_empty() && blobs_named_in(json).any(|id| self.contents.contains(&id)))
     }
 
-    /// By what it says, whichever tasks it names.
+    /// By what it says, whichever tasks it links to.
     pub fn shows_in(&self, json: &str) -> bool {
         self.has_path_or_content(json)
-            || self.quotes.iter().any(|(subject, quote)| json.contains(subject) && json.contains(quote))
-    }
-
-    pub fn has_task(&self, json: &str) -> bool {
-        let words =
-            json.split(|c: char| !is_of_a_name(c) && c != '/').map(|word| word.strip_prefix('n').unwrap_or(word));
-        words.filter(|word| word.starts_with('t')).any(|word| word.parse().is_ok_and(|id| self.tasks.contains(&id)))
-    }
-
-    pub fn are_in(&self, json: &str) -> bool {
-        self.shows_in(json) || self.has_task(json)
+            || self
+                .quotes
+                .iter()
+                .any(|(of, quote)| of.as_ref().is_some_and(|it| json.contains(it)) && json.contains(quote))
     }
 
     /// For a part of a record, which may not say its subject itself.
-    pub fn are_in_part(&self, subject: &str, part: &impl Serialize) -> bool {
-        self.are_in(&serde_json::to_string(&(subject, part)).unwrap_or_default())
+    pub fn shows_in_part(&self, subject: &str, part: &impl Serialize) -> bool {
+        self.shows_in(&serde_json::to_string(&(subject, part)).unwrap_or_default())
+    }
+
+    /// Only a run's own signal quotes it, whatever others say.
+    pub fn shows_in_signal(&self, signal: &Signal) -> bool {
+        let json = serde_json::to_string(signal).unwrap_or_default();
+        match signal.source {
+            Source::ManualRun | Source::TriggeredRun => self.shows_in(&json),
+            _ => self.has_path_or_content(&json),
+        }
+    }
+
+    /// For records of what the user said, which are the only ones that copy an errand's instructions.
+    pub fn is_said_in(&self, json: &str) -> bool {
+        self.shows_in(json) || self.quotes.iter().any(|(of, quote)| of.is_none() && json.contains(quote))
+    }
+
+    pub fn has_task_among(&self, tasks: impl IntoIterator<Item = TaskId>) -> bool {
+        tasks.into_iter().any(|task| self.tasks.contains(&task))
+    }
+
+    /// For a record of what happened in `task`. An errand tells of its runs by their ids.
+    pub fn covers(&self, task: TaskId, json: &str) -> bool {
+        self.tasks.contains(&task)
+            || (self.parents.contains(&task) && serde_json::from_str(json).is_ok_and(|it| self.is_named_within(&it)))
+    }
+
+    /// Whether a task's id stands as a word, for text in which an id is known to mean a task.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        let words = text.split(|c: char| !is_of_a_name(c) && !"/\\.".contains(c)).map(|it| it.trim_end_matches('.'));
+        self.has_task_among(words.filter_map(|word| word.parse().ok().filter(|id: &TaskId| id.to_string() == word)))
+    }
+
+    pub fn is_named_within(&self, value: &Value) -> bool {
+        match value {
+            Value::String(text) => self.is_named_in(text),
+            Value::Array(items) => items.iter().any(|item| self.is_named_within(item)),
+            Value::Object(fields) => fields.values().any(|field| self.is_named_within(field)),
+            _ => false,
+        }
+    }
+
+    pub fn add_quotes_of(&mut self, task: &Task) {
+        let starts =
+            lines_of(task).into_iter().map(|line| in_json(&line.chars().take(QUOTED_CHARACTERS).collect::<String>()));
+        self.quotes.extend(starts.map(|start| (procedure_of(task), start)));
+    }
+
+    /// What a task that stays has said too is no trace of those that go.
+    pub fn drop_quotes_of(&mut self, task: &Task) {
+        let (procedure, said) = (procedure_of(task), in_json(&lines_of(task).join("\n")));
+        self.quotes.retain(|(of, quote)| *of != procedure || !said.contains(quote));
     }
 }
 
+/// With its quotes, as a field of a record has it.
+fn procedure_of(task: &Task) -> Option<String> {
+    task.run().map(|run| format!("\"{}\"", run.procedure))
+}
+
 /// The lines of a task that other records may have copied.
-pub fn quotes_of(task: &Task) -> impl Iterator<Item = (String, String)> {
-    let subject = task.run().map_or(String::new(), |run| format!("\"{}\"", run.procedure));
+fn lines_of(task: &Task) -> Vec<String> {
     let seen = task.run().and_then(|run| run.observation.as_ref());
     let outputs = seen.into_iter().flat_map(|seen| [&seen.stdout, &seen.stderr].into_iter().chain(&seen.notices));
     let texts = outputs.chain(task.errand().into_iter().flat_map(|errand| &errand.instructions));
@@ -94,7 +147,7 @@ pub fn quotes_of(task: &Task) -> impl Iterator<Item = (String, String)> {
         .map(|line| daylily_perception::fingerprint::plain_text(line).trim().to_owned())
         .filter(|line| line.len() >= LEAST_TELLING_BYTES)
         .flat_map(|line| [redact(&line).to_string(), line])
-        .map(move |line| (subject.clone(), in_json(&line.chars().take(QUOTED_CHARACTERS).collect::<String>())))
+        .collect()
 }
 
 /// As it stands between the quotes of a JSON string.
@@ -132,7 +185,7 @@ mod tests {
             ("/no/home/in/a \"b\"/c2", false),
             ("/other/no/home/in/a \"b\"/c", false),
         ] {
-            assert_eq!(traces.are_in_part("", &text), is_it, "{text}");
+            assert_eq!(traces.shows_in_part("", &text), is_it, "{text}");
         }
     }
 }

@@ -5,16 +5,20 @@
 
 mod letters;
 
-use std::{sync::Arc, thread};
+use std::{collections::BTreeSet, sync::Arc, thread};
 
 use daylily_core::{
     config::Channel,
+    id::TaskId,
     review::{Delivery, Notice},
     units::Period,
     words::{count, visible},
 };
 use daylily_executors::notify::ping;
+use daylily_signal_schema::Fingerprint;
+use daylily_store::Fact;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use self::letters::{Round, Sealed};
 use super::Engine;
@@ -24,6 +28,14 @@ const GIVE_UP_AFTER: Period = Period::hours(7 * 24);
 const LONGEST_PAUSE: Period = Period::seconds(600);
 /// How far back `doctor` looks for notices that were given up.
 const RECENT_NOTICES: u32 = 200;
+
+/// The ids of those that were configured when the outbox was last looked at.
+#[derive(Default, Serialize, Deserialize)]
+struct Channels(BTreeSet<Fingerprint>);
+
+impl Fact for Channels {
+    const KIND: &str = "channels";
+}
 
 #[derive(Default)]
 pub struct Outbox {
@@ -46,17 +58,22 @@ impl Engine {
     }
 
     pub(super) fn notify(&mut self, subject: &str, text: String) -> Result<()> {
+        self.notify_of(&[], subject, text)
+    }
+
+    /// For a notice that tells of tasks, and so is forgotten with them.
+    pub(super) fn notify_of(&mut self, tasks: &[TaskId], subject: &str, text: String) -> Result<()> {
         tracing::info!("{}: {}", visible(subject), visible(&text));
         let (now, is_muted) = (self.now(), self.is_muted(subject, &text));
         let channels = self.host.config.notify.iter().filter(|_| !is_muted);
-        let undelivered =
-            channels.map(|channel| Delivery { channel: channel.id(), due: now, attempts: 0, problem: None }).collect();
+        let undelivered = channels.map(|channel| first_delivery(channel.id(), now)).collect();
         self.outbox.due = Some(now);
         Ok(self.store.save(&Notice {
             id: self.store.next_id::<Notice>()?,
             time: now,
             subject: subject.to_owned(),
             text,
+            tasks: Some(tasks.to_vec()),
             is_muted,
             undelivered,
             is_given_up: false,
@@ -77,6 +94,7 @@ impl Engine {
         if self.outbox.due.is_none_or(|due| due > now) || Arc::strong_count(&self.outbox.courier) > 1 {
             return Ok(());
         }
+        self.follow_edited_channels()?;
         let (waiting, quiet_until) = (self.still_wanted()?, self.quiet_until());
         let (mut rounds, mut later) = (Vec::<Round>::new(), Vec::new());
         for channel in &self.host.config.notify {
@@ -109,6 +127,26 @@ impl Engine {
             },
         );
         Ok(())
+    }
+
+    /// When one channel takes another's place, as when a wrong address is mended, it takes what waits for that too.
+    fn follow_edited_channels(&mut self) -> Result<()> {
+        let Channels(was) = self.store.fact("")?.unwrap_or_default();
+        let is: BTreeSet<_> = self.host.config.notify.iter().map(Channel::id).collect();
+        if is == was {
+            return Ok(());
+        }
+        let (gone, new, now) = (&was - &is, &is - &was, self.now());
+        self.atomically(|engine| {
+            let mut waiting = engine.store.open_records::<Notice>()?;
+            waiting.retain(|notice| notice.undelivered.iter().any(|delivery| gone.contains(&delivery.channel)));
+            for mut notice in waiting {
+                notice.undelivered.retain(|delivery| !new.contains(&delivery.channel));
+                notice.undelivered.extend(new.iter().map(|channel| first_delivery(*channel, now)));
+                engine.store.save(&notice)?;
+            }
+            Ok(engine.store.set_fact("", &Channels(is))?)
+        })
     }
 
     /// What waits, less what has since been muted, has lost its channel, or has failed for too long.
@@ -189,6 +227,10 @@ impl Engine {
         );
         Ok(())
     }
+}
+
+fn first_delivery(channel: Fingerprint, due: Timestamp) -> Delivery {
+    Delivery { channel, due, attempts: 0, problem: None }
 }
 
 fn delivery_by<'a>(channel: &Channel, notice: &'a Notice) -> Option<&'a Delivery> {

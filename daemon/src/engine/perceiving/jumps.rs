@@ -18,6 +18,13 @@ use crate::{Result, engine::Engine};
 const LEAST_GAP: SignedDuration = SignedDuration::from_secs(5);
 /// Less than this is the clock being kept right.
 const LEAST_SETBACK: SignedDuration = SignedDuration::from_mins(1);
+/// A daemon writes to the journal each night, and a day may have 25 hours.
+const LONGEST_SILENCE: Period = Period::hours(26);
+
+/// The key of the jumps that were seen.
+const SEEN: &str = "";
+/// The key of those together with the times in which no engine ran, each of which may have been a jump.
+const POSSIBLE: &str = "possible";
 
 #[derive(Default, Serialize, Deserialize)]
 struct ClockJumps(Jumps);
@@ -44,13 +51,35 @@ impl Engine {
         ahead.filter(|ahead| *ahead >= LEAST_SETBACK).map_or(Ok(()), |ahead| self.follow_jump(-ahead))
     }
 
+    /// A clock that was put forward while no engine ran looks like a machine that was off. So that no file is lost to
+    /// it, such a time uses up a day of the undo period at most, or a tenth of a short one.
+    pub(in crate::engine) fn look_for_downtime(&mut self) -> Result<()> {
+        let Some(last) = self.store.last_entry_time()? else { return Ok(()) };
+        let (now, counted) = (self.now(), Period(self.host.config.store.undo.0 / 10).min(LONGEST_SILENCE));
+        let doubtful = now - counted.after(last);
+        if doubtful < LEAST_SETBACK {
+            return Ok(());
+        }
+        let event = format!("by the clock, {} passed without Daylily", Period::between(last, now).roughly());
+        self.atomically(|engine| {
+            engine.note_jump(POSSIBLE, doubtful)?;
+            Ok(engine.store.journal(now, engine.today(), &event)?)
+        })
+    }
+
+    fn note_jump(&self, key: &str, by: SignedDuration) -> Result<()> {
+        let mut jumps = self.jumps_under(key)?;
+        jumps.note(by, self.now());
+        Ok(self.store.set_fact(key, &ClockJumps(jumps))?)
+    }
+
     pub(super) fn follow_jump(&mut self, by: SignedDuration) -> Result<()> {
-        let (now, mut jumps) = (self.now(), self.jumps()?);
+        let now = self.now();
         let direction = if by.is_negative() { "back" } else { "forward" };
         let event = format!("the clock was put {direction} by {}", Period(by.unsigned_abs()).roughly());
-        jumps.note(by, now);
         self.atomically(|engine| {
-            engine.store.set_fact("", &ClockJumps(jumps))?;
+            engine.note_jump(POSSIBLE, by)?;
+            engine.note_jump(SEEN, by)?;
             engine.move_waiting_tasks(by, &event)?;
             engine.move_deliveries(by)?;
             engine.move_running_jobs(by)?;
@@ -85,12 +114,27 @@ impl Engine {
     }
 
     pub(super) fn jumps(&self) -> Result<Jumps> {
-        Ok(self.store.fact::<ClockJumps>("")?.unwrap_or_default().0)
+        self.jumps_under(SEEN)
+    }
+
+    /// Until there is a list of possible jumps, it is that of those that were seen.
+    fn jumps_under(&self, key: &str) -> Result<Jumps> {
+        let known = self.store.fact::<ClockJumps>(key).transpose().or_else(|| self.store.fact(SEEN).transpose());
+        Ok(known.transpose()?.unwrap_or_default().0)
     }
 
     /// The time that things age by. A jump forward may be a mistake, so it counts only once an undo period has passed.
     pub(in crate::engine) fn ageing_time(&self) -> Result<Timestamp> {
+        self.time_without(SEEN)
+    }
+
+    /// The same for what is deleted when it is old, which a jump that is only possible does not age either.
+    pub(in crate::engine) fn retention_time(&self) -> Result<Timestamp> {
+        self.time_without(POSSIBLE)
+    }
+
+    fn time_without(&self, key: &str) -> Result<Timestamp> {
         let now = self.now();
-        Ok(self.jumps()?.skipped_since(self.host.config.store.undo.before(now)).before(now))
+        Ok(self.jumps_under(key)?.skipped_since(self.host.config.store.undo.before(now)).before(now))
     }
 }

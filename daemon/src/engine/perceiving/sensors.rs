@@ -1,7 +1,7 @@
 //! Arming the sensors from the configuration, and taking their reports.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -77,6 +77,8 @@ pub struct Senses {
     armed: Option<Armed>,
     /// Counts how often sensors were armed, so that a late report from an old one is not taken twice.
     generation: u32,
+    /// A report was not stored, so the sensors must start again from what the store has.
+    has_lost_report: bool,
     pub gauges: Vec<Gauge>,
     /// By subject.
     pub problems: BTreeMap<String, Problem>,
@@ -90,6 +92,8 @@ pub struct Problem {
 
 struct Armed {
     own: FileSensor,
+    /// The variables that the streams' commands were started without.
+    hidden: BTreeSet<String>,
     _others: (Option<FileSensor>, LogSensor, StreamSensor, MetricsSensor),
 }
 
@@ -108,6 +112,35 @@ impl Engine {
             self.start_sensors()?;
         }
         self.patrol.note_arming();
+        self.look_for_changes()
+    }
+
+    /// After a failure. Sensors that have lost nothing go on, so that no stream's command is ended for it.
+    pub(in crate::engine) fn mend_sensors(&mut self) -> Result<()> {
+        if self.senses.armed.is_none() || self.senses.has_lost_report {
+            self.arm_sensors()
+        } else {
+            self.look_for_changes()
+        }
+    }
+
+    /// A command that is running has a variable for as long as it runs, so it starts again when that becomes a secret.
+    pub(in crate::engine) fn hide_new_secrets(&mut self) -> Result<()> {
+        let armed = self.senses.armed.as_ref().filter(|_| !self.host.config.stream.is_empty());
+        if armed.is_some_and(|armed| !self.secret_variables().is_subset(&armed.hidden)) {
+            self.arm_sensors()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn secret_variables(&self) -> BTreeSet<String> {
+        let of_procedures = self.procedures.values().flat_map(|it| it.manifest().secrets.values().cloned());
+        self.host.config.secrets().into_iter().chain(of_procedures).filter_map(SecretSource::variable).collect()
+    }
+
+    /// In the procedures' folders, and among their trigger files.
+    fn look_for_changes(&mut self) -> Result<()> {
         for name in self.home.procedure_names() {
             self.replays.note_edit(name);
         }
@@ -142,22 +175,25 @@ impl Engine {
             .map(|pair| pair.map(|(records, root)| (root, records)));
         let watched = watched.collect::<Result<Vec<_>>>()?;
         self.store.keep_file_memory_of(&watched.iter().map(|(root, _)| root.path.clone()).collect::<Vec<_>>())?;
+        let hidden = self.secret_variables();
         let streams = config.stream.iter().map(|stream| StreamSource {
             command: stream.command.clone(),
             errors: stream.errors.clone().map(|pattern| pattern.0),
             metrics: patterns(&stream.metrics),
-            hidden_variables: config.secrets().into_iter().filter_map(SecretSource::variable).collect(),
+            hidden_variables: hidden.iter().cloned().collect(),
         });
+        let streams = streams.collect();
         let MachineHabits(learned) = self.store.fact("")?.unwrap_or_default();
         let files = self.reporter(|(report, records)| Report::Watched(report, records));
         let excluded = || vec![self.home.state.clone()];
         self.senses.armed = Some(Armed {
             own: FileSensor::start(self.own_roots(), excluded(), self.reporter(Report::Own)),
+            hidden,
             _others: (
                 (!watched.is_empty())
                     .then(|| FileSensor::resume(watched, excluded(), move |report, records| files((report, records)))),
                 LogSensor::start(logs, clock.clone(), self.reporter(Report::Log)),
-                StreamSensor::start(streams.collect(), clock.clone(), self.reporter(Report::Stream)),
+                StreamSensor::start(streams, clock.clone(), self.reporter(Report::Stream)),
                 MetricsSensor::start(learned, clock, self.reporter(Report::Metrics)),
             ),
         });
@@ -187,12 +223,16 @@ impl Engine {
     }
 
     pub(in crate::engine) fn sensed(&mut self, generation: u32, report: Report) -> Result<()> {
-        // After trouble, a sensor's position must not move past what was lost with it.
+        // A sensor's position must not move past a report that was lost.
         if generation != self.senses.generation
-            || (self.trouble.is_some() && matches!(report, Report::Log(_) | Report::Watched(..)))
+            || (self.senses.has_lost_report && matches!(report, Report::Log(_) | Report::Watched(..)))
         {
             return Ok(());
         }
+        self.take_report(report).inspect_err(|_| self.senses.has_lost_report = true)
+    }
+
+    fn take_report(&mut self, report: Report) -> Result<()> {
         match report {
             Report::Watched(report, records) => self.atomically(|engine| {
                 for Record { root, bytes, replaces_earlier } in records {

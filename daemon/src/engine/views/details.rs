@@ -42,7 +42,7 @@ impl Engine {
     pub(in crate::engine) fn incident_detail(&self, id: IncidentId) -> Result<IncidentDetail> {
         let incident: Incident = self.find(id)?;
         Ok(IncidentDetail {
-            item: self.incident_item(&incident, &self.store.open_records()?),
+            item: self.with_choices(self.incident_item(&incident, &self.store.open_records()?))?,
             timeline: self.timeline(&incident),
             points: self.plot_points(&incident)?,
             alarms: incident.evidence.iter().filter_map(|signal| Some((signal.time, signal.value?))).collect(),

@@ -30,11 +30,11 @@ impl Engine {
         items.extend(self.store.open_records()?.iter().map(question_item));
         items.extend(self.store.open_records()?.iter().map(tuning_item));
         items.sort_by_key(|item| item.time);
-        Ok(items)
+        items.into_iter().map(|item| self.with_choices(item)).collect()
     }
 
     pub(in crate::engine) fn review_item(&self, id: ReviewId) -> Result<ReviewItem> {
-        Ok(match id {
+        self.with_choices(match id {
             ReviewId::Incident(id) => self.incident_item(&self.find(id)?, &self.store.open_records()?),
             ReviewId::Approval(id) => approval_item(&self.find(id)?),
             ReviewId::Question(id) => question_item(&self.find(id)?),
@@ -194,5 +194,7 @@ fn item(
         diff: None,
         missed: Vec::new(),
         is_plan: false,
+        choices: Vec::new(),
+        objection: None,
     }
 }

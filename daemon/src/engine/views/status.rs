@@ -45,6 +45,7 @@ impl Engine {
             page,
             now,
             halted_since: self.halt.map(|halt| halt.since),
+            restored_from: self.restored_from(),
             spending: config.model.as_ref().map(|_| self.spending()).transpose()?,
             day: DayStatus {
                 date: day.date,
@@ -80,7 +81,7 @@ impl Engine {
             open_tasks: self
                 .tickets
                 .keys()
-                .take(MAX_LISTED)
+                .take(if self.restored_from().is_some() { usize::MAX } else { MAX_LISTED })
                 .map(|id| Ok(TaskRow::from(&self.find::<Task>(*id)?)))
                 .collect::<Result<_>>()?,
             waiting: self.inbox_with(&pending)?,

@@ -19,6 +19,7 @@ enum Use {
     Probe,
     Read,
     Write,
+    Remove,
     /// The flags in the next argument tell.
     Open,
 }
@@ -33,9 +34,11 @@ const PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
     (SYS_faccessat, 1, true, Use::Probe),
     (SYS_faccessat2, 1, true, Use::Probe),
     (SYS_mkdirat, 1, true, Use::Write),
-    (SYS_unlinkat, 1, true, Use::Write),
+    (SYS_unlinkat, 1, true, Use::Remove),
+    (SYS_linkat, 3, true, Use::Write),
+    (SYS_truncate, 0, false, Use::Write),
     (SYS_symlinkat, 2, true, Use::Write),
-    (SYS_renameat2, 1, true, Use::Write),
+    (SYS_renameat2, 1, true, Use::Remove),
     (SYS_renameat2, 3, true, Use::Write),
 ];
 
@@ -47,11 +50,13 @@ const OLDER_PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
     (SYS_lstat, 0, false, Use::Probe),
     (SYS_access, 0, false, Use::Probe),
     (SYS_mkdir, 0, false, Use::Write),
-    (SYS_rmdir, 0, false, Use::Write),
-    (SYS_unlink, 0, false, Use::Write),
-    (SYS_rename, 0, false, Use::Write),
+    (SYS_rmdir, 0, false, Use::Remove),
+    (SYS_unlink, 0, false, Use::Remove),
+    (SYS_link, 1, false, Use::Write),
+    (SYS_symlink, 1, false, Use::Write),
+    (SYS_rename, 0, false, Use::Remove),
     (SYS_rename, 1, false, Use::Write),
-    (SYS_renameat, 1, true, Use::Write),
+    (SYS_renameat, 1, true, Use::Remove),
     (SYS_renameat, 3, true, Use::Write),
 ];
 #[cfg(not(target_arch = "x86_64"))]
@@ -75,11 +80,14 @@ impl Trace {
             let Some(path) = absolute(call, folder, call.arguments[place]) else { continue };
             let writes = match purpose {
                 Use::Open => call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY,
-                _ => matches!(purpose, Use::Write),
+                _ => matches!(purpose, Use::Write | Use::Remove),
             };
             let access = if writes { Access::Write } else { Access::Read };
-            let attempt = Attempt { path: path.into(), access, is_probe: matches!(purpose, Use::Probe) };
-            if self.attempts.len() < MAX_ATTEMPTS && self.seen.insert(attempt.clone()) {
+            let (is_probe, is_removal) = (matches!(purpose, Use::Probe), matches!(purpose, Use::Remove));
+            let attempt = Attempt { path: path.into(), access, is_probe, is_removal };
+            // A run that reads much must not hide what it writes.
+            let room = if writes { 10 * MAX_ATTEMPTS } else { MAX_ATTEMPTS };
+            if self.attempts.len() < room && self.seen.insert(attempt.clone()) {
                 self.attempts.push(attempt);
             }
         }
