@@ -75,6 +75,7 @@ fn past_the_watch_limit_the_sensor_says_so_and_polls() {
         };
         let probe = unshare().args(["test", "-w", "/proc/sys/user/max_inotify_watches"]).output();
         if !probe.is_ok_and(|probe| probe.status.success()) {
+            assert!(env::var_os("CI").is_none(), "CI must allow user namespaces");
             return eprintln!("skipped: user namespaces are not available");
         }
         let this_test = thread::current().name().unwrap().to_owned();
