@@ -92,7 +92,7 @@ impl World {
         ];
         for (subject, form, cron, period, jitter) in routines {
             if let Form::Job { starter: ImportedCron, .. } = form {
-                let known = KnownJob { name: subject.parse()?, schedule: cron.into(), timezone: None };
+                let known = KnownJob { name: subject.parse()?, schedule: cron.into(), timezone: None, delay: None };
                 self.daylily.ask::<()>(Request::LearnJobs(vec![known]))?;
             }
             let (schedule, jitter, running) = (cron.parse()?, jitter * MINUTE, BTreeMap::new());

@@ -2,7 +2,10 @@
 
 use std::{cell::OnceCell, io::ErrorKind, path::Path, process::Command};
 
-use daylily_core::{crontab::still_runs, procedure::Procedure};
+use daylily_core::{
+    crontab::{Cron, still_runs},
+    procedure::Procedure,
+};
 use daylily_executors::Context;
 
 use crate::{Result, error::refuse};
@@ -18,6 +21,12 @@ pub fn read_crontab() -> Result<String> {
         refuse!("`crontab -l` failed: {}", complaint.trim());
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Only cronie's `crontab` can say its version. A machine with no cron counts as Debian.
+pub fn installed_cron() -> Cron {
+    let version = Command::new("crontab").arg("-V").output();
+    if version.is_ok_and(|version| version.stdout.starts_with(b"cronie")) { Cron::Cronie } else { Cron::Debian }
 }
 
 /// One look at the crontab for any number of procedures. It is not taken unless one of them was adopted.

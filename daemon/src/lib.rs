@@ -21,7 +21,7 @@ mod working_copy;
 
 pub use client::{Claim, Client, Daemon, report};
 pub use clock::Clock;
-pub use crontab::read_crontab;
+pub use crontab::{installed_cron, read_crontab};
 pub use daylily_executors::broker::random_token;
 pub use daylily_store::Spool;
 pub use engine::Simulator;

@@ -15,7 +15,7 @@ use std::{fmt::Display, str::FromStr};
 
 use daylily_core::{
     config::{self, Config, ServiceUrl},
-    crontab,
+    crontab::{self, Cron, Layout},
     files::{BlobId, UserPath, paths_named_in},
     id::ReviewId,
     preferences::{Document, fold_whitespace, passages},
@@ -62,14 +62,23 @@ pub fn values(text: &str) {
 }
 
 pub fn crontab(text: &str) {
-    for job in crontab::parse(text).unwrap_or_default() {
+    Layout::of(text, |_| true);
+    for (cron, layout) in [(Cron::Debian, Layout::User), (Cron::Cronie, Layout::System)] {
+        crontab_as(text, cron, layout);
+    }
+}
+
+fn crontab_as(text: &str, cron: Cron, layout: Layout) {
+    for job in crontab::parse(text, cron, layout).unwrap_or_default().jobs {
         assert!(crontab::still_runs(text, &job.line, &job.name));
         job.as_command();
         let wrapped = job.wrapped("/bin/daylily");
-        let again = crontab::parse(&wrapped).unwrap().remove(0);
+        let again = crontab::parse(&format!("#\n{wrapped}"), cron, layout).unwrap().jobs.remove(0);
         assert_eq!((&again.name, &again.when, again.wrapped("/bin/daylily")), (&job.name, &job.when, wrapped));
         let next = |schedule: &Schedule| schedule.after(Timestamp::UNIX_EPOCH, &TimeZone::UTC).next();
-        if let Some((schedule, exported)) = job.schedule.zip(export::schedule(&job.when)) {
+        if let Some(schedule) = job.schedule
+            && let Some(exported) = export::schedule(&schedule.to_string())
+        {
             assert_eq!(next(&schedule), next(&exported.parse().unwrap()));
         }
     }

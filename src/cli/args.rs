@@ -501,6 +501,9 @@ pub enum Import {
         /// Make this job a procedure. It stays off while its line is still in the crontab
         #[arg(long, value_name = "JOB")]
         adopt: Vec<ProcedureName>,
+        /// Whether a user stands before each command, as in /etc/crontab. By default the file's place and lines say
+        #[arg(long, requires = "file", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        system: Option<bool>,
     },
     /// Suggest preferences from a CLAUDE.md, AGENTS.md, USER.md or MEMORY.md
     Memory { file: PathBuf },

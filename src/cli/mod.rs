@@ -126,7 +126,9 @@ impl Session {
             Command::Disable { name, until } => self.ask(Request::Disable { name, until }, show::done),
             Command::Enable { name } => self.ask(Request::Enable(name), show::done),
             Command::Remove { name } => self.ask(Request::Remove(name), show::done),
-            Command::Import(Import::Crontab { file, adopt }) => import::crontab(self, file.as_deref(), &adopt),
+            Command::Import(Import::Crontab { file, adopt, system }) => {
+                import::crontab(self, file.as_deref(), &adopt, system)
+            }
 
             Command::Review { id: None }
                 if !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() =>

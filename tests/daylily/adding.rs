@@ -124,7 +124,59 @@ fn importing_a_crontab_learns_its_schedules_and_prints_wrapped_lines() {
     world.sh(&format!("! {}", wrapped.strip_prefix("30 8 * * 1-5 ").unwrap()));
     assert_eq!(world.item("incident")["subject"], "backup");
     world.write("bad", "\n61 * * * * job\n");
-    assert_mentions(world.fails(2, &["import", "crontab", "bad"]), "bad, line 2: `61 * * * *` is not a schedule");
+    assert_mentions(
+        world.fails(2, &["import", "crontab", "bad"]),
+        "bad, line 2, `61 * * * * job`, is passed over: the minute `61`",
+    );
+}
+
+#[test]
+fn each_odd_line_of_a_crontab_is_named_and_the_others_are_imported() {
+    let world = with_crontab();
+    let odd = "0 0 31 2 * a\n0 22-6 * * * b\n0/15 * * * * c\n15 3 * * Sunday d\n0 0 * * 5#2 e\n";
+    world.write("crontab", &format!("{odd}-5 4 * * * -n f\n@daily g\n"));
+    assert_eq!(column(&world.json(&["import", "crontab"]), "name"), ["d", "e", "f", "g"]);
+    assert_eq!(world.json(&["schedule", "d", "--next", "1"]), json!(["2027-03-14T03:15:00+00:00"]));
+    for shown in [world.ok(&["import", "crontab"]), world.sh("$DAYLILY import crontab --json 2>&1 >/dev/null")] {
+        (1..)
+            .zip(odd.lines())
+            .for_each(|(number, line)| assert_mentions(&shown, &format!("# line {number}, `{line}`")));
+    }
+    assert!(!world.has("edited"));
+}
+
+#[test]
+fn a_crontab_means_what_it_means_to_the_machines_cron() {
+    for (version, next, is_overdue) in
+        [("exit 1", "2027-03-12T10:00:00+00:00", true), ("echo cronie 1.7.2", "2027-03-13T10:00:00+09:00", false)]
+    {
+        let mut world = with_crontab();
+        world.edit("daylily/config.toml", "UTC", "America/Lima");
+        world.write("bin/crontab", &format!("#!/bin/sh\n{version}\n"));
+        world.write("table", "CRON_TZ=Asia/Tokyo\n0 10 * * * daily\n0~50 * * * * hourly\n");
+        world.ok(&["import", "crontab", "table"]);
+        assert_eq!(world.json(&["schedule", "daily", "--next", "1"]), json!([next]));
+        world.set_now("2027-03-12T09:01:00Z");
+        world.ok(&["exec", "--name", "hourly", "--", "true"]);
+        world.ok(&["status"]);
+        world.set_now("2027-03-12T10:45:00Z");
+        assert_eq!(!world.inbox("incident").is_empty(), is_overdue, "{version}");
+    }
+}
+
+#[test]
+fn a_system_crontab_names_a_user_before_each_command() {
+    let world = with_crontab();
+    world.write("copy", "17 * * * * root run-parts /etc/cron.hourly\n@daily nobody tidy\n");
+    let jobs = world.json(&["import", "crontab", "copy"]);
+    assert_eq!([column(&jobs, "name"), column(&jobs, "user")], [["run-parts", "tidy"], ["root", "nobody"]]);
+    assert!(text(&jobs[0]["wrapped"]).starts_with("17 * * * * root /"), "{jobs}");
+    assert_eq!(world.json(&["import", "crontab", "copy", "--system=false"])[0]["name"], "root");
+    world.write("cron.d/site", "@daily deploy tidy\n");
+    assert_mentions(world.fails(2, &["import", "crontab", "cron.d/site", "--adopt", "tidy"]), "that runs as you");
+    world.write("cron.d/own", &format!("@daily {} tidy\n", world.sh("id -un").trim()));
+    world.ok(&["import", "crontab", "cron.d/own", "--adopt", "tidy"]);
+    assert_mentions(world.read("daylily/procedures/tidy/procedure.toml"), "cd && /bin/sh -c tidy");
 }
 
 #[test]

@@ -15,11 +15,11 @@ pub struct Schedule {
     cron: Cron,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 #[error("`{text}` is not a schedule ({cause}); write minute, hour, day, month and weekday, like \"0 9 * * 1-5\"")]
 pub struct ScheduleError {
     text: String,
-    cause: String,
+    pub(crate) cause: String,
 }
 
 impl FromStr for Schedule {

@@ -1,10 +1,9 @@
 //! Writing for cron, which reads a line before the shell does.
 
-use daylily_core::crontab::quote;
+use daylily_core::crontab::{NICKNAMES, quote};
 
 /// Some crons refuse or cut a longer command.
 pub const LONGEST_COMMAND: usize = 998;
-const NICKNAMES: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
 
 /// The schedule as every cron reads it, if it has such a form.
 pub fn schedule(text: &str) -> Option<String> {

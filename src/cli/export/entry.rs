@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs::File, path::Path};
 
 use daylily_core::{
     config::{Config, SecretSource},
-    crontab,
+    crontab::{self, Cron, Layout},
     files::BlobId,
     procedure::{Manifest, Procedure, ProcedureName, Switch, service_variable},
     words::list,
@@ -164,10 +164,12 @@ fn other_triggers(manifest: &Manifest) -> Vec<String> {
 /// Whether the line that it was adopted from still says all that it does.
 fn is_as_adopted(manifest: &Manifest, line: &str) -> bool {
     let variables: String = manifest.env.iter().map(|(name, value)| cron::assignment(name, value) + "\n").collect();
-    let jobs = crontab::parse(&format!("{variables}{line}")).unwrap_or_default();
     let has_more = !(manifest.path.is_empty() && manifest.secrets.is_empty() && manifest.grants.services.is_empty());
-    matches!(&jobs[..], [job] if !has_more
-        && job.as_command() == manifest.run
-        && job.schedule == manifest.on.cron
-        && job.environment == manifest.env)
+    [Cron::Debian, Cron::Cronie].into_iter().any(|cron| {
+        let jobs = crontab::parse(&format!("{variables}{line}"), cron, Layout::User).unwrap_or_default().jobs;
+        matches!(&jobs[..], [job] if !has_more
+            && job.as_command() == manifest.run
+            && job.schedule == manifest.on.cron
+            && job.environment == manifest.env)
+    })
 }

@@ -60,6 +60,7 @@ impl Engine {
             let excuse = outages.iter().rfind(|outage| outage.start <= habit.excusable_until());
             let excused_until = excuse.map_or(habit.last(), |outage| outage.end);
             let next = schedule.after(excused_until, &zone).next();
+            let next = next.map(|next| job.delay.map_or(next, |delay| delay.after(next)));
             return Ok(next.map(|next| (CRON_GRACE.after(next), format!("cron should start it at {schedule}"))));
         }
         let Some(pause) = every.or(habit.pause()) else { return Ok(None) };
