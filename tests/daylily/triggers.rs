@@ -54,6 +54,23 @@ fn a_download_runs_once_on_the_whole_file() {
 }
 
 #[test]
+fn lock_files_and_partial_downloads_trigger_nothing() {
+    let world = watching(LOGS_FILE);
+    world.configure("[[watch]]\npath = '~/in'");
+    let _daemon = world.start();
+    for name in ["~$book.xlsx", "film.mkv.!qB", "a.zip.filepart", "b.pdf.opdownload"] {
+        world.write(format!("in/{name}"), "passing\n");
+    }
+    world.write("in/other", "other\n");
+    world.wait_for_runs("job", &["done"]);
+    world.sh("echo whole > in/b.pdf.opdownload; mv in/b.pdf.opdownload in/b.pdf");
+    world.wait_for_runs("job", &["done"; 2]);
+    assert_seen(&world, "other\nwhole\n");
+    wait_until("the signals", || world.count("file.created") >= 3);
+    assert_eq!((world.count("file.created"), world.count("file.moved")), (3, 0));
+}
+
+#[test]
 fn a_procedure_does_not_trigger_itself_and_undo_triggers_nothing() {
     let world = watching(&format!("{LOGS_FILE}; echo stamped >> \"$DAYLILY_FILE\"; echo copy > ~/in/copy"));
     let _daemon = world.start();

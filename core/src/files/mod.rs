@@ -4,6 +4,7 @@ mod blob;
 mod effect;
 mod entry;
 mod mentions;
+mod passing;
 mod path;
 mod snapshot;
 
@@ -11,5 +12,6 @@ pub use blob::{BlobId, Blobs};
 pub use effect::{Effect, Op, merged, telling};
 pub use entry::{Content, Entry, Identity, Stamp};
 pub use mentions::paths_named_in;
+pub use passing::{UNFINISHED_ENDINGS, is_unfinished, without_scratch_mark};
 pub use path::{FilePath, Move, PathError, UserPath, abbreviate};
 pub use snapshot::{Capture, Root, Snapshot};

@@ -8,7 +8,11 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 
 use super::{ProcedureName, Schedule};
-use crate::{config::Zone, files::UserPath, units::Period};
+use crate::{
+    config::Zone,
+    files::{UserPath, is_unfinished, without_scratch_mark},
+    units::Period,
+};
 
 /// The `[on]` table.
 #[derive(Clone, Debug, Deserialize)]
@@ -97,11 +101,16 @@ impl FilePattern {
         (!below.contains("**")).then(|| below.split('/').count())
     }
 
-    /// As in a shell, a hidden file matches only a pattern that names a dot.
+    /// As in a shell, a hidden file matches only a pattern that names a dot. Likewise, a lock or temporary file matches
+    /// only one that names its mark. Nothing in an unfinished download matches.
     pub fn matches(&self, path: &Path, home: &Path) -> bool {
         let has_dot = |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
         path.strip_prefix(self.folder(home)).is_ok_and(|rest| {
-            self.below.is_match(rest) && (!has_dot(rest) || has_dot(self.below.glob().glob().as_ref()))
+            let unmarked = || without_scratch_mark(&rest.file_name()?.to_string_lossy());
+            self.below.is_match(rest)
+                && (!has_dot(rest) || has_dot(self.below.glob().glob().as_ref()))
+                && !rest.ancestors().any(is_unfinished)
+                && unmarked().is_none_or(|name| !self.below.is_match(rest.with_file_name(name)))
         })
     }
 
@@ -129,6 +138,15 @@ mod tests {
             ("~/in/**/*.csv", "/h[1]/in/old/a.csv", true),
             ("~/in/*.{pdf,txt}", "/h[1]/in/a.txt", true),
             ("/srv/.env", "/srv/.env", true),
+            ("~/in/*.xlsx", "/h[1]/in/~$book.xlsx", false),
+            ("~/in/*.*", "/h[1]/in/~WRL0001.TMP", false),
+            ("~/in/.*", "/h[1]/in/.~lock.book.ods#", false),
+            ("~/in/*", "/h[1]/in/film.mp4.part-Frag12", false),
+            ("~/in/**/*.zip", "/h[1]/in/a.zip.download/a.zip", false),
+            ("~/in/*", "/h[1]/in/film.part1.rar", true),
+            ("~/in/*", "/h[1]/in/wing.CATPart", true),
+            ("~/in/*.{toml,lock}", "/h[1]/in/Cargo.lock", true),
+            ("~/in/~$*", "/h[1]/in/~$book.xlsx", true),
         ] {
             let glob = FilePattern::try_from(pattern.parse::<UserPath>().unwrap()).unwrap();
             assert_eq!(glob.matches(path.as_ref(), "/h[1]".as_ref()), expected, "{pattern} on {path}");

@@ -10,7 +10,7 @@ use std::{
 };
 
 use daylily_core::{
-    files::{FilePath, Move, Stamp},
+    files::{FilePath, Move, Stamp, is_unfinished},
     id::TaskId,
     procedure::{FilePattern, ProcedureName},
     review::Action,
@@ -23,8 +23,6 @@ use walkdir::WalkDir;
 use super::{Engine, runs::lineage_after};
 use crate::{Error, Result};
 
-/// The endings that browsers and download tools give a file until it is whole.
-const UNFINISHED: [&str; 5] = [".part", ".crdownload", ".download", ".partial", ".aria2"];
 /// How soon a file that is not ready is looked at again, at the least.
 const SECOND_LOOK: Duration = Duration::from_millis(250);
 const MAX_CAUSES: usize = 50_000;
@@ -74,7 +72,7 @@ impl Engine {
             WalkDir::new(pattern.folder(&self.home.user)).max_depth(pattern.depth().unwrap_or(usize::MAX)).into_iter();
         let paths =
             entries.filter_entry(|entry| entry.path() != self.home.state).flatten().map(walkdir::DirEntry::into_path);
-        let matching = paths.filter(|path| pattern.matches(path, &self.home.user) && !is_unfinished(path));
+        let matching = paths.filter(|path| pattern.matches(path, &self.home.user));
         let mut files: Vec<_> = matching.filter_map(|path| stamp(&path).map(|stamp| (path, stamp))).collect();
         files.sort_by(|(a, at), (b, bt)| (at.modified, a).cmp(&(bt.modified, b)));
         files
@@ -305,10 +303,6 @@ impl Engine {
 
 fn stamp(path: &Path) -> Option<Stamp> {
     path.metadata().ok().filter(fs::Metadata::is_file).as_ref().map(Stamp::from)
-}
-
-fn is_unfinished(path: &Path) -> bool {
-    UNFINISHED.iter().any(|ending| path.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 
 /// The names, up to their first dot, of the unfinished downloads in each folder that has been looked into.

@@ -165,10 +165,11 @@ impl Engine {
             let position = self.store.fact::<LogPosition>(&source.path.to_string_lossy())?;
             logs.push((source, position.map(|position| position.0)));
         }
+        let unfinished = daylily_core::files::UNFINISHED_ENDINGS.map(|ending| format!("*{ending}"));
         let watched = config.watch.iter().map(|watch| Root {
             path: watch.path.resolve(home),
             depth: None,
-            ignore: Some(watch.ignore.clone()),
+            ignore: Some([&unfinished[..], &watch.ignore].concat()),
         });
         let watched = watched
             .map(|root| Ok((self.store.file_memory(&root.path)?, root)))
