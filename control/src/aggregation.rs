@@ -1,6 +1,6 @@
 //! When signals become an incident. A stray failure is noise; a pattern, or a failed job that the user relies on, is not.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use daylily_core::{
     config::Rule,
@@ -19,10 +19,38 @@ const DAY: Period = Period::hours(24);
 /// How long one investigation stands for more of the same failure.
 const INVESTIGATION_HOLDS: Period = Period::hours(24);
 
+/// How many of a series' latest points the default rule looks back over, at the least.
+pub const RECENT_POINTS: u32 = 10;
+
+/// The mean time between a series' latest points. It is zero for signals that come from no series.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pace(Duration);
+
+impl Pace {
+    /// `times` are in order.
+    pub fn of(times: &[Timestamp]) -> Self {
+        let [first, .., last] = times else { return Self::default() };
+        Self(Period::between(*first, *last).0.div_f64((times.len() - 1) as f64))
+    }
+
+    /// A time that holds this many points and no more.
+    pub fn holding(self, points: u32) -> Period {
+        Period(self.0.saturating_mul(points).saturating_sub(self.0 / 2))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Threshold {
     pub count: u64,
-    pub within: Period,
+    within: Period,
+    /// How many points of a series the window holds, however slow that is.
+    points: u32,
+}
+
+impl Threshold {
+    pub fn window(self, pace: Pace) -> Period {
+        self.within.max(pace.holding(self.points))
+    }
 }
 
 /// The user's rules, with the home folder that their subjects may start from.
@@ -42,7 +70,11 @@ impl Rules<'_> {
                 && rule.subject.as_ref().is_none_or(is_subject)
                 && rule.text.as_ref().is_none_or(|text| signal.text.contains(text))
         };
-        self.own.iter().find(fits).map(|rule| Threshold { count: rule.count.into(), within: rule.within })
+        self.own.iter().find(fits).map(|rule| Threshold {
+            count: rule.count.into(),
+            within: rule.within,
+            points: rule.count.into(),
+        })
     }
 
     /// How many alike signals make an incident, by the first fitting rule or the defaults. `None`: no number does.
@@ -86,7 +118,7 @@ fn default_threshold(signal: &Signal) -> Option<Threshold> {
         Source::Job | Source::TriggeredRun => (1, Rule::default_window()),
         _ => (3, Rule::default_window()),
     };
-    Some(Threshold { count, within })
+    Some(Threshold { count, within, points: RECENT_POINTS })
 }
 
 /// A procedure or a job has one incident, however it fails. Other signals belong together when they are alike.
@@ -231,6 +263,19 @@ mod tests {
             Rules { own: &rules, home: "/".as_ref() }.threshold(&failure(source)).map(|threshold| threshold.count)
         };
         assert_eq!([count(Source::Log), count(Source::Command), count(Source::Job)], [None, Some(3), Some(1)]);
+    }
+
+    #[test]
+    fn a_window_stretches_to_hold_enough_points_of_a_slow_series() {
+        let anomaly = Signal::new(SignalKind::METRIC_ANOMALY, Source::Emit, "size", Timestamp::UNIX_EPOCH);
+        let within = Period::hours(2);
+        let own = [Rule { kind: anomaly.kind.clone(), source: None, subject: None, text: None, count: 2, within }];
+        let window = |own, hours| {
+            let pace = Pace::of(&[anomaly.time, Period::hours(hours).after(anomaly.time)]);
+            Rules { own, home: "/".as_ref() }.threshold(&anomaly).unwrap().window(pace)
+        };
+        assert_eq!([window(&[], 1), window(&[], 24)], [DAY, Period::hours(228)]);
+        assert_eq!([window(&own, 1), window(&own, 24)], [within, Period::hours(36)]);
     }
 
     #[test]

@@ -11,7 +11,7 @@ use daylily_core::{
 use daylily_signal_schema::Signal;
 use jiff::Timestamp;
 
-use crate::aggregation::{Rules, key};
+use crate::aggregation::{Pace, RECENT_POINTS, Rules, key};
 
 /// How many dismissals in a row call for a rule.
 pub const DISMISSALS_FOR_A_RULE: usize = 3;
@@ -29,13 +29,15 @@ pub fn is_same_sort(one: &Signal, other: &Signal) -> bool {
 
 /// Rules under which the dismissed incidents would not have opened, the narrowest first. Each still speaks up if
 /// the signals come more than twice as often as they ever did in those.
-pub fn quieter_rules(dismissed: &[&Incident], stored: &[Burst], home: &std::path::Path) -> Vec<Rule> {
+pub fn quieter_rules(dismissed: &[&Incident], stored: &[Burst], pace: Pace, home: &std::path::Path) -> Vec<Rule> {
     let Some(latest) = dismissed.last().and_then(|incident| incident.evidence.last()) else { return Vec::new() };
     let theirs: Vec<_> =
         stored.iter().filter(|(signal, _)| dismissed.iter().any(|incident| holds(incident, signal))).collect();
-    let count = u16::try_from(most_within(&theirs, DAY) * 2 + 1).unwrap_or(0);
+    let days = pace.holding(RECENT_POINTS).0.as_secs().div_ceil(DAY.0.as_secs());
+    let within = DAY.max(Period::hours(24 * days));
+    let count = u16::try_from(most_within(&theirs, within) * 2 + 1).unwrap_or(0);
     let subject = Some(abbreviate(latest.subject.as_ref(), home));
-    let rule = Rule { kind: latest.kind.clone(), source: Some(latest.source), subject, text: None, count, within: DAY };
+    let rule = Rule { kind: latest.kind.clone(), source: Some(latest.source), subject, text: None, count, within };
     let texts: Vec<_> = dismissed.iter().flat_map(|incident| &incident.evidence).map(|signal| &*signal.text).collect();
     words_in_common(&texts).map(|text| Rule { text: Some(text), ..rule.clone() }).into_iter().chain([rule]).collect()
 }
@@ -70,7 +72,7 @@ fn most_within(bursts: &[&Burst], window: Period) -> u64 {
 }
 
 /// Whether the incident's signals would open one under these rules. `None` if they are no longer stored.
-fn would_open(incident: &Incident, stored: &[Burst], rules: Rules<'_>) -> Option<bool> {
+fn would_open(incident: &Incident, stored: &[Burst], rules: Rules<'_>, pace: Pace) -> Option<bool> {
     // Incidents within one hour share a stored row, which bears the time of the last.
     let shares_row = |signal: &Signal| {
         key(signal) == incident.key && (incident.since..=Period::hours(1).after(incident.since)).contains(&signal.time)
@@ -85,14 +87,15 @@ fn would_open(incident: &Incident, stored: &[Burst], rules: Rules<'_>) -> Option
     let opens = |sort: &_| {
         let alike: Vec<_> = own.iter().copied().filter(|(signal, _)| signal.fingerprint == *sort).collect();
         let threshold = alike.last().and_then(|(signal, _)| rules.threshold(signal));
-        threshold.is_some_and(|threshold| most_within(&alike, threshold.within).min(incident.count) >= threshold.count)
+        threshold
+            .is_some_and(|threshold| most_within(&alike, threshold.window(pace)).min(incident.count) >= threshold.count)
     };
     (!own.is_empty()).then(|| sorts.iter().any(opens))
 }
 
 /// What would have become of each past incident under other rules.
-pub fn replay(past: &[Incident], stored: &[Burst], rules: Rules<'_>) -> Vec<CaseResult> {
-    past.iter().filter_map(|incident| case_of(incident, would_open(incident, stored, rules))).collect()
+pub fn replay(past: &[Incident], stored: &[Burst], rules: Rules<'_>, pace: Pace) -> Vec<CaseResult> {
+    past.iter().filter_map(|incident| case_of(incident, would_open(incident, stored, rules, pace))).collect()
 }
 
 /// Any incident that the user did not dismiss counts as real.

@@ -134,6 +134,29 @@ fn three_odd_points_in_a_row_open_an_incident_and_one_does_not() {
 }
 
 #[test]
+fn a_slow_series_counts_its_odd_points_at_its_own_pace() {
+    for days in [1, 7] {
+        let mut world = World::new();
+        let start: jiff::Timestamp = "2027-03-01T03:00:00Z".parse().unwrap();
+        let time = |point: i64| start + jiff::SignedDuration::from_hours(24 * days * point);
+        let send = |points: std::ops::Range<i64>| {
+            world.set_now(&time(points.end - 1).to_string());
+            let lines = points.flat_map(|point| {
+                [("blip", 40..41), ("surge", 40..43)].map(|(subject, odd)| {
+                    let (value, time) = (if odd.contains(&point) { 500 } else { 10 + point % 3 }, time(point));
+                    serde_json::json!({"kind": "metric.sample", "subject": subject, "value": value, "time": time})
+                })
+            });
+            world.emit(&Vec::from_iter(lines.map(|line| line.to_string())));
+            let mut odd = world.inbox("incident");
+            odd.retain(|incident| !text(&incident["title"]).contains("overdue"));
+            column(&odd.into(), "subject").concat()
+        };
+        assert_eq!([0..41, 41..42, 42..43, 43..44].map(send), ["", "", "surge", "surge"], "every {days} days");
+    }
+}
+
+#[test]
 fn a_spike_that_comes_back_is_an_incident_again_until_one_is_dismissed() {
     let mut world = World::new();
     let mut spike_on = |day: i64| {

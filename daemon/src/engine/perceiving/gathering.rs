@@ -83,7 +83,8 @@ impl Engine {
                 Some(incident)
             }
             None => {
-                let alike = self.store.unclaimed_signals(fingerprint, threshold.within.before(signal.time))?;
+                let window = threshold.window(self.pace_of(&signal)?);
+                let alike = self.store.unclaimed_signals(fingerprint, window.before(signal.time))?;
                 let tally = Tally {
                     since: alike.first().map_or(signal.time, |first| first.first_time),
                     count: alike.iter().map(|row| row.count).sum(),

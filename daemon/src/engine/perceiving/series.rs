@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
-use daylily_control::kinship;
+use daylily_control::{
+    aggregation::{Pace, RECENT_POINTS},
+    kinship,
+};
 use daylily_core::tuning::Aim;
 use daylily_perception::detector::{
     Judgement,
@@ -133,6 +136,16 @@ impl Engine {
     pub(super) fn accept_spike(&self, name: &str) -> Result<()> {
         let Some(series) = self.store.fact::<Series>(name)? else { return Ok(()) };
         Ok(self.store.set_fact(name, &Series { spike: None, ..series })?)
+    }
+
+    /// That of the series which the signal is an anomaly of.
+    pub(super) fn pace_of(&self, signal: &Signal) -> Result<Pace> {
+        if signal.kind != SignalKind::METRIC_ANOMALY {
+            return Ok(Pace::default());
+        }
+        let like = Signal::new(SignalKind::METRIC_SAMPLE, signal.source, &signal.subject, signal.time);
+        let rows = self.store.alike_signals(like.fingerprint, RECENT_POINTS)?;
+        Ok(Pace::of(&Vec::from_iter(rows.iter().map(|row| row.signal.time))))
     }
 
     /// The stored points before a time, and those from it on.

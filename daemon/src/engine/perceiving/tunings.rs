@@ -1,7 +1,7 @@
 //! Proposing rules, sensors and baselines, each replayed over the stored signals, and putting them live.
 
 use daylily_control::{
-    aggregation::{self, Rules},
+    aggregation::{self, Pace, Rules},
     packages, recall,
     response::Assessment,
     tuning::{self, Burst},
@@ -102,26 +102,29 @@ impl Engine {
         Ok(rows.into_iter().map(|row| (row.signal, row.count)).collect())
     }
 
-    fn replay_rule(&self, rule: &Rule, past: &[Incident], stored: &[Burst]) -> Vec<CaseResult> {
+    fn replay_rule(&self, rule: &Rule, past: &[Incident], stored: &[Burst], pace: Pace) -> Vec<CaseResult> {
         let rules: Vec<_> = [rule].into_iter().chain(&self.host.config.rule).cloned().collect();
-        tuning::replay(past, stored, Rules { own: &rules, ..self.rules() })
+        tuning::replay(past, stored, Rules { own: &rules, ..self.rules() }, pace)
     }
 
     fn draft_rule(&self, like: &Signal) -> Result<Option<Draft>> {
         let (past, stored) = (self.incidents_like(like)?, self.bursts_of(&like.kind)?);
         let mut dismissed: Vec<_> = past.iter().rev().take_while(|incident| incident.is_dismissed).collect();
         dismissed.reverse();
-        let drafts = tuning::quieter_rules(&dismissed, &stored, &self.home.user).into_iter().map(|rule| {
+        let pace = self.pace_of(like)?;
+        let drafts = tuning::quieter_rules(&dismissed, &stored, pace, &self.home.user).into_iter().map(|rule| {
             let saying = rule.text.as_ref().map(|text| format!(" that say \"{text}\"")).unwrap_or_default();
+            let days = rule.within.0.as_secs() / Period::hours(24).0.as_secs();
+            let window = if days == 1 { "a day".to_owned() } else { format!("{days} days") };
             let effect = match rule.count {
                 0 => "would open no incident".to_owned(),
-                count => format!("would open an incident only if {count} alike come within a day"),
+                count => format!("would open an incident only if {count} alike come within {window}"),
             };
             let reasons = vec![
                 format!("You dismissed the last {} about it. Hear less of them?", count(dismissed.len(), "incident")),
                 format!("Its {} signals{saying} {effect}. They are still stored.", rule.kind),
             ];
-            Draft { cases: self.replay_rule(&rule, &past, &stored), rule: Some(rule), reasons }
+            Draft { cases: self.replay_rule(&rule, &past, &stored, pace), rule: Some(rule), reasons }
         });
         let has = |draft: &Draft, outcome| draft.cases.iter().any(|case| case.outcome == outcome);
         Ok(drafts.into_iter().find(|draft| has(draft, Outcome::Fixed) && !has(draft, Outcome::Broken)))
@@ -153,7 +156,11 @@ impl Engine {
                 incident.id
             ),
         ];
-        Ok(Draft { cases: self.replay_rule(&rule, &past, &self.bursts_of(&rule.kind)?), rule: Some(rule), reasons })
+        Ok(Draft {
+            cases: self.replay_rule(&rule, &past, &self.bursts_of(&rule.kind)?, Pace::default()),
+            rule: Some(rule),
+            reasons,
+        })
     }
 
     fn draft_baseline(&self, series: &str, since: Timestamp) -> Result<Option<Draft>> {
@@ -203,7 +210,12 @@ impl Engine {
             cases.extend(self.replay_series(name, Baselines::default(), &points, Timestamp::MAX)?);
         }
         let failures = self.incidents_like(&Signal::new(SignalKind::TOOL_FAILED, Source::Job, job, self.now()))?;
-        cases.extend(tuning::replay(&failures, &self.bursts_of(&SignalKind::TOOL_FAILED)?, self.rules()));
+        cases.extend(tuning::replay(
+            &failures,
+            &self.bursts_of(&SignalKind::TOOL_FAILED)?,
+            self.rules(),
+            Pace::default(),
+        ));
         let measures = list(["its duration", "its output"].into_iter().chain(series.iter().map(String::as_str)));
         let reasons = vec![
             format!("Learn anew what is usual for it? It has another workload: {change}."),
