@@ -106,6 +106,31 @@ fn an_emitted_series_is_learned_across_commands() {
 }
 
 #[test]
+fn the_failures_of_common_programs_are_signals_and_each_unit_has_its_own() {
+    let world = World::new();
+    world.write("app.log", "");
+    world.configure("[[log]]\npath = '~/app.log'");
+    let _daemon = world.start();
+    let failures = [
+        "2027/03/10 09:00:01 [alert] 12#12: worker process 40 exited on signal 9",
+        "Mar 10 09:00:00 attic systemd[1]: backup.service: Failed with result 'exit-code'.",
+        "Mar 10 09:00:00 attic systemd[1]: mail.service: Failed with result 'exit-code'.",
+        "curl: (6) Could not resolve host: example.com",
+        "E: Unable to locate package restic",
+        "Segmentation fault",
+        "backup.sh: line 3: restic: command not found",
+    ];
+    world.append("app.log", &format!("alert sent\n{}\n", failures.join("\n")));
+    world.append(
+        "app.log",
+        "{\"PRIORITY\":\"6\",\"MESSAGE\":\"fine\"}\n{\"PRIORITY\":\"3\",\"MESSAGE\":\"no route\"}\n",
+    );
+    let texts = || column(&world.signals("tool.failed").into(), "text");
+    wait_until("the last failure", || texts().contains(&"no route".to_owned()));
+    assert_eq!(texts(), [&failures[..], &["no route"]].concat());
+}
+
+#[test]
 fn a_log_is_followed_from_its_end_and_then_from_where_it_was_left() {
     let world = World::new();
     world.write("app.log", "ERROR from before\n");

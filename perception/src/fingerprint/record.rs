@@ -1,5 +1,6 @@
 //! A line of a JSON Lines log.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Level, plain_text};
@@ -27,15 +28,25 @@ impl Record {
             Value::String(name) => Level::named(name),
             number => Some(if number.as_u64()? >= NUMERIC_ERROR { Level::Error } else { Level::Routine }),
         });
-        let first_of = |fields: &[&str]| {
-            fields
-                .iter()
-                .find_map(|field| Some(record.pointer(field)?.as_str()?.trim()).filter(|text| !text.is_empty()))
+        let priority = || {
+            let priority = record.get("PRIORITY")?;
+            Level::of_priority(priority.as_u64().or_else(|| priority.as_str()?.parse().ok())?)
         };
+        let level = priority().or(level);
+        let first_of = |fields: &[&str]| fields.iter().find_map(|field| text_of(record.pointer(field)?));
         let text = match (first_of(&MESSAGES), first_of(&CAUSES)) {
             (Some(message), Some(cause)) => Some(format!("{message}: {cause}")),
-            (message, cause) => message.or(cause).map(str::to_owned),
+            (message, cause) => message.or(cause),
         };
         Some(Self { level, text: text.map(|text| plain_text(&text).into_owned()) })
     }
+}
+
+/// The journal writes a message with control characters, such as colours, as a list of bytes.
+fn text_of(value: &Value) -> Option<String> {
+    let text = match value {
+        Value::String(text) => text.trim().to_owned(),
+        other => String::from_utf8_lossy(&Vec::<u8>::deserialize(other).ok()?).trim().to_owned(),
+    };
+    (!text.is_empty()).then_some(text)
 }

@@ -9,7 +9,7 @@ pub(super) fn is_value(token: &str) -> bool {
         return true;
     }
     if let Some((_, last)) = token.rsplit_once('.') {
-        return token.contains('/') || !(is_type_name(last) || is_constant(last));
+        return token.contains('/') || !(is_type_name(last) || is_constant(last) || is_systemd_unit(token));
     }
     token.bytes().any(|byte| byte.is_ascii_digit() || byte == b'@')
 }
@@ -120,6 +120,13 @@ pub(super) fn is_type_name(segment: &str) -> bool {
     segment.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'$')
         && segment.bytes().any(|byte| byte.is_ascii_uppercase())
         && segment.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
+/// `backup.service` says what failed. The name of an instance or a transient unit holds an id.
+fn is_systemd_unit(token: &str) -> bool {
+    [".service", ".timer", ".mount", ".socket"].iter().any(|kind| token.ends_with(kind))
+        && !token.contains('@')
+        && !token.starts_with("run-")
 }
 
 /// The `TIMED_OUT` of `Status.TIMED_OUT`.

@@ -4,6 +4,7 @@
 //! the `events` together with its trace; and the `meter` picks numbers out of every line.
 
 mod events;
+mod failures;
 mod lines;
 mod meter;
 mod parser;

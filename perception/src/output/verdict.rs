@@ -3,7 +3,7 @@
 use daylily_signal_schema::{Fingerprint, is_rust_panic, names_exception};
 use regex::Regex;
 
-use super::spelled_for;
+use super::{failures::is_failure, spelled_for};
 use crate::fingerprint::{Level, Record};
 
 pub(super) const TRACEBACK: &str = "Traceback (most recent call last):";
@@ -28,7 +28,12 @@ fn is_error(line: &str) -> bool {
     let line = &*Fingerprint::spelling(line);
     match Level::of_line(line) {
         Some(level) => level == Level::Error,
-        None => line.ends_with(TRACEBACK) || is_rust_panic(line) || names_exception(without_prefix(line)),
+        None => {
+            line.ends_with(TRACEBACK)
+                || is_rust_panic(line)
+                || names_exception(without_prefix(line))
+                || is_failure(line)
+        }
     }
 }
 
@@ -69,6 +74,37 @@ mod tests {
             "ERROR info is missing",
             r#"{"level":50,"msg":"no route"}"#,
             r#"{"log":"ERROR no route\n"}"#,
+            "2027/03/10 09:00:01 [alert] 12#12: worker process 40 exited on signal 9",
+            "[Wed Mar 10 09:00:00 2027] [core:emerg] no route",
+            "Wed Mar 10 09:00:00 2027 daemon.crit sync[7]: no route",
+            "kern  :alert : [ 12.5] no route",
+            "<10>Mar 10 09:00:00 attic sync[7]: no route",
+            r#"{"severity":"ALERT","message":"no route"}"#,
+            r#"{"PRIORITY":"3","MESSAGE":"no route"}"#,
+            r#"{"PRIORITY":0,"MESSAGE":null}"#,
+            r#"{"PRIORITY":"6","MESSAGE":"ERROR no route"}"#,
+            r#"{"PRIORITY":"4","MESSAGE":"sync.service: Failed with result 'exit-code'."}"#,
+            "Mar 10 09:00:00 attic systemd[1]: sync.service: Failed with result 'timeout'.",
+            "Mar 10 09:00:00 attic systemd[1]: Failed to start Nightly sync.",
+            "curl: (6) Could not resolve host: example.com",
+            "  0     0    0     0 --:--:-- --:--:--     0curl: (7) Failed to connect",
+            "E: Unable to locate package sync",
+            "Mar 10 09:00:00 attic apt: E: Could not get lock",
+            "Segmentation fault",
+            "2027-03-10T09:00:00Z Segmentation fault (core dumped)",
+            "sync.sh: line 3:  4190 Killed                  python3 train.py",
+            "Mar 10 09:00:00 attic kernel: sync[7]: segfault at 0 ip 1 sp 2 error 4 in libc.so.6",
+            "Mar 10 09:00:00 attic kernel: Out of memory: Killed process 7 (sync)",
+            "sync.sh: line 3: restic: command not found",
+            "/bin/sh: 1: restic: not found",
+            "zsh:1: command not found: restic",
+            "cp: cannot stat 'a': No such file or directory",
+            "rsync: [receiver] write failed on \"/a\": No space left on device (28)",
+            "git@example.com: Permission denied (publickey).",
+            "dial tcp 10.0.0.1:443: connect: connection refused",
+            "make[1]: *** [Makefile:2: all] Error 1",
+            "web-1 exited with code 137",
+            "BUILD FAILED in 3s",
         ] {
             assert!(error_text(line, None).is_some(), "{line}");
         }
@@ -93,6 +129,20 @@ mod tests {
             "Compiling std::error::Error",
             r#"{"level":"info","msg":"ERROR count reset"}"#,
             r#"{"ok":true,"error":null}"#,
+            "alert sent to the phone",
+            "2027-03-10 09:00:00 Alert rules loaded",
+            "copied sync.err and mail.err to the attic",
+            "<14>Mar 10 09:00:00 attic sync[7]: done",
+            r#"{"PRIORITY":"4","MESSAGE":"the disk is slow"}"#,
+            r#"{"PRIORITY":"7","MESSAGE":"open a: No such file or directory"}"#,
+            "W: Failed to fetch a: Connection refused",
+            "WARN retrying: Connection refused",
+            "3 Killed processes were listed",
+            "the Segmentation fault handler is installed",
+            "Setting up command-not-found (23.04)",
+            "cache entry: not found",
+            "web-1 exited with code 0",
+            "12 PASSED, 0 FAILED",
         ] {
             assert_eq!(error_text(line, None), None, "{line}");
         }
@@ -102,5 +152,7 @@ mod tests {
     fn a_record_is_told_by_its_message_and_cause() {
         let line = r#"{"severity":"ERROR","message":"upload failed","error":{"message":"no route"},"pid":7}"#;
         assert_eq!(error_text(line, None).unwrap(), "upload failed: no route");
+        let coloured = r#"{"PRIORITY":"2","MESSAGE":[27,91,49,109,110,111]}"#;
+        assert_eq!(error_text(coloured, None).unwrap(), "no");
     }
 }
