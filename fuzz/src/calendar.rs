@@ -4,6 +4,8 @@
 mod entry;
 #[path = "../../executors/src/calendar/file.rs"]
 mod file;
+#[path = "../../executors/src/calendar/owner.rs"]
+mod owner;
 #[path = "../../executors/src/calendar/rule.rs"]
 mod rule;
 #[path = "../../executors/src/calendar/selection.rs"]
@@ -53,7 +55,7 @@ pub fn calendar(bytes: &[u8]) {
     // The clocks change in these days.
     let [start, end] = ["2027-03-26T00:00Z", "2027-03-30T00:00Z"].map(|time| time.parse().unwrap());
     let window = Window { start, end, zone: TimeZone::get("Europe/Berlin").unwrap() };
-    for event in file::events(bytes, &window, &Leash).0 {
+    for event in file::events(bytes, &owner::Origin::default(), &window, &Leash).0 {
         assert!(event.start <= event.end && window.meets(event.start, event.end));
     }
 }

@@ -67,10 +67,25 @@ fn a_crontab_may_run_one_program_many_times_up_to_a_limit() {
         (jobs(2_001), "line 2001: this passes the limit"),
         ((0..201).map(|number| format!("V{number}=x\n")).collect(), "line 201: this passes the limit"),
         ("#".repeat((1 << 20) + 1), "limit of 1MiB"),
+        ("# jobs\r@daily job\r".into(), "carriage returns"),
     ] {
         world.write("table", &table);
         assert_mentions(world.fails(2, &["import", "crontab", "table"]), cause);
     }
+}
+
+#[test]
+fn today_leaves_out_a_meeting_that_the_user_declined() {
+    let mut world = World::new();
+    world.set_now("2027-03-10T08:00:00Z");
+    let events = [("Review", "DECLINED"), ("Lunch", "ACCEPTED")].map(|(title, answer)| {
+        let people = format!("ORGANIZER:mailto:bo@x.org\nATTENDEE;PARTSTAT={answer}:mailto:ada@x.org");
+        format!("BEGIN:VEVENT\nDTSTART:20270310T120000Z\nSUMMARY:{title}\n{people}\nEND:VEVENT\n")
+    });
+    world.write("work.ics", &format!("BEGIN:VCALENDAR\n{}END:VCALENDAR\n", events.concat()));
+    world.configure("[[calendar]]\npath = '~/work.ics'\nemails = ['ada@x.org']");
+    let today = world.ok(&["today"]);
+    assert!(today.contains("12:00 Lunch") && !today.contains("Review"), "{today}");
 }
 
 #[test]

@@ -62,6 +62,9 @@ pub struct Calendar {
     pub path: Option<UserPath>,
     /// It often holds a secret, so only its host is ever shown.
     pub url: Option<Url>,
+    /// The addresses under which the user is invited.
+    #[serde(default)]
+    pub emails: Vec<String>,
 }
 
 impl Calendar {

@@ -16,6 +16,7 @@ use jiff::{
 
 use super::{
     Event,
+    owner::Owner,
     zones::{self, Zones},
 };
 
@@ -91,12 +92,15 @@ pub struct Entry<'a> {
     pub replaces: Option<Moment>,
     pub replaces_later_ones: bool,
     pub is_cancelled: bool,
+    is_declined: bool,
+    /// Someone who has declined, where it is not known whether that is the user.
+    pub declined_by: Option<String>,
     pub revision: i64,
     pub unknown_zone: Option<&'a str>,
 }
 
 impl<'a> Entry<'a> {
-    pub fn read(component: &'a ICalendarComponent, zones: &Zones, home: &TimeZone) -> Option<Self> {
+    pub fn read(component: &'a ICalendarComponent, zones: &Zones, owner: &Owner, home: &TimeZone) -> Option<Self> {
         let zone_of = |line: &ICalendarEntry| zones.get(line.tz_id()?);
         let moment = |line: &ICalendarEntry, time: &PartialDateTime, otherwise: &TimeZone| match time.hour {
             Some(_) => Moment::new(time, zone_of(line).as_ref().unwrap_or(otherwise)),
@@ -143,10 +147,17 @@ impl<'a> Entry<'a> {
             replaces: recurrence_id.and_then(|line| only(line, zone)),
             replaces_later_ones: recurrence_id.is_some_and(|line| line.has_parameter(&ICalendarParameterName::Range)),
             is_cancelled: component.status() == Some(&ICalendarStatus::Cancelled),
+            is_declined: owner.has_declined(component),
+            declined_by: owner.doubt(component),
             revision: value(component, &Property::Sequence).and_then(ICalendarValue::as_integer).unwrap_or(0),
             unknown_zone: start_line.tz_id().filter(|_| !start.is_date && zone_of(start_line).is_none()),
             start,
         })
+    }
+
+    /// Whether it takes place, and with the user.
+    pub fn is_on(&self) -> bool {
+        !self.is_cancelled && !self.is_declined
     }
 
     pub fn event_at(&self, moment: &Moment, length: Length) -> Option<Event> {

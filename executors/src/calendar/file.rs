@@ -1,13 +1,14 @@
 //! The events in one iCalendar file.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{collections::BTreeMap, num::NonZeroU32, sync::LazyLock};
 
 use calcard::{Parser, icalendar::ICalendar};
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
 use super::{
     Agenda, Window,
     entry::{Entry, title},
+    owner::{Origin, Owner},
     rule::Effort,
     series,
     zones::Zones,
@@ -15,17 +16,21 @@ use super::{
 use crate::sandbox::Leash;
 
 static FOLD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\r?\n[ \t]").expect("the pattern is a constant"));
+static RULE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?im-u)^(RRULE[^:\r\n]*:)([^\r\n]*)").expect("the pattern is a constant"));
 
-pub fn events(bytes: &[u8], window: &Window, leash: &Leash) -> Agenda {
+pub fn events(bytes: &[u8], origin: &Origin, window: &Window, leash: &Leash) -> Agenda {
     // Lines are folded by bytes, even in the middle of a character.
     let unfolded = FOLD.replace_all(bytes, b"");
-    let (text, ..) = encoding_rs::UTF_8.decode(&unfolded);
+    let mended =
+        RULE.replace_all(&unfolded, |rule: &Captures| [&rule[1], without_unset_parts(&rule[2]).as_bytes()].concat());
+    let (text, ..) = encoding_rs::UTF_8.decode(&mended);
     let (mut agenda, mut effort, mut parser) = (Agenda::default(), Effort::default(), Parser::new(&text));
     let mut problem = Some("it is not an iCalendar file");
     loop {
         match parser.entry() {
             calcard::Entry::ICalendar(calendar) => {
-                add_calendar(&calendar, window, &mut effort, &mut agenda, leash);
+                add_calendar(&calendar, origin, window, &mut effort, &mut agenda, leash);
                 let last_line = text.trim_end().rsplit('\n').next().unwrap_or_default();
                 problem = (!last_line.eq_ignore_ascii_case("END:VCALENDAR")).then_some("its end is missing");
             }
@@ -37,11 +42,27 @@ pub fn events(bytes: &[u8], window: &Window, leash: &Leash) -> Agenda {
     agenda
 }
 
-fn add_calendar(calendar: &ICalendar, window: &Window, effort: &mut Effort, agenda: &mut Agenda, leash: &Leash) {
-    let zones = Zones::of(calendar);
+/// Programs write "no limit" as a `COUNT` of -1, 0 or nothing. calcard would take -1 for 1, and refuse an empty part.
+fn without_unset_parts(rule: &[u8]) -> String {
+    let is_set = |part: &&str| match part.split_once('=') {
+        Some((name, count)) if name.eq_ignore_ascii_case("COUNT") => count.trim().parse::<NonZeroU32>().is_ok(),
+        _ => !part.trim_end().ends_with('='),
+    };
+    String::from_utf8_lossy(rule).split(';').filter(is_set).collect::<Vec<_>>().join(";")
+}
+
+fn add_calendar(
+    calendar: &ICalendar,
+    origin: &Origin,
+    window: &Window,
+    effort: &mut Effort,
+    agenda: &mut Agenda,
+    leash: &Leash,
+) {
+    let (zones, owner) = (Zones::of(calendar), Owner::of(calendar, origin));
     let mut by_uid = BTreeMap::<_, Vec<_>>::new();
     for (position, component) in calendar.components.iter().enumerate().filter(|(_, it)| it.component_type.is_event()) {
-        match Entry::read(component, &zones, &window.zone) {
+        match Entry::read(component, &zones, &owner, &window.zone) {
             Some(entry) => by_uid.entry(component.uid().ok_or(position)).or_default().push(entry),
             None => agenda.add(Vec::new(), [format!("\"{}\" has no valid start", title(component))]),
         }

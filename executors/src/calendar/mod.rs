@@ -5,6 +5,7 @@
 
 mod entry;
 mod file;
+mod owner;
 mod rule;
 mod selection;
 mod series;
@@ -17,6 +18,7 @@ use daylily_core::words::visible;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
+use self::owner::Origin;
 use crate::{Host, sandbox::Leash};
 
 const MOST_EVENTS: usize = 500;
@@ -64,8 +66,10 @@ pub fn agenda(host: &Host, first: Date, last: Date, leash: &Leash) -> Agenda {
         return Agenda { events: Vec::new(), problems: vec![format!("{first} to {last} is not a range of days")] };
     };
     let mut agenda = Agenda::default();
-    for source in host.config.calendar.iter().flat_map(|calendar| source::list(calendar, host)) {
-        let found = source.read(leash).map(|bytes| file::events(&bytes, &window, leash));
+    let sources = host.config.calendar.iter().flat_map(|it| source::list(it, host).map(move |source| (it, source)));
+    for (calendar, source) in sources {
+        let origin = Origin { emails: &calendar.emails, location: source.location() };
+        let found = source.read(leash).map(|bytes| file::events(&bytes, &origin, &window, leash));
         if leash.is_pulled() {
             agenda.problems.push("reading the calendars was interrupted".to_owned());
             break;

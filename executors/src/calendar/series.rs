@@ -36,10 +36,34 @@ pub fn add(entries: Vec<Entry>, window: &Window, effort: &mut Effort, agenda: &m
             };
         report(original, events, problem, agenda);
     }
-    for change in changes.iter().filter(|entry| !entry.is_cancelled) {
+    for change in changes.iter().filter(|entry| entry.is_on()) {
         let event = change.event_at(&change.start, change.length).filter(|event| window.meets(event.start, event.end));
+        let is_deleted = |moment| originals.iter().any(|original| has_deleted(original, moment, effort));
+        let event = event.filter(|_| !change.replaces.as_ref().is_some_and(is_deleted));
         report(change, Vec::from_iter(event), None, agenda);
     }
+}
+
+/// Whether the series excludes an occurrence, or was cut short before it. An edited copy of it may be left behind.
+fn has_deleted(original: &Entry, occurrence: &Moment, effort: &mut Effort) -> bool {
+    let (start, zone) = (&original.start, &original.start.zone);
+    let clock = occurrence.clock_in(zone);
+    let is_excluded = |excluded: &Moment| match excluded.is_date || occurrence.is_date || start.is_date {
+        true => excluded.clock.date() == clock.date(),
+        false => excluded.clock_in(zone) == clock,
+    };
+    effort.begin_rule();
+    if effort.spend(original.excluded.len() + original.added.len()).is_err() {
+        return false;
+    }
+    let day = clock.start_of_day();
+    let mut listed = original.added.iter().map(|(moment, _)| moment).chain([start]);
+    // The walk stops at the first occurrence, so it ends well only if there is none.
+    let mut has_ended = |parts| Rule { parts, start }.walk(day..=DateTime::MAX, effort, |_| Err(TooMuch)).is_ok();
+    original.excluded.iter().any(is_excluded)
+        || (!original.rules.is_empty()
+            && listed.all(|moment| moment.clock_in(zone) < day)
+            && original.rules.iter().all(|rule| rule.is_some_and(&mut has_ended)))
 }
 
 fn newest_of_each(mut changes: Vec<Entry>) -> Vec<Entry> {
@@ -52,7 +76,12 @@ fn report(entry: &Entry, events: Vec<Event>, problem: Option<&str>, agenda: &mut
     let zone = entry.unknown_zone.filter(|_| !events.is_empty());
     let zone =
         zone.map(|zone| format!("the zone \"{}\" is unknown, so its times are taken as local", shorten(zone, 80)));
-    agenda.add(events, problem.map(|problem| format!("\"{}\" {problem}", entry.title)).into_iter().chain(zone));
+    let doubt = entry.declined_by.as_ref().filter(|_| !events.is_empty()).map(|address| {
+        let address = shorten(address, 80);
+        format!("was declined by {address}; set `emails` in its [[calendar]] to say which addresses are yours")
+    });
+    let problems = problem.into_iter().chain(doubt.as_deref()).map(|problem| format!("\"{}\" {problem}", entry.title));
+    agenda.add(events, problems.chain(zone));
 }
 
 /// All its times are on the clock of the original's zone.
@@ -85,7 +114,7 @@ impl<'a> Series<'a> {
     fn expand(&self, window: &Window, effort: &mut Effort, events: &mut Vec<Event>) -> Result<(), TooMuch> {
         let (original, zone) = (self.original, &self.original.start.zone);
         let ends = self.stretches.iter().skip(1).map(|&(from, _)| from).chain([DateTime::MAX]);
-        for (&(from, entry), until) in self.stretches.iter().zip(ends).filter(|((_, entry), _)| !entry.is_cancelled) {
+        for (&(from, entry), until) in self.stretches.iter().zip(ends).filter(|((_, entry), _)| entry.is_on()) {
             let shift = entry
                 .replaces
                 .as_ref()

@@ -52,6 +52,14 @@ impl Source {
         }
     }
 
+    /// In full, so it may hold a secret.
+    pub fn location(&self) -> String {
+        match self {
+            Self::File(path) => path.display().to_string(),
+            Self::Web(url) => url.path().to_owned(),
+        }
+    }
+
     pub fn read(&self, leash: &Leash) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         match self {

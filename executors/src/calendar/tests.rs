@@ -52,6 +52,11 @@ fn rules_select_the_right_days() {
         ("20100104", "DAILY;UNTIL=20270102", "01-01 01-02"),
         ("20261230", "DAILY;COUNT=4", "01-01 01-02"),
         ("20270101", "DAILY;UNTIL=20270103T080000Z", "01-01 01-02 01-03"),
+        ("20270101", "DAILY;COUNT=-1;UNTIL=20270103", "01-01 01-02 01-03"),
+        ("20271229", "DAILY;COUNT=0", "12-29 12-30 12-31"),
+        ("20271229", "DAILY;COUNT=;UNTIL=;INTERVAL=2", "12-29 12-31"),
+        ("20271229", "DAILY;count=null", "12-29 12-30 12-31"),
+        ("20271229", "DAILY;COUNT=4294967297", "12-29 12-30 12-31"),
         ("20270105", "WEEKLY;INTERVAL=2;COUNT=4;BYDAY=TU,SU", "01-05 01-10 01-19 01-24"),
         ("20270105", "WEEKLY;INTERVAL=2;COUNT=4;BYDAY=TU,SU;WKST=SU", "01-05 01-17 01-19 01-31"),
         ("20270131", "MONTHLY;COUNT=3", "01-31 03-31 05-31"),
@@ -93,6 +98,54 @@ fn single_occurrences_are_removed_added_moved_and_cancelled() {
         "Tue 2027-03-09 15:00 A",
     ];
     assert_eq!(listed(&events, "2027-03-01", "2027-03-31"), expected);
+}
+
+#[test]
+fn a_deleted_occurrence_stays_deleted_though_it_was_edited() {
+    let edited = |day| format!("UID:a|SUMMARY:Edited|RECURRENCE-ID:202703{day}T080000Z|DTSTART:202703{day}T150000");
+    for end in ["COUNT=4", "UNTIL=20270304T225959Z"] {
+        let excluded = "EXDATE:20270302T090000|EXDATE;VALUE=DATE:20270303";
+        let series = format!("UID:a|SUMMARY:A|DTSTART:20270301T090000|RRULE:FREQ=DAILY;{end}|{excluded}");
+        let events = [series, edited("02"), edited("03"), edited("04"), edited("05")];
+        let lines = listed(&events.each_ref().map(String::as_str), "2027-03-01", "2027-03-31");
+        assert_eq!(lines, ["Mon 2027-03-01 09:00 A", "Thu 2027-03-04 15:00 Edited"], "{end}");
+    }
+}
+
+#[test]
+fn a_meeting_is_left_out_where_it_is_the_user_who_declined() {
+    let meeting = |title: &str, lines: &str| format!("SUMMARY:{title}|DTSTART:20270312T100000|{lines}");
+    let mine = meeting("Mine", "ORGANIZER:mailto:bo@x.org|ATTENDEE;PARTSTAT=DECLINED:MAILTO:Ada@x.org");
+    let theirs = meeting("Theirs", "ATTENDEE;EMAIL=ada@x.org:urn:uuid:1|ATTENDEE;PARTSTAT=DECLINED:mailto:bo@x.org");
+    let third = meeting("Third", "ORGANIZER:mailto:ada@x.org|ATTENDEE:mailto:cy@x.org");
+    let titles = |file: &str, header: &str, setting: &str, events: &[&str]| {
+        let home = tempfile::tempdir().unwrap();
+        fs::write(home.path().join(file), ics(events).replacen("\r\n", &format!("\r\n{header}\r\n"), 1)).unwrap();
+        let lines = lines(home.path(), &format!("path = '~/{file}'\n{setting}"), "2027-03-12", "2027-03-12");
+        Vec::from_iter(lines.iter().map(|line| line.replace("Fri 2027-03-12 10:00 ", "")))
+    };
+    for (file, header, setting) in [
+        ("a.ics", "X-WR-CALNAME:bo@x.org", "emails = ['other@x.org', 'ADA@x.org']"),
+        ("a.ics", "X-WR-CALNAME:ada@x.org", ""),
+        ("a.ics", "X-OWNER;CN=Ada:mailto:ada@x.org", ""),
+        ("ada@x.org.ics", "VERSION:2.0", ""),
+    ] {
+        assert_eq!(titles(file, header, setting, &[&mine, &theirs]), ["Theirs"], "{file} {header}");
+    }
+    assert_eq!(titles("a.ics", "VERSION:2.0", "", &[&mine, &theirs, &third]), ["Theirs", "Third"]);
+    let unsure = titles("a.ics", "VERSION:2.0", "", &[&mine]);
+    assert!(unsure[0] == "Mine" && unsure[1].contains("declined by ada@x.org; set `emails`"), "{unsure:?}");
+}
+
+#[test]
+fn an_answer_to_one_occurrence_goes_before_that_to_its_series() {
+    let me = |answer| format!("ATTENDEE;PARTSTAT={answer}:mailto:ada@x.org");
+    for (series, once, expected) in [("DECLINED", "ACCEPTED", "02"), ("ACCEPTED", "DECLINED", "01 03")] {
+        let series = format!("UID:a|DTSTART:20270301T090000|RRULE:FREQ=DAILY;COUNT=3|{}", me(series));
+        let once = format!("UID:a|RECURRENCE-ID:20270302T090000|{}", me(once));
+        let lines = listed(&[&series, &once], "2027-03-01", "2027-03-31");
+        assert_eq!(Vec::from_iter(lines.iter().map(|line| &line[12..14])).join(" "), expected);
+    }
 }
 
 #[test]
