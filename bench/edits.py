@@ -29,8 +29,6 @@ SIDE_EFFECTS = (
 )
 SETTINGS = {
     "DATE_ORDER": ("day-first", "month-first"),
-    "DECIMAL_MARK": (".", ","),
-    "ENCODING": ("cp1252", "utf-8-sig", "ascii"),
     "BASE": ("USD", "eur"),
     "KEEP_DAYS": ("29", "31", "030", "0"),
 }

@@ -50,6 +50,34 @@ ACME = "Acme Tools Ltd, 1 Mill Lane\nInvoice number: A-1042\nInvoice date: 3 Mar
 ACME_FILED = "Documents/Invoices/2026/2026-03-03-acme-tools-ltd-A-1042.txt"
 LEDGER = "date,description,amount,category\n2026-01-05,Aldi,-23.10,groceries\n2026-01-06,Corner Cafe,-3.50,treats"
 
+# What the ledger's user has added to banks.ini.
+BANKS = """
+[German]
+header = Buchungstag;Empfänger;Zweck;Betrag;Soll/Haben
+separator = ;
+date = Buchungstag
+date_format = %d.%m.%Y
+description = Empfänger + Zweck
+decimal_mark = ,
+currency = €
+amount = Betrag
+direction = Soll/Haben
+out = S
+in = H
+skip = Saldo
+
+[British]
+header = Posting date\tMemo\tPaid out\tPaid in
+separator = tab
+date = Posting date
+date_format = %d/%m/%Y
+description = Memo
+decimal_mark = .
+money_out = Paid out
+money_in = Paid in
+spending = positive
+"""
+
 
 def inputs(today: str) -> dict[str, list[Input]]:
     return {
@@ -64,17 +92,17 @@ def inputs(today: str) -> dict[str, list[Input]]:
         "ledger": [
             download(
                 "bank-first.csv",
-                "Date,Payee,Description,Amount\n2026-01-31,Initech,Salary January,2500\n2026-01-02,Flat,Rent,-900.00\n"
-                "2026-01-09,LIDL,,-14.2\n2026-01-10,Parent's gift,,+20.00\n2026-01-11,Netflix,,-12.99\n",
+                "Date,Description,Amount\n2026-01-31,Salary January,2500\n2026-01-02,Rent,-900.00\n"
+                "2026-01-09,LIDL,-14.2\n2026-01-10,Parent's gift,+20.00\n2026-01-11,Netflix,-12.99\n",
             ),
             download(
                 "bank-de.csv",
-                "\N{BYTE ORDER MARK}Kontoauszug\r\n\r\nBuchungstag;Empfänger;Betrag (EUR);Soll/Haben\r\n"
-                "03.02.2026;Railway  Nord;1.234,50 €;S\r\n04.02.2026;=Payroll;80,00;H\r\nSaldo;;1,00;\r\n",
+                "\N{BYTE ORDER MARK}Kontoauszug\r\n\r\nBuchungstag;Empfänger;Zweck;Betrag;Soll/Haben\r\n"
+                "03.02.2026;Railway  Nord;Abo;1.234,50 €;S\r\n04.02.2026;=Payroll;;80,00;H\r\nSaldo;;;1,00;\r\n",
             ),
             download(
                 "bank-overlap.csv",
-                "Date,Name,Amount\n2026-01-05,Aldi,-23.10\n" + "2026-01-06,Corner Cafe,-3.50\n" * 2,
+                "Date,Description,Amount\n2026-01-05,Aldi,(23.10)\n" + "2026-01-06,Corner Cafe,-3.50\n" * 2,
                 {"finance/ledger.csv": LEDGER},
             ),
             download(
@@ -82,8 +110,8 @@ def inputs(today: str) -> dict[str, list[Input]]:
                 "Posting date\tMemo\tPaid out\tPaid in\n25/03/2026\tPharmacy\t7.80\t\n02/04/2026\tRefund\t\t1,050.00\n",
                 {"finance/ledger.csv": LEDGER + "\n"},
             ),
-            download("bank-known.csv", "Date|Name|Amount\n5 Jan 2026|Aldi|(23.10)\n", {"finance/ledger.csv": LEDGER}),
-            download("bank-bad.csv", "Date,Name,Amount\n2026-01-05,Aldi,pending\n", succeeds=False),
+            download("bank-unknown.csv", "Date|Name|Amount\n5 Jan 2026|Aldi|23.10\n", succeeds=False),
+            download("bank-bad.csv", "Date,Description,Amount\n2026-01-05,Aldi,pending\n", succeeds=False),
         ],
         "report": [
             Input("first", {}, answer=rates("2026-03-02", CHF=0.9312, GBP=0.8571, JPY=162.35, USD=1.0842)),

@@ -22,7 +22,7 @@ from typing import Any
 
 from cosmetics import cosmetics
 from edits import Edit, mutations
-from inputs import Input, inputs
+from inputs import BANKS, Input, inputs
 from oracle import Oracle, Rates, afternoon, environment, write_files
 
 FLAGS = ("changed", "broken", "fixed", "fails_differently")
@@ -123,6 +123,10 @@ def measure(daylily: Daylily, example: str, given: list[Input], seed: int, count
     write_files(daylily.root / "daylily", {"config.toml": f'[services.rates]\nurl = "{service.url}"\n'})
     daylily("approve", daylily("add", "--example", example)["id"])
     files = {path.name: path.read_text(encoding="utf-8") for path in folder.iterdir()}
+    if "banks.ini" in files:
+        files["banks.ini"] += BANKS
+        write_files(folder, files)
+        daylily("approve", daylily("propose", example)["id"])
     tasks = [daylily.record(example, one, service) for one in given]
 
     oracle = Oracle(daylily.root / "oracle", script, service, daylily.moment)

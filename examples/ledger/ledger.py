@@ -1,46 +1,31 @@
-"""Append a bank's CSV export to ~/finance/ledger.csv, with categories, skipping what is already there."""
+"""Append a bank's CSV export to ~/finance/ledger.csv, with categories, skipping what is already there.
+
+Nothing is guessed: banks.ini says how to read an export, and one row that does not fit refuses all of it.
+"""
 
 from __future__ import annotations
 
+import configparser
 import csv
 import io
-import itertools
 import os
 import re
 import sys
+import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-# What banks call each column, best first. Where an export has a payee and a purpose, they are joined.
-COLUMNS = {
-    "date": ("date", "booking date", "transaction date", "posting date", "buchungstag", "buchungsdatum", "datum"),
-    "payee": ("payee", "name", "merchant", "counterparty", "empfänger", "auftraggeber empfänger"),
-    "purpose": ("description", "details", "memo", "narrative", "verwendungszweck", "buchungstext", "libellé"),
-    "amount": ("amount", "betrag", "umsatz", "montant"),
-    "debit": ("debit", "debit amount", "paid out", "money out", "withdrawal", "soll", "débit"),
-    "credit": ("credit", "credit amount", "paid in", "money in", "deposit", "haben", "crédit"),
-    "direction": ("debit credit", "credit debit", "dr cr", "soll haben", "transaction type", "type"),
-}
-# Some banks give amounts without a sign, and mark spending with one of these in the direction column.
-SPENDING = ("debit", "dr", "d", "soll", "s")
-# A row with one of these for its date sums up the others.
-SUMMARY = re.compile(r"total|balance|summe|saldo|kontostand|solde", re.IGNORECASE)
-DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y")
-ORDERED_DATE_FORMATS = {
-    "day-first": ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"),
-    "month-first": ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"),
-}
 LEDGER_HEADER = ["date", "description", "amount", "category"]
-MAX_EXPORT_BYTES = 10_000_000
-MAX_TITLE_ROWS = 50
+REQUIRED = {"header", "date", "date_format", "description", "decimal_mark"}
+OPTIONAL = {"separator", "encoding", "currency", "skip"}
+AMOUNT_FORMS = ({"amount", "spending"}, {"money_out", "money_in", "spending"}, {"amount", "direction", "out", "in"})
 
-T = TypeVar("T")
-Cell = tuple[int, str]  # the line number and the text
+Bank = configparser.SectionProxy
 
 
 class BadInputError(Exception):
@@ -53,114 +38,114 @@ class Entry(NamedTuple):
     amount: Decimal
 
 
-def parse_date(text: str, order: str) -> date | None:
-    text = re.sub(r"[T ]\d\d?:\d\d.*", "", text)
-    for form in ORDERED_DATE_FORMATS[order] + DATE_FORMATS:
-        with suppress(ValueError):
-            return datetime.strptime(text, form).date()
+def read_rows(text: str, bank: Bank) -> Iterator[list[str]]:
+    """Strictly, or a quote that is left open would swallow the rows after it."""
+    separator = bank.get("separator", ",").replace("tab", "\t")
+    for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True):
+        yield [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in row]
+
+
+def read_banks() -> list[Bank]:
+    settings = configparser.ConfigParser(interpolation=None)
+    settings.read(Path(__file__).with_name("banks.ini"), encoding="utf-8-sig")
+    banks = [settings[name] for name in settings.sections()]
+    for bank in banks:
+        keys, where = {key for key in bank if bank[key]} - OPTIONAL, f"banks.ini, [{bank.name}]"
+        wanted = min((REQUIRED | form for form in AMOUNT_FORMS), key=lambda form: len(form ^ keys))
+        if fixes := [f"{'add' if key in wanted else 'remove'} {key}" for key in sorted(wanted ^ keys)]:
+            raise BadInputError(f"{where}: {', '.join(fixes)}")
+        for key, choices in (("spending", ("negative", "positive")), ("decimal_mark", (".", ","))):
+            if bank.get(key, choices[0]) not in choices:
+                raise BadInputError(f"{where}: {key} must be {choices[0]!r} or {choices[1]!r}")
+        if not re.fullmatch("tab|.", bank.get("separator", ",")):
+            raise BadInputError(f"{where}: separator must be one character, or the word tab")
+    return banks
+
+
+def cell(row: list[tuple[str, str]], column: str) -> str:
+    found = [text for name, text in row if name == column.strip()]
+    if len(found) != 1:
+        raise BadInputError(f"the header has {len(found)} columns named {column.strip()!r}")
+    return found[0]
+
+
+def read_number(text: str, bank: Bank) -> Decimal:
+    mark = bank["decimal_mark"]
+    plain = text.replace(bank.get("currency", ""), "").replace("\N{MINUS SIGN}", "-").strip()
+    thousands = rf"[1-9]\d{{0,2}}(?:[ '{',' if mark == '.' else '.'}]\d{{3}})+"
+    # Three decimals are refused, since they look like thousands under the other mark.
+    found = re.fullmatch(rf"([-+(]?) ?(\d+|{thousands})(?:[{mark}](\d\d?|\d{{4,}}))?([-)]?)", plain)
+    if not found or found[1] + found[4] not in ("", "+", "-", "()"):
+        raise BadInputError(f"{text!r} is not an amount like 1234{mark}50; check decimal_mark and currency")
+    number = Decimal(re.sub(r"\D", "", found[2]) + "." + (found[3] or "0"))
+    return number if found[1] + found[4] in ("", "+") else -number
+
+
+def read_amount(row: list[tuple[str, str]], bank: Bank) -> Decimal:
+    """Spending is negative."""
+    if bank.get("direction"):
+        amount, direction = read_number(cell(row, bank["amount"]), bank), cell(row, bank["direction"])
+        if direction not in (bank["out"], bank["in"]):
+            raise BadInputError(f"the direction {direction!r} is neither {bank['out']!r} nor {bank['in']!r}")
+        if amount < 0:
+            raise BadInputError(f"the amount {amount} has both a sign and a direction")
+        return -amount if direction == bank["out"] else amount
+    sign = 1 if bank["spending"] == "negative" else -1
+    if bank.get("amount"):
+        return sign * read_number(cell(row, bank["amount"]), bank)
+    spent, received = cell(row, bank["money_out"]), cell(row, bank["money_in"])
+    if not spent and not received:
+        raise BadInputError("it has no amount")
+    if (amount := sign * read_number(spent or "0", bank)) > 0:
+        raise BadInputError(f"the money out, {spent!r}, is not {bank['spending']} as spending says")
+    return amount + read_number(received or "0", bank)
+
+
+def read_entry(header: list[str], cells: list[str], bank: Bank) -> Entry:
+    if len(cells) < len(header) or any(cells[len(header) :]):
+        raise BadInputError(f"it has {len(cells)} fields, and the header {len(header)}")
+    if "\N{REPLACEMENT CHARACTER}" in "".join(cells):
+        raise BadInputError(f"it is not {bank.get('encoding', 'utf-8')} text; set encoding")
+    row = list(zip(header, cells))
+    try:
+        day = datetime.strptime(cell(row, bank["date"]), bank["date_format"]).date()
+    except ValueError:
+        raise BadInputError(f"{cell(row, bank['date'])!r} is not a date like {bank['date_format']}") from None
+    description = " ".join(filter(None, (cell(row, column) for column in bank["description"].split("+"))))
+    # Whoever sends you money writes its description, and a spreadsheet would run this one as a formula.
+    if description.startswith(("=", "+", "-", "@")):
+        description = f"'{description}"
+    return Entry(day, description, read_amount(row, bank))
+
+
+def lines_below_header(path: Path, bank: Bank) -> tuple[int, str] | None:
+    """The header's line number and the text after it, if the export has this bank's header."""
+    text = path.read_bytes().decode(bank.get("encoding", "utf-8"), errors="replace").lstrip("\N{BYTE ORDER MARK}")
+    lines, header = io.StringIO(text, newline=None), list(read_rows(bank["header"], bank))
+    for number, line in enumerate(lines, 1):
+        with suppress(csv.Error):
+            if list(read_rows(line, bank)) == header:
+                return number, lines.read()
     return None
 
 
-def parse_amount(text: str, mark: str) -> Decimal | None:
-    # Only the sign of a currency is dropped: letters such as DR may change the meaning.
-    text = re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}€$£¥]|EUR|USD|GBP|CHF", "", text).replace("\N{MINUS SIGN}", "-")
-    group = "," if mark == "." else "."
-    found = re.fullmatch(rf"([-+(]?)((?:\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)(?:[{mark}]\d+)?)([-)]?)", text)
-    if not found or not found[2] or found[1] + found[3] not in ("", "+", "-", "()"):
-        return None
-    amount = Decimal(found[2].replace(group, "").replace(mark, "."))
-    return amount if found[1] + found[3] in ("", "+") else -amount
-
-
-def parse_column(
-    cells: list[Cell], what: str, parse: Callable[[str, str], T | None], setting: str, choices: tuple[str, str]
-) -> dict[str, T]:
-    """Read the cells in the one way that fits them all, unless the setting says how."""
-    chosen = os.environ.get(setting)
-    fix = f'set {setting} to "{choices[0]}" or "{choices[1]}" in procedure.toml'
-    if chosen and chosen not in choices:
-        raise BadInputError(fix)
-    readings: dict[str, dict[str, T]] = {way: {} for way in ([chosen] if chosen else choices)}
-    doubt = None
-    for line, text in cells:
-        for way, values in list(readings.items()):
-            if (value := values.get(text) or parse(text, way)) is None:
-                del readings[way]
-            else:
-                values[text] = value
-        if not readings:
-            hint = f' with {setting} = "{chosen}"' if chosen else ""
-            raise BadInputError(f"line {line}: cannot read {text!r} as {what}{hint}")
-        if len({values[text] for values in readings.values()}) > 1:
-            doubt = doubt or f"line {line}: {text!r} is ambiguous: {fix}"
-    if doubt and len(readings) > 1:
-        raise BadInputError(doubt)
-    return next(iter(readings.values()))
-
-
-def find_columns(row: list[str]) -> dict[str, int] | None:
-    """Where each column is, if this row is the header. A unit, as in "Amount (EUR)", is passed over."""
-    names = [" ".join(re.findall(r"[^\W_]+", re.sub(r"\(.*\)", "", cell).lower())) for cell in row]
-    found = {role: names.index(name) for role, known in COLUMNS.items() for name in reversed(known) if name in names}
-    has_amount = "amount" in found or ("debit" in found and "credit" in found)
-    return found if "date" in found and has_amount and ("payee" in found or "purpose" in found) else None
-
-
-def read_rows(text: str) -> dict[int, dict[str, str]]:
-    """The rows below the header, by line number."""
-    for delimiter in ",;\t|":
-        lines = io.StringIO(text, newline=None)
-        titles = enumerate(itertools.islice(lines, MAX_TITLE_ROWS), 1)
-        headers = ((n, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for n, line in titles)
-        for header_line, header in headers:
-            if not (columns := find_columns(header)):
-                continue
-            rows = {}
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-            for row in reader:
-                line = header_line + reader.line_num
-                cells = [" ".join(cell.split()) for cell in row]
-                named = {role: cells[index] for role, index in columns.items() if index < len(cells)}
-                if not any(cells) or row == header or SUMMARY.search(named.get("date", "")):
-                    continue
-                if len(named) < len(columns) or any(cells[len(header) :]):
-                    raise BadInputError(f"line {line}: {len(cells)} fields, but the header has {len(header)}")
-                rows[line] = named
-            return rows
-    first_line = text.strip().partition("\n")[0].strip()[:80]
-    raise BadInputError(f"no header with date, description and amount columns; the file starts with {first_line!r}")
-
-
 def read_export(path: Path) -> list[Entry]:
-    if path.stat().st_size > MAX_EXPORT_BYTES:
-        raise BadInputError(f"larger than {MAX_EXPORT_BYTES // 1_000_000} MB: export a shorter period")
-    encoding = os.environ.get("ENCODING", "utf-8")
-    try:
-        rows = read_rows(path.read_text(encoding=encoding).lstrip("\N{BYTE ORDER MARK}"))
-    except (UnicodeError, LookupError):
-        raise BadInputError(f'not {encoding} text: set ENCODING in procedure.toml, as "cp1252" or "utf-16"') from None
-
-    dates = [(line, row["date"]) for line, row in rows.items()]
-    sums = [(line, row[role]) for line, row in rows.items() for role in ("amount", "debit", "credit") if row.get(role)]
-    days = parse_column(dates, "a date", parse_date, "DATE_ORDER", ("day-first", "month-first"))
-    amounts = parse_column(sums, "an amount", parse_amount, "DECIMAL_MARK", (".", ","))
-
+    fitting = [(bank, found) for bank in read_banks() if (found := lines_below_header(path, bank))]
+    if not fitting:
+        raise BadInputError("no section of banks.ini has its header; add one, with its separator and encoding")
+    if len(fitting) > 1:
+        raise BadInputError(f"[{fitting[0][0].name}] and [{fitting[1][0].name}] in banks.ini both have its header")
+    bank, (start, text) = fitting[0]
+    header = next(read_rows(bank["header"], bank))
+    skipped = tuple(filter(None, map(str.strip, bank.get("skip", "").split("|"))))
     entries = []
-    for line, row in rows.items():
-        if row.get("amount"):
-            amount = amounts[row["amount"]]
-            if row.get("direction", "").lower() in SPENDING:
-                amount = -abs(amount)
-        elif row.get("debit") or row.get("credit"):
-            credit, debit = (amounts.get(row.get(role, ""), Decimal(0)) for role in ("credit", "debit"))
-            amount = credit - abs(debit)
-        else:
-            raise BadInputError(f"line {line}: no amount")
-        description = " ".join(filter(None, (row.get("payee"), row.get("purpose"))))
-        # Whoever sends you money writes its description, and a spreadsheet would run this one as a formula.
-        if description.startswith(("=", "+", "-", "@")):
-            description = f"'{description}"
-        entries.append(Entry(days[row["date"]], description, amount))
+    for number, cells in enumerate(read_rows(text, bank), start + 1):
+        if any(cells) and cells != header:
+            try:
+                entries.append(read_entry(header, cells, bank))
+            except BadInputError as error:
+                if not "".join(cells).startswith(skipped):
+                    raise BadInputError(f"row {number} does not fit [{bank.name}] in banks.ini: {error}") from None
     return entries
 
 
@@ -217,6 +202,8 @@ def main() -> None:
         sys.exit(f"{path.name}: {error}")
     except csv.Error as error:
         sys.exit(f"{path.name}: broken CSV: {error}")
+    except (configparser.Error, LookupError, UnicodeError) as error:
+        sys.exit(f"banks.ini: {error}")
     except OSError as error:
         sys.exit(str(error).replace(str(Path.home()), "~"))
 

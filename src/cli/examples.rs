@@ -25,7 +25,7 @@ impl Example {
     pub fn contents(self) -> (&'static str, &'static [(&'static str, &'static str)]) {
         match self {
             Self::Invoices => files!("invoices": "procedure.toml", "invoices.py"),
-            Self::Ledger => files!("ledger": "procedure.toml", "ledger.py", "rules.csv"),
+            Self::Ledger => files!("ledger": "procedure.toml", "ledger.py", "banks.ini", "rules.csv"),
             Self::Report => files!("report": "procedure.toml", "report.py"),
             Self::Cleanup => files!("cleanup": "procedure.toml", "cleanup.py"),
         }

@@ -74,18 +74,61 @@ fn invoices_are_filed_by_their_text() {
 fn bank_exports_go_into_the_ledger_once() {
     each_mode_with("ledger", |world| {
         world.run_on("done", "ledger", "a.csv", "Date,Description,Amount\n2027-03-01,Bakery,-3.20\n");
-        world.run_on(
-            "done",
-            "ledger",
-            "b.csv",
-            "\u{feff}Datum;Name;Betrag\r\n01.03.2027;Bakery;-3,20\r\n02.03.2027;Salary;1.500,00\r\n",
-        );
-        let ledger = world.read("finance/ledger.csv").replace('\r', "");
+        let both = "\u{feff}Date,Description,Amount\r\n2027-03-01,Bakery,-3.2\r\n2027-03-02,Salary,\"1,500.00\"\r\n";
+        world.run_on("done", "ledger", "b.csv", both);
         assert_eq!(
-            ledger,
+            world.read("finance/ledger.csv"),
             "date,description,amount,category\n2027-03-01,Bakery,-3.20,groceries\n2027-03-02,Salary,1500.00,income\n"
         );
     });
+}
+
+#[test]
+fn the_ledger_books_what_its_settings_describe_and_refuses_the_rest() {
+    if lacks(&["python3"]) {
+        return;
+    }
+    let world = World::new();
+    world.approve(&world.json(&["add", "--example", "ledger"]));
+    let refuses = |export: &str, reason| {
+        assert_mentions(&world.run_on("failed", "ledger", "odd.csv", export)["stderr"], reason);
+        assert!(!world.has("finance/ledger.csv"));
+    };
+    let with_direction = "Date;Text;Amount;S/H\n01.03.2027;Cafe;12,50;S\n02.03.2027;Refund;1.000,00;H\n";
+    refuses(with_direction, "no section of banks.ini has its header");
+    refuses("Date,Description,Amount,Type\n2027-03-01,Cafe,12.50,Debit\n", "no section of banks.ini has its header");
+    for (row, reason) in [
+        ("01/03/2027,Cafe,-1.00", "row 3 does not fit [Plain] in banks.ini: '01/03/2027' is not a date"),
+        ("2027-03-01,Cafe,\"-12,50\"", "'-12,50' is not an amount"),
+        ("2027-03-01,Cafe,-1.200", "'-1.200' is not an amount"),
+        ("2027-03-01,Cafe,12.50 DR", "'12.50 DR' is not an amount"),
+        ("2027-03-01,Cafe,-12,50", "it has 4 fields"),
+        ("2027-03-01,\"Cafe,-1.00\n2027-03-02,\"Inn\",-2.00", "broken CSV"),
+    ] {
+        refuses(&format!("Date,Description,Amount\n2027-03-01,Fine,-1.00\n{row}\n"), reason);
+    }
+
+    let settings = "daylily/procedures/ledger/banks.ini";
+    let shipped = world.read(settings);
+    let common = "date = Day\ndate_format = %m/%d/%y\ndescription = Shop + Note\ndecimal_mark = .\nspending = positive";
+    let sections = [
+        shipped[shipped.find("# [With").unwrap()..].replace("# ", ""),
+        format!("[Card]\nheader = Day,Shop,Note,Sum\namount = Sum\ncurrency = $\nskip = Total\n{common}\n"),
+        format!("[Split]\nheader = Day,Shop,Note,Out,In\nmoney_out = Out\nmoney_in = In\n{common}\n"),
+    ];
+    world.write(settings, &sections.concat());
+    world.ok(&["approve", &text(&world.json(&["propose", "ledger"])["id"]), "--accept-changes"]);
+    refuses(&with_direction.replace(";H\n", ";X\n"), "the direction 'X' is neither 'S' nor 'H'");
+    refuses(&with_direction.replace("12,50", "-12,50"), "both a sign and a direction");
+    refuses("Day,Shop,Note,Out,In\n03/05/27,Inn,,-7.00,\n", "is not positive");
+    world.run_on("done", "ledger", "a.csv", with_direction);
+    world.run_on("done", "ledger", "b.csv", "My card\nDay,Shop,Note,Sum\n03/04/27,Inn,bed,$40.00\nTotal,,,$40.00\n");
+    world.run_on("done", "ledger", "c.csv", "Day,Shop,Note,Out,In\n03/05/27,Inn,,7.00,\n03/06/27,=Gift,,,9.00\n");
+    assert_eq!(
+        world.sh("cut -d, -f1-3 finance/ledger.csv"),
+        "date,description,amount\n2027-03-01,Cafe,-12.50\n2027-03-02,Refund,1000.00\n2027-03-04,Inn bed,-40.00\n\
+         2027-03-05,Inn,-7.00\n2027-03-06,'=Gift,9.00\n"
+    );
 }
 
 #[test]
