@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use daylily_core::{
     chat::{Message, Prompt},
+    preferences::Binding,
     units::Period,
 };
 use jiff::{Timestamp, civil::Date};
@@ -25,6 +26,9 @@ pub struct Conversation {
     pub spoke_at: Timestamp,
     /// It began with the last exchange of the day before.
     pub is_carried_over: bool,
+    /// What the user has ruled out since the last task, for the next one.
+    #[serde(default)]
+    pub conditions: Vec<Binding>,
 }
 
 impl Conversation {

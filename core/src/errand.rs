@@ -11,6 +11,7 @@ use crate::{
     config::Reach,
     files::{Effect, UserPath, merged},
     id::{IncidentId, TaskId},
+    preferences::Terms,
     procedure::ProcedureName,
     units::Period,
 };
@@ -23,6 +24,8 @@ pub struct Errand {
     pub fingerprint: Fingerprint,
     /// What the user has granted this errand, besides what is in the configuration.
     pub granted: Reach,
+    #[serde(default)]
+    pub terms: Terms,
     /// The addresses that the user typed, and so has granted.
     pub typed: Vec<Url>,
     /// It had failed with changes staged, so the user sees them before they land.
@@ -192,6 +195,7 @@ impl Errand {
             instructions,
             fingerprint,
             granted,
+            terms: Terms::default(),
             typed,
             has_leftovers: false,
             sources,

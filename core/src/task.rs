@@ -10,6 +10,7 @@ use crate::{
     errand::{Draft, Errand},
     files::{Effect, FilePath, abbreviate},
     id::{IncidentId, TaskId},
+    preferences::Terms,
     procedure::{Grants, Limits, ProcedureName},
     run::{Exchange, Observation, Obstacle},
     tuning::Aim,
@@ -58,6 +59,8 @@ pub struct Run {
     /// The user wanted to be asked before it starts, and has said yes.
     #[serde(default)]
     pub may_start: bool,
+    #[serde(default)]
+    pub terms: Terms,
     /// What landed, where that is not simply what was observed.
     landed: Option<Vec<Effect>>,
 }
@@ -88,13 +91,15 @@ impl Run {
             obstacles: Vec::new(),
             files: Files::NotLanded,
             may_start: false,
+            terms: Terms::default(),
             landed: None,
         }
     }
 
     /// The same work once more, as a run of its own.
     pub fn again(&self) -> Self {
-        Self::new(self.procedure.clone(), self.trigger.clone(), self.lineage.clone())
+        let terms = Terms { conditions: self.terms.conditions.clone(), excepted: Vec::new() };
+        Self { terms, ..Self::new(self.procedure.clone(), self.trigger.clone(), self.lineage.clone()) }
     }
 
     pub fn with_answers(self, answers: Option<Vec<Exchange>>) -> Self {
@@ -255,6 +260,10 @@ impl Task {
             Work::Errand(errand) => Some(errand),
             _ => None,
         }
+    }
+
+    pub fn terms(&self) -> Option<&Terms> {
+        self.run().map(|run| &run.terms).or(self.errand().map(|errand| &errand.terms))
     }
 
     pub fn run_mut(&mut self) -> Option<&mut Run> {

@@ -28,7 +28,7 @@ pub fn notes(text: &str) {
 }
 
 pub fn rules(text: &str) {
-    force_today(&InForce { text: text.to_owned(), until: None, written: true }, TODAY);
+    force_today(&InForce { text: text.to_owned(), until: None, written: true, in_context: None }, TODAY);
     about_procedure(text, &[(&"weekly-report".parse().unwrap(), halves(text).1)]);
 }
 

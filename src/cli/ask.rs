@@ -87,6 +87,7 @@ fn account(screen: &mut Screen, answer: &Answer) {
         let has_sent = answer.reports.iter().any(|report| !report.requests.is_empty());
         screen.styled(DIM, 0, if has_sent { "No file changed." } else { "Nothing changed." });
     }
+    answer.questions.iter().for_each(|open| show::open_question(screen, open));
 }
 
 fn outcome(screen: &mut Screen, report: &RunReport) {

@@ -118,7 +118,7 @@ fn choose(item: &ReviewItem, position: &str) -> Result<Step> {
 }
 
 /// `None` at the end of the input.
-fn prompt(question: &str) -> Result<Option<String>> {
+pub fn prompt(question: &str) -> Result<Option<String>> {
     write!(anstream::stdout(), "{BOLD}{question}{BOLD:#}").and_then(|()| std::io::stdout().flush())?;
     let mut line = String::new();
     Ok((std::io::stdin().read_line(&mut line)? > 0).then(|| line.trim().to_owned()))

@@ -188,7 +188,7 @@ impl Session {
                 Ok(self.fetch::<Audit>(Request::Audit, show::audit)?.broken_at.is_none())
             }
 
-            Command::Tell { lasting, text } => self.ask(Request::Tell { text: text.join(" "), lasting }, show::heard),
+            Command::Tell { lasting, text } => prefs::tell(self, text.join(" "), lasting),
             Command::Prefs { action } => prefs::run(self, action),
             Command::Consolidate => self.ask(Request::Consolidate, show::night),
         }

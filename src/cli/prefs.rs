@@ -1,14 +1,21 @@
-//! `daylily prefs`, and `daylily import memory`.
+//! `daylily tell`, `daylily prefs` and `daylily import memory`.
 
-use std::path::Path;
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+};
 
 use anyhow::Result;
-use daylily_core::words::excerpt;
-use daylily_daemon::api::{Preference, PreferenceVersion, Request, Why};
+use daylily_core::{
+    id::ReviewId,
+    words::{excerpt, visible},
+};
+use daylily_daemon::api::{Heard, Preference, PreferenceVersion, Request, Why};
 
 use super::{
     Session,
     args::Prefs,
+    decide,
     scan::read_text,
     screen::{BAD, GOOD, PLAIN, Screen},
     show, usage,
@@ -16,12 +23,43 @@ use super::{
 
 const MAX_IMPORTED_BYTES: usize = 1 << 20;
 
+/// What is in doubt is asked at once on a terminal. Elsewhere, or with no answer, the question waits in review.
+pub fn tell(session: &mut Session, text: String, lasting: bool) -> Result<bool> {
+    let heard: Heard = session.fetch(Request::Tell { text, lasting }, show::heard)?;
+    if session.json {
+        return Ok(true);
+    }
+    let can_ask = io::stdin().is_terminal() && io::stdout().is_terminal();
+    for open in &heard.questions {
+        // Nothing else could use the store while this waits for an answer.
+        session.client.let_go();
+        let id = ReviewId::Question(open.id);
+        match can_ask.then(|| yes_or_no(&open.question)).transpose()?.flatten() {
+            Some(true) => _ = session.ask(Request::Approve { id, accept_changes: false }, show::done)?,
+            Some(false) => _ = session.ask(Request::Reject { id, reason: None }, show::done)?,
+            None => session.present(open, show::open_question)?,
+        }
+    }
+    Ok(true)
+}
+
+/// `None` for any other answer, and at the end of the input.
+fn yes_or_no(question: &str) -> Result<Option<bool>> {
+    let typed = decide::prompt(&format!("{} [y/n, or Enter for later] ", visible(question)))?;
+    Ok(match typed.unwrap_or_default().to_lowercase().as_str() {
+        "y" | "yes" => Some(true),
+        "n" | "no" => Some(false),
+        _ => None,
+    })
+}
+
 pub fn run(session: &mut Session, action: Option<Prefs>) -> Result<bool> {
     match action {
         None => session.list(Request::Preferences, show::preferences),
         Some(Prefs::Print) => session.list(Request::Preferences, |screen, preferences: &[Preference]| {
-            for Preference { text, until, .. } in preferences {
-                screen.line(format!("- {text}{}", until.map(|day| format!(" (until {day})")).unwrap_or_default()));
+            for preference in preferences {
+                let end = preference.until.map(|day| format!(" (until {day})")).unwrap_or_default();
+                screen.line(format!("- {}{end}", preference.in_full()));
             }
         }),
         Some(Prefs::Why { words }) => session.list(Request::Why(words.join(" ")), |screen, found: &[Why]| {

@@ -33,7 +33,8 @@ pub fn answer(tool: Tool, mut arguments: JsonObject, client: Option<&str>) -> Re
     match tool {
         Tool::GetPreferences => {
             let preferences: Vec<Preference> = ask(Request::Preferences)?;
-            let shown = |it: &Preference| json!({"text": redact(&it.text), "until": it.until, "enforced": it.enforced});
+            let shown =
+                |it: &Preference| json!({"text": redact(it.in_full()), "until": it.until, "enforced": it.enforced});
             Ok(json!({"preferences": preferences.iter().map(shown).collect::<Vec<_>>()}))
         }
         Tool::ListIncidents => Ok(json!({"incidents": for_agent(AgentRequest::Incidents)?})),

@@ -94,13 +94,13 @@ impl Action {
             _ => None,
         };
         match self.send(site) {
-            Ok(Done { follow_up: Some(question), .. }) => ask(site.clone(), question),
-            Ok(done) => site.receipts.add(Receipt::Done(done)),
+            Ok(Receipt::Done(Done { follow_up: Some(question), .. })) => ask(site.clone(), question),
+            Ok(receipt) => site.receipts.add(receipt),
             Err(error) => site.receipts.add(Receipt::Refused { why: error.to_string(), draft }),
         }
     }
 
-    fn send(self, site: &Site) -> Result<Done, Error> {
+    fn send(self, site: &Site) -> Result<Receipt, Error> {
         let request = match self {
             Self::Approve { id } => Request::Approve { id, accept_changes: false },
             Self::AcceptChanges { id } => Request::Approve { id, accept_changes: true },
@@ -112,7 +112,9 @@ impl Action {
             Self::Tell { text, lasting } => {
                 return site.call(Request::Tell { text: unix_lines(&text), lasting: lasting.is_some() }).map(noted);
             }
-            Self::Ask { text } => return Ok(Done { follow_up: Some(unix_lines(&text)), ..Done::default() }),
+            Self::Ask { text } => {
+                return Ok(Receipt::Done(Done { follow_up: Some(unix_lines(&text)), ..Done::default() }));
+            }
             Self::Halt => Request::Halt,
             Self::Resume => Request::Resume,
             Self::PauseTask { id } => Request::Steer(id, Steer::Pause),
@@ -121,7 +123,7 @@ impl Action {
             Self::Undo { id } => {
                 let effects: Vec<EffectRow> = site.call(Request::Undo(id))?;
                 let paths = effects.iter().map(|effect| abbreviate(effect.path.as_ref(), &site.home.user));
-                return Ok(format!("Undid what {id} did to {}.", list(paths)).into());
+                return Ok(Receipt::Done(format!("Undid what {id} did to {}.", list(paths)).into()));
             }
             Self::RollBack { name, from } => {
                 let live = site.call::<ProcedureDetail>(Request::Procedure(name.clone()))?.status.version;
@@ -136,7 +138,7 @@ impl Action {
             Self::Enable { name } => Request::Enable(name),
             Self::SavePreferences { was, is } => Request::SavePreferences { was, is },
         };
-        site.call(request)
+        site.call(request).map(Receipt::Done)
     }
 }
 
@@ -156,16 +158,17 @@ fn ask(site: Arc<Site>, question: String) -> u64 {
     number
 }
 
-fn noted(heard: Heard) -> Done {
+fn noted(heard: Heard) -> Receipt {
     let mut done = Done::from(match (heard.kind, heard.until) {
         (NoteKind::Lasting, _) => "Noted. It holds from now, and goes into preferences.md tonight.".to_owned(),
         (NoteKind::Temporary, Some(day)) => format!("Noted. It holds through {}.", day.strftime("%A %-d %B")),
         (NoteKind::Temporary, None) => "Noted. It holds for a week, and then you will be asked.".to_owned(),
-        (NoteKind::Unsure, _) => "Noted. You will be asked tomorrow whether it should last.".to_owned(),
+        (NoteKind::Unsure, _) if heard.questions.is_empty() => "Noted. It holds already.".to_owned(),
+        (NoteKind::Unsure, _) => "It may or may not be a preference, and does not hold until you say so.".to_owned(),
         (NoteKind::None, _) => {
-            "Noted for today. If it is a preference, tell it again with “Keep it” ticked.".to_owned()
+            "Not kept: it does not read as a preference. If it is one, tell it again with “Keep it” ticked.".to_owned()
         }
     });
     done.messages.extend(heard.preferences.iter().map(|it| format!("{} ({})", it.text, it.standing())));
-    done
+    Receipt::Noted(done, heard.questions)
 }

@@ -7,7 +7,7 @@ use std::{
 
 use daylily_daemon::{
     Error,
-    api::{Answer, Done, Progress},
+    api::{Answer, Done, OpenQuestion, Progress},
 };
 
 const KEPT: usize = 16;
@@ -15,7 +15,12 @@ const KEPT: usize = 16;
 #[derive(Clone)]
 pub enum Receipt {
     Done(Done),
-    Refused { why: String, draft: Option<Draft> },
+    /// What came of a note, and what is in doubt about it.
+    Noted(Done, Vec<OpenQuestion>),
+    Refused {
+        why: String,
+        draft: Option<Draft>,
+    },
     Asked(Exchange),
 }
 

@@ -178,3 +178,88 @@ fn one_call_for_ever_is_stopped_and_done_once() {
         assert_eq!((model.asked().len(), column(&world.json(&["tasks"]), "state")), (6, vec!["failed".into()]));
     });
 }
+
+/// A coordinator whose every task overwrites both files in `~/work` that it can reach.
+fn overwriting(world: &World) -> Model {
+    ["work/pre.txt", "work/other.txt"].iter().for_each(|file| world.write(file, "old\n"));
+    world.configure("[ask]\nwrite = ['~/work']");
+    Model::planning(world, Wire::OpenAi, |words| {
+        let command = "for file in ~/work/*.txt; do echo more >> $file; done; true";
+        let shell =
+            step("a", "shell", json!([["shell", {"command": command}]]), json!({"grants": {"write": ["~/work"]}}));
+        match words {
+            _ if words.starts_with("Tidy") => json!([shell]),
+            _ if words.starts_with("Run") => json!([step("a", "procedure", json!([]), json!({"procedure": "add"}))]),
+            _ => Value::Null,
+        }
+    })
+}
+
+fn lines_in_work(world: &World) -> [usize; 2] {
+    ["work/pre.txt", "work/other.txt"].map(|file| world.read(file).lines().count())
+}
+
+#[test]
+fn a_condition_binds_its_own_task_and_no_other() {
+    in_every_mode(|world| {
+        let _model = overwriting(&world);
+        world.install("add", "for file in ~/work/*.txt; do echo more >> $file; done", "[grants]\nwrite = ['~/work']");
+        world.ok(&["ask", "Tidy ~/work, but don't touch ~/work/pre.txt"]);
+        assert_eq!(lines_in_work(&world), [1, 2]);
+        world.ok(&["ask", "Run add, but don't touch ~/work/pre.txt"]);
+        assert_eq!(lines_in_work(&world), [1, 3]);
+        world.ok(&["ask", "Tidy ~/work. Do not delete anything."]);
+        world.ok(&["ask", "Tidy ~/work; don't ask me first"]);
+        assert_eq!(lines_in_work(&world), [3, 5]);
+        world.ok(&["consolidate"]);
+        assert_eq!((world.json(&["prefs"]), world.json(&["review"])), (json!([]), json!([])));
+    });
+}
+
+#[test]
+fn a_condition_waits_for_its_task_and_outlasts_a_plan_that_is_sent_back() {
+    let world = World::new();
+    let _model = overwriting(&world);
+    world.sh("printf '%s\\n' 'Leave ~/work/pre.txt alone.' 'Tidy up' | $DAYLILY chat");
+    assert_eq!(lines_in_work(&world), [1, 2]);
+
+    world.ok(&["ask", "Tidy up; ask me before changing any files"]);
+    assert_mentions(&world.item("approval")["reasons"], "Your request says to ask before changing files");
+    assert_eq!(lines_in_work(&world), [1, 2]);
+
+    let world = World::new();
+    world.write("work/pre.txt", "secret");
+    let read = json!([["shell", {"command": "cat ~/work/*; true"}]]);
+    let plan = json!([step("a", "shell", read, json!({"grants": {"write": ["~/work"]}}))]);
+    let model = Model::planning(&world, Wire::OpenAi, move |_| plan.clone());
+    world.ok(&["ask", &format!("Tidy up. {}Don't touch ~/work/pre.txt.", "It is a mess. ".repeat(30))]);
+    world.ok(&["reject", &text(&world.item("approval")["id"]), "--reason", "be quicker"]);
+    assert_mentions(world.approve(&world.item("approval")), "done");
+    assert!(!model.server.received().concat().contains("secret"));
+}
+
+#[test]
+fn a_request_leaves_a_preference_only_when_it_says_so_and_a_doubt_is_a_question() {
+    let world = World::new();
+    let _model = overwriting(&world);
+    world.ok(&["ask", "Tidy ~/work. From now on, always use metric units."]);
+    assert_mentions(world.ok(&["ask", "Tidy ~/work. I prefer short reports."]), "q1 waits in review");
+    world.ok(&["consolidate"]);
+    assert_eq!(column(&world.json(&["prefs"]), "text"), ["From now on, always use metric units."]);
+    assert_eq!(world.item("preference")["subject"], "I prefer short reports.");
+}
+
+#[test]
+fn a_plan_that_needs_the_exception_to_a_ban_is_shown_first() {
+    let world = World::new();
+    let _model = overwriting(&world);
+    world.append("daylily/preferences.md", "- Never touch ~/work except ~/work/other.txt\n");
+    for lines in [1, 2] {
+        world.ok(&["ask", "Tidy up"]);
+        let plan = world.item("approval");
+        assert_mentions(&plan["reasons"], "needs ~/work/other.txt, which you allow only as an exception");
+        assert_eq!(lines_in_work(&world), [1, lines]);
+        world.approve(&plan);
+    }
+    assert_eq!(lines_in_work(&world), [1, 3]);
+}

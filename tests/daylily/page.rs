@@ -217,3 +217,20 @@ fn the_demo_cleans_up_after_ctrl_c() {
     assert_eq!(world.sh("ls tmp"), "");
     assert!(rustix::process::test_kill_process_group(group).is_err(), "its daemon is still there");
 }
+
+#[test]
+fn a_doubtful_note_is_asked_about_where_it_was_told() {
+    let world = World::new();
+    let daemon = world.start();
+    let today = url_of(&daemon.url, "/today");
+    let receipt = submit(&today, "action=tell&text=Oat+%3Cb%3Emilk%2C+not+dairy");
+    let page = get(&receipt);
+    for part in ["Oat &lt;b&gt;milk, not dairy&quot; be kept as a lasting preference?", "value=\"q1\"", "Yes, keep it"]
+    {
+        assert_mentions(&page, part);
+    }
+    assert_eq!(world.json(&["prefs"]), json!([]));
+    assert_mentions(post(&receipt, "action=approve&id=q1"), "It is in preferences.md.");
+    assert!(!get(&receipt).contains("Yes, keep it"));
+    assert_eq!(column(&world.json(&["prefs"]), "text"), ["Oat <b>milk, not dairy"]);
+}

@@ -306,3 +306,117 @@ fn a_temporary_note_can_be_ended_early_and_a_broken_file_restored() {
         (1, "7\n".into())
     );
 }
+
+#[test]
+fn paths_listed_under_a_ban_are_hidden() {
+    let world = World::new();
+    ["docs/a/file", "docs/b/file", "docs/c/file"].iter().for_each(|file| world.write(file, &format!("{file}\n")));
+    world.install("read", "cat ~/docs/*/file", "[grants]\nread = ['~/docs']");
+    world.write("daylily/preferences.md", "- Never touch:\n  - ~/docs/a\n\n## Off limits\n- ~/docs/b\n");
+    assert_eq!(world.run("done", &["read"])["stdout"], "docs/c/file\n");
+    assert_eq!(column(&world.json(&["prefs"]), "enforced"), ["true", "true"]);
+    assert_eq!(world.ok(&["prefs", "print"]), "- Never touch: ~/docs/a\n- Off limits: ~/docs/b\n");
+}
+
+#[test]
+fn a_ban_with_an_exception_holds_and_each_run_that_needs_the_path_asks() {
+    in_every_mode(|world| {
+        world.write("docs/taxes/2026", "secret");
+        world.write("out/note", "");
+        world.install("wide", "cat ~/docs/taxes/2026 || true", "[grants]\nread = ['~/docs']");
+        world.install("backup", "cp ~/docs/taxes/2026 ~/out/", "[grants]\nread = ['~/docs/taxes']\nwrite = ['~/out']");
+        assert_mentions(world.ok(&["tell", "Never touch ~/docs/taxes, except for backups"]), "enforced: ");
+        assert_eq!(world.run("done", &["wide"])["stdout"], "");
+
+        world.run("waiting", &["backup"]);
+        assert_mentions(&world.item("approval")["reasons"], "needs ~/docs/taxes");
+        world.ok(&["reject", &text(&world.item("approval")["id"])]);
+        assert!(!world.has("out/2026"));
+        world.run("waiting", &["backup"]);
+        world.approve(&world.item("approval"));
+        assert_eq!(world.read("out/2026"), "secret");
+        world.run("waiting", &["backup"]);
+    });
+}
+
+#[test]
+fn a_yes_opens_only_the_path_that_the_exception_names() {
+    in_every_mode(|world| {
+        ["taxes/2026", "taxes/in/private", "taxes/old/2020"].iter().for_each(|file| world.write(file, "secret"));
+        world.write("taxes/in/scan", "scan");
+        let grant = "[grants]\nwrite = ['~/taxes']";
+        world.install("file", "all=$(cat ~/taxes/2026 ~/taxes/*/* || true); printf %s $all > ~/taxes/in/all", grant);
+        world.install("stray", "touch ~/taxes/new", grant);
+        world.install("old", "cat ~/taxes/old/2020", "[grants]\nread = ['~/taxes/old']");
+        prefer(&world, "Never touch ~/taxes except ~/taxes/in");
+        prefer(&world, "Never touch ~/taxes/in/private");
+        assert_mentions(&world.run("failed", &["old"])["reasons"], "never to touch");
+
+        let task = text(&world.run("waiting", &["file"])["task"]);
+        world.approve(&world.item("approval"));
+        assert_eq!(world.read("taxes/in/all"), "scan");
+        world.ok(&["undo", &task]);
+        assert!(!world.has("taxes/in/all"));
+
+        world.run("waiting", &["stray"]);
+        world.approve(&world.item("approval"));
+        assert_mentions(world.fails(1, &["approve", &text(&world.item("approval")["id"])]), "never to touch");
+        assert!(!world.has("taxes/new"));
+    });
+}
+
+#[test]
+fn with_no_terminal_a_doubtful_note_waits_in_review_and_is_asked_about_once() {
+    let world = World::new();
+    assert_mentions(world.ok(&["tell", "Oat milk, not dairy."]), "q1 waits in review");
+    assert_eq!(world.json(&["tell", "Oat milk, not dairy."])["questions"][0]["id"], "q1");
+    assert_mentions(world.ok(&["tell", "Print double-sided."]), "q2 waits in review");
+    assert_mentions(world.ok(&["tell", "Decaf."]), "q3 waits in review");
+    assert_mentions(world.ok(&["tell", "Is the NAS up?"]), "Not kept");
+    assert!(in_force(&world).is_empty());
+    world.ok(&["reject", "q2"]);
+    world.ok(&["tell", "--lasting", "Decaf."]);
+    world.ok(&["consolidate"]);
+    assert_eq!((column(&world.json(&["review"]), "id"), in_force(&world)), (vec!["q1".into()], vec!["Decaf.".into()]));
+}
+
+#[test]
+fn on_a_terminal_a_doubtful_note_is_asked_about_at_once() {
+    if lacks(&["script"]) {
+        return;
+    }
+    let world = World::new();
+    let tell = |words: &str, typed| crate::terminal::on_terminal(&world, &format!("$DAYLILY tell '{words}'"), typed);
+    assert_mentions(tell("Oat milk, not dairy.", "y\n"), "be kept as a lasting preference? [y/n");
+    assert_mentions(tell("Print double-sided.", "n\n"), "It is not kept.");
+    assert_mentions(tell("Decaf.", "\n"), "q3 waits in review");
+    world.ok(&["consolidate"]);
+    assert_eq!(in_force(&world), ["Oat milk, not dairy."]);
+    assert_eq!(world.item("preference")["subject"], "Decaf.");
+}
+
+#[test]
+fn a_model_that_reads_a_request_can_only_have_the_user_asked() {
+    let world = World::new();
+    let _model =
+        Model::start(
+            &world,
+            Wire::OpenAi,
+            "",
+            |asked| if asked.is_coordinator { say("Gut.") } else { hand_in(&[GERMAN]) },
+        );
+    world.ok(&["ask", GERMAN]);
+    world.ok(&["ask", "Guten Morgen, das ist ein schöner Tag"]);
+    world.ok(&["consolidate"]);
+    assert_eq!((in_force(&world).len(), text(&world.item("preference")["subject"])), (0, GERMAN.into()));
+}
+
+#[test]
+fn what_another_tool_was_told_never_to_do_is_suggested_as_a_ban() {
+    let world = World::new();
+    world.write("CLAUDE.md", "## Things to never do\n- Delete my branches\n- Touch ~/taxes\n");
+    world.ok(&["import", "memory", "CLAUDE.md"]);
+    assert_eq!(world.json(&["review"])[0]["subject"], "Things to never do: Delete my branches");
+    world.ok(&["approve", "q2"]);
+    assert_eq!(world.json(&["prefs"])[0]["enforced_as"], json!(["never touch ~/taxes"]));
+}

@@ -50,7 +50,7 @@ fn steady(world: &World, output: &str) -> String {
 }
 
 /// What a shell command shows on a terminal of 80 by 24.
-fn on_terminal(world: &World, command: &str, typed: &str) -> String {
+pub fn on_terminal(world: &World, command: &str, typed: &str) -> String {
     world.write("typed", typed);
     let mut script = world.program("script");
     script.args(["-qec", &format!("stty cols 80 rows 24; {command}"), "/dev/null"]).env("TERM", "xterm");

@@ -38,7 +38,7 @@ fn bind_different_things(a: &Gist, b: &Gist) -> bool {
     let compete = |a: &Binding, b: &Binding| match (a, b) {
         (Binding::QuietHours { .. }, Binding::QuietHours { .. }) => true,
         (Binding::SpendingCap { per: a, .. }, Binding::SpendingCap { per: b, .. }) => a == b,
-        _ => a == b,
+        _ => a == b || (a.banned_path().is_some() && a.banned_path() == b.banned_path()),
     };
     a.bindings().zip(b.bindings()).is_some_and(|(a, b)| !a.iter().any(|a| b.iter().any(|b| compete(a, b))))
 }

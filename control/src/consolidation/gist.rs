@@ -13,6 +13,8 @@ use crate::notes::{
 };
 use crate::preferences::{Force, force_of};
 
+pub type Key = (Vec<String>, Vec<usize>);
+
 pub struct Gist {
     text: String,
     force: OnceCell<Force>,
@@ -62,7 +64,7 @@ impl Gist {
     }
 
     /// Equal for gists that are the [`same`](Self::same).
-    pub fn into_key(self) -> (Vec<String>, Vec<usize>) {
+    pub fn into_key(self) -> Key {
         (self.terms, self.negations)
     }
 

@@ -8,7 +8,7 @@ use super::{
     gist::Gist,
 };
 use crate::{
-    notes::{Reading, classify},
+    notes::{Reading, by_wording},
     preferences::offers::{Vetted, vetted},
 };
 
@@ -85,7 +85,8 @@ impl<'a> Told<'a> {
     pub fn all_in(note: &'a Note) -> Vec<Self> {
         let whole = fold_whitespace(&note.text);
         let told = |text: String, reading, offers| {
-            let alone = Note { offers, ..Note::new(&text, note.said_on, note.settled_lasting) };
+            let alone =
+                Note { offers, is_request: note.is_request, ..Note::new(&text, note.said_on, note.settled_lasting) };
             Self { gist: Gist::of(&text), text, reading, said_on: note.said_on, source: note, alone }
         };
         if note.settled_lasting && !whole.is_empty() {
@@ -106,6 +107,7 @@ impl<'a> Told<'a> {
     }
 
     fn is_second_guess(&self) -> bool {
-        self.rests_on_model() && classify(&self.source.text, self.said_on).kind == NoteKind::None
+        self.rests_on_model()
+            && (self.source.is_request || by_wording(&self.source.text, self.said_on).kind == NoteKind::None)
     }
 }

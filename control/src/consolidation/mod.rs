@@ -11,7 +11,7 @@ mod held;
 mod learn;
 #[cfg(test)]
 mod tests;
-mod vocabulary;
+pub(crate) mod vocabulary;
 
 use daylily_core::preferences::{Document, Doubt, InForce, Note, Question, Summary};
 use jiff::civil::Date;
@@ -20,8 +20,9 @@ pub use self::forget::without_forgotten;
 use self::{
     compare::{Relation, relation},
     gist::Gist,
-    held::Held,
+    held::{Held, Told},
 };
+use crate::preferences::lists::lines_of;
 
 /// The outcome of one pass.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,20 +40,22 @@ pub struct Night {
 /// A learned line that tonight's pass will replace is left out already.
 pub fn in_force(document: &Document, notes: &[Note], today: Date) -> Vec<InForce> {
     let held = Held::sort(notes);
-    let current = document.entries().iter().filter(|entry| !learn::is_outdated(entry, &held.lasting));
-    let written = current.map(|entry| (&entry.text, entry.until, true));
-    let lasting = held.lasting.iter().map(|told| (&told.text, None, false));
-    let temporary = held.temporary.iter().map(|note| (&note.told.text, Some(note.last_day), false));
+    let current = lines_of(document).into_iter().filter(|(entry, _)| !learn::is_outdated(entry, &held.lasting));
+    let noted = |told: &Told, until| InForce { text: told.text.clone(), until, written: false, in_context: None };
+    let lasting = held.lasting.iter().map(|told| noted(told, None));
+    let temporary = held.temporary.iter().map(|note| noted(&note.told, Some(note.last_day)));
 
     let mut listed: Vec<(Gist, InForce)> = Vec::new();
-    for (text, until, written) in written.chain(lasting).chain(temporary) {
+    for new in current.map(|(_, line)| line).chain(lasting).chain(temporary) {
+        let (until, written) = (new.until, new.written);
         if until.is_some_and(|last_day| last_day < today) {
             continue;
         }
-        let (gist, new) = (Gist::of(text), InForce { text: text.clone(), until, written });
+        let gist = Gist::of(new.in_full());
         // Every line of the file is shown unless it is an exact copy: the user would miss it.
-        let is_repeat =
-            |(known, old): &&mut (Gist, InForce)| if written { old.text == *text } else { known.same(&gist) };
+        let is_repeat = |(known, old): &&mut (Gist, InForce)| {
+            if written { old.in_full() == new.in_full() } else { known.same(&gist) }
+        };
         match listed.iter_mut().find(is_repeat) {
             Some((_, old)) if old.until.is_some_and(|old_end| until.is_none_or(|end| end > old_end)) => *old = new,
             Some(_) => {}

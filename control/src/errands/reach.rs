@@ -6,6 +6,7 @@ use daylily_core::{
     config::{Config, Reach},
     errand::{Errand, Outward, PlanStep},
     files::{Effect, UserPath},
+    id::TaskId,
     procedure::{Manifest, Writes},
     words::list,
 };
@@ -25,6 +26,11 @@ pub fn new_grants(step: &PlanStep, errand: &Errand, config: &Config, real: impl 
 
 /// How a plan that is sent back begins its way to the coordinator.
 pub const SENT_BACK: &str = "I rejected the plan of";
+
+/// The task whose plan these words send back, if they do.
+pub fn sent_back(words: &str) -> Option<TaskId> {
+    words.strip_prefix(SENT_BACK)?.split_whitespace().next()?.parse().ok()
+}
 
 /// The sentences in which naming a path or an address grants it: not those that may be warning of it.
 pub fn granting_sentences(words: &str) -> impl Iterator<Item = &str> {

@@ -106,6 +106,11 @@ fn apply_triggers(clauses: &mut [Clause]) {
 }
 
 fn mood(words: &str) -> Mood {
+    // "… again" is a complaint, but "never book it again" is an order.
+    let words = words
+        .strip_suffix(" again")
+        .filter(|rest| rest.starts_with("never ") || rest.starts_with("do not ever "))
+        .unwrap_or(words);
     if ERRAND_VERB.starts(words) {
         Mood::Errand
     } else if THIRD_PERSON.found_in(words) {

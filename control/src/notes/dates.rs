@@ -13,6 +13,7 @@ const WEEKDAYS: &str =
     "monday/mon/一, tuesday/tue/tues/二, wednesday/wed/weds/三, thursday/thu/thur/thurs/四, friday/fri/五, saturday/sat/六
     , sunday/sun/日/天";
 const ORDINAL: Phrases = Phrases("st/nd/rd/th");
+const PART_OF: Phrases = Phrases("the? end/rest/remainder/whole/all of? the?");
 const THIS_WEEK: Phrases = Phrases("of? this week, 这/本 一/个? 周/星期/礼拜");
 const NEXT_WEEK: Phrases = Phrases("of? next week, 下 一/个? 周/星期/礼拜");
 
@@ -36,9 +37,14 @@ pub struct Mention<'a> {
 /// The mention that `text` starts with.
 pub fn mention(text: &str, today: Date) -> Option<Mention<'_>> {
     let shaped = |shape| move |(last_day, rest)| Mention { last_day, shape, rest };
-    (calendar_day(text, today).or_else(|| near_day(text, today)).map(shaped(Shape::Day)))
-        .or_else(|| weekday(text, today))
+    let day = |text| {
+        (calendar_day(text, today).or_else(|| near_day(text, today)).map(shaped(Shape::Day)))
+            .or_else(|| weekday(text, today))
+    };
+    day(text)
         .or_else(|| period(text, today).map(shaped(Shape::Period)))
+        // "The end of Saturday" is Saturday, so the words before it all tell its role.
+        .or_else(|| PART_OF.strip(text).and_then(day))
         .or_else(|| length(text, today).map(shaped(Shape::Length)))
 }
 
@@ -108,7 +114,7 @@ fn weekday(text: &str, today: Date) -> Option<Mention<'_>> {
 }
 
 fn period(text: &str, today: Date) -> Option<(Date, &str)> {
-    let part = Phrases("the? end/rest/remainder/whole/all of? the?").strip(text);
+    let part = PART_OF.strip(text);
     let end_of_month = |ahead: i8| today.first_of_month().saturating_add(ahead.months()).last_of_month();
     let periods = [
         ("next week/weekend, this week and next, 下 一/个? 周末/周/星期/礼拜", sunday(today).saturating_add(1.week())),

@@ -13,6 +13,7 @@ mod material;
 pub(crate) mod numbers;
 pub(crate) mod phrases;
 mod piece;
+pub mod request;
 pub(crate) mod sentences;
 mod split;
 #[cfg(test)]
@@ -31,7 +32,7 @@ use self::{
     horizon::{Clarity, horizon},
     lexicon::time::{CONDITION, DAILY_HOURS, PASSING, PLAIN_END, UNTIL_DEED},
     sentences::sentences,
-    verdict::{verdict, verdict_on_rule},
+    verdict::{is_surely_passing, verdict, verdict_on_rule},
 };
 use crate::preferences::{
     Force as Enforcement,
@@ -64,8 +65,20 @@ pub struct Preference {
     pub reading: Reading,
 }
 
-/// Reads `text` as a whole, as said on `today`. What it pastes or quotes does not count.
+/// Reads what the user tells Daylily as a whole, as said on `today`. What it pastes or quotes does not count.
+///
+/// People tell it things that they want kept, so words that show neither a rule nor a passing remark are a question.
 pub fn classify(text: &str, today: Date) -> Reading {
+    match by_wording(text, today) {
+        Reading { kind: NoteKind::None, .. } if !is_surely_passing(&read(&own_words(text)), today) => {
+            Reading::undated(NoteKind::Unsure)
+        }
+        reading => reading,
+    }
+}
+
+/// As [`classify`], but words with no sign of a rule are no preference.
+pub fn by_wording(text: &str, today: Date) -> Reading {
     let text = &own_words(text);
     let clauses = read(text);
     let reading = verdict(&clauses, today);
@@ -85,7 +98,7 @@ pub fn classify(text: &str, today: Date) -> Reading {
     // Silence for ever has to be asked for in so many words.
     let is_brief_silence = mutes_all && clauses.iter().all(|clause| clause.force < Force::Firm);
     // A path is hidden or a subject muted once, so "until I have filed" cannot come round again.
-    let is_state = |binding: &Binding| matches!(binding, Binding::NeverTouch(_) | Binding::Mute { .. });
+    let is_state = |binding: &Binding| binding.banned_path().is_some() || matches!(binding, Binding::Mute { .. });
     let awaits_deed = matches!(&rule.1, Enforcement::Enforced(all) if all.iter().any(is_state))
         && read(rule.0).iter().any(|clause| UNTIL_DEED.found_in(&clause.words));
     if is_brief_silence || awaits_deed {
@@ -115,11 +128,16 @@ pub(crate) fn may_end(text: &str, today: Date) -> bool {
         || clauses.iter().any(|clause| !clause.is_request() && PASSING.found_in(&clause.words))
 }
 
+/// Whether the words say by themselves that they are a rule or a taste: "always", "never", "I prefer".
+pub(crate) fn is_firm(text: &str) -> bool {
+    read(text).iter().any(|clause| clause.force >= Force::Firm)
+}
+
 /// Whether the text says outright that it ends. Unlike [`may_end`], "for this project" is not enough.
 pub(crate) fn states_end(text: &str) -> bool {
     // Which day it is changes when something ends, but not whether.
     const ANY_DAY: Date = Date::constant(2000, 1, 1);
-    let (clauses, reading) = (read(text), classify(text, ANY_DAY));
+    let (clauses, reading) = (read(text), by_wording(text, ANY_DAY));
     let says = |phrases: phrases::Phrases| clauses.iter().any(|clause| phrases.found_in(&clause.words));
     let is_dated = horizon(&clauses.iter().collect::<Vec<_>>(), ANY_DAY)
         .is_some_and(|horizon| horizon.clarity == Clarity::Stated && horizon.last_day.is_some());

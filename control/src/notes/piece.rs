@@ -6,7 +6,7 @@ use daylily_core::preferences::NoteKind;
 use jiff::civil::Date;
 
 use super::{
-    classify,
+    by_wording,
     clause::{Clause, Force},
     lexicon::{mood::REFERS_BACK, seams::*, time::SCENE},
     may_end, read,
@@ -42,7 +42,7 @@ impl Piece {
         let force = force.unwrap_or(least).max(least);
         let wishes = force >= Force::Likely || clauses.iter().any(Clause::is_wish);
         let (words, may_end) = (normalise(said), may_end(said, today));
-        let role = match classify(said, today).kind {
+        let role = match by_wording(said, today).kind {
             NoteKind::Lasting if force >= Force::Terse || clauses.len() > 1 => Role::Lasting,
             NoteKind::Temporary if wishes => Role::Temporary,
             NoteKind::None if clauses.iter().any(Clause::is_request) && force <= Force::Possible => Role::Request,

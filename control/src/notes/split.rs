@@ -9,7 +9,7 @@ use daylily_core::preferences::{NoteKind, fold_whitespace};
 use jiff::civil::Date;
 
 use super::{
-    Preference, classify,
+    Preference, by_wording, classify,
     clause::{Clause, Force, Mood},
     lexicon::seams::*,
     own_words,
@@ -21,8 +21,17 @@ use super::{
 
 /// Each preference in `text`, without the requests around it. Reading one of them again gives that one back.
 pub fn preferences_in(text: &str, today: Date) -> Vec<Preference> {
+    let found = worded_in(text, today);
+    match found.is_empty().then(|| classify(text, today)).filter(|reading| reading.kind == NoteKind::Unsure) {
+        Some(reading) => vec![Preference { text: fold_whitespace(&own_words(text)), reading }],
+        None => found,
+    }
+}
+
+/// As [`preferences_in`], but only those whose wording shows a rule.
+pub(super) fn worded_in(text: &str, today: Date) -> Vec<Preference> {
     let text = &own_words(text);
-    let reading = classify(text, today);
+    let reading = by_wording(text, today);
     if reading.kind == NoteKind::None {
         return Vec::new();
     }
@@ -30,8 +39,7 @@ pub fn preferences_in(text: &str, today: Date) -> Vec<Preference> {
     let pieces: Vec<_> = spans.iter().filter(|_| spans.len() > 1).map(|span| Piece::read(text, span, today)).collect();
     let parts: Vec<_> = groups(&pieces, reading.kind).into_iter().map(|span| tidied(&text[span])).collect();
     let is_smaller = |part: &String| part.len() < tidied(text).len();
-    let found: Vec<_> =
-        parts.iter().filter(|part| is_smaller(part)).flat_map(|part| preferences_in(part, today)).collect();
+    let found: Vec<_> = parts.iter().filter(|part| is_smaller(part)).flat_map(|part| worded_in(part, today)).collect();
     let has_lost_end =
         reading.kind == NoteKind::Temporary && found.iter().all(|part| part.reading.kind != reading.kind);
     if found.is_empty() || has_lost_end { vec![Preference { text: fold_whitespace(text), reading }] } else { found }
@@ -72,7 +80,8 @@ fn is_seam(before: &str, pause: Option<char>, after: &str) -> bool {
     let is_errand = |clause: &Clause| clause.is_request() && clause.mood != Mood::Order;
     let is_whole = earlier.iter().any(|clause| clause.stands_alone() && clause.mood != Mood::Remark);
     let turns = matches!(pause, None | Some(';' | '；' | '\n')) || NEW_MATTER.starts(&next) || NEW_RULE.starts(&next);
-    let sets_scene = earlier.first().is_some_and(|first| SETS_SCENE.found_in(&first.words));
+    let sets_scene =
+        earlier.iter().find(|clause| clause.stands_alone()).is_some_and(|first| SETS_SCENE.found_in(&first.words));
     is_whole
         && (ASIDE.starts(&next)
             || (!sets_scene && (turns || earlier.iter().all(is_errand) || (after.len() <= LONGEST && asks(after)))))

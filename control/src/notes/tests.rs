@@ -69,6 +69,7 @@ fn weak_wording_and_passing_reasons_are_asked_about() {
             "We are in a hiring freeze, never post openings",
             "The lift is broken, so always book the ground floor",
             "Never merge a branch until the tests pass",
+            "Never restart the server before Saturday",
         ],
     );
 }
@@ -83,6 +84,7 @@ fn an_end_without_a_date_is_temporary_however_firm_the_rule() {
             "I fly out tomorrow, so hold my mail until I am home",
             "So long as the line is bad, always retry",
             "Clean up my downloads but don't touch ~/Downloads/keep",
+            "Never deploy between now and the launch",
             "暂时不用同步照片",
             "项目上线之前每天都备份两次",
         ],
@@ -106,6 +108,13 @@ fn the_last_day_is_worked_out() {
         ("No alerts for the rest of the quarter", "2027-03-31"),
         ("Always ask first for the next two weeks", "2027-03-24"),
         ("Out sick, back on Monday, emergencies only", "2027-03-14"),
+        ("I am in meetings back to back today, no calls", "2027-03-10"),
+        ("I am in meetings back to back tomorrow, no calls", "2027-03-11"),
+        ("I am back today, no meetings this week", "2027-03-14"),
+        ("No alerts until 2026-03-14", "2027-03-10"),
+        ("Never deploy between now and the end of Saturday", "2027-03-13"),
+        ("From now to the end of Friday, always ask first", "2027-03-12"),
+        ("Always text me, up to the end of the 20th", "2027-03-20"),
         ("下周三之前别动服务器", "2027-03-17"),
         ("到四月二十五号为止都别发报告", "2027-04-25"),
         ("下个月不要安排出差", "2027-04-30"),
@@ -200,9 +209,9 @@ fn pasted_material_is_not_read() {
 }
 
 #[test]
-fn no_jumble_on_any_day_gives_an_end_to_what_is_not_temporary() {
+fn no_jumble_on_any_day_gives_a_past_end_or_one_to_what_is_not_temporary() {
     let pieces: Vec<_> =
-        "until |for |next |the |end of |32767 |31|0|-|/|th |feb |days |months |week |sun |never |'|\"|“\
+        "until |back |today |for |next |the |end of |32767 |31|0|-|/|th |feb |days |months |week |sun |never |'|\"|“\
                           |’|, |. |\n|é|İ|²|十|月|号|周|到|别|，"
             .split('|')
             .collect();
@@ -210,7 +219,7 @@ fn no_jumble_on_any_day_gives_an_end_to_what_is_not_temporary() {
     for today in [Date::MIN, WEDNESDAY, date(2028, 2, 29), Date::MAX].repeat(100) {
         let text: String = (0..rng.usize(..10)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
         let reading = classify(&text, today);
-        assert!(reading.until.is_none() || reading.kind == NoteKind::Temporary, "{text}");
+        assert!(reading.until.is_none_or(|end| end >= today && reading.kind == NoteKind::Temporary), "{text}");
     }
 }
 
@@ -248,4 +257,59 @@ fn always_and_never_in_small_talk_make_no_rule() {
                  |I always forget my password|I can never remember names|我从来没说过|我总是忘记密码|总是很高兴见到你";
     assert_all(NoteKind::None, &texts.split('|').collect::<Vec<_>>());
     assert_all(NoteKind::Lasting, &["I never eat pork", "I always forget birthdays, so always remind me"]);
+}
+
+#[test]
+fn what_shows_neither_a_rule_nor_an_occasion_is_asked_about() {
+    for text in ["Decaf.", "Print double-sided.", "List ingredients in grams.", "订票选靠窗"] {
+        assert_eq!(by_wording(text, WEDNESDAY).kind, NoteKind::None, "{text}");
+        assert_eq!(parts(text), [(text.to_owned(), NoteKind::Unsure)]);
+    }
+}
+
+#[test]
+fn of_a_request_only_what_says_how_long_it_holds_is_kept() {
+    let read = |text| {
+        let mut beyond = request::Beyond::of(text, WEDNESDAY);
+        (std::mem::take(&mut beyond.kept).join(" | "), beyond.to_ask(true).join(" | "))
+    };
+    for condition in [
+        "Tidy ~/work, but don't touch ~/work/pre.txt",
+        "Tidy ~/work. Do not delete anything.",
+        "Tidy ~/work; don't ask me first",
+        "Tidy ~/work, but don't touch ~/work/pre.txt for now",
+        "Tidy ~/work today, but don't touch ~/work/pre.txt",
+        "Tidy ~/work. Ask before deleting anything.",
+        "Sort my photos. Keep the originals. No subfolders.",
+        "整理 ~/work，不要碰 ~/work/pre.txt",
+    ] {
+        assert_eq!(read(condition), (String::new(), String::new()), "{condition}");
+    }
+    // A model may answer in words and start nothing. Then a rule by itself is a question, and a condition still is not.
+    let asked = |text| request::Beyond::of(text, WEDNESDAY).to_ask(false).len();
+    assert_eq!(["Keep out of ~/taxes", "Tidy ~/work. Do not delete anything.", "save my notes"].map(asked), [1, 0, 0]);
+    for (text, kept) in [
+        ("Tidy ~/work. From now on, never touch ~/taxes.", "From now on, never touch ~/taxes."),
+        ("Tidy ~/work, and always ask before deleting", "always ask before deleting"),
+        ("Never touch ~/taxes again", "Never touch ~/taxes again"),
+        ("Never book a night flight again.", "Never book a night flight again."),
+        ("Always ask before deleting. Tidy ~/work.", "Always ask before deleting."),
+        ("When you write reports, always use tables", "When you write reports, always use tables"),
+        ("From now on, save scans in ~/Scans", "From now on, save scans in ~/Scans"),
+        ("From now on, every Friday, zip my notes", "From now on, every Friday, zip my notes"),
+        ("Always use tables. Tidy ~/work, but don't touch ~/work/a.", "Always use tables."),
+        ("Find the lease. No alerts this week.", "No alerts this week."),
+        ("帮我查一下快递。以后包裹都放前台。", "以后包裹都放前台。"),
+    ] {
+        assert_eq!(read(text), (kept.to_owned(), String::new()), "{text}");
+    }
+    for doubtful in [
+        "Find the lease. I prefer PDF.",
+        "Tidy ~/work; never touch ~/work/a",
+        "Delete my old logs permanently",
+        "Rename the files always using lower case",
+    ] {
+        let (kept, asked) = read(doubtful);
+        assert!(kept.is_empty() && !asked.is_empty(), "{doubtful}: {kept}");
+    }
 }

@@ -6,9 +6,10 @@ use jiff::civil::Date;
 use super::{
     Reading,
     clause::{Clause, Force, Mood},
+    dates::{Shape, mention},
     horizon::{Clarity, Horizon, horizon},
     lexicon::{mood::*, standing::*, time::*},
-    phrases::Phrases,
+    phrases::{Phrases, tails},
 };
 
 pub fn verdict(clauses: &[Clause], today: Date) -> Reading {
@@ -45,6 +46,22 @@ pub fn verdict_on_rule(clauses: &[Clause], rule: &[Clause], is_readable: bool, t
         Some(horizon) => Some(Reading { kind: NoteKind::Temporary, until: horizon.last_day }),
         None => Some(Reading::undated(if may_pass { NoteKind::Temporary } else { NoteKind::Lasting })),
     }
+}
+
+/// Whether something shows that the words are for this moment. To find no sign of a rule is not to know that.
+pub fn is_surely_passing(clauses: &[Clause], today: Date) -> bool {
+    let is_dated = |clause: &Clause| {
+        tails(&clause.words).any(|tail| mention(tail, today).is_some_and(|it| it.shape != Shape::Length))
+    };
+    let marks_occasion =
+        |clause: &Clause| clause.mood == Mood::Question || ONE_OFF.found_in(&clause.words) || is_dated(clause);
+    let is_about_one_thing = |clause: &Clause| {
+        OF_THE_MOMENT.found_in(&clause.words) || (clause.is_request() && ONE_THING.found_in(&clause.words))
+    };
+    let details_errand = clauses.len() > 1 && Message(clauses.iter().collect()).opens_with_errand();
+    details_errand
+        || clauses.iter().any(marks_occasion)
+        || clauses.iter().all(|clause| !clause.is_own() || is_about_one_thing(clause))
 }
 
 /// "You did it well today" dates what happened, and not what is wanted.
@@ -90,9 +107,11 @@ impl Message<'_> {
             _ if is_one_off => NoteKind::None,
             Clarity::Stated if self.says(CONDITION) && force >= Force::Likely => NoteKind::Unsure,
             Clarity::Stated if force > Force::None || has_order || self.opens_with_end() => NoteKind::Temporary,
-            Clarity::Weekday if force >= Force::Firm || self.says(RECURRING) => self.without_horizon(),
-
-            Clarity::Weekday if force == Force::Terse => NoteKind::Unsure,
+            Clarity::LoneWeekday if force == Force::Firm && self.has_wish() => NoteKind::Unsure,
+            Clarity::Weekday | Clarity::LoneWeekday if force >= Force::Firm || self.says(RECURRING) => {
+                self.without_horizon()
+            }
+            Clarity::Weekday | Clarity::LoneWeekday if force == Force::Terse => NoteKind::Unsure,
             Clarity::Occasion if force == Force::Permanent && !self.says(BAN) => NoteKind::Unsure,
             _ if force >= Force::Likely || self.has_wish() || self.says(WHEREABOUTS) => NoteKind::Temporary,
             _ if self.says(JUST_FOR) && (force > Force::None || has_order) => NoteKind::Temporary,

@@ -5,15 +5,14 @@ use std::collections::HashSet;
 use daylily_core::preferences::{Document, Passage, Role, passages};
 use daylily_signal_schema::{REDACTED, redact};
 
+use super::lists::{LONGEST_LABEL, Lead, is_ban, is_enforced, label, lines_of, with_leads};
 use crate::{
-    consolidation::gist::Gist,
-    notes::{phrases::Phrases, states_end, words::normalise},
+    consolidation::gist::{Gist, Key},
+    notes::{is_firm, phrases::Phrases, states_end, words::normalise},
 };
 
 pub const MAX_SUGGESTIONS: usize = 200;
 pub const MAX_SUGGESTION_BYTES: usize = 500;
-/// A parent longer than this is a sentence of its own, and not a label for what is below it.
-const LONGEST_LABEL: usize = 120;
 
 /// Hermes puts this alone on a line between entries.
 const ENTRY_MARK: &str = "§";
@@ -33,55 +32,52 @@ const INSTRUCTS: Phrases = Phrases(
      ^ before/when/after .. you/run/use,
      必须/不要/禁止/总是/一律/请/喜欢/偏好/讨厌/优先/务必/使用/希望",
 );
-/// Headings that change the sense of the bullets below them.
-const FORBIDS: Phrases = Phrases(
-    "^ do not $, ^ never do? $, ^ do not s/do $, ^ donts/avoid/forbidden/dislikes $, to avoid $, not to do $, ^ 禁止/不要,
-     ^ never touch $, ^ do not touch $, ^ off limits $",
-);
 
 /// The candidates in the file's order, without what `known` says already. Each still needs the user's yes.
 pub fn suggestions(markdown: &str, known: &Document) -> Vec<String> {
-    let mut seen: HashSet<_> = known.entries().iter().map(|entry| Gist::of(&entry.text).into_key()).collect();
+    let known: HashSet<_> = lines_of(known).iter().map(|(_, line)| Gist::of(line.in_full()).into_key()).collect();
+    let mut seen = known.clone();
     // A key that spans lines is only recognised whole.
     let markdown = redact(markdown).replace("\r\n", "\n").replace('\r', "\n");
     let lines: Vec<_> = markdown.lines().collect();
     let is_plain_list =
         lines.iter().any(|line| line.trim() == ENTRY_MARK) || !lines.iter().any(|line| line.starts_with('#'));
     let entries = lines.split(|line| line.trim() == ENTRY_MARK);
-    let candidates = entries.flat_map(|entry| candidates(&entry.join("\n"), is_plain_list));
+    let candidates = entries.flat_map(|entry| candidates(&entry.join("\n"), is_plain_list, &known));
     let fit = candidates.filter(|text| is_fit(text) && seen.insert(Gist::of(text).into_key()));
     fit.take(MAX_SUGGESTIONS).collect()
 }
 
 /// `all_prose_counts` in a file that is a list of memories, and not a document.
-fn candidates(markdown: &str, all_prose_counts: bool) -> Vec<String> {
+fn candidates(markdown: &str, all_prose_counts: bool, known: &HashSet<Key>) -> Vec<String> {
     let passages = paragraphs(markdown);
-    let (mut found, mut parents, mut lead) = (Vec::new(), Vec::<(usize, &str)>::new(), None);
-    for Passage { role, text } in &passages {
-        let is_label = text.ends_with([':', '：']);
-        match *role {
-            Role::Heading => {
-                parents.clear();
-                lead = FORBIDS.found_in(&normalise(text)).then_some(text.as_str());
-            }
-            Role::Prose { .. } => {
-                parents.clear();
-                lead = if is_label { Some(text.as_str()) } else { lead.filter(|lead| !lead.ends_with([':', '：'])) };
-                let counts = || all_prose_counts || field(text).is_some() || INSTRUCTS.found_in(&normalise(text));
-                found.extend((says_something(text) && counts()).then(|| text.clone()));
-            }
-            Role::Bullet { indent } => {
-                parents.retain(|&(outer, _)| outer < indent);
-                if says_something(text) {
-                    let labels = lead.into_iter().chain(parents.iter().map(|&(_, parent)| parent));
-                    let labels = labels.filter(|label| label.len() <= LONGEST_LABEL);
-                    let parts =
-                        labels.map(|label| label.trim_end_matches([':', '：', '.', '。'])).chain([text.as_str()]);
-                    found.push(parts.collect::<Vec<_>>().join(": "));
-                }
-                parents.push((indent, text));
-            }
+    let is_heading = |passage: &Passage| matches!(passage.role, Role::Heading { .. });
+    let mut found = Vec::new();
+    for (Passage { role, text, .. }, leads) in with_leads(&passages) {
+        let counts = match role {
+            Role::Heading { .. } => false,
+            Role::Prose { .. } => all_prose_counts || field(text).is_some() || INSTRUCTS.found_in(&normalise(text)),
+            Role::Bullet { .. } => true,
+        };
+        if !counts || !says_something(text) {
+            continue;
         }
+        // No list has every heading that means "not this", so an item keeps its heading unless it takes a side itself.
+        let takes_side = is_ban(text) || is_firm(text) || is_enforced(text);
+        let is_title = |at: usize| {
+            let lead: &Lead = &leads[at];
+            lead.passage.role == Role::Heading { level: 1 }
+                && (lead.passage.text.contains(".md") || leads.get(at + 1).is_some_and(|next| is_heading(next.passage)))
+        };
+        let is_kept = |&(at, lead): &(usize, &Lead)| match is_heading(lead.passage) {
+            true if lead.forbids => !is_ban(text),
+            true => !takes_side && field(text).is_none() && !is_title(at),
+            false => lead.forbids || lead.passage.text.len() <= LONGEST_LABEL,
+        };
+        let labels = leads.iter().enumerate().filter(is_kept).map(|(_, lead)| label(&lead.passage.text));
+        let in_full = labels.chain([text.as_str()]).collect::<Vec<_>>().join(": ");
+        let is_known = !leads.iter().any(|lead| lead.forbids) && known.contains(&Gist::of(text).into_key());
+        found.extend((!is_known && in_full.len() <= MAX_SUGGESTION_BYTES).then_some(in_full));
     }
     found
 }
@@ -89,12 +85,12 @@ fn candidates(markdown: &str, all_prose_counts: bool) -> Vec<String> {
 /// Joins wrapped lines of prose, and drops bold marks.
 fn paragraphs(markdown: &str) -> Vec<Passage> {
     let mut joined: Vec<Passage> = Vec::new();
-    for Passage { role, text } in passages(markdown) {
+    for Passage { role, text, start } in passages(markdown) {
         let text = text.trim_start_matches(['>', ' ']).replace("**", "");
         let is_wrapped = role == Role::Prose { continues: true } && field(&text).is_none() && !is_markup(&text);
         match joined.last_mut().filter(|last| is_wrapped && !is_markup(&last.text)) {
             Some(last) => last.text.extend([" ", &text]),
-            None => joined.push(Passage { role, text }),
+            None => joined.push(Passage { role, text, start }),
         }
     }
     joined

@@ -4,13 +4,19 @@ use jiff::{Timestamp, ZonedDateTime, civil::Time};
 use serde::{Deserialize, Serialize};
 
 use super::subject::is_about;
-use crate::files::UserPath;
+use crate::{files::UserPath, words::list};
 
 /// A preference that code enforces. `Display` says what is enforced.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Binding {
     NeverTouch(UserPath),
+    /// A ban with an exception or a condition, which only the user can judge. A task that needs the path asks.
+    NeverTouchUnasked {
+        path: UserPath,
+        /// The paths inside it that the exception names. If there are any, nothing else is asked about.
+        exceptions: Vec<UserPath>,
+    },
     /// By the local clock, every day. `from` is inside and `to` is not.
     QuietHours {
         from: Time,
@@ -57,6 +63,14 @@ pub enum Per {
 }
 
 impl Binding {
+    /// The path that it hides, if it is a ban.
+    pub fn banned_path(&self) -> Option<&UserPath> {
+        match self {
+            Self::NeverTouch(path) | Self::NeverTouchUnasked { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
     /// Whether this is a mute that covers the notice with this subject and text.
     pub fn silences(&self, subject: &str, text: &str) -> bool {
         match self {
@@ -87,6 +101,12 @@ impl fmt::Display for Binding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NeverTouch(path) => write!(f, "never touch {path}"),
+            Self::NeverTouchUnasked { path, exceptions } if exceptions.is_empty() => {
+                write!(f, "never touch {path} without asking")
+            }
+            Self::NeverTouchUnasked { path, exceptions } => {
+                write!(f, "never touch {path}, but ask for {}", list(exceptions))
+            }
             Self::QuietHours { from, to } => {
                 write!(f, "quiet from {} to {}", from.strftime("%H:%M"), to.strftime("%H:%M"))
             }

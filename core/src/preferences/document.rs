@@ -8,7 +8,7 @@ use super::{
     markup::fold_whitespace,
 };
 
-const LEARNED_HEADING: &str = "Learned";
+pub const LEARNED_HEADING: &str = "Learned";
 
 /// The text of `preferences.md` and the preferences in it. `Display` gives the text back unchanged.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -23,6 +23,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Where it starts in the text, as for a [`Passage`](super::Passage).
+    pub fn start(&self) -> usize {
+        self.span.start
+    }
+
     pub fn holds_on(&self, day: Date) -> bool {
         self.until.is_none_or(|until| day <= until)
     }

@@ -12,16 +12,18 @@ mod note;
 mod outline;
 mod question;
 mod subject;
+mod terms;
 #[cfg(test)]
 mod tests;
 
 pub use binding::{ActionKind, Amount, Binding, Per};
-pub use document::Document;
+pub use document::{Document, LEARNED_HEADING};
 pub use entry::Entry;
 pub use markup::fold_whitespace;
 pub use note::{InForce, Note, NoteKind, Offer, Summary, Version};
 pub use outline::{Passage, Role, passages};
 pub use question::{Doubt, Question};
+pub use terms::Terms;
 
 /// The file that a new home gets. It holds no preference.
 pub const STARTER: &str = include_str!("../../../preferences.md");

@@ -9,6 +9,9 @@ pub struct Note {
     pub said_on: Date,
     /// The user said that this is a preference, so its wording is not judged.
     pub settled_lasting: bool,
+    /// It was said to the coordinator, so nothing in it is kept without a yes.
+    #[serde(default)]
+    pub is_request: bool,
     /// What a model made of it. These are claims, which the pass checks against the words.
     #[serde(default)]
     pub offers: Vec<Offer>,
@@ -16,7 +19,7 @@ pub struct Note {
 
 impl Note {
     pub fn new(text: &str, said_on: Date, settled_lasting: bool) -> Self {
-        Self { text: text.to_owned(), said_on, settled_lasting, offers: Vec::new() }
+        Self { text: text.to_owned(), said_on, settled_lasting, is_request: false, offers: Vec::new() }
     }
 }
 
@@ -50,6 +53,16 @@ pub struct InForce {
     pub until: Option<Date>,
     /// Whether it is in the file already.
     pub written: bool,
+    /// The words with the lines around them, where those change the sense: "Never touch: ~/taxes" for "~/taxes".
+    #[serde(default)]
+    pub in_context: Option<String>,
+}
+
+impl InForce {
+    /// The words that say all of it.
+    pub fn in_full(&self) -> &str {
+        self.in_context.as_deref().unwrap_or(&self.text)
+    }
 }
 
 /// What a nightly pass did.

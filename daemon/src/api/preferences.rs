@@ -1,5 +1,5 @@
 use daylily_core::{
-    id::TaskId,
+    id::{QuestionId, TaskId},
     preferences::{NoteKind, Version},
 };
 use jiff::civil::Date;
@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Preference {
     pub text: String,
+    /// The words with the heading above them or the exception below them, where that changes their sense.
+    pub in_context: Option<String>,
     pub until: Option<Date>,
     /// Whether code enforces it. Otherwise it is advice.
     pub enforced: bool,
@@ -23,6 +25,10 @@ pub struct Preference {
 }
 
 impl Preference {
+    pub fn in_full(&self) -> &str {
+        self.in_context.as_deref().unwrap_or(&self.text)
+    }
+
     /// What it does, in a few words.
     pub fn standing(&self) -> String {
         match (&self.problem, self.not_yet_applied) {
@@ -41,6 +47,15 @@ pub struct Heard {
     pub until: Option<Date>,
     /// What is in force because of it.
     pub preferences: Vec<Preference>,
+    /// About the parts of it that may or may not be meant to last.
+    pub questions: Vec<OpenQuestion>,
+}
+
+/// A question that waits in review.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenQuestion {
+    pub id: QuestionId,
+    pub question: String,
 }
 
 /// Where a preference came from.

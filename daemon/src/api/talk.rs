@@ -2,7 +2,7 @@ use daylily_core::{id::TaskId, preferences::Summary};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{EffectRow, Preference, RunReport, TaskRow};
+use super::{EffectRow, OpenQuestion, Preference, RunReport, TaskRow};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
@@ -14,6 +14,8 @@ pub struct Answer {
     /// One for each task, as the daemon saw it.
     pub reports: Vec<RunReport>,
     pub warnings: Vec<String>,
+    /// About what in the user's words may be meant to last.
+    pub questions: Vec<OpenQuestion>,
     /// Why the turn was cut short.
     pub failure: Option<String>,
 }

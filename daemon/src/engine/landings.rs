@@ -67,12 +67,12 @@ impl Engine {
         let changed = effects.iter().filter(|effect| changed_meanwhile.contains(&effect.path));
         let mut conflicts: Vec<_> =
             changed.map(|effect| format!("{} has changed since", self.host.short(&effect.path))).collect();
-        conflicts.extend(landing::conflicts(&self.host, &effects));
+        conflicts.extend(landing::conflicts(&self.host_of(&task), &effects));
         conflicts.extend(landing::overwriting_moves(&self.host, &effects));
         conflicts.dedup();
         match (conflicts.is_empty(), outcome) {
             (true, _)
-                if let Some(why) = self.preference_to_ask(Some(&run.procedure), &effects)
+                if let Some(why) = self.preference_to_ask(&task, &effects)
                     && outcome == Files::Landed =>
             {
                 self.atomically(|engine| engine.ask_to_apply(task, &effects, why))
@@ -101,7 +101,7 @@ impl Engine {
     pub(super) fn apply_run(&mut self, mut task: Task) -> Result<()> {
         let effects = run_of(&mut task)?.observation.as_ref().map(|seen| seen.effects.clone()).unwrap_or_default();
         self.advance(&mut task, TaskState::Running, "you approved its changes")?;
-        match landing::conflicts(&self.host, &effects) {
+        match landing::conflicts(&self.host_of(&task), &effects) {
             conflicts if conflicts.is_empty() => self.record_landing(&Landing::of(task.id, effects, Files::Landed)),
             conflicts => self.hold(task, conflicts),
         }
@@ -126,7 +126,8 @@ impl Engine {
                 task.run().and_then(|run| run.observation.as_ref()).map(|seen| seen.effects.clone()).unwrap_or_default()
             }
         };
-        if let Some(effect) = staged.iter().find(|effect| self.host.is_forbidden(&effect.path)) {
+        let host = self.host_of(&task);
+        if let Some(effect) = staged.iter().find(|effect| host.is_forbidden(&effect.path)) {
             refuse!("your preferences say never to touch {}", self.host.short(&effect.path));
         }
         Ok(staged)
@@ -167,7 +168,7 @@ impl Engine {
 
     pub(super) fn check_undoable(&self, task: &Task, reversed: &[Effect]) -> Result<()> {
         self.refuse_late_undo(task, reversed)?;
-        let conflicts = landing::conflicts(&self.host, reversed);
+        let conflicts = landing::conflicts(&self.host_of(task), reversed);
         if !conflicts.is_empty() {
             refuse!("nothing was undone, because {}", list(conflicts));
         }

@@ -11,6 +11,7 @@ use daylily_core::{
     config::{Model, ToolSet},
     id::TaskId,
     preferences::Binding,
+    task::Task,
     units::Period,
 };
 use daylily_executors::{Host, model::complete, sandbox::Leash, secrets::Secret};
@@ -201,10 +202,10 @@ impl Engine {
         let (Days(mut ledger), OfAccount(mut spent)) =
             (self.store.fact("")?.unwrap_or_default(), self.store.fact(&account)?.unwrap_or_default());
         let reserved = Spent::on(model, Usage { input: tokens, output: model.max_output });
-        let caps =
-            self.mind.bindings.iter().filter_map(|it| {
-                if let Binding::SpendingCap { amount, per } = it { Some((*amount, *per)) } else { None }
-            });
+        let task = if let Account::Task(id) = line.account { self.store.get::<Task>(id)? } else { None };
+        let caps = self
+            .bindings_with(task.as_ref().and_then(Task::terms))
+            .filter_map(|it| if let Binding::SpendingCap { amount, per } = it { Some((*amount, *per)) } else { None });
         if let Some(why) = ledger.objection(reserved, spent, &self.host.config.budget, &caps.collect::<Vec<_>>(), today)
         {
             return Ok(Admission::No(Denied::Outright(why)));

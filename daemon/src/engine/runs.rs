@@ -114,10 +114,7 @@ impl Engine {
         if matches!(&run.trigger, Trigger::File { path } if !path.exists()) {
             return self.advance(&mut task, TaskState::Cancelled, "its file is gone");
         }
-        if let Some(why) = self
-            .preference_to_ask_first(&procedure.name, manifest)
-            .filter(|_| !run.may_start && !run.trigger.is_manual())
-        {
+        if let Some(why) = self.reason_to_ask_first(run, &procedure) {
             return self.atomically(|engine| engine.ask_to_start(task, why));
         }
         (run.version, run.attempt) = (Some(procedure.live.number), run.attempt.saturating_add(1));
@@ -134,7 +131,7 @@ impl Engine {
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
         self.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
-        let host = self.host_for(&procedure.live.bundle, Account::Task(id))?;
+        let host = self.host_for(&procedure.live.bundle, Account::Task(id))?.forbidding(self.forbidden_to(&task));
         self.spawn_for(
             id,
             move |_, leash| perform(&host, &procedure, id, trigger, network, usual_answers, leash),

@@ -2,7 +2,7 @@ use daylily_core::{
     preferences::NoteKind,
     words::{count, excerpt},
 };
-use daylily_daemon::api::{Heard, Preference, Summary, Today, Turn};
+use daylily_daemon::api::{Heard, OpenQuestion, Preference, Summary, Today, Turn};
 
 use crate::cli::screen::{DIM, GOOD, PLAIN, Screen, WARNING};
 
@@ -11,16 +11,18 @@ pub fn heard(screen: &mut Screen, heard: &Heard) {
         (NoteKind::Lasting, _) => "Noted. It holds from now, and goes into preferences.md tonight.".to_owned(),
         (NoteKind::Temporary, Some(day)) => format!("Noted. It holds through {}.", day.strftime("%A %Y-%m-%d")),
         (NoteKind::Temporary, None) => "Noted. It holds for a week, and then you will be asked.".to_owned(),
-        (NoteKind::Unsure, _) => {
-            "Noted. You will be asked tomorrow whether it should last; --lasting settles it now.".to_owned()
-        }
-        (NoteKind::None, _) => {
-            "Noted for today. It does not read as a preference; if it is one, add --lasting.".to_owned()
-        }
+        (NoteKind::Unsure, _) if heard.questions.is_empty() => "Noted. It holds already.".to_owned(),
+        (NoteKind::Unsure, _) => "It may or may not be a preference, and does not hold until you say so.".to_owned(),
+        (NoteKind::None, _) => "Not kept: it does not read as a preference. If it is one, add --lasting.".to_owned(),
     });
     let telling =
         heard.preferences.iter().filter(|it| it.enforced || it.problem.is_some() || it.not_yet_applied.is_some());
     telling.for_each(|preference| screen.styled(style_for(preference), 2, preference.standing()));
+}
+
+pub fn open_question(screen: &mut Screen, OpenQuestion { id, question }: &OpenQuestion) {
+    screen.line(format!("{id} waits in review: {question}"));
+    screen.styled(DIM, 2, format!("`daylily approve {id}` keeps it, and `daylily reject {id}` drops it."));
 }
 
 fn style_for(preference: &Preference) -> anstyle::Style {
@@ -74,9 +76,9 @@ pub fn turns(screen: &mut Screen, turns: &[Turn]) {
 pub fn preferences(screen: &mut Screen, preferences: &[Preference]) {
     for preference in preferences {
         screen.line(match (preference.until, preference.written) {
-            (Some(day), _) => format!("- {} (until {day})", preference.text),
-            (None, true) => format!("- {}", preference.text),
-            (None, false) => format!("- {} (goes into preferences.md tonight)", preference.text),
+            (Some(day), _) => format!("- {} (until {day})", preference.in_full()),
+            (None, true) => format!("- {}", preference.in_full()),
+            (None, false) => format!("- {} (goes into preferences.md tonight)", preference.in_full()),
         });
         screen.styled(style_for(preference), 4, preference.standing());
     }

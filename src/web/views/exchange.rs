@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::{
     pieces::{badge, lines, prose, task_link},
-    tasks,
+    preferences, tasks,
 };
 use crate::web::{place::Part, receipts::Exchange, visit::Visit};
 
@@ -42,5 +42,6 @@ fn account(visit: &Visit, answer: &Answer) -> Markup {
             }
             @if answer.effects.is_empty() { p { @if has_sent { "No file changed." } @else { "Nothing changed." } } }
         }
+        (preferences::questions(visit, &answer.questions))
     }
 }

@@ -6,6 +6,7 @@ use maud::{DOCTYPE, Markup, html};
 use super::{
     View, exchange,
     pieces::{prose, task_link},
+    preferences,
 };
 use crate::web::{
     place::{Part, Place},
@@ -87,6 +88,10 @@ fn receipt(visit: &Visit, shows_exchanges: bool) -> Markup {
                 @if !done.tasks.is_empty() {
                     p { "Follow it:" @for task in &done.tasks { " " (task_link(visit, *task)) } }
                 }
+            },
+            Some((_, Receipt::Noted(done, open))) => div #receipt .note.good role="status" tabindex="-1" autofocus {
+                @for message in &done.messages { p.text { (prose(visit, message)) } }
+                (preferences::questions(visit, open))
             },
             Some((_, Receipt::Refused { why, .. })) => div #receipt .note.bad role="alert" tabindex="-1" autofocus {
                 p.text { strong { "Not done: " } (prose(visit, why)) }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use daylily_core::words::visible;
+use daylily_core::{id::ReviewId, words::visible};
 use daylily_daemon::{
     Error,
-    api::{Preference, PreferenceVersion, Request, Why},
+    api::{OpenQuestion, Preference, PreferenceVersion, Request, Why},
 };
 use maud::{Markup, html};
 
@@ -61,6 +61,23 @@ pub fn view(visit: &Visit) -> Result<View> {
     })
 }
 
+/// Those that still wait, each with its two answers.
+pub fn questions(visit: &Visit, asked: &[OpenQuestion]) -> Markup {
+    let waits = |open: &&OpenQuestion| visit.status.waiting.iter().any(|item| item.id == ReviewId::Question(open.id));
+    html! {
+        @for open in asked.iter().filter(waits) {
+            form method="post" {
+                p.text { (visible(&open.question)) }
+                (hidden("id", open.id))
+                div.buttons {
+                    button.primary name="action" value="approve" { "Yes, keep it" }
+                    button name="action" value="reject" { "No" }
+                }
+            }
+        }
+    }
+}
+
 fn row(visit: &Visit, preference: &Preference, source: Option<&Why>) -> Markup {
     let tone = match preference.problem {
         _ if preference.enforced => "good",
@@ -72,7 +89,7 @@ fn row(visit: &Visit, preference: &Preference, source: Option<&Why>) -> Markup {
     html! {
         li {
             div.main {
-                p.lead { (visible(&preference.text)) }
+                p.lead { (visible(preference.in_full())) }
                 @if !detail.is_empty() { p.quiet { @if preference.enforced { "Enforced as: " } (prose(visit, detail)) } }
                 p.meta {
                     @if let Some(Why { on, how, words, text }) = source {

@@ -114,7 +114,7 @@ fn gauge(name: &str, value: &str, share: f64) -> Markup {
 }
 
 fn brief(visit: &Visit, today: &Today) -> Markup {
-    let preferences: Vec<_> = today.preferences.iter().map(|preference| preference.text.clone()).collect();
+    let preferences: Vec<_> = today.preferences.iter().map(|preference| preference.in_full().to_owned()).collect();
     let carried_over = today.carried_over.as_ref().map(|words| excerpt(words, 200));
     html! {
         @if let Some(model) = &today.model { p.quiet { "This is what " (visible(model)) " starts each answer from." } }

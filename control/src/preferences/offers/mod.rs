@@ -71,6 +71,11 @@ pub fn apply(notes: &mut [Note], completion: &Completion) {
     }
 }
 
+/// Whether the note is in a language that only a model can read.
+pub fn is_foreign(note: &Note) -> bool {
+    Standing::of(note) == Standing::Foreign
+}
+
 fn overlap(a: &Offer, b: &Offer) -> bool {
     a.quote.contains(&b.quote) || b.quote.contains(&a.quote)
 }

@@ -8,7 +8,7 @@ use super::{
     quotation::sentences_quoted,
 };
 use crate::{
-    notes::{Preference, Reading, classify, is_plain_noise, may_end, own_words, preferences_in},
+    notes::{Preference, Reading, by_wording, is_plain_noise, may_end, own_words, preferences_in},
     preferences::{Force, force_of},
 };
 
@@ -38,7 +38,7 @@ impl Standing {
         if note.settled_lasting || own.trim().is_empty() || matches!(force_of(&own), Force::Enforced(_)) {
             return Self::Settled;
         }
-        match (language(&own), classify(&own, note.said_on).kind) {
+        match (language(&own), by_wording(&own, note.said_on).kind) {
             (Language::Other, _) => Self::Foreign,
             (_, NoteKind::Lasting | NoteKind::Temporary) => Self::Settled,
             (_, NoteKind::None) if is_plain_noise(&own) => Self::Noise,
@@ -55,7 +55,6 @@ impl Standing {
 
 /// The preferences in a note, by the rules and by as much of its offers as holds up.
 pub fn vetted(note: &Note) -> Vec<Vetted> {
-    let by_rules = preferences_in(&note.text, note.said_on);
     let standing = if note.offers.is_empty() { Standing::Settled } else { Standing::of(note) };
     let own = own_words(&note.text);
     let is_quoted = |offer: &&Offer| sentences_quoted(&own, &offer.quote).is_some_and(|found| found == offer.quote);
@@ -66,6 +65,10 @@ pub fn vetted(note: &Note) -> Vec<Vetted> {
     };
     let preferences = offers.iter().filter(|offer| offer.kind != NoteKind::None);
     match standing {
+        _ if note.is_request => {
+            let lasting = offers.iter().filter(|offer| offer.kind == NoteKind::Lasting);
+            lasting.map(|offer| offered(offer, Reading::undated(NoteKind::Unsure))).collect()
+        }
         Standing::Foreign if !offers.is_empty() => {
             preferences.map(|offer| offered(offer, reading(note, offer))).collect()
         }
@@ -80,7 +83,7 @@ pub fn vetted(note: &Note) -> Vec<Vetted> {
                 Some(offer) => offered(offer, Reading::undated(NoteKind::Lasting)),
                 None => Vetted { preference, offer: None },
             };
-            by_rules.into_iter().map(vet).collect()
+            preferences_in(&note.text, note.said_on).into_iter().map(vet).collect()
         }
     }
 }

@@ -63,21 +63,26 @@ pub struct Clause {
     pub said: String,
     /// Normalised and trimmed.
     pub words: String,
-    pub paths: Vec<String>,
+    /// A list for each [`PATH`] in the words.
+    pub paths: Vec<Vec<String>>,
     /// Whether words such as "this week" were trimmed.
     pub has_stretch: bool,
     pub is_question: bool,
 }
 
 pub fn clauses(text: &str) -> Vec<Clause> {
+    clauses_cut_at(text, JOINT)
+}
+
+pub fn clauses_cut_at(text: &str, joints: Phrases) -> Vec<Clause> {
     let (text, paths) = take_paths(text);
     let mut paths = paths.into_iter();
     let mut clauses = Vec::new();
     for said in pieces(&text) {
         let all = normalise(&without_thousands_marks(&said));
         let is_question = said.trim_end().ends_with(['?', '？']) && !Phrases("can/could/would/will you").found_in(&all);
-        for words in JOINT.cut_before(&all) {
-            let paths = paths.by_ref().take(words.matches(PATH).count()).flatten().collect();
+        for words in joints.cut_before(&all) {
+            let paths = paths.by_ref().take(words.matches(PATH).count()).collect();
             let (words, has_stretch) = trimmed(words);
             clauses.push(Clause { said: said.clone(), words: words.to_owned(), paths, has_stretch, is_question });
         }

@@ -128,7 +128,7 @@ fn mutes(subjects: &str, clause: &Clause) -> Result<Vec<Binding>, &'static str> 
             && !NOT_A_NAME.found_in(name)
             && !LIMITING.found_in(name);
         match name {
-            PATH => names.extend(clause.paths.iter().cloned()),
+            PATH => names.extend(clause.paths.concat()),
             _ if is_name && !name.contains(PATH) => names.push(name.to_owned()),
             _ => return Err(NO_SUBJECT),
         }

@@ -42,7 +42,7 @@ pub fn take_paths(text: &str) -> (String, Vec<Vec<String>>) {
             (rest, previous) = (&rest[c.len_utf8()..], c);
             continue;
         };
-        let between = words[since_path..].trim_matches(|c: char| c.is_whitespace() || ",，、*".contains(c));
+        let between = words[since_path..].trim_matches(|c: char| c.is_whitespace() || ",，、*-•".contains(c));
         match lists.last_mut().filter(|_| LIST_WORDS.contains(&between)) {
             Some(list) => {
                 words.truncate(since_path);

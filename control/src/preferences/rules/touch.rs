@@ -1,13 +1,18 @@
-//! "Never touch ~/taxes."
+//! "Never touch ~/taxes." Whatever narrows a ban is for the user to judge, so the path is hidden and they are asked.
 
-use daylily_core::preferences::Binding;
+use daylily_core::{files::UserPath, preferences::Binding};
 
-use super::{Clause, Read, paths::PATH};
-use crate::notes::phrases::Phrases;
+use super::{Clause, LIMITING, Read, clause::clauses, paths::PATH};
+use crate::{
+    consolidation::vocabulary::NEGATION,
+    notes::{
+        lexicon::mood::BAN,
+        phrases::{Phrases, tails},
+        words::normalise,
+    },
+};
 
 const NO_PATH: &str = "it names no path; write it in full, like \"Never touch ~/taxes\"";
-const MORE_WORDS: &str = "a path can only be hidden whole and with no condition; write \"Never touch ~/taxes\", \
-                          with a path that has spaces in backticks";
 const BAD_PATH: &str = "a pattern or `..` cannot be hidden; name the file or folder, like \"Never touch ~/taxes\"";
 const ONE_ACTION: &str = "a path can be hidden, but not kept from one action alone; write \"Never touch ~/taxes\" \
                           or \"Always ask before deleting\"";
@@ -58,24 +63,123 @@ pub fn read(clause: &Clause) -> Read {
         let forbids_one_action = NEVER.strip(words).is_some_and(|rest| CHANGE.starts(rest));
         return (forbids_one_action && !clause.paths.is_empty()).then_some(Err(ONE_ACTION));
     };
-    if clause.paths.is_empty() {
+    let Some((paths, later)) = clause.paths.split_first() else {
         let is_a_place = PLACE.found_in(object) || object.contains('/');
         return (is_a_place && !Phrases("this/that/these/those/这/那").starts(object)).then_some(Err(NO_PATH));
+    };
+    let (before, after) = object.split_once(PATH)?;
+    // In "never touch my mail except ~/mail/spam" the path is what may be touched.
+    if LIMITING.found_in(before) {
+        return Some(Err(NO_PATH));
     }
-    let after = Phrases("somepath").strip(BEFORE_PATH.strip_all(object));
-    if !after.is_some_and(|after| AFTER_PATH.strip_all(after).is_empty()) {
-        return Some(Err(MORE_WORDS));
+    // In "never open attachments: move them to ~/x" the path belongs to another sentence.
+    let after_colon = clause.said.split(PATH).next()?.rsplit_once([':', '：']).map(|(_, words)| normalise(words));
+    if after_colon
+        .is_some_and(|words| !words.is_empty() && before.trim_end().ends_with(&words) && before.trim_end() != words)
+    {
+        return None;
     }
-    let hide = |path: &String| path.parse().ok().filter(|_| !path.contains(['*', '?', '{'])).map(Binding::NeverTouch);
-    Some(clause.paths.iter().map(hide).collect::<Option<_>>().ok_or(BAD_PATH))
+    // Later paths are banned too as long as they go on with the list. After that they may be exceptions.
+    let goes_on = |gap: &&str| {
+        let lists_more =
+            |tail: &str| Phrases("or/and/nor").strip(tail).is_some_and(|rest| BEFORE_PATH.strip_all(rest).is_empty());
+        !LIMITING.found_in(gap.trim()) && tails(gap.trim()).any(lists_more)
+    };
+    let (banned, others) = later.split_at(after.split(PATH).take(later.len()).take_while(goes_on).count());
+    let rest = AFTER_PATH.strip_all(after.trim_start());
+    let is_narrowed =
+        !BEFORE_PATH.strip_all(before.trim_end()).is_empty() || LIMITING.found_in(rest) || !others.is_empty();
+    let spaced =
+        paths.last().filter(|_| !rest.is_empty() && object != words).and_then(|path| with_spaces(path, clause));
+    let bans = hide(paths.iter().chain(&spaced).chain(banned.iter().flatten()));
+    let as_meant = |ban| if is_narrowed { narrowed(ban, &others.concat()) } else { ban };
+    Some(bans.map(|bans| bans.into_iter().map(as_meant).collect()))
+}
+
+/// The paths that can be hidden. One that cannot does not lift the ban on the others.
+pub fn hide<'a>(paths: impl Iterator<Item = &'a String>) -> Result<Vec<Binding>, &'static str> {
+    let named = paths.filter(|path| !path.contains(['*', '?', '{'])).filter_map(|path| path.parse().ok());
+    Some(named.map(Binding::NeverTouch).collect::<Vec<_>>()).filter(|bans| !bans.is_empty()).ok_or(BAD_PATH)
+}
+
+/// The ban, given that it has an exception which names these paths. Any other binding stays as it is.
+pub fn narrowed(binding: Binding, named: &[String]) -> Binding {
+    let (path, mut exceptions) = match binding {
+        Binding::NeverTouch(path) => (path, Vec::new()),
+        Binding::NeverTouchUnasked { path, exceptions } => (path, exceptions),
+        other => return other,
+    };
+    let is_inside = |inner: &&String| inner.strip_prefix(path.as_str()).is_some_and(|rest| rest.starts_with('/'));
+    exceptions.extend(named.iter().filter(is_inside).filter_map(|inner| inner.parse::<UserPath>().ok()));
+    Binding::NeverTouchUnasked { path, exceptions }
+}
+
+/// Nothing shows where `~/My Documents` ends, so the longer reading is hidden too.
+fn with_spaces(path: &str, clause: &Clause) -> Option<String> {
+    const MOST_WORDS: usize = 4;
+    let typed = clause.said.split_once(PATH)?.1.trim_end().trim_end_matches(['.', ',', ';', '!', '(']);
+    let goes_on = typed.contains(PATH) || LIMITING.found_in(&normalise(typed));
+    let mut name: Vec<_> = typed.split_whitespace().collect();
+    let is_past_name = |&at: &usize| {
+        let word = name[at];
+        // Where the sentence goes on, only a capital shows that a word is still of the name.
+        let is_of_sentence = goes_on && !word.starts_with(char::is_uppercase);
+        !word.starts_with(|c: char| c.is_ascii_alphanumeric())
+            || is_of_sentence
+            || LIMITING.starts(&normalise(&name[at..].join(" ")))
+    };
+    name.truncate((0..name.len().min(MOST_WORDS)).find(is_past_name).unwrap_or(MOST_WORDS));
+    (!name.is_empty()).then(|| format!("{path} {}", name.join(" ")))
+}
+
+/// Whether the clause is nothing but paths.
+pub fn is_only_paths(clause: &Clause) -> bool {
+    !clause.is_question && Phrases("or/nor").strip_all(&clause.words) == PATH
+}
+
+/// Whether the words stand over a list of what is not to be touched: "Folders that you must never touch".
+pub fn heads_list(lead: &str) -> bool {
+    clauses(lead).iter().any(|clause| banned_by_heading(clause).is_some())
+}
+
+/// The item of a list as a ban of its own, if its heading makes it one.
+pub fn as_ban(lead: &str, item: &str) -> Option<String> {
+    let (item, lead) = (item.trim_start_matches([' ', '\n', '\r', '\t', '-', '*', '•']), clauses(lead));
+    // In "Work: ~/work" the label narrows nothing.
+    let labelled =
+        item.rsplit_once(": ").filter(|(label, _)| !label.contains('/') && !LIMITING.found_in(&normalise(label)));
+    // Under "Never open attachments", a path in the middle of a sentence is not what is banned.
+    let opens_with_path = || clauses(item).first().is_some_and(|first| first.words.starts_with(PATH));
+    let bans_paths =
+        |clause| banned_by_heading(clause).is_some_and(|object| names_nothing(object) || opens_with_path());
+    let bans_deeds = |last: &Clause| {
+        NEVER.strip_end(last.words.strip_suffix(" do").unwrap_or(&last.words)).is_some() || last.words == "do not"
+    };
+    if BAN.starts(&normalise(item)) {
+        Some(item.to_owned())
+    } else if lead.iter().any(bans_paths) {
+        Some(format!("Never touch {}", labelled.map_or(item, |(_, paths)| paths)))
+    } else {
+        lead.last().is_some_and(bans_deeds).then(|| format!("Never {item}"))
+    }
+}
+
+fn names_nothing(object: &str) -> bool {
+    let rest = Phrases("below/here/都").strip_all(BEFORE_PATH.strip_all(object));
+    rest.is_empty() || LIMITING.starts(rest)
+}
+
+/// The words for what a heading with no path of its own bans.
+fn banned_by_heading(clause: &Clause) -> Option<&str> {
+    let words = Some(clause.words.as_str()).filter(|_| clause.paths.is_empty() && !clause.is_question)?;
+    let (ban, object) = tails(words).find_map(|tail| Some((tail, forbidden(tail)?)))?;
+    (!NEGATION.found_in(words[..words.len() - ban.len()].trim_end())).then_some(object)
 }
 
 /// Whether it is half of a list: the paths alone, or the ban that they stand under.
 pub fn is_half_of_list(clause: &Clause) -> bool {
-    let words = clause.words.as_str();
-    let names_nothing = |object: &str| Phrases("below/here/都").strip_all(BEFORE_PATH.strip_all(object)).is_empty();
-    let is_heading = || clause.paths.is_empty() && forbidden(words).is_some_and(names_nothing);
-    !clause.is_question && (words == PATH || is_heading())
+    let is_heading = || clause.paths.is_empty() && forbidden(&clause.words).is_some_and(names_nothing);
+    is_only_paths(clause) || (!clause.is_question && is_heading())
 }
 
 /// The words for what is not to be touched, with whatever follows them.

@@ -13,8 +13,12 @@ fn instructions_are_found_among_code_and_prose() {
                 ```sh\n- make all\n```\n| a | b |\n\n## Style\n- Prefer tabs.\n- In tests:\n  - no sleeps\n\
                 - See @docs/git.md\n- Log in with password=hunter2hunter2\n- [ ] Short commits\n- short commits!\n\
                 - Quiet (until 2027-03-14)\n<!-- - hidden -->\n## Never\n- push to main\n";
-    let expected =
-        ["Always run the linter before you commit.", "In tests: no sleeps", "Short commits", "Never: push to main"];
+    let expected = [
+        "Always run the linter before you commit.",
+        "In tests: no sleeps",
+        "Style: Short commits",
+        "Never: push to main",
+    ];
     assert_eq!(found(file), expected);
     assert_eq!(found(&file.replace('\n', "\r\n")), expected);
 }
@@ -52,4 +56,32 @@ fn lines_with_an_end_are_left_out() {
                   - No calls this week\n- Use the old API for now\n- 迁移完成之前不要发告警\n";
     let lasting = ["Use pnpm for this project", "Never merge until the tests pass", "No alerts from 10pm until 7am"];
     assert_eq!(found(&format!("{ending}- {}\n", lasting.join("\n- "))), lasting);
+}
+
+#[test]
+fn no_item_loses_a_heading_that_may_reverse_it() {
+    for (lead, kept) in [
+        ("## Things to never do", "Things to never do"),
+        ("## Anti-patterns", "Anti-patterns"),
+        ("## Don'ts", "Don'ts"),
+        ("# Pet peeves", "Pet peeves"),
+        ("# Orchard\n## Bad habits\n### Git", "Bad habits: Git"),
+        ("## What not to do\nFor example:", "What not to do: For example"),
+        ("**Red lines**", "Red lines"),
+        ("Mistakes\n--------", "Mistakes"),
+        ("- Under no circumstances:", "Under no circumstances"),
+        ("## 禁止事项", "禁止事项"),
+    ] {
+        let found = found(&format!("# AGENTS.md\n{lead}\n  - Delete my branches\n"));
+        assert_eq!(found, [format!("{kept}: Delete my branches")], "{lead}");
+    }
+    let file =
+        "## Never do this\nUse sudo for installs.\n- Always rebase\n- Do not squash\n## Git\n- Always sign commits";
+    let expected = [
+        "Never do this: Use sudo for installs.",
+        "Never do this: Always rebase",
+        "Do not squash",
+        "Always sign commits",
+    ];
+    assert_eq!(found(file), expected);
 }

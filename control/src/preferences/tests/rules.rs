@@ -1,4 +1,4 @@
-use daylily_core::preferences::{InForce, NoteKind};
+use daylily_core::preferences::{Document, InForce, NoteKind};
 
 use super::*;
 use crate::notes::{classify, preferences_in};
@@ -39,10 +39,21 @@ fn paths() {
         never touch ~/a; never touch ~/.ssh; never touch /b: Never access ~/a, ~/.ssh, or /b.
         never touch ~/税务: 不要碰 ~/税务 | 以后千万别动~/税务里的东西。 | ~/税务不要碰
         never touch ~/a; ask before sending: Never touch ~/a and always ask before sending
-        unreadable: Never touch my tax folder | Never touch ~/taxes except for backups | Never touch ~/My Documents
-        unreadable: Never touch ~/taxes, except for backups | On weekends, never touch ~/work | Never touch ~/*.pdf
-        unreadable: Never delete files in ~/x | Never touch ~/a/../b | 不要碰 ~/税务，除非是备份 | Never touch PDFs in ~/x
-        unreadable: Never touch ~/a. Reading is fine. | ~/work is off limits on Sundays
+        never touch ~/a without asking: Never touch ~/a except for backups | Never touch ~/a, except for backups
+        never touch ~/a without asking: On weekends, never touch ~/a | 不要碰 ~/a，除非是备份 | Never touch PDFs in ~/a
+        never touch ~/a without asking: Never touch ~/a. Reading is fine. | ~/a is off limits on Sundays
+        never touch ~/a without asking: Never touch ~/a without asking | Never touch ~/a unless I say so
+        never touch ~/a without asking: Keep out of ~/a (except when I ask) | Leave ~/a alone unless it is full
+        never touch ~/a, but ask for ~/a/in: Never touch ~/a except ~/a/in | Never touch ~/a, apart from ~/a/in/
+        never touch ~/a, but ask for ~/a/in: Never touch anything in ~/a other than ~/a/in | 不要碰 ~/a，除了 ~/a/in
+        never touch ~/a, but ask for ~/a/in: Never touch ~/a (but ~/a/in is fine) | Except for ~/a/in, never touch ~/a
+        never touch ~/a, but ask for ~/a/in: Never touch ~/a excluding ~/a/in | Never touch ~/a save for ~/a/in
+        never touch ~/My; never touch ~/My Documents: Never touch ~/My Documents
+        never touch ~/a; never touch ~/b: Never touch ~/a or anything in ~/b | Never touch: Work: ~/a, ~/b
+        never touch ~/a; never touch ~/b: Never touch ~/a (private), ~/b | Never touch: - ~/a - ~/b
+        never touch ~/a: Never touch ~/a or ~/*.pdf | Folders you must never touch: ~/a
+        unreadable: Never touch my tax folder | Never touch ~/*.pdf | Never touch my files except ~/a
+        unreadable: Never delete files in ~/x | Never touch ~/a/../b
         advice: ~/taxes is not off limits | ~/taxes is no longer off limits | You can touch ~/taxes | Is ~/a off limits?
         advice: Don't leave ~/a alone | Ann says never touch ~/a | Save scans in ~/taxes | Never read the comments
         advice: Never forget to touch ~/stamp | 可以碰 ~/税务 | ~/税务 不是禁区",
@@ -94,7 +105,7 @@ fn asking() {
         ask before deleting: Before you delete a file, check with me | Deletions need my approval | 删除文件之前，先问我
         ask before deleting: Ask before deleting photos, except on Sundays | 未经我同意不要删除任何东西
         ask before sending: Could you always get my OK before you send an email? | 发邮件前要跟我确认
-        ask before changing files: Ask me before editing my files | Never touch ~/a without asking
+        ask before changing files: Ask me before editing my files | Never edit ~/a without asking
         ask before running commands: Confirm before running shell commands | 执行命令前先问我
         ask before deleting; ask before sending; ask before changing files: Ask before deleting, moving or sending files
         ask before the results of tidy land: Ask before the results of `tidy` land. | tidy 的结果生效前先问我
@@ -124,7 +135,9 @@ fn caps() {
 
 #[test]
 fn silence_does_not_outlast_what_was_meant() {
-    let force = |until| force_today(&InForce { text: "No alerts this week".into(), until, written: true }, WEDNESDAY);
+    let force = |until| {
+        force_today(&InForce { text: "No alerts this week".into(), until, written: true, in_context: None }, WEDNESDAY)
+    };
     assert_eq!(force(Some(WEDNESDAY)), Force::Enforced(vec![Binding::Mute { subject: None }]));
     assert!(matches!(force(None), Force::Unreadable(why) if why.contains("(until YYYY-MM-DD)")));
     assert_eq!(classify("No more alerts", WEDNESDAY).kind, NoteKind::Temporary);
@@ -134,8 +147,8 @@ fn silence_does_not_outlast_what_was_meant() {
 #[test]
 fn every_wording_that_is_offered_as_a_fix_works() {
     let texts =
-        ["Keep out of my tax folder", "Never touch ~/a b", "Never edit ~/a", "No alerts at night", "No loud alerts"];
-    for text in texts.into_iter().chain(["Ask before buying", "Keep costs low", "Never touch ~/a, unless asked"]) {
+        ["Keep out of my tax folder", "Never touch ~/*.pdf", "Never edit ~/a", "No alerts at night", "No loud alerts"];
+    for text in texts.into_iter().chain(["Ask before buying", "Keep costs low", "No alerts, unless asked"]) {
         let Force::Unreadable(why) = force_of(text) else { panic!("{text}") };
         let fixes: Vec<_> = why.split('"').skip(1).step_by(2).map(force_of).collect();
         assert!(!fixes.is_empty() && fixes.iter().all(|fix| matches!(fix, Force::Enforced(_))), "{why}");
@@ -184,7 +197,9 @@ fn half_of_a_list_of_paths_says_that_it_is_not_enforced() {
 
 #[test]
 fn an_end_that_the_file_cannot_read_silences_nothing() {
-    let force = |text: &str| force_today(&InForce { text: text.into(), until: None, written: true }, WEDNESDAY);
+    let force = |text: &str| {
+        force_today(&InForce { text: text.into(), until: None, written: true, in_context: None }, WEDNESDAY)
+    };
     for rule in ["No alerts about prod", "No alerts from 10pm until 7am", "屏蔽测试服务器的告警"] {
         assert!(matches!(force(rule), Force::Enforced(_)), "{rule}");
         for end in ["(until 2027/03/01)", "(until 2027-02-30)", "(Till spring).", "（直到 2027.3.1）"] {
@@ -194,4 +209,53 @@ fn an_end_that_the_file_cannot_read_silences_nothing() {
     }
     assert!(matches!(force("No alerts about prod until 2027/03/01"), Force::Unreadable(_)));
     assert!(matches!(force("Never touch ~/a (until 2027/03/01)"), Force::Enforced(_)));
+}
+
+#[test]
+fn a_ban_covers_the_paths_that_are_listed_under_it() {
+    let enforced = |file: &str| {
+        let lines = crate::consolidation::in_force(&Document::parse(file), &[], WEDNESDAY);
+        lines.iter().map(|line| shown(line.in_full())).collect::<Vec<_>>().join(" | ")
+    };
+    for file in [
+        "- Never touch:\n  - ~/a\n  - `~/b`",
+        "* **Never touch these folders:**\r\n\t1. ~/a (my returns)\r\n\t2. ~/b/",
+        "Never touch:\n- ~/a\n- ~/b",
+        "Do not touch any of the following.\n\n- ~/a\n- ~/b",
+        "## Off limits\n### Work\n- ~/a\n### Home\n- ~/b",
+        "## Folders to leave alone\n- ~/a\n- ~/b",
+        "## Things to never do\n- Touch ~/a\n- Never read ~/b",
+        "- 不要碰以下目录：\n  - ~/a\n  - ~/b",
+    ] {
+        assert_eq!(enforced(file), "never touch ~/a | never touch ~/b", "{file}");
+    }
+    for (file, expected) in [
+        ("- Never touch:\n  - ~/a\n- Save scans in ~/b", "never touch ~/a | advice"),
+        ("# Never touch\n- ~/a\n## Learned\n- Save scans in ~/b", "never touch ~/a | advice"),
+        ("## Never touch\n- ~/a\n- Ask before sending", "never touch ~/a | ask before sending"),
+        ("- Never touch, except for backups:\n  - ~/a", "never touch ~/a without asking"),
+        ("- Never touch:\n  - ~/a\n    - except ~/a/in", "never touch ~/a, but ask for ~/a/in"),
+        ("- Never touch ~/a\n  - except ~/a/in", "never touch ~/a, but ask for ~/a/in"),
+        ("- Never touch: (until 2027-03-01)\n  - ~/a", ""),
+        ("- Never open attachments:\n  - move them to ~/a", "advice"),
+        ("- Never touch ~/a\n  - Scans go in ~/b", "never touch ~/a | advice"),
+        ("# Do not share\n- Hands off:\n  - ~/a\n  - ~/b/*.pem", "never touch ~/a | unreadable"),
+        ("## No longer off limits\n- ~/a", "advice"),
+    ] {
+        assert_eq!(enforced(file), expected, "{file}");
+    }
+}
+
+#[test]
+fn a_request_binds_its_task_with_all_but_what_holds_notices() {
+    for (request, expected) in [
+        ("Tidy ~/work, but don't touch ~/work/a", "never touch ~/work/a"),
+        ("Tidy ~/work before lunch and leave ~/work/a alone", "never touch ~/work/a"),
+        ("Tidy ~/work. Keep out of ~/work/a except ~/work/a/b.", "never touch ~/work/a, but ask for ~/work/a/b"),
+        ("Tidy ~/work; ask me before moving any files. Don't notify me today.", "ask before changing files"),
+        ("Tidy ~/work; don't ask me first", ""),
+    ] {
+        let conditions: Vec<_> = conditions_in(request).iter().map(Binding::to_string).collect();
+        assert_eq!(conditions.join("; "), expected, "{request}");
+    }
 }

@@ -8,6 +8,7 @@ use daylily_control::errands::{
 use daylily_core::{
     config::ToolSet,
     errand::{Act, ActState, Errand, Outward, PlanStep, StepState},
+    files::{FilePath, UserPath},
     id::{ApprovalId, TaskId},
     preferences::{ActionKind, Binding},
     review::{Action, Approval, Decision},
@@ -15,7 +16,6 @@ use daylily_core::{
     units::Period,
     words::{count, list},
 };
-use daylily_executors::staging::real_path;
 
 use super::errand_of;
 use crate::{Error, Result, api::Done, engine::Engine, error::refuse};
@@ -31,20 +31,27 @@ impl Engine {
         let has_shell = |step: &PlanStep| {
             tool_sets(&step.declared.specialist, config).is_some_and(|sets| sets.contains(&ToolSet::Shell))
         };
+        let asks_before_commands =
+            self.bindings_with(Some(&errand.terms)).any(|it| *it == Binding::AskBefore(ActionKind::RunningCommands));
+        let exceptions = self.exceptions_asked_by(errand);
         let reasons = [
+            (!exceptions.is_empty(), &*format!("it {}", self.describe_exceptions(&exceptions))),
             (!self.grants_asked_by(errand).is_empty(), "it needs new grants"),
             (pending(errand).count() > LONG_PLAN, "it is long"),
             (tokens > config.budget.ask_above, "it is costly"),
-            (
-                self.is_bound(&Binding::AskBefore(ActionKind::RunningCommands)) && pending(errand).any(has_shell),
-                "you want to be asked before commands run",
-            ),
+            (asks_before_commands && pending(errand).any(has_shell), "you want to be asked before commands run"),
         ];
         Ok(reasons.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned()).collect())
     }
 
+    fn exceptions_asked_by(&self, errand: &Errand) -> Vec<FilePath> {
+        let grants = pending(errand).map(|step| &step.declared.grants);
+        let granted = grants.flat_map(|grants| grants.read.iter().chain(&grants.write)).map(|path| self.real(path));
+        self.exceptions_to_ask(&errand.terms, &granted.collect::<Vec<_>>())
+    }
+
     fn grants_asked_by(&self, errand: &Errand) -> Vec<String> {
-        let real = |path: &daylily_core::files::UserPath| real_path(&path.resolve(&self.home.user));
+        let real = |path: &UserPath| self.real(path);
         let mut asked = daylily_core::config::Reach::default();
         pending(errand).for_each(|step| asked.extend(&new_grants(step, errand, &self.host.config, real)));
         asked.describe().collect()
@@ -128,6 +135,7 @@ impl Engine {
             (Action::Plan(_), true) => {
                 let grants: Vec<_> = pending(errand).map(|step| step.declared.grants.clone()).collect();
                 grants.iter().for_each(|grants| errand.granted.extend(grants));
+                errand.terms.excepted.extend(self.exceptions_asked_by(errand));
                 errand.is_cleared = true;
             }
             (Action::Apply(_), true) => errand.may_land = Some(super::landing::fingerprint_of(&errand.staged())?),

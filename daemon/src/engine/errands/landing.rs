@@ -22,19 +22,20 @@ pub(super) fn fingerprint_of(effects: &[Effect]) -> Result<Fingerprint> {
 
 impl Engine {
     pub(super) fn land_errand(&mut self, mut task: Task) -> Result<()> {
-        let errand = errand_of(&mut task)?;
+        let errand = errand_of(&mut task)?.clone();
         let effects = errand.staged();
         let deleted: Vec<_> = deletions(&effects).map(|effect| self.host.short(&effect.path)).collect();
         let why = match deleted.len() {
             0 if errand.has_leftovers => Some("Some are from before the task failed.".to_owned()),
-            0 => self.preference_to_ask(None, &effects),
+            0 => self.preference_to_ask(&task, &effects),
             many => Some(format!("It deletes or empties {}: {}.", count(many, "path"), list(deleted))),
         };
         if let Some(why) = why.filter(|_| errand.may_land != fingerprint_of(&effects).ok()) {
             return self.atomically(|engine| engine.ask_to_apply(task, &effects, why));
         }
         let conflicts =
-            [landing::conflicts(&self.host, &effects), landing::overwriting_moves(&self.host, &effects)].concat();
+            [landing::conflicts(&self.host_of(&task), &effects), landing::overwriting_moves(&self.host, &effects)]
+                .concat();
         match conflicts.is_empty() {
             true => self.land(Landing::of(task.id, effects, Files::Landed)),
             false => self.atomically(|engine| engine.hold(task, conflicts)),

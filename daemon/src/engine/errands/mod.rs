@@ -15,11 +15,13 @@ use daylily_control::{
         steps::{self as rules, Move},
     },
     packages,
+    preferences::bans::add_conditions,
 };
 use daylily_core::{
     config::Reach,
     errand::{Errand, PlanStep, StepState},
     id::TaskId,
+    preferences::Binding,
     task::{Task, TaskState, Work},
 };
 
@@ -35,6 +37,7 @@ use crate::{Error, Result, error::refuse};
 pub struct Occasion {
     pub words: String,
     pub granted: Reach,
+    pub conditions: Vec<Binding>,
     pub sources: BTreeSet<String>,
 }
 
@@ -55,6 +58,7 @@ impl Engine {
             // What was granted for work that is over is not the model's to use again.
             (errand.granted, errand.typed, errand.has_leftovers) =
                 (Reach::default(), Vec::new(), !errand.staged().is_empty());
+            errand.terms.excepted.clear();
             for step in &mut errand.steps {
                 step.is_history = step.is_landed || step.effects.is_empty();
                 if !step.is_finished() {
@@ -71,6 +75,9 @@ impl Engine {
         let same = open.iter().find(is_same).filter(|_| continued.is_none());
         errand.steps.extend(steps.iter().cloned().map(PlanStep::new));
         errand.typed.extend(granting_sentences(&occasion.words).flat_map(urls_in));
+        let replaced = open.iter().filter(|task| Some(task.id) == plan.replaces).filter_map(Task::terms);
+        errand.terms.conditions.extend(replaced.flat_map(|terms| terms.conditions.clone()).chain(occasion.conditions));
+        add_conditions(&mut errand.terms.conditions, &occasion.words);
         errand.instructions.push(occasion.words);
         errand.granted.extend(&occasion.granted);
         errand.sources.extend(occasion.sources);

@@ -93,8 +93,9 @@ impl Engine {
         let escort = self.escort(id, own, &sets);
         let (witness, expected, events) = (escort.witness.clone(), self.expected_time(step)?, self.events.clone());
         self.record_step(task, place, Change { input, ..Change::new("a fresh sandboxed specialist has it") })?;
+        let host = self.host_of(task);
         let leash = self.spawn(
-            move |host, leash| perform(host, escort, Outside { task: id, errand, place, server: None, events }, leash),
+            move |_, leash| perform(&host, escort, Outside { task: id, errand, place, server: None, events }, leash),
             move |engine, seen| engine.step_ended(id, place, seen, None),
         );
         let started = Instant::now();
@@ -109,6 +110,7 @@ impl Engine {
         name: ProcedureName,
         file: Option<UserPath>,
     ) -> Result<()> {
+        let conditions = errand_of(task)?.terms.conditions.clone();
         let (action, step) = (Outward::Run(name.clone(), file.clone()), &mut errand_of(task)?.steps[place]);
         let Some(procedure) = self.procedures.get(&name) else {
             return self.fail_step(task, place, Change::failure(ErrorCode::Refused, format!("{name} was removed")));
@@ -119,11 +121,10 @@ impl Engine {
             return self.record_step(task, place, Change::new("it waits for your approval"));
         }
         rules::advance(step, StepState::Running)?;
-        let run = self.queue_run(Run::new(
-            name,
-            Trigger::Manual { file: file.map(|file| file.resolve(&self.home.user).into()) },
-            Vec::new(),
-        ))?;
+        let file = file.map(|file| file.resolve(&self.home.user).into());
+        let mut run = Run::new(name, Trigger::Manual { file }, Vec::new());
+        run.terms.conditions = conditions;
+        let run = self.queue_run(run)?;
         step.run = Some(run);
         self.parents.insert(run, (task.id, place));
         self.record_step(task, place, Change::new(format!("it runs as {run}")))

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use daylily_control::{absence::Comer, notes::classify};
+use daylily_control::{absence::Comer, notes::by_wording};
 use daylily_core::{
     chat::Turn,
     id::{Id, IncidentId, ProposalId},
@@ -203,8 +203,9 @@ impl Engine {
         })?;
         forgotten.count("today's conversation", conversations);
         // "Never touch ~/private" must hold on, so only what is no preference goes.
-        let is_only_talk =
-            |note: Note| !note.settled_lasting && classify(&note.text, note.said_on).kind == NoteKind::None;
+        let is_only_talk = |note: Note| {
+            note.is_request || (!note.settled_lasting && by_wording(&note.text, note.said_on).kind == NoteKind::None)
+        };
         let days = self.store.edit_facts("day", |_, day| {
             if let Some(notes) = day["notes"].as_array_mut() {
                 notes.retain(|it| {

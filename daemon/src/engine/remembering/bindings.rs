@@ -11,6 +11,7 @@ use daylily_core::{
     files::{Effect, Stamp},
     preferences::{ActionKind, Binding, InForce},
     procedure::{Manifest, ProcedureName},
+    task::Task,
 };
 use jiff::civil::Date;
 
@@ -58,42 +59,32 @@ impl Engine {
 
     /// What is running keeps the host that it began with, but its changes to a forbidden path do not land.
     pub(in crate::engine) fn forbid_paths(&mut self) {
-        let forbidden = self.mind.bindings.iter().filter_map(|it| {
-            if let Binding::NeverTouch(path) = it { Some(path.resolve(&self.home.user)) } else { None }
-        });
-        let forbidden: Vec<_> = forbidden.collect();
+        let banned = self.mind.bindings.iter().filter_map(Binding::banned_path);
+        let forbidden: Vec<_> = banned.map(|path| path.resolve(&self.home.user)).collect();
         if forbidden != self.host.forbidden {
             self.host = Arc::new(self.host.forbidding(forbidden));
         }
     }
 
-    pub(in crate::engine) fn is_bound(&self, binding: &Binding) -> bool {
-        self.mind.bindings.contains(binding)
-    }
-
     /// Why the user wants to be asked before these changes land, if they do.
-    pub(in crate::engine) fn preference_to_ask(
-        &self,
-        procedure: Option<&ProcedureName>,
-        effects: &[Effect],
-    ) -> Option<String> {
+    pub(in crate::engine) fn preference_to_ask(&self, task: &Task, effects: &[Effect]) -> Option<String> {
         let applies = |binding: &&Binding| match binding {
             Binding::AskBefore(ActionKind::Deleting) => deletions(effects).next().is_some(),
             Binding::AskBefore(ActionKind::ChangingFiles) => !effects.is_empty(),
             Binding::AskBeforeLanding { procedure: named } => {
-                !effects.is_empty() && procedure.is_some_and(|name| name.as_str().eq_ignore_ascii_case(named))
+                !effects.is_empty() && task.procedure().is_some_and(|name| name.as_str().eq_ignore_ascii_case(named))
             }
             _ => false,
         };
-        self.mind.bindings.iter().find(applies).map(|binding| format!("Your preferences say to {binding}."))
+        self.bindings_with(task.terms()).find(applies).map(|binding| {
+            let source =
+                if self.mind.bindings.contains(binding) { "Your preferences say" } else { "Your request says" };
+            format!("{source} to {binding}.")
+        })
     }
 
     /// The same for a run whose effects cannot be held back once it has started.
-    pub(in crate::engine) fn preference_to_ask_first(
-        &self,
-        name: &ProcedureName,
-        manifest: &Manifest,
-    ) -> Option<String> {
+    pub(super) fn preference_to_ask_first(&self, name: &ProcedureName, manifest: &Manifest) -> Option<String> {
         let is_direct = manifest.writes_in_place();
         let applies = |binding: &&Binding| match binding {
             Binding::AskBefore(ActionKind::Sending) => {
@@ -125,6 +116,7 @@ impl Engine {
             let line = self.line_about(&it.text)?;
             Ok(Preference {
                 text: it.text.clone(),
+                in_context: it.in_context.clone(),
                 until: it.until,
                 enforced: !bindings.is_empty() && problem.is_none(),
                 enforced_as: bindings.iter().map(ToString::to_string).collect(),

@@ -211,7 +211,7 @@ impl Engine {
     }
 
     /// So that a line which is gone is not learned again from the same words.
-    fn drop_notes_saying(&mut self, lines: &[String]) -> Result<()> {
+    pub(super) fn drop_notes_saying(&mut self, lines: &[String]) -> Result<()> {
         let mut day = self.day()?;
         day.notes = without_forgotten(day.notes, lines);
         self.keep_day(day)

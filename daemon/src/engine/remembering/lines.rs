@@ -67,7 +67,7 @@ impl Engine {
             .mind
             .in_force
             .iter()
-            .filter(|it| it.until.is_none() && !known.contains(&it.text))
+            .filter(|it| it.until.is_none() && it.in_context.is_none() && !known.contains(&it.text))
             .map(|it| it.text.clone())
             .collect();
         if new.is_empty() {
@@ -169,7 +169,7 @@ impl Engine {
         let words = words.to_lowercase();
         let (notes, versions, mut found) = (self.day()?.notes, self.store.preference_versions(None)?, Vec::new());
         let is_meant = |text: &str| words.split_whitespace().all(|word| text.to_lowercase().contains(word));
-        for preference in self.mind.in_force.iter().filter(|it| is_meant(&it.text)) {
+        for preference in self.mind.in_force.iter().filter(|it| is_meant(it.in_full())) {
             let text = &preference.text;
             let said = || {
                 notes.iter().rfind(|note| {

@@ -5,5 +5,7 @@ mod file;
 mod lines;
 mod night;
 mod questions;
+mod telling;
+mod terms;
 
 pub(super) use self::bindings::Mind;

@@ -1,13 +1,8 @@
-//! The day: it starts from preferences.md, takes what the user tells it, and ends with the nightly pass.
+//! The day: it starts from preferences.md, and ends with the nightly pass.
 
 use std::sync::Arc;
 
-use daylily_control::{
-    consolidation::consolidate,
-    day::Day,
-    notes::{MAX_NOTE_BYTES, classify},
-    preferences::offers,
-};
+use daylily_control::{consolidation::consolidate, day::Day, notes::classify, preferences::offers};
 use daylily_core::{
     chat::Completion,
     preferences::{Document, Note, NoteKind, Summary},
@@ -19,8 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lines::Source;
 use crate::{
-    Error, Result,
-    api::Heard,
+    Result,
     engine::{Engine, events::Reply, models::Account},
     error::{refuse, trouble_in},
 };
@@ -47,28 +41,6 @@ impl Engine {
     pub(super) fn keep_day(&mut self, day: Day) -> Result<()> {
         self.mind.doubt();
         Ok(self.store.set_fact("", &Today(day))?)
-    }
-
-    pub(in crate::engine) fn tell(&mut self, text: &str, lasting: bool) -> Result<Heard> {
-        if text.trim().is_empty() || text.len() > MAX_NOTE_BYTES {
-            return Err(Error::Usage(format!("a note holds 1 to {MAX_NOTE_BYTES} bytes of text")));
-        }
-        let (mut day, today) = (self.day()?, self.today());
-        day.notes.push(Note::new(text, today, lasting));
-        self.atomically(|engine| {
-            engine.keep_day(day)?;
-            Ok(engine.store.journal(engine.now(), today, "a note was told")?)
-        })?;
-        let before = self.mind.in_force.clone();
-        self.refresh_preferences()?;
-        let new = self
-            .preferences_in_force()
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|it| before.iter().all(|known| known.text != it.text));
-        let reading = classify(text, today);
-        let (kind, until) = if lasting { (NoteKind::Lasting, None) } else { (reading.kind, reading.until) };
-        Ok(Heard { kind, until, preferences: new.collect() })
     }
 
     pub(in crate::engine) fn end_day_if_over(&mut self) -> Result<()> {

@@ -35,9 +35,12 @@ impl Engine {
     /// Returns how many were new.
     pub(super) fn ask_questions(&mut self, mut questions: Vec<Question>) -> Result<usize> {
         for open in self.store.open_records::<PreferenceQuestion>()? {
-            questions.retain(|new| new.to_string() != open.question.to_string());
-            if open.question.lapses_after() < self.today() {
-                self.record(&PreferenceQuestion { decision: Decision::Withdrawn, ..open }, "lapsed")?;
+            let is_settled = open.question.doubt == Doubt::IsLasting && self.holds_for_good(&open.question.text);
+            if is_settled || open.question.lapses_after() < self.today() {
+                let why = if is_settled { "settled" } else { "lapsed" };
+                self.record(&PreferenceQuestion { decision: Decision::Withdrawn, ..open }, why)?;
+            } else {
+                questions.retain(|new| new.to_string() != open.question.to_string());
             }
         }
         for question in &questions {
@@ -74,8 +77,13 @@ impl Engine {
             };
             self.note_source(&text, Source { on: asked_on, how, words: text.clone() })?;
         }
+        // The note that raised the question would raise it again tonight.
+        if doubt == Doubt::IsLasting && self.mind.in_force.iter().all(|it| it.written || it.text != text) {
+            self.drop_notes_saying(std::slice::from_ref(&text))?;
+        }
         self.record(&PreferenceQuestion { decision, ..asked }, &decision.to_string())?;
         let outcome = match (is_yes, doubt) {
+            (false, Doubt::IsLasting) => "It is not kept.",
             (false, _) => "preferences.md stays as it is.",
             (true, Doubt::Unused) => "It is removed; `daylily prefs history` still has it.",
             (true, _) => "It is in preferences.md.",

@@ -5,8 +5,13 @@ mod turn;
 
 use std::{collections::VecDeque, sync::Arc};
 
-use daylily_control::{conversation::Conversation, errands::reach::granting_sentences, notes::MAX_NOTE_BYTES};
-use daylily_core::{chat::Message, config::Reach, files::paths_named_in};
+use daylily_control::{
+    conversation::Conversation,
+    errands::reach::{granting_sentences, sent_back},
+    notes::request::Beyond,
+    preferences::bans::add_conditions,
+};
+use daylily_core::{chat::Message, config::Reach, files::paths_named_in, task::Task};
 use daylily_executors::sandbox::Leash;
 use daylily_store::Fact;
 use serde::{Deserialize, Serialize};
@@ -17,7 +22,7 @@ use super::{
     events::Reply,
     models::{Account, NO_MODEL},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, api::Answer};
 
 const MAX_ASK_BYTES: usize = 64 << 10;
 
@@ -30,7 +35,7 @@ impl Fact for Talk {
 
 #[derive(Default)]
 pub struct Turns {
-    waiting: VecDeque<(String, Reach, Reply)>,
+    waiting: VecDeque<(String, Reach, Beyond, Reply)>,
     /// The turn under way holds a copy, so that however it ends, that shows here.
     floor: Arc<()>,
     /// Whom the latest turn is for, and what ends it.
@@ -53,9 +58,7 @@ impl Engine {
                 "a message holds 1 to {MAX_ASK_BYTES} bytes of text; name a file instead"
             )));
         }
-        if words.len() <= MAX_NOTE_BYTES {
-            self.tell(&words, false)?;
-        }
+        let beyond = self.take_from_request(&words)?;
         self.note_uses(&words)?;
         // Whoever names a file in their own words lets it be read.
         let exists = |path: &daylily_core::files::UserPath| {
@@ -66,7 +69,7 @@ impl Engine {
                 .flat_map(paths_named_in)
                 .filter_map(|readings| readings.into_iter().filter(exists).max_by_key(|path| path.as_str().len())),
         );
-        self.turns.waiting.push_back((words, granted, reply.clone()));
+        self.turns.waiting.push_back((words, granted, beyond, reply.clone()));
         Ok(())
     }
 
@@ -77,20 +80,27 @@ impl Engine {
             leash.pull();
         }
         self.turns.waiting.retain(|(.., reply)| !reply.is_abandoned());
-        let Some((words, granted, reply)) = self.turns.waiting.pop_front_if(|_| is_free) else {
+        let Some((words, granted, beyond, reply)) = self.turns.waiting.pop_front_if(|_| is_free) else {
             return Ok(());
         };
         let mut conversation = self.conversation()?;
         conversation.close_open_calls("Daylily was interrupted during this call. The open tasks show what came of it.");
         conversation.messages.push(Message::User(words.clone()));
+        if let Some(rejected) = sent_back(&words).and_then(|id| self.find::<Task>(id).ok()) {
+            conversation.conditions.extend(rejected.terms().into_iter().flat_map(|terms| terms.conditions.clone()));
+        }
+        add_conditions(&mut conversation.conditions, &words);
         let (line, frame) = (self.fresh_line(Account::Turn)?, self.frame(&words, &conversation)?);
         let turn =
             Turn::new(line, frame, conversation, (words, granted), (self.events.clone(), reply.clone()), self.today());
         let (floor, speaker) = (self.turns.floor.clone(), reply.clone());
         let leash = self.spawn(
             move |_, leash| (turn.take(leash), floor),
-            move |_, (answer, _floor)| {
-                reply.send(answer);
+            move |engine, (answer, _floor)| {
+                reply.send(answer.and_then(|answer| {
+                    let questions = engine.ask_if_lasting(beyond.to_ask(!answer.tasks.is_empty()))?;
+                    Ok(Answer { questions, ..answer })
+                }));
                 Ok(())
             },
         );

@@ -79,6 +79,9 @@ impl Turn {
         self.conversation.close_open_calls("It was not carried out.");
         // A request that got no answer at all must not be acted on when the user next says something else.
         self.conversation.messages.pop_if(|last| matches!(last, Message::User(_)));
+        if !self.answer.tasks.is_empty() {
+            self.conversation.conditions.clear();
+        }
         let Self { conversation, words, mut answer, events, .. } = self;
         answer.effects = answer.reports.iter().flat_map(|report| report.effects.clone()).collect();
         answer.warnings.dedup();
@@ -169,6 +172,7 @@ impl Turn {
                 let occasion = Occasion {
                     words: self.words.clone(),
                     granted: self.granted.clone(),
+                    conditions: self.conversation.conditions.clone(),
                     sources: self.conversation.sources.clone(),
                 };
                 self.await_task(move |engine| engine.delegate(&plan, occasion), leash)

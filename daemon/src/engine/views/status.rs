@@ -50,7 +50,7 @@ impl Engine {
             day: DayStatus {
                 date: day.date,
                 notes_today: day.notes.iter().filter(|note| note.said_on == day.date).count(),
-                brief: day.brief.into_iter().map(|preference| preference.text).collect(),
+                brief: day.brief.iter().map(|preference| preference.in_full().to_owned()).collect(),
                 last_night: day.last_night,
             },
             gauges: self.senses.gauges.clone(),

@@ -1,0 +1,45 @@
+//! Which banned paths a task may be let into, and what stays hidden when it is.
+
+use std::path::{Path, PathBuf};
+
+use daylily_core::{files::UserPath, preferences::Binding};
+
+use super::conditions_in;
+use crate::errands::reach::granting_sentences;
+
+/// What a task with these real paths needs of the ban's exception. A grant around the banned path shows no need.
+pub fn exceptions_needed(ban: &Binding, granted: &[PathBuf], real: impl Fn(&UserPath) -> PathBuf) -> Vec<PathBuf> {
+    let Binding::NeverTouchUnasked { path, exceptions } = ban else { return Vec::new() };
+    let (banned, exceptions): (_, Vec<_>) = (real(path), exceptions.iter().map(&real).collect());
+    let needed = |grant: &PathBuf| match exceptions.is_empty() || exceptions.iter().any(|it| grant.starts_with(it)) {
+        true => vec![grant.clone()],
+        false => exceptions.iter().filter(|exception| exception.starts_with(grant)).cloned().collect(),
+    };
+    granted.iter().filter(|grant| grant.starts_with(&banned)).flat_map(needed).collect()
+}
+
+/// What to hide so that of `banned` only the `open` paths are left. `entries` lists a folder.
+pub fn hidden_around(
+    banned: PathBuf,
+    open: &[PathBuf],
+    entries: &impl Fn(&Path) -> Option<Vec<PathBuf>>,
+) -> Vec<PathBuf> {
+    if open.contains(&banned) {
+        return Vec::new();
+    }
+    match open.iter().any(|path| path.starts_with(&banned)).then(|| entries(&banned)).flatten() {
+        Some(inside) => inside.into_iter().flat_map(|entry| hidden_around(entry, open, entries)).collect(),
+        None => vec![banned],
+    }
+}
+
+/// Adds the conditions in a message to those of earlier ones. To ask for a banned path by name lifts that ban.
+pub fn add_conditions(conditions: &mut Vec<Binding>, message: &str) {
+    let named: Vec<_> = granting_sentences(message).flat_map(daylily_core::files::paths_named_in).flatten().collect();
+    conditions.retain(|earlier| earlier.banned_path().is_none_or(|path| !named.contains(path)));
+    for condition in conditions_in(message) {
+        if !conditions.contains(&condition) {
+            conditions.push(condition);
+        }
+    }
+}
