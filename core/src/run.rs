@@ -32,6 +32,17 @@ pub struct Observation {
     /// The paths that a direct run wrote to, where those were noted. They are only needed as it ends.
     #[serde(skip)]
     pub written: Option<Vec<FilePath>>,
+    /// The real files that it locked. Its changes land only under the same locks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub locks: Vec<Lock>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lock {
+    pub path: FilePath,
+    pub is_exclusive: bool,
+    /// The start and length of a lock by `fcntl`, or `None` for one by `flock`. The two sorts ignore each other.
+    pub range: Option<(i64, i64)>,
 }
 
 impl Observation {

@@ -12,7 +12,10 @@ use daylily_core::{
 use crate::{
     sandbox::Enforcement,
     specialist::Attendant,
-    staging::paths::{real_path, real_path_from},
+    staging::{
+        OtherGrant,
+        paths::{real_path, real_path_from},
+    },
 };
 
 /// Under the home folder: keys, tokens, and what would let a script run outside the sandbox at the next log-in.
@@ -62,6 +65,8 @@ pub struct Host {
     pub blobs: Arc<dyn Blobs>,
     /// What the user's preferences say never to touch.
     pub forbidden: Vec<PathBuf>,
+    /// The grants of the procedures besides the one that runs.
+    pub(crate) other_grants: Vec<OtherGrant>,
     /// For runs that a model leads.
     pub(crate) attendant: Option<Arc<dyn Attendant>>,
     enforcement: Arc<OnceLock<Enforcement>>,
@@ -79,6 +84,7 @@ impl Host {
             config,
             blobs,
             forbidden: Vec::new(),
+            other_grants: Vec::new(),
             attendant: None,
             enforcement: Arc::default(),
         }
@@ -86,6 +92,10 @@ impl Host {
 
     pub fn forbidding(&self, forbidden: Vec<PathBuf>) -> Self {
         Self { forbidden, ..self.clone() }
+    }
+
+    pub fn beside(&self, other_grants: Vec<OtherGrant>) -> Self {
+        Self { other_grants, ..self.clone() }
     }
 
     pub fn attended_by(&self, attendant: Arc<dyn Attendant>) -> Self {

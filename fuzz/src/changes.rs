@@ -94,7 +94,7 @@ pub fn comparison(text: &str) {
         let [stdout, stderr, name, content] = [(); 4].map(|()| parts.next().unwrap_or_default());
         let bytes: Vec<_> = content.chars().map(|character| character as u8).collect();
         let content = Content::File { blob: host.blobs.put(&bytes).unwrap(), size: bytes.len() as u64 };
-        let after = Some(Entry { content, mode: 0o644, modified: Timestamp::UNIX_EPOCH, identity: None });
+        let after = Some(Entry::new(content, 0o644, Timestamp::UNIX_EPOCH));
         let effects = vec![Effect { path: PathBuf::from(name).into(), before: None, after }];
         Observation {
             stdout,

@@ -1,7 +1,8 @@
 use std::{
     collections::{BTreeSet, HashSet},
     fs::{self, File},
-    io::{self, Seek, Write},
+    io::{self, Read, Seek, Write},
+    os::unix::fs::{FileExt, MetadataExt},
     path::PathBuf,
     sync::atomic::{AtomicU64, Ordering},
     time::SystemTime,
@@ -98,7 +99,7 @@ impl Blobs for BlobFolder {
         // The copy is hashed again, since the file may have changed in between.
         let mut copy = NamedTempFile::new_in(&self.folder)?;
         file.rewind()?;
-        let size = io::copy(file, copy.as_file_mut())?;
+        let size = copy_sparsely(file, copy.as_file_mut())?;
         copy.rewind()?;
         let id = BlobId::of_stream(&mut copy)?;
         copy.persist(self.path(id))?;
@@ -114,4 +115,20 @@ impl Blobs for BlobFolder {
         file.rewind()?;
         Ok(file)
     }
+}
+
+/// A file with holes takes no more room as a blob than it does where it is.
+fn copy_sparsely(file: &mut File, copy: &mut File) -> io::Result<u64> {
+    let metadata = file.metadata()?;
+    if metadata.blocks() * 512 >= metadata.len() {
+        return io::copy(file, copy);
+    }
+    let (mut block, zeros, mut size) = (vec![0; 1 << 16], vec![0; 1 << 16], 0);
+    while let length @ 1.. = file.read(&mut block)? {
+        if block[..length] != zeros[..length] {
+            copy.write_all_at(&block[..length], size)?;
+        }
+        size += length as u64;
+    }
+    copy.set_len(size).map(|()| size)
 }

@@ -68,7 +68,7 @@ fn end_step(errand: &mut Errand, place: usize, seen: &mut Files, rng: &mut Rng) 
         _ => {
             let write = |path: FilePath| {
                 let content = Content::File { blob: BlobId::of(&[rng.u8(..3)]), size: 1 };
-                let after = (rng.u8(..4) > 0).then_some(Entry { content, mode: 0, modified: START, identity: None });
+                let after = (rng.u8(..4) > 0).then_some(Entry::new(content, 0, START));
                 let before = seen.remove(&path);
                 seen.extend(after.clone().map(|after| (path.clone(), after)));
                 Effect { path, before, after }

@@ -36,6 +36,28 @@ impl Effect {
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.before.iter().chain(&self.after)
     }
+
+    pub fn changes_essence(&self) -> bool {
+        self.before.as_ref().map(Entry::essence) != self.after.as_ref().map(Entry::essence)
+    }
+
+    /// Whether the same file is at the path before and after, so that it was changed and not replaced.
+    pub fn is_in_place(&self) -> bool {
+        self.before.as_ref().zip(self.after.as_ref()).is_some_and(|(before, after)| match after.is_folder() {
+            true => before.is_folder(),
+            false => before.identity.is_some() && before.identity == after.identity,
+        })
+    }
+
+    /// Whether it only moves a time that the system moves by itself: a folder's, or a file's time of access.
+    pub fn is_incidental(&self) -> bool {
+        let is_same = |(before, after): (&Entry, &Entry)| {
+            before.owner() == after.owner() && (after.is_folder() || before.modified == after.modified)
+        };
+        self.is_in_place()
+            && !self.changes_essence()
+            && self.before.as_ref().zip(self.after.as_ref()).is_some_and(is_same)
+    }
 }
 
 impl fmt::Display for Op {
@@ -52,7 +74,7 @@ impl fmt::Display for Op {
 pub fn telling(effects: &[Effect]) -> impl Iterator<Item = &Effect> {
     effects.iter().enumerate().filter_map(|(index, effect)| {
         let has_children = effects.get(index + 1).is_some_and(|next| next.path.starts_with(&effect.path));
-        (!(has_children && effect.entries().all(Entry::is_folder))).then_some(effect)
+        (!(effect.is_incidental() || has_children && effect.entries().all(Entry::is_folder))).then_some(effect)
     })
 }
 
@@ -65,6 +87,5 @@ pub fn merged<'a>(effects: impl IntoIterator<Item = &'a Effect>) -> Vec<Effect> 
             .and_modify(|known| known.after.clone_from(&effect.after))
             .or_insert_with(|| effect.clone());
     }
-    let essence = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.content.clone(), entry.mode));
-    by_path.into_values().filter(|effect| essence(&effect.before) != essence(&effect.after)).collect()
+    by_path.into_values().filter(|effect| effect.entries().next().is_some() && !effect.is_incidental()).collect()
 }

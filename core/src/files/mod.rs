@@ -10,7 +10,7 @@ mod snapshot;
 
 pub use blob::{BlobId, Blobs};
 pub use effect::{Effect, Op, merged, telling};
-pub use entry::{Content, Entry, Identity, Stamp};
+pub use entry::{Content, Details, Entry, Identity, Owner, Stamp};
 pub use mentions::paths_named_in;
 pub use passing::{UNFINISHED_ENDINGS, is_unfinished, without_scratch_mark};
 pub use path::{FilePath, Move, PathError, UserPath, abbreviate};

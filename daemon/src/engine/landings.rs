@@ -8,7 +8,10 @@ use daylily_core::{
     task::{Files, Task, TaskState},
     words::list,
 };
-use daylily_executors::{Context, staging::landing};
+use daylily_executors::{
+    Context,
+    staging::{Cause, Doubt, landing, locks::HeldLocks},
+};
 use daylily_signal_schema::SignalKind;
 use daylily_store::Fact;
 use serde::{Deserialize, Serialize};
@@ -45,7 +48,8 @@ impl Engine {
     pub(super) fn land_result(
         &mut self,
         mut task: Task,
-        changed_meanwhile: &[FilePath],
+        doubts: &[Doubt],
+        locks: HeldLocks,
         is_regression: bool,
     ) -> Result<()> {
         let run = run_of(&mut task)?.clone();
@@ -64,9 +68,12 @@ impl Engine {
             false => (landing::within(seen.effects, &keep), Files::OnlyKept),
         };
         landing::merge_appends(&mut effects, &keep, &*self.blobs);
-        let changed = effects.iter().filter(|effect| changed_meanwhile.contains(&effect.path));
-        let mut conflicts: Vec<_> =
-            changed.map(|effect| format!("{} has changed since", self.host.short(&effect.path))).collect();
+        let matters = |doubt: &&Doubt| {
+            let is_among_effects = effects.iter().any(|effect| effect.path == doubt.path);
+            is_among_effects
+                || (outcome == Files::Landed && !effects.is_empty() && doubt.cause != Cause::ChangedMeanwhile)
+        };
+        let mut conflicts: Vec<_> = doubts.iter().filter(matters).map(|doubt| doubt.describe(&self.host)).collect();
         conflicts.extend(landing::conflicts(&self.host_of(&task), &effects));
         conflicts.extend(landing::overwriting_moves(&self.host, &effects));
         conflicts.dedup();
@@ -78,7 +85,9 @@ impl Engine {
                 self.atomically(|engine| engine.ask_to_apply(task, &effects, why))
             }
             (true, _) if !effects.is_empty() => {
-                self.land(Landing { is_regression, ..Landing::of(task.id, effects, outcome) })
+                let landing = Landing { is_regression, ..Landing::of(task.id, effects, outcome) };
+                self.record_landing(&landing)?;
+                self.carry_out(landing, Some(locks))
             }
             (false, Files::Landed) => self.atomically(|engine| engine.hold(task, conflicts)),
             _ => {
@@ -126,7 +135,7 @@ impl Engine {
                 task.run().and_then(|run| run.observation.as_ref()).map(|seen| seen.effects.clone()).unwrap_or_default()
             }
         };
-        let host = self.host_of(&task);
+        let host = self.host_of(task);
         if let Some(effect) = staged.iter().find(|effect| host.is_forbidden(&effect.path)) {
             refuse!("your preferences say never to touch {}", self.host.short(&effect.path));
         }
@@ -177,7 +186,7 @@ impl Engine {
 
     pub(super) fn land(&mut self, landing: Landing) -> Result<()> {
         self.record_landing(&landing)?;
-        self.carry_out(landing)
+        self.carry_out(landing, None)
     }
 
     fn record_landing(&mut self, landing: &Landing) -> Result<()> {
@@ -188,17 +197,22 @@ impl Engine {
 
     /// Must not be called in a transaction: the landings have to be durable first.
     pub(super) fn finish_landings(&mut self) -> Result<()> {
-        self.store.facts::<Landing>()?.into_iter().try_for_each(|landing| self.carry_out(landing))
+        self.store.facts::<Landing>()?.into_iter().try_for_each(|landing| self.carry_out(landing, None))
     }
 
-    fn carry_out(&mut self, landing: Landing) -> Result<()> {
+    /// `locks` are those that the run still holds. Otherwise they are taken again.
+    fn carry_out(&mut self, landing: Landing, locks: Option<HeldLocks>) -> Result<()> {
         let (mut task, name) = (self.find::<Task>(landing.task)?, landing.task.to_string());
-        let applied = landing::apply(&landing.effects, &name, &*self.blobs).map_err(|error| {
-            let reversed: Vec<_> = landing.effects.iter().map(Effect::reversed).collect();
-            match landing::apply(&reversed, &name, &*self.blobs) {
-                Ok(_) => error.to_string(),
-                Err(second) => format!("{error}, and some files could not be put back ({second})"),
-            }
+        let taken = task.run().and_then(|run| run.observation.as_ref()).map_or(&[][..], |seen| &seen.locks);
+        let locks = locks.map_or_else(|| HeldLocks::take(&self.host, taken), Ok).map_err(|error| error.to_string());
+        let applied = locks.and_then(|_held| {
+            landing::apply(&landing.effects, &name, &*self.blobs).map_err(|error| {
+                let reversed: Vec<_> = landing.effects.iter().map(Effect::reversed).collect();
+                match landing::apply(&reversed, &name, &*self.blobs) {
+                    Ok(_) => error.to_string(),
+                    Err(second) => format!("{error}, and some files could not be put back ({second})"),
+                }
+            })
         });
         let failed_undo = applied.as_ref().err().filter(|_| landing.outcome == Files::Undone).cloned();
         self.atomically(|engine| {

@@ -8,7 +8,7 @@ use daylily_core::{
     review::{Approval, Author, Decision},
     task::TaskState,
 };
-use daylily_executors::Context;
+use daylily_executors::{Context, staging::OtherGrant};
 use daylily_store::{create_folders, sync_folder_of};
 use jiff::{Timestamp, civil::Date};
 
@@ -20,6 +20,12 @@ impl Engine {
         self.store.save_procedure(&procedure)?;
         self.procedures.insert(procedure.name.clone(), procedure);
         Ok(())
+    }
+
+    /// The grants that a run of this procedure, or a step of none, must not redirect.
+    pub(super) fn grants_besides(&self, name: Option<&ProcedureName>) -> Vec<OtherGrant> {
+        let others = self.procedures.values().filter(|other| Some(&other.name) != name);
+        others.flat_map(|other| OtherGrant::all_of(&other.name, other.manifest(), &self.home.user)).collect()
     }
 
     pub(super) fn is_on(&self, procedure: &Procedure) -> bool {

@@ -131,7 +131,10 @@ impl Engine {
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
         self.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
-        let host = self.host_for(&procedure.live.bundle, Account::Task(id))?.forbidding(self.forbidden_to(&task));
+        let host = self
+            .host_for(&procedure.live.bundle, Account::Task(id))?
+.forbidding(self.forbidden_to(&task))
+            .beside(self.grants_besides(Some(&procedure.name)));
         self.spawn_for(
             id,
             move |_, leash| perform(&host, &procedure, id, trigger, network, usual_answers, leash),
@@ -180,7 +183,7 @@ impl Engine {
             case.filter(|_| engine.procedures.contains_key(&name))
                 .map_or(Ok(()), |(variety, case)| engine.keep_case(&name, &case, variety))
         })?;
-        self.land_result(task, &ran.changed_meanwhile, is_regression)
+        self.land_result(task, &ran.doubts, ran.locks, is_regression)
     }
 
     /// Ends a run whose files are dealt with.

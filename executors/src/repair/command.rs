@@ -23,7 +23,7 @@ use crate::{
     bundle,
     requires::{find_command, is_program},
     sandbox::Leash,
-    staging::{entries::changed_at, toolchains::search_path},
+    staging::{metadata::changed_at, toolchains::search_path},
 };
 
 const MAX_RENAMES_TRIED: usize = 3;

@@ -90,8 +90,7 @@ impl Facets {
         }
         effects.sort_by(|a, b| a.path.cmp(&b.path));
         // Writing what was already there is no result.
-        let essence = |entry: &Option<Entry>| entry.as_ref().map(|entry| (entry.content.clone(), entry.mode));
-        effects.retain(|effect| essence(&effect.before) != essence(&effect.after));
+        effects.retain(Effect::changes_essence);
         let mut files = vec![text("files", effects.iter().map(|effect| describe(host, effect)).collect())];
         files.extend(
             effects.iter().filter_map(|effect| Some(stored(host.short(&effect.path), effect.after.as_ref()?.blob()?))),

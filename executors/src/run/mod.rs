@@ -8,7 +8,7 @@ pub mod trial;
 use std::time::Duration;
 
 use daylily_core::{
-    files::{Capture, Effect, FilePath, Snapshot},
+    files::{Capture, Effect, Snapshot},
     procedure::{Bundle, Writes},
     run::{Exchange, Failure, Observation, Obstacle},
     task::Trigger,
@@ -19,11 +19,20 @@ use crate::{
     broker::Network,
     error::Result,
     sandbox::Leash,
-    staging::{Disk, Stage, snapshot, toolchains},
+    staging::{Disk, Doubt, Routes, Stage, locks::HeldLocks, snapshot, toolchains},
 };
 
 /// A failure that took longer than this is not repeated to trace it.
 const MAX_TRACED_DURATION: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Real,
+    /// A dry run or a replay, which leaves no mark on any real file.
+    Test,
+    /// The same, with every path that it reaches for noted.
+    Trace,
+}
 
 /// What is to be run, and on what occasion.
 #[derive(Clone, Copy)]
@@ -42,8 +51,10 @@ pub struct Ran {
     pub observation: Observation,
     /// Why it may have failed.
     pub obstacles: Vec<Obstacle>,
-    /// Files in a large grant that someone else changed during the run.
-    pub changed_meanwhile: Vec<FilePath>,
+    /// Why its result must not land unasked.
+    pub doubts: Vec<Doubt>,
+    /// The locks that it took, which must last until it has landed.
+    pub locks: HeldLocks,
 }
 
 impl Job<'_> {
@@ -59,44 +70,52 @@ impl Job<'_> {
         }
         if !manifest.sandbox {
             return settled(
-                Stage::bare(self.host, self.bundle).and_then(|stage| self.perform(&stage, None, network, false)),
+                Stage::bare(self.host, self.bundle)
+                    .and_then(|stage| self.perform(&stage, None, network, Purpose::Real)),
             );
         }
         let disk = if manifest.writes == Writes::Direct { Disk::Direct } else { Disk::Staged };
-        self.explained(self.on_today(disk, network, false))
+        self.explained(self.on_today(disk, network, Purpose::Real))
     }
 
     /// With writes held back whatever the manifest says. Only a live `network` can have an effect.
     pub fn dry_run(self, network: Network) -> Ran {
-        self.explained(self.on_today(Disk::Staged, network, false))
+        self.explained(self.on_today(Disk::Staged, network, Purpose::Test))
     }
 
     /// On a case's files and recordings. Also returns the paths that had to come from today's disk.
     pub(crate) fn rerun(self, recorded: &Snapshot, network: Network) -> (Ran, Vec<std::path::PathBuf>) {
         match snapshot::recall(self.host, self.bundle.manifest(), self.trigger, recorded) {
             Ok((snapshot, from_today)) => {
-                (settled(self.on_stage(snapshot, Disk::Recorded, network, false)), from_today)
+                (settled(self.on_stage(snapshot, Disk::Recorded, network, Purpose::Test)), from_today)
             }
             Err(error) => (settled(Err(error)), Vec::new()),
         }
     }
 
     pub(crate) fn traced(self, answers: Vec<Exchange>) -> Ran {
-        self.on_today(Disk::Staged, Network::Recorded(answers), true)
+        self.on_today(Disk::Staged, Network::Recorded(answers), Purpose::Trace)
     }
 
-    fn on_today(self, disk: Disk, network: Network, trace: bool) -> Ran {
+    fn on_today(self, disk: Disk, network: Network, purpose: Purpose) -> Ran {
         let taken = snapshot::take(self.host, self.bundle.manifest(), self.trigger);
-        settled(taken.and_then(|snapshot| self.on_stage(snapshot, disk, network, trace)))
+        settled(taken.and_then(|snapshot| self.on_stage(snapshot, disk, network, purpose)))
     }
 
-    fn on_stage(self, mut snapshot: Snapshot, disk: Disk, network: Network, trace: bool) -> Result<Ran> {
+    fn on_stage(self, mut snapshot: Snapshot, disk: Disk, network: Network, purpose: Purpose) -> Result<Ran> {
         if !self.bundle.manifest().sandbox {
             crate::error::refuse!("it has sandbox = false, so it cannot be tried without real effects");
         }
         let stage = Stage::lay_out(self.host, self.bundle, &snapshot, disk)?;
-        let mut ran = self.perform(&stage, Some(&snapshot), network, trace)?;
-        if disk == Disk::Direct {
+        let routes = (disk == Disk::Direct).then(|| Routes::take(self.host));
+        let mut ran = self.perform(&stage, Some(&snapshot), network, purpose)?;
+        if let Some(routes) = routes {
+            let written: Vec<_> =
+                snapshot.roots.iter().filter(|root| root.writable).map(|root| root.real.to_path_buf()).collect();
+            let planted = routes.mend(self.host, &written);
+            if !planted.is_empty() {
+                ran.observation.failure = Some(Failure::Overreach(planted.join("; ")));
+            }
             match self.direct_effects(&snapshot) {
                 Ok(effects) => ran.observation.effects = effects,
                 Err(error) => ran.observation.remarks.push(format!("what it changed is not known: {error}")),

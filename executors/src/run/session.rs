@@ -12,7 +12,7 @@ use daylily_core::{
 use jiff::Timestamp;
 
 use super::{
-    Job, Ran,
+    Job, Purpose, Ran,
     environment::{CHECKPOINT_FILE, NOTICE_FILE},
     obstacles::Evidence,
 };
@@ -33,6 +33,7 @@ struct Session<'a> {
     stage: &'a Stage,
     spec: Spec,
     seen: Observation,
+    ran: Ran,
     attempts: Vec<Attempt>,
     refused_connections: Vec<String>,
 }
@@ -43,9 +44,9 @@ impl Job<'_> {
         stage: &Stage,
         snapshot: Option<&Snapshot>,
         network: Network,
-        trace: bool,
+        purpose: Purpose,
     ) -> Result<Ran> {
-        let manifest = self.bundle.manifest();
+        let (manifest, trace) = (self.bundle.manifest(), purpose == Purpose::Trace);
         let broker = Broker::start(self.host, manifest, network, self.leash)?;
         let environment = self.environment(stage, broker.as_ref())?;
         let broker_port = broker.as_ref().map(Broker::port);
@@ -55,7 +56,7 @@ impl Job<'_> {
         let notes_writes = manifest.sandbox
             && manifest.writes_in_place()
             && (manifest.on.file.is_some() || manifest.on.after.is_some() || manifest.on.signal.is_some());
-        let spec = Spec {
+        let mut spec = Spec {
             program: Program::Nothing,
             environment: environment.variables,
             folder: stage.seen(WORK_FOLDER),
@@ -70,15 +71,23 @@ impl Job<'_> {
                 ..confinement
             }),
         };
+        if let Some(view) = spec.view_mut() {
+            view.counts_reads = purpose == Purpose::Real;
+        }
         let seen = Observation { started_at: Timestamp::now(), ..Observation::default() };
-        let mut session =
-            Session { job: self, stage, spec, seen, attempts: Vec::new(), refused_connections: Vec::new() };
-        let mut ran = Ran::default();
+        let mut session = Session {
+            job: self,
+            stage,
+            spec,
+            seen,
+            ran: Ran::default(),
+            attempts: Vec::new(),
+            refused_connections: Vec::new(),
+        };
         // From here on an error is the run's failure, so that what it has already sent stays on record.
-        session.seen.failure =
-            session.play(snapshot, &mut ran).unwrap_or_else(|error| Some(Failure::Refused(error.to_string())));
+        session.seen.failure = session.play(snapshot).unwrap_or_else(|error| Some(Failure::Refused(error.to_string())));
 
-        let Session { mut seen, attempts, mut refused_connections, .. } = session;
+        let Session { mut seen, mut ran, attempts, mut refused_connections, .. } = session;
         let writes = attempts.iter().filter(|attempt| attempt.access == Access::Write && !attempt.is_removal);
         seen.written = notes_writes.then(|| writes.map(|attempt| stage.real(&attempt.path).into()).collect());
         let notices = String::from_utf8_lossy(&read_message(stage, NOTICE_FILE)).into_owned();
@@ -101,17 +110,23 @@ impl Job<'_> {
             ran.obstacles.retain(|obstacle| !seen.succeeded() || !matches!(obstacle, Obstacle::Missing { .. }));
             ran.obstacles.dedup();
         }
+        if purpose != Purpose::Real {
+            ran.locks = Default::default();
+            seen.remarks.extend(
+                ran.doubts.iter().map(|doubt| format!("it would be held, because {}", doubt.describe(self.host))),
+            );
+        }
         Ok(Ran { observation: seen, ..ran })
     }
 }
 
 impl Session<'_> {
-    fn play(&mut self, snapshot: Option<&Snapshot>, ran: &mut Ran) -> Result<Option<Failure>> {
+    fn play(&mut self, snapshot: Option<&Snapshot>) -> Result<Option<Failure>> {
         let mut failure = self.steps()?;
         // Effects are taken before the check, so nothing that the check writes lands. An oversized stage is not read.
         let is_oversized = matches!(failure, Some(Failure::Limit(Limit::Staged(_))));
         if let Some(snapshot) = snapshot.filter(|_| !is_oversized) {
-            failure = failure.or(self.collect(snapshot, ran)?);
+            failure = failure.or(self.collect(snapshot)?);
         }
         match &self.job.bundle.manifest().check {
             Some(check) if failure.is_none() && !check.trim().is_empty() => {
@@ -146,16 +161,22 @@ impl Session<'_> {
         self.seen.remarks.extend(report.left_running.then(|| {
             "it left a process running, which was killed; end the script with `wait` to let it finish".to_owned()
         }));
+        self.ran.doubts.extend(report.doubts);
+        self.ran.locks.0.extend(report.held_locks.0);
+        if let Some(view) = self.spec.view_mut() {
+            view.locks.extend(report.locks);
+            self.seen.locks.clone_from(&view.locks);
+        }
         self.attempts.extend(report.attempts);
         self.refused_connections.extend(report.refused_connections);
         Ok(report.failure)
     }
 
-    fn collect(&mut self, snapshot: &Snapshot, ran: &mut Ran) -> Result<Option<Failure>> {
+    fn collect(&mut self, snapshot: &Snapshot) -> Result<Option<Failure>> {
         let host = self.job.host;
         let collected = self.stage.collect(host, snapshot)?;
         self.seen.effects = collected.effects;
-        ran.changed_meanwhile = collected.changed_meanwhile;
+        self.ran.doubts.extend(collected.doubts);
         if !collected.discarded.is_empty() {
             let names = list(collected.discarded.iter().map(|name| name.display()));
             self.seen.remarks.push(format!(
@@ -163,7 +184,9 @@ impl Session<'_> {
             ));
         }
         let evidence = Evidence { host, stage: self.stage, snapshot, seen: &self.seen };
-        ran.obstacles.extend(collected.strays.iter().take(3).map(|path| evidence.denial(path, Access::Write, false)));
+        self.ran
+            .obstacles
+            .extend(collected.strays.iter().take(3).map(|path| evidence.denial(path, Access::Write, false)));
         let problem = if !collected.strays.is_empty() {
             format!("changed {}, outside its grants", list(collected.strays.iter().map(|path| host.short(path))))
         } else if !collected.escaping_links.is_empty() {

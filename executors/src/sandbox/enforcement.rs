@@ -58,6 +58,7 @@ fn try_namespaces(landlock_abi: u8, stages: &Path) -> Result<()> {
             writable: Vec::new(),
             broker_port: None,
             trace: false,
+            view: None,
         }),
     };
     match launch(&spec, &Leash::default())?.failure {

@@ -15,19 +15,23 @@ mod output;
 mod spec;
 
 use std::{
-    io::Write,
-    os::unix::process::CommandExt,
+    io::{Read, Write},
+    os::{
+        fd::OwnedFd,
+        unix::{net::UnixStream, process::CommandExt},
+    },
     process::{ChildStdin, Command, Stdio},
     sync::{Arc, Mutex, PoisonError, RwLock},
 };
 
 pub use enforcement::Enforcement;
-pub use linux::{ProcessStat, is_open_for_writing, mount_points, supervise, weigh};
-pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec};
+pub use linux::{ProcessStat, is_open_for_writing, lock_range, mount_points, supervise, weigh};
+pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec, View};
 
 use crate::{
     Context,
     error::{Result, refuse},
+    staging::locks::HeldLocks,
 };
 
 /// The first argument that makes the binary a supervisor. `main` must hand over to [`supervise`] before any thread starts.
@@ -74,6 +78,7 @@ impl Leash {
 
 /// Runs one specialist to its end.
 pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
+    let (mut report, report_writer) = UnixStream::pair().trying("make a socket pair")?;
     let spawning = SPAWNING.write();
     let mut supervisor = Command::new("/proc/self/exe")
         .arg0("daylily")
@@ -82,7 +87,7 @@ pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
         // Ctrl-C is for the engine. The supervisor must outlive it to clean up.
         .process_group(0)
         .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
+        .stdout(OwnedFd::from(report_writer))
         .stderr(Stdio::piped())
         .spawn()
         .trying("start a supervisor")?;
@@ -96,11 +101,15 @@ pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
             leash.hold(id, pipe);
         }
     }
+    let mut json = Vec::new();
+    let locks =
+        linux::descriptors::receive(&report).and_then(|(_, locks)| report.read_to_end(&mut json).map(|_| locks));
     let output = supervisor.wait_with_output();
     leash.release(id);
     let output = output.trying("wait for the supervisor")?;
     if !output.status.success() {
         refuse!("the sandbox failed ({}): {}", output.status, String::from_utf8_lossy(&output.stderr).trim());
     }
-    serde_json::from_slice(&output.stdout).trying("read the supervisor's report")
+    let held_locks = HeldLocks(locks.trying("read the supervisor's report")?);
+    Ok(Report { held_locks, ..serde_json::from_slice(&json).trying("read the supervisor's report")? })
 }

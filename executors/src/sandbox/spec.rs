@@ -5,9 +5,11 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use daylily_core::{
     files::FilePath,
     procedure::Limits,
-    run::{Access, Failure},
+    run::{Access, Failure, Lock},
 };
 use serde::{Deserialize, Serialize};
+
+use crate::staging::{Doubt, locks::HeldLocks};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -35,6 +37,10 @@ impl Spec {
             confinement: None,
         }
     }
+
+    pub(crate) fn view_mut(&mut self) -> Option<&mut View> {
+        self.confinement.as_mut()?.view.as_mut()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,6 +66,26 @@ pub struct Confinement {
     pub broker_port: Option<u16>,
     /// Whether to note every path that it reaches for. That is slow, and so only for explaining a failure.
     pub trace: bool,
+    /// `None` where the specialist has the real files themselves, or a case's.
+    pub view: Option<View>,
+}
+
+/// How a stage stands for today's files. The lists hold real paths.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct View {
+    /// The stage's folder, and the mirror in it.
+    pub stage: FilePath,
+    pub root: FilePath,
+    pub granted: Vec<FilePath>,
+    /// The grants that are copied or overlaid.
+    pub mirrored: Vec<FilePath>,
+    /// The grants that are writable there.
+    pub staged: Vec<FilePath>,
+    pub overlaid: Vec<FilePath>,
+    /// Whether reading a file moves the real one's access time on.
+    pub counts_reads: bool,
+    /// What the run's earlier specialists have locked, and the engine still holds.
+    pub locks: Vec<Lock>,
 }
 
 /// `at` is the path inside the new root.
@@ -83,7 +109,7 @@ pub enum Mount {
     },
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
     pub failure: Option<Failure>,
     pub stdout: String,
@@ -95,6 +121,11 @@ pub struct Report {
     /// In order of first attempt. Only when traced.
     pub attempts: Vec<Attempt>,
     pub refused_connections: Vec<String>,
+    pub doubts: Vec<Doubt>,
+    pub locks: Vec<Lock>,
+    /// These travel beside the text, as descriptors.
+    #[serde(skip)]
+    pub held_locks: HeldLocks,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -27,7 +27,7 @@ pub fn redraft(
     let (folder, now) = (host.home.join("procedure"), Timestamp::now());
     let mut snapshot = Snapshot { taken_at: now, ..Snapshot::default() };
     for (root, files, writable) in [(folder.clone(), &*files, true), (host.home.join("input"), inputs, false)] {
-        let entry = |content, mode| Entry { content, mode, modified: now, identity: None };
+        let entry = |content, mode| Entry::new(content, mode, now);
         snapshot.entries.insert(root.clone().into(), entry(Content::Folder, 0o755));
         for (name, BundleFile { blob, executable }) in files {
             let size = host.blobs.open(*blob).and_then(|file| file.metadata()).trying_on("read", name)?.len();

@@ -64,12 +64,10 @@ impl StepJob<'_> {
             !within(&effect.path, &writable) && !writable.iter().any(|path| path.starts_with(&effect.path))
         };
         let strays = list(observation.effects.iter().filter(is_stray).map(|effect| host.short(&effect.path)));
-        let changed_meanwhile = list(ran.changed_meanwhile.iter().map(|path| host.short(path)));
+        let doubts = list(ran.doubts.iter().map(|doubt| doubt.describe(host)));
         observation.failure = observation.failure.take().or_else(|| match self.declared.check {
             _ if !strays.is_empty() => Some(Failure::Overreach(format!("changed {strays}, which it may only read"))),
-            _ if !changed_meanwhile.is_empty() => {
-                Some(Failure::Refused(format!("{changed_meanwhile} changed while it ran")))
-            }
+            _ if !doubts.is_empty() => Some(Failure::Refused(doubts)),
             Check::Changed if observation.effects.is_empty() => {
                 Some(Failure::Check(Failure::Overreach("found no file changed".into()).into()))
             }

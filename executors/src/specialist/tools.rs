@@ -71,11 +71,8 @@ impl<'a> Hands<'a> {
             !effect.after.as_ref().is_some_and(|after| after.is_folder() && self.place(&effect.path).is_dir())
         }) {
             let path = self.place(&effect.path);
-            // What is to be rewritten may be a grant of its own, which cannot be unlinked.
-            if !(path.is_file()
-                && !path.is_symlink()
-                && effect.after.as_ref().is_some_and(|after| after.blob().is_some()))
-            {
+            // A file that was changed in place keeps its other hard links.
+            if !(effect.is_in_place() && path.is_file() && !path.is_symlink()) {
                 let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir(&path));
             }
         }
@@ -86,10 +83,10 @@ impl<'a> Hands<'a> {
                 Content::Folder => fs::create_dir_all(&path)?,
                 Content::Link { target } => symlink(target, &path)?,
                 Content::File { blob, .. } => {
-                    let mut file = File::create(&path)?;
-                    io::copy(&mut File::open(blob.to_string())?, &mut file)?;
-                    entries::finish(&file, after)?;
+                    io::copy(&mut File::open(blob.to_string())?, &mut File::create(&path)?)?;
+                    entries::finish(&path, after)?;
                 }
+                Content::Pipe | Content::Socket => {}
             }
         }
         Ok(())

@@ -13,16 +13,15 @@ use daylily_core::files::{FilePath, Snapshot};
 use super::{
     OWN_FOLDER, Stage,
     layout::{Disk, Layout},
-    overlay,
     paths::carve,
-    snapshot::walk,
     toolchains::SYSTEM_SECRETS,
+    walk,
 };
 use crate::{
     Context, Host,
     error::Result,
     host::within,
-    sandbox::{Confinement, Mount},
+    sandbox::{Confinement, Mount, View},
 };
 
 impl Stage {
@@ -32,7 +31,7 @@ impl Stage {
             fs::create_dir_all(self.at(folder)).trying_on("make", folder)?;
         }
         let mut mounts = Vec::new();
-        for (index, base) in overlay::prepare(&self.root, layout)?.into_iter().enumerate() {
+        for (index, base) in layout.overlaid.iter().cloned().enumerate() {
             let scratch = self.folder.join(format!("overlay-{index}"));
             fs::create_dir(&scratch).trying("prepare an overlay")?;
             mounts.push(Mount::Overlay { at: base.into(), scratch: scratch.into() });
@@ -64,10 +63,9 @@ impl Stage {
     /// way to them must still refuse writes, and Landlock cannot take back below what it allows above.
     fn lock_folders_in_tmp(&self, layout: &Layout, writable: &[FilePath]) -> io::Result<()> {
         let unlocked: Vec<_> =
-            writable.iter().map(|path| self.at(path)).chain(layout.large.iter().map(|path| self.at(path))).collect();
-        let below_tmp = walk(&self.at("/tmp"), &[]).filter(|entry| entry.depth() > 0 && entry.file_type().is_dir());
-        let folders: Vec<_> =
-            below_tmp.map(walkdir::DirEntry::into_path).filter(|path| !within(path, &unlocked)).collect();
+            writable.iter().map(|path| self.at(path)).chain(layout.overlaid.iter().map(|path| self.at(path))).collect();
+        let below_tmp = walk(&self.at("/tmp"), &unlocked).skip(1).filter(|(_, metadata)| metadata.is_dir());
+        let folders: Vec<_> = below_tmp.map(|(path, _)| path).collect();
         folders.iter().try_for_each(|folder| fs::set_permissions(folder, Permissions::from_mode(0o555)))
     }
 
@@ -106,7 +104,23 @@ impl Stage {
             readable: Vec::new(),
             writable: writable.into_iter().collect(),
             broker_port: None,
+            view: (layout.is_mirrored() && layout.disk != Disk::Recorded).then(|| self.view(layout)),
             trace: false,
+        }
+    }
+
+    fn view(&self, layout: &Layout) -> View {
+        let portable = |paths: &[PathBuf]| paths.iter().map(|path| path.clone().into()).collect();
+        let mirrored = layout.copied.iter().chain(&layout.overlaid).chain(&layout.large_copies);
+        View {
+            stage: self.folder.clone().into(),
+            root: self.root.clone().into(),
+            granted: portable(&layout.granted),
+            mirrored: mirrored.map(|path| path.clone().into()).collect(),
+            staged: portable(&layout.staged),
+            overlaid: portable(&layout.overlaid),
+            counts_reads: false,
+            locks: Vec::new(),
         }
     }
 }

@@ -1,19 +1,27 @@
 //! Filling the mirror.
 
 use std::{
-    fs::{self, File, Permissions},
-    io,
+    collections::{BTreeMap, HashMap},
+    fs::{self, File, Metadata, Permissions},
+    io::{self, ErrorKind},
     os::unix::fs::{MetadataExt, PermissionsExt, symlink},
     path::{Path, PathBuf},
 };
 
-use daylily_core::{files::Snapshot, units::Size};
+use daylily_core::{
+    files::{Entry, Snapshot},
+    units::Size,
+};
 
 use super::{
-    Stage, entries, inside,
+    Handle, Stage, entries,
     layout::{Disk, Layout},
-    snapshot::walk,
+    metadata,
+    origins::{Origin, Origins},
+    overlay,
+    paths::is_reached_directly,
     toolchains::SYSTEM,
+    walk,
 };
 use crate::{
     Context, Host,
@@ -21,112 +29,187 @@ use crate::{
     host::within,
 };
 
-/// How much of a large grant is copied where there is no overlay.
+/// How much of a grant is copied where it cannot be mounted.
 const MAX_COPIED_ENTRIES: usize = 20_000;
 const MAX_COPIED_SIZE: Size = Size::mebibytes(1024);
 
+/// A mirrored folder gets its metadata last, when nothing more is put into it.
+enum Model<'a> {
+    Real(Metadata),
+    Recorded(&'a Entry),
+}
+
+struct Filler<'a> {
+    stage: &'a Stage,
+    host: &'a Host,
+    layout: &'a Layout,
+    folders: BTreeMap<PathBuf, Model<'a>>,
+    origins: Origins,
+}
+
 impl Stage {
     pub(super) fn fill(&self, host: &Host, layout: &Layout, snapshot: &Snapshot, pieces: &[PathBuf]) -> Result<()> {
-        let roots = || layout.copied.iter().chain(&layout.large);
-        let parents = roots().filter_map(|root| root.parent());
-        for folder in parents.chain([host.home.as_path()]) {
-            // A replay cannot know which parents existed, and must not depend on today's.
-            let existing = folder.ancestors().find(|folder| layout.disk == Disk::Recorded || folder.is_dir());
-            mirror_folders(&self.root, existing.unwrap_or(folder)).trying_on("mirror", folder)?;
+        let origins = Origins::load(&self.folder).trying("make a stage")?;
+        let mut filler = Filler { stage: self, host, layout, folders: BTreeMap::new(), origins };
+        let roots = || layout.copied.iter().chain(&layout.overlaid);
+        for folder in roots().filter_map(|root| root.parent()).chain([host.home.as_path()]) {
+            filler.make_way_to(folder).trying_on("mirror", folder)?;
         }
-        for path in &layout.large {
-            match layout.has_namespaces {
-                true if path.is_dir() => mirror_folders(&self.root, path).trying_on("mirror", path)?,
-                true => {}
-                false => self.copy_large(host, path, &layout.protected)?,
-            }
+        for root in &layout.overlaid {
+            filler.prepare_overlay(root).trying_on("prepare an overlay on", root)?;
         }
-        let apart: Vec<_> = layout.protected.iter().chain(roots()).chain(pieces).cloned().collect();
-        for path in &layout.large_copies {
-            self.copy_large(host, path, &apart)?;
+        let apart: Vec<_> =
+            layout.protected.iter().chain(&layout.overlaid).chain(&layout.direct).chain(pieces).cloned().collect();
+        match layout.disk {
+            Disk::Recorded => filler.lay_out_case(snapshot)?,
+            _ => layout.copied.iter().try_for_each(|root| filler.copy(root, &apart))?,
         }
-        let mut folders = Vec::new();
-        for (path, entry) in layout.copied.iter().flat_map(|root| snapshot.under(root)) {
-            let copy = self.at(path);
-            let created = fs::create_dir_all(copy.parent().unwrap_or(&copy))
-                .and_then(|()| entries::create(&copy, entry, &*host.blobs))
-                .and_then(|file| file.map_or(Ok(()), |file| entries::finish(&file, entry)));
-            created.trying_on("copy", path)?;
-            folders.extend(entry.is_folder().then_some((copy, entry)));
-        }
+        let apart: Vec<_> = apart.into_iter().chain(roots().cloned()).collect();
+        layout.large_copies.iter().try_for_each(|root| filler.copy(root, &apart))?;
         for piece in pieces.iter().chain(&layout.direct) {
             if layout.has_namespaces || !within(piece, SYSTEM) {
-                self.make_place_for(piece, layout.has_namespaces).trying_on("make a place for", piece)?;
+                filler.make_place_for(piece).trying_on("make a place for", piece)?;
             }
         }
-        let present: Vec<_> = pieces.iter().chain(&layout.direct).chain(&layout.large).collect();
+        let present: Vec<_> = pieces.iter().chain(&layout.direct).chain(&layout.overlaid).collect();
         for (link, target) in layout.aliases.iter().filter(|(link, _)| !within(link, &present)) {
             let target =
                 if layout.has_namespaces || within(target, SYSTEM) { target.to_path_buf() } else { self.at(target) };
-            self.link(link, &target).trying_on("link", link)?;
+            filler.link(link, &target).trying_on("link", link)?;
         }
-        for (copy, entry) in folders.into_iter().rev() {
-            File::open(&copy).and_then(|folder| entries::finish(&folder, entry)).trying_on("copy", copy)?;
+        filler.finish()
+    }
+}
+
+impl<'a> Filler<'a> {
+    /// Makes the folders above a grant. Their owner keeps full access, and their group passes on as it really does.
+    fn make_way_to(&mut self, folder: &Path) -> io::Result<()> {
+        // A replay cannot know which parents existed, and must not depend on today's.
+        let exists = |folder: &&Path| self.layout.disk == Disk::Recorded || folder.is_dir();
+        let missing: Vec<_> = folder.ancestors().filter(exists).take_while(|it| !self.stage.at(it).exists()).collect();
+        for folder in missing.into_iter().rev() {
+            let copy = self.stage.at(folder);
+            fs::create_dir(&copy)?;
+            if let Ok(real) = folder.metadata() {
+                let _ = metadata::copy(folder, &real, &copy);
+                metadata::open_to_owner(&copy, 0o700)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn make_folder(&mut self, folder: &Path, model: Model<'a>) -> io::Result<()> {
+        self.folders.insert(folder.to_owned(), model);
+        fs::create_dir_all(self.stage.at(folder))
+    }
+
+    /// A protected path that does not exist is hidden too if its folder does, in case it appears during the run.
+    fn prepare_overlay(&mut self, root: &Path) -> io::Result<()> {
+        self.make_folder(root, Model::Real(root.metadata()?))?;
+        let protected = &self.layout.protected;
+        for path in protected.iter().filter(|path| path.starts_with(root) && is_reached_directly(path)) {
+            if path.parent().is_some_and(|folder| within(folder, protected))
+                || self.stage.at(path).symlink_metadata().is_ok()
+            {
+                continue;
+            }
+            for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(root)) {
+                self.make_folder(folder, Model::Real(folder.metadata()?))?;
+            }
+            overlay::white_out(&self.stage.at(path))?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, root: &Path, left_out: &[PathBuf]) -> Result<()> {
+        let found: Vec<_> = walk(root, left_out).take(MAX_COPIED_ENTRIES + 1).collect();
+        let size: u64 = found.iter().map(|(_, real)| real.len().min(real.blocks() * 512)).sum();
+        if found.len() > MAX_COPIED_ENTRIES || size > MAX_COPIED_SIZE.0 {
+            refuse!(
+                "{} holds over {MAX_COPIED_ENTRIES} files or {MAX_COPIED_SIZE}, which is too much to stage {}",
+                self.host.short(root),
+                match self.layout.has_namespaces {
+                    true => "as a single file; grant its folder, or set writes = \"direct\"",
+                    false => "without user namespaces; grant less, set writes = \"direct\", or see `daylily doctor`",
+                }
+            );
+        }
+        found.into_iter().try_for_each(|(path, real)| self.copy_one(&path, real).trying_on("copy", &path))
+    }
+
+    fn copy_one(&mut self, path: &Path, real: Metadata) -> io::Result<()> {
+        let copy = self.stage.at(path);
+        if real.is_dir() {
+            return self.make_folder(path, Model::Real(real));
+        }
+        let twin = self.origins.copies_of((&real).into()).find(|(_, origin)| origin.device == real.dev());
+        if let Some((inode, origin)) = twin {
+            let origin = Origin { other_names: origin.other_names.saturating_sub(1), ..origin.clone() };
+            fs::hard_link(self.origins.path_of(inode), &copy)?;
+            return self.origins.note(&Handle::open(&copy)?, origin);
+        }
+        match entries::copy(path, &real, &copy) {
+            // The script could not have read it either, but it would have seen that it is there.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                let file = File::create(&copy)?;
+                file.set_len(real.len()).and(file.set_modified(real.modified()?))?;
+                file.set_permissions(Permissions::from_mode(0))?;
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) => return Ok(()),
+            copied => copied?,
+        }
+        self.origins.note(&Handle::open(&copy)?, Origin::of(path, &real))
+    }
+
+    fn lay_out_case(&mut self, snapshot: &'a Snapshot) -> Result<()> {
+        let mut first_names = HashMap::new();
+        for (path, entry) in self.layout.copied.iter().flat_map(|root| snapshot.under(root)) {
+            let copy = self.stage.at(path);
+            let first =
+                entry.identity.zip(entry.blob()).map(|file| first_names.entry(file).or_insert_with(|| copy.clone()));
+            let created = fs::create_dir_all(copy.parent().unwrap_or(&copy)).and_then(|()| match first {
+                _ if entry.is_folder() => self.make_folder(path, Model::Recorded(entry)),
+                Some(first) if *first != copy => fs::hard_link(first, &copy),
+                _ => entries::create(&copy, entry, &*self.host.blobs).and_then(|_| finish_recorded(&copy, entry)),
+            });
+            created.trying_on("copy", path)?;
         }
         Ok(())
     }
 
     /// A mount point, or without namespaces a link.
-    fn make_place_for(&self, piece: &Path, has_namespaces: bool) -> io::Result<()> {
-        let place = self.at(piece);
+    fn make_place_for(&self, piece: &Path) -> io::Result<()> {
+        let place = self.stage.at(piece);
         fs::create_dir_all(place.parent().unwrap_or(&place))?;
         match fs::read_link(piece) {
             Ok(target) => self.link(piece, &target),
-            Err(_) if !has_namespaces => self.link(piece, piece),
+            Err(_) if !self.layout.has_namespaces => self.link(piece, piece),
             Err(_) if piece.is_dir() => fs::create_dir_all(place),
             Err(_) => File::create(place).map(drop),
         }
     }
 
     fn link(&self, link: &Path, target: &Path) -> io::Result<()> {
-        let link = self.at(link);
+        let link = self.stage.at(link);
         fs::create_dir_all(link.parent().unwrap_or(&link))?;
         if link.symlink_metadata().is_ok() { Ok(()) } else { symlink(target, link) }
     }
 
-    fn copy_large(&self, host: &Host, root: &Path, left_out: &[PathBuf]) -> Result<()> {
-        let found = walk(root, left_out).filter_map(|entry| Some((entry.metadata().ok()?, entry.into_path())));
-        let found: Vec<_> = found.take(MAX_COPIED_ENTRIES + 1).collect();
-        if found.len() > MAX_COPIED_ENTRIES
-            || found.iter().map(|(metadata, _)| metadata.len()).sum::<u64>() > MAX_COPIED_SIZE.0
-        {
-            refuse!(
-                "{} holds over {MAX_COPIED_ENTRIES} files or {MAX_COPIED_SIZE}, which is too much to stage without user \
-                 namespaces; grant less, set writes = \"direct\", or see `daylily doctor`",
-                host.short(root)
-            );
-        }
-        for (metadata, path) in found {
-            let copy = self.at(&path);
-            let copied = match fs::read_link(&path) {
-                Ok(target) => symlink(target, copy),
-                Err(_) if metadata.is_dir() => mirror_folders(&self.root, &path),
-                Err(_) if metadata.is_file() => {
-                    fs::copy(&path, &copy).and_then(|_| File::open(&copy)?.set_modified(metadata.modified()?))
-                }
-                Err(_) => Ok(()),
+    fn finish(self) -> Result<()> {
+        for (path, model) in self.folders.iter().rev() {
+            let finished = match model {
+                Model::Real(real) => metadata::copy(path, real, &self.stage.at(path)),
+                Model::Recorded(entry) => finish_recorded(&self.stage.at(path), entry),
             };
-            // The script could not have read it either.
-            if !copied.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-                copied.trying_on("copy", path)?;
-            }
+            finished.trying_on("copy", path)?;
         }
-        Ok(())
+        self.origins.save().trying("make a stage")
     }
 }
 
-/// Makes `folder` and its parents in the mirror, with the real ones' modes as far as the owner keeps full access.
-pub(super) fn mirror_folders(root: &Path, folder: &Path) -> io::Result<()> {
-    let missing: Vec<_> = folder.ancestors().take_while(|folder| !inside(root, folder).exists()).collect();
-    for folder in missing.into_iter().rev() {
-        let mode = folder.metadata().map_or(0o755, |metadata| metadata.mode() & entries::MODE_BITS);
-        fs::create_dir(inside(root, folder))?;
-        fs::set_permissions(inside(root, folder), Permissions::from_mode(mode | 0o700))?;
-    }
-    Ok(())
+/// Like all on a stage, it is the user's own, whoever owned the real file.
+fn finish_recorded(copy: &Path, entry: &Entry) -> io::Result<()> {
+    let mut entry = entry.clone();
+    entry.details.iter_mut().for_each(|details| details.owner = None);
+    entries::finish(copy, &entry)
 }

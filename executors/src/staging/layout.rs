@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -11,6 +12,7 @@ use daylily_core::{
 };
 
 use super::{
+    metadata,
     paths::{carve, outermost, resolve},
     toolchains::{self, SYSTEM},
 };
@@ -18,8 +20,11 @@ use crate::{
     Host, bundle,
     error::{Result, refuse},
     host::within,
+    sandbox::mount_points,
 };
 
+/// So few entries are copied sooner than an overlay is mounted.
+const ALWAYS_COPIED: usize = 16;
 const FOLDER_DELETIONS: [&str; 6] = ["rm -r", "rm -fr", "rm -R", "rmdir", "rmtree", "rmSync"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,13 +44,15 @@ pub struct Layout {
     pub has_namespaces: bool,
     /// Writable in the stage.
     pub staged: Vec<PathBuf>,
-    /// The part of `staged` that is too large for the snapshot, and comes from the disk.
+    /// The part of `staged` that is too large for the snapshot.
     pub large: Vec<PathBuf>,
+    /// The part of `staged` that lies under overlays. Each has its own, which shows nothing that is beside it.
+    pub overlaid: Vec<PathBuf>,
     /// Writable in place.
     pub direct: Vec<PathBuf>,
-    /// Filled from the snapshot.
+    /// Copied into the mirror, from the disk or from a case.
     pub copied: Vec<PathBuf>,
-    /// Shown as they are on the disk, read-only: programs, and read grants that are too large to copy.
+    /// Shown as they are on the disk, read-only: programs, and read grants that are not copied.
     pub shown: Vec<PathBuf>,
     /// Read grants that are too large for the snapshot, and are copied from the disk because nothing can be mounted.
     /// A link would not do: `tar` and `cp -a` would save the link, and nobody would notice.
@@ -53,6 +60,8 @@ pub struct Layout {
     /// Whether a granted folder can be deleted and made anew. That lets a stray write beside it seem to work until the
     /// run ends, so it is only for scripts that delete folders at all.
     pub may_remake_roots: bool,
+    /// Every grant, and the trigger file.
+    pub granted: Vec<PathBuf>,
     pub aliases: BTreeMap<FilePath, FilePath>,
     pub protected: Vec<PathBuf>,
 }
@@ -74,9 +83,36 @@ impl Layout {
         let mut aliases = snapshot.aliases.clone();
         let programs = SYSTEM.iter().map(PathBuf::from).chain(toolchains::find(host, bundle, &protected));
         let programs: Vec<_> = programs.map(|path| resolve(&path, &mut aliases)).collect();
-        let complete = roots(&|root| root.capture == Capture::Whole || (root.writable && is_today));
-        let large_reads = roots(&|root| !root.writable && root.capture == Capture::TooLarge);
         let has_namespaces = host.enforcement().has_namespaces();
+        let deletes_folders = |text: &str| FOLDER_DELETIONS.iter().any(|deletion| text.contains(deletion));
+        let may_remake_roots = large.is_empty()
+            && staged.iter().all(|root| root.ancestors().count() > 2)
+            && bundle::texts(bundle, &*host.blobs).any(|(_, text)| deletes_folders(&text));
+        let mut overlaid = Vec::new();
+        for root in staged.iter().filter(|root| has_namespaces && is_today && root.is_dir()) {
+            let is_large = large.contains(root);
+            if !is_large && (may_remake_roots || !suits_an_overlay(root, snapshot, &host.stages)) {
+                continue;
+            }
+            match mount_points().iter().find(|mount| mount.starts_with(root) && *mount != root) {
+                None => overlaid.push(root.clone()),
+                Some(mount) if is_large => refuse!(
+                    "{} is too large to copy and has a mount inside it ({}); grant less, or set writes = \"direct\"",
+                    host.short(root),
+                    host.short(mount)
+                ),
+                Some(_) => {}
+            }
+        }
+
+        // A read grant is mounted whole, so one with something to keep apart inside it is copied.
+        let apart: Vec<_> = protected.iter().chain(&staged).chain(&direct).collect();
+        let is_mounted = |root: &Root| {
+            let is_plain = has_namespaces && is_today && !apart.iter().any(|path| path.starts_with(&root.real));
+            !root.writable && (root.capture == Capture::TooLarge || (root.capture == Capture::Whole && is_plain))
+        };
+        let complete =
+            roots(&|root| (root.capture == Capture::Whole && !is_mounted(root)) || (root.writable && is_today));
         let must_copy = |path: &PathBuf| {
             let is_program = within(path, &programs) || !toolchains::installation(path, &host.home).is_empty();
             !has_namespaces
@@ -85,21 +121,15 @@ impl Layout {
                 && !is_program
                 && !within(path, &complete)
         };
-        let (large_copies, large_reads): (Vec<_>, Vec<_>) = large_reads.into_iter().partition(must_copy);
-        let shown = programs.into_iter().chain(large_reads).filter(|path| path.exists() && !within(path, &complete));
-        let shown = outermost(shown);
+        let (large_copies, reads): (Vec<_>, Vec<_>) = roots(&is_mounted).into_iter().partition(must_copy);
+        let shown =
+            outermost(programs.into_iter().chain(reads).filter(|path| path.exists() && !within(path, &complete)));
 
-        let from_disk: Vec<_> = direct.iter().chain(&large).collect();
-        let copied = roots(&|root| match (root.writable, root.capture) {
-            _ if within(&root.real, &from_disk) => false,
-            (true, _) => true,
-            (false, Capture::TooLarge) => false,
-            (false, _) => !(is_today && within(&root.real, &shown)),
+        let uncopied: Vec<_> = direct.iter().chain(&overlaid).collect();
+        let copied = roots(&|root| {
+            !within(&root.real, &uncopied)
+                && (root.writable || !(is_mounted(root) || is_today && within(&root.real, &shown)))
         });
-        let deletes_folders = |text: &str| FOLDER_DELETIONS.iter().any(|deletion| text.contains(deletion));
-        let may_remake_roots = large.is_empty()
-            && staged.iter().all(|root| root.ancestors().count() > 2)
-            && bundle::texts(bundle, &*host.blobs).any(|(_, text)| deletes_folders(&text));
         Ok(Self {
             large_copies,
             may_remake_roots,
@@ -107,6 +137,8 @@ impl Layout {
             has_namespaces,
             staged,
             large,
+            overlaid,
+            granted: roots(&|_| true),
             direct,
             copied,
             shown,
@@ -122,7 +154,7 @@ impl Layout {
 
     /// What is shown, cut around all that is protected or that the stage has its own version of.
     pub fn shown_pieces(&self, home: &Path) -> Result<Vec<PathBuf>> {
-        let own = self.copied.iter().chain(&self.large).chain(&self.direct);
+        let own = self.copied.iter().chain(&self.overlaid).chain(&self.direct);
         let mut pieces = Vec::new();
         for root in &self.shown {
             // A home that lies under a system folder is still the user's.
@@ -132,6 +164,14 @@ impl Layout {
         }
         Ok(pieces)
     }
+}
+
+/// An overlay cannot change a file of another owner or group, and refuses some file systems. The stage's own suits it.
+fn suits_an_overlay(root: &Path, snapshot: &Snapshot, stages: &Path) -> bool {
+    let (device, own) = (|path: &Path| path.metadata().ok().map(|found| found.dev()), Some(metadata::own()));
+    snapshot.under(root).nth(ALWAYS_COPIED).is_some()
+        && snapshot.under(root).all(|(_, entry)| entry.owner() == own)
+        && device(root) == device(stages)
 }
 
 fn check_direct(host: &Host, path: &Path, protected: &[PathBuf]) -> Result<()> {

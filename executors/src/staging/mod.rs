@@ -1,23 +1,40 @@
 //! Staging: a run's writes are held back, and land together or not at all.
 //!
-//! A stage is a folder that mirrors the real tree, so `~/finance` is at `<stage>/root/home/me/finance`. Small grants
-//! are copied there from the snapshot. With namespaces the mirror becomes the specialist's `/`, and the rest is
-//! mounted into it. Without them `HOME` points into the mirror, and the rest is linked.
+//! A stage is a folder that mirrors the real tree, so `~/finance` is at `<stage>/root/home/me/finance`. With namespaces
+//! the mirror becomes the specialist's `/`: read grants are mounted into it, and write grants lie under an overlay.
+//! What cannot be mounted is copied. Without namespaces `HOME` points into the mirror, and all grants are copied.
+//!
+//! A copy is another file than its original, whether the engine or an overlay has made it. So the stage keeps a table
+//! of their origins. By that table the supervisor shows a script the real inodes, and a landing changes, moves and
+//! links the real files as the script did the copies.
 
 mod collect;
 mod confine;
+mod doubt;
 pub(crate) mod entries;
 mod fill;
+mod handle;
 pub mod landing;
 mod layout;
-mod overlay;
+pub mod locks;
+pub(crate) mod metadata;
+pub(crate) mod origins;
+pub(crate) mod overlay;
 pub(crate) mod paths;
+mod redirects;
+mod results;
 pub(crate) mod snapshot;
 mod stage;
 pub(crate) mod toolchains;
+mod walk;
 
+pub use doubt::{Cause, Doubt};
+pub(crate) use handle::Handle;
 pub(crate) use layout::Disk;
 pub(crate) use paths::inside;
 pub use paths::real_path;
+pub use redirects::OtherGrant;
+pub(crate) use redirects::Routes;
 pub use stage::remove_tree;
 pub(crate) use stage::{OWN_FOLDER, Stage, TEMP_FOLDER, WORK_FOLDER};
+pub(crate) use walk::{list, walk};

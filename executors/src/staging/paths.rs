@@ -5,6 +5,7 @@ use std::{
 };
 
 use daylily_core::files::FilePath;
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use crate::{
     Context,
@@ -42,22 +43,41 @@ pub fn real_path(path: &Path) -> PathBuf {
 
 /// The same for a path that starts from a folder which is known to be `real`.
 pub fn real_path_from(real: PathBuf, path: &Path) -> PathBuf {
+    follow(real, path, &mut 0, &mut |_| ())
+}
+
+/// Every real path that is looked up on the way to `path`. A link at any of them would lead it elsewhere.
+pub fn route(path: &Path) -> Vec<PathBuf> {
+    let mut passed = Vec::new();
+    follow(PathBuf::new(), path, &mut 0, &mut |step| passed.push(step.to_owned()));
+    passed
+}
+
+fn follow(mut real: PathBuf, path: &Path, links: &mut u8, pass: &mut dyn FnMut(&Path)) -> PathBuf {
     /// The kernel's own limit, which is what ends a loop.
     const MAX_LINKS: u8 = 40;
-    fn follow(mut real: PathBuf, path: &Path, links: &mut u8) -> PathBuf {
-        for part in path.components() {
-            if part == Component::ParentDir {
-                real.pop();
-            } else if let Some(target) = fs::read_link(real.join(part)).ok().filter(|_| *links < MAX_LINKS) {
-                *links += 1;
-                real = follow(real, &target, links);
-            } else {
-                real.push(part);
-            }
+    for part in path.components() {
+        if part == Component::ParentDir {
+            real.pop();
+            continue;
         }
-        real
+        let step = real.join(part);
+        pass(&step);
+        real = match fs::read_link(&step).ok().filter(|_| *links < MAX_LINKS) {
+            Some(target) => {
+                *links += 1;
+                follow(real, &target, links, pass)
+            }
+            None => step,
+        };
     }
-    follow(real, path, &mut 0)
+    real
+}
+
+/// Whether the folder that holds `path` exists, with no link on the way.
+pub fn is_reached_directly(path: &Path) -> bool {
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    path.parent().is_some_and(|folder| openat2(CWD, folder, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok())
 }
 
 /// The fewest paths that cover all of `root` but the holes. Mounts and Landlock can only allow, so this is how
@@ -70,7 +90,7 @@ pub fn carve(root: &Path, holes: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
         let has_hole = holes.iter().any(|hole| hole.starts_with(&path));
         if has_hole && path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            uncut.extend(fs::read_dir(&path).trying_on("list", &path)?.flatten().map(|entry| entry.path()));
+            uncut.extend(super::list(&path).trying_on("list", &path)?);
         } else {
             pieces.push(path);
         }

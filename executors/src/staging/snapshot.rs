@@ -9,9 +9,8 @@ use daylily_core::{
     units::Size,
 };
 use jiff::Timestamp;
-use walkdir::WalkDir;
 
-use super::{entries, paths};
+use super::{entries, paths, walk};
 use crate::{
     Context, Host,
     error::{Result, refuse},
@@ -19,7 +18,7 @@ use crate::{
     sandbox::mount_points,
 };
 
-/// For each granted path. One that holds more is not copied, and makes its case partial.
+/// For each granted path. One that holds more is not recorded, and makes its case partial.
 const MAX_ENTRIES: usize = 1_000;
 const MAX_SIZE: Size = Size::mebibytes(32);
 
@@ -78,8 +77,11 @@ pub fn recall(
     snapshot.aliases.extend(recorded.aliases.clone());
     for root in &snapshot.roots {
         for (path, entry) in recorded.under(&root.real).filter(|(path, _)| !host.is_forbidden(path)) {
-            let modified = entry.modified.checked_add(age).unwrap_or(entry.modified);
-            snapshot.entries.insert(path.clone(), daylily_core::files::Entry { modified, ..entry.clone() });
+            let mut entry = entry.clone();
+            for time in entry.details.iter_mut().map(|details| &mut details.accessed).chain([&mut entry.modified]) {
+                *time = time.checked_add(age).unwrap_or(*time);
+            }
+            snapshot.entries.insert(path.clone(), entry);
         }
     }
     Ok((snapshot, from_today))
@@ -123,9 +125,9 @@ impl<'a> Taker<'a> {
             return Ok(Capture::TooLarge);
         }
         let (mut found, mut size) = (Vec::new(), 0);
-        for entry in walk(root, &self.protected) {
-            size += entry.metadata().ok().filter(|metadata| metadata.is_file()).map_or(0, |metadata| metadata.len());
-            found.push(entry.into_path());
+        for (path, metadata) in walk(root, &self.protected) {
+            size += if metadata.is_file() { metadata.len() } else { 0 };
+            found.push(path);
             if found.len() > MAX_ENTRIES || size > MAX_SIZE.0 {
                 return Ok(Capture::TooLarge);
             }
@@ -142,11 +144,4 @@ impl<'a> Taker<'a> {
         }
         Ok(Capture::Whole)
     }
-}
-
-/// All that is at and below `root`, parents first, without what is protected.
-pub fn walk<'a>(root: &Path, protected: &'a [PathBuf]) -> impl Iterator<Item = walkdir::DirEntry> + use<'a> {
-    let nearby: Vec<_> = protected.iter().filter(|path| path.starts_with(root)).collect();
-    let entries = WalkDir::new(root).follow_root_links(false).into_iter();
-    entries.filter_entry(move |entry| !within(entry.path(), &nearby)).flatten()
 }

@@ -64,7 +64,7 @@ impl Stage {
             true => stage.confine_by_mounts(host, &layout, pieces)?,
             false => stage.confine_by_rules(host, &layout, snapshot, pieces)?,
         };
-        let (baseline, weight) = (Baseline::take(&stage.root), weigh(&stage.root));
+        let (baseline, weight) = (Baseline::take(&stage.root, &layout), weigh(&stage.folder));
         stage.mirror = Some(Mirror { layout, baseline, confinement, weight });
         Ok(stage)
     }
@@ -75,7 +75,7 @@ impl Stage {
 
     /// The folder to weigh, and its weight before the run.
     pub fn scale(&self) -> Option<(FilePath, u64)> {
-        self.mirror.as_ref().map(|mirror| (self.root.clone().into(), mirror.weight))
+        self.mirror.as_ref().map(|mirror| (self.folder.clone().into(), mirror.weight))
     }
 
     /// Where the engine finds a path of the mirror.

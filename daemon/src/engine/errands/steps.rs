@@ -93,7 +93,7 @@ impl Engine {
         let escort = self.escort(id, own, &sets);
         let (witness, expected, events) = (escort.witness.clone(), self.expected_time(step)?, self.events.clone());
         self.record_step(task, place, Change { input, ..Change::new("a fresh sandboxed specialist has it") })?;
-        let host = self.host_of(task);
+        let host = self.host_of(task).beside(self.grants_besides(None));
         let leash = self.spawn(
             move |_, leash| perform(&host, escort, Outside { task: id, errand, place, server: None, events }, leash),
             move |engine, seen| engine.step_ended(id, place, seen, None),

@@ -12,6 +12,7 @@ use super::{
     landlock::{ABI_WITH_SCOPES, ABI_WITH_TRUNCATE},
     metadata, sys, trace,
     vetting::SIGNAL_CALLS,
+    view,
 };
 use crate::sandbox::Confinement;
 
@@ -54,9 +55,6 @@ const SHARED_IPC: &[c_long] = &[
     SYS_mq_open,
     SYS_mq_unlink,
 ];
-
-const EXTENDED_ATTRIBUTES: &[c_long] =
-    &[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr];
 
 /// The newest call that these filters were written for. Later ones, x32 among them, read as not implemented.
 const NEWEST_CALL: u32 = metadata::SYS_FCHMODAT2 as u32;
@@ -101,20 +99,23 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
     let shares_host = confinement.root.is_none();
     // io_uring would do I/O behind the filter's back, and clone3 hides its flags. Libraries fall back from both.
     let absent = Calls::default().always([SYS_io_uring_setup, SYS_clone3]);
-    let mut programs = vec![
+    let programs = [
         newer_calls(),
         absent.compile(SeccompAction::Errno(ENOSYS as u32))?,
         denied(confinement).compile(SeccompAction::Errno(EACCES as u32))?,
     ];
-    if shares_host {
-        let attributes = Calls::default().always(EXTENDED_ATTRIBUTES.iter().copied());
-        programs.push(attributes.compile(SeccompAction::Errno(EOPNOTSUPP as u32))?);
-    }
     programs.iter().try_for_each(|program| seccompiler::apply_filter(program)).map_err(io::Error::other)?;
 
     let mut asked = Calls::default().always([SYS_connect]);
-    if shares_host {
+    if shares_host || confinement.view.is_some() {
         asked = asked.always(metadata::CALLS.iter().copied());
+        asked = asked.when(SYS_rt_sigaction, [(0, SeccompCmpOp::Eq, SIGCHLD.into())]);
+    }
+    if confinement.view.is_some() {
+        asked = asked.always(view::calls());
+        for command in view::LOCK_COMMANDS {
+            asked = asked.when(SYS_fcntl, [(1, SeccompCmpOp::Eq, command.into())]);
+        }
     }
     if shares_host && confinement.landlock_abi < ABI_WITH_SCOPES {
         asked = asked.always(SIGNAL_CALLS);

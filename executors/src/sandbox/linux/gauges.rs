@@ -1,16 +1,17 @@
 //! Measuring a run against its limits.
 
 use std::{
+    collections::HashSet,
+    fs::Metadata,
     os::unix::fs::MetadataExt,
     path::Path,
     time::{Duration, Instant},
 };
 
 use daylily_core::run::Limit;
-use walkdir::WalkDir;
 
 use super::{specialist::HELPER_PROCESSES, tree};
-use crate::sandbox::Spec;
+use crate::{sandbox::Spec, staging::walk};
 
 /// How often memory and processes are counted.
 pub const PULSE: Duration = Duration::from_millis(25);
@@ -62,8 +63,13 @@ impl<'a> Gauges<'a> {
     }
 }
 
-/// The size of the files in a folder. Each counts as a block at least, so that empty ones are bounded too.
+/// The room that the files in a folder take. Each name counts as a block at least, so that empty files and hard links
+/// are bounded too.
 pub fn weigh(folder: &Path) -> u64 {
-    let entries = WalkDir::new(folder).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
-    entries.map(|metadata| metadata.size().max(512)).sum()
+    let mut seen = HashSet::new();
+    let size = |found: Metadata| match found.nlink() == 1 || seen.insert(found.ino()) {
+        true => found.size().min(found.blocks() * 512).max(512),
+        false => 512,
+    };
+    walk(folder, &[]).map(|(_, found)| found).map(size).sum()
 }

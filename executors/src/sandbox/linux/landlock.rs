@@ -10,6 +10,8 @@ use crate::sandbox::Confinement;
 
 /// The first version that keeps signals inside the sandbox.
 pub const ABI_WITH_SCOPES: u8 = 6;
+/// The first version that lets a file be renamed or linked into another folder.
+pub const ABI_WITH_REFER: u8 = 2;
 /// The first version that covers `truncate`.
 pub const ABI_WITH_TRUNCATE: u8 = 3;
 

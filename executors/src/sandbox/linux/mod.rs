@@ -1,5 +1,7 @@
 //! All that is particular to Linux.
 
+mod call;
+pub mod descriptors;
 mod filter;
 mod formats;
 mod gauges;
@@ -13,9 +15,10 @@ mod sys;
 mod trace;
 mod tree;
 mod vetting;
+mod view;
 
 pub use formats::ProcessStat;
 pub use gauges::weigh;
 pub use mounts::mount_points;
 pub use supervisor::supervise;
-pub use sys::{is_open_for_writing, landlock_abi};
+pub use sys::{is_open_for_writing, landlock_abi, lock_range};

@@ -2,23 +2,18 @@
 
 use std::{
     convert::Infallible,
-    io::{self, IoSlice, PipeWriter, Write},
-    mem::MaybeUninit,
-    os::{
-        fd::{AsFd, OwnedFd},
-        unix::{net::UnixStream, process::CommandExt},
-    },
+    io::{PipeWriter, Write},
+    os::unix::{net::UnixStream, process::CommandExt},
     process::{Command, exit},
 };
 
 use rustix::{
-    net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg},
     process::{Resource, Rlimit, Signal, WaitOptions, WaitStatus, set_parent_process_death_signal, setrlimit, wait},
     stdio::{dup2_stderr, dup2_stdin, dup2_stdout},
     thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs},
 };
 
-use super::{filter, landlock, mounts, sys};
+use super::{descriptors, filter, landlock, mounts, sys};
 use crate::{
     Context,
     error::Result,
@@ -78,15 +73,7 @@ fn confine(spec: &Spec, confinement: &Confinement, setup: &UnixStream) -> Result
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
         .trying("give up capabilities")?;
     let listener = filter::install(confinement).trying("apply seccomp")?;
-    hand_over(listener, setup).map(drop).trying("hand the seccomp listener to the supervisor")
-}
-
-fn hand_over(listener: OwnedFd, setup: &UnixStream) -> io::Result<usize> {
-    let descriptors = [listener.as_fd()];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    control.push(SendAncillaryMessage::ScmRights(&descriptors));
-    Ok(sendmsg(setup, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?)
+    descriptors::send(setup, &[listener]).trying("hand the seccomp listener to the supervisor")
 }
 
 /// Returns in a new child. The caller stays behind as its reaper, passes `ended` its status, and exits when no

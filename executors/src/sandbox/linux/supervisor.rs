@@ -1,8 +1,7 @@
 //! The process that watches one specialist from outside its sandbox.
 
 use std::{
-    io::{self, BufRead, IoSliceMut, PipeReader, Read},
-    mem::MaybeUninit,
+    io::{self, BufRead, PipeReader, Read, Write},
     os::{
         fd::{AsFd, BorrowedFd},
         unix::{net::UnixStream, process::ExitStatusExt},
@@ -14,11 +13,11 @@ use std::{
 use daylily_core::run::Failure;
 use rustix::{
     event::{PollFd, PollFlags, poll},
-    net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg},
     process::{Pid, PidfdFlags, WaitOptions, pidfd_open, wait},
 };
 
 use super::{
+    descriptors,
     gauges::{Gauges, PULSE},
     specialist::become_specialist,
     sys::{self, Listener},
@@ -38,7 +37,12 @@ const GRACE: Duration = Duration::from_secs(1);
 pub fn supervise() -> ExitCode {
     let outcome = read_spec().and_then(|spec| run(&spec));
     tree::kill_all();
-    match outcome.and_then(|report| serde_json::to_writer(io::stdout().lock(), &report).trying("report")) {
+    let send = |report: Report| {
+        descriptors::send(io::stdout(), &report.held_locks.0)?;
+        let mut engine = io::stdout().lock();
+        engine.write_all(&serde_json::to_vec(&report)?).and_then(|()| engine.flush())
+    };
+    match outcome.and_then(|report| send(report).trying("report")) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{error}");
@@ -89,7 +93,7 @@ fn run(spec: &Spec) -> Result<Report> {
         Report { failure, stdout, stderr, took, peak_memory: watch.gauges.peak_memory, ..Report::default() };
     report.left_running = watch.left_running;
     if let Some(vetting) = watch.vetting {
-        vetting.add_to(&mut report);
+        vetting.add_to(&mut report).trying("note what the run did")?;
     }
     Ok(report)
 }
@@ -165,15 +169,12 @@ impl Watch<'_> {
     }
 
     fn hear_setup(&mut self, socket: &UnixStream) -> io::Result<()> {
-        let mut first = [0];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let length = recvmsg(socket, &mut [IoSliceMut::new(&mut first)], &mut control, RecvFlags::CMSG_CLOEXEC)?.bytes;
-        match (control.drain().next(), &self.spec.confinement) {
-            (Some(RecvAncillaryMessage::ScmRights(mut descriptors)), Some(confinement)) => {
-                self.vetting = descriptors.next().map(|listener| Vetting::new(Listener(listener), confinement));
+        let (first, mut received) = descriptors::receive(socket)?;
+        match (received.pop(), &self.spec.confinement) {
+            (Some(listener), Some(confinement)) => {
+                self.vetting = Some(Vetting::new(Listener::new(listener), confinement, self.spec.limits.staged)?);
             }
-            _ => self.setup_error.extend(&first[..length]),
+            _ => self.setup_error.extend(first),
         }
         Ok(())
     }

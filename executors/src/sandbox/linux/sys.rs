@@ -75,12 +75,48 @@ pub fn is_open_for_writing(path: &Path) -> bool {
     }
 }
 
+/// Takes a lock of `fcntl`'s sort that belongs to the open file, without waiting. It is always a shared one, which
+/// keeps writers out and needs no file that is open for writing. `is_exclusive` asks that nobody else has any.
+pub fn lock_range(file: &File, (l_start, l_len): (i64, i64), is_exclusive: bool) -> io::Result<()> {
+    let lock =
+        |kind: i32| libc::flock { l_type: kind as i16, l_whence: libc::SEEK_SET as i16, l_start, l_len, l_pid: 0 };
+    let mut other = lock(if is_exclusive { libc::F_WRLCK } else { libc::F_RDLCK });
+    // SAFETY: it reads and writes one `flock`.
+    checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &mut other) })?;
+    if i32::from(other.l_type) != libc::F_UNLCK {
+        return Err(io::ErrorKind::WouldBlock.into());
+    }
+    // SAFETY: it reads one `flock`.
+    checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock(libc::F_RDLCK)) }).map(drop)
+}
+
+/// Returns how much could be read.
+pub fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let here = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+    let there = libc::iovec { iov_base: address as *mut _, iov_len: buffer.len() };
+    // SAFETY: in this process, the kernel writes only to `buffer`.
+    Ok(checked(unsafe { libc::process_vm_readv(thread as i32, &here, 1, &there, 1, 0) } as i64)? as usize)
+}
+
+/// `value` must be one of the kernel's own structures, which have no hidden padding.
+pub fn write_memory<T>(thread: u32, address: u64, value: &T) -> io::Result<()> {
+    let here = libc::iovec { iov_base: ptr::from_ref(value).cast_mut().cast(), iov_len: size_of::<T>() };
+    let there = libc::iovec { iov_base: address as *mut _, iov_len: size_of::<T>() };
+    // SAFETY: in this process, the kernel only reads `value`.
+    let written = checked(unsafe { libc::process_vm_writev(thread as i32, &here, 1, &there, 1, 0) } as i64)?;
+    if written as usize == size_of::<T>() { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::EFAULT)) }
+}
+
 /// Installs a seccomp filter whose notifications arrive on the returned descriptor.
 pub fn install_notifying_filter(program: &[seccompiler::sock_filter]) -> io::Result<OwnedFd> {
     let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut().cast() };
-    let (operation, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
-    // SAFETY: both `sock_filter` types have the kernel's layout, and the kernel only reads the program.
-    let listener = checked(unsafe { libc::syscall(libc::SYS_seccomp, operation, flags, &program) })?;
+    let install = |flags: libc::c_ulong| {
+        let flags = flags | libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+        // SAFETY: both `sock_filter` types have the kernel's layout, and the kernel only reads the program.
+        checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) })
+    };
+    // From Linux 5.19, a signal need not interrupt a call that the supervisor is making for its caller.
+    let listener = install(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(0))?;
     // SAFETY: the descriptor is new, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) })
 }
@@ -89,6 +125,19 @@ pub fn install_notifying_filter(program: &[seccompiler::sock_filter]) -> io::Res
 pub struct Listener(pub OwnedFd);
 
 impl Listener {
+    pub fn new(descriptor: OwnedFd) -> Self {
+        const SYNC_WAKE_UP: u64 = 1;
+        // SAFETY: it takes no pointer. From Linux 6.6 it has the two sides take turns on one core, which is quicker.
+        unsafe { libc::ioctl(descriptor.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+        Self(descriptor)
+    }
+
+    /// Whether the caller is still waiting for its answer.
+    pub fn is_pending(&self, id: u64) -> bool {
+        // SAFETY: the request reads one id.
+        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0 }
+    }
+
     pub fn receive(&self) -> io::Result<libc::seccomp_notif> {
         // SAFETY: it is plain integers, and the kernel wants them zeroed.
         let mut notification: libc::seccomp_notif = unsafe { mem::zeroed() };

@@ -9,7 +9,7 @@ use std::{
 use daylily_core::run::Access;
 use libc::*;
 
-use super::vetting::Call;
+use super::call::Call;
 use crate::sandbox::Attempt;
 
 const MAX_ATTEMPTS: usize = 20_000;

@@ -51,6 +51,13 @@ pub fn is_descendant(process: Pid) -> bool {
     std::iter::successors(parent(&process), parent).any(|ancestor| ancestor == getpid())
 }
 
+/// Whether the thread would run a handler or stop, if it were not waiting.
+pub fn has_pending_signal(thread: u32) -> bool {
+    let status = Pid::from_raw(thread as i32).map(status).unwrap_or_default();
+    let set = |name| field(&status, name).and_then(|hex| u64::from_str_radix(hex, 16).ok()).unwrap_or(0);
+    (set("SigPnd:") | set("ShdPnd:")) & !set("SigBlk:") != 0
+}
+
 /// Returns when no descendant is left.
 pub fn kill_all() {
     loop {

@@ -1,25 +1,30 @@
 //! The supervisor's answers to the calls that seccomp passes to it.
 //!
 //! A call's memory can change after it is read, so a call with a pointer is never let through on the strength of what
-//! the pointer held: the supervisor makes the call itself, from its own copy. Tracing lets calls through, but it only
-//! takes notes; Landlock still decides.
+//! the pointer held: the supervisor makes the call itself, from its own copy. Tracing and the view of the stage let
+//! calls through, but they only take notes and prepare the stage; Landlock still decides.
 
 use std::{
-    ffi::OsStr,
-    fs::{self, File},
-    io,
+    fs, io,
     net::{Ipv4Addr, SocketAddr, TcpStream},
-    os::{
-        fd::{AsFd, BorrowedFd},
-        unix::{ffi::OsStrExt, fs::FileExt},
-    },
-    path::{Path, PathBuf},
+    os::fd::{AsFd, BorrowedFd},
+    time::Instant,
 };
 
-use libc::c_long;
+use daylily_core::units::Size;
+use libc::{c_long, seccomp_notif};
 use rustix::{event::PollFlags, fs::OFlags, io::Errno, process::Pid};
 
-use super::{formats::socket_address, metadata, sys::Listener, trace::Trace, tree};
+use super::{
+    call::{Answer, Call},
+    formats::socket_address,
+    gauges::PULSE,
+    metadata::{self, Change},
+    sys::Listener,
+    trace::Trace,
+    tree,
+    view::Emulation,
+};
 use crate::sandbox::{Confinement, Report};
 
 /// Each names its target in its first argument.
@@ -28,110 +33,102 @@ pub const SIGNAL_CALLS: [c_long; 5] =
 
 const MAX_REFUSED_CONNECTIONS: usize = 8;
 
-/// A call that is waiting for its answer.
-pub struct Call {
-    pub number: c_long,
-    pub arguments: [u64; 6],
-    thread: u32,
-}
-
-impl Call {
-    pub fn read(&self, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        File::open(self.proc("mem"))?.read_at(buffer, address)
-    }
-
-    pub fn read_path(&self, address: u64) -> io::Result<PathBuf> {
-        let mut buffer = [0; libc::PATH_MAX as usize];
-        let length = self.read(address, &mut buffer)?;
-        let end = buffer[..length].iter().position(|byte| *byte == 0).ok_or(Errno::NAMETOOLONG)?;
-        Ok(OsStr::from_bytes(&buffer[..end]).into())
-    }
-
-    /// A link to what the caller's descriptor refers to. `AT_FDCWD` is its working folder.
-    pub fn descriptor(&self, number: u64) -> PathBuf {
-        if number as i32 == libc::AT_FDCWD { self.proc("cwd") } else { self.proc(format!("fd/{}", number as i32)) }
-    }
-
-    pub fn proc(&self, entry: impl AsRef<Path>) -> PathBuf {
-        Path::new("/proc").join(self.thread.to_string()).join(entry)
-    }
-}
-
-enum Answer {
-    Proceed,
-    Done(io::Result<()>),
-}
+/// The kernel's own error for a call that a signal has interrupted, which it restarts if the handler asks for that.
+const ERESTARTSYS: i32 = 512;
 
 pub struct Vetting<'a> {
     listener: Listener,
     confinement: &'a Confinement,
+    emulation: Option<Emulation<'a>>,
     /// No process that could ask is left.
     pub is_over: bool,
+    /// Calls that wait for a lock, with when they were last tried.
+    blocked: Vec<(seccomp_notif, Instant)>,
     trace: Trace,
     refused_connections: Vec<String>,
 }
 
 impl<'a> Vetting<'a> {
-    pub fn new(listener: Listener, confinement: &'a Confinement) -> Self {
-        Self { listener, confinement, is_over: false, trace: Trace::default(), refused_connections: Vec::new() }
+    pub fn new(listener: Listener, confinement: &'a Confinement, staged_limit: Size) -> io::Result<Self> {
+        Ok(Self {
+            listener,
+            confinement,
+            emulation: confinement
+                .view
+                .as_ref()
+                .map(|view| Emulation::new(view, confinement, staged_limit))
+                .transpose()?,
+            is_over: false,
+            blocked: Vec::new(),
+            trace: Trace::default(),
+            refused_connections: Vec::new(),
+        })
     }
 
     pub fn attend(&mut self, events: PollFlags) {
         self.is_over |= events.contains(PollFlags::HUP);
-        if events.contains(PollFlags::IN) {
-            self.answer_one();
+        // Receiving and responding fail only if the caller has died or been interrupted meanwhile.
+        if events.contains(PollFlags::IN)
+            && let Ok(notification) = self.listener.receive()
+        {
+            self.answer(notification);
+        }
+        let due: Vec<_> = self.blocked.extract_if(.., |(_, tried)| tried.elapsed() >= PULSE).collect();
+        for (notification, _) in due {
+            if tree::has_pending_signal(notification.pid) {
+                self.respond(notification.id, ERESTARTSYS, 0);
+            } else if self.listener.is_pending(notification.id) {
+                self.answer(notification);
+            }
         }
     }
 
-    fn answer_one(&mut self) {
-        // Receiving and responding fail only if the caller has died or been interrupted meanwhile.
-        let Ok(notification) = self.listener.receive() else { return };
-        let call =
-            Call { number: notification.data.nr.into(), arguments: notification.data.args, thread: notification.pid };
-        let (error, flags) = match self.decide(notification.id, &call) {
-            Answer::Proceed => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Answer::Done(Ok(())) => (0, 0),
-            Answer::Done(Err(error)) => (-error.raw_os_error().unwrap_or(libc::EACCES), 0),
-        };
-        let _ = self.listener.respond(libc::seccomp_notif_resp { id: notification.id, val: 0, error, flags });
+    fn answer(&mut self, notification: seccomp_notif) {
+        match self.decide(notification) {
+            Answer::Proceed => self.respond(notification.id, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Answer::Done(Ok(())) => self.respond(notification.id, 0, 0),
+            Answer::Done(Err(error)) => self.respond(notification.id, error.raw_os_error().unwrap_or(libc::EACCES), 0),
+            Answer::Later => self.blocked.push((notification, Instant::now())),
+        }
     }
 
-    pub fn add_to(self, report: &mut Report) {
+    fn respond(&self, id: u64, error: i32, flags: u32) {
+        let _ = self.listener.respond(libc::seccomp_notif_resp { id, val: 0, error: -error, flags });
+    }
+
+    pub fn add_to(self, report: &mut Report) -> io::Result<()> {
         report.attempts = self.trace.into_attempts();
         report.refused_connections = self.refused_connections;
+        self.emulation.map_or(Ok(()), |emulation| emulation.add_to(report))
     }
 
-    fn decide(&mut self, id: u64, call: &Call) -> Answer {
+    fn decide(&mut self, notification: seccomp_notif) -> Answer {
+        let call = Call::new(&self.listener, notification);
         if call.number == libc::SYS_connect {
-            Answer::Done(self.connect(id, call))
+            Answer::Done(connect(&call, self.confinement.broker_port, &mut self.refused_connections))
         } else if SIGNAL_CALLS.contains(&call.number) {
             if may_signal(call.arguments[0] as i32) { Answer::Proceed } else { Answer::Done(Err(Errno::PERM.into())) }
-        } else if metadata::CALLS.contains(&call.number) {
-            Answer::Done(metadata::change(call, &self.confinement.writable))
-        } else {
-            self.trace.note(call);
+        } else if call.number == libc::SYS_rt_sigaction {
+            let _ = restart_after_children(&call);
             Answer::Proceed
-        }
-    }
-
-    fn connect(&mut self, id: u64, call: &Call) -> io::Result<()> {
-        let address = read_address(call).ok_or(Errno::ACCESS)?;
-        if self.confinement.broker_port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))) != Some(address) {
-            let address = address.to_string();
-            if self.refused_connections.len() < MAX_REFUSED_CONNECTIONS && !self.refused_connections.contains(&address)
-            {
-                self.refused_connections.push(address);
+        } else if metadata::CALLS.contains(&call.number) {
+            let change = Change::read(&call);
+            let emulated = change
+                .as_ref()
+                .ok()
+                .zip(self.emulation.as_mut())
+                .and_then(|(change, emulation)| emulation.change(&call, change));
+            match emulated {
+                Some(result) => Answer::Done(result),
+                None if self.confinement.root.is_some() => Answer::Proceed,
+                None => Answer::Done(change.and_then(|change| change.make(&call, &self.confinement.writable))),
             }
-            return Err(Errno::ACCESS.into());
+        } else {
+            if self.confinement.trace {
+                self.trace.note(&call);
+            }
+            self.emulation.as_mut().and_then(|emulation| emulation.answer(&call)).unwrap_or(Answer::Proceed)
         }
-        let number = call.arguments[0] as u32;
-        let info = fs::read_to_string(call.proc(format!("fdinfo/{number}")))?;
-        let octal = tree::field(&info, "flags:").and_then(|octal| u32::from_str_radix(octal, 8).ok());
-        let flags = OFlags::from_bits_retain(octal.ok_or(Errno::BADF)?);
-        let stream = TcpStream::connect(address)?;
-        stream.set_nodelay(true)?;
-        stream.set_nonblocking(flags.contains(OFlags::NONBLOCK))?;
-        self.listener.replace_descriptor(id, number, stream.as_fd(), flags)
     }
 }
 
@@ -139,6 +136,34 @@ impl AsFd for Vetting<'_> {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.listener.0.as_fd()
     }
+}
+
+fn connect(call: &Call, broker_port: Option<u16>, refused: &mut Vec<String>) -> io::Result<()> {
+    let address = read_address(call).ok_or(Errno::ACCESS)?;
+    if broker_port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))) != Some(address) {
+        let address = address.to_string();
+        if refused.len() < MAX_REFUSED_CONNECTIONS && !refused.contains(&address) {
+            refused.push(address);
+        }
+        return Err(Errno::ACCESS.into());
+    }
+    let number = call.arguments[0] as u32;
+    let info = fs::read_to_string(call.proc(format!("fdinfo/{number}")))?;
+    let octal = tree::field(&info, "flags:").and_then(|octal| u32::from_str_radix(octal, 8).ok());
+    let flags = OFlags::from_bits_retain(octal.ok_or(Errno::BADF)?);
+    let stream = TcpStream::connect(address)?;
+    stream.set_nodelay(true)?;
+    stream.set_nonblocking(flags.contains(OFlags::NONBLOCK))?;
+    call.replace_descriptor(number, stream.as_fd(), flags)
+}
+
+/// A call that waits for the supervisor can be interrupted, and no shell expects `test -f` to fail because a job in the
+/// background has ended. So the handler for that is made one after which calls go on.
+fn restart_after_children(call: &Call) -> io::Result<()> {
+    // In the kernel's `sigaction`, the flags follow the handler.
+    let (address, mut flags) = (call.arguments[1].saturating_add(8), [0; 8]);
+    call.read(address, &mut flags)?;
+    call.write(address, &(u64::from_ne_bytes(flags) | libc::SA_RESTART as u64))
 }
 
 fn read_address(call: &Call) -> Option<SocketAddr> {

@@ -1,0 +1,267 @@
+//! Making a stage behave as the real files would.
+//!
+//! The supervisor sees each call that names a file. It reports the original's inode for a copy ([`status`]), keeps
+//! hard links together when an overlay copies a file ([`copies`]), makes the renames that the stage's mounts refuse
+//! ([`moves`]), and takes locks where other programs see them ([`locking`]). What it cannot keep becomes a doubt, which
+//! holds the result for review.
+//!
+//! It acts only on the stage and through handles. Of the real files it reads the metadata, and one byte to move an
+//! access time on.
+
+mod copies;
+mod locking;
+mod moves;
+mod status;
+
+use std::{
+    fs::{self, Metadata},
+    io::{self, Read},
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use daylily_core::{files::Owner, units::Size};
+use libc::*;
+pub use locking::LOCK_COMMANDS;
+
+use self::locking::Locks;
+use super::{
+    call::{Answer, Call, HERE, Name},
+    landlock::ABI_WITH_REFER,
+    metadata::{Change, What},
+};
+use crate::{
+    host::within,
+    sandbox::{Confinement, Report, View},
+    staging::{
+        Cause, Doubt, Handle, inside,
+        metadata::{MODE_BITS, modified_at, owner_behind},
+        origins::{Origin, Origins},
+        paths::is_reached_directly,
+    },
+};
+
+const CALLS: &[c_long] = &[
+    SYS_openat,
+    SYS_openat2,
+    SYS_truncate,
+    SYS_newfstatat,
+    SYS_fstat,
+    SYS_statx,
+    SYS_renameat2,
+    SYS_linkat,
+    SYS_flock,
+];
+#[cfg(target_arch = "x86_64")]
+const OLDER_CALLS: &[c_long] = &[SYS_open, SYS_creat, SYS_stat, SYS_lstat, SYS_rename, SYS_renameat, SYS_link];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_CALLS: &[c_long] = &[SYS_RENAMEAT];
+/// The C library uses it on Arm, where `libc` has no name for it.
+#[cfg(not(target_arch = "x86_64"))]
+const SYS_RENAMEAT: c_long = 38;
+#[cfg(target_arch = "x86_64")]
+const SYS_RENAMEAT: c_long = SYS_renameat;
+
+const MAX_DOUBTS: usize = 10;
+
+pub fn calls() -> impl Iterator<Item = c_long> {
+    CALLS.iter().chain(OLDER_CALLS).copied()
+}
+
+pub struct Emulation<'a> {
+    view: &'a View,
+    confinement: &'a Confinement,
+    staged_limit: Size,
+    /// The specialist's root, with namespaces. It is known from the first call on.
+    root: Option<Handle>,
+    origins: Origins,
+    locks: Locks,
+    doubts: Vec<Doubt>,
+}
+
+/// A granted file, or a folder above one, that the specialist has named.
+struct Found {
+    handle: Handle,
+    /// The real path that it stands at.
+    path: PathBuf,
+    seen: Metadata,
+    /// What the mirror has there. `None` if the real file shows through an overlay or a mount.
+    staged: Option<Metadata>,
+}
+
+impl<'a> Emulation<'a> {
+    pub fn new(view: &'a View, confinement: &'a Confinement, staged_limit: Size) -> io::Result<Self> {
+        let origins = Origins::load(&view.stage)?;
+        Ok(Self { view, confinement, staged_limit, root: None, origins, locks: Locks::default(), doubts: Vec::new() })
+    }
+
+    pub fn add_to(self, report: &mut Report) -> io::Result<()> {
+        report.doubts = self.doubts;
+        (report.locks, report.held_locks) = self.locks.finish();
+        self.origins.save()
+    }
+
+    /// `None` leaves the call to the kernel.
+    #[expect(non_upper_case_globals, reason = "libc's names for system calls")]
+    pub fn answer(&mut self, call: &Call) -> Option<Answer> {
+        const NOFOLLOW: u64 = AT_SYMLINK_NOFOLLOW as u64;
+        let [a, b, c, d, e, _] = call.arguments;
+        let name = |folder, address, flags| call.name(folder, address, flags).ok();
+        let done = match call.number {
+            SYS_openat => self.open(call, name(a, b, 0)?, c as i32),
+            SYS_openat2 => {
+                let mut flags = [0; 8];
+                call.read(c, &mut flags).ok()?;
+                self.open(call, name(a, b, 0)?, u64::from_ne_bytes(flags) as i32)
+            }
+            SYS_truncate => self.open(call, name(HERE, a, 0)?, O_WRONLY),
+            SYS_newfstatat => self.stat(call, &name(a, b, d)?, c),
+            SYS_fstat => self.stat(call, &name(a, 0, 0).filter(|_| a as i32 >= 0)?, b),
+            SYS_statx => self.statx(call, &name(a, b, c)?, d as u32, e),
+            SYS_renameat2 => self.rename(call, name(a, b, NOFOLLOW)?, name(c, d, NOFOLLOW)?, e as u32),
+            SYS_RENAMEAT => self.rename(call, name(a, b, NOFOLLOW)?, name(c, d, NOFOLLOW)?, 0),
+            SYS_linkat => {
+                let nofollow = if e as i32 & AT_SYMLINK_FOLLOW == 0 { NOFOLLOW } else { 0 };
+                self.link(call, &name(a, b, e | nofollow)?, name(c, d, NOFOLLOW)?)
+            }
+            SYS_flock | SYS_fcntl => return self.lock(call),
+            #[cfg(target_arch = "x86_64")]
+            SYS_open => self.open(call, name(HERE, a, 0)?, b as i32),
+            #[cfg(target_arch = "x86_64")]
+            SYS_creat => self.open(call, name(HERE, a, 0)?, O_WRONLY),
+            #[cfg(target_arch = "x86_64")]
+            SYS_stat => self.stat(call, &name(HERE, a, 0)?, b),
+            #[cfg(target_arch = "x86_64")]
+            SYS_lstat => self.stat(call, &name(HERE, a, NOFOLLOW)?, b),
+            #[cfg(target_arch = "x86_64")]
+            SYS_rename => self.rename(call, name(HERE, a, NOFOLLOW)?, name(HERE, b, NOFOLLOW)?, 0),
+            #[cfg(target_arch = "x86_64")]
+            SYS_link => self.link(call, &name(HERE, a, NOFOLLOW)?, name(HERE, b, NOFOLLOW)?),
+            _ => None,
+        };
+        done.map(Answer::Done)
+    }
+
+    /// A change of metadata. `None` leaves it to the sandbox's own rules.
+    pub fn change(&mut self, call: &Call, change: &Change) -> Option<io::Result<()>> {
+        let found = self.find(call, &change.file).filter(|found| within(&found.path, &self.view.staged))?;
+        let found = self.prepare_to_write(found)?;
+        match change.what {
+            // A namespace knows only one group, so the others are given past it. The owner is the one that was shown.
+            What::Owner { user, group } => {
+                let owner = self.owner_of(&found);
+                let what = What::Owner {
+                    user: user.filter(|user| *user != owner.user),
+                    group: group.filter(|group| *group != owner.group),
+                };
+                let copy = copies::copy_up(&found.handle).and_then(|()| self.in_mirror(&found.path));
+                Some(copy.and_then(|copy| what.make(&copy.path, MODE_BITS)))
+            }
+            // Set-id bits do no harm on a stage, and hold its result.
+            _ => self.confinement.root.is_none().then(|| change.what.make(&found.handle.path, MODE_BITS)),
+        }
+    }
+
+    fn open(&mut self, call: &Call, name: Name, flags: c_int) -> Option<io::Result<()>> {
+        if flags & (O_PATH | O_DIRECTORY) != 0 || flags & (O_CREAT | O_EXCL) == O_CREAT | O_EXCL {
+            return None;
+        }
+        let found = self.find(call, &Name { follows_links: flags & O_NOFOLLOW == 0, ..name })?;
+        let found = Some(found).filter(|found| found.seen.is_file())?;
+        let found = match flags & (O_ACCMODE | O_TRUNC) != O_RDONLY && within(&found.path, &self.view.staged) {
+            true => self.prepare_to_write(found)?,
+            false => self.bring_up_to_date(found)?,
+        };
+        if flags & O_TRUNC == 0 {
+            self.check_not_outdated(&found);
+        }
+        if flags & O_ACCMODE == O_RDONLY && flags & O_NOATIME == 0 && self.view.counts_reads {
+            let original = self.original_of(&found).filter(|path| is_reached_directly(path))?;
+            let file = fs::File::options().read(true).custom_flags(O_NOFOLLOW | O_NONBLOCK).open(original).ok()?;
+            let _ = (&file).read(&mut [0]);
+        }
+        None
+    }
+
+    /// A script that waits for a lock expects to see what its holder wrote.
+    fn check_not_outdated(&mut self, found: &Found) {
+        let Some(origin) = self.origin_of(found).filter(|_| self.locks.is_any_held(self.view)) else { return };
+        let Some(path) = origin.path.clone().filter(|_| !origin.is_written) else { return };
+        let state = |found: &Metadata| (found.len(), Some(modified_at(found)).filter(|_| found.len() > 0));
+        if path.symlink_metadata().ok().map(|real| state(&real)) != Some(state(&found.seen)) {
+            self.doubt(&path, Cause::ChangedBeforeLock);
+        }
+    }
+
+    fn find(&mut self, call: &Call, name: &Name) -> Option<Found> {
+        let handle = self.hold(call, name)?;
+        self.identify(handle)
+    }
+
+    fn hold(&mut self, call: &Call, name: &Name) -> Option<Handle> {
+        if self.confinement.root.is_some() && self.root.is_none() {
+            self.root = Some(
+                call.open(&Name { folder: HERE, path: "/proc/self/root".into(), follows_links: true }, None).ok()?,
+            );
+        }
+        call.open(name, self.root.as_ref()).ok()
+    }
+
+    fn identify(&self, handle: Handle) -> Option<Found> {
+        let path = self.real_path_of(&handle)?;
+        let grants = &self.view.granted;
+        if !within(&path, grants) && !grants.iter().any(|grant| grant.starts_with(&path)) {
+            return None;
+        }
+        let seen = handle.metadata().ok()?;
+        let staged = match within(&path, &self.view.overlaid) {
+            true => inside(&self.view.root, &path).symlink_metadata().ok(),
+            false => (within(&path, &self.view.mirrored) || !within(&path, grants)).then(|| seen.clone()),
+        };
+        Some(Found { handle, path, seen, staged })
+    }
+
+    fn real_path_of(&self, handle: &Handle) -> Option<PathBuf> {
+        let seen = fs::read_link(&handle.path).ok()?;
+        match self.confinement.root {
+            Some(_) => Some(seen).filter(|seen| seen.is_absolute()),
+            None => Some(Path::new("/").join(seen.strip_prefix(&self.view.root).ok()?)),
+        }
+    }
+
+    /// The file in the mirror itself, and not as an overlay shows it.
+    fn in_mirror(&self, path: &Path) -> io::Result<Handle> {
+        Handle::open_directly(&inside(&self.view.root, path))
+    }
+
+    fn origin_of(&self, found: &Found) -> Option<&Origin> {
+        self.origins.get(found.staged.as_ref().filter(|staged| !staged.is_dir())?.ino())
+    }
+
+    /// The path of the real file that it is, or is a copy of.
+    fn original_of<'f>(&'f self, found: &'f Found) -> Option<&'f Path> {
+        if found.staged.is_none() { Some(&found.path) } else { self.origin_of(found)?.path.as_deref() }
+    }
+
+    fn owner_of(&self, found: &Found) -> Owner {
+        let real_folder = || real_folder(found).as_ref().map(Owner::from);
+        let original = self.origin_of(found).map(|origin| origin.owner).or_else(real_folder);
+        original.map_or((&found.seen).into(), |original| owner_behind((&found.seen).into(), original))
+    }
+
+    fn can_move_between_folders(&self) -> bool {
+        self.confinement.landlock_abi >= ABI_WITH_REFER
+    }
+
+    fn doubt(&mut self, path: &Path, cause: Cause) {
+        let doubt = Doubt::new(path, cause);
+        if self.doubts.len() < MAX_DOUBTS && !self.doubts.contains(&doubt) {
+            self.doubts.push(doubt);
+        }
+    }
+}
+
+/// A landing keeps the real folder wherever the stage has one, so a folder's original is known by its path.
+fn real_folder(found: &Found) -> Option<Metadata> {
+    found.seen.is_dir().then(|| found.path.symlink_metadata().ok()).flatten().filter(Metadata::is_dir)
+}

@@ -1,0 +1,55 @@
+//! Why a run's result may not be the one that it would have had outside Daylily, or may not be safe to land.
+
+use daylily_core::{files::FilePath, procedure::ProcedureName};
+use serde::{Deserialize, Serialize};
+
+use crate::Host;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub path: FilePath,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    ChangedMeanwhile,
+    ChangedBeforeLock,
+    /// The stage had two copies of one file, and a change to one did not reach the other.
+    SplitNames,
+    ChangedThenDeleted,
+    LinkRefused,
+    MovedWhileOpen,
+    MoveCutShort,
+    SetId,
+    Redirects(ProcedureName),
+}
+
+impl Doubt {
+    pub fn new(path: impl Into<FilePath>, cause: Cause) -> Self {
+        Self { path: path.into(), cause }
+    }
+
+    pub fn describe(&self, host: &Host) -> String {
+        let what = match &self.cause {
+            Cause::ChangedMeanwhile => "has changed since",
+            Cause::ChangedBeforeLock => "was changed before the run got its lock, and the run read it as it was before",
+            Cause::SplitNames => {
+                "is a hard link between two grants, and the run saw a change under only one of its names; grant one folder that holds both"
+            }
+            Cause::ChangedThenDeleted => {
+                "was changed and then deleted, and the change would not reach its other hard links"
+            }
+            Cause::LinkRefused => {
+                "could not be hard-linked, since the run may only read it; to allow that, grant it for writing"
+            }
+            Cause::MovedWhileOpen => {
+                "was moved while it was open for writing, and the run's later writes to it are lost"
+            }
+            Cause::MoveCutShort => "could only be moved in part",
+            Cause::SetId => "would be a set-id program, and lands only without that bit",
+            Cause::Redirects(other) => &format!("would be a link, and lead a grant of {other} elsewhere"),
+        };
+        format!("{} {what}", host.short(&self.path))
+    }
+}

@@ -1,0 +1,187 @@
+//! What one changed path of a stage means for the real file.
+
+use std::{
+    collections::HashMap,
+    fs::Metadata,
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use daylily_core::{
+    files::{Content, Effect, Entry, Identity, Owner, Snapshot},
+    units::Size,
+};
+
+use super::{
+    Cause, Doubt, Stage, entries,
+    layout::{Disk, Layout},
+    list,
+    metadata::{self, SET_ID_BITS, changed_at, modified_at, owner_behind},
+    origins::{Origin, Origins},
+    overlay::{is_opaque, is_whiteout},
+    paths::is_reached_directly,
+};
+use crate::{
+    Context, Host,
+    error::{Result, refuse},
+    host::within,
+};
+
+/// Larger files are not searched for the stage's own path.
+const MAX_REWRITTEN: Size = Size::mebibytes(16);
+
+pub struct Results<'a> {
+    pub stage: &'a Stage,
+    pub host: &'a Host,
+    pub snapshot: &'a Snapshot,
+    pub layout: &'a Layout,
+    pub origins: Origins,
+    pub effects: Vec<Effect>,
+    pub doubts: Vec<Doubt>,
+}
+
+impl Results<'_> {
+    pub fn add(&mut self, path: PathBuf) -> Result<()> {
+        let is_large = within(&path, &self.layout.large);
+        let before = self.read_original(&path, is_large).trying_on("read", &path)?;
+        let mut after = self.read_result(&path, before.as_ref()).trying_on("read the run's", &path)?;
+        let is_newer = |real: Metadata| changed_at(&real) > self.snapshot.taken_at;
+        let has_changed = is_large && path.symlink_metadata().is_ok_and(is_newer);
+        if let Some((before, after)) =
+            before.as_ref().zip(after.as_mut()).filter(|(_, after)| after.is_folder() && has_changed)
+        {
+            // Someone else has moved the folder's time on, and landing must not turn it back.
+            after.modified = after.modified.max(before.modified);
+        }
+        let effect = Effect { path: path.clone().into(), before, after };
+        if is_void(&effect) {
+            return Ok(());
+        }
+        let stays_a_folder = effect.after.as_ref().is_some_and(Entry::is_folder);
+        if stays_a_folder && list(&self.stage.at(&path)).is_err() {
+            refuse!("it left {} unreadable, so what it wrote there is not known", self.host.short(&path));
+        }
+        // A file that is moved in keeps its own times, but not those of a folder that the run has made anew.
+        let is_remade = |folder: &Path| is_opaque(&self.stage.at(folder)) && folder.metadata().is_ok_and(is_newer);
+        let came_late = is_large && effect.after.is_none() && path.parent().is_some_and(is_remade);
+        if effect.before.is_some() && !stays_a_folder && effect.changes_essence() && (has_changed || came_late) {
+            self.doubts.push(Doubt::new(path, Cause::ChangedMeanwhile));
+        }
+        self.effects.push(effect);
+        Ok(())
+    }
+
+    fn read_original(&self, path: &Path, is_large: bool) -> io::Result<Option<Entry>> {
+        let recorded = self.snapshot.entries.get(path).filter(|_| !is_large);
+        if recorded.is_some() || self.layout.disk == Disk::Recorded || !is_reached_directly(path) {
+            return Ok(recorded.cloned());
+        }
+        // What a whole snapshot lacks was not there, unless it could not be read. Then it could not be brought back.
+        Ok(entries::read(path, &*self.host.blobs)?.filter(|_| is_large))
+    }
+
+    fn read_result(&mut self, path: &Path, before: Option<&Entry>) -> io::Result<Option<Entry>> {
+        let staged = self.stage.at(path);
+        // A link that the run put in place of a folder must not lead the engine anywhere.
+        let found = staged.symlink_metadata().ok().filter(|found| is_reached_directly(&staged) && !is_whiteout(found));
+        let Some(found) = found else { return Ok(None) };
+        let Some(mut entry) = entries::read(&staged, &*self.host.blobs)? else { return Ok(None) };
+        if !self.layout.has_namespaces {
+            self.put_real_paths_in(&mut entry)?;
+        }
+        let origin = self.origin_of(path, &found);
+        let original_owner = match &origin {
+            Some(origin) => Some(origin.owner),
+            None => before.filter(|before| before.is_folder() && entry.is_folder()).and_then(Entry::owner),
+        };
+        let owner = Owner::from(&found);
+        let details = entry.details.get_or_insert_default();
+        details.owner = original_owner
+            .map(|original| owner_behind(owner, original))
+            .or((owner != metadata::own()).then_some(owner));
+        details.source = origin.as_ref().and_then(|origin| origin.path.clone()).filter(|source| **source != *path);
+        details.has_other_names =
+            origin.as_ref().map_or(found.nlink(), |origin| found.nlink() - 1 + origin.other_names) > 1
+                && !found.is_dir();
+        entry.identity = match &origin {
+            Some(origin) => Some(origin.identity),
+            // A case's files have no origins, and a replay never lands.
+            None if self.layout.disk == Disk::Recorded => before.and_then(|before| before.identity),
+            None => details.has_other_names.then(|| Identity::made_up(found.ino())),
+        };
+        let source = origin.and_then(|origin| origin.path?.symlink_metadata().ok());
+        let is_as_it_was =
+            source.is_some_and(|real| (real.mode(), modified_at(&real)) == (found.mode(), entry.modified));
+        let is_written = self.origins.get(found.ino()).is_none_or(|origin| origin.is_written);
+        if entry.mode & SET_ID_BITS != 0 && !entry.is_folder() && (is_written || !is_as_it_was) {
+            entry.mode &= !SET_ID_BITS;
+            self.doubts.push(Doubt::new(path, Cause::SetId));
+        }
+        Ok(Some(entry))
+    }
+
+    /// A landing changes the original, so that counts only if the run may write it.
+    fn origin_of(&mut self, path: &Path, staged: &Metadata) -> Option<Origin> {
+        let origin = self.origins.get(staged.ino()).filter(|_| !staged.is_dir())?;
+        let is_granted = |path: &Path| within(path, &self.layout.staged) && !within(path, &self.layout.protected);
+        match origin.path.as_deref().filter(|source| !is_granted(source) && !is_granted_twin(origin, path)) {
+            Some(source) => {
+                self.doubts.push(Doubt::new(source, Cause::LinkRefused));
+                None
+            }
+            None => Some(origin.clone()),
+        }
+    }
+
+    fn put_real_paths_in(&self, entry: &mut Entry) -> io::Result<()> {
+        match &mut entry.content {
+            Content::Link { target } => *target = self.stage.real(target).into(),
+            Content::File { blob, size } if *size <= MAX_REWRITTEN.0 => {
+                let text =
+                    String::from_utf8(self.host.blobs.get(*blob)?).ok().map(|text| self.stage.with_real_paths(&text));
+                if let Some(text) = text.filter(|text| text.len() as u64 != *size) {
+                    (*blob, *size) = (self.host.blobs.put(text.as_bytes())?, text.len() as u64);
+                    entry.details.iter_mut().for_each(|details| details.holes.clear());
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Finds what the run did to one name of a file, and that would not reach the others.
+    pub fn check_hard_links(&mut self) {
+        let mut first_names = HashMap::new();
+        for (effect, after) in self.effects.iter().filter_map(|effect| Some((effect, effect.after.as_ref()?))) {
+            let Some(identity) = after.identity.filter(|_| self.layout.disk != Disk::Recorded) else { continue };
+            if first_names.entry(identity).or_insert(after).essence() != after.essence() {
+                self.doubts.push(Doubt::new(effect.path.clone(), Cause::SplitNames));
+            }
+        }
+        let state =
+            |path: &Path| path.symlink_metadata().ok().map(|found| (found.mode(), found.len(), modified_at(&found)));
+        for (inode, origin) in self.origins.all().filter(|(_, origin)| origin.is_written && origin.other_names > 0) {
+            if let Some(path) = origin.path.as_ref().filter(|_| !first_names.contains_key(&origin.identity))
+                && state(&self.origins.path_of(inode)) != state(path)
+            {
+                self.doubts.push(Doubt::new(path.clone(), Cause::ChangedThenDeleted));
+            }
+        }
+    }
+}
+
+/// Whether the granted `path` is itself a name of the original.
+fn is_granted_twin(origin: &Origin, path: &Path) -> bool {
+    is_reached_directly(path) && path.symlink_metadata().is_ok_and(|real| origin.identity == (&real).into())
+}
+
+fn is_void(effect: &Effect) -> bool {
+    // Looking at a folder or a link moves its access time, so only a file's counts.
+    let times =
+        |entry: &Entry| (entry.modified, entry.blob().and(entry.details.as_ref()).map(|details| details.accessed));
+    match (&effect.before, &effect.after) {
+        (Some(before), Some(after)) => effect.is_incidental() && times(before) == times(after),
+        (before, after) => before.is_none() && after.is_none(),
+    }
+}
