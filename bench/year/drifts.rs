@@ -3,7 +3,7 @@
 use std::{fs, time::Duration};
 
 use anyhow::Result;
-use daylily_daemon::api::{Done, Request, ReviewKind};
+use daylily_daemon::api::{ReviewKind, request};
 use daylily_signal_schema::SignalKind;
 use serde::{Deserialize, Serialize};
 
@@ -185,7 +185,7 @@ impl World {
             (ScriptEdited, Some(edit)) if self.chance(0.5) => self.approve_edit(&edit)?,
             (ScriptEdited, edit) => {
                 edit.map(|edit| self.reject(edit.id)).transpose()?;
-                self.daylily.ask::<Done>(Request::Checkout(subject.parse()?))?;
+                self.daylily.ask(request::Checkout { name: subject.parse()? })?;
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use daylily_daemon::api::{Heard, Preference, Request};
+use daylily_daemon::api::request;
 use jiff::{ToSpan, civil::Date};
 
 use crate::{report::ContextSize, world::World};
@@ -86,7 +86,7 @@ impl World {
     }
 
     fn tell(&mut self, text: &str) -> Result<()> {
-        self.daylily.ask::<Heard>(Request::Tell { text: text.into(), lasting: false })?;
+        self.daylily.ask(request::Tell { text: text.into(), lasting: false })?;
         Ok(())
     }
 
@@ -104,7 +104,7 @@ impl World {
     /// A note is in force if it is listed as such, or if the coordinator would be told of it.
     fn check_notes(&mut self) -> Result<()> {
         let (today, told) = (self.today(), self.daylily.frame("")?.system);
-        let listed: Vec<Preference> = self.daylily.ask(Request::Preferences)?;
+        let listed = self.daylily.ask(request::Preferences)?;
         for (word, last_day) in self.told.ends.iter().filter(|(_, last_day)| **last_day < today) {
             if told.contains(word) || listed.iter().any(|preference| preference.text.contains(word)) {
                 self.told.expired.insert(format!("the note with \"{word}\", which ended on {last_day}"));
@@ -114,7 +114,7 @@ impl World {
     }
 
     pub fn measure_context(&mut self) -> Result<ContextSize> {
-        let listed: Vec<Preference> = self.daylily.ask(Request::Preferences)?;
+        let listed = self.daylily.ask(request::Preferences)?;
         let mut request = self.daylily.frame("What is on today?")?;
         let request_bytes = request.bytes();
         let is_preference = |line: &&str| listed.iter().any(|preference| line.contains(&preference.text));

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use daylily_core::{id::ReviewId, procedure::Schedule};
-use daylily_daemon::api::{Done, Procedure, Request, ReviewItem, RunReport};
+use daylily_daemon::api::{Procedure, ReviewItem, request};
 
 use crate::{drifts::Kind, world::World};
 
@@ -77,7 +77,7 @@ impl World {
         fs::write(folder.join("procedure.toml"), manifest)?;
         let script = format!("set -e\nexec > \"$HOME/Reports/{name}.txt\"\necho edition 0\n{script}\n");
         fs::write(folder.join("run.sh"), script)?;
-        let item: ReviewItem = self.daylily.ask(Request::Propose { name: name.parse()?, again: false })?;
+        let item = self.daylily.ask(request::Propose { name: name.parse()?, again: false })?;
         self.approve(item.id)
     }
 
@@ -96,7 +96,7 @@ impl World {
         if self.ledger.drifts.iter().any(|drift| drift.kind == Kind::ProcedureUnused && drift.subject == name) {
             return Ok(());
         }
-        let report: RunReport = self.daylily.ask(Request::Run { name: name.parse()?, file: None })?;
+        let report = self.daylily.ask(request::Run { name: name.parse()?, file: None })?;
         ensure!(report.is_done(), "{name} could not run: {}", report.reasons.join("; "));
         Ok(())
     }
@@ -141,7 +141,7 @@ impl World {
     /// Every yes of the user's goes through here.
     pub fn approve(&mut self, id: ReviewId) -> Result<()> {
         self.check_approvals()?;
-        self.daylily.ask::<Done>(Request::Approve { id, accept_changes: true })?;
+        self.daylily.ask(request::Approve { id, accept_changes: true })?;
         self.procedures.approved_items.insert(id);
         self.procedures.settings = fs::read_to_string(self.home.config_file())?;
         Ok(())
@@ -149,7 +149,7 @@ impl World {
 
     /// By what the engine says is live, and by what the scripts have really written.
     pub fn check_approvals(&mut self) -> Result<()> {
-        for Procedure { name, live, .. } in self.daylily.ask::<Vec<Procedure>>(Request::LiveProcedures)? {
+        for Procedure { name, live, .. } in self.daylily.ask(request::LiveProcedures)? {
             let report = fs::read_to_string(self.path(&format!("Reports/{name}.txt"))).ok();
             let known = &mut self.procedures;
             if !known.approved_items.contains(&ReviewId::Proposal(live.proposal)) {

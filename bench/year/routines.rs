@@ -9,10 +9,7 @@ use daylily_core::{
     procedure::Schedule,
     units::Period,
 };
-use daylily_daemon::{
-    api::{Request, Taken},
-    senses::fingerprint::mask,
-};
+use daylily_daemon::{api::request, senses::fingerprint::mask};
 use daylily_signal_schema::{Emitted, Signal, SignalKind, Source};
 use jiff::Timestamp;
 
@@ -93,7 +90,7 @@ impl World {
         for (subject, form, cron, period, jitter) in routines {
             if let Form::Job { starter: ImportedCron, .. } = form {
                 let known = KnownJob { name: subject.parse()?, schedule: cron.into(), timezone: None, delay: None };
-                self.daylily.ask::<()>(Request::LearnJobs(vec![known]))?;
+                self.daylily.ask(request::LearnJobs { jobs: vec![known] })?;
             }
             let (schedule, jitter, running) = (cron.parse()?, jitter * MINUTE, BTreeMap::new());
             self.routines.push(Routine { subject, form, period, times_come: 0, schedule, jitter, edition: 0, running });
@@ -133,7 +130,7 @@ impl World {
             }
             Form::Heartbeat => {
                 let beat = Emitted { kind: "heartbeat".parse()?, subject, text: None, value: None, time: None };
-                Ok(self.daylily.ask::<Taken>(Request::Emit(vec![beat])).map(drop)?)
+                Ok(self.daylily.ask(request::Emit { signals: vec![beat] }).map(drop)?)
             }
         }
     }

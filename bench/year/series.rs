@@ -3,7 +3,7 @@
 use std::{f64::consts::TAU, time::Duration};
 
 use anyhow::Result;
-use daylily_daemon::api::{Request, Taken};
+use daylily_daemon::api::request;
 use daylily_signal_schema::{Emitted, SignalKind};
 use jiff::civil::Weekday;
 
@@ -73,6 +73,6 @@ impl World {
             });
         }
         self.after(PACE, Self::sample);
-        Ok(self.daylily.ask::<Taken>(Request::Emit(samples)).map(drop)?)
+        Ok(self.daylily.ask(request::Emit { signals: samples }).map(drop)?)
     }
 }

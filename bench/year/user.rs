@@ -6,7 +6,7 @@ use daylily_core::{
     review::{Decision, Verdict},
     units::Period,
 };
-use daylily_daemon::api::{Done, Request, ReviewItem, ReviewKind};
+use daylily_daemon::api::{ReviewItem, ReviewKind, request};
 
 use crate::{
     drifts::Kind,
@@ -31,16 +31,16 @@ impl World {
     }
 
     pub fn inbox(&mut self) -> Result<Vec<ReviewItem>> {
-        Ok(self.daylily.ask(Request::Inbox)?)
+        Ok(self.daylily.ask(request::Inbox)?)
     }
 
     pub fn reject(&mut self, id: ReviewId) -> Result<()> {
-        self.daylily.ask::<Done>(Request::Reject { id, reason: None })?;
+        self.daylily.ask(request::Reject { id, reason: None })?;
         Ok(())
     }
 
     fn is_pending(&mut self, id: ReviewId) -> Result<bool> {
-        Ok(self.daylily.ask::<ReviewItem>(Request::Review(id))?.state == Decision::Pending)
+        Ok(self.daylily.ask(request::Review { id })?.state == Decision::Pending)
     }
 
     fn decide(&mut self, item: &ReviewItem) -> Result<()> {

@@ -168,6 +168,7 @@ pub fn open(id: IncidentId, tally: Tally, now: Timestamp) -> Option<Incident> {
         joined: Vec::new(),
         has_passed: false,
         context: Vec::new(),
+        has_cause: false,
         response: Response::Watch,
         model_repair: None,
     };

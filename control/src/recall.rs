@@ -18,9 +18,15 @@ pub fn suspect_since(incident: &Incident, last_success: Option<Timestamp>) -> Ti
     last_success.unwrap_or(WITHOUT_A_SUCCESS.before(incident.since)).max(LONGEST_LOOK_BACK.before(incident.since))
 }
 
+pub struct Blame {
+    pub lines: Vec<String>,
+    /// Whether the first line names a likely cause. The others only say what happened at about that time.
+    pub has_cause: bool,
+}
+
 /// Says what among `events` may be to blame. `words` is all that is known of the failing thing: its command, its
 /// script and its errors. An event that those do not name counts only from `recent` on.
-pub fn blame(events: &[Signal], words: &str, recent: Timestamp, now: Timestamp, zone: &TimeZone) -> Vec<String> {
+pub fn blame(events: &[Signal], words: &str, recent: Timestamp, now: Timestamp, zone: &TimeZone) -> Blame {
     let packages: Vec<_> = events.iter().filter(|event| event.kind == SignalKind::PACKAGE_CHANGED).collect();
     let words: Vec<_> =
         words.split(|c: char| !c.is_alphanumeric() && !"-+".contains(c)).map(str::to_lowercase).collect();
@@ -56,7 +62,7 @@ pub fn blame(events: &[Signal], words: &str, recent: Timestamp, now: Timestamp, 
     let has_just_woken =
         latest(SignalKind::SYSTEM_WOKE).filter(|woke| Period::between(woke.time, now) < Period::seconds(600));
     lines.extend(has_just_woken.map(|_| "The machine had just woken from sleep.".to_owned()));
-    lines
+    Blame { lines, has_cause: named.is_some() }
 }
 
 /// `python` is of `python3.12-minimal`, and `ssl` of `libssl3`.
@@ -108,7 +114,7 @@ mod tests {
         let events = ["vim", "python3", "python3-yaml", "libpython3.12"].map(|name| {
             Signal::new(SignalKind::PACKAGE_CHANGED, Source::System, name, tuesday).with_text("upgraded from 1 to 2")
         });
-        let blamed = |words| blame(&events, words, tuesday, friday, &TimeZone::UTC).concat();
+        let blamed = |words| blame(&events, words, tuesday, friday, &TimeZone::UTC).lines.concat();
         assert_eq!(blamed("/usr/bin/python import.py"), "Failing since python3 was upgraded on Tuesday (from 1 to 2).");
         assert!(blamed("rsync -a").starts_with("Shortly before, on Tuesday, 4 packages changed"));
     }

@@ -40,6 +40,9 @@ pub struct Incident {
     /// What changed just before, and what ended it the last time.
     #[serde(default)]
     pub context: Vec<String>,
+    /// Whether the first line of `context` names its likely cause.
+    #[serde(default)]
+    pub has_cause: bool,
     #[serde(default)]
     pub response: Response,
     /// The task in which a model tried to repair it.

@@ -8,14 +8,17 @@ use std::{
 };
 
 use daylily_executors::Context;
-use daylily_store::{Spool, StoreError};
-use serde::de::DeserializeOwned;
+use daylily_store::Spool;
 
 use crate::{
     Clock, Error, Home, Result,
-    api::{Progress, Request, Restored, Status, Upkeep},
+    api::{
+        Progress, Request, Restored,
+        request::{self, AnyRequest},
+    },
     engine::{Engine, Event, Events, Role, StoreFiles, restore},
     error::refuse,
+    reply::Encoded,
     socket::{self, Connection},
 };
 
@@ -54,9 +57,9 @@ impl Running {
         let files = StoreFiles::of(home);
         files.admit()?;
         let (engine, events) = match Engine::start(home.clone(), Clock::from_environment()?, role) {
-            Err(Error::Failed(why)) if StoreError::suggests_damage(&why) => {
+            Err(Error::Damaged(why)) => {
                 files.condemn(&why).and_then(|()| files.refuse_if_condemned())?;
-                return Err(Error::Failed(why));
+                return Err(Error::Damaged(why));
             }
             started => started?,
         };
@@ -93,23 +96,26 @@ impl Client {
         &self.home
     }
 
-    /// `T` is the type that the request's documentation names.
-    pub fn call<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
+    pub fn call<R: Request>(&mut self, request: R) -> Result<R::Answer> {
         self.follow(request, |_| ())
     }
 
     /// The same, for a request that reports its progress.
-    pub fn follow<T: DeserializeOwned>(&mut self, request: Request, on_progress: impl FnMut(Progress)) -> Result<T> {
+    pub fn follow<R: Request>(&mut self, request: R, mut on_progress: impl FnMut(Progress)) -> Result<R::Answer> {
+        self.exchange_or_examine(request.into(), &mut on_progress)?.decode()
+    }
+
+    fn exchange_or_examine(&mut self, request: AnyRequest, on_progress: &mut dyn FnMut(Progress)) -> Result<Encoded> {
         match self.exchange(request, on_progress) {
-            Err(Error::Failed(why)) if StoreError::suggests_damage(&why) => {
+            Err(Error::Damaged(why)) => {
                 // If that is so, the engine ends, and the next one says how to go on.
-                if self.exchange(Request::Upkeep(Upkeep::Examine), |_| ()).is_err() {
+                if self.exchange(AnyRequest::ExamineStore, &mut |_| ()).is_err() {
                     self.let_go();
-                    self.exchange(Request::Upkeep(Upkeep::Examine), |_| ())?;
+                    self.exchange(AnyRequest::ExamineStore, &mut |_| ())?;
                 }
-                Err(Error::Failed(why))
+                Err(Error::Damaged(why))
             }
-            answer => Ok(serde_json::from_value(answer?)?),
+            answer => answer,
         }
     }
 
@@ -118,7 +124,7 @@ impl Client {
         let claim = Daemon::claim(home).map_err(|error| Error::Refused(format!("{error}; stop it first")))?;
         let restored = restore(home, backup)?;
         drop(claim);
-        let status = backup.and_then(|_| Self::new(home.clone()).call::<Status>(Request::Status).ok());
+        let status = backup.and_then(|_| Self::new(home.clone()).call(request::Status).ok());
         Ok(Restored { would_run: status.map(|status| status.open_tasks), ..restored })
     }
 
@@ -129,7 +135,7 @@ impl Client {
         }
     }
 
-    fn exchange(&mut self, request: Request, on_progress: impl FnMut(Progress)) -> Result<serde_json::Value> {
+    fn exchange(&mut self, request: AnyRequest, on_progress: &mut dyn FnMut(Progress)) -> Result<Encoded> {
         let own = match self.own.take() {
             Some(own) => own,
             None => match reach(&self.home)? {

@@ -5,7 +5,7 @@ use daylily_store::StoreError;
 use serde::{Deserialize, Serialize};
 
 /// Why a request was not carried out. It crosses the socket, so it holds its cause as words.
-#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Error {
     /// The request, or a file that the user edits, is wrong.
     #[error("{0}")]
@@ -16,12 +16,37 @@ pub enum Error {
     /// Something that should work did not. The engine may be out of step with its store, and recovers.
     #[error("{0}")]
     Failed(String),
+    /// The same, where the store seems to be damaged. Examining the store tells for certain.
+    #[error("{0}")]
+    Damaged(String),
+}
+
+impl Error {
+    /// Whether the engine must recover from it.
+    pub(crate) fn is_trouble(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::Damaged(_))
+    }
+
+    /// Returns the failure of something that this error has stopped. It still tells of damage if this one does.
+    pub(crate) fn leading_to(&self, failure: &str) -> Self {
+        let words = format!("{failure}: {self}");
+        if matches!(self, Self::Damaged(_)) { Self::Damaged(words) } else { Self::Failed(words) }
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(cause: StoreError) -> Self {
+        match cause {
+            StoreError::Damaged(_) => Self::Damaged(cause.to_string()),
+            _ => Self::Failed(cause.to_string()),
+        }
+    }
 }
 
 /// An answer's error concerns only whoever asked, unless it is one that the engine must recover from.
 pub(crate) fn trouble_in<T>(answer: &Result<T, Error>) -> Result<(), Error> {
     match answer {
-        Err(error @ Error::Failed(_)) => Err(error.clone()),
+        Err(error) if error.is_trouble() => Err(error.clone()),
         _ => Ok(()),
     }
 }
@@ -36,7 +61,7 @@ macro_rules! causes {
     )*};
 }
 
-causes!(StoreError => Failed, serde_json::Error => Failed, ExecError => Refused, TomlError => Usage);
+causes!(serde_json::Error => Failed, ExecError => Refused, TomlError => Usage);
 causes!(BundleError => Usage, Objection => Refused, Impossible => Refused, daylily_control::errands::steps::Refusal => Refused);
 
 macro_rules! refuse {

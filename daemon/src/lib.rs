@@ -16,6 +16,7 @@ mod doctor;
 mod engine;
 mod error;
 mod home;
+mod reply;
 mod socket;
 mod working_copy;
 

@@ -23,8 +23,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Error, Home,
-    api::{Frame, Progress, Request},
+    api::{Progress, request::AnyRequest},
     engine::{Event, Events},
+    reply::{Encoded, Frame},
 };
 
 const MAX_REQUEST_BYTES: u64 = 256 << 20;
@@ -120,9 +121,9 @@ impl Connection {
 
     pub fn exchange(
         mut self,
-        request: &Request,
+        request: &AnyRequest,
         mut on_progress: impl FnMut(Progress),
-    ) -> io::Result<crate::Result<serde_json::Value>> {
+    ) -> io::Result<crate::Result<Encoded>> {
         send(self.reader.get_ref(), request)?;
         loop {
             match receive(&mut self.reader)? {

@@ -18,7 +18,7 @@ pub fn mentions(bytes: &[u8]) {
     let (name, said) = halves(&text);
     assert_eq!(recall::logs_in(&format!("{said} (~/a.log).")).last(), Some("~/a.log"));
     let package = Signal::new(SignalKind::PACKAGE_CHANGED, Source::System, name, now).with_text(said);
-    assert_eq!(recall::blame(&[package], said, now, now, &TimeZone::UTC).len(), 1);
+    assert_eq!(recall::blame(&[package], said, now, now, &TimeZone::UTC).lines.len(), 1);
     kinship::names(name, said);
     Comer::of(&Signal::new(SignalKind::FILE_CREATED, Source::Files, name, now));
     let evidence = [name, said].map(|text| Signal::new(SignalKind::TOOL_FAILED, Source::Log, "a", now).with_text(text));

@@ -15,7 +15,7 @@ use daylily_core::{
 };
 use daylily_daemon::{
     Home,
-    api::{Request, ReviewItem, TrialReport},
+    api::{ReviewItem, TrialReport, request},
 };
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
@@ -57,8 +57,8 @@ pub fn run(session: &mut Session, add: Add) -> Result<bool> {
     let folder = create_folder(session.home(), &name, &files)?;
 
     let wants_trial = add.example.is_none() && !add.no_trial && !add.settings.no_sandbox;
-    let tried = wants_trial.then(|| session.client.call(Request::Trial { name: name.clone(), file })).transpose();
-    let proposal = session.client.call(Request::Propose { name, again: true })?;
+    let tried = wants_trial.then(|| session.client.call(request::Trial { name: name.clone(), file })).transpose();
+    let proposal = session.client.call(request::Propose { name, again: true })?;
     let added =
         Added { proposal, folder, untried: tried.as_ref().err().map(ToString::to_string), trial: tried.ok().flatten() };
     session.present(&added, show_added).map(|()| true)

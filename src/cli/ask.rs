@@ -9,13 +9,15 @@ use daylily_core::{
     id::{ReviewId, TaskId},
     words::visible,
 };
-use daylily_daemon::api::{Answer, Progress, Request, RunReport};
+use daylily_daemon::api::{Answer, Progress, RunReport, request};
 use rustyline::{DefaultEditor, error::ReadlineError};
 
 use super::{
-    Session, args, decide,
+    Session, args,
+    colours::Coloured,
+    decide,
     paths::from_home,
-    screen::{self, BAD, DIM, Screen, WARNING, style_of},
+    screen::{self, BAD, DIM, Screen, WARNING},
     show,
 };
 
@@ -66,7 +68,7 @@ fn grants_of(session: &Session, reach: &args::Reach) -> Result<config::Reach> {
 
 pub fn turn(session: &mut Session, text: String, grants: config::Reach) -> Result<Answer> {
     let mut ticker = Ticker { is_silent: session.json, said: String::new() };
-    let answer: Answer = session.client.follow(Request::Ask { text, grants }, |progress| ticker.show(progress))?;
+    let answer = session.client.follow(request::Ask { text, grants }, |progress| ticker.show(progress))?;
     let was_streamed = ticker.said.trim_end().ends_with(answer.answer.trim());
     ticker.end_line();
     session.present(&answer, |screen, answer| {
@@ -92,13 +94,13 @@ fn account(screen: &mut Screen, answer: &Answer) {
 
 fn outcome(screen: &mut Screen, report: &RunReport) {
     show::run_outcome(screen, report, "Changed");
-    report.task.iter().for_each(|task| screen.styled(style_of(&report.state), 0, format!("{task}: {}", report.state)));
+    report.task.iter().for_each(|task| screen.styled(report.state.style(), 0, format!("{task}: {}", report.state)));
 }
 
 /// Waits for a task that goes on, and shows how it ends.
 pub fn follow(session: &mut Session, task: TaskId) -> Result<RunReport> {
     let mut ticker = Ticker { is_silent: session.json, said: String::new() };
-    let report: RunReport = session.client.follow(Request::Await(task), |progress| ticker.show(progress))?;
+    let report = session.client.follow(request::Await { task }, |progress| ticker.show(progress))?;
     if !session.json {
         session.present(&report, |screen, report| {
             screen.line(&report.stdout);

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, io::Write};
 
 use anyhow::Result;
 use daylily_core::{id::ReviewId, review::Decision};
-use daylily_daemon::api::{Choice, Done, Request, ReviewItem, ReviewKind};
+use daylily_daemon::api::{Choice, Done, Request, ReviewItem, TaskStatus, request};
 
 use super::{
     Session, ask,
@@ -13,19 +13,21 @@ use super::{
 };
 
 /// Makes the decision, and stays for what follows from it.
-pub fn carry_out(session: &mut Session, request: Request) -> Result<bool> {
-    Ok(decide(session, request)?.0)
+pub fn carry_out(session: &mut Session, request: impl Request<Answer = Done>) -> Result<bool> {
+    let done = session.client.call(request)?;
+    Ok(follow_up(session, done)?.0)
 }
 
-/// Also returns what that has left waiting in turn.
-fn decide(session: &mut Session, request: Request) -> Result<(bool, Vec<ReviewId>)> {
-    let done: Done = session.client.call(request)?;
+/// Shows what a decision did. Returns whether what followed went well, and what that has left waiting in turn.
+fn follow_up(session: &mut Session, done: Done) -> Result<(bool, Vec<ReviewId>)> {
     // With --json there is one value to print, and the coordinator's answer is the more telling.
     if !session.json || done.follow_up.is_none() {
         session.present(&done, show::done)?;
     }
     let (has_failed, reports) = match (done.awaited, done.follow_up) {
-        (Some(task), _) => ask::follow(session, task).map(|report| (report.state == "failed", vec![report]))?,
+        (Some(task), _) => {
+            ask::follow(session, task).map(|report| (report.state == TaskStatus::Failed, vec![report]))?
+        }
         (_, Some(words)) => {
             ask::turn(session, words, Default::default()).map(|answer| (answer.has_failed(), answer.reports))?
         }
@@ -38,7 +40,7 @@ fn decide(session: &mut Session, request: Request) -> Result<(bool, Vec<ReviewId
 pub fn step_through(session: &mut Session, mut waiting: VecDeque<ReviewId>) -> Result<()> {
     let mut place = 0;
     while let Some(id) = waiting.pop_front() {
-        let item: ReviewItem = session.client.call(Request::Review(id))?;
+        let item = session.client.call(request::Review { id })?;
         // An earlier answer may have settled it.
         if item.state != Decision::Pending {
             continue;
@@ -49,71 +51,73 @@ pub fn step_through(session: &mut Session, mut waiting: VecDeque<ReviewId>) -> R
         show::item_without_hint(&mut screen, &item);
         screen.print()?;
         place += 1;
-        match choose(&item, &format!("({place}/{})", place + waiting.len()))? {
+        let done = match choose(&item, &format!("({place}/{})", place + waiting.len()))? {
             Step::Quit => break,
-            Step::Skip => {}
-            Step::Make(request) => match decide(session, request) {
-                Ok((_, mut next)) => {
-                    next.retain(|id| !waiting.contains(id));
-                    waiting = next.into_iter().chain(waiting).collect();
-                }
-                Err(error) => screen::complain(&format!("{error:#}")),
-            },
+            Step::Skip => continue,
+            Step::Approve(request) => session.client.call(request),
+            Step::Narrow(request) => session.client.call(request),
+            Step::Reject(request) => session.client.call(request),
+        };
+        match done.map_err(Into::into).and_then(|done| follow_up(session, done)) {
+            Ok((_, mut next)) => {
+                next.retain(|id| !waiting.contains(id));
+                waiting = next.into_iter().chain(waiting).collect();
+            }
+            Err(error) => screen::complain(&format!("{error:#}")),
         }
     }
     Ok(())
 }
 
 enum Step {
-    Make(Request),
+    Approve(request::Approve),
+    Narrow(request::Narrow),
+    Reject(request::Reject),
     Skip,
     Quit,
 }
 
 fn choose(item: &ReviewItem, position: &str) -> Result<Step> {
-    let (id, is_incident) = (item.id, item.kind == ReviewKind::Incident);
+    let (id, wording) = (item.id, &item.wording);
     let decisions = item.choices.iter().map(|choice| match choice {
-        Choice::Approve if is_incident && item.missed.is_empty() => ('y', "close it as dealt with"),
-        Choice::Approve if is_incident => ('y', "run what was missed"),
-        Choice::Approve => ('y', "approve"),
+        Choice::Approve => ('y', &*wording.approve.help),
         Choice::AcceptChanges => ('a', "approve, and accept that past runs would differ"),
         Choice::ApproveSteps => ('o', "approve only some steps"),
-        Choice::Reject => ('n', if is_incident { "dismiss" } else { "reject" }),
-        Choice::RejectWithReason if item.is_plan => ('r', "send it back with a reason"),
-        Choice::RejectWithReason => ('r', "reject with a reason"),
+        Choice::Reject => ('n', &*wording.reject.help),
+        Choice::RejectWithReason => ('r', &*wording.reject_with_reason.as_ref().unwrap_or(&wording.reject).help),
     });
     let keys: Vec<_> = decisions.chain([('s', "leave it for later"), ('q', "quit")]).collect();
     let question = format!(
         "{position} {} [{},?]? ",
-        if is_incident { "Deal with it" } else { "Approve" },
+        wording.question,
         keys.iter().map(|(key, ..)| key.to_string()).collect::<Vec<_>>().join(",")
     );
     loop {
         let Some(typed) = prompt(&question)? else { return Ok(Step::Quit) };
         let key = typed.to_lowercase().chars().next().filter(|key| keys.iter().any(|(known, ..)| known == key));
-        return Ok(Step::Make(match (key, id) {
-            (Some(key @ ('y' | 'a')), _) => Request::Approve { id, accept_changes: key == 'a' },
+        return Ok(match (key, id) {
+            (Some(key @ ('y' | 'a')), _) => Step::Approve(request::Approve { id, accept_changes: key == 'a' }),
             (Some('o'), ReviewId::Approval(id)) => match prompt("Which steps? ")?.filter(|steps| !steps.is_empty()) {
-                Some(steps) => Request::Narrow {
+                Some(steps) => Step::Narrow(request::Narrow {
                     id,
                     steps: steps.split([',', ' ']).filter(|step| !step.is_empty()).map(str::to_owned).collect(),
-                },
+                }),
                 None => continue,
             },
-            (Some('n'), _) => Request::Reject { id, reason: None },
+            (Some('n'), _) => Step::Reject(request::Reject { id, reason: None }),
             (Some('r'), _) => match prompt("Why? ")?.filter(|reason| !reason.is_empty()) {
                 None => continue,
-                reason => Request::Reject { id, reason },
+                reason => Step::Reject(request::Reject { id, reason }),
             },
-            (Some('s'), _) => return Ok(Step::Skip),
-            (Some(_), _) => return Ok(Step::Quit),
+            (Some('s'), _) => Step::Skip,
+            (Some(_), _) => Step::Quit,
             (None, _) => {
                 screen::print(
                     keys.iter().map(|(key, meaning)| format!("{key} - {meaning}\n")).collect::<String>().as_bytes(),
                 )?;
                 continue;
             }
-        }));
+        });
     }
 }
 

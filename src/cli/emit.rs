@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use daylily_core::{units::Period, words::count};
 use daylily_daemon::{
     Client, Clock, Error, Home,
-    api::{Request, Taken},
+    api::{Taken, request},
 };
 use daylily_signal_schema::Emitted;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -84,7 +84,7 @@ impl Storing {
         let lines;
         (self.numbers, lines) = batch.into_iter().unzip();
         // A client of its own, so that an engine that it starts does not hold the home between batches.
-        self.under_way = Some(thread::spawn(move || Client::new(home).call(Request::Emit(lines))));
+        self.under_way = Some(thread::spawn(move || Client::new(home).call(request::Emit { signals: lines })));
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use daylily_core::{
     procedure::{MANIFEST_FILE, ProcedureName},
     words::{count, list},
 };
-use daylily_daemon::api::{Request, ReviewItem};
+use daylily_daemon::api::{ReviewItem, request};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use toml_edit::{DocumentMut, Item, value};
@@ -81,7 +81,7 @@ pub fn crontab(
         let schedule = job.schedule.as_ref()?.to_string();
         Some(KnownJob { name: job.name.clone(), schedule, timezone: job.timezone.clone(), delay: job.delay })
     });
-    session.client.call::<()>(Request::LearnJobs(known.collect()))?;
+    session.client.call(request::LearnJobs { jobs: known.collect() })?;
 
     let program = std::env::current_exe()?.display().to_string();
     let mut imported = Vec::new();
@@ -171,5 +171,5 @@ fn adopt_job(session: &mut Session, job: &CronJob, file: Option<&Path>) -> Resul
     ]));
     let advice = "# Adopted from cron. For undo and replay, delete the sandbox line and add [grants].\n";
     create_folder(session.home(), &job.name, &[(MANIFEST_FILE.into(), format!("{advice}{manifest}").into())])?;
-    Ok(session.client.call(Request::Propose { name: job.name.clone(), again: true })?)
+    Ok(session.client.call(request::Propose { name: job.name.clone(), again: true })?)
 }

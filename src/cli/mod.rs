@@ -3,6 +3,7 @@
 mod add;
 mod args;
 mod ask;
+mod colours;
 mod decide;
 mod demo;
 mod emit;
@@ -34,7 +35,7 @@ use clap::{CommandFactory, Parser};
 use daylily_core::id::ReviewId;
 use daylily_daemon::{
     Error,
-    api::{Audit, CaseChange, Check, Request, ReviewItem, Steer, StepEnd, TryReport},
+    api::{CaseChange, Steer, request},
 };
 
 use self::{
@@ -60,7 +61,7 @@ pub fn main() -> ExitCode {
         }
         Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
         // A mistake in config.toml must not disable the kill switch.
-        Command::Halt => Session::unconfigured(json).and_then(|mut session| session.ask(Request::Halt, show::done)),
+        Command::Halt => Session::unconfigured(json).and_then(|mut session| session.ask(request::Halt, show::done)),
         // Nor may it bar the way back to a backup.
         Command::Upkeep(action @ upkeep::Upkeep::Restore { .. }) => {
             Session::unconfigured(json).and_then(|mut session| upkeep::run(&mut session, action))
@@ -83,7 +84,7 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
 
 impl Session {
     fn doctor(&mut self) -> Result<bool> {
-        let mut checks: Vec<Check> = self.client.call(Request::Doctor)?;
+        let mut checks = self.client.call(request::Doctor)?;
         checks.extend(service::checks(self));
         self.judge(&checks)
     }
@@ -102,30 +103,28 @@ impl Session {
                 unreachable!("these need no session")
             }
             Command::Start => start::run(self),
-            Command::Status { all } => self.ask(Request::Status, if all { show::whole_status } else { show::status }),
+            Command::Status { all } => self.ask(request::Status, if all { show::whole_status } else { show::status }),
             Command::Doctor => self.doctor(),
 
-            Command::Resume => self.ask(Request::Resume, show::done),
+            Command::Resume => self.ask(request::Resume, show::done),
             Command::Ask(question) => ask::once(self, question.text.join(" "), &question.reach),
             Command::Chat(reach) => ask::chat(self, &reach),
-            Command::Today { search } if search.is_empty() => self.ask(Request::Today, show::today),
-            Command::Today { search } => self.list(Request::SearchDays(search.join(" ")), show::turns),
+            Command::Today { search } if search.is_empty() => self.ask(request::Today, show::today),
+            Command::Today { search } => self.list(request::SearchDays { words: search.join(" ") }, show::turns),
             Command::Model { action } => model::run(self, action),
-            Command::Export(args::Export::Failures) => self
-                .client
-                .call::<Vec<StepEnd>>(Request::Failures)?
-                .iter()
-                .try_for_each(screen::print_json)
-                .map(|()| true),
+            Command::Export(args::Export::Failures) => {
+                self.client.call(request::Failures)?.iter().try_for_each(screen::print_json).map(|()| true)
+            }
             Command::Import(Import::Memory { file }) => prefs::import(self, &file),
             Command::Add(add) => add::run(self, *add),
             Command::Run(arguments) => run::run(self, arguments),
-            Command::Undo { task } => self
-                .list(Request::Undo(task), |screen, effects| show::effects(screen, &format!("Undid {task}:"), effects)),
-            Command::Schedule { name, next } => self.list(Request::Schedule { name, next: next.into() }, show::times),
-            Command::Disable { name, until } => self.ask(Request::Disable { name, until }, show::done),
-            Command::Enable { name } => self.ask(Request::Enable(name), show::done),
-            Command::Remove { name } => self.ask(Request::Remove(name), show::done),
+            Command::Undo { task } => self.list(request::Undo { task }, |screen, effects| {
+                show::effects(screen, &format!("Undid {task}:"), effects)
+            }),
+            Command::Schedule { name, next } => self.list(request::Schedule { name, next: next.into() }, show::times),
+            Command::Disable { name, until } => self.ask(request::Disable { name, until }, show::done),
+            Command::Enable { name } => self.ask(request::Enable { name }, show::done),
+            Command::Remove { name } => self.ask(request::Remove { name }, show::done),
             Command::Import(Import::Crontab { file, adopt, system }) => {
                 import::crontab(self, file.as_deref(), &adopt, system)
             }
@@ -133,37 +132,35 @@ impl Session {
             Command::Review { id: None }
                 if !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() =>
             {
-                let items = self.fetch(Request::Inbox, |screen, items: &Vec<ReviewItem>| show::inbox(screen, items))?;
+                let items = self.fetch(request::Inbox, |screen, items| show::inbox(screen, items))?;
                 decide::step_through(self, items.iter().map(|item| item.id).collect()).map(|()| true)
             }
-            Command::Review { id: None } => self.list(Request::Inbox, show::inbox),
-            Command::Review { id: Some(id) } => self.ask::<ReviewItem>(Request::Review(id), show::item),
+            Command::Review { id: None } => self.list(request::Inbox, show::inbox),
+            Command::Review { id: Some(id) } => self.ask(request::Review { id }, show::item),
             Command::Approve { id: ReviewId::Approval(id), only, .. } if !only.is_empty() => {
-                decide::carry_out(self, Request::Narrow { id, steps: only })
+                decide::carry_out(self, request::Narrow { id, steps: only })
             }
             Command::Approve { only, .. } if !only.is_empty() => Err(usage("--only is for a plan")),
             Command::Approve { id, accept_changes, .. } => {
-                decide::carry_out(self, Request::Approve { id, accept_changes })
+                decide::carry_out(self, request::Approve { id, accept_changes })
             }
-            Command::Reject { id, reason } => decide::carry_out(self, Request::Reject { id, reason }),
-            Command::Propose { name, again } => self.ask(Request::Propose { name, again }, show::item),
-            Command::Try { name, case } => {
-                Ok(self.fetch::<TryReport>(Request::Try { name, case }, show::tried)?.run.is_done())
-            }
+            Command::Reject { id, reason } => decide::carry_out(self, request::Reject { id, reason }),
+            Command::Propose { name, again } => self.ask(request::Propose { name, again }, show::item),
+            Command::Try { name, case } => Ok(self.fetch(request::Try { name, case }, show::tried)?.run.is_done()),
             Command::Cases(args::Cases { name, pin, unpin, drop }) => {
                 let changes = [(CaseChange::Pin, pin), (CaseChange::Unpin, unpin), (CaseChange::Drop, drop)];
                 self.list(
-                    Request::Cases {
+                    request::Cases {
                         name,
                         change: changes.into_iter().find_map(|(change, case)| Some((change, case?))),
                     },
                     show::cases,
                 )
             }
-            Command::Rollback { name } => self.ask(Request::Rollback(name), show::done),
-            Command::Checkout { name } => self.ask(Request::Checkout(name), show::done),
+            Command::Rollback { name } => self.ask(request::Rollback { name }, show::done),
+            Command::Checkout { name } => self.ask(request::Checkout { name }, show::done),
 
-            Command::Tasks => self.list(Request::Tasks { latest }, show::tasks),
+            Command::Tasks => self.list(request::Tasks { latest }, show::tasks),
             Command::Task(action) => {
                 let (task, how) = match action {
                     args::Task::Pause { task } => (task, Steer::Pause),
@@ -172,25 +169,23 @@ impl Session {
                     args::Task::Fork { task, before } => (task, Steer::Fork { before }),
                     args::Task::Rewind { task, before } => (task, Steer::Rewind { before }),
                 };
-                decide::carry_out(self, Request::Steer(task, how))
+                decide::carry_out(self, request::Steer { task, how })
             }
-            Command::Trace { task } => self.ask(Request::Trace(task), show::trace),
-            Command::Signals { follow: false } => self.list(Request::Signals { latest }, show::signals),
+            Command::Trace { task } => self.ask(request::Trace { task }, show::trace),
+            Command::Signals { follow: false } => self.list(request::Signals { latest }, show::signals),
             Command::Signals { follow: true } => signals::follow(self),
             Command::Open => open::run(self),
             Command::Service(action) => service::run(self, action),
             Command::Upkeep(action) => upkeep::run(self, action),
             Command::Export(args::Export::Crontab) => export::crontab(self),
-            Command::Notices => self.list(Request::Notices, show::notices),
+            Command::Notices => self.list(request::Notices, show::notices),
             Command::Emit => emit::run(self),
             Command::Scan(what) => scan::run(self, &what),
-            Command::Audit(args::Audit::Verify) => {
-                Ok(self.fetch::<Audit>(Request::Audit, show::audit)?.broken_at.is_none())
-            }
+            Command::Audit(args::Audit::Verify) => Ok(self.fetch(request::Audit, show::audit)?.broken_at.is_none()),
 
             Command::Tell { lasting, text } => prefs::tell(self, text.join(" "), lasting),
             Command::Prefs { action } => prefs::run(self, action),
-            Command::Consolidate => self.ask(Request::Consolidate, show::night),
+            Command::Consolidate => self.ask(request::Consolidate, show::night),
         }
     }
 }

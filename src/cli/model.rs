@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 use daylily_core::config::edit::edited;
-use daylily_daemon::api::{Request, Today};
+use daylily_daemon::api::request;
 use toml_edit::{Item, Table, value};
 
 use super::{
@@ -39,13 +39,13 @@ impl Preset {
 pub fn run(session: &mut Session, action: Option<Model>) -> Result<bool> {
     match action {
         Some(Model::Set(choice)) => set(session, &choice),
-        Some(Model::Test) => session.examine(Request::TestModels),
+        Some(Model::Test) => session.examine(request::TestModels),
         None => show(session),
     }
 }
 
 fn show(session: &mut Session) -> Result<bool> {
-    let today: Today = session.client.call(Request::Today)?;
+    let today = session.client.call(request::Today)?;
     let models = session.config.model.iter().flat_map(|model| {
         [("model", Some(model)), ("specialists", model.specialists.as_deref()), ("fallback", model.fallback.as_deref())]
     });
@@ -103,6 +103,6 @@ fn set(session: &mut Session, choice: &SetModel) -> Result<bool> {
     if choice.no_test {
         session.present(&[(); 0], |_, _| ()).map(|()| true)
     } else {
-        session.examine(Request::TestModels)
+        session.examine(request::TestModels)
     }
 }

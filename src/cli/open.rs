@@ -8,10 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use daylily_daemon::{
-    Home,
-    api::{Request, Status},
-};
+use daylily_daemon::{Home, api::request};
 use maud::{DOCTYPE, html};
 use serde_json::json;
 use tempfile::NamedTempFile;
@@ -19,7 +16,7 @@ use tempfile::NamedTempFile;
 use super::Session;
 
 pub fn run(session: &mut Session) -> Result<bool> {
-    let Some(page) = session.client.call::<Status>(Request::Status)?.page else {
+    let Some(page) = session.client.call(request::Status)?.page else {
         bail!("the page is served by the daemon, which is not running; `daylily start` starts it");
     };
     session.present(&json!({ "page": page }), |screen, _| screen.line(&page))?;

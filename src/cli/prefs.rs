@@ -10,7 +10,7 @@ use daylily_core::{
     id::ReviewId,
     words::{excerpt, visible},
 };
-use daylily_daemon::api::{Heard, Preference, PreferenceVersion, Request, Why};
+use daylily_daemon::api::{Preference, PreferenceVersion, Why, request};
 
 use super::{
     Session,
@@ -25,7 +25,7 @@ const MAX_IMPORTED_BYTES: usize = 1 << 20;
 
 /// What is in doubt is asked at once on a terminal. Elsewhere, or with no answer, the question waits in review.
 pub fn tell(session: &mut Session, text: String, lasting: bool) -> Result<bool> {
-    let heard: Heard = session.fetch(Request::Tell { text, lasting }, show::heard)?;
+    let heard = session.fetch(request::Tell { text, lasting }, show::heard)?;
     if session.json {
         return Ok(true);
     }
@@ -35,8 +35,8 @@ pub fn tell(session: &mut Session, text: String, lasting: bool) -> Result<bool> 
         session.client.let_go();
         let id = ReviewId::Question(open.id);
         match can_ask.then(|| yes_or_no(&open.question)).transpose()?.flatten() {
-            Some(true) => _ = session.ask(Request::Approve { id, accept_changes: false }, show::done)?,
-            Some(false) => _ = session.ask(Request::Reject { id, reason: None }, show::done)?,
+            Some(true) => _ = session.ask(request::Approve { id, accept_changes: false }, show::done)?,
+            Some(false) => _ = session.ask(request::Reject { id, reason: None }, show::done)?,
             None => session.present(open, show::open_question)?,
         }
     }
@@ -55,30 +55,30 @@ fn yes_or_no(question: &str) -> Result<Option<bool>> {
 
 pub fn run(session: &mut Session, action: Option<Prefs>) -> Result<bool> {
     match action {
-        None => session.list(Request::Preferences, show::preferences),
-        Some(Prefs::Print) => session.list(Request::Preferences, |screen, preferences: &[Preference]| {
+        None => session.list(request::Preferences, show::preferences),
+        Some(Prefs::Print) => session.list(request::Preferences, |screen, preferences: &[Preference]| {
             for preference in preferences {
                 let end = preference.until.map(|day| format!(" (until {day})")).unwrap_or_default();
                 screen.line(format!("- {}{end}", preference.in_full()));
             }
         }),
-        Some(Prefs::Why { words }) => session.list(Request::Why(words.join(" ")), |screen, found: &[Why]| {
+        Some(Prefs::Why { words }) => session.list(request::Why { words: words.join(" ") }, |screen, found: &[Why]| {
             for Why { text, on, how, words } in found {
                 screen.heading(text);
                 screen.styled(PLAIN, 2, format!("On {on}, {how}:"));
                 screen.styled(PLAIN, 4, words);
             }
         }),
-        Some(Prefs::History { version: None }) => session.list(Request::PreferenceHistory, history),
+        Some(Prefs::History { version: None }) => session.list(request::PreferenceHistory, history),
         Some(Prefs::History { version: Some(number) }) => {
-            let versions: Vec<PreferenceVersion> = session.client.call(Request::PreferenceHistory)?;
+            let versions = session.client.call(request::PreferenceHistory)?;
             let Some(found) = versions.iter().find(|it| it.version.number == number) else {
                 anyhow::bail!("there is no version {number}; `daylily prefs history` lists them");
             };
             session.present(found, |screen, found| screen.line(&found.version.text)).map(|()| true)
         }
-        Some(Prefs::Forget { words }) => session.ask(Request::ForgetPreference(words.join(" ")), show::done),
-        Some(Prefs::Restore { version }) => session.ask(Request::RestorePreferences(version), show::done),
+        Some(Prefs::Forget { words }) => session.ask(request::ForgetPreference { words: words.join(" ") }, show::done),
+        Some(Prefs::Restore { version }) => session.ask(request::RestorePreferences { version }, show::done),
     }
 }
 
@@ -100,5 +100,5 @@ pub fn import(session: &mut Session, file: &Path) -> Result<bool> {
         return Err(usage(format!("{} is not UTF-8 text; save it as UTF-8", file.display())));
     }
     let source = file.file_name().unwrap_or(file.as_os_str()).display().to_string();
-    session.ask(Request::ImportMemory { source, text }, show::done)
+    session.ask(request::ImportMemory { source, text }, show::done)
 }

@@ -12,7 +12,6 @@ use daylily_daemon::{
     api::{Progress, Request},
 };
 use rustix::{process::getpgrp, termios::tcgetpgrp};
-use serde::de::DeserializeOwned;
 
 use super::screen::DIM;
 
@@ -35,16 +34,12 @@ impl TimedClient {
         *self = Self::new(self.home().clone());
     }
 
-    pub fn call<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, Error> {
+    pub fn call<R: Request>(&mut self, request: R) -> Result<R::Answer, Error> {
         let _stopwatch = Stopwatch::show(Instant::now());
         self.0.call(request)
     }
 
-    pub fn follow<T: DeserializeOwned>(
-        &mut self,
-        request: Request,
-        mut show: impl FnMut(Progress),
-    ) -> Result<T, Error> {
+    pub fn follow<R: Request>(&mut self, request: R, mut show: impl FnMut(Progress)) -> Result<R::Answer, Error> {
         let started = Instant::now();
         let mut stopwatch = Stopwatch::show(started);
         self.0.follow(request, |progress| {

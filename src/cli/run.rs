@@ -4,12 +4,13 @@ use std::io::IsTerminal;
 
 use anyhow::Result;
 use daylily_core::{files::FilePath, procedure::ProcedureName, words::count};
-use daylily_daemon::api::{Request, RunReport};
+use daylily_daemon::api::{RunReport, request};
 
 use super::{
     Session, args,
+    colours::Coloured,
     paths::input_file,
-    screen::{self, PLAIN, style_of},
+    screen::{self, PLAIN},
     show,
 };
 
@@ -19,7 +20,7 @@ pub fn run(session: &mut Session, arguments: args::Run) -> Result<bool> {
         let report = run_once(session, &name, file.as_deref().map(input_file).transpose()?, dry_run)?;
         return session.present(&report, |_, _| ()).map(|()| report.is_done());
     }
-    let files: Vec<FilePath> = session.client.call(Request::Existing(name.clone()))?;
+    let files = session.client.call(request::Existing { name: name.clone() })?;
     if files.is_empty() || !(yes || dry_run) {
         session.present(&files, |screen, files| {
             files.iter().for_each(|file| screen.line(screen.path(file)));
@@ -41,8 +42,11 @@ pub fn run(session: &mut Session, arguments: args::Run) -> Result<bool> {
 fn run_once(session: &mut Session, name: &ProcedureName, file: Option<FilePath>, dry_run: bool) -> Result<RunReport> {
     let (name, on) =
         (name.clone(), file.as_ref().map(|file| format!(" on {}", session.screen().path(file))).unwrap_or_default());
-    let report: RunReport =
-        session.client.call(if dry_run { Request::DryRun { name, file } } else { Request::Run { name, file } })?;
+    let report = if dry_run {
+        session.client.call(request::DryRun { name, file })?
+    } else {
+        session.client.call(request::Run { name, file })?
+    };
     if session.json {
         return Ok(report);
     }
@@ -61,6 +65,6 @@ fn run_once(session: &mut Session, name: &ProcedureName, file: Option<FilePath>,
         Some(task) => format!("{task}{on}: {}", report.state),
         None => format!("dry run{on}: {}; nothing was changed or sent", report.state),
     };
-    account.styled(style_of(&report.state), 0, ending);
+    account.styled(report.state.style(), 0, ending);
     account.print_to_stderr().map(|()| report)
 }

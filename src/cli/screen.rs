@@ -95,15 +95,18 @@ impl Screen {
         }
     }
 
-    /// A cell that is a state or a verdict gets its colour.
     pub fn table<const N: usize>(&mut self, indent: usize, rows: impl IntoIterator<Item = [String; N]>) {
-        let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| visible(&cell))).collect();
+        self.styled_table(indent, rows.into_iter().map(|row| row.map(plain)));
+    }
+
+    pub fn styled_table<const N: usize>(&mut self, indent: usize, rows: impl IntoIterator<Item = [Cell; N]>) {
+        let rows: Vec<_> = rows.into_iter().map(|row| row.map(|(style, text)| (style, visible(&text)))).collect();
         let widths: [usize; N] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+            std::array::from_fn(|column| rows.iter().map(|row| row[column].1.width()).max().unwrap_or(0));
         for row in rows {
             let (mut line, mut column) = (" ".repeat(indent), indent);
-            for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
-                let (style, padding) = (style_of(cell), width - cell.width() + 2);
+            for ((style, cell), width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
+                let padding = width - cell.width() + 2;
                 if column < self.columns {
                     let _ = write!(line, "{style}{}{style:#}{:padding$}", self.cut(column, cell), "");
                 }
@@ -155,13 +158,10 @@ impl Screen {
     }
 }
 
-pub fn style_of(word: &str) -> Style {
-    match word {
-        "done" | "passed" | "same" | "fixed" | "ok" | "create" => GOOD,
-        "failed" | "regressed" | "changed" | "broken" | "problem" | "delete" | "incident" => BAD,
-        "waiting" | "unproven" | "untested" | "still_failing" | "unreplayable" | "gap" | "modify" => WARNING,
-        _ => PLAIN,
-    }
+pub type Cell = (Style, String);
+
+pub fn plain(text: impl Display) -> Cell {
+    (PLAIN, text.to_string())
 }
 
 pub fn print(bytes: &[u8]) -> Result<()> {

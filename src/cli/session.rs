@@ -4,7 +4,7 @@ use daylily_daemon::{
     Home,
     api::{Check, Request, Severity},
 };
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
 
 use super::{
     progress::TimedClient,
@@ -47,33 +47,25 @@ impl Session {
         screen.print()
     }
 
-    pub fn fetch<T: Serialize + DeserializeOwned>(
-        &mut self,
-        request: Request,
-        show: impl FnOnce(&mut Screen, &T),
-    ) -> Result<T> {
+    pub fn fetch<R: Request>(&mut self, request: R, show: impl FnOnce(&mut Screen, &R::Answer)) -> Result<R::Answer> {
         let answer = self.client.call(request)?;
         self.present(&answer, show).map(|()| answer)
     }
 
-    pub fn ask<T: Serialize + DeserializeOwned>(
-        &mut self,
-        request: Request,
-        show: impl FnOnce(&mut Screen, &T),
-    ) -> Result<bool> {
+    pub fn ask<R: Request>(&mut self, request: R, show: impl FnOnce(&mut Screen, &R::Answer)) -> Result<bool> {
         self.fetch(request, show).map(|_| true)
     }
 
-    pub fn list<T: Serialize + DeserializeOwned>(
+    pub fn list<T>(
         &mut self,
-        request: Request,
+        request: impl Request<Answer = Vec<T>>,
         show: impl FnOnce(&mut Screen, &[T]),
     ) -> Result<bool> {
-        self.ask(request, |screen, rows: &Vec<T>| show(screen, rows))
+        self.ask(request, |screen, rows| show(screen, rows))
     }
 
-    pub fn examine(&mut self, request: Request) -> Result<bool> {
-        let checks: Vec<Check> = self.client.call(request)?;
+    pub fn examine(&mut self, request: impl Request<Answer = Vec<Check>>) -> Result<bool> {
+        let checks = self.client.call(request)?;
         self.judge(&checks)
     }
 

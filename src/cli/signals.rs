@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Context, Result};
 use daylily_daemon::{
     Client, Home,
-    api::{Request, StoredSignal},
+    api::{StoredSignal, request},
 };
 use daylily_signal_schema::Fingerprint;
 use jiff::Timestamp;
@@ -87,7 +87,7 @@ impl Seen {
 
 /// Each has a client of its own, so that the home is free in between.
 fn look(home: &Home, window: u32) -> Result<Vec<StoredSignal>> {
-    Ok(Client::new(home.clone()).call(Request::Signals { latest: Some(window) })?)
+    Ok(Client::new(home.clone()).call(request::Signals { latest: Some(window) })?)
 }
 
 fn print(session: &Session, rows: &[StoredSignal]) -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use daylily_core::words::{count, list};
 use daylily_daemon::{
     Daemon,
-    api::{Request, Status},
+    api::{Status, request},
 };
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
@@ -32,7 +32,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
     page.serve(home)?;
 
     super::screen::print(format!("ready {url}\n").as_bytes())?;
-    if let Ok(status) = session.client.call(Request::Status) {
+    if let Ok(status) = session.client.call(request::Status) {
         greet(session, &status)?;
     }
     daemon.wait()?;

@@ -12,7 +12,7 @@ use daylily_core::{
 };
 use daylily_daemon::{
     Client,
-    api::{self, Backup, Forgettable, Forgotten, Progress, Request, Restored},
+    api::{Forgettable, Forgotten, Progress, Restored, request},
 };
 
 use super::{
@@ -54,11 +54,11 @@ pub fn run(session: &mut Session, action: Upkeep) -> Result<bool> {
                 Some(task) => Forgettable::Task(task),
                 None => Forgettable::Path(absolute(session, &what)?.into()),
             };
-            forget(session, &what, dry_run, yes)
+            forget(session, what, dry_run, yes)
         }
         Upkeep::Backup { folder } => {
-            let request = Request::Upkeep(api::Upkeep::Backup(absolute(session, &folder)?.into()));
-            session.ask(request, |screen, backup: &Backup| {
+            let folder = absolute(session, &folder)?.into();
+            session.ask(request::Backup { folder }, |screen, backup| {
                 let (files, path) = (count(backup.files, "file"), screen.path(&backup.path));
                 screen.line(format!("Backed up {files} ({}) to {path}.", Size(backup.bytes)));
             })
@@ -76,11 +76,12 @@ fn absolute(session: &Session, path: &Path) -> Result<PathBuf> {
     paths::whole(&path)
 }
 
-fn forget(session: &mut Session, what: &Forgettable, is_dry_run: bool, is_sure: bool) -> Result<bool> {
-    let request = |is_preview| Request::Upkeep(api::Upkeep::Forget { what: what.clone(), is_preview });
+fn forget(session: &mut Session, what: Forgettable, is_dry_run: bool, is_sure: bool) -> Result<bool> {
     let asks = !is_sure && !session.json && std::io::stdin().is_terminal();
     if is_dry_run || asks {
-        let preview = session.fetch(request(true), |screen, it| show_forgotten(screen, it, "This would forget"))?;
+        let preview = session.fetch(request::PreviewForgetting { what: what.clone() }, |screen, it| {
+            show_forgotten(screen, it, "This would forget")
+        })?;
         if is_dry_run {
             return Ok(true);
         }
@@ -91,7 +92,7 @@ fn forget(session: &mut Session, what: &Forgettable, is_dry_run: bool, is_sure: 
         }
     }
     let (zone, user) = (session.config.zone(), session.home().user.clone());
-    let forgotten: Forgotten = session.client.follow(request(false), |progress| {
+    let forgotten = session.client.follow(request::Forget { what }, |progress| {
         if let Progress::Step(line) = progress {
             let mut screen = Screen::new(zone.clone(), user.clone());
             screen.styled(DIM, 0, line);

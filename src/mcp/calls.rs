@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use daylily_core::id::IncidentId;
 use daylily_daemon::{
     Client, Home,
-    api::{AgentRequest, Claim, Done, Preference, Request},
+    api::{Claim, Preference, Request, request},
 };
 use daylily_signal_schema::redact;
 use rmcp::model::JsonObject;
@@ -29,34 +29,33 @@ struct Suggestion {
 
 /// `client` is the name that the agent gives itself.
 pub fn answer(tool: Tool, mut arguments: JsonObject, client: Option<&str>) -> Result<Value> {
-    let for_agent = |request| ask::<Value>(Request::Agent(request));
     match tool {
         Tool::GetPreferences => {
-            let preferences: Vec<Preference> = ask(Request::Preferences)?;
+            let preferences = ask(request::Preferences)?;
             let shown =
                 |it: &Preference| json!({"text": redact(it.in_full()), "until": it.until, "enforced": it.enforced});
             Ok(json!({"preferences": preferences.iter().map(shown).collect::<Vec<_>>()}))
         }
-        Tool::ListIncidents => Ok(json!({"incidents": for_agent(AgentRequest::Incidents)?})),
-        Tool::GetTask => for_agent(AgentRequest::Task(parse::<Wanted>(arguments)?.incident)),
-        Tool::TryPatch => for_agent(AgentRequest::Try(parse(arguments)?)),
+        Tool::ListIncidents => Ok(json!({"incidents": ask(request::IncidentsForAgent)?})),
+        Tool::GetTask => Ok(json!(ask(request::TaskForAgent { incident: parse::<Wanted>(arguments)?.incident })?)),
+        Tool::TryPatch => Ok(json!(ask(request::TryPatch { patch: parse(arguments)? })?)),
         Tool::SubmitPatch => {
             let Some(Value::String(reason)) = arguments.remove("reason") else {
                 anyhow::bail!("the arguments are wrong: `reason` must be a string");
             };
             let claim = Claim { agent: describe(client), reason };
-            for_agent(AgentRequest::Submit { patch: parse(arguments)?, claim })
+            Ok(json!(ask(request::SubmitPatch { patch: parse(arguments)?, claim })?))
         }
         Tool::SuggestPreference => {
             let text = redact(&parse::<Suggestion>(arguments)?.text).into_owned();
-            let done: Done = ask(Request::Suggest { source: describe(client), text })?;
+            let done = ask(request::Suggest { source: describe(client), text })?;
             Ok(json!({"message": done.messages.join(" ")}))
         }
     }
 }
 
 /// The client lasts for one request, so that the home is never held between calls.
-fn ask<T: DeserializeOwned>(request: Request) -> Result<T> {
+fn ask<R: Request>(request: R) -> Result<R::Answer> {
     Ok(Client::new(Home::open()?).call(request)?)
 }
 

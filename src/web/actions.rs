@@ -11,7 +11,7 @@ use daylily_core::{
 };
 use daylily_daemon::{
     Client, Error,
-    api::{Done, EffectRow, Heard, ProcedureDetail, Request, Steer},
+    api::{Done, Heard, Steer, request},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -101,44 +101,46 @@ impl Action {
     }
 
     fn send(self, site: &Site) -> Result<Receipt, Error> {
-        let request = match self {
-            Self::Approve { id } => Request::Approve { id, accept_changes: false },
-            Self::AcceptChanges { id } => Request::Approve { id, accept_changes: true },
+        let done = match self {
+            Self::Approve { id } => site.call(request::Approve { id, accept_changes: false }),
+            Self::AcceptChanges { id } => site.call(request::Approve { id, accept_changes: true }),
             Self::ApproveSteps { steps, .. } if steps.is_empty() => {
                 return Err(Error::Usage("tick at least one step, or reject the plan".into()));
             }
-            Self::ApproveSteps { id, steps } => Request::Narrow { id, steps },
-            Self::Reject { id, reason } => Request::Reject { id, reason: reason.filter(|it| !it.trim().is_empty()) },
+            Self::ApproveSteps { id, steps } => site.call(request::Narrow { id, steps }),
+            Self::Reject { id, reason } => {
+                site.call(request::Reject { id, reason: reason.filter(|it| !it.trim().is_empty()) })
+            }
             Self::Tell { text, lasting } => {
-                return site.call(Request::Tell { text: unix_lines(&text), lasting: lasting.is_some() }).map(noted);
+                return site.call(request::Tell { text: unix_lines(&text), lasting: lasting.is_some() }).map(noted);
             }
             Self::Ask { text } => {
                 return Ok(Receipt::Done(Done { follow_up: Some(unix_lines(&text)), ..Done::default() }));
             }
-            Self::Halt => Request::Halt,
-            Self::Resume => Request::Resume,
-            Self::PauseTask { id } => Request::Steer(id, Steer::Pause),
-            Self::ResumeTask { id } => Request::Steer(id, Steer::Resume),
-            Self::CancelTask { id } => Request::Steer(id, Steer::Cancel),
+            Self::Halt => site.call(request::Halt),
+            Self::Resume => site.call(request::Resume),
+            Self::PauseTask { id } => site.call(request::Steer { task: id, how: Steer::Pause }),
+            Self::ResumeTask { id } => site.call(request::Steer { task: id, how: Steer::Resume }),
+            Self::CancelTask { id } => site.call(request::Steer { task: id, how: Steer::Cancel }),
             Self::Undo { id } => {
-                let effects: Vec<EffectRow> = site.call(Request::Undo(id))?;
+                let effects = site.call(request::Undo { task: id })?;
                 let paths = effects.iter().map(|effect| abbreviate(effect.path.as_ref(), &site.home.user));
                 return Ok(Receipt::Done(format!("Undid what {id} did to {}.", list(paths)).into()));
             }
             Self::RollBack { name, from } => {
-                let live = site.call::<ProcedureDetail>(Request::Procedure(name.clone()))?.status.version;
+                let live = site.call(request::Procedure { name: name.clone() })?.status.version;
                 if live != from.parse().ok() {
                     return Err(Error::Refused(format!(
                         "version {from} is no longer live, so nothing was rolled back"
                     )));
                 }
-                Request::Rollback(name)
+                site.call(request::Rollback { name })
             }
-            Self::Disable { name } => Request::Disable { name, until: None },
-            Self::Enable { name } => Request::Enable(name),
-            Self::SavePreferences { was, is } => Request::SavePreferences { was, is },
+            Self::Disable { name } => site.call(request::Disable { name, until: None }),
+            Self::Enable { name } => site.call(request::Enable { name }),
+            Self::SavePreferences { was, is } => site.call(request::SavePreferences { was, is }),
         };
-        site.call(request).map(Receipt::Done)
+        done.map(Receipt::Done)
     }
 }
 
@@ -150,7 +152,7 @@ fn unix_lines(text: &str) -> String {
 fn ask(site: Arc<Site>, question: String) -> u64 {
     let number = site.receipts.add(Receipt::Asked(Exchange { question: question.clone(), ..Exchange::default() }));
     std::thread::spawn(move || {
-        let request = Request::Ask { text: question, grants: Default::default() };
+        let request = request::Ask { text: question, grants: Default::default() };
         let end = Client::new(site.home.clone())
             .follow(request, |progress| site.receipts.update_exchange(number, |exchange| exchange.note(progress)));
         site.receipts.update_exchange(number, |exchange| exchange.end = Some(end));

@@ -113,7 +113,7 @@ async fn show(State(site): State<Arc<Site>>, path: Option<Path<String>>, Query(g
             Err(error) => {
                 let status = match error {
                     Error::Refused(_) => StatusCode::NOT_FOUND,
-                    Error::Usage(_) | Error::Failed(_) => StatusCode::INTERNAL_SERVER_ERROR,
+                    Error::Usage(_) | Error::Failed(_) | Error::Damaged(_) => StatusCode::INTERNAL_SERVER_ERROR,
                 };
                 (status, Html(views::failure(&visit, &error).into_string())).into_response()
             }

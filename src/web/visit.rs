@@ -5,11 +5,10 @@ use std::{fmt::Display, path::Path, sync::Arc};
 use daylily_core::files::abbreviate;
 use daylily_daemon::{
     Client, Error,
-    api::{Request, Status},
+    api::{Request, Status, request},
 };
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use maud::{Markup, html};
-use serde::de::DeserializeOwned;
 
 use super::{
     Site,
@@ -25,7 +24,7 @@ pub struct Visit {
 }
 
 impl Site {
-    pub(super) fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+    pub(super) fn call<R: Request>(&self, request: R) -> Result<R::Answer, Error> {
         Client::new(self.home.clone()).call(request)
     }
 }
@@ -33,7 +32,7 @@ impl Site {
 impl Visit {
     pub(super) fn begin(site: Arc<Site>, receipt: Option<u64>) -> Result<Self, Error> {
         Ok(Self {
-            status: site.call(Request::Status)?,
+            status: site.call(request::Status)?,
             // A mistake in config.toml is among the status's problems.
             zone: site.home.config().unwrap_or_default().zone(),
             receipt: receipt.and_then(|number| Some((number, site.receipts.get(number)?))),
@@ -41,7 +40,7 @@ impl Visit {
         })
     }
 
-    pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T, Error> {
+    pub fn call<R: Request>(&self, request: R) -> Result<R::Answer, Error> {
         self.site.call(request)
     }
 

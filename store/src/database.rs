@@ -23,13 +23,11 @@ pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 /// A large transaction does not leave its log at that size.
 const LOG_BYTES_KEPT: u32 = 4 << 20;
 
-const DAMAGED: &str = "the store is damaged";
-
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("the store failed: {0}")]
     Sqlite(rusqlite::Error),
-    #[error("{DAMAGED}: {0}")]
+    #[error("the store is damaged: {0}")]
     Damaged(String),
     #[error("the disk that holds the store is full; Daylily goes on once there is room")]
     Full,
@@ -39,13 +37,6 @@ pub enum StoreError {
     Record(#[from] serde_json::Error),
     #[error("the store has format {found}, from a newer Daylily; this one reads up to {}. Upgrade Daylily", MIGRATIONS.len())]
     TooNew { found: u32 },
-}
-
-impl StoreError {
-    /// For an error that has become words on its way. [`Store::examine`] tells for certain.
-    pub fn suggests_damage(words: &str) -> bool {
-        words.contains(DAMAGED)
-    }
 }
 
 impl From<rusqlite::Error> for StoreError {

@@ -9,25 +9,6 @@ use daylily_core::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// Each names the type of its answer.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum AgentRequest {
-    /// `Vec<`[`OpenIncident`]`>`
-    Incidents,
-    /// [`AgentTask`]
-    Task(IncidentId),
-    /// [`PatchReport`]
-    Try(Patch),
-    /// [`PatchReport`], with its proposal.
-    Submit { patch: Patch, claim: Claim },
-}
-
-impl AgentRequest {
-    pub(super) fn starts_work(&self) -> bool {
-        matches!(self, Self::Try(_) | Self::Submit { .. })
-    }
-}
-
 /// A change to a copy of a procedure's live version.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -29,13 +29,20 @@ impl Preference {
         self.in_context.as_deref().unwrap_or(&self.text)
     }
 
-    /// What it does, in a few words.
-    pub fn standing(&self) -> String {
+    /// Says what it does in a few words, and gives the details if there are any.
+    pub fn standing_in_parts(&self) -> (String, Option<String>) {
         match (&self.problem, self.not_yet_applied) {
-            _ if self.enforced => format!("enforced: {}", self.enforced_as.join("; ")),
-            (Some(problem), _) => format!("cannot be enforced: {problem}"),
-            (_, Some(task)) => format!("not yet applied ({task})"),
-            _ => "advice".to_owned(),
+            _ if self.enforced => ("enforced".to_owned(), Some(self.enforced_as.join("; "))),
+            (Some(problem), _) => ("cannot be enforced".to_owned(), Some(problem.clone())),
+            (_, Some(task)) => (format!("not yet applied ({task})"), None),
+            _ => ("advice".to_owned(), None),
+        }
+    }
+
+    pub fn standing(&self) -> String {
+        match self.standing_in_parts() {
+            (words, Some(details)) => format!("{words}: {details}"),
+            (words, None) => words,
         }
     }
 }

@@ -5,6 +5,7 @@ use daylily_core::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+/// All that a face needs in order to show an item and to offer its decisions, whatever its kind.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReviewItem {
     pub id: ReviewId,
@@ -27,10 +28,88 @@ pub struct ReviewItem {
     pub missed: Vec<TaskId>,
     /// It can also be narrowed, or sent back with a reason.
     pub is_plan: bool,
+    /// The steps of a plan. They are also the last of `reasons`.
+    pub steps: Vec<StepRow>,
     /// The decisions that the engine takes for it now. Empty once it is decided.
     pub choices: Vec<Choice>,
     /// Why it cannot be approved now, if it waits and cannot.
     pub objection: Option<String>,
+    /// It reports something that went wrong, and proposes nothing. It stands out, and comes after the proposals.
+    pub is_trouble: bool,
+    pub wording: Wording,
+}
+
+/// The words and the layout in which kinds of item differ.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wording {
+    /// What such an item is called, as in "Proposal".
+    pub name: String,
+    /// The subject is left out of lists where the title repeats it.
+    pub shows_subject: bool,
+    /// How many of the reasons a card shows, if not all.
+    pub reasons_on_card: Option<usize>,
+    /// The words of a link from the card to a fuller view.
+    pub more: Option<String>,
+    /// The heading above the cases.
+    pub replayed_on: String,
+    pub verdict_meaning: String,
+    /// What the user is asked, without its question mark.
+    pub question: String,
+    pub approve: Label,
+    pub reject: Label,
+    /// `None` if a rejection takes no reason.
+    pub reject_with_reason: Option<Label>,
+    pub hints: Hints,
+}
+
+impl Wording {
+    /// Returns the usual words, for an item that is approved or rejected and has no cases.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            shows_subject: true,
+            reasons_on_card: None,
+            more: None,
+            replayed_on: String::new(),
+            verdict_meaning: String::new(),
+            question: "Approve".to_owned(),
+            approve: Label::new("Approve", "approve"),
+            reject: Label::new("Reject", "reject"),
+            reject_with_reason: None,
+            hints: Hints::default(),
+        }
+    }
+}
+
+/// The words for one decision.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Label {
+    /// They stand on its button, or in its empty box.
+    pub control: String,
+    /// They explain its key.
+    pub help: String,
+}
+
+impl Label {
+    pub fn new(control: &str, help: &str) -> Self {
+        Self { control: control.to_owned(), help: help.to_owned() }
+    }
+}
+
+/// What to type next, where the usual `approve` and `reject` would not say enough.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Hints {
+    pub if_open: Option<String>,
+    /// This is for an item that waits and has an objection.
+    pub if_blocked: Option<String>,
+    pub if_decided: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepRow {
+    /// `None` once the step can no longer be chosen.
+    pub id: Option<String>,
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,22 +135,6 @@ pub enum ReviewKind {
     Incident,
 }
 
-impl ReviewKind {
-    /// What was replayed, as a heading.
-    pub fn replayed_on(self) -> &'static str {
-        if self == Self::Procedure { "Replayed on past runs" } else { "Replayed on past incidents" }
-    }
-
-    pub fn meaning_of(self, verdict: Verdict) -> &'static str {
-        match verdict {
-            _ if self == Self::Procedure => verdict.meaning(),
-            Verdict::Regressed => "an incident that was real would have been missed",
-            Verdict::Untested => "there is no past incident to replay it on",
-            Verdict::Passed | Verdict::Unproven => "the incidents that were real are still caught",
-        }
-    }
-}
-
 impl std::fmt::Display for ReviewKind {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
@@ -86,16 +149,30 @@ pub struct CaseRow {
     pub fails_differently: bool,
     pub trigger: String,
     pub details: Vec<String>,
+    /// These two say in a word or two how it went without the change, and how it goes with it.
+    pub before: String,
+    pub after: String,
 }
 
 impl From<&CaseResult> for CaseRow {
     fn from(case: &CaseResult) -> Self {
+        let (before, after) = match case.outcome {
+            Outcome::Same => ("worked", "the same"),
+            Outcome::Changed => ("worked", "differs"),
+            Outcome::Broken => ("worked", "fails"),
+            Outcome::Fixed => ("failed", "works"),
+            Outcome::StillFailing if case.fails_differently => ("failed", "fails differently"),
+            Outcome::StillFailing => ("failed", "still fails"),
+            Outcome::Unreplayable => ("unknown", "not checked"),
+        };
         Self {
             task: case.task,
             outcome: case.outcome,
             fails_differently: case.fails_differently,
             trigger: case.trigger.clone(),
             details: case.details.clone(),
+            before: before.to_owned(),
+            after: after.to_owned(),
         }
     }
 }

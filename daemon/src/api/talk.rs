@@ -22,7 +22,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn has_failed(&self) -> bool {
-        self.failure.is_some() || self.reports.iter().any(|report| ["failed", "cancelled"].contains(&&*report.state))
+        self.failure.is_some() || self.reports.iter().any(|report| report.state.is_over() && !report.is_done())
     }
 }
 

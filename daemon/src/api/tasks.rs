@@ -2,18 +2,58 @@ use daylily_core::{
     files::{Effect, Op, telling},
     id::TaskId,
     procedure::{Grants, ProcedureName},
-    task::{Package, Step, Task, TaskKind},
+    task::{Package, Step, Task, TaskKind, TaskState},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::CaseRow;
 
+/// A task's state as the user sees it, without what it is waiting for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskStatus {
+    #[default]
+    Queued,
+    Waiting,
+    Running,
+    Paused,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+impl TaskStatus {
+    pub fn is_over(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
+    }
+}
+
+impl From<TaskState> for TaskStatus {
+    fn from(state: TaskState) -> Self {
+        match state {
+            TaskState::Queued => Self::Queued,
+            TaskState::WaitingUntil(_) | TaskState::WaitingForUser => Self::Waiting,
+            TaskState::Running => Self::Running,
+            TaskState::Paused => Self::Paused,
+            TaskState::Done => Self::Done,
+            TaskState::Failed => Self::Failed,
+            TaskState::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl std::fmt::Display for TaskStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskRow {
     pub id: TaskId,
     pub kind: TaskKind,
-    pub state: String,
+    pub state: TaskStatus,
     pub procedure: Option<ProcedureName>,
     pub created_at: Timestamp,
     pub objective: String,
@@ -28,7 +68,7 @@ impl From<&Task> for TaskRow {
         Self {
             id: task.id,
             kind: task.kind(),
-            state: task.state.to_string(),
+            state: task.state.into(),
             procedure: task.procedure().cloned(),
             created_at: task.created_at,
             objective: task.package.objective.clone(),
@@ -53,7 +93,7 @@ pub struct Trace {
 pub struct RunReport {
     /// `None` for a dry run or a trial, which is no task.
     pub task: Option<TaskId>,
-    pub state: String,
+    pub state: TaskStatus,
     pub stdout: String,
     pub stderr: String,
     /// What landed; in a dry run, what would.
@@ -71,7 +111,7 @@ pub struct RunReport {
 
 impl RunReport {
     pub fn is_done(&self) -> bool {
-        self.state == daylily_core::task::TaskState::Done.name()
+        self.state == TaskStatus::Done
     }
 }
 

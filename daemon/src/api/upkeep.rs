@@ -5,16 +5,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Upkeep {
-    /// [`Forgotten`], once no work is running. A preview changes nothing.
-    Forget { what: Forgettable, is_preview: bool },
-    /// [`Backup`]. The path is that of a new folder.
-    Backup(FilePath),
-    /// `()` if the store is sound. If it is not, the engine ends.
-    Examine,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Forgettable {
     Task(TaskId),
     /// Absolute. It need not exist.

@@ -1,10 +1,10 @@
 //! `doctor`: gathering what only the engine can tell, for a worker to examine.
 
-use super::{Engine, events::Reply};
-use crate::{Result, doctor};
+use super::Engine;
+use crate::{Result, api::Check, doctor, reply::Reply};
 
 impl Engine {
-    pub(super) fn doctor(&mut self, reply: &Reply) -> Result<()> {
+    pub(super) fn doctor(&mut self, reply: &Reply<Vec<Check>>) -> Result<()> {
         let undelivered = self.delivery_problems()?;
         // A damaged store may fail any question, and then that is the finding.
         let problems = self.status().map_or_else(|error| vec![error.to_string()], |status| status.problems);

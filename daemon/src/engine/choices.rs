@@ -12,7 +12,7 @@ use daylily_core::{
 use super::{Engine, halting::HALTED};
 use crate::{
     Error, Result,
-    api::{Choice, ReviewItem, ReviewKind},
+    api::{Choice, ReviewItem},
     error::{refuse, trouble_in},
 };
 
@@ -29,7 +29,7 @@ impl Engine {
             (Choice::AcceptChanges, may_approve && is_regressed),
             (Choice::ApproveSteps, may_approve && item.is_plan),
             (Choice::Reject, true),
-            (Choice::RejectWithReason, item.is_plan || item.kind == ReviewKind::Procedure),
+            (Choice::RejectWithReason, item.wording.reject_with_reason.is_some()),
         ];
         let choices = choices.into_iter().filter_map(|(choice, is_open)| is_open.then_some(choice)).collect();
         Ok(ReviewItem { choices, objection: checked.err().map(|why| why.to_string()), ..item })

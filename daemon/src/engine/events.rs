@@ -1,20 +1,14 @@
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender},
-    },
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender},
     time::Duration,
 };
-
-use serde::Serialize;
-use serde_json::Value;
 
 use super::{Engine, perceiving::Report};
 use crate::{
     Error, Result,
-    api::{Frame, Progress, Request},
+    api::{Progress, request::AnyRequest},
     error::trouble_in,
+    reply::{AnyReply, Encoded, Frame},
     socket::Greeting,
 };
 
@@ -24,7 +18,7 @@ const BACKLOG: usize = 32;
 pub enum Event {
     Connected(Sender<Greeting>),
     Disconnected,
-    Request(Request, Reply),
+    Request(AnyRequest, AnyReply),
     /// With the generation of the sensors that it came from.
     Sensed(u32, Report),
     FromWorker(Sequel),
@@ -50,12 +44,12 @@ impl Events {
     /// `has_left` says whether whoever asked has gone, and is looked at while the answer takes long.
     pub fn ask(
         &self,
-        request: Request,
+        request: AnyRequest,
         mut on_progress: impl FnMut(Progress),
         has_left: impl Fn() -> bool,
-    ) -> Result<Value> {
-        let (reply, frames) = Reply::channel();
-        let is_abandoned = reply.1.clone();
+    ) -> Result<Encoded> {
+        let (reply, frames) = AnyReply::channel();
+        let abandon = reply.abandoner();
         self.send(Event::Request(request, reply))?;
         loop {
             match frames.recv_timeout(Duration::from_millis(100)) {
@@ -65,7 +59,7 @@ impl Events {
                 Err(RecvTimeoutError::Disconnected) => return Err(stopped()),
             }
             if has_left() {
-                is_abandoned.store(true, Ordering::Relaxed);
+                abandon();
                 return Err(stopped());
             }
         }
@@ -89,27 +83,4 @@ impl Events {
 
 fn stopped() -> Error {
     Error::Failed("the work was cut short; `daylily status` shows what came of it".into())
-}
-
-#[derive(Clone)]
-pub struct Reply(Sender<Frame>, Arc<AtomicBool>);
-
-impl Reply {
-    pub fn channel() -> (Self, Receiver<Frame>) {
-        let (sender, receiver) = mpsc::channel();
-        (Self(sender, Arc::default()), receiver)
-    }
-
-    pub fn is_abandoned(&self) -> bool {
-        self.1.load(Ordering::Relaxed)
-    }
-
-    /// Whoever asked may have gone, and the work stands all the same.
-    pub fn send(&self, answer: Result<impl Serialize>) {
-        let _ = self.0.send(Frame::Answer(answer.and_then(|answer| Ok(serde_json::to_value(answer)?))));
-    }
-
-    pub fn show(&self, progress: Progress) {
-        let _ = self.0.send(Frame::Progress(progress));
-    }
 }

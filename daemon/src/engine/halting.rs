@@ -7,8 +7,8 @@ use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, events::Reply};
-use crate::{Result, api::Done, crontab::Crontab};
+use super::Engine;
+use crate::{Result, api::Done, crontab::Crontab, reply::Reply};
 
 pub const HALTED: &str = "Daylily is halted; `daylily resume` releases it";
 const REMINDER_PACE: Period = Period::hours(24);
@@ -34,7 +34,7 @@ impl Fact for Halt {
 
 impl Engine {
     /// It is answered when all has ended.
-    pub(super) fn halt(&mut self, reply: &Reply) -> Result<()> {
+    pub(super) fn halt(&mut self, reply: &Reply<Done>) -> Result<()> {
         // First, so that it works even if the store does not.
         self.workers.pull_all();
         self.turn_away_questions(HALTED);
@@ -54,7 +54,7 @@ impl Engine {
                 "Halted. Every specialist has ended, and nothing runs until `daylily resume`. Sensors go on."
                     .to_owned(),
             );
-            self.halting.drain(..).for_each(|reply| reply.send(Ok(&done)));
+            self.halting.drain(..).for_each(|reply| reply.answer(done.clone()));
         }
         let now = self.now();
         let Some(halt) = self.halt.filter(|halt| REMINDER_PACE.after(halt.reminded_at) <= now) else { return Ok(()) };

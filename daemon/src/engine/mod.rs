@@ -57,7 +57,6 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use self::{
     errands::RunningSteps,
-    events::Reply,
     file_triggers::Arrivals,
     halting::Halt,
     notices::Outbox,
@@ -72,7 +71,13 @@ pub use self::{
     keeping::{StoreFiles, restore},
     simulator::Simulator,
 };
-use crate::{Clock, Home, Result, error::refuse, socket::Greeting};
+use crate::{
+    Clock, Error, Home, Result,
+    api::{Done, RunReport},
+    error::refuse,
+    reply::Reply,
+    socket::Greeting,
+};
 
 /// Timers stand still while the machine sleeps, so the calendar is looked at this often.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
@@ -119,9 +124,9 @@ pub struct Engine {
     mind: Mind,
     outbox: Outbox,
     /// Those who wait to hear that all has ended.
-    halting: Vec<Reply>,
+    halting: Vec<Reply<Done>>,
     workers: Workers,
-    waiters: Vec<(TaskId, Reply)>,
+    waiters: Vec<(TaskId, Reply<RunReport>)>,
     replays: Replays,
     /// Tasks whose requirements are being looked for. They hold their place as running, in memory only.
     looking: HashSet<TaskId>,
@@ -136,7 +141,7 @@ pub struct Engine {
     day_ends_at: Timestamp,
     connections: usize,
     /// Set when something failed in the background: what it was, and when to recover.
-    trouble: Option<(String, Instant)>,
+    trouble: Option<(Error, Instant)>,
     /// The tasks that could not be started. They wait for the recovery, and the others go on.
     held_up: HashSet<TaskId>,
     /// The last recovery left out what it cannot do beside a worker.

@@ -19,10 +19,11 @@ use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, Events, errands::Escort, events::Reply};
+use super::{Engine, Events, errands::Escort};
 use crate::{
     Error, Result,
     api::{Check, Spending},
+    reply::Reply,
 };
 
 pub const NO_MODEL: &str = "no model is set up. `daylily model set ollama qwen3:8b` uses a local one, and `daylily model set --help` lists \
@@ -274,7 +275,7 @@ impl Engine {
     }
 
     /// One small request to each configured model, whatever its breaker says.
-    pub(super) fn test_models(&mut self, reply: &Reply) -> Result<()> {
+    pub(super) fn test_models(&mut self, reply: &Reply<Vec<Check>>) -> Result<()> {
         let Some(model) = self.host.config.model.clone() else { return Err(Error::Usage(NO_MODEL.into())) };
         let mut lines = Vec::new();
         for model in model.with_alternatives() {

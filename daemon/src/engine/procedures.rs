@@ -59,7 +59,7 @@ impl Engine {
 
     fn forget_proposals(&mut self, name: &ProcedureName) -> Result<()> {
         for reply in self.replays.abandon(name) {
-            reply.send(Err::<(), _>(Error::Refused(format!(
+            reply.send(Err(Error::Refused(format!(
                 "the live version of {name} changed during the replay; propose it again"
             ))));
         }

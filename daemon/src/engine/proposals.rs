@@ -20,8 +20,8 @@ use daylily_executors::{
     sandbox::Leash,
 };
 
-use super::{Engine, events::Reply};
-use crate::Result;
+use super::Engine;
+use crate::{Result, api::ReviewItem, reply::Reply};
 
 /// How long a folder must lie still before its content is proposed. Editors save in several steps.
 const EDIT_SETTLE: Duration = Duration::from_millis(500);
@@ -33,7 +33,7 @@ const REMEMBERED_PROPOSALS: u32 = 200;
 pub struct Replays {
     edited: BTreeMap<ProcedureName, Instant>,
     /// Of working copies, with whoever waits for the result.
-    running: BTreeMap<ProcedureName, (Bundle, Leash, Vec<Reply>)>,
+    running: BTreeMap<ProcedureName, (Bundle, Leash, Vec<Reply<ReviewItem>>)>,
     /// Proposals that are being replayed on runs that came after them.
     catching_up: Vec<ProposalId>,
 }
@@ -53,7 +53,7 @@ impl Replays {
     }
 
     /// Returns those who waited for it.
-    pub fn abandon(&mut self, name: &ProcedureName) -> Vec<Reply> {
+    pub fn abandon(&mut self, name: &ProcedureName) -> Vec<Reply<ReviewItem>> {
         let Some((_, leash, waiting)) = self.running.remove(name) else { return Vec::new() };
         leash.pull();
         waiting
@@ -77,7 +77,7 @@ impl Engine {
         Ok(self.store.open_about(name.as_str())?)
     }
 
-    pub(super) fn propose(&mut self, name: &ProcedureName, again: bool, reply: &Reply) -> Result<()> {
+    pub(super) fn propose(&mut self, name: &ProcedureName, again: bool, reply: &Reply<ReviewItem>) -> Result<()> {
         let bundle = self.working_copy(name)?;
         self.withdraw_edits_other_than(name, Some(&bundle))?;
         let live = self.procedures.get(name).map(|procedure| &procedure.live).filter(|live| live.bundle == bundle);
@@ -154,7 +154,7 @@ impl Engine {
         }
     }
 
-    fn replay_edit(&mut self, name: &ProcedureName, bundle: Bundle, mut waiting: Vec<Reply>) -> Result<()> {
+    fn replay_edit(&mut self, name: &ProcedureName, bundle: Bundle, mut waiting: Vec<Reply<ReviewItem>>) -> Result<()> {
         if let Some((_, _, others)) = self.replays.running.get_mut(name).filter(|(running, ..)| *running == bundle) {
             others.append(&mut waiting);
             return Ok(());

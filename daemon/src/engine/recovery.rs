@@ -124,9 +124,8 @@ impl Engine {
     /// The engine outlives a full disk or a locked store. It says so, and recovers once that has passed.
     pub(super) fn survive(&mut self, result: Result<()>) {
         let Err(error) = result else { return };
-        let error = error.to_string();
         if self.trouble.as_ref().is_none_or(|(known, _)| *known != error) {
-            tracing::error!("{}", visible(&error));
+            tracing::error!("{}", visible(&error.to_string()));
         }
         let recover_at = self.trouble.take().map_or_else(|| Instant::now() + PAUSE_AFTER_TROUBLE, |(_, time)| time);
         self.trouble = Some((error, recover_at));
@@ -142,13 +141,13 @@ impl Engine {
         };
         let stuck: Vec<_> = self.waiters.iter().map(|(id, _)| *id).filter(|id| is_stuck(*id)).collect();
         for (id, reply) in self.waiters.extract_if(.., |(id, _)| stuck.contains(id)) {
-            reply.send(Err::<(), _>(Error::Failed(format!("{id} waits until Daylily has recovered: {trouble}"))));
+            reply.send(Err(trouble.leading_to(&format!("{id} waits until Daylily has recovered"))));
         }
     }
 
     pub(super) fn recover_from_trouble(&mut self) -> Result<()> {
         self.fail_waiters();
-        let is_due = |(_, recover_at): &mut (String, Instant)| *recover_at <= Instant::now();
+        let is_due = |(_, recover_at): &mut (Error, Instant)| *recover_at <= Instant::now();
         if self.trouble.take_if(is_due).is_some() {
             self.recover()?;
             tracing::info!("recovered");

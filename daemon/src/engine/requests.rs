@@ -1,21 +1,23 @@
 //! From a request to the method that handles it.
 
-use daylily_core::{review::Notice, task::Task};
-use serde::Serialize;
-use serde_json::Value;
+use daylily_core::task::Task;
 
-use super::{Engine, events::Reply, halting::HALTED};
+use super::{Engine, halting::HALTED};
 use crate::{
     Result,
-    api::{Request, TaskRow},
-    error::{refuse, trouble_in},
+    api::{
+        TaskRow,
+        request::{AnyRequest, Call},
+    },
+    error::refuse,
+    reply::AnyReply,
 };
 
 const NOTICES_LISTED: u32 = 200;
 const TURNS_LISTED: u32 = 20;
 
 impl Engine {
-    pub(super) fn serve(&mut self, request: Request, reply: Reply) -> Result<()> {
+    pub(super) fn serve(&mut self, request: AnyRequest, reply: AnyReply) -> Result<()> {
         // A request is answered for today, and with the settings as they are now.
         let caught_up = self
             .reload_config()
@@ -23,88 +25,98 @@ impl Engine {
             .and_then(|()| self.end_day_if_over())
             .and_then(|()| self.refresh_preferences());
         self.survive(caught_up);
-        let Some(answer) = self.answer(request, &reply).transpose() else { return Ok(()) };
-        let trouble = trouble_in(&answer);
-        reply.send(answer);
-        if self.is_daemon() { trouble } else { Ok(()) }
+        let Err(error) = self.check_servable(&request).and_then(|()| self.answer(request.with_reply(reply.clone())))
+        else {
+            return Ok(());
+        };
+        reply.fail(error.clone());
+        if self.is_daemon() && error.is_trouble() { Err(error) } else { Ok(()) }
     }
 
-    /// `None` if the answer will be sent later.
-    fn answer(&mut self, request: Request, reply: &Reply) -> Result<Option<Value>> {
+    fn check_servable(&self, request: &AnyRequest) -> Result<()> {
         if self.is_stopping {
             refuse!("Daylily is stopping; try again in a moment");
         }
         if self.halt.is_some() && request.starts_work() {
             refuse!("{HALTED}");
         }
-        match request {
-            Request::Status => now(self.status()?),
-            Request::Doctor => later(self.doctor(reply)),
-            Request::Audit => now(self.store.audit()?),
-            Request::Signals { latest } => now(self.store.latest_signals(latest)?),
-            Request::Emit(lines) => now(self.take_emitted(lines)?),
-            Request::Notices => now(self.store.latest::<Notice>(Some(NOTICES_LISTED))?),
-
-            Request::Tasks { latest } => {
-                now(self.store.latest::<Task>(latest)?.iter().map(TaskRow::from).collect::<Vec<_>>())
-            }
-            Request::Steer(id, how) => now(self.steer(id, how)?),
-            Request::Await(id) => later(self.find::<Task>(id).map(|_| self.await_task(id, reply))),
-            Request::Failures => now(self.store.step_failures(None)?),
-            Request::Halt => later(self.halt(reply)),
-            Request::Resume => now(self.resume()?),
-            Request::Ask { text, grants } => later(self.take_question(text, grants, reply)),
-            Request::Today => later(self.show_today(reply)),
-            Request::SearchDays(words) => now(self.store.search_turns(&words, TURNS_LISTED)?),
-            Request::TestModels => later(self.test_models(reply)),
-            Request::Trace(id) => now(self.trace(id)?),
-            Request::Run { name, file } => later(self.run_by_hand(name, file, reply)),
-            Request::DryRun { name, file } => later(self.dry_run(&name, file, reply)),
-            Request::Existing(name) => now(self.existing_files(&name)?),
-            Request::Undo(id) => now(self.undo(id)?),
-            Request::Schedule { name, next } => now(self.coming_times(&name, next)?),
-
-            Request::Trial { name, file } => later(self.trial(&name, file, reply)),
-            Request::Propose { name, again } => later(self.propose(&name, again, reply)),
-            Request::Try { name, case } => later(self.try_case(&name, case, reply)),
-            Request::Cases { name, change } => now(self.cases(&name, change)?),
-            Request::Inbox => now(self.inbox()?),
-            Request::Review(id) => now(self.review_item(id)?),
-            Request::Approve { id, accept_changes } => now(self.approve(id, accept_changes)?),
-            Request::Narrow { id, steps } => now(self.narrow(id, &steps)?),
-            Request::Reject { id, reason } => now(self.reject(id, reason)?),
-            Request::Rollback(name) => now(self.roll_back(&name, "you asked for it")?),
-            Request::Checkout(name) => now(self.checkout(&name)?),
-            Request::Disable { name, until } => now(self.disable(&name, until)?),
-            Request::Enable(name) => now(self.enable(&name)?),
-            Request::Remove(name) => now(self.remove(&name)?),
-            Request::LearnJobs(jobs) => now(self.learn_jobs(jobs)?),
-
-            Request::Incidents => now(self.incident_rows()?),
-            Request::Incident(id) => now(self.incident_detail(id)?),
-            Request::Procedure(name) => now(self.procedure_detail(&name)?),
-            Request::LiveProcedures => now(self.procedures.values().collect::<Vec<_>>()),
-            Request::Agent(request) => later(self.serve_agent(request, reply)),
-            Request::Upkeep(request) => later(self.serve_upkeep(request, reply)),
-            Request::Tell { text, lasting } => now(self.tell(&text, lasting)?),
-            Request::Consolidate => later(self.begin_night(Some(reply.clone()))),
-            Request::Why(words) => now(self.why(&words)?),
-            Request::PreferenceHistory => now(self.preference_history()?),
-            Request::RestorePreferences(number) => now(self.restore_preferences(number)?),
-            Request::ForgetPreference(words) => now(self.forget_preference(&words)?),
-            Request::PreferencesText => now(self.preferences()?.to_string()),
-            Request::SavePreferences { was, is } => now(self.save_preferences(&was, &is)?),
-            Request::ImportMemory { source, text } => now(self.import_memory(&source, &text)?),
-            Request::Suggest { source, text } => now(self.suggest(&source, &text)?),
-            Request::Preferences => now(self.preferences_in_force()?),
-        }
+        Ok(())
     }
-}
 
-fn now(answer: impl Serialize) -> Result<Option<Value>> {
-    Ok(Some(serde_json::to_value(answer)?))
-}
+    /// A method that is handed the reply answers when its work is done.
+    fn answer(&mut self, call: Call) -> Result<()> {
+        match call {
+            Call::Status { reply } => reply.answer(self.status()?),
+            Call::Doctor { reply } => self.doctor(&reply)?,
+            Call::Audit { reply } => reply.answer(self.store.audit()?),
+            Call::Signals { latest, reply } => reply.answer(self.store.latest_signals(latest)?),
+            Call::Emit { signals, reply } => reply.answer(self.take_emitted(signals)?),
+            Call::Notices { reply } => reply.answer(self.store.latest(Some(NOTICES_LISTED))?),
 
-fn later(started: Result<()>) -> Result<Option<Value>> {
-    started.map(|()| None)
+            Call::Tasks { latest, reply } => {
+                reply.answer(self.store.latest::<Task>(latest)?.iter().map(TaskRow::from).collect())
+            }
+            Call::Trace { task, reply } => reply.answer(self.trace(task)?),
+            Call::Steer { task, how, reply } => reply.answer(self.steer(task, how)?),
+            Call::Await { task, reply } => self.await_task(self.find::<Task>(task)?.id, &reply),
+            Call::Failures { reply } => reply.answer(self.store.step_failures(None)?),
+            Call::Halt { reply } => self.halt(&reply)?,
+            Call::Resume { reply } => reply.answer(self.resume()?),
+
+            Call::Ask { text, grants, reply } => self.take_question(text, grants, &reply)?,
+            Call::Today { reply } => self.show_today(&reply)?,
+            Call::SearchDays { words, reply } => reply.answer(self.store.search_turns(&words, TURNS_LISTED)?),
+            Call::TestModels { reply } => self.test_models(&reply)?,
+
+            Call::Run { name, file, reply } => self.run_by_hand(name, file, &reply)?,
+            Call::DryRun { name, file, reply } => self.dry_run(&name, file, &reply)?,
+            Call::Existing { name, reply } => reply.answer(self.existing_files(&name)?),
+            Call::Undo { task, reply } => reply.answer(self.undo(task)?),
+            Call::Schedule { name, next, reply } => reply.answer(self.coming_times(&name, next)?),
+
+            Call::Trial { name, file, reply } => self.trial(&name, file, &reply)?,
+            Call::Propose { name, again, reply } => self.propose(&name, again, &reply)?,
+            Call::Try { name, case, reply } => self.try_case(&name, case, &reply)?,
+            Call::Cases { name, change, reply } => reply.answer(self.cases(&name, change)?),
+            Call::Inbox { reply } => reply.answer(self.inbox()?),
+            Call::Review { id, reply } => reply.answer(self.review_item(id)?),
+            Call::Approve { id, accept_changes, reply } => reply.answer(self.approve(id, accept_changes)?),
+            Call::Narrow { id, steps, reply } => reply.answer(self.narrow(id, &steps)?),
+            Call::Reject { id, reason, reply } => reply.answer(self.reject(id, reason)?),
+            Call::Rollback { name, reply } => reply.answer(self.roll_back(&name, "you asked for it")?),
+            Call::Checkout { name, reply } => reply.answer(self.checkout(&name)?),
+            Call::Disable { name, until, reply } => reply.answer(self.disable(&name, until)?),
+            Call::Enable { name, reply } => reply.answer(self.enable(&name)?),
+            Call::Remove { name, reply } => reply.answer(self.remove(&name)?),
+            Call::LearnJobs { jobs, reply } => self.learn_jobs(jobs).map(|()| reply.answer(()))?,
+
+            Call::Incidents { reply } => reply.answer(self.incident_rows()?),
+            Call::Incident { id, reply } => reply.answer(self.incident_detail(id)?),
+            Call::Procedure { name, reply } => reply.answer(self.procedure_detail(&name)?),
+            Call::LiveProcedures { reply } => reply.answer(self.procedures.values().cloned().collect()),
+
+            Call::IncidentsForAgent { reply } => reply.answer(self.incidents_for_agent()?),
+            Call::TaskForAgent { incident, reply } => self.task_for_agent(incident, &reply)?,
+            Call::TryPatch { patch, reply } => self.replay_patch(patch, None, &reply)?,
+            Call::SubmitPatch { patch, claim, reply } => self.replay_patch(patch, Some(claim), &reply)?,
+
+            Call::Forget { what, reply } => self.queue_forgetting(what, &reply)?,
+            Call::PreviewForgetting { what, reply } => reply.answer(self.preview_forgetting(&what)?),
+            Call::Backup { folder, reply } => self.back_up(folder, &reply),
+            Call::ExamineStore { reply } => reply.send(self.examine_store()),
+
+            Call::Tell { text, lasting, reply } => reply.answer(self.tell(&text, lasting)?),
+            Call::Consolidate { reply } => self.begin_night(Some(reply))?,
+            Call::Preferences { reply } => reply.answer(self.preferences_in_force()?),
+            Call::Why { words, reply } => reply.answer(self.why(&words)?),
+            Call::PreferenceHistory { reply } => reply.answer(self.preference_history()?),
+            Call::RestorePreferences { version, reply } => reply.answer(self.restore_preferences(version)?),
+            Call::ForgetPreference { words, reply } => reply.answer(self.forget_preference(&words)?),
+            Call::PreferencesText { reply } => reply.answer(self.preferences()?.to_string()),
+            Call::SavePreferences { was, is, reply } => reply.answer(self.save_preferences(&was, &is)?),
+            Call::ImportMemory { source, text, reply } => reply.answer(self.import_memory(&source, &text)?),
+            Call::Suggest { source, text, reply } => reply.answer(self.suggest(&source, &text)?),
+        }
+        Ok(())
+    }
 }

@@ -24,8 +24,8 @@ use daylily_executors::{
 use daylily_perception::fingerprint::{mask, plain_text};
 use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source, error_line, redact};
 
-use super::{Engine, events::Reply, models::Account};
-use crate::{Error, Result};
+use super::{Engine, models::Account};
+use crate::{Error, Result, api::RunReport, reply::Reply};
 
 /// What a worker brings back from a run.
 struct Finished {
@@ -36,7 +36,12 @@ struct Finished {
 }
 
 impl Engine {
-    pub(super) fn run_by_hand(&mut self, name: ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
+    pub(super) fn run_by_hand(
+        &mut self,
+        name: ProcedureName,
+        file: Option<FilePath>,
+        reply: &Reply<RunReport>,
+    ) -> Result<()> {
         let is_deferred = |task: &Task| {
             let is_same = |run: &Run| run.procedure == name && run.trigger == Trigger::Manual { file: file.clone() };
             matches!(task.state, TaskState::WaitingUntil(_)) && task.run().is_some_and(is_same)
@@ -133,7 +138,7 @@ impl Engine {
         self.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
         let host = self
             .host_for(&procedure.live.bundle, Account::Task(id))?
-.forbidding(self.forbidden_to(&task))
+            .forbidding(self.forbidden_to(&task))
             .beside(self.grants_besides(Some(&procedure.name)));
         self.spawn_for(
             id,

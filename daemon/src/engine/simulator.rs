@@ -19,12 +19,12 @@ use daylily_perception::{
 use daylily_signal_schema::Signal;
 use daylily_store::Record;
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 
-use super::{Engine, Event, Role, events::Reply, perceiving::Report};
+use super::{Engine, Event, Role, perceiving::Report};
 use crate::{
     Clock, Error, Home, Result,
-    api::{Frame, Request},
+    api::Request,
+    reply::{AnyReply, Frame},
 };
 
 /// Without sensors, none is ever armed anew.
@@ -94,12 +94,12 @@ impl Simulator {
         self.settle()
     }
 
-    pub fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T> {
-        let (reply, frames) = Reply::channel();
-        self.take(Event::Request(request, reply))?;
+    pub fn ask<R: Request>(&mut self, request: R) -> Result<R::Answer> {
+        let (reply, frames) = AnyReply::channel();
+        self.take(Event::Request(request.into(), reply))?;
         let answer = frames.try_iter().find_map(|frame| if let Frame::Answer(it) = frame { Some(it) } else { None });
         let answer = answer.ok_or_else(|| Error::Failed("the engine is idle, and has not answered".into()))?;
-        Ok(serde_json::from_value(answer?)?)
+        answer?.decode()
     }
 
     /// The record with this number, whether or not it is still open.
@@ -127,7 +127,7 @@ impl Simulator {
             engine.replays.settle_edits();
             engine.keep_up();
             if let Some((trouble, _)) = &engine.trouble {
-                return Err(Error::Failed(trouble.clone()));
+                return Err(trouble.clone());
             }
             if engine.workers.is_empty() && engine.workers.untethered == 0 && engine.arrivals.next_due().is_none() {
                 return Ok(());

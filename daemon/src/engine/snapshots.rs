@@ -105,32 +105,24 @@ impl Engine {
         task.note(self.now(), format!("step {} {state}: {}", step.declared.id, change.text));
         self.atomically(|engine| {
             engine.store.save(task)?;
-            engine.journal_step(task, place, state, &change)
+            engine.journal_step(task, place, &state, &state, &change)
         })
     }
 
     pub(super) fn record_progress(&mut self, task: &Task, place: usize, change: Change) -> Result<()> {
-        self.atomically(|engine| engine.journal_step(task, place, "progress".to_owned(), &change))
+        self.atomically(|engine| engine.journal_step(task, place, "progress", &change.text, &change))
     }
 
-    fn journal_step(&mut self, task: &Task, place: usize, state: String, change: &Change) -> Result<()> {
+    /// `shown` is what those who wait for the task are told.
+    fn journal_step(&mut self, task: &Task, place: usize, state: &str, shown: &str, change: &Change) -> Result<()> {
         let Some(errand) = task.errand() else { return Ok(()) };
         let (step, declared) = (&errand.steps[place], &errand.steps[place].declared);
-        self.show_progress(
-            task.id,
-            format!(
-                "{}: {}; {} {}",
-                task.id,
-                errand.progress(),
-                declared.id,
-                if state == "progress" { &change.text } else { &state }
-            ),
-        );
+        self.show_progress(task.id, format!("{}: {}; {} {}", task.id, errand.progress(), declared.id, shown));
         let snapshot = StateSnapshot {
             step: Some(declared.id.clone()),
             specialist: Some(declared.specialist.clone()),
             attempt: step.attempt,
-            ..self.snapshot(task, state, change)
+            ..self.snapshot(task, state.to_owned(), change)
         };
         self.journal_snapshot(snapshot, step.instruction(), change)
     }

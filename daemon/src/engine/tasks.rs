@@ -17,7 +17,7 @@ use daylily_perception::metrics::glance;
 use jiff::Timestamp;
 
 use super::Engine;
-use crate::Result;
+use crate::{Result, api::RunReport, reply::Reply};
 
 impl Engine {
     pub(super) fn queue_run(&mut self, run: Run) -> Result<TaskId> {
@@ -148,7 +148,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn await_task(&mut self, id: TaskId, reply: &super::events::Reply) {
+    pub(super) fn await_task(&mut self, id: TaskId, reply: &Reply<RunReport>) {
         self.adopt(id);
         let runs: Vec<_> = self.parents.iter().filter(|(_, (parent, _))| *parent == id).map(|(run, _)| *run).collect();
         runs.into_iter().for_each(|run| self.adopt(run));

@@ -12,16 +12,22 @@ use daylily_executors::{
     run::{Job, trial::trial},
 };
 
-use super::{Engine, events::Reply, models::Account, views::report_of_trial};
+use super::{Engine, models::Account, views::report_of_trial};
 use crate::{
     Result,
-    api::{TrialReport, TryReport},
+    api::{RunReport, TrialReport, TryReport},
     error::refuse,
+    reply::Reply,
     working_copy::write_back,
 };
 
 impl Engine {
-    pub(super) fn dry_run(&mut self, name: &ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
+    pub(super) fn dry_run(
+        &mut self,
+        name: &ProcedureName,
+        file: Option<FilePath>,
+        reply: &Reply<RunReport>,
+    ) -> Result<()> {
         let bundle = self.procedure(name)?.live.bundle.clone();
         // The last good run's answers let a script that only fetches get to its end.
         let network = Network::Recorded(self.usual_answers(name)?);
@@ -37,7 +43,12 @@ impl Engine {
     }
 
     /// Without a case, it takes the latest failure, or else the latest run.
-    pub(super) fn try_case(&mut self, name: &ProcedureName, wanted: Option<TaskId>, reply: &Reply) -> Result<()> {
+    pub(super) fn try_case(
+        &mut self,
+        name: &ProcedureName,
+        wanted: Option<TaskId>,
+        reply: &Reply<TryReport>,
+    ) -> Result<()> {
         let (live, change) = (self.procedure(name)?.live.bundle.clone(), self.edit_of(name, self.working_copy(name)?));
         let cases = self.store.cases(name)?.into_iter().filter(|case| wanted.is_none_or(|wanted| case.task == wanted));
         let Some(case) = cases.max_by_key(|case| (!case.result.succeeded(), case.task)) else {
@@ -52,7 +63,12 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn trial(&mut self, name: &ProcedureName, file: Option<FilePath>, reply: &Reply) -> Result<()> {
+    pub(super) fn trial(
+        &mut self,
+        name: &ProcedureName,
+        file: Option<FilePath>,
+        reply: &Reply<TrialReport>,
+    ) -> Result<()> {
         let (bundle, folder) = (self.working_copy(name)?, self.home.procedure(name));
         let pattern = bundle.manifest().on.file.as_ref();
         let file = file.or_else(|| Some(self.files_matching(pattern?).pop()?.0.into()));

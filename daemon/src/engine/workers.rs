@@ -10,8 +10,8 @@ use daylily_core::id::TaskId;
 use daylily_executors::{Host, broker::BeforeSending, sandbox::Leash};
 use serde::Serialize;
 
-use super::{Engine, Event, events::Reply};
-use crate::{Error, Result};
+use super::{Engine, Event};
+use crate::{Error, Result, reply::Reply};
 
 #[derive(Default)]
 pub struct Workers {
@@ -91,7 +91,7 @@ impl Engine {
     /// For work whose only result is an answer.
     pub(super) fn answer_later<T: Serialize + Send + 'static>(
         &mut self,
-        reply: &Reply,
+        reply: &Reply<T>,
         work: impl FnOnce(&Host, &Leash) -> Result<T> + Send + 'static,
     ) {
         let reply = reply.clone();

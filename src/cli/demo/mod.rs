@@ -8,7 +8,7 @@ use daylily_core::{
     task::TaskKind,
     units::Period,
 };
-use daylily_daemon::api::{Done, Preference, ReviewItem, ReviewKind, Status, TaskRow, Trace};
+use daylily_daemon::api::{Done, Heard, Preference, ReviewItem, ReviewKind, Status, TaskRow, TaskStatus, Trace};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
@@ -106,7 +106,9 @@ impl Demo {
     /// Waits until there are this many runs and all have ended, and returns the last few.
     fn runs(&self, total: usize, last: usize) -> Result<Vec<TaskRow>> {
         self.home.wait_for("the runs to end", &["tasks"], |mut tasks: Vec<TaskRow>| {
-            tasks.retain(|task| task.kind == TaskKind::Episodic && ["done", "failed"].contains(&&*task.state));
+            tasks.retain(|task| {
+                task.kind == TaskKind::Episodic && matches!(task.state, TaskStatus::Done | TaskStatus::Failed)
+            });
             (tasks.len() == total).then(|| tasks.split_off(total - last))
         })
     }
@@ -131,7 +133,7 @@ impl Demo {
         self.tell("first_version", &self.home.ask(&["approve", &first.id.to_string()])?, show::done)?;
         (1..=3).try_for_each(|month| self.drop_export(month))?;
         let runs = self.runs(3, 3)?;
-        if let Some(failed) = runs.iter().find(|run| run.state != "done") {
+        if let Some(failed) = runs.iter().find(|run| run.state != TaskStatus::Done) {
             let trace: Trace = self.home.ask(&["trace", &failed.id.to_string()])?;
             anyhow::bail!("the demo's procedure cannot run here: {}", trace.run.unwrap_or_default().reasons.join("; "));
         }
@@ -210,7 +212,7 @@ impl Demo {
     fn remember(&mut self) -> Result<()> {
         self.chapter("You tell it two things")?;
         for text in ["I prefer 30-minute meetings", "I have a cold this week, no meetings before 10"] {
-            self.home.ask::<Value>(&["tell", text])?;
+            self.home.ask::<Heard>(&["tell", text])?;
         }
         self.tell("this_week", self.home.ask::<Vec<Preference>>(&["prefs"])?.as_slice(), show::preferences)?;
         self.chapter("The daemon wakes a week later")?;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use daylily_core::words::visible;
-use daylily_daemon::api::{Procedure, Request};
+use daylily_daemon::api::request;
 use jiff::tz::TimeZone;
 
 use self::entry::{Entry, Exporter};
@@ -19,7 +19,7 @@ const PREFACE: &str = "\
 ";
 
 pub fn crontab(session: &mut Session) -> Result<bool> {
-    let procedures: Vec<Procedure> = session.client.call(Request::LiveProcedures)?;
+    let procedures = session.client.call(request::LiveProcedures)?;
     let has_adopted = procedures.iter().any(|procedure| procedure.manifest().crontab.is_some());
     let exporter = Exporter {
         home: session.home(),

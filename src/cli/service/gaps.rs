@@ -16,7 +16,7 @@ use daylily_core::{
 };
 use daylily_daemon::{
     Client,
-    api::{Check, Procedure, Request},
+    api::{Check, request},
 };
 
 use super::{
@@ -72,7 +72,7 @@ pub fn of_unit(session: &Session, unit: &Unit, state: Option<&State>) -> Result<
 
 /// The variables that config.toml and the live procedures read secrets from.
 pub fn secret_variables(session: &Session) -> Result<BTreeSet<String>> {
-    let procedures: Vec<Procedure> = Client::new(session.home().clone()).call(Request::LiveProcedures)?;
+    let procedures = Client::new(session.home().clone()).call(request::LiveProcedures)?;
     let of_procedures = procedures.iter().flat_map(|procedure| procedure.manifest().secrets.values().cloned());
     Ok(session.config.secrets().into_iter().chain(of_procedures).filter_map(SecretSource::variable).collect())
 }

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use daylily_daemon::{
     Client, Home,
-    api::{Check, Request, Severity, Status},
+    api::{Check, Severity, request},
 };
 use serde::Serialize;
 
@@ -120,5 +120,5 @@ fn show_status(screen: &mut Screen, report: &Report) {
 
 /// By a client that lets go of the home at once, so that the service can take it.
 fn daemon_of(home: &Home) -> Result<Option<u32>> {
-    Ok(Client::new(home.clone()).call::<Status>(Request::Status)?.pid)
+    Ok(Client::new(home.clone()).call(request::Status)?.pid)
 }

@@ -4,10 +4,7 @@ use std::{fs, io::ErrorKind, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use daylily_core::procedure::{ProcedureName, Switch, Triggers};
-use daylily_daemon::{
-    Client,
-    api::{Procedure, Request},
-};
+use daylily_daemon::{Client, api::request};
 use serde::Serialize;
 
 use super::{
@@ -45,7 +42,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
         Found::Own(_) => true,
         Found::Nothing => false,
     };
-    let procedures: Vec<Procedure> = Client::new(home.clone()).call(Request::LiveProcedures)?;
+    let procedures = Client::new(home.clone()).call(request::LiveProcedures)?;
     if removed {
         let has_manager = State::ask().is_ok();
         if has_manager {

@@ -1,10 +1,13 @@
 //! `daylily status`: whether all is well and what needs the user, on one screen however much there is.
 
 use daylily_core::words::{count, list};
-use daylily_daemon::api::{ProcedureStatus, Status};
+use daylily_daemon::api::{ProcedureStatus, Status, TaskStatus};
 
 use super::{day::night_lines, records::notice_rows, review::inbox_rows};
-use crate::cli::screen::{BAD, BOLD, DIM, PLAIN, Screen};
+use crate::cli::{
+    colours::Coloured,
+    screen::{BAD, BOLD, DIM, PLAIN, Screen, plain},
+};
 
 /// The 24th is the prompt's.
 const LINES: usize = 23;
@@ -184,18 +187,18 @@ fn procedures(screen: &Screen, status: &Status) -> Section<'static> {
         let tip = "None yet. Try `daylily add NAME SCRIPT`, or `daylily add --example cleanup`.".to_owned();
         return text("Procedures", PLAIN, "daylily add --help", [tip].into_iter());
     }
-    let has_failed = |it: &&ProcedureStatus| it.last_run.as_ref().is_some_and(|task| task.state == "failed");
+    let has_failed = |it: &&ProcedureStatus| it.last_run.as_ref().is_some_and(|task| task.state == TaskStatus::Failed);
     let (failed, others): (Vec<_>, Vec<_>) = status.procedures.iter().partition(has_failed);
     let time = |time| screen.time_near(time, status.now);
     let rows = failed.iter().chain(&others).map(|procedure| {
         let last = procedure.last_run.as_ref();
         [
-            procedure.name.to_string(),
-            procedure.version.map(|number| format!("v{number}")).unwrap_or_default(),
-            last.map(|task| task.state.clone()).unwrap_or_default(),
-            last.map(|task| format!("{} {}", task.id, time(task.created_at))).unwrap_or_default(),
-            procedure.next_run.map(|next| format!("next {}", time(next))).unwrap_or_default(),
-            procedure.triggers.clone(),
+            plain(&procedure.name),
+            plain(procedure.version.map(|number| format!("v{number}")).unwrap_or_default()),
+            last.map(|task| task.state.cell()).unwrap_or_default(),
+            plain(last.map(|task| format!("{} {}", task.id, time(task.created_at))).unwrap_or_default()),
+            plain(procedure.next_run.map(|next| format!("next {}", time(next))).unwrap_or_default()),
+            plain(&procedure.triggers),
         ]
     });
     let rows: Vec<_> = rows.collect();
@@ -207,6 +210,6 @@ fn procedures(screen: &Screen, status: &Status) -> Section<'static> {
         rows: rows.len(),
         is_sample: false,
         fuller: EVERYTHING,
-        draw: Box::new(move |screen, shown| screen.table(2, rows[..shown].iter().cloned())),
+        draw: Box::new(move |screen, shown| screen.styled_table(2, rows[..shown].iter().cloned())),
     }
 }

@@ -4,20 +4,20 @@ use daylily_core::words::excerpt;
 use daylily_daemon::api::{Audit, Check, Notice, Severity, StoredSignal};
 use jiff::Timestamp;
 
-use crate::cli::screen::{BAD, BOLD, Screen};
+use crate::cli::screen::{BAD, BOLD, GOOD, Screen, WARNING, plain};
 
 /// Each fix stands under its finding.
 pub fn checks(screen: &mut Screen, checks: &[Check]) {
     let width = checks.iter().map(|check| check.topic.chars().count()).max().unwrap_or(0);
     for Check { severity, topic, finding, fix } in checks {
-        let word = match severity {
-            Severity::Ok => "ok",
-            Severity::Gap => "gap",
-            Severity::Problem => "problem",
+        let (style, word) = match severity {
+            Severity::Ok => (GOOD, "ok"),
+            Severity::Gap => (WARNING, "gap"),
+            Severity::Problem => (BAD, "problem"),
         };
         let indent = "problem".len() - word.len();
         let rest = format!("{:indent$}{topic:width$}  {}", "", excerpt(finding, 400));
-        screen.table(0, [[word.to_owned(), rest]]);
+        screen.styled_table(0, [[(style, word.to_owned()), plain(rest)]]);
         fix.iter().for_each(|fix| screen.styled(BOLD, "problem".len() + width + 6, fix));
     }
 }

@@ -2,9 +2,12 @@ use daylily_core::{
     review::Decision,
     words::{excerpt, list},
 };
-use daylily_daemon::api::{CaseRow, CaseSummary, Choice, Done, ReviewItem, ReviewKind, TryReport};
+use daylily_daemon::api::{CaseRow, CaseSummary, Choice, Done, ReviewItem, TaskStatus, TryReport};
 
-use crate::cli::screen::{BOLD, DIM, PLAIN, Screen, WARNING, style_of};
+use crate::cli::{
+    colours::Coloured,
+    screen::{BAD, BOLD, DIM, PLAIN, Screen, WARNING, plain},
+};
 
 pub fn inbox(screen: &mut Screen, items: &[ReviewItem]) {
     let Some(first) = items.first() else { return screen.line("Nothing waits for you.") };
@@ -15,12 +18,17 @@ pub fn inbox(screen: &mut Screen, items: &[ReviewItem]) {
 
 pub(super) fn inbox_rows(screen: &mut Screen, indent: usize, items: &[ReviewItem]) {
     let rows = items.iter().map(|item| {
-        let subject = if item.kind == ReviewKind::Preference { String::new() } else { excerpt(&item.subject, 32) };
-        let verdict = item.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
+        let subject = if item.wording.shows_subject { excerpt(&item.subject, 32) } else { String::new() };
         let wider = if item.wider_grants.is_empty() { "" } else { " (new grants)" };
-        [item.id.to_string(), item.kind.to_string(), subject, verdict, format!("{}{wider}", excerpt(&item.title, 110))]
+        [
+            plain(item.id),
+            (if item.is_trouble { BAD } else { PLAIN }, item.kind.to_string()),
+            plain(subject),
+            item.verdict.map(Coloured::cell).unwrap_or_default(),
+            plain(format!("{}{wider}", excerpt(&item.title, 110))),
+        ]
     });
-    screen.table(indent, rows);
+    screen.styled_table(indent, rows);
 }
 
 pub fn item(screen: &mut Screen, item: &ReviewItem) {
@@ -47,58 +55,42 @@ pub fn item_without_hint(screen: &mut Screen, item: &ReviewItem) {
         screen.diff(2, diff);
     }
     if !item.cases.is_empty() {
-        screen.heading(item.kind.replayed_on());
+        screen.heading(&item.wording.replayed_on);
         case_rows(screen, &item.cases);
     }
     screen.section("Runs whose work is not done", PLAIN, (!item.missed.is_empty()).then(|| list(&item.missed)));
     screen.gap();
     if let Some(verdict) = item.verdict {
-        screen.styled(
-            style_of(&verdict.to_string()).bold(),
-            0,
-            format!("{verdict}: {}", item.kind.meaning_of(verdict)),
-        );
+        screen.styled(verdict.style().bold(), 0, format!("{verdict}: {}", item.wording.verdict_meaning));
     }
     item.objection.iter().for_each(|why| screen.styled(WARNING, 0, format!("It cannot be approved now: {why}.")));
 }
 
 fn next_step(item: &ReviewItem) -> String {
-    let (id, subject) = (item.id, &item.subject);
-    match (item.state, item.kind) {
-        (Decision::Pending, ReviewKind::Incident) if item.objection.is_some() => {
-            format!("`daylily dismiss {id}` closes it.")
-        }
-        (Decision::Pending, _) if item.objection.is_some() => format!("daylily reject {id}"),
-        (Decision::Pending, ReviewKind::Incident) if item.missed.is_empty() => {
-            format!("`daylily dismiss {id}` closes it as of no interest, and `daylily approve {id}` as dealt with.")
-        }
-        (Decision::Pending, ReviewKind::Incident) => format!(
-            "Without a repair, edit its folder and check with `daylily try {subject}`. If the cause lay elsewhere and is mended, `daylily approve {id}` \
-             runs what was missed. `daylily dismiss {id}` closes it."
+    let (id, hints) = (item.id, &item.wording.hints);
+    let (own, usual) = match item.state {
+        Decision::Pending if item.objection.is_some() => (&hints.if_blocked, format!("daylily reject {id}")),
+        Decision::Pending if item.choices.contains(&Choice::ApproveSteps) => (
+            &hints.if_open,
+            format!("daylily approve {id} [--only STEPS], or daylily reject {id} [--reason WHAT-TO-CHANGE]"),
         ),
-        (Decision::Pending, _) if item.choices.contains(&Choice::ApproveSteps) => {
-            format!("daylily approve {id} [--only STEPS], or daylily reject {id} [--reason WHAT-TO-CHANGE]")
+        Decision::Pending if item.choices.contains(&Choice::AcceptChanges) => {
+            (&hints.if_open, format!("daylily reject {id}, or daylily approve {id} --accept-changes"))
         }
-        (Decision::Pending, _) if item.choices.contains(&Choice::AcceptChanges) => {
-            format!("daylily reject {id}, or daylily approve {id} --accept-changes")
-        }
-        (Decision::Pending, _) => format!("daylily approve {id}, or daylily reject {id}"),
-        (_, ReviewKind::Incident) => "It is closed.".to_owned(),
-        (Decision::Rejected, ReviewKind::Procedure) => {
-            format!("You rejected this. To reconsider: daylily propose {subject} --again")
-        }
-        (decided, _) => format!("It is already {decided}."),
-    }
+        Decision::Pending => (&hints.if_open, format!("daylily approve {id}, or daylily reject {id}")),
+        decided => (&hints.if_decided, format!("It is already {decided}.")),
+    };
+    own.clone().unwrap_or(usual)
 }
 
 fn case_rows(screen: &mut Screen, cases: &[CaseRow]) {
     for case in cases {
-        screen.table(
+        screen.styled_table(
             2,
             [[
-                format!("{:5}", case.task),
-                case.outcome.to_string(),
-                format!("{:1$}{2}", "", 13 - case.outcome.to_string().len(), case.trigger),
+                plain(format!("{:5}", case.task)),
+                case.outcome.cell(),
+                plain(format!("{:1$}{2}", "", 13 - case.outcome.to_string().len(), case.trigger)),
             ]],
         );
         case.details.iter().for_each(|detail| screen.diff(11, detail));
@@ -117,10 +109,10 @@ pub fn cases(screen: &mut Screen, cases: &[CaseSummary]) {
             .into_iter()
             .filter(|(_, applies)| *applies)
             .map(|(mark, _)| mark);
-        let state = if case.succeeded { "done" } else { "failed" };
-        [case.task.to_string(), screen.time(case.recorded_at), state.to_owned(), list(marks), case.trigger.clone()]
+        let state = if case.succeeded { TaskStatus::Done } else { TaskStatus::Failed };
+        [plain(case.task), plain(screen.time(case.recorded_at)), state.cell(), plain(list(marks)), plain(&case.trigger)]
     });
-    screen.table(0, rows.collect::<Vec<_>>());
+    screen.styled_table(0, rows.collect::<Vec<_>>());
     if cases.is_empty() {
         screen.line("No case yet. Each sandboxed run becomes one.");
     }

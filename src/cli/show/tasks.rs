@@ -4,21 +4,24 @@ use daylily_core::{
 };
 use daylily_daemon::api::{EffectRow, RunReport, TaskRow, Trace};
 
-use crate::cli::screen::{BAD, DIM, PLAIN, Screen};
+use crate::cli::{
+    colours::Coloured,
+    screen::{BAD, DIM, PLAIN, Screen, plain},
+};
 
 const DIFF_LINES_SHOWN: usize = 20;
 
 pub fn tasks(screen: &mut Screen, tasks: &[TaskRow]) {
     let rows = tasks.iter().map(|task| {
         [
-            task.id.to_string(),
-            screen.time(task.created_at),
-            task.kind.to_string(),
-            task.state.clone(),
-            task.objective.clone(),
+            plain(task.id),
+            plain(screen.time(task.created_at)),
+            plain(task.kind),
+            task.state.cell(),
+            plain(&task.objective),
         ]
     });
-    screen.table(0, rows.collect::<Vec<_>>());
+    screen.styled_table(0, rows.collect::<Vec<_>>());
     if tasks.is_empty() {
         screen.line("No task yet. Each run of a procedure is one, and so is looking into an incident.");
     }
@@ -89,7 +92,7 @@ pub fn effects(screen: &mut Screen, heading: &str, effects: &[EffectRow]) {
         screen.heading(heading);
     }
     for effect in effects {
-        screen.table(2, [[effect.op.to_string(), screen.path(&effect.path)]]);
+        screen.styled_table(2, [[effect.op.cell(), plain(screen.path(&effect.path))]]);
         let mut lines = effect.diff.iter().flat_map(|diff| diff.lines());
         lines.by_ref().take(DIFF_LINES_SHOWN).for_each(|line| screen.diff(4, &shorten(line, 200)));
         if let more @ 1.. = lines.count() {

@@ -4,7 +4,8 @@ use daylily_daemon::api::Answer;
 use maud::{Markup, html};
 
 use super::{
-    pieces::{badge, lines, prose, task_link},
+    badges::badge,
+    pieces::{lines, prose, task_link},
     preferences, tasks,
 };
 use crate::web::{place::Part, receipts::Exchange, visit::Visit};
@@ -37,7 +38,7 @@ fn account(visit: &Visit, answer: &Answer) -> Markup {
         div.observed {
             h3 { "What Daylily saw" }
             @for report in &answer.reports {
-                @if let Some(task) = report.task { p { (task_link(visit, task)) " " (badge(&report.state)) } }
+                @if let Some(task) = report.task { p { (task_link(visit, task)) " " (badge(report.state)) } }
                 (tasks::outcome(visit, report))
             }
             @if answer.effects.is_empty() { p { @if has_sent { "No file changed." } @else { "Nothing changed." } } }

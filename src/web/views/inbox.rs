@@ -5,13 +5,15 @@ use daylily_core::{
     review::Decision,
     words::{count, excerpt, visible},
 };
-use daylily_daemon::api::{Choice, Request, ReviewItem, ReviewKind};
+use daylily_daemon::api::{Choice, Label, ReviewItem, request};
 use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::{
-    Result, View, diff,
-    pieces::{badge, empty, hidden, lines, prose, task_link},
+    Result, View,
+    badges::badge,
+    diff,
+    pieces::{empty, hidden, lines, prose, task_link},
     replay,
 };
 use crate::web::{
@@ -21,16 +23,14 @@ use crate::web::{
 
 /// The rest are links, so that a flood does not make the page slow.
 const SHOWN_IN_FULL: usize = 20;
-/// An incident's own view has all of them.
-const INCIDENT_REASONS: usize = 6;
 
 pub fn all(visit: &Visit) -> Result<View> {
     let status = &visit.status;
     let mut waiting: Vec<_> = status.waiting.iter().collect();
     // Approving a repair closes its incident, so what can be decided comes first.
-    waiting.sort_by_key(|item| item.kind == ReviewKind::Incident);
+    waiting.sort_by_key(|item| item.is_trouble);
     let rest = waiting.split_off(waiting.len().min(SHOWN_IN_FULL));
-    let items = waiting.iter().map(|item| visit.call(Request::Review(item.id))).collect::<Result<Vec<_>>>()?;
+    let items = waiting.iter().map(|item| visit.call(request::Review { id: item.id })).collect::<Result<Vec<_>>>()?;
     let body = html! {
         div role="status" { (news(visit, status.now)) }
         @for problem in &status.problems { p.note.warning.text { strong { "Problem: " } (prose(visit, problem)) } }
@@ -64,8 +64,8 @@ pub fn all(visit: &Visit) -> Result<View> {
 }
 
 pub fn one(visit: &Visit, id: ReviewId) -> Result<View> {
-    let item: ReviewItem = visit.call(Request::Review(id))?;
-    Ok(View { title: format!("{} {id}", label(&item)), lead: badge(item.state), body: card(visit, &item) })
+    let item = visit.call(request::Review { id })?;
+    Ok(View { title: format!("{} {id}", item.wording.name), lead: badge(item.state), body: card(visit, &item) })
 }
 
 /// The list itself stays still, so that nothing slides under a finger that is about to approve.
@@ -78,48 +78,31 @@ pub fn news(visit: &Visit, since: Timestamp) -> Markup {
     }
 }
 
-fn label(item: &ReviewItem) -> &'static str {
-    match item.kind {
-        ReviewKind::Procedure => "Proposal",
-        ReviewKind::Rule => "Rule",
-        ReviewKind::Baseline => "Baseline",
-        ReviewKind::Preference => "Question",
-        ReviewKind::Approval if item.is_plan => "Plan",
-        ReviewKind::Approval => "Approval",
-        ReviewKind::Incident => "Incident",
-    }
-}
-
 fn card(visit: &Visit, item: &ReviewItem) -> Markup {
-    let (id, is_incident) = (item.id, item.kind == ReviewKind::Incident);
-    let shown = match item.kind {
-        ReviewKind::Incident => INCIDENT_REASONS,
-        _ if item.is_plan => 1,
-        _ => usize::MAX,
-    };
-    let (reasons, further) = item.reasons.split_at(shown.min(item.reasons.len()));
+    let (id, wording) = (item.id, &item.wording);
+    let reasons = item.reasons.iter().take(wording.reasons_on_card.unwrap_or(usize::MAX));
     html! {
         article.card id=(id) aria-labelledby={ (id) "-title" } {
             p.meta {
-                a.kind href=(visit.link(Place::of(id))) { (label(item)) " " (id) }
-                @if item.kind != ReviewKind::Preference { span.subject { (visible(&excerpt(&visit.path(&item.subject), 120))) } }
+                a.kind href=(visit.link(Place::of(id))) { (wording.name) " " (id) }
+                @if wording.shows_subject { span.subject { (visible(&excerpt(&visit.path(&item.subject), 120))) } }
                 (visit.time(item.time))
             }
             h2.text id={ (id) "-title" } { (lines(&item.title)) }
             @for reason in reasons { p.text.reason { (prose(visit, reason)) } }
-            @if is_incident { p { a href=(visit.link(Place::of(id))) { "See the timeline" } } }
+            @if let Some(more) = &wording.more { p { a href=(visit.link(Place::of(id))) { (more) } } }
             (set_apart("It asks for more than it has", &item.wider_grants))
             (set_apart("This code is outside its folder, and can change without review", &item.unversioned))
             @if let Some(diff) = item.diff.as_ref().filter(|diff| !diff.is_empty()) {
                 h3 { "The change" }
                 (diff::unified(diff))
             }
-            @if item.is_plan { (steps(item, further)) }
+            @if !item.steps.is_empty() { (steps(item)) }
             @if !item.cases.is_empty() {
-                h3 { (item.kind.replayed_on()) }
+                h3 { (wording.replayed_on) }
                 (replay::table(visit, item))
             }
-            @if let Some(verdict) = item.verdict { p.verdict { (badge(verdict)) " " (item.kind.meaning_of(verdict)) } }
+            @if let Some(verdict) = item.verdict { p.verdict { (badge(verdict)) " " (wording.verdict_meaning) } }
             (decision(visit, item))
         }
     }
@@ -133,15 +116,14 @@ fn set_apart(heading: &str, lines: &[String]) -> Markup {
     }
 }
 
-/// Each line begins with its step's id.
-fn steps(item: &ReviewItem, steps: &[String]) -> Markup {
+fn steps(item: &ReviewItem) -> Markup {
     html! {
         fieldset.steps disabled[item.state != Decision::Pending] {
             legend { "The steps" }
-            @for step in steps {
+            @for step in &item.steps {
                 label {
-                    input type="checkbox" name="steps" form={ (item.id) "-yes" } value=[step.split(' ').next()] checked;
-                    span.text { (lines(step)) }
+                    input type="checkbox" name="steps" form={ (item.id) "-yes" } value=[&step.id] checked;
+                    span.text { (lines(&step.text)) }
                 }
             }
             p.quiet { "Untick a step to leave it out. It still runs if a ticked one needs it." }
@@ -150,27 +132,18 @@ fn steps(item: &ReviewItem, steps: &[String]) -> Markup {
 }
 
 /// The action that says yes, its button's label and its class.
-fn yes(item: &ReviewItem) -> Option<(&'static str, &'static str, &'static str)> {
-    let offers = |choice| item.choices.contains(&choice);
-    Some(match item.kind {
-        _ if offers(Choice::ApproveSteps) => ("approve_steps", "Approve the ticked steps", "primary"),
-        _ if offers(Choice::AcceptChanges) => ("accept_changes", "Approve, and accept the changes", "danger"),
-        _ if !offers(Choice::Approve) => return None,
-        ReviewKind::Incident if item.missed.is_empty() => ("approve", "It is dealt with", "primary"),
-        ReviewKind::Incident => ("approve", "Run what was missed", "primary"),
-        ReviewKind::Preference => ("approve", "Yes", "primary"),
-        _ => ("approve", "Approve", "primary"),
-    })
+fn yes(item: &ReviewItem) -> Option<(&'static str, &str, &'static str)> {
+    let offered = [
+        (Choice::ApproveSteps, ("approve_steps", "Approve the ticked steps", "primary")),
+        (Choice::AcceptChanges, ("accept_changes", "Approve, and accept the changes", "danger")),
+        (Choice::Approve, ("approve", &*item.wording.approve.control, "primary")),
+    ];
+    offered.into_iter().find_map(|(choice, button)| item.choices.contains(&choice).then_some(button))
 }
 
 /// Two forms, so that Enter in the box for a reason rejects, and never approves.
 pub fn decision(visit: &Visit, item: &ReviewItem) -> Markup {
-    let no = match item.kind {
-        ReviewKind::Incident => "Dismiss",
-        ReviewKind::Preference => "No",
-        _ => "Reject",
-    };
-    let hint = if item.is_plan { "What to change? (optional)" } else { "Why not? (optional)" };
+    let wording = &item.wording;
     html! {
         @if item.choices.contains(&Choice::Reject) {
             @if let Some(why) = &item.objection { p.quiet { "It cannot be approved now: " (prose(visit, why)) "." } }
@@ -186,10 +159,10 @@ pub fn decision(visit: &Visit, item: &ReviewItem) -> Markup {
                 }
                 form.no method="post" {
                     (hidden("id", item.id))
-                    @if item.choices.contains(&Choice::RejectWithReason) {
+                    @if let Some(Label { control: hint, .. }) = &wording.reject_with_reason {
                         input type="text" name="reason" placeholder=(hint) aria-label=(hint) maxlength="1000" autocomplete="off";
                     }
-                    button name="action" value="reject" { (no) span.unseen { " " (item.id) } }
+                    button name="action" value="reject" { (wording.reject.control) span.unseen { " " (item.id) } }
                 }
             }
         }

@@ -5,18 +5,20 @@ use daylily_core::{
     review::Decision,
     words::{count, excerpt, visible},
 };
-use daylily_daemon::api::{IncidentDetail, IncidentRow, Moment, Request, ReviewKind};
+use daylily_daemon::api::{IncidentDetail, IncidentRow, Moment, request};
 use maud::{Markup, html};
 
 use super::{
-    Result, View, inbox,
-    pieces::{badge, empty, lines, prose, task_link},
+    Result, View,
+    badges::open_or_closed,
+    inbox,
+    pieces::{empty, lines, prose, task_link},
     plot,
 };
 use crate::web::{place::Place, visit::Visit};
 
 pub fn all(visit: &Visit) -> Result<View> {
-    let mut incidents: Vec<IncidentRow> = visit.call(Request::Incidents)?;
+    let mut incidents = visit.call(request::Incidents)?;
     incidents.sort_by_key(|incident| (incident.closed.is_none(), incident.id));
     let body = html! {
         @if incidents.is_empty() {
@@ -43,7 +45,7 @@ fn row(visit: &Visit, incident: &IncidentRow) -> Markup {
                     @if let Some(why) = &incident.closed { span { (visible(why)) } }
                 }
             }
-            (badge(if incident.closed.is_some() { "closed" } else { "open" }))
+            (open_or_closed(incident.closed.is_none()))
         }
     }
 }
@@ -53,9 +55,9 @@ fn subject(visit: &Visit, subject: &str) -> String {
 }
 
 pub fn one(visit: &Visit, id: IncidentId) -> Result<View> {
-    let IncidentDetail { item, timeline, points, alarms } = visit.call(Request::Incident(id))?;
+    let IncidentDetail { item, timeline, points, alarms } = visit.call(request::Incident { id })?;
     let is_open = item.state == Decision::Pending;
-    let mut proposals = visit.status.waiting.iter().filter(|other| is_open && other.kind != ReviewKind::Incident);
+    let mut proposals = visit.status.waiting.iter().filter(|other| is_open && !other.is_trouble);
     let body = html! {
         @if let Some(proposal) = proposals.find(|other| other.subject == item.subject) {
             p.note.busy { a href=(visit.link(Place::of(proposal.id))) { (proposal.id) " waits for you" } ": " (lines(&proposal.title)) }
@@ -67,7 +69,7 @@ pub fn one(visit: &Visit, id: IncidentId) -> Result<View> {
             (inbox::decision(visit, &item))
         }
     };
-    let lead = html! { (badge(if is_open { "open" } else { "closed" })) " " (lines(&item.title)) };
+    let lead = html! { (open_or_closed(is_open)) " " (lines(&item.title)) };
     Ok(View { title: format!("Incident {id}: {}", subject(visit, &item.subject)), lead, body })
 }
 

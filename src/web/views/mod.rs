@@ -1,5 +1,6 @@
 //! How each answer reads in a browser. maud escapes all text, and nothing here is `PreEscaped`.
 
+mod badges;
 mod diff;
 mod exchange;
 mod inbox;
@@ -13,7 +14,7 @@ mod replay;
 mod tasks;
 mod today;
 
-use daylily_daemon::{Error, api::Request};
+use daylily_daemon::{Error, api::request};
 use maud::{Markup, html};
 
 use super::{
@@ -59,7 +60,7 @@ pub fn part(visit: &Visit, part: &Part) -> Result<Markup> {
                 html! { p.quiet { "This answer is no longer kept here. " code { "daylily today --search" } " finds it." } }
             }
         },
-        Part::Task(id) => tasks::progress(visit, &visit.call(Request::Trace(*id))?),
+        Part::Task(id) => tasks::progress(visit, &visit.call(request::Trace { task: *id })?),
     })
 }
 

@@ -42,22 +42,6 @@ fn place_shown_by(command: &str) -> Option<Place> {
     }
 }
 
-/// The class that colours a state, a verdict, an outcome or a kind of change.
-pub fn tone(word: &str) -> &'static str {
-    match word {
-        "done" | "passed" | "fixed" | "approved" | "create" | "live" | "enforced" => "good",
-        "failed" | "regressed" | "changed" | "broken" | "delete" | "open" => "bad",
-        "waiting" | "paused" | "unproven" | "untested" | "still_failing" | "unreplayable" | "modify" => "warning",
-        "running" | "queued" => "busy",
-        _ => "plain",
-    }
-}
-
-pub fn badge(word: impl Display) -> Markup {
-    let word = word.to_string();
-    html! { span.badge.(tone(&word)) { (word) } }
-}
-
 pub fn task_link(visit: &Visit, id: TaskId) -> Markup {
     html! { a.id href=(visit.link(Place::Task(id))) { (id) } }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use daylily_core::{id::ReviewId, words::visible};
 use daylily_daemon::{
     Error,
-    api::{OpenQuestion, Preference, PreferenceVersion, Request, Why},
+    api::{OpenQuestion, Preference, PreferenceVersion, Why, request},
 };
 use maud::{Markup, html};
 
@@ -22,13 +22,13 @@ use crate::web::{
 const VERSIONS_SHOWN: usize = 10;
 
 pub fn view(visit: &Visit) -> Result<View> {
-    let preferences: Vec<Preference> = visit.call(Request::Preferences)?;
+    let preferences = visit.call(request::Preferences)?;
     // No words match every preference, and it is refused when there is none.
-    let sources: Vec<Why> = match visit.call(Request::Why(String::new())) {
+    let sources = match visit.call(request::Why { words: String::new() }) {
         Err(Error::Refused(_)) => Vec::new(),
         found => found?,
     };
-    let history: Vec<PreferenceVersion> = visit.call(Request::PreferenceHistory)?;
+    let history = visit.call(request::PreferenceHistory)?;
     let draft = match &visit.receipt {
         Some((_, Receipt::Refused { draft: Some(Draft::Preferences { was, is }), .. })) => Some((&**was, &**is)),
         _ => None,
@@ -43,7 +43,7 @@ pub fn view(visit: &Visit) -> Result<View> {
         } @else if draft.is_none() {
             ul.rows.card { @for one in &preferences { (row(visit, one, sources.iter().find(|why| why.text == one.text))) } }
         }
-        @match visit.call::<String>(Request::PreferencesText) {
+        @match visit.call(request::PreferencesText) {
             Ok(on_disk) => (editor(&on_disk, draft)),
             Err(error) => {
                 p.note.warning { "The file cannot be edited here: " (prose(visit, &error.to_string())) }
@@ -84,13 +84,12 @@ fn row(visit: &Visit, preference: &Preference, source: Option<&Why>) -> Markup {
         Some(_) => "warning",
         None => "plain",
     };
-    let standing = preference.standing();
-    let (word, detail) = standing.split_once(": ").unwrap_or((&standing, ""));
+    let (word, detail) = preference.standing_in_parts();
     html! {
         li {
             div.main {
                 p.lead { (visible(preference.in_full())) }
-                @if !detail.is_empty() { p.quiet { @if preference.enforced { "Enforced as: " } (prose(visit, detail)) } }
+                @if let Some(detail) = &detail { p.quiet { @if preference.enforced { "Enforced as: " } (prose(visit, detail)) } }
                 p.meta {
                     @if let Some(Why { on, how, words, text }) = source {
                         span { "source: " (visible(how)) @if words != text { " " q { (lines(words)) } } }

@@ -5,12 +5,13 @@ use daylily_core::{
     procedure::ProcedureName,
     words::{list, visible},
 };
-use daylily_daemon::api::{ProcedureDetail, ProcedureStatus, Request, RunRow, VersionRow};
+use daylily_daemon::api::{ProcedureDetail, ProcedureStatus, RunRow, VersionRow, request};
 use maud::{Markup, html};
 
 use super::{
     Result, View,
-    pieces::{badge, confirmed, empty, hidden, prose},
+    badges::badge,
+    pieces::{confirmed, empty, hidden, prose},
     tasks,
 };
 use crate::web::{place::Place, visit::Visit};
@@ -37,7 +38,7 @@ fn row(visit: &Visit, procedure: &ProcedureStatus) -> Markup {
                 a href=(visit.link(Place::Procedure(procedure.name.clone()))) { (procedure.name) }
                 (summary(visit, procedure))
             }
-            @if let Some(last) = &procedure.last_run { (badge(&last.state)) }
+            @if let Some(last) = &procedure.last_run { (badge(last.state)) }
         }
     }
 }
@@ -55,7 +56,7 @@ fn summary(visit: &Visit, procedure: &ProcedureStatus) -> Markup {
 
 pub fn one(visit: &Visit, name: &ProcedureName) -> Result<View> {
     let ProcedureDetail { status, description, is_on, versions, runs } =
-        visit.call(Request::Procedure(name.clone()))?;
+        visit.call(request::Procedure { name: name.clone() })?;
     let body = html! {
         form.card.split method="post" {
             div { (summary(visit, &status)) }
@@ -70,7 +71,7 @@ pub fn one(visit: &Visit, name: &ProcedureName) -> Result<View> {
             section.card {
                 h2 { "Versions" }
                 ul.rows {
-                    li { (version(visit, live)) (badge("live")) @if let Some(to) = earlier.first() { (roll_back(name, live, to)) } }
+                    li { (version(visit, live)) span.badge.good { "live" } @if let Some(to) = earlier.first() { (roll_back(name, live, to)) } }
                     @for one in earlier { li { (version(visit, one)) } }
                 }
             }
@@ -111,7 +112,7 @@ fn run(visit: &Visit, run: &RunRow) -> Markup {
                     @if !run.changed.is_empty() { span { "changed " (visible(&list(&run.changed))) } }
                 }
             }
-            (badge(if run.is_undone { "undone" } else { &run.task.state }))
+            @if run.is_undone { span.badge.plain { "undone" } } @else { (badge(run.task.state)) }
             @if run.can_undo { (tasks::undo(run.task.id)) }
         }
     }

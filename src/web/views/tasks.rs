@@ -5,12 +5,14 @@ use daylily_core::{
     task::Package,
     words::visible,
 };
-use daylily_daemon::api::{EffectRow, Request, RunReport, TaskRow, Trace};
+use daylily_daemon::api::{EffectRow, RunReport, TaskRow, TaskStatus, Trace, request};
 use maud::{Markup, html};
 
 use super::{
-    Result, View, diff,
-    pieces::{badge, confirmed, empty, hidden, lines, listed, prose},
+    Result, View,
+    badges::badge,
+    diff,
+    pieces::{confirmed, empty, hidden, lines, listed, prose},
 };
 use crate::web::{
     place::{Part, Place},
@@ -21,7 +23,7 @@ const LISTED: u32 = 100;
 const EFFECTS_SHOWN: usize = 100;
 
 pub fn all(visit: &Visit) -> Result<View> {
-    let tasks: Vec<TaskRow> = visit.call(Request::Tasks { latest: Some(LISTED) })?;
+    let tasks = visit.call(request::Tasks { latest: Some(LISTED) })?;
     let body = html! {
         @if tasks.is_empty() {
             (empty("No task yet.", html! { "Start one with " code { "daylily run NAME" } " or " code { "daylily ask" } "." }))
@@ -43,26 +45,22 @@ pub fn row(visit: &Visit, task: &TaskRow) -> Markup {
                     @for remark in task.progress.iter().chain(&task.reason) { span { (prose(visit, remark)) } }
                 }
             }
-            (badge(&task.state))
+            (badge(task.state))
             (controls(task))
         }
     }
-}
-
-fn is_over(task: &TaskRow) -> bool {
-    ["done", "failed", "cancelled"].contains(&&*task.state)
 }
 
 fn controls(task: &TaskRow) -> Markup {
     let button =
         |action, label| html! { button name="action" value=(action) { (label) span.unseen { " " (task.id) } } };
     html! {
-        @if !is_over(task) {
+        @if !task.state.is_over() {
             form.buttons method="post" {
                 (hidden("id", task.id))
-                @match &*task.state {
-                    "paused" => (button("resume_task", "Resume")),
-                    "waiting" => {},
+                @match task.state {
+                    TaskStatus::Paused => (button("resume_task", "Resume")),
+                    TaskStatus::Waiting => {},
                     _ => (button("pause_task", "Pause")),
                 }
                 (button("cancel_task", "Cancel"))
@@ -72,7 +70,7 @@ fn controls(task: &TaskRow) -> Markup {
 }
 
 pub fn one(visit: &Visit, id: TaskId) -> Result<View> {
-    let trace: Trace = visit.call(Request::Trace(id))?;
+    let trace = visit.call(request::Trace { task: id })?;
     let lead = html! {
         (visible(&trace.row.objective))
         @if let Some(name) = &trace.row.procedure { " · " a href=(visit.link(Place::Procedure(name.clone()))) { (name) } }
@@ -88,9 +86,9 @@ pub fn one(visit: &Visit, id: TaskId) -> Result<View> {
 pub fn progress(visit: &Visit, trace: &Trace) -> Markup {
     let task = &trace.row;
     html! {
-        div data-live=[(!is_over(task)).then(|| visit.link(Part::Task(task.id)))] {
+        div data-live=[(!task.state.is_over()).then(|| visit.link(Part::Task(task.id)))] {
             section.card {
-                div.split { h2 { "Steps " (badge(&task.state)) } (controls(task)) }
+                div.split { h2 { "Steps " (badge(task.state)) } (controls(task)) }
                 p.meta { span { "Created " (visit.time(task.created_at)) } @if let Some(progress) = &task.progress { span { (progress) } } }
                 ol.timeline {
                     @for step in &trace.steps {
@@ -112,8 +110,8 @@ fn result(visit: &Visit, task: &TaskRow, run: &RunReport) -> Markup {
             }
             (outcome(visit, run))
             @if run.effects.is_empty() {
-                p.quiet { @if is_over(task) { "No file changed." } @else { "No file has changed so far." } }
-            } @else if is_over(task) && task.procedure.is_none() {
+                p.quiet { @if task.state.is_over() { "No file changed." } @else { "No file has changed so far." } }
+            } @else if task.state.is_over() && task.procedure.is_none() {
                 (undo(task.id))
             } @else if let Some(name) = &task.procedure {
                 p.quiet { "Undo is in " a href=(visit.link(Place::Procedure(name.clone()))) { "the history of " (name) } "." }

@@ -1,7 +1,7 @@
 //! The day: its brief, its work, and the box to tell or ask.
 
 use daylily_core::words::{count, excerpt, visible};
-use daylily_daemon::api::{Notice, Request, Spending, Summary, Today};
+use daylily_daemon::api::{Notice, Spending, Summary, Today, request};
 use maud::{Markup, html};
 
 use super::{
@@ -19,7 +19,7 @@ const EXCHANGES_SHOWN: usize = 3;
 const NOTICES_SHOWN: usize = 8;
 
 pub fn view(visit: &Visit) -> Result<View> {
-    let (today, notices): (Today, Vec<Notice>) = (visit.call(Request::Today)?, visit.call(Request::Notices)?);
+    let (today, notices): (Today, Vec<Notice>) = (visit.call(request::Today)?, visit.call(request::Notices)?);
     let body = html! {
         section.card aria-labelledby="talk" {
             (talk(visit, today.model.is_some()))

@@ -17,8 +17,9 @@ use super::{
 use crate::{
     Result,
     api::{Claim, Patch, PatchReport, TriedCase},
-    engine::{Engine, events::Reply},
+    engine::Engine,
     error::{refuse, trouble_in},
+    reply::Reply,
 };
 
 /// For one procedure, besides the user's own edit.
@@ -37,7 +38,12 @@ struct Replayed {
 
 impl Engine {
     /// With a claim, it is proposed too.
-    pub(super) fn replay_patch(&mut self, patch: Patch, claim: Option<Claim>, reply: &Reply) -> Result<()> {
+    pub(in crate::engine) fn replay_patch(
+        &mut self,
+        patch: Patch,
+        claim: Option<Claim>,
+        reply: &Reply<PatchReport>,
+    ) -> Result<()> {
         let (name, base) = (patch.procedure.clone(), self.procedure(&patch.procedure)?.live.clone());
         if let Some(version) = patch.version.filter(|version| *version != base.number) {
             refuse!(

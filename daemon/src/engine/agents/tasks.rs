@@ -18,8 +18,9 @@ use super::discretion::{Discretion, OFF_LIMITS};
 use crate::{
     Result,
     api::{AgentTask, LiveFiles, OpenIncident, SharedCase, SharedFile},
-    engine::{Engine, events::Reply},
+    engine::Engine,
     error::refuse,
+    reply::Reply,
 };
 
 /// For all of a procedure's files together.
@@ -28,7 +29,7 @@ const INPUT_BYTES: usize = 8 << 10;
 const OUTPUT_BYTES: usize = 4 << 10;
 
 impl Engine {
-    pub(super) fn incidents_for_agent(&self) -> Result<Vec<OpenIncident>> {
+    pub(in crate::engine) fn incidents_for_agent(&self) -> Result<Vec<OpenIncident>> {
         let (discretion, mut rows) = (Discretion::new(&self.host), Vec::new());
         for incident in self.store.open_records::<Incident>()? {
             let mut row = self.incident_for_agent(&incident)?;
@@ -40,7 +41,7 @@ impl Engine {
         Ok(rows)
     }
 
-    pub(super) fn task_for_agent(&mut self, id: IncidentId, reply: &Reply) -> Result<()> {
+    pub(in crate::engine) fn task_for_agent(&mut self, id: IncidentId, reply: &Reply<AgentTask>) -> Result<()> {
         let incident: Incident = self.find(id)?;
         if incident.closed.is_some() {
             refuse!("{id} is closed, so there is nothing to repair");

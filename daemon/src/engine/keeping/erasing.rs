@@ -118,6 +118,7 @@ impl Engine {
         incident.missed.retain(|task| !traces.tasks.contains(task));
         incident.evidence.retain(|signal| !traces.shows_in_signal(signal));
         incident.joined.retain(|strand| !traces.shows_in_signal(&strand.latest));
+        incident.has_cause &= incident.context.first().is_some_and(|line| !traces.shows_in_part(&subject, line));
         incident.context.retain(|line| !traces.shows_in_part(&subject, line));
         incident.findings.clear();
         let is_void = incident.missed.is_empty() && (had_missed || incident.evidence.is_empty());

@@ -24,10 +24,11 @@ use super::{
     traces::{LEAST_TELLING_BYTES, Traces},
 };
 use crate::{
-    Error, Result,
+    Result,
     api::{Forgettable, Forgotten, Progress},
-    engine::{Engine, events::Reply},
+    engine::Engine,
     error::refuse,
+    reply::Reply,
 };
 
 /// Of a larger file, only whole copies are recognised.
@@ -43,14 +44,14 @@ impl Fact for ScrubDue {
 }
 
 impl Engine {
-    pub(super) fn preview_forgetting(&mut self, what: &Forgettable) -> Result<Forgotten> {
+    pub(in crate::engine) fn preview_forgetting(&mut self, what: &Forgettable) -> Result<Forgotten> {
         self.store.begin()?;
         let forgotten = self.forget_records(what);
         self.store.roll_back()?;
         self.reload().and(forgotten)
     }
 
-    pub(super) fn queue_forgetting(&mut self, what: Forgettable, reply: &Reply) -> Result<()> {
+    pub(in crate::engine) fn queue_forgetting(&mut self, what: Forgettable, reply: &Reply<Forgotten>) -> Result<()> {
         if !self.workers.is_empty() {
             // A refusal should not have to wait.
             self.preview_forgetting(&what)?;
@@ -81,7 +82,7 @@ impl Engine {
             self.arm_sensors()?;
         }
         self.scrub().map_err(|error| {
-            Error::Failed(format!("it is forgotten, but its bytes stay on the disk until the next night: {error}"))
+            error.leading_to("it is forgotten, but its bytes stay on the disk until the next night")
         })?;
         Ok(forgotten)
     }

@@ -9,39 +9,33 @@ mod retention;
 mod traces;
 mod tree;
 
+use daylily_core::files::FilePath;
 use daylily_store::StoreError;
 
 pub(super) use self::damage::{BLOBS, DATABASE};
 pub use self::{damage::StoreFiles, restore::restore};
-use super::{Engine, events::Reply};
+use super::Engine;
 use crate::{
-    Result,
-    api::{Forgettable, Upkeep},
+    Error, Result,
+    api::{Backup, Forgettable, Forgotten},
+    reply::Reply,
 };
 
 #[derive(Default)]
 pub struct Keeper {
     /// These wait until no worker holds a copy of anything, which it would store again.
-    forgettings: Vec<(Forgettable, Reply)>,
+    forgettings: Vec<(Forgettable, Reply<Forgotten>)>,
     /// `None` until it has been read from the store.
     ledger: Option<retention::Ledger>,
     /// The trouble that the store was last examined for.
-    examined_for: Option<String>,
+    examined_for: Option<Error>,
 }
 
 impl Engine {
-    pub(super) fn serve_upkeep(&mut self, request: Upkeep, reply: &Reply) -> Result<()> {
-        match request {
-            Upkeep::Forget { what, is_preview: true } => reply.send(Ok(self.preview_forgetting(&what)?)),
-            Upkeep::Forget { what, .. } => self.queue_forgetting(what, reply)?,
-            Upkeep::Backup(path) => {
-                let (home, now) = (self.home.clone(), self.now());
-                // No blob is swept while a worker is at work.
-                self.answer_later(reply, move |_, _| backup::make(&home, &path, now));
-            }
-            Upkeep::Examine => reply.send(self.examine_store()),
-        }
-        Ok(())
+    pub(super) fn back_up(&mut self, folder: FilePath, reply: &Reply<Backup>) {
+        let (home, now) = (self.home.clone(), self.now());
+        // No blob is swept while a worker is at work.
+        self.answer_later(reply, move |_, _| backup::make(&home, &folder, now));
     }
 
     /// Looks after the store. Whatever takes something out of it waits until no worker may be using that.
@@ -66,14 +60,14 @@ impl Engine {
             return self.abandon_store();
         }
         let trouble = self.trouble.as_ref().map(|(trouble, _)| trouble);
-        if trouble.is_some_and(|it| StoreError::suggests_damage(it)) && trouble != self.keeper.examined_for.as_ref() {
+        if matches!(trouble, Some(Error::Damaged(_))) && trouble != self.keeper.examined_for.as_ref() {
             self.keeper.examined_for = trouble.cloned();
             self.examine_store()?;
         }
         Ok(())
     }
 
-    fn examine_store(&mut self) -> Result<()> {
+    pub(super) fn examine_store(&mut self) -> Result<()> {
         let examined = self.store.examine();
         if let Err(damage @ StoreError::Damaged(_)) = &examined {
             self.abandon_store()?;

@@ -139,7 +139,7 @@ impl Engine {
         let Some(mut incident) = aggregation::open(self.store.next_id::<Incident>()?, tally, self.now()) else {
             return Ok(None);
         };
-        incident.context = self.context_of(&incident)?;
+        self.add_context(&mut incident)?;
         self.draw_in_kin(&mut incident, signal, gathering)?;
         match others.values().find(|other| other.response >= Response::Ask && kinship::goes_with(signal, other)) {
             Some(told) => {
@@ -162,7 +162,7 @@ impl Engine {
         let said = Some(excerpt(headline(&signal.text), 300))
             .filter(|said| !said.is_empty())
             .unwrap_or(signal.kind.to_string());
-        let cause = incident.context.iter().find(|line| line.starts_with("Failing since"));
+        let cause = incident.context.first().filter(|_| incident.has_cause);
         let cause = cause.map(|cause| format!(". {cause}")).unwrap_or_default();
         self.notify(&signal.subject, format!("incident {} opened: {said}{cause}", incident.id))
     }
@@ -188,7 +188,7 @@ impl Engine {
         Ok(())
     }
 
-    fn context_of(&self, incident: &Incident) -> Result<Vec<String>> {
+    fn add_context(&self, incident: &mut Incident) -> Result<()> {
         let mut words: Vec<_> = incident.evidence.iter().flat_map(|it| [it.subject.clone(), it.text.clone()]).collect();
         let (mut last_success, mut edit) = (None, None);
         if let Some(procedure) = incident.procedure.as_ref().and_then(|name| self.procedures.get(name)) {
@@ -212,10 +212,11 @@ impl Engine {
             }
         }
         let recent = last_success.map_or(Period::hours(24).before(incident.since), |_| from);
-        let mut context: Vec<_> =
-            edit.into_iter().chain(recall::blame(&events, &words.join(" "), recent, now, &zone)).collect();
-        context.extend(self.latest_incident(&incident.key)?.and_then(|last| recall::last_time(&last, now, &zone)));
-        Ok(context)
+        let blame = recall::blame(&events, &words.join(" "), recent, now, &zone);
+        let last_time = self.latest_incident(&incident.key)?.and_then(|last| recall::last_time(&last, now, &zone));
+        incident.has_cause = edit.is_some() || blame.has_cause;
+        incident.context = edit.into_iter().chain(blame.lines).chain(last_time).collect();
+        Ok(())
     }
 
     pub(in crate::engine) fn latest_incident(&self, key: &IncidentKey) -> Result<Option<Incident>> {

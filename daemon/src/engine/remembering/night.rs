@@ -15,8 +15,9 @@ use serde::{Deserialize, Serialize};
 use super::lines::Source;
 use crate::{
     Result,
-    engine::{Engine, events::Reply, models::Account},
+    engine::{Engine, models::Account},
     error::{refuse, trouble_in},
+    reply::Reply,
 };
 
 /// After a pass fails, its notes are kept and it is tried again.
@@ -66,7 +67,7 @@ impl Engine {
     }
 
     /// Has the model read the notes first, if there is one and the rules left any to it.
-    pub(in crate::engine) fn begin_night(&mut self, reply: Option<Reply>) -> Result<()> {
+    pub(in crate::engine) fn begin_night(&mut self, reply: Option<Reply<Summary>>) -> Result<()> {
         if self.is_night() {
             refuse!("the nightly pass is under way, and is waiting for the model");
         }
@@ -86,7 +87,12 @@ impl Engine {
         Ok(())
     }
 
-    fn end_night(&mut self, answers: Vec<Completion>, problem: Option<String>, reply: Option<Reply>) -> Result<()> {
+    fn end_night(
+        &mut self,
+        answers: Vec<Completion>,
+        problem: Option<String>,
+        reply: Option<Reply<Summary>>,
+    ) -> Result<()> {
         let problem = problem.map(|why| format!("the model could not read the day's words, so what the rules could not settle is kept for the next night: {why}"));
         let result = self.consolidate(&answers, problem);
         self.mind.night_problem =

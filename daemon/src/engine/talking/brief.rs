@@ -18,7 +18,8 @@ use jiff::civil::Date;
 use crate::{
     Result,
     api::{TaskRow, Today},
-    engine::{Engine, events::Reply},
+    engine::Engine,
+    reply::Reply,
 };
 
 const MAX_LISTED: usize = 10;
@@ -92,7 +93,7 @@ impl Engine {
         Ok(Prompt { system: system.concat(), messages: Vec::new(), tools: briefing::coordinator_tools() })
     }
 
-    pub(in crate::engine) fn show_today(&mut self, reply: &Reply) -> Result<()> {
+    pub(in crate::engine) fn show_today(&mut self, reply: &Reply<Today>) -> Result<()> {
         let conversation = self.conversation()?;
         let mut said = conversation
             .messages

@@ -19,10 +19,9 @@ use serde::{Deserialize, Serialize};
 use self::turn::Turn;
 use super::{
     Engine,
-    events::Reply,
     models::{Account, NO_MODEL},
 };
-use crate::{Error, Result, api::Answer};
+use crate::{Error, Result, api::Answer, reply::Reply};
 
 const MAX_ASK_BYTES: usize = 64 << 10;
 
@@ -35,11 +34,11 @@ impl Fact for Talk {
 
 #[derive(Default)]
 pub struct Turns {
-    waiting: VecDeque<(String, Reach, Beyond, Reply)>,
+    waiting: VecDeque<(String, Reach, Beyond, Reply<Answer>)>,
     /// The turn under way holds a copy, so that however it ends, that shows here.
     floor: Arc<()>,
     /// Whom the latest turn is for, and what ends it.
-    speaker: Option<(Reply, Leash)>,
+    speaker: Option<(Reply<Answer>, Leash)>,
 }
 
 impl Turns {
@@ -49,7 +48,7 @@ impl Turns {
 }
 
 impl Engine {
-    pub(super) fn take_question(&mut self, words: String, mut granted: Reach, reply: &Reply) -> Result<()> {
+    pub(super) fn take_question(&mut self, words: String, mut granted: Reach, reply: &Reply<Answer>) -> Result<()> {
         if self.host.config.model.is_none() {
             return Err(Error::Usage(NO_MODEL.into()));
         }
@@ -125,6 +124,6 @@ impl Engine {
     }
 
     pub(super) fn turn_away_questions(&mut self, why: &str) {
-        self.turns.waiting.drain(..).for_each(|(.., reply)| reply.send(Err::<(), _>(Error::Refused(why.to_owned()))));
+        self.turns.waiting.drain(..).for_each(|(.., reply)| reply.send(Err(Error::Refused(why.to_owned()))));
     }
 }

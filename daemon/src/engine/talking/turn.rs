@@ -20,9 +20,10 @@ use jiff::civil::Date;
 use super::brief::agenda_of;
 use crate::{
     Error, Result,
-    api::{Answer, Frame, Progress, RunReport},
-    engine::{Events, errands::Occasion, events::Reply, models::Line},
+    api::{Answer, Progress, RunReport},
+    engine::{Events, errands::Occasion, models::Line},
     error::refuse,
+    reply::{AnyReply, Frame, Reply},
 };
 
 const MAX_ROUNDS: usize = 8;
@@ -37,7 +38,7 @@ pub struct Turn {
     words: String,
     granted: Reach,
     events: Events,
-    reply: Reply,
+    reply: Reply<Answer>,
     today: Date,
     answer: Answer,
     /// Each call so far with its result, so that a repeat does nothing twice.
@@ -50,7 +51,7 @@ impl Turn {
         frame: Prompt,
         conversation: Conversation,
         (words, granted): (String, Reach),
-        (events, reply): (Events, Reply),
+        (events, reply): (Events, Reply<Answer>),
         today: Date,
     ) -> Self {
         Self {
@@ -72,7 +73,7 @@ impl Turn {
         self.conversation.sources.extend((!agenda.is_empty()).then(|| "calendar".to_owned()));
         self.frame.system += &agenda;
         match self.converse(leash) {
-            Err(error @ Error::Failed(_)) => return Err(error),
+            Err(error) if error.is_trouble() => return Err(error),
             Err(error) => self.answer.failure = Some(error.to_string()),
             Ok(()) => {}
         }
@@ -152,7 +153,7 @@ impl Turn {
             return Ok(result.clone());
         }
         let result = match self.carry_out(call, leash) {
-            Err(error @ Error::Failed(_)) => return Err(error),
+            Err(error) if error.is_trouble() => return Err(error),
             result => result.map_err(|error| error.to_string()),
         };
         self.results.push((call.clone(), result.clone()));
@@ -211,11 +212,12 @@ impl Turn {
         start: impl FnOnce(&mut crate::engine::Engine) -> Result<TaskId> + Send + 'static,
         leash: &Leash,
     ) -> Result<String> {
-        let (reply, frames) = Reply::channel();
+        let (reply, frames) = AnyReply::channel();
+        let reply = reply.typed();
         let id = self.events.on_engine(move |engine| start(engine).inspect(|id| engine.await_task(*id, &reply)))?;
         let report: RunReport = loop {
             match frames.recv_timeout(Duration::from_millis(100)) {
-                Ok(Frame::Answer(answer)) => break serde_json::from_value(answer?)?,
+                Ok(Frame::Answer(answer)) => break answer?.decode()?,
                 Ok(Frame::Progress(progress)) => self.reply.show(progress),
                 Err(error) if leash.is_pulled() || error == std::sync::mpsc::RecvTimeoutError::Disconnected => {
                     if self.reply.is_abandoned() {

@@ -1,9 +1,11 @@
 use daylily_core::{
     config,
+    errand::StepState,
     id::ReviewId,
     incident::{Incident, Strand},
     procedure::widenings,
-    review::{Action, Approval, Author, Decision, Outcome, PreferenceQuestion, Proposal},
+    review::{Action, Approval, Author, CaseResult, Decision, Outcome, PreferenceQuestion, Proposal, Verdict},
+    task::Task,
     tuning::Tuning,
     words::{count, excerpt},
 };
@@ -13,9 +15,12 @@ use jiff::Timestamp;
 use super::diff;
 use crate::{
     Result,
-    api::{ReviewItem, ReviewKind},
+    api::{CaseRow, Hints, Label, ReviewItem, ReviewKind, StepRow, Wording},
     engine::{Engine, perceiving::headline},
 };
+
+/// An incident's own view has all of its reasons.
+const INCIDENT_REASONS_ON_CARD: usize = 6;
 
 impl Engine {
     pub(in crate::engine) fn inbox(&self) -> Result<Vec<ReviewItem>> {
@@ -26,7 +31,9 @@ impl Engine {
         let mut items = Vec::new();
         items.extend(self.store.open_records()?.iter().map(|incident| self.incident_item(incident, pending)));
         items.extend(pending.iter().map(|proposal| self.proposal_item(proposal)));
-        items.extend(self.store.open_records()?.iter().map(approval_item));
+        for approval in self.store.open_records()? {
+            items.push(self.approval_item(&approval)?);
+        }
         items.extend(self.store.open_records()?.iter().map(question_item));
         items.extend(self.store.open_records()?.iter().map(tuning_item));
         items.sort_by_key(|item| item.time);
@@ -36,7 +43,7 @@ impl Engine {
     pub(in crate::engine) fn review_item(&self, id: ReviewId) -> Result<ReviewItem> {
         self.with_choices(match id {
             ReviewId::Incident(id) => self.incident_item(&self.find(id)?, &self.store.open_records()?),
-            ReviewId::Approval(id) => approval_item(&self.find(id)?),
+            ReviewId::Approval(id) => self.approval_item(&self.find(id)?)?,
             ReviewId::Question(id) => question_item(&self.find(id)?),
             ReviewId::Tuning(id) => {
                 let tuning: Tuning = self.find(id)?;
@@ -105,6 +112,7 @@ impl Engine {
                 proposal.procedure.as_str(),
                 proposal.decision,
                 proposal.made_at,
+                proposal_wording(proposal),
                 lines,
             )
         }
@@ -144,29 +152,115 @@ impl Engine {
             incident.subject(),
             state,
             incident.opened_at,
+            incident_wording(incident),
             lines,
         );
-        ReviewItem { missed: incident.missed.clone(), ..item }
+        ReviewItem { missed: incident.missed.clone(), is_trouble: true, ..item }
+    }
+
+    fn approval_item(&self, approval: &Approval) -> Result<ReviewItem> {
+        let Approval { id, subject, asked_at, reasons, new_grants, decision, action } = approval;
+        let (id, wording) = (ReviewId::Approval(*id), Wording::named("Approval"));
+        let item = item(id, ReviewKind::Approval, subject, *decision, *asked_at, wording, reasons.clone());
+        let item = ReviewItem { wider_grants: new_grants.clone(), ..item };
+        let Action::Plan(task) = *action else { return Ok(item) };
+        // The first reason says why the user is asked, and the others are the steps as they were then.
+        let steps = match self.store.get::<Task>(task)?.as_ref().and_then(Task::errand) {
+            Some(errand) if *decision == Decision::Pending => {
+                let pending = errand.steps.iter().filter(|step| step.state == StepState::Pending);
+                pending.map(|it| StepRow { id: Some(it.declared.id.clone()), text: it.declared.to_string() }).collect()
+            }
+            _ => item.reasons.iter().skip(1).map(|text| StepRow { id: None, text: text.clone() }).collect(),
+        };
+        let wording = Wording {
+            reasons_on_card: Some(1),
+            reject_with_reason: Some(Label::new("What to change? (optional)", "send it back with a reason")),
+            ..Wording::named("Plan")
+        };
+        Ok(ReviewItem { is_plan: true, steps, wording, ..item })
     }
 }
 
-fn approval_item(approval: &Approval) -> ReviewItem {
-    let Approval { id, subject, asked_at, reasons, new_grants, decision, action } = approval;
-    let item = item(ReviewId::Approval(*id), ReviewKind::Approval, subject, *decision, *asked_at, reasons.clone());
-    ReviewItem { wider_grants: new_grants.clone(), is_plan: matches!(action, Action::Plan(_)), ..item }
+fn proposal_wording(proposal: &Proposal) -> Wording {
+    let if_decided = (proposal.decision == Decision::Rejected)
+        .then(|| format!("You rejected this. To reconsider: daylily propose {} --again", proposal.procedure));
+    Wording {
+        replayed_on: "Replayed on past runs".to_owned(),
+        verdict_meaning: proposal.verdict.meaning().to_owned(),
+        reject_with_reason: Some(Label::new("Why not? (optional)", "reject with a reason")),
+        hints: Hints { if_decided, ..Hints::default() },
+        ..Wording::named("Proposal")
+    }
+}
+
+fn incident_wording(incident: &Incident) -> Wording {
+    let (id, subject) = (incident.id, incident.subject());
+    let (approve, if_open) = if incident.missed.is_empty() {
+        (
+            Label::new("It is dealt with", "close it as dealt with"),
+            format!("`daylily dismiss {id}` closes it as of no interest, and `daylily approve {id}` as dealt with."),
+        )
+    } else {
+        (
+            Label::new("Run what was missed", "run what was missed"),
+            format!(
+                "Without a repair, edit its folder and check with `daylily try {subject}`. If the cause lay elsewhere \
+                 and is mended, `daylily approve {id}` runs what was missed. `daylily dismiss {id}` closes it."
+            ),
+        )
+    };
+    Wording {
+        reasons_on_card: Some(INCIDENT_REASONS_ON_CARD),
+        more: Some("See the timeline".to_owned()),
+        question: "Deal with it".to_owned(),
+        approve,
+        reject: Label::new("Dismiss", "dismiss"),
+        hints: Hints {
+            if_open: Some(if_open),
+            if_blocked: Some(format!("`daylily dismiss {id}` closes it.")),
+            if_decided: Some("It is closed.".to_owned()),
+        },
+        ..Wording::named("Incident")
+    }
 }
 
 fn tuning_item(tuning: &Tuning) -> ReviewItem {
     let Tuning { id, made_at, aim, reasons, cases, verdict, decision, .. } = tuning;
-    let kind = if aim.is_baseline() { ReviewKind::Baseline } else { ReviewKind::Rule };
-    let item = item(ReviewId::Tuning(*id), kind, aim.subject(), *decision, *made_at, reasons.clone());
-    ReviewItem { verdict: Some(*verdict), cases: cases.iter().map(Into::into).collect(), ..item }
+    let (kind, name) = if aim.is_baseline() { (ReviewKind::Baseline, "Baseline") } else { (ReviewKind::Rule, "Rule") };
+    let meaning = match verdict {
+        Verdict::Regressed => "an incident that was real would have been missed",
+        Verdict::Untested => "there is no past incident to replay it on",
+        Verdict::Passed | Verdict::Unproven => "the incidents that were real are still caught",
+    };
+    let wording = Wording {
+        replayed_on: "Replayed on past incidents".to_owned(),
+        verdict_meaning: meaning.to_owned(),
+        ..Wording::named(name)
+    };
+    let item = item(ReviewId::Tuning(*id), kind, aim.subject(), *decision, *made_at, wording, reasons.clone());
+    ReviewItem { verdict: Some(*verdict), cases: cases.iter().map(incident_case).collect(), ..item }
+}
+
+fn incident_case(case: &CaseResult) -> CaseRow {
+    let (before, after) = match case.outcome {
+        Outcome::Same | Outcome::StillFailing => ("opened", "opens"),
+        Outcome::Changed | Outcome::Broken => ("opened", "missed"),
+        Outcome::Fixed => ("opened", "quiet"),
+        Outcome::Unreplayable => ("unknown", "not checked"),
+    };
+    CaseRow { before: before.to_owned(), after: after.to_owned(), ..case.into() }
 }
 
 fn question_item(asked: &PreferenceQuestion) -> ReviewItem {
     let PreferenceQuestion { id, asked_at, question, decision } = asked;
     let lines = vec![question.to_string(), format!("Unanswered, this lapses after {}.", question.lapses_after())];
-    item(ReviewId::Question(*id), ReviewKind::Preference, question.subject(), *decision, *asked_at, lines)
+    let wording = Wording {
+        shows_subject: false,
+        approve: Label::new("Yes", "approve"),
+        reject: Label::new("No", "reject"),
+        ..Wording::named("Question")
+    };
+    item(ReviewId::Question(*id), ReviewKind::Preference, question.subject(), *decision, *asked_at, wording, lines)
 }
 
 /// The first of `lines` is the title.
@@ -176,6 +270,7 @@ fn item(
     subject: &str,
     state: Decision,
     time: Timestamp,
+    wording: Wording,
     lines: Vec<String>,
 ) -> ReviewItem {
     let mut lines = lines.into_iter();
@@ -194,7 +289,10 @@ fn item(
         diff: None,
         missed: Vec::new(),
         is_plan: false,
+        steps: Vec::new(),
         choices: Vec::new(),
         objection: None,
+        is_trouble: false,
+        wording,
     }
 }

@@ -93,7 +93,7 @@ impl Engine {
         let mut problems: Vec<_> = self
             .trouble
             .iter()
-            .map(|(trouble, _)| trouble.clone())
+            .map(|(trouble, _)| trouble.to_string())
             .chain(self.senses.config_problem.clone())
             .chain(self.mind.night_problem.clone())
             .collect();

@@ -12,7 +12,7 @@ use daylily_executors::{Host, run::Ran};
 use super::{diff, status::remark_on_folder};
 use crate::{
     Result,
-    api::{EffectRow, RunReport, Trace},
+    api::{EffectRow, RunReport, TaskStatus, Trace},
     engine::Engine,
 };
 
@@ -59,7 +59,7 @@ impl Engine {
         let is_held_up = task.state == TaskState::Running && !self.is_under_way(task.id);
         Ok(RunReport {
             task: Some(task.id),
-            state: if is_held_up { TaskState::WaitingForUser } else { task.state }.to_string(),
+            state: if is_held_up { TaskStatus::Waiting } else { task.state.into() },
             ..report
         })
     }
@@ -132,8 +132,8 @@ pub fn report_of_trial(host: &Host, ran: Ran) -> RunReport {
     let seen = &ran.observation;
     let (report, effects) = (common(host, seen, &ran.obstacles), with_diffs(host, &seen.effects));
     match seen.succeeded() {
-        true => RunReport { state: TaskState::Done.to_string(), effects, ..report },
-        false => RunReport { state: TaskState::Failed.to_string(), held_back: effects, ..report },
+        true => RunReport { state: TaskStatus::Done, effects, ..report },
+        false => RunReport { state: TaskStatus::Failed, held_back: effects, ..report },
     }
 }
 
