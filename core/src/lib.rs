@@ -22,6 +22,7 @@ macro_rules! serde_as_text {
     };
 }
 
+pub mod cancel;
 pub mod case;
 pub mod chat;
 pub mod config;
@@ -31,10 +32,12 @@ pub mod files;
 pub mod id;
 pub mod incident;
 pub mod job;
+pub mod machine;
 pub mod preferences;
 pub mod procedure;
 pub mod review;
 pub mod run;
+pub mod secret;
 pub mod snapshot;
 pub mod task;
 pub mod toml;

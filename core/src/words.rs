@@ -42,3 +42,8 @@ pub fn visible(text: &str) -> String {
     }
     shown
 }
+
+/// The cause itself, without the layers around it, which repeat the address and any secret in it.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

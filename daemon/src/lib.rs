@@ -31,8 +31,8 @@ pub use home::Home;
 
 /// What the `scan` commands and `exec` share with the sensors and the nightly pass.
 pub mod senses {
-    pub use daylily_control::notes::classify;
     pub use daylily_executors::sandbox::ProcessStat;
+    pub use daylily_language::notes::classify;
     pub use daylily_perception::{detector, fingerprint};
 }
 

@@ -1,16 +1,22 @@
 use std::{
     collections::BTreeMap,
+    io,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, RwLock},
 };
 
 use daylily_core::{
+    cancel::CancelToken,
     config::{Config, SecretSource},
     files::{Blobs, abbreviate},
+    machine::{CommandOutput, Machine, Variables},
+    procedure::Limits,
+    secret::Secret,
+    units::Period,
 };
 
 use crate::{
-    sandbox::Enforcement,
+    sandbox::{Enforcement, SPAWNING, Spec, launch},
     specialist::Attendant,
     staging::{
         OtherGrant,
@@ -102,17 +108,6 @@ impl Host {
         Self { attendant: Some(attendant), ..self.clone() }
     }
 
-    /// What a program outside the sandbox may inherit.
-    pub(crate) fn environment_without_secrets(&self) -> BTreeMap<String, String> {
-        let mut environment = self.environment.clone();
-        self.config
-            .secrets()
-            .into_iter()
-            .filter_map(SecretSource::variable)
-            .for_each(|name| _ = environment.remove(&name));
-        environment
-    }
-
     /// Both as it is named and where it really is.
     pub fn is_forbidden(&self, path: &Path) -> bool {
         self.forbidden.iter().any(|place| path.starts_with(place) || path.starts_with(real_path(place)))
@@ -148,13 +143,47 @@ impl Host {
     }
 }
 
+impl Machine for Host {
+    fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn home(&self) -> &Path {
+        &self.home
+    }
+
+    fn environment(&self) -> &Variables {
+        &self.environment
+    }
+
+    fn fetch_secret(&self, source: &SecretSource, cancel: &CancelToken) -> io::Result<Secret> {
+        self.secret(source, cancel).map_err(io::Error::other)
+    }
+
+    fn run_command(
+        &self,
+        command: &str,
+        variables: &Variables,
+        timeout: Period,
+        cancel: &CancelToken,
+    ) -> io::Result<CommandOutput> {
+        let spec = Spec::trusted(command, variables, &self.home, Limits { timeout, ..Limits::DEFAULT });
+        let report = launch(&spec, cancel).map_err(io::Error::other)?;
+        Ok(CommandOutput { failure: report.failure, stderr: report.stderr })
+    }
+
+    fn spawn_lock(&self) -> &RwLock<()> {
+        &SPAWNING
+    }
+}
+
 pub(crate) fn within(path: &Path, places: &[impl AsRef<Path>]) -> bool {
     places.iter().any(|place| path.starts_with(place))
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::web::mock;
+    use crate::mock;
 
     #[test]
     fn a_place_that_does_not_exist_yet_is_protected_behind_a_link() {
@@ -164,7 +193,7 @@ mod tests {
         std::os::unix::fs::symlink("dotfiles", home.join(".config")).unwrap();
         std::os::unix::fs::symlink("dotfiles/../keys/netrc", home.join(".netrc")).unwrap();
         std::os::unix::fs::symlink(".pgpass", home.join(".pgpass")).unwrap();
-        let protected = mock::host(&home, "", &[]).protected();
+        let protected = mock::host(&home).protected();
         for place in [".config/autostart", "dotfiles/autostart", "keys/netrc", ".pgpass"] {
             assert!(protected.contains(&home.join(place)), "{place}");
         }

@@ -5,31 +5,25 @@
 //! [`replay`] is the same run on the snapshot of a past one, with recordings in place of the network. A [`repair`] is
 //! an edit that the evidence suggests and that replay bears out.
 //!
-//! The clients for a [`model`], [`mcp`] servers, the [`web`], the [`calendar`] and [`notify`] are here too.
-//!
 //! Executors make one attempt and report what they saw. They keep no state and decide nothing.
 
 mod amend;
 pub mod broker;
 pub mod bundle;
-pub mod calendar;
 pub mod diagnosis;
 mod error;
 mod host;
-pub mod mcp;
-pub mod model;
-pub mod notify;
+#[cfg(test)]
+mod mock;
 mod outside_code;
-mod outward;
 pub mod repair;
 pub mod replay;
 pub mod requires;
 pub mod run;
 pub mod sandbox;
-pub mod secrets;
+mod secrets;
 pub mod specialist;
 pub mod staging;
-pub mod web;
 
 pub use error::{Context, ExecError};
 pub use host::Host;

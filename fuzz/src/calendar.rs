@@ -17,7 +17,7 @@ mod zones;
 
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::sandbox::Leash;
+use crate::sandbox::CancelToken;
 
 const MOST_EVENTS: usize = 500;
 
@@ -55,7 +55,7 @@ pub fn calendar(bytes: &[u8]) {
     // The clocks change in these days.
     let [start, end] = ["2027-03-26T00:00Z", "2027-03-30T00:00Z"].map(|time| time.parse().unwrap());
     let window = Window { start, end, zone: TimeZone::get("Europe/Berlin").unwrap() };
-    for event in file::events(bytes, &owner::Origin::default(), &window, &Leash).0 {
+    for event in file::events(bytes, &owner::Origin::default(), &window, &CancelToken).0 {
         assert!(event.start <= event.end && window.meets(event.start, event.end));
     }
 }

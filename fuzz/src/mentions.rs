@@ -5,7 +5,7 @@ mod traces;
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use daylily_control::{absence::Comer, kinship, recall, tuning};
+use daylily_control::{absence::Comer, correlation, recall, tuning};
 use daylily_core::{files::FilePath, incident::Incident};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use jiff::{Timestamp, tz::TimeZone};
@@ -19,7 +19,7 @@ pub fn mentions(bytes: &[u8]) {
     assert_eq!(recall::logs_in(&format!("{said} (~/a.log).")).last(), Some("~/a.log"));
     let package = Signal::new(SignalKind::PACKAGE_CHANGED, Source::System, name, now).with_text(said);
     assert_eq!(recall::blame(&[package], said, now, now, &TimeZone::UTC).lines.len(), 1);
-    kinship::names(name, said);
+    correlation::names(name, said);
     Comer::of(&Signal::new(SignalKind::FILE_CREATED, Source::Files, name, now));
     let evidence = [name, said].map(|text| Signal::new(SignalKind::TOOL_FAILED, Source::Log, "a", now).with_text(text));
     let incident = json!({"id": "i1", "key": "", "since": now, "opened_at": now, "count": 2, "evidence": evidence, "missed": [], "findings": []});

@@ -158,10 +158,10 @@ pub mod sandbox {
         pub is_removal: bool,
     }
 
-    pub struct Leash;
+    pub struct CancelToken;
 
-    impl Leash {
-        pub fn is_pulled(&self) -> bool {
+    impl CancelToken {
+        pub fn is_cancelled(&self) -> bool {
             false
         }
     }

@@ -1,6 +1,7 @@
 use daylily_core::preferences::Note;
+use daylily_language::compare::Gist;
 
-use super::{gist::Gist, held::Told};
+use super::held::Told;
 
 /// The notes without the evidence for lines that the user has deleted, so that no pass writes those again.
 ///

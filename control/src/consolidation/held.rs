@@ -1,16 +1,13 @@
 //! Sorts notes by kind, and settles repeats and contradictions among them before the file is looked at.
 
 use daylily_core::preferences::{Note, NoteKind, fold_whitespace};
+use daylily_language::{
+    compare::{Gist, Relation, relation},
+    notes::{Reading, by_wording},
+};
 use jiff::{ToSpan, civil::Date};
 
-use super::{
-    compare::{Relation, relation},
-    gist::Gist,
-};
-use crate::{
-    notes::{Reading, by_wording},
-    preferences::offers::{Vetted, vetted},
-};
+use crate::preferences::offers::{Vetted, vetted};
 
 /// How long a temporary note holds after the day it was said, if it names no date.
 const DAYS_UNDATED: i64 = 7;

@@ -4,14 +4,10 @@
 //! instead, a second run would see lines that the first had not seen at that point, and could decide otherwise.
 
 use daylily_core::preferences::{Document, Doubt, Entry};
+use daylily_language::compare::{Gist, Relation, relation};
 use jiff::civil::Date;
 
-use super::{
-    Night,
-    compare::{Relation, relation},
-    gist::Gist,
-    held::Told,
-};
+use super::{Night, held::Told};
 
 /// A line with no end date. Those with one pass by themselves, so they neither cover a note nor stand in its way.
 struct Line {

@@ -3,26 +3,21 @@
 //! The caller writes the file first and stores the kept notes second, and may crash in between. So the pass is
 //! idempotent: given its own document and the same notes again, it changes nothing and asks the same questions.
 
-mod compare;
-mod contrast;
 mod forget;
-pub(crate) mod gist;
 mod held;
 mod learn;
 #[cfg(test)]
 mod tests;
-pub(crate) mod vocabulary;
 
 use daylily_core::preferences::{Document, Doubt, InForce, Note, Question, Summary};
+use daylily_language::{
+    compare::{Gist, Relation, relation},
+    lists::lines_of,
+};
 use jiff::civil::Date;
 
 pub use self::forget::without_forgotten;
-use self::{
-    compare::{Relation, relation},
-    gist::Gist,
-    held::{Held, Told},
-};
-use crate::preferences::lists::lines_of;
+use self::held::{Held, Told};
 
 /// The outcome of one pass.
 #[derive(Clone, Debug, PartialEq)]

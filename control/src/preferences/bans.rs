@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use daylily_core::{files::UserPath, preferences::Binding};
+use daylily_language::rules::conditions_in;
 
-use super::conditions_in;
 use crate::errands::reach::granting_sentences;
 
 /// What a task with these real paths needs of the ban's exception. A grant around the banned path shows no need.

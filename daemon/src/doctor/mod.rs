@@ -8,8 +8,8 @@ mod sandbox;
 mod state;
 mod watches;
 
-use daylily_core::procedure::Procedure;
-use daylily_executors::{Host, requires, sandbox::Leash};
+use daylily_core::{cancel::CancelToken, procedure::Procedure};
+use daylily_executors::{Host, requires};
 
 use crate::{
     Home,
@@ -30,12 +30,12 @@ pub(crate) struct Patient {
     pub audit: Result<Audit, String>,
 }
 
-pub(crate) fn examine(patient: &Patient, host: &Host, leash: &Leash) -> Vec<Check> {
+pub(crate) fn examine(patient: &Patient, host: &Host, cancel: &CancelToken) -> Vec<Check> {
     let mut checks = sandbox::examine(host);
     checks.extend(watches::examine(patient, host));
     checks.extend(state::examine(patient, host));
-    checks.extend(reach::examine(&patient.procedures, host, leash));
-    checks.extend(notices::examine(patient, host, leash));
+    checks.extend(reach::examine(&patient.procedures, host, cancel));
+    checks.extend(notices::examine(patient, host, cancel));
     checks.extend(patient.procedures.iter().flat_map(|procedure| needs_of(procedure, host)));
     checks.extend(patient.problems.iter().map(|problem| Check::problem("set-up", problem)));
     checks

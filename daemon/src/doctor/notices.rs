@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use daylily_core::{
+    cancel::CancelToken,
     config::{Channel, Medium},
     words::count,
 };
-use daylily_executors::{Host, requires::find_command, sandbox::Leash};
+use daylily_executors::{Host, requires::find_command};
 
 use super::{Patient, reach::lacking};
 use crate::api::Check;
@@ -14,8 +15,8 @@ use crate::api::Check;
 const TOPIC: &str = "notices";
 const DESKTOP_PROGRAMS: [&str; 3] = ["notify-send", "gdbus", "busctl"];
 
-pub fn examine(patient: &Patient, host: &Host, leash: &Leash) -> Vec<Check> {
-    let mut checks: Vec<_> = host.config.notify.iter().map(|channel| readiness(channel, host, leash)).collect();
+pub fn examine(patient: &Patient, host: &Host, cancel: &CancelToken) -> Vec<Check> {
+    let mut checks: Vec<_> = host.config.notify.iter().map(|channel| readiness(channel, host, cancel)).collect();
     if checks.is_empty() {
         checks.push(
             Check::gap(TOPIC, "they go nowhere, so you see them only in `daylily status`").fixed_by(
@@ -35,10 +36,10 @@ pub fn examine(patient: &Patient, host: &Host, leash: &Leash) -> Vec<Check> {
     checks
 }
 
-fn readiness(channel: &Channel, host: &Host, leash: &Leash) -> Check {
+fn readiness(channel: &Channel, host: &Host, cancel: &CancelToken) -> Check {
     let lack = match channel.by {
         Medium::Desktop => desktop_lack(host),
-        _ => channel.secret().and_then(|secret| lacking(TOPIC, &channel.label(), &secret, host, leash)),
+        _ => channel.secret().and_then(|secret| lacking(TOPIC, &channel.label(), &secret, host, cancel)),
     };
     lack.unwrap_or_else(|| Check::ok(TOPIC, format!("they go to {}", channel.label())))
 }

@@ -1,14 +1,15 @@
 //! Models, services and MCP servers, with their secrets. None of them is called.
 
 use daylily_core::{
+    cancel::CancelToken,
     config::{McpServer, SecretSource},
     procedure::Procedure,
 };
-use daylily_executors::{Host, requires::find_command, sandbox::Leash, secrets::Secret};
+use daylily_executors::{Host, requires::find_command};
 
 use crate::api::Check;
 
-pub fn examine(procedures: &[Procedure], host: &Host, leash: &Leash) -> Vec<Check> {
+pub fn examine(procedures: &[Procedure], host: &Host, cancel: &CancelToken) -> Vec<Check> {
     let (config, mut checks) = (&host.config, Vec::new());
     if config.model.is_none() {
         checks.push(
@@ -17,29 +18,29 @@ pub fn examine(procedures: &[Procedure], host: &Host, leash: &Leash) -> Vec<Chec
         );
     }
     for model in config.model.iter().flat_map(|model| model.with_alternatives()) {
-        let lack = model.key().and_then(|key| lacking("model", &model.name, &key, host, leash));
+        let lack = model.key().and_then(|key| lacking("model", &model.name, &key, host, cancel));
         let key = if model.key().is_some() { "has its key" } else { "is set" };
         let finding = format!("{} at {} {key}; `daylily model test` calls it", model.name, model.url);
         checks.push(lack.unwrap_or_else(|| Check::ok("model", finding)));
     }
     for (name, service) in &config.services {
-        let lack = service.secret().and_then(|secret| lacking("service", name, &secret, host, leash));
+        let lack = service.secret().and_then(|secret| lacking("service", name, &secret, host, cancel));
         checks.push(lack.unwrap_or_else(|| Check::ok("service", format!("{name} is {}", service.url))));
     }
     for (name, server) in &config.mcp {
         checks.push(program_of(name, server, host));
-        checks.extend(server.secrets.values().filter_map(|secret| lacking("mcp", name, secret, host, leash)));
+        checks.extend(server.secrets.values().filter_map(|secret| lacking("mcp", name, secret, host, cancel)));
     }
     for procedure in procedures {
         let secrets = procedure.manifest().secrets.values();
-        checks.extend(secrets.filter_map(|secret| lacking("procedure", procedure.name.as_str(), secret, host, leash)));
+        checks.extend(secrets.filter_map(|secret| lacking("procedure", procedure.name.as_str(), secret, host, cancel)));
     }
     checks
 }
 
 /// The problem, if the secret cannot be had.
-pub fn lacking(topic: &str, owner: &str, source: &SecretSource, host: &Host, leash: &Leash) -> Option<Check> {
-    let error = Secret::fetch(source, host, leash).err()?;
+pub fn lacking(topic: &str, owner: &str, source: &SecretSource, host: &Host, cancel: &CancelToken) -> Option<Check> {
+    let error = host.secret(source, cancel).err()?;
     Some(Check::problem(topic, format!("{owner}: {error}")).fixed_by(match source {
         SecretSource::Env(name) => {
             format!("Export {name} and start Daylily again. For the service, see `daylily service status`.")

@@ -18,7 +18,7 @@ impl Engine {
             damage: self.store.damage().unwrap_or_else(|error| Some(error.to_string())),
             audit: self.store.audit().map_err(|error| error.to_string()),
         };
-        self.answer_later(reply, move |host, leash| Ok(doctor::examine(&patient, host, leash)));
+        self.answer_later(reply, move |host, cancel| Ok(doctor::examine(&patient, host, cancel)));
         Ok(())
     }
 }

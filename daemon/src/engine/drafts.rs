@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use daylily_control::{briefing, packages};
 use daylily_core::{
+    cancel::CancelToken,
     case::Case,
     config::ToolSet,
     errand::{Draft, Purpose},
@@ -14,7 +15,7 @@ use daylily_core::{
     task::{Task, TaskState, Work},
     words::{excerpt, shorten},
 };
-use daylily_executors::{Host, bundle, replay::Replay, sandbox::Leash, specialist::redraft};
+use daylily_executors::{Host, bundle, replay::Replay, specialist::redraft};
 use daylily_signal_schema::redact;
 
 use super::{
@@ -109,7 +110,7 @@ impl Engine {
             Assignment { escorts, package, live: live.map(|live| live.bundle), cases, targets, author, title };
         self.spawn_for(
             id,
-            move |host, leash| assignment.work(host, leash),
+            move |host, cancel| assignment.work(host, cancel),
             move |engine, drafted| engine.atomically(|engine| engine.drafted(id, draft, base, drafted)),
         );
         Ok(())
@@ -165,20 +166,20 @@ fn describe_failure(incident: &Incident, cases: &[Case]) -> String {
 }
 
 impl Assignment {
-    fn work(mut self, host: &Host, leash: &Leash) -> Drafted {
+    fn work(mut self, host: &Host, cancel: &CancelToken) -> Drafted {
         let mut files = self.live.as_ref().map(|live| live.files().clone()).unwrap_or_default();
         let (inputs, mut drafted, mut feedback) = (self.inputs(host), Drafted::default(), String::new());
         for (escort, round) in std::mem::take(&mut self.escorts).into_iter().zip(1..) {
             let witness = escort.witness.clone();
             let listing = briefing::section("Its files", files.keys().map(ToString::to_string));
             let instruction = format!("{}{listing}{feedback}", self.package);
-            let seen = redraft(&host.attended_by(Arc::new(escort)), &instruction, &mut files, &inputs, leash);
+            let seen = redraft(&host.attended_by(Arc::new(escort)), &instruction, &mut files, &inputs, cancel);
             drafted.stop = witness.seen().stop.clone();
             let claim = seen.as_ref().map(|seen| seen.stdout.trim().to_owned()).unwrap_or_default();
             let judged = seen.map_err(|error| error.to_string()).and_then(|_| {
                 bundle::assemble(files.clone(), MANIFEST_FILE.as_ref(), &*host.blobs).map_err(|error| error.to_string())
             });
-            match judged.and_then(|bundle| self.judge(host, bundle, &claim, leash)) {
+            match judged.and_then(|bundle| self.judge(host, bundle, &claim, cancel)) {
                 Ok(proposal) => {
                     drafted.steps.push(format!("round {round}: replay bears it out"));
                     return Drafted { proposal: Some(proposal), ..drafted };
@@ -188,7 +189,7 @@ impl Assignment {
                     feedback = format!("\n\nYour earlier edits are in the folder, and were turned down: {why}");
                 }
             }
-            if drafted.stop.is_some() || leash.is_pulled() {
+            if drafted.stop.is_some() || cancel.is_cancelled() {
                 break;
             }
         }
@@ -217,7 +218,7 @@ impl Assignment {
         host: &Host,
         bundle: Bundle,
         claim: &str,
-        leash: &Leash,
+        cancel: &CancelToken,
     ) -> std::result::Result<(Change, Vec<CaseResult>), String> {
         let live = self.live.as_ref();
         if live == Some(&bundle) {
@@ -236,7 +237,7 @@ impl Assignment {
             reasons: [self.title.clone()].into_iter().chain(claim).collect(),
             moves: Vec::new(),
         };
-        let results = Replay { host, live, change: &change, leash }.all(&self.cases);
+        let results = Replay { host, live, change: &change, cancel }.all(&self.cases);
         let has = |outcome| results.iter().any(|case| case.outcome == outcome);
         let is_repair = matches!(self.author, Author::Repair(_));
         let is_fixed = Verdict::of(&results, &self.targets) == Verdict::Passed && has(Outcome::Fixed);

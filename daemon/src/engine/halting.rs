@@ -36,7 +36,7 @@ impl Engine {
     /// It is answered when all has ended.
     pub(super) fn halt(&mut self, reply: &Reply<Done>) -> Result<()> {
         // First, so that it works even if the store does not.
-        self.workers.pull_all();
+        self.workers.cancel_all();
         self.turn_away_questions(HALTED);
         let halt = *self.halt.get_or_insert(Halt::new(self.clock.now(), None));
         self.halting.push(reply.clone());

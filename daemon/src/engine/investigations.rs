@@ -60,13 +60,13 @@ impl Engine {
         let (changed, base) =
             (self.changed_just_before(&incident)?, procedure.as_ref().map(|procedure| procedure.live.number));
 
-        let work = move |host: &_, leash: &_| {
-            let diagnosis = diagnose(host, &incident.evidence, changed, failure.as_ref(), &cases, leash);
+        let work = move |host: &_, cancel: &_| {
+            let diagnosis = diagnose(host, &incident.evidence, changed, failure.as_ref(), &cases, cancel);
             let attempted = procedure.as_ref().zip(failure.as_ref()).map(|(procedure, failure)| {
                 let (cases, targets, obstacles, rejected) = (&cases, &incident.missed, &obstacles, &rejected);
                 repair::attempt(
                     &Evidence { host, procedure, incident: id, cases, targets, failure, obstacles, rejected },
-                    leash,
+                    cancel,
                 )
             });
             (diagnosis.map_err(|error| error.to_string()), attempted.unwrap_or_default())

@@ -252,7 +252,7 @@ impl Engine {
             Event::Stop => {
                 tracing::info!("stopping");
                 self.is_stopping = true;
-                self.workers.pull_all();
+                self.workers.cancel_all();
                 Ok(())
             }
         }

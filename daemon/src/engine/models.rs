@@ -2,11 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
+use daylily_connectors::model::complete;
 use daylily_control::{
     briefing,
     models::{Breaker, Ledger, Spent, choose},
 };
 use daylily_core::{
+    cancel::CancelToken,
     chat::{Completion, Message, ModelError, Prompt, Usage},
     config::{Model, ToolSet},
     id::TaskId,
@@ -14,7 +16,7 @@ use daylily_core::{
     task::Task,
     units::Period,
 };
-use daylily_executors::{Host, model::complete, sandbox::Leash, secrets::Secret};
+use daylily_executors::Host;
 use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -107,11 +109,11 @@ impl Line {
         &self,
         prompt: &Prompt,
         on_progress: &mut dyn FnMut(&str),
-        leash: &Leash,
+        cancel: &CancelToken,
     ) -> std::result::Result<Completion, Denied> {
         let (tokens, mut attempts) = (prompt.most_tokens(), 0);
         let outright = |error: &dyn ToString| Denied::Outright(error.to_string());
-        while !leash.is_pulled() {
+        while !cancel.is_cancelled() {
             let line = self.clone();
             match self
                 .events
@@ -126,9 +128,9 @@ impl Line {
                 Admission::Go(place, reserved, day) => {
                     attempts += 1;
                     let (model, account) = (self.models[place].clone(), self.account);
-                    let key = model.key().map(|source| Secret::fetch(&source, &self.host, leash)).transpose();
+                    let key = model.key().map(|source| self.host.secret(&source, cancel)).transpose();
                     let key = key.map_err(|error| ModelError::Rejected(error.to_string()));
-                    let result = key.and_then(|key| complete(&model, key.as_ref(), prompt, on_progress, leash));
+                    let result = key.and_then(|key| complete(&model, key.as_ref(), prompt, on_progress, cancel));
                     let outcome = result.as_ref().map(|completion| completion.usage).map_err(Clone::clone);
                     self.events
                         .on_engine(move |engine| engine.settle(&model, account, (reserved, day), outcome))
@@ -282,12 +284,12 @@ impl Engine {
             self.store.clear_fact::<Health>(&key_of(model))?;
             lines.push(Line { models: [model.clone()].into(), ..self.fresh_line(Account::Trial)? });
         }
-        self.answer_later(reply, move |_, leash| Ok(lines.iter().map(|line| test(line, leash)).collect::<Vec<_>>()));
+        self.answer_later(reply, move |_, cancel| Ok(lines.iter().map(|line| test(line, cancel)).collect::<Vec<_>>()));
         Ok(())
     }
 }
 
-fn test(line: &Line, leash: &Leash) -> Check {
+fn test(line: &Line, cancel: &CancelToken) -> Check {
     let (name, messages) =
         (key_of(&line.models[0]), vec![Message::User("Call the tool list_files on the folder ~.".into())]);
     let prompt = Prompt {
@@ -295,7 +297,7 @@ fn test(line: &Line, leash: &Leash) -> Check {
         messages,
         tools: briefing::tools_of(&[ToolSet::Files])[..1].to_vec(),
     };
-    match line.complete(&prompt, &mut |_| (), leash) {
+    match line.complete(&prompt, &mut |_| (), cancel) {
         Ok(answer) if answer.calls.is_empty() => {
             Check::gap("model", format!("{name} answers, but did not call the tool that it was asked to"))
                 .fixed_by("Choose a model that is trained to call tools, or set tools = \"json\" under [model].")

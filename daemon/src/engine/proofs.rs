@@ -94,8 +94,8 @@ impl Engine {
         }));
         let input = case.input().and_then(|(_, entry)| entry.blob());
         self.proving.insert(id);
-        let work = move |host: &_, leash: &_| {
-            Replay { host, live: None, change: &proposal.change, leash }.run_proposal(&case, network).0.observation
+        let work = move |host: &_, cancel: &_| {
+            Replay { host, live: None, change: &proposal.change, cancel }.run_proposal(&case, network).0.observation
         };
         self.spawn(work, move |engine, seen| engine.atomically(|engine| engine.proved(id, task, input, seen)));
         Ok(())

@@ -8,6 +8,7 @@ use std::{
 
 use daylily_control::review::turned_down;
 use daylily_core::{
+    cancel::CancelToken,
     files::Move,
     id::{ProposalId, ReviewId},
     procedure::{Bundle, Procedure, ProcedureName},
@@ -17,7 +18,6 @@ use daylily_executors::{
     bundle,
     repair::follow_trigger,
     replay::{Replay, moves_between},
-    sandbox::Leash,
 };
 
 use super::Engine;
@@ -33,7 +33,7 @@ const REMEMBERED_PROPOSALS: u32 = 200;
 pub struct Replays {
     edited: BTreeMap<ProcedureName, Instant>,
     /// Of working copies, with whoever waits for the result.
-    running: BTreeMap<ProcedureName, (Bundle, Leash, Vec<Reply<ReviewItem>>)>,
+    running: BTreeMap<ProcedureName, (Bundle, CancelToken, Vec<Reply<ReviewItem>>)>,
     /// Proposals that are being replayed on runs that came after them.
     catching_up: Vec<ProposalId>,
 }
@@ -54,8 +54,8 @@ impl Replays {
 
     /// Returns those who waited for it.
     pub fn abandon(&mut self, name: &ProcedureName) -> Vec<Reply<ReviewItem>> {
-        let Some((_, leash, waiting)) = self.running.remove(name) else { return Vec::new() };
-        leash.pull();
+        let Some((_, cancel, waiting)) = self.running.remove(name) else { return Vec::new() };
+        cancel.cancel();
         waiting
     }
 }
@@ -164,11 +164,11 @@ impl Engine {
         let change = same.map_or_else(|| self.edit_of(name, bundle.clone()), |proposal| proposal.change);
         let (live, cases) =
             (self.procedures.get(name).map(|procedure| procedure.live.bundle.clone()), self.store.cases(name)?);
-        let work = move |host: &_, leash: &_| {
-            (Replay { host, live: live.as_ref(), change: &change, leash }.all(&cases), change)
+        let work = move |host: &_, cancel: &_| {
+            (Replay { host, live: live.as_ref(), change: &change, cancel }.all(&cases), change)
         };
         let key = name.clone();
-        let leash = self.spawn(work, move |engine, (cases, change)| {
+        let cancel = self.spawn(work, move |engine, (cases, change)| {
             let waiting = engine.replays.running.remove(&key).map(|(.., waiting)| waiting).unwrap_or_default();
             let item = engine
                 .store_proposal(&key, change, cases)
@@ -176,7 +176,7 @@ impl Engine {
             waiting.iter().for_each(|reply| reply.send(item.clone()));
             item.map(drop)
         });
-        self.replays.running.insert(name.clone(), (bundle, leash, waiting));
+        self.replays.running.insert(name.clone(), (bundle, cancel, waiting));
         Ok(())
     }
 
@@ -247,7 +247,7 @@ impl Engine {
             }
             let (cases, live) = (self.store.cases(&procedure.name)?, procedure.live.bundle.clone());
             self.spawn(
-                move |host, leash| follow_trigger(host, &live, &cases, leash),
+                move |host, cancel| follow_trigger(host, &live, &cases, cancel),
                 move |engine, found| {
                     let (name, proposals) = (&procedure.name, engine.proposals_of(&procedure.name)?);
                     let is_current =
@@ -290,8 +290,8 @@ impl Engine {
             }
             self.replays.catching_up.push(proposal.id);
             let (id, live) = (proposal.id, self.procedures.get(name).map(|procedure| procedure.live.bundle.clone()));
-            let work = move |host: &_, leash: &_| {
-                Replay { host, live: live.as_ref(), change: &proposal.change, leash }.all(&cases)
+            let work = move |host: &_, cancel: &_| {
+                Replay { host, live: live.as_ref(), change: &proposal.change, cancel }.all(&cases)
             };
             self.spawn(work, move |engine, results| {
                 engine.replays.catching_up.retain(|other| *other != id);

@@ -2,6 +2,7 @@
 
 use daylily_control::{dispatch, packages, response::Assessment};
 use daylily_core::{
+    cancel::CancelToken,
     case::Case,
     files::{FilePath, Stamp},
     id::TaskId,
@@ -19,7 +20,6 @@ use daylily_executors::{
     replay::Replay,
     requires,
     run::{Job, Ran},
-    sandbox::Leash,
 };
 use daylily_perception::fingerprint::{mask, plain_text};
 use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source, error_line, redact};
@@ -142,7 +142,7 @@ impl Engine {
             .beside(self.grants_besides(Some(&procedure.name)));
         self.spawn_for(
             id,
-            move |_, leash| perform(&host, &procedure, id, trigger, network, usual_answers, leash),
+            move |_, cancel| perform(&host, &procedure, id, trigger, network, usual_answers, cancel),
             move |engine, finished| engine.ran(id, finished),
         );
         Ok(())
@@ -278,10 +278,10 @@ fn perform(
     trigger: Trigger,
     network: Network,
     usual_answers: Vec<Exchange>,
-    leash: &Leash,
+    cancel: &CancelToken,
 ) -> Finished {
     let live = &procedure.live.bundle;
-    let mut ran = Job { host, bundle: live, trigger: &trigger, leash }.run(network);
+    let mut ran = Job { host, bundle: live, trigger: &trigger, cancel }.run(network);
     let search_path = std::mem::take(&mut ran.search_path);
     let snapshot = ran
         .snapshot
@@ -293,7 +293,7 @@ fn perform(
         // A version that crashed before it sent anything has left no answer for the earlier one's requests.
         let mut case = case.clone();
         case.result.exchanges.extend(usual_answers.clone());
-        Replay { host, live: Some(live), change: &change, leash }.one(&case).outcome == Outcome::Fixed
+        Replay { host, live: Some(live), change: &change, cancel }.one(&case).outcome == Outcome::Fixed
     };
     let previous = procedure
         .earlier

@@ -83,7 +83,7 @@ impl Engine {
         self.proving.insert(id);
         // The recording is the reference, since running the live version too would double the cost.
         let work =
-            move |_: &_, leash: &_| Replay { host: &host, live: None, change: &proposal.change, leash }.all(&cases);
+            move |_: &_, cancel: &_| Replay { host: &host, live: None, change: &proposal.change, cancel }.all(&cases);
         self.spawn(work, move |engine, results| {
             engine.proving.remove(&id);
             let mut proposal: Proposal = engine.find(id)?;

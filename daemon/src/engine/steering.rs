@@ -86,9 +86,9 @@ impl Engine {
 
     /// Ends its specialists. What they come back with counts for nothing.
     fn stop_work_on(&mut self, id: TaskId) {
-        self.workers.of(id).for_each(|leash| leash.pull());
+        self.workers.of(id).for_each(|cancel| cancel.cancel());
         self.looking.remove(&id);
-        self.steps.extract_if(.., |(task, _), _| *task == id).for_each(|(_, running)| running.leash.pull());
+        self.steps.extract_if(.., |(task, _), _| *task == id).for_each(|(_, running)| running.cancel.cancel());
     }
 
     pub(super) fn call_off(&mut self, task: &mut Task, why: &str) -> Result<()> {

@@ -32,11 +32,11 @@ impl Engine {
         // The last good run's answers let a script that only fetches get to its end.
         let network = Network::Recorded(self.usual_answers(name)?);
         let host = self.host_for(&bundle, Account::Trial)?;
-        self.answer_later(reply, move |_, leash| {
+        self.answer_later(reply, move |_, cancel| {
             let host = &*host;
             Ok(report_of_trial(
                 host,
-                Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, leash }.dry_run(network),
+                Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, cancel }.dry_run(network),
             ))
         });
         Ok(())
@@ -55,9 +55,9 @@ impl Engine {
             refuse!("{name} has no such case; `daylily cases {name}` lists them");
         };
         let host = self.host_for(&change.bundle, Account::Trial)?;
-        self.answer_later(reply, move |_, leash| {
+        self.answer_later(reply, move |_, cancel| {
             let host = &*host;
-            let (result, ran) = Replay { host, live: Some(&live), change: &change, leash }.one_in_full(&case);
+            let (result, ran) = Replay { host, live: Some(&live), change: &change, cancel }.one_in_full(&case);
             Ok(TryReport { case: (&result).into(), run: report_of_trial(host, ran) })
         });
         Ok(())
@@ -75,8 +75,8 @@ impl Engine {
         if let (Some(pattern), None) = (pattern, &file) {
             refuse!("no file matches {} yet; name a sample with --sample", pattern.as_str());
         }
-        self.answer_later(reply, move |host, leash| {
-            let tried = trial(Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, leash });
+        self.answer_later(reply, move |host, cancel| {
+            let tried = trial(Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, cancel });
             write_back(&folder, Some(&bundle), &tried.bundle, &*host.blobs)?;
             Ok(TrialReport {
                 suggested: widenings(Some(bundle.manifest()), tried.bundle.manifest(), &host.home),

@@ -6,8 +6,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use daylily_core::id::TaskId;
-use daylily_executors::{Host, broker::BeforeSending, sandbox::Leash};
+use daylily_core::{cancel::CancelToken, id::TaskId};
+use daylily_executors::{Host, broker::BeforeSending};
 use serde::Serialize;
 
 use super::{Engine, Event};
@@ -16,7 +16,7 @@ use crate::{Error, Result, reply::Reply};
 #[derive(Default)]
 pub struct Workers {
     /// Each with the task that it is the one worker of, if there is one.
-    leashes: HashMap<u64, (Option<TaskId>, Leash)>,
+    cancel_tokens: HashMap<u64, (Option<TaskId>, CancelToken)>,
     started: u64,
     /// How many are at work that no halt ends.
     pub untethered: usize,
@@ -24,25 +24,25 @@ pub struct Workers {
 
 impl Workers {
     pub fn is_empty(&self) -> bool {
-        self.leashes.is_empty()
+        self.cancel_tokens.is_empty()
     }
 
-    pub fn pull_all(&self) {
-        self.leashes.values().for_each(|(_, leash)| leash.pull());
+    pub fn cancel_all(&self) {
+        self.cancel_tokens.values().for_each(|(_, cancel)| cancel.cancel());
     }
 
-    pub fn of(&self, task: TaskId) -> impl Iterator<Item = &Leash> {
-        self.leashes.values().filter(move |(owner, _)| *owner == Some(task)).map(|(_, leash)| leash)
+    pub fn of(&self, task: TaskId) -> impl Iterator<Item = &CancelToken> {
+        self.cancel_tokens.values().filter(move |(owner, _)| *owner == Some(task)).map(|(_, cancel)| cancel)
     }
 }
 
 impl Engine {
-    /// Runs `work` on a thread, then `sequel` on the engine. If the leash is pulled, the result counts for nothing.
+    /// Runs `work` on a thread, then `sequel` on the engine. If the token is cancelled, the result counts for nothing.
     pub(super) fn spawn<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
+        work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
         sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
-    ) -> Leash {
+    ) -> CancelToken {
         self.spawn_for(None, work, sequel)
     }
 
@@ -50,37 +50,37 @@ impl Engine {
     pub(super) fn spawn_for<T: Send + 'static>(
         &mut self,
         task: impl Into<Option<TaskId>>,
-        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
+        work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
         sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
-    ) -> Leash {
-        let (id, leash) = (self.workers.started, Leash::default());
+    ) -> CancelToken {
+        let (id, cancel) = (self.workers.started, CancelToken::default());
         self.workers.started += 1;
-        self.workers.leashes.insert(id, (task.into(), leash.clone()));
-        let (host, events, own_leash) = (self.host.clone(), self.events.clone(), leash.clone());
+        self.workers.cancel_tokens.insert(id, (task.into(), cancel.clone()));
+        let (host, events, own_cancel) = (self.host.clone(), self.events.clone(), cancel.clone());
         std::thread::spawn(move || {
-            let result = catch_unwind(AssertUnwindSafe(|| work(&host, &own_leash)));
+            let result = catch_unwind(AssertUnwindSafe(|| work(&host, &own_cancel)));
             events.send(Event::FromWorker(Box::new(move |engine| {
-                engine.workers.leashes.remove(&id);
+                engine.workers.cancel_tokens.remove(&id);
                 match result {
-                    _ if own_leash.is_pulled() => Ok(()),
+                    _ if own_cancel.is_cancelled() => Ok(()),
                     Ok(result) => sequel(engine, result),
                     Err(_) => Err(crashed()),
                 }
             })))
         });
-        leash
+        cancel
     }
 
     /// For telling the user things, which goes on while Daylily is halted.
     pub(super) fn spawn_untethered<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&Host, &Leash) -> T + Send + 'static,
+        work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
         sequel: impl FnOnce(&mut Self, T) -> Result<()> + Send + 'static,
     ) {
         self.workers.untethered += 1;
         let (host, events) = (self.host.clone(), self.events.clone());
         std::thread::spawn(move || {
-            let result = catch_unwind(AssertUnwindSafe(|| work(&host, &Leash::default())));
+            let result = catch_unwind(AssertUnwindSafe(|| work(&host, &CancelToken::default())));
             events.send(Event::FromWorker(Box::new(move |engine| {
                 engine.workers.untethered -= 1;
                 result.map_or_else(|_| Err(crashed()), |result| sequel(engine, result))
@@ -92,7 +92,7 @@ impl Engine {
     pub(super) fn answer_later<T: Serialize + Send + 'static>(
         &mut self,
         reply: &Reply<T>,
-        work: impl FnOnce(&Host, &Leash) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Host, &CancelToken) -> Result<T> + Send + 'static,
     ) {
         let reply = reply.clone();
         self.spawn(work, move |_, answer| {

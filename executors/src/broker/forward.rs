@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use daylily_core::{config, run::Answer};
+use daylily_core::{cancel::CancelToken, config, run::Answer, secret::Secret, words::root_cause};
 use hyper::header::{HeaderName, HeaderValue};
 use reqwest::RequestBuilder;
 
@@ -13,9 +13,6 @@ use super::{
 use crate::{
     Host,
     error::{Result, refuse},
-    outward::innermost,
-    sandbox::Leash,
-    secrets::Secret,
 };
 
 pub struct Credential {
@@ -25,11 +22,11 @@ pub struct Credential {
 }
 
 impl Credential {
-    pub fn fetch(service: &config::Service, host: &Host, leash: &Leash) -> Result<Option<Self>> {
+    pub fn fetch(service: &config::Service, host: &Host, cancel: &CancelToken) -> Result<Option<Self>> {
         let Some((name, value)) = service.header.as_ref().and_then(|header| header.split_once(':')) else {
             return Ok(None);
         };
-        let secret = service.secret().map(|source| Secret::fetch(&source, host, leash)).transpose()?;
+        let secret = service.secret().map(|source| host.secret(&source, cancel)).transpose()?;
         let value = value.trim().replace("{secret}", secret.as_ref().map_or("", Secret::expose));
         let (Ok(name), Ok(mut value)) = (name.trim().parse(), HeaderValue::try_from(value)) else {
             refuse!("the header for {}, or its secret, holds characters that HTTP does not allow", service.url);
@@ -57,9 +54,9 @@ pub(super) async fn send(
     let secret = credential.and_then(|credential| credential.secret.as_ref());
     match request.header("accept-encoding", "identity").send().await {
         Ok(response) => {
-            (receive(response, secret, desk).await.unwrap_or_else(|error| Answer::Error(innermost(&*error))), true)
+            (receive(response, secret, desk).await.unwrap_or_else(|error| Answer::Error(root_cause(&*error))), true)
         }
-        Err(error) => (Answer::Error(innermost(&error)), !error.is_connect() && !error.is_builder()),
+        Err(error) => (Answer::Error(root_cause(&error)), !error.is_connect() && !error.is_builder()),
     }
 }
 

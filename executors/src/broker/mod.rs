@@ -4,6 +4,7 @@
 //! `/<token>/<service>`; the credential is added on the way out and scrubbed from what comes back. A granted host is
 //! reached by `CONNECT`. When nothing may be sent, the same server answers from recordings and opens no connection.
 
+pub(crate) mod client;
 mod forward;
 mod recordings;
 mod server;
@@ -18,6 +19,7 @@ use std::{
 };
 
 use daylily_core::{
+    cancel::CancelToken,
     config::ServiceUrl,
     files::Blobs,
     procedure::{Manifest, service_variable},
@@ -29,8 +31,6 @@ use self::{forward::Credential, recordings::Recordings};
 use crate::{
     Context, Host,
     error::{Result, refuse},
-    outward,
-    sandbox::Leash,
     specialist::{ATTENDANT_VARIABLE, Attendant},
 };
 
@@ -58,8 +58,8 @@ struct Desk {
     source: Source,
     blobs: Arc<dyn Blobs>,
     log: Mutex<Log>,
-    /// With the leash that ends what it is doing for this run.
-    attendant: Option<(Arc<dyn Attendant>, Leash)>,
+    /// With the token that ends what it is doing for this run.
+    attendant: Option<(Arc<dyn Attendant>, CancelToken)>,
 }
 
 struct Service {
@@ -91,7 +91,7 @@ impl Desk {
 
 impl Broker {
     /// `None` if the procedure needs no service, no host and no model.
-    pub fn start(host: &Host, manifest: &Manifest, network: Network, leash: &Leash) -> Result<Option<Self>> {
+    pub fn start(host: &Host, manifest: &Manifest, network: Network, cancel: &CancelToken) -> Result<Option<Self>> {
         let attendant = host.attendant.clone().filter(|_| manifest.is_skill());
         if manifest.is_skill() && attendant.is_none() {
             refuse!("a model follows this procedure, and none may be called here");
@@ -105,14 +105,14 @@ impl Broker {
                 refuse!("the service {name} is granted but not configured; add [services.{name}] to config.toml");
             };
             let credential = match network {
-                Network::Live(_) => Credential::fetch(service, host, leash)?,
+                Network::Live(_) => Credential::fetch(service, host, cancel)?,
                 Network::Recorded(_) => None,
             };
             services.insert(name.clone(), Service { address: manifest.address_of(&service.url).clone(), credential });
         }
         let source = match network {
             Network::Live(before_sending) => Source::Live {
-                client: outward::client(services.values().map(|service| service.address.url()))?,
+                client: client::client(services.values().map(|service| service.address.url()))?,
                 before_sending,
             },
             Network::Recorded(exchanges) => Source::Recorded(Mutex::new(Recordings::new(exchanges))),
@@ -127,7 +127,7 @@ impl Broker {
             source,
             blobs: host.blobs.clone(),
             log: Mutex::default(),
-            attendant: attendant.map(|attendant| (attendant, Leash::default())),
+            attendant: attendant.map(|attendant| (attendant, CancelToken::default())),
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start the broker")?;
         runtime.spawn(server::accept(listener, desk.clone()));
@@ -168,7 +168,7 @@ impl Broker {
 
     /// The exchanges, and the hosts that were asked for without a grant.
     pub fn finish(self) -> (Vec<Exchange>, Vec<String>) {
-        self.desk.attendant.iter().for_each(|(_, leash)| leash.pull());
+        self.desk.attendant.iter().for_each(|(_, cancel)| cancel.cancel());
         drop(self.stop);
         let _ = self.thread.join();
         let log = std::mem::take(&mut *self.desk.log());

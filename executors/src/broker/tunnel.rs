@@ -8,9 +8,9 @@ use tokio::{io::copy_bidirectional, net::TcpStream, time::timeout};
 
 use super::{
     Desk, Source,
+    client::CONNECT_TIMEOUT,
     server::{Refusal, Response},
 };
-use crate::outward::CONNECT_TIMEOUT;
 
 const MAX_REFUSED_HOSTS: usize = 8;
 

@@ -7,6 +7,7 @@ mod shape;
 use std::{collections::BTreeMap, fs, path::Path};
 
 use daylily_core::{
+    cancel::CancelToken,
     case::Case,
     files::{BlobId, Entry, Op, Snapshot, telling},
     procedure::{Bundle, BundleFile, Limits, MANIFEST_FILE},
@@ -22,7 +23,7 @@ use self::shape::Shape;
 use crate::{
     Context, ExecError, Host,
     error::{Result, refuse},
-    sandbox::{Leash, Program, Spec, launch},
+    sandbox::{Program, Spec, launch},
     staging::{Disk, Stage, WORK_FOLDER},
 };
 
@@ -56,7 +57,7 @@ pub fn diagnose(
     changed: Vec<String>,
     failure: Option<&Case>,
     cases: &[Case],
-    leash: &Leash,
+    cancel: &CancelToken,
 ) -> Result<Vec<String>> {
     let inputs = failure.map(|failure| differing_inputs(host, failure, cases)).unwrap_or_default();
     let brief = Brief { errors: evidence.iter().map(|signal| signal.text.clone()).collect(), changed, inputs };
@@ -69,7 +70,7 @@ pub fn diagnose(
         stage: stage.scale(),
         confinement: stage.confinement(),
     };
-    let report = launch(&spec, leash)?;
+    let report = launch(&spec, cancel)?;
     if let Some(failure) = report.failure {
         refuse!("the specialist {failure} {}", report.stderr.trim());
     }

@@ -8,6 +8,7 @@ use std::{
 };
 
 use daylily_core::{
+    cancel::CancelToken,
     files::{Stamp, UserPath},
     procedure::Bundle,
 };
@@ -22,7 +23,6 @@ use crate::{
     amend::{add_once, edit},
     bundle,
     requires::{find_command, is_program},
-    sandbox::Leash,
     staging::{metadata::changed_at, toolchains::search_path},
 };
 
@@ -45,7 +45,7 @@ const USUAL_FOLDERS: &[&str] = &[
 /// Each child of these may have a `bin` folder.
 const USUAL_PARENTS: &[&str] = &["~", "~/.nvm/versions/node", "~/.pyenv/versions", "/opt"];
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     let (host, mut leads) = (evidence.host, Leads::default());
     let search_path = search_path(host, evidence.live());
     let Some(command) = missing_command(evidence).filter(|command| find_command(command, &search_path).is_none())

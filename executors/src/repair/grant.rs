@@ -1,13 +1,13 @@
 //! The run needs a path that it is not granted.
 
-use daylily_core::{run::Obstacle, words::list};
+use daylily_core::{cancel::CancelToken, run::Obstacle, words::list};
 
 use super::{Bar, Candidate, Evidence, Leads};
-use crate::{amend::with_grants_for, run::Job, sandbox::Leash};
+use crate::{amend::with_grants_for, run::Job};
 
 const MAX_ROUNDS: usize = 4;
 
-pub(super) fn leads(evidence: &Evidence<'_>, leash: &Leash) -> Leads {
+pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
     let (host, failure) = (evidence.host, evidence.failure);
     let is_denial = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Denied { .. });
     let mut denials: Vec<_> = evidence.obstacles.iter().filter(|obstacle| is_denial(obstacle)).cloned().collect();
@@ -18,7 +18,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, leash: &Leash) -> Leads {
     let mut bundle = with_grants_for(host, evidence.live(), &denials);
     for _ in 1..MAX_ROUNDS {
         let ran =
-            Job { host, bundle: &bundle, trigger: &failure.trigger, leash }.traced(failure.result.exchanges.clone());
+            Job { host, bundle: &bundle, trigger: &failure.trigger, cancel }.traced(failure.result.exchanges.clone());
         let more: Vec<_> = ran.obstacles.into_iter().filter(is_denial).collect();
         if ran.observation.succeeded() || more.is_empty() {
             break;

@@ -1,6 +1,7 @@
 //! Growing input has outrun the time or memory limit.
 
 use daylily_core::{
+    cancel::CancelToken,
     case::Case,
     files::Entry,
     run::{Failure, Limit},
@@ -8,9 +9,9 @@ use daylily_core::{
 };
 
 use super::{Bar, Candidate, Evidence, Leads};
-use crate::{amend::with_more, sandbox::Leash};
+use crate::amend::with_more;
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     let (failure, mut leads) = (evidence.failure, Leads::default());
     let Some(Failure::Limit(limit @ (Limit::Time(_) | Limit::Memory(_)))) = failure.result.failure else {
         return leads;

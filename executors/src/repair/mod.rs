@@ -10,6 +10,7 @@ mod regression;
 mod rewrite;
 
 use daylily_core::{
+    cancel::CancelToken,
     case::Case,
     files::Move,
     id::{IncidentId, TaskId},
@@ -20,7 +21,7 @@ use daylily_core::{
 
 pub use self::moved::follow_trigger;
 pub(crate) use self::rewrite::follow_move;
-use crate::{Host, replay::Replay, sandbox::Leash};
+use crate::{Host, replay::Replay};
 
 /// What is known about a failing procedure.
 pub struct Evidence<'a> {
@@ -89,15 +90,15 @@ pub struct Attempted {
     pub steps: Vec<String>,
 }
 
-pub fn attempt(evidence: &Evidence<'_>, leash: &Leash) -> Attempted {
+pub fn attempt(evidence: &Evidence<'_>, cancel: &CancelToken) -> Attempted {
     let repairs = [moved::leads, command::leads, redirect::leads, grant::leads, limit::leads, regression::leads];
     let mut attempted = Attempted::default();
     for repair in repairs {
-        let Leads { candidates, findings } = repair(evidence, leash);
+        let Leads { candidates, findings } = repair(evidence, cancel);
         attempted.findings.extend(findings);
         for candidate in candidates.into_iter().filter(|candidate| candidate.bundle != *evidence.live()) {
             let title = candidate.reasons.first().cloned().unwrap_or_default();
-            let tried = prove(evidence, candidate, leash);
+            let tried = prove(evidence, candidate, cancel);
             attempted.steps.push(format!("tried: {title} {}", tried.as_ref().err().unwrap_or(&"Replay bears it out.")));
             if tried.is_ok() {
                 attempted.proposal = tried.ok();
@@ -111,14 +112,14 @@ pub fn attempt(evidence: &Evidence<'_>, leash: &Leash) -> Attempted {
 fn prove(
     evidence: &Evidence<'_>,
     candidate: Candidate,
-    leash: &Leash,
+    cancel: &CancelToken,
 ) -> Result<(Change, Vec<CaseResult>), &'static str> {
     let Candidate { bundle, reasons, moves, bar } = candidate;
     if evidence.rejected.contains(&bundle) {
         return Err("You have turned this change down before.");
     }
     let change = Change { bundle, author: Author::Repair(evidence.incident), reasons, moves };
-    let replay = Replay { host: evidence.host, live: Some(evidence.live()), change: &change, leash };
+    let replay = Replay { host: evidence.host, live: Some(evidence.live()), change: &change, cancel };
     let on_failure = replay.one(evidence.failure);
     if on_failure.outcome != Outcome::Fixed && !(on_failure.needs_service && bar != Bar::FixesAndReproduces) {
         return Err("It does not fix the failure.");

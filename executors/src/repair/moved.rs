@@ -10,6 +10,7 @@ use std::{
 };
 
 use daylily_core::{
+    cancel::CancelToken,
     case::Case,
     files::{BlobId, Capture, Entry, Identity, Move},
     procedure::Bundle,
@@ -18,17 +19,11 @@ use daylily_core::{
 };
 
 use super::{Bar, Candidate, Evidence, Leads, rewrite};
-use crate::{
-    Host,
-    host::within,
-    replay::Replay,
-    sandbox::{Leash, mount_points},
-    staging::entries,
-};
+use crate::{Host, host::within, replay::Replay, sandbox::mount_points, staging::entries};
 
 const MAX_SEARCHED: usize = 300_000;
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     let host = evidence.host;
     let mut leads = Leads::default();
     let (mut moves, mut reasons) = (Vec::<Move>::new(), Vec::new());
@@ -63,7 +58,12 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
 }
 
 /// Follows the folder that a procedure's files arrive in. When that moves no run fails, because none starts.
-pub fn follow_trigger(host: &Host, live: &Bundle, cases: &[Case], leash: &Leash) -> Option<(Change, Vec<CaseResult>)> {
+pub fn follow_trigger(
+    host: &Host,
+    live: &Bundle,
+    cases: &[Case],
+    cancel: &CancelToken,
+) -> Option<(Change, Vec<CaseResult>)> {
     let folder = live.manifest().on.file.as_ref()?.folder(&host.home);
     let is_from_there = |case: &&Case| case.trigger.file().is_some_and(|file| file.starts_with(&folder));
     let case = cases.iter().rev().filter(is_from_there).find(|case| case.result.succeeded())?;
@@ -74,7 +74,7 @@ pub fn follow_trigger(host: &Host, live: &Bundle, cases: &[Case], leash: &Leash)
     let moves = vec![moved];
     rewrite::candidates(host, live, &moves)?.into_iter().filter(|bundle| bundle != live).find_map(|bundle| {
         let change = Change { bundle, author: Author::TriggerRepair, reasons: reasons.to_vec(), moves: moves.clone() };
-        let results = Replay { host, live: Some(live), change: &change, leash }.all(cases);
+        let results = Replay { host, live: Some(live), change: &change, cancel }.all(cases);
         (Verdict::of(&results, &[]) == Verdict::Passed).then_some((change, results))
     })
 }

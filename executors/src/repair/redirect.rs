@@ -1,15 +1,16 @@
 //! A service says that it has moved for good.
 
 use daylily_core::{
+    cancel::CancelToken,
     config::ServiceUrl,
     run::{Answer, Exchange},
 };
 use toml_edit::{table, value};
 
 use super::{Bar, Candidate, Evidence, Leads};
-use crate::{amend::edit, broker::target::moved_to, sandbox::Leash};
+use crate::{amend::edit, broker::target::moved_to};
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     let (host, mut leads) = (evidence.host, Leads::default());
     let mut exchanges = evidence.failure.result.exchanges.iter();
     let Some((exchange, status, from, to)) = exchanges.find_map(redirect) else { return leads };

@@ -1,9 +1,10 @@
 //! The version before this one would not have failed.
 
-use super::{Bar, Candidate, Evidence, Leads};
-use crate::sandbox::Leash;
+use daylily_core::cancel::CancelToken;
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &Leash) -> Leads {
+use super::{Bar, Candidate, Evidence, Leads};
+
+pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     let procedure = evidence.procedure;
     let candidates = procedure.earlier.last().map(|previous| {
         let reasons = [

@@ -124,7 +124,7 @@ mod tests {
 
     fn rewritten(rewrite: fn(&Host, &str, &Move) -> String, text: &str) -> String {
         let moved = Move { from: Path::new("/data").into(), to: Path::new("/new").into() };
-        rewrite(&crate::web::mock::host("/home/me".as_ref(), "", &[]), text, &moved)
+        rewrite(&crate::mock::host("/home/me".as_ref()), text, &moved)
     }
 
     #[test]

@@ -19,6 +19,7 @@ use std::{
 };
 
 use daylily_core::{
+    cancel::CancelToken,
     case::Case,
     files::{Capture, Effect, telling},
     procedure::Bundle,
@@ -34,7 +35,6 @@ use crate::{
     Host,
     broker::Network,
     run::{Job, Ran},
-    sandbox::Leash,
 };
 
 /// Two runs can agree by chance on something that varies, so a quick procedure gets up to this many.
@@ -48,7 +48,7 @@ pub struct Replay<'a> {
     /// `None` for a first version.
     pub live: Option<&'a Bundle>,
     pub change: &'a Change,
-    pub leash: &'a Leash,
+    pub cancel: &'a CancelToken,
 }
 
 impl Replay<'_> {
@@ -59,7 +59,7 @@ impl Replay<'_> {
             for _ in 0..threads {
                 scope.spawn(|| {
                     while let Some(case) =
-                        cases.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !self.leash.is_pulled())
+                        cases.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !self.cancel.is_cancelled())
                     {
                         let result = self.one(case);
                         results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
@@ -127,12 +127,12 @@ impl Replay<'_> {
     /// Runs the proposal once on a case's files. With a live network, this is the test that the user approves.
     pub fn run_proposal(self, case: &Case, network: Network) -> (Ran, Vec<std::path::PathBuf>) {
         let case = case.clone().moved(&self.change.moves);
-        Job { host: self.host, bundle: &self.change.bundle, trigger: &case.trigger, leash: self.leash }
+        Job { host: self.host, bundle: &self.change.bundle, trigger: &case.trigger, cancel: self.cancel }
             .rerun(&case.snapshot, network)
     }
 
     fn run_live(self, case: &Case) -> Option<Observation> {
-        let job = Job { host: self.host, bundle: self.live?, trigger: &case.trigger, leash: self.leash };
+        let job = Job { host: self.host, bundle: self.live?, trigger: &case.trigger, cancel: self.cancel };
         Some(job.rerun(&case.snapshot, Network::Recorded(case.result.exchanges.clone())).0.observation)
     }
 

@@ -2,13 +2,12 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use daylily_core::{files::FilePath, task::Trigger};
+use daylily_core::{files::FilePath, machine::Machine, secret::Secrets, task::Trigger};
 
 use super::Job;
 use crate::{
     broker::Broker,
     error::Result,
-    secrets::Secrets,
     staging::{Stage, TEMP_FOLDER, toolchains},
 };
 
@@ -51,7 +50,7 @@ impl Job<'_> {
         if let Trigger::Signal { signal } = self.trigger {
             text.extend(serde_json::to_string(signal).ok().map(|json| ("DAYLILY_SIGNAL".to_owned(), json)));
         }
-        let secrets = Secrets::fetch_into(&mut text, &manifest.secrets, host, self.leash)?;
+        let secrets = Secrets::fetch_into(&mut text, &manifest.secrets, |source| host.secret(source, self.cancel))?;
 
         let mut paths = vec![("HOME", host.home.as_path())];
         paths.extend(

@@ -8,6 +8,7 @@ pub mod trial;
 use std::time::Duration;
 
 use daylily_core::{
+    cancel::CancelToken,
     files::{Capture, Effect, Snapshot},
     procedure::{Bundle, Writes},
     run::{Exchange, Failure, Observation, Obstacle},
@@ -18,7 +19,6 @@ use crate::{
     Host,
     broker::Network,
     error::Result,
-    sandbox::Leash,
     staging::{Disk, Doubt, Routes, Stage, locks::HeldLocks, snapshot, toolchains},
 };
 
@@ -40,7 +40,7 @@ pub struct Job<'a> {
     pub host: &'a Host,
     pub bundle: &'a Bundle,
     pub trigger: &'a Trigger,
-    pub leash: &'a Leash,
+    pub cancel: &'a CancelToken,
 }
 
 #[derive(Default)]

@@ -47,7 +47,7 @@ impl Job<'_> {
         purpose: Purpose,
     ) -> Result<Ran> {
         let (manifest, trace) = (self.bundle.manifest(), purpose == Purpose::Trace);
-        let broker = Broker::start(self.host, manifest, network, self.leash)?;
+        let broker = Broker::start(self.host, manifest, network, self.cancel)?;
         let environment = self.environment(stage, broker.as_ref())?;
         let broker_port = broker.as_ref().map(Broker::port);
         let lifetime =
@@ -153,7 +153,7 @@ impl Session<'_> {
     fn specialist(&mut self, script: &str) -> Result<Option<Failure>> {
         self.spec.program =
             if script.trim().is_empty() { Program::Specialist } else { Program::Shell(script.to_owned()) };
-        let report = launch(&self.spec, self.job.leash)?;
+        let report = launch(&self.spec, self.job.cancel)?;
         self.seen.stdout += &report.stdout;
         self.seen.stderr += &report.stderr;
         self.seen.took += report.took;

@@ -1,8 +1,8 @@
 use std::{collections::BTreeMap, path::Path};
 
-use daylily_core::{config, procedure::Limits};
+use daylily_core::{cancel::CancelToken, config, procedure::Limits};
 
-use super::{Confinement, Leash, Program, Spec, launch, linux};
+use super::{Confinement, Program, Spec, launch, linux};
 use crate::{
     Context,
     error::{Result, refuse},
@@ -61,7 +61,7 @@ fn try_namespaces(landlock_abi: u8, stages: &Path) -> Result<()> {
             view: None,
         }),
     };
-    match launch(&spec, &Leash::default())?.failure {
+    match launch(&spec, &CancelToken::default())?.failure {
         Some(daylily_core::run::Failure::Refused(why)) => refuse!("{why}"),
         Some(failure) => refuse!("a test of them {failure}"),
         None => Ok(()),

@@ -20,10 +20,11 @@ use std::{
         fd::OwnedFd,
         unix::{net::UnixStream, process::CommandExt},
     },
-    process::{ChildStdin, Command, Stdio},
-    sync::{Arc, Mutex, PoisonError, RwLock},
+    process::{Command, Stdio},
+    sync::RwLock,
 };
 
+use daylily_core::cancel::CancelToken;
 pub use enforcement::Enforcement;
 pub use linux::{ProcessStat, is_open_for_writing, lock_range, mount_points, supervise, weigh};
 pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec, View};
@@ -41,43 +42,8 @@ pub const SUPERVISOR_ARGUMENT: &str = "__supervise";
 /// fork and exec shares the open file, and the script would be "busy" when its own specialist came to run it.
 pub(crate) static SPAWNING: RwLock<()> = RwLock::new(());
 
-/// Ends a piece of work from another thread, by closing the pipes to its supervisors.
-#[derive(Clone, Default)]
-pub struct Leash(Arc<Mutex<Held>>);
-
-#[derive(Default)]
-struct Held {
-    is_pulled: bool,
-    pipes: Vec<(u32, ChildStdin)>,
-}
-
-impl Leash {
-    pub fn pull(&self) {
-        *self.held() = Held { is_pulled: true, pipes: Vec::new() };
-    }
-
-    pub fn is_pulled(&self) -> bool {
-        self.held().is_pulled
-    }
-
-    fn hold(&self, supervisor: u32, pipe: ChildStdin) {
-        let mut held = self.held();
-        if !held.is_pulled {
-            held.pipes.push((supervisor, pipe));
-        }
-    }
-
-    fn release(&self, supervisor: u32) {
-        self.held().pipes.retain(|(id, _)| *id != supervisor);
-    }
-
-    fn held(&self) -> std::sync::MutexGuard<'_, Held> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 /// Runs one specialist to its end.
-pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
+pub fn launch(spec: &Spec, cancel: &CancelToken) -> Result<Report> {
     let (mut report, report_writer) = UnixStream::pair().trying("make a socket pair")?;
     let spawning = SPAWNING.write();
     let mut supervisor = Command::new("/proc/self/exe")
@@ -92,20 +58,20 @@ pub fn launch(spec: &Spec, leash: &Leash) -> Result<Report> {
         .spawn()
         .trying("start a supervisor")?;
     drop(spawning);
-    let id = supervisor.id();
+    let mut open_pipe = None;
     if let Some(mut pipe) = supervisor.stdin.take() {
         let mut line = serde_json::to_vec(spec).trying("describe the run")?;
         line.push(b'\n');
         // If the supervisor is already gone, what it printed says why.
         if pipe.write_all(&line).is_ok() {
-            leash.hold(id, pipe);
+            open_pipe = Some(cancel.drop_on_cancel(pipe));
         }
     }
     let mut json = Vec::new();
     let locks =
         linux::descriptors::receive(&report).and_then(|(_, locks)| report.read_to_end(&mut json).map(|_| locks));
     let output = supervisor.wait_with_output();
-    leash.release(id);
+    drop(open_pipe);
     let output = output.trying("wait for the supervisor")?;
     if !output.status.success() {
         refuse!("the sandbox failed ({}): {}", output.status, String::from_utf8_lossy(&output.stderr).trim());

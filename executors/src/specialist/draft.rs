@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use daylily_core::{
+    cancel::CancelToken,
     files::{Capture, Content, Entry, FilePath, Root, Snapshot},
     procedure::BundleFile,
     run::Observation,
@@ -11,7 +12,7 @@ use daylily_core::{
 use jiff::Timestamp;
 
 use super::step::skill;
-use crate::{Context, Host, broker::Network, bundle::is_clutter, error::Result, run::Job, sandbox::Leash};
+use crate::{Context, Host, broker::Network, bundle::is_clutter, error::Result, run::Job};
 
 const MANIFEST: &str = "[grants]\nread = ['~/input']\nwrite = ['~/procedure']";
 
@@ -22,7 +23,7 @@ pub fn redraft(
     instruction: &str,
     files: &mut BTreeMap<FilePath, BundleFile>,
     inputs: &BTreeMap<FilePath, BundleFile>,
-    leash: &Leash,
+    cancel: &CancelToken,
 ) -> Result<Observation> {
     let (folder, now) = (host.home.join("procedure"), Timestamp::now());
     let mut snapshot = Snapshot { taken_at: now, ..Snapshot::default() };
@@ -50,7 +51,7 @@ pub fn redraft(
         });
     }
     let bundle = skill(host, MANIFEST, instruction, BTreeMap::new(), &[])?;
-    let job = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file: None }, leash };
+    let job = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file: None }, cancel };
     let observation = job.rerun(&snapshot, Network::Recorded(Vec::new())).0.observation;
     for effect in &observation.effects {
         let Some(name) = effect.path.strip_prefix(&folder).ok().filter(|name| !is_clutter(name)) else { continue };

@@ -12,6 +12,7 @@ mod step;
 mod tools;
 
 use daylily_core::{
+    cancel::CancelToken,
     chat::{Completion, Message, ToolCall},
     files::{Effect, FilePath},
     units::Period,
@@ -20,14 +21,13 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::process::main;
 pub use self::{draft::redraft, step::StepJob};
-use crate::sandbox::Leash;
 
 /// The variable in which a specialist finds its attendant.
 pub(crate) const ATTENDANT_VARIABLE: &str = "DAYLILY_ATTENDANT";
 
 pub trait Attendant: Send + Sync {
-    /// The leash is pulled when the specialist is gone.
-    fn attend(&self, call: Call, leash: &Leash) -> Reply;
+    /// The token is cancelled when the specialist is gone.
+    fn attend(&self, call: Call, cancel: &CancelToken) -> Reply;
 
     /// How long a skill's specialist may live, if that is longer than its procedure says.
     fn lifetime(&self) -> Option<Period>;

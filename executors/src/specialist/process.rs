@@ -6,11 +6,11 @@ use daylily_core::{
     chat::{Message, ToolCall},
     files::FilePath,
     procedure::SKILL_FILE,
-    words::excerpt,
+    words::{excerpt, root_cause},
 };
 
 use super::{ATTENDANT_VARIABLE, Call, Reply, tools::Hands};
-use crate::outward;
+use crate::broker::client::client;
 
 const MAX_CALLS_AT_ONCE: usize = 20;
 
@@ -89,16 +89,14 @@ impl Line {
             .enable_time()
             .build()
             .map_err(|error| error.to_string())?;
-        Ok(Self { client: outward::client([&address]).map_err(|error| error.to_string())?, address, runtime })
+        Ok(Self { client: client([&address]).map_err(|error| error.to_string())?, address, runtime })
     }
 
     fn call(&self, call: &Call) -> Result<Reply, String> {
         let request =
             self.client.post(self.address.clone()).body(serde_json::to_vec(call).map_err(|error| error.to_string())?);
-        let body = self
-            .runtime
-            .block_on(async { request.send().await?.bytes().await })
-            .map_err(|error| outward::innermost(&error))?;
+        let body =
+            self.runtime.block_on(async { request.send().await?.bytes().await }).map_err(|error| root_cause(&error))?;
         match serde_json::from_slice(&body) {
             Ok(Reply::Stop(why)) => Err(why),
             Ok(reply) => Ok(reply),

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use daylily_core::{
+    cancel::CancelToken,
     errand::{Check, Declaration},
     files::{Effect, Entry, UserPath, merged},
     procedure::{Bundle, BundleFile, MANIFEST_FILE, SKILL_FILE},
@@ -14,10 +15,7 @@ use daylily_core::{
 use toml_edit::{Array, DocumentMut, value};
 
 use super::{STAGED_FILE, Staged};
-use crate::{
-    Context, ExecError, Host, broker::Network, error::Result, host::within, run::Job, sandbox::Leash,
-    staging::real_path,
-};
+use crate::{Context, ExecError, Host, broker::Network, error::Result, host::within, run::Job, staging::real_path};
 
 pub struct StepJob<'a> {
     /// It must be attended.
@@ -26,7 +24,7 @@ pub struct StepJob<'a> {
     pub instruction: &'a str,
     /// Relative to the real disk.
     pub staged: &'a [Effect],
-    pub leash: &'a Leash,
+    pub cancel: &'a CancelToken,
 }
 
 impl StepJob<'_> {
@@ -52,7 +50,7 @@ impl StepJob<'_> {
             grants.read.iter().partition(|path| seen.iter().any(|effect| effect.path.starts_with(real(path))));
         let bundle = self.bundle(&read, &grants.write.iter().chain(restored).collect::<Vec<_>>(), &seen)?;
 
-        let ran = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file: None }, leash: self.leash }
+        let ran = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file: None }, cancel: self.cancel }
             .run(Network::Recorded(Vec::new()));
         let mut observation = ran.observation;
         observation.remarks.extend(ran.obstacles.iter().map(|obstacle| obstacle.describe(&host.home)));

@@ -3,25 +3,22 @@
 //! The model only points at the user's words and says how long they hold. Sentences whose kind is known are mixed in
 //! with the notes, and an answer that gets one of them wrong is thrown away. What is left is checked in `vet`.
 
-mod languages;
 mod prompt;
-mod quotation;
 mod vet;
 
 use daylily_core::{
     chat::Completion,
     preferences::{Note, NoteKind, Offer},
 };
+use daylily_language::{notes::own_words, quotation::sentences_quoted};
 use serde::Deserialize;
 
 pub use self::prompt::prompts;
 pub(crate) use self::vet::{Vetted, vetted};
 use self::{
     prompt::{CONTROLS, TOOL},
-    quotation::sentences_quoted,
     vet::Standing,
 };
-use crate::notes::own_words;
 
 /// More than a prompt has room for sentences.
 const MAX_OFFERS: usize = 400;

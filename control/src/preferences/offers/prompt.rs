@@ -2,11 +2,11 @@ use daylily_core::{
     chat::{Message, Prompt, Tool},
     preferences::{Note, NoteKind, fold_whitespace},
 };
+use daylily_language::notes::own_words;
 use jiff::civil::Date;
 use serde_json::json;
 
 use super::vet::Standing;
-use crate::notes::own_words;
 
 pub const TOOL: &str = "hand_in";
 /// The room for notes in one prompt, as JSON. A longer note is left to the rules.

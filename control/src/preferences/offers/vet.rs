@@ -1,16 +1,13 @@
 //! Decides how much of a model's offers is believed.
 
 use daylily_core::preferences::{Note, NoteKind, Offer};
-use jiff::{ToSpan, civil::Date};
-
-use super::{
-    languages::{End, Language, end_in, language},
-    quotation::sentences_quoted,
-};
-use crate::{
+use daylily_language::{
+    foreign::{End, Language, end_in, language},
     notes::{Preference, Reading, by_wording, is_plain_noise, may_end, own_words, preferences_in},
-    preferences::{Force, force_of},
+    quotation::sentences_quoted,
+    rules::{Force, force_of},
 };
+use jiff::{ToSpan, civil::Date};
 
 /// How sure the rules are of a note, which is how little a model may say about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

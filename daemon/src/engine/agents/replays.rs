@@ -61,8 +61,8 @@ impl Engine {
         let moves = moves_between(&self.host, base.bundle.manifest(), bundle.manifest());
         let change = Change { bundle, author: Author::Model, reasons: Vec::new(), moves };
         let (cases, reply) = (self.store.cases(&name)?, reply.clone());
-        let work = move |host: &_, leash: &_| {
-            let results = Replay { host, live: Some(&base.bundle), change: &change, leash }.all(&cases);
+        let work = move |host: &_, cancel: &_| {
+            let results = Replay { host, live: Some(&base.bundle), change: &change, cancel }.all(&cases);
             Replayed { name, base, change, cases, results }
         };
         self.spawn(work, move |engine, replayed| {

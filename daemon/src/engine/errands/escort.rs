@@ -5,12 +5,18 @@ use std::{
     time::{Duration, Instant},
 };
 
+use daylily_connectors::{
+    calendar,
+    mcp::Connection,
+    web::{self, Fetched},
+};
 use daylily_control::{
     briefing::{FETCH, LIST_EVENTS},
     conversation::runaway,
     errands::reach::objection,
 };
 use daylily_core::{
+    cancel::CancelToken,
     chat::{Message, Prompt, Tool, ToolCall},
     config::ToolSet,
     errand::{ActState, Errand, Outward},
@@ -19,11 +25,8 @@ use daylily_core::{
     words::shorten,
 };
 use daylily_executors::{
-    Host, calendar,
-    mcp::Connection,
-    sandbox::Leash,
+    Host,
     specialist::{Attendant, Brief, Call, Reply},
-    web::{self, Fetched},
 };
 use jiff::{Timestamp, ToSpan, civil::Date};
 use url::Url;
@@ -118,12 +121,12 @@ impl Escort {
         &self.line.host
     }
 
-    fn think(&self, messages: Vec<Message>, leash: &Leash) -> Result<Reply, Stop> {
+    fn think(&self, messages: Vec<Message>, cancel: &CancelToken) -> Result<Reply, Stop> {
         if let Some(why) = runaway(&messages, MAX_ROUNDS) {
             return Err(Stop::Model(why));
         }
         let prompt = Prompt { system: self.system.clone(), messages, tools: self.tools.clone() };
-        match self.line.complete(&prompt, &mut |_| self.witness.note_progress(), leash) {
+        match self.line.complete(&prompt, &mut |_| self.witness.note_progress(), cancel) {
             Ok(completion) => {
                 let mut seen = self.witness.seen();
                 (seen.calls, seen.tokens) =
@@ -136,7 +139,7 @@ impl Escort {
         }
     }
 
-    fn use_tool(&self, call: ToolCall, leash: &Leash) -> Result<Outcome, Stop> {
+    fn use_tool(&self, call: ToolCall, cancel: &CancelToken) -> Result<Outcome, Stop> {
         let is_offered = self.tools.iter().any(|tool| tool.name == call.name) && !self.local_tools.contains(&call.name);
         let Some(outside) = self.outside.as_ref().filter(|_| is_offered) else {
             return Ok(Err(format!("there is no tool {}", call.name)));
@@ -147,7 +150,7 @@ impl Escort {
             _ if outside.server.is_some() => {
                 Outward::Tool { server: step.declared.specialist.clone(), tool: call.name, arguments: call.arguments }
             }
-            LIST_EVENTS => return Ok(self.list_events(text("first"), text("last"), leash)),
+            LIST_EVENTS => return Ok(self.list_events(text("first"), text("last"), cancel)),
             FETCH => match text("url").parse() {
                 Ok(url) => Outward::Fetch(url),
                 Err(error) => return Ok(Err(format!("that is no address: {error}"))),
@@ -171,16 +174,16 @@ impl Escort {
             engine.save_task(&task, "is about to make a request")
         });
         recorded.map_err(|error| Stop::Model(error.to_string()))?;
-        Ok(self.perform(&action, leash).unwrap_or_else(Err))
+        Ok(self.perform(&action, cancel).unwrap_or_else(Err))
     }
 
     /// The outer error means that it is not known whether the action took effect.
-    pub fn perform(&self, action: &Outward, leash: &Leash) -> Result<Outcome, String> {
+    pub fn perform(&self, action: &Outward, cancel: &CancelToken) -> Result<Outcome, String> {
         let outcome = match (action, self.outside.as_ref().and_then(|outside| outside.server.as_ref())) {
-            (Outward::Fetch(url), _) => self.fetch(url, leash),
+            (Outward::Fetch(url), _) => self.fetch(url, cancel),
             (Outward::Tool { tool, arguments, .. }, Some(server)) => {
                 let outcome =
-                    server.call(tool, arguments.clone(), TOOL_PATIENCE, leash).map_err(|error| error.to_string())?;
+                    server.call(tool, arguments.clone(), TOOL_PATIENCE, cancel).map_err(|error| error.to_string())?;
                 if outcome.is_error { Err(outcome.text) } else { Ok(outcome.text) }
             }
             _ => Err("this step cannot do that".to_owned()),
@@ -190,13 +193,13 @@ impl Escort {
     }
 
     /// A redirect is followed within a site. One to elsewhere is a new request, for the model to make.
-    fn fetch(&self, first: &Url, leash: &Leash) -> Outcome {
+    fn fetch(&self, first: &Url, cancel: &CancelToken) -> Outcome {
         let site = |url: &Url| (url.host_str().map(|host| host.trim_start_matches("www.").to_owned()), url.port());
         // A public name that leads into the user's own network is not what they agreed to.
         let is_plainly_local = first.domain().is_none_or(|name| !name.contains('.') || name.ends_with(".local"));
         let (mut url, may_be_private) = (first.clone(), is_plainly_local || self.host().config.ask.has_host_of(first));
         for _ in 0..=MAX_REDIRECTS {
-            match web::fetch(&url, may_be_private, leash).map_err(|error| error.to_string())? {
+            match web::fetch(&url, may_be_private, cancel).map_err(|error| error.to_string())? {
                 Fetched::Page { status: 200..300, text } => return Ok(text),
                 Fetched::Page { status, text } => return Err(format!("status {status}: {text}")),
                 Fetched::Redirect(next) if site(&next) == site(first) => url = next,
@@ -206,13 +209,13 @@ impl Escort {
         Err("it redirects too often".to_owned())
     }
 
-    fn list_events(&self, first: &str, last: &str, leash: &Leash) -> Outcome {
+    fn list_events(&self, first: &str, last: &str, cancel: &CancelToken) -> Outcome {
         let day = |text: &str| text.parse::<Date>().map_err(|_| format!("`{text}` is no day like 2027-03-14"));
         let (first, last, zone) = (day(first)?, day(last)?, self.host().config.zone());
         if self.host().config.calendar.is_empty() || last < first || last > first.saturating_add(1.year()) {
             return Err("it needs a [[calendar]] in config.toml, and a span of a year at most".to_owned());
         }
-        let agenda = calendar::agenda(self.host(), first, last, leash);
+        let agenda = calendar::agenda(self.host(), first, last, cancel);
         let lines = agenda
             .events
             .iter()
@@ -235,13 +238,13 @@ impl Escort {
 }
 
 impl Attendant for Escort {
-    fn attend(&self, call: Call, leash: &Leash) -> Reply {
+    fn attend(&self, call: Call, cancel: &CancelToken) -> Reply {
         let stopped = self.witness.seen().stop.clone();
         let reply = stopped.map_or(Ok(()), Err).and_then(|()| match call {
             Call::Begin => Ok(Reply::Brief(self.brief())),
-            Call::Think(messages) => self.think(messages, leash),
+            Call::Think(messages) => self.think(messages, cancel),
             Call::Use(call) => self
-                .use_tool(call, leash)
+                .use_tool(call, cancel)
                 .map(|outcome| Reply::Result { is_error: outcome.is_err(), text: outcome.unwrap_or_else(|why| why) }),
             Call::Pulse => Ok(Reply::Noted),
         });
@@ -249,7 +252,7 @@ impl Attendant for Escort {
         match reply {
             Ok(reply) => reply,
             // The specialist is gone, and what ended it is the cause.
-            Err(stop) if leash.is_pulled() => Reply::Stop(stop.why()),
+            Err(stop) if cancel.is_cancelled() => Reply::Stop(stop.why()),
             Err(stop) => Reply::Stop(self.witness.seen().stop.get_or_insert(stop).why()),
         }
     }

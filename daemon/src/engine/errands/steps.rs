@@ -6,15 +6,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use daylily_connectors::mcp::Connection;
 use daylily_control::{
     briefing,
-    errands::{
-        plan::tool_sets,
-        reach::reaches_outside,
-        steps::{self as rules, MAX_ATTEMPTS},
-    },
+    errands::{plan::tool_sets, reach::reaches_outside, steps as rules, steps::MAX_ATTEMPTS},
 };
 use daylily_core::{
+    cancel::CancelToken,
     errand::{ActState, Errand, Outward, PlanStep, StepState},
     files::{Stamp, UserPath},
     id::TaskId,
@@ -24,7 +22,7 @@ use daylily_core::{
     task::{Run, Task, TaskState, Trigger},
     words::{excerpt, shorten},
 };
-use daylily_executors::{Host, mcp::Connection, sandbox::Leash, specialist::StepJob};
+use daylily_executors::{Host, specialist::StepJob};
 use daylily_signal_schema::Fingerprint;
 
 use super::{
@@ -45,7 +43,7 @@ const MAX_WAITS: u8 = 3;
 pub type RunningSteps = BTreeMap<(TaskId, usize), Running>;
 
 pub struct Running {
-    pub leash: Leash,
+    pub cancel: CancelToken,
     witness: Witness,
     input: Fingerprint,
     started: Instant,
@@ -94,12 +92,12 @@ impl Engine {
         let (witness, expected, events) = (escort.witness.clone(), self.expected_time(step)?, self.events.clone());
         self.record_step(task, place, Change { input, ..Change::new("a fresh sandboxed specialist has it") })?;
         let host = self.host_of(task).beside(self.grants_besides(None));
-        let leash = self.spawn(
-            move |_, leash| perform(&host, escort, Outside { task: id, errand, place, server: None, events }, leash),
+        let cancel = self.spawn(
+            move |_, cancel| perform(&host, escort, Outside { task: id, errand, place, server: None, events }, cancel),
             move |engine, seen| engine.step_ended(id, place, seen, None),
         );
         let started = Instant::now();
-        self.steps.insert((id, place), Running { leash, witness, input, started, expected, recorded: (started, 0) });
+        self.steps.insert((id, place), Running { cancel, witness, input, started, expected, recorded: (started, 0) });
         Ok(())
     }
 
@@ -140,7 +138,7 @@ impl Engine {
             let Some(running) = self.steps.get_mut(&(id, place)) else { continue };
             let seen = running.witness.seen().clone();
             if rules::has_stalled(running.expected, seen.progress_at.elapsed()) {
-                running.leash.pull();
+                running.cancel.cancel();
                 let why = format!(
                     "it made no progress for {:.0?}, and was expected to take {:.0?}",
                     seen.progress_at.elapsed(),
@@ -313,13 +311,13 @@ fn cause_of(failure: &Failure, seen: &Observation) -> String {
 }
 
 /// On a worker: starts the step's server, carries out what the user has approved, and runs the specialist.
-fn perform(host: &Host, mut escort: Escort, mut outside: Outside, leash: &Leash) -> Observation {
+fn perform(host: &Host, mut escort: Escort, mut outside: Outside, cancel: &CancelToken) -> Observation {
     let (place, refused) = (outside.place, |why: String| Observation::failed(Failure::Refused(why)));
     let (id, step, events) = (outside.task, outside.errand.steps[place].clone(), outside.events.clone());
     // The arbiter's clock is for the specialist. A server's start and an approved action have limits of their own.
     escort.witness.seen().progress_at = Instant::now() + Duration::from_secs(3600);
     if let Some(server) = host.config.mcp.get(&step.declared.specialist) {
-        match Connection::open(server, host, leash) {
+        match Connection::open(server, host, cancel) {
             Ok(connection) => escort.tools = outside.server.insert(connection).tools().to_vec(),
             Err(error) => return refused(error.to_string()),
         }
@@ -338,7 +336,7 @@ fn perform(host: &Host, mut escort: Escort, mut outside: Outside, leash: &Leash)
             })
         };
         let answered =
-            store(ActState::Sent).map_err(|error| error.to_string()).and_then(|()| escort.perform(&act.action, leash));
+            store(ActState::Sent).map_err(|error| error.to_string()).and_then(|()| escort.perform(&act.action, cancel));
         let state = match answered {
             Ok(outcome) => ActState::Answered { is_error: outcome.is_err(), text: outcome.unwrap_or_else(|why| why) },
             Err(why) => return refused(why),
@@ -352,5 +350,5 @@ fn perform(host: &Host, mut escort: Escort, mut outside: Outside, leash: &Leash)
     let (instruction, staged) = (briefing::for_step(errand, &errand.steps[place]), errand.staged());
     escort.witness.note_progress();
     let host = &host.attended_by(Arc::new(escort));
-    StepJob { host, declared: &step.declared, instruction: &instruction, staged: &staged, leash }.run()
+    StepJob { host, declared: &step.declared, instruction: &instruction, staged: &staged, cancel }.run()
 }

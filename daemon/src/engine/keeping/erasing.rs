@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use daylily_control::{absence::Comer, notes::by_wording};
+use daylily_control::absence::Comer;
 use daylily_core::{
     chat::Turn,
     id::{Id, IncidentId, ProposalId},
@@ -13,6 +13,7 @@ use daylily_core::{
     task::{Task, Work},
     tuning::Tuning,
 };
+use daylily_language::notes::by_wording;
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use daylily_store::Table;
 use serde_json::Value;

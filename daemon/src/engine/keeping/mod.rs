@@ -78,7 +78,7 @@ impl Engine {
 
     fn abandon_store(&mut self) -> Result<()> {
         self.is_stopping = true;
-        self.workers.pull_all();
+        self.workers.cancel_all();
         Ok(self.store.freeze()?)
     }
 }

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use daylily_core::{config::Channel, id::NoticeId, review::Notice, units::Period, words::count};
-use daylily_executors::{
-    Host,
-    notify::{Letter, Undelivered, deliver},
-    sandbox::Leash,
-};
+use daylily_connectors::notify::{Letter, Undelivered, deliver};
+use daylily_core::{cancel::CancelToken, config::Channel, id::NoticeId, review::Notice, units::Period, words::count};
+use daylily_executors::Host;
 use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -63,12 +60,12 @@ impl Round {
         Self { channel: channel.clone(), envelopes }
     }
 
-    pub fn send(&mut self, host: &Host, leash: &Leash) {
+    pub fn send(&mut self, host: &Host, cancel: &CancelToken) {
         let (mut failures, mut obstacle) = (0, None);
         for envelope in &mut self.envelopes {
             envelope.fate = match obstacle.clone() {
                 Some(failure) => Fate::Kept(failure),
-                None => deliver(&self.channel, &envelope.letter, host, leash)
+                None => deliver(&self.channel, &envelope.letter, host, cancel)
                     .map_or_else(Fate::Failed, |()| Fate::Delivered),
             };
             if let Fate::Failed(failure) = &envelope.fate {

@@ -7,6 +7,7 @@ mod letters;
 
 use std::{collections::BTreeSet, sync::Arc, thread};
 
+use daylily_connectors::notify::ping;
 use daylily_core::{
     config::Channel,
     id::TaskId,
@@ -14,7 +15,6 @@ use daylily_core::{
     units::Period,
     words::{count, visible},
 };
-use daylily_executors::notify::ping;
 use daylily_signal_schema::Fingerprint;
 use daylily_store::Fact;
 use jiff::Timestamp;
@@ -117,8 +117,8 @@ impl Engine {
         }
         let courier = self.outbox.courier.clone();
         self.spawn_untethered(
-            move |host, leash| {
-                thread::scope(|scope| rounds.iter_mut().for_each(|round| _ = scope.spawn(|| round.send(host, leash))));
+            move |host, cancel| {
+                thread::scope(|scope| rounds.iter_mut().for_each(|round| _ = scope.spawn(|| round.send(host, cancel))));
                 (rounds, courier)
             },
             |engine, (rounds, _)| {
@@ -218,7 +218,7 @@ impl Engine {
         }
         self.outbox.ping_due = pace.after(now);
         self.spawn_untethered(
-            move |_, leash| ping(&settings.url, leash),
+            move |_, cancel| ping(&settings.url, cancel),
             |engine, result| {
                 engine.outbox.ping_problem =
                     result.err().map(|failure| format!("the last ping failed: {}", failure.why));

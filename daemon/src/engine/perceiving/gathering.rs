@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use daylily_control::{
     aggregation::{self, Rules, Tally},
-    intake, kinship, packages, recall,
+    correlation, intake, packages, recall,
     response::{Assessment, Circumstances},
 };
 use daylily_core::{
@@ -65,7 +65,7 @@ impl Engine {
         };
         let (key, fingerprint, now) = (aggregation::key(&signal), signal.fingerprint, self.now());
         let holds = |incident: &&Incident| incident.key == key || incident.joined.iter().any(|it| it.key == key);
-        let kin = || open.values().find(|incident| kinship::belongs_to(&signal, incident));
+        let kin = || open.values().find(|incident| correlation::belongs_to(&signal, incident));
         let known = open.values().find(holds).or_else(|| kin().filter(|_| !aggregation::is_failed_run(&signal)));
         let incident = match known.map(|incident| incident.id).and_then(|id| open.remove(&id)) {
             Some(mut incident) if incident.key == key => {
@@ -141,7 +141,7 @@ impl Engine {
         };
         self.add_context(&mut incident)?;
         self.draw_in_kin(&mut incident, signal, gathering)?;
-        match others.values().find(|other| other.response >= Response::Ask && kinship::goes_with(signal, other)) {
+        match others.values().find(|other| other.response >= Response::Ask && correlation::goes_with(signal, other)) {
             Some(told) => {
                 incident.context.push(format!("It goes with {}, which you were told of.", told.id));
                 incident.response = told.response;
@@ -169,11 +169,11 @@ impl Engine {
 
     /// What other sensors saw just before, and was too little for an incident of its own.
     fn draw_in_kin(&self, incident: &mut Incident, signal: &Signal, gathering: &mut Gathering) -> Result<()> {
-        let since = kinship::CLOSE_IN_TIME.before(signal.time);
+        let since = correlation::CLOSE_IN_TIME.before(signal.time);
         let mut sorts = Vec::new();
         for kind in [SignalKind::TOOL_FAILED, SignalKind::METRIC_ANOMALY] {
             let recent = self.store.signals_of(&kind, since, RECENT)?.into_iter().map(|row| row.signal);
-            let is_kin = |other: &Signal| kinship::are_related(signal, other) && !aggregation::is_failed_run(other);
+            let is_kin = |other: &Signal| correlation::are_related(signal, other) && !aggregation::is_failed_run(other);
             sorts.extend(
                 recent
                     .filter(|other| is_kin(other) && self.rules().threshold(other).is_some())

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, btree_map::Entry};
 
 use daylily_control::{
     aggregation::{Pace, RECENT_POINTS},
-    kinship,
+    correlation,
 };
 use daylily_core::tuning::Aim;
 use daylily_perception::detector::{
@@ -157,7 +157,7 @@ impl Engine {
 
     pub(super) fn describes(&self, series: &str, job: &str) -> bool {
         let listed = self.host.config.jobs.get(job).into_iter().flat_map(|job| &job.series);
-        kinship::names(job, series) || listed.into_iter().any(|listed| listed == series)
+        correlation::names(job, series) || listed.into_iter().any(|listed| listed == series)
     }
 
     pub(super) fn series_of(&self, job: &str) -> Result<Vec<String>> {

@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use daylily_control::{
-    consolidation::in_force,
-    errands::reach::deletions,
-    preferences::{Force, force_today},
-};
+use daylily_control::{consolidation::in_force, errands::reach::deletions};
 use daylily_core::{
     files::{Effect, Stamp},
     preferences::{ActionKind, Binding, InForce},
     procedure::{Manifest, ProcedureName},
     task::Task,
 };
+use daylily_language::rules::{Force, force_today};
 use jiff::civil::Date;
 
 use crate::{Result, api::Preference, engine::Engine};

@@ -1,7 +1,6 @@
 //! What is known about each line besides its words: where it came from, when it was last of use, and whether the
 //! procedure that it is about follows it yet.
 
-use daylily_control::preferences::{Force, about_procedure, bears_on};
 use daylily_core::{
     errand::Purpose,
     id::{ProposalId, TaskId},
@@ -9,6 +8,10 @@ use daylily_core::{
     procedure::ProcedureName,
     review::{Author, Proposal},
     task::{Task, TaskState},
+};
+use daylily_language::{
+    rules::Force,
+    topics::{about_procedure, bears_on},
 };
 use daylily_store::Fact;
 use jiff::{ToSpan, civil::Date};

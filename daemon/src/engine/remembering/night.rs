@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use daylily_control::{consolidation::consolidate, day::Day, notes::classify, preferences::offers};
+use daylily_control::{consolidation::consolidate, day::Day, preferences::offers};
 use daylily_core::{
     chat::Completion,
     preferences::{Document, Note, NoteKind, Summary},
     units::Period,
 };
+use daylily_language::notes::classify;
 use daylily_store::Fact;
 use jiff::ToSpan;
 use serde::{Deserialize, Serialize};
@@ -76,11 +77,11 @@ impl Engine {
             return self.end_night(Vec::new(), None, reply);
         }
         let (line, night) = (self.fresh_line(Account::Night)?, self.mind.night.clone());
-        let work = move |_: &_, leash: &_| {
+        let work = move |_: &_, cancel: &_| {
             let mut answers = Vec::new();
             let problem = prompts
                 .iter()
-                .find_map(|prompt| line.complete(prompt, &mut |_| (), leash).map(|answer| answers.push(answer)).err());
+                .find_map(|prompt| line.complete(prompt, &mut |_| (), cancel).map(|answer| answers.push(answer)).err());
             (answers, problem.map(|denied| denied.why()), night)
         };
         self.spawn(work, |engine, (answers, problem, _)| engine.end_night(answers, problem, reply));

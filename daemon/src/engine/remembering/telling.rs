@@ -1,13 +1,11 @@
 //! Takes in what the user says, and asks at once about what is in doubt.
 
-use daylily_control::{
-    notes::{MAX_NOTE_BYTES, classify, preferences_in, request::Beyond},
-    preferences::offers::is_foreign,
-};
+use daylily_control::preferences::offers::is_foreign;
 use daylily_core::{
     preferences::{Doubt, Note, NoteKind, Question},
     review::PreferenceQuestion,
 };
+use daylily_language::notes::{MAX_NOTE_BYTES, classify, preferences_in, request::Beyond};
 
 use crate::{
     Error, Result,

@@ -2,17 +2,19 @@
 
 use std::cmp::Reverse;
 
+use daylily_connectors::calendar;
 use daylily_control::{
     briefing::{self, section},
     conversation::{Conversation, shared_words},
 };
 use daylily_core::{
+    cancel::CancelToken,
     chat::{Message, Prompt},
     procedure::Procedure,
     task::Task,
     words::{count, excerpt},
 };
-use daylily_executors::{Host, calendar, sandbox::Leash};
+use daylily_executors::Host;
 use jiff::civil::Date;
 
 use crate::{
@@ -29,8 +31,8 @@ const FAILURES_SEARCHED: u32 = 200;
 const FAILURES_SHOWN: usize = 3;
 
 /// The day's events, then what kept a calendar from being read.
-pub(super) fn agenda_of(host: &Host, day: Date, leash: &Leash) -> Vec<String> {
-    let (agenda, zone) = (calendar::agenda(host, day, day, leash), host.config.zone());
+pub(super) fn agenda_of(host: &Host, day: Date, cancel: &CancelToken) -> Vec<String> {
+    let (agenda, zone) = (calendar::agenda(host, day, day, cancel), host.config.zone());
     agenda
         .events
         .iter()
@@ -110,7 +112,9 @@ impl Engine {
             model: self.host.config.model.as_ref().map(|model| model.name.clone()),
             spending: self.spending()?,
         };
-        self.answer_later(reply, move |host, leash| Ok(Today { events: agenda_of(host, today.date, leash), ..today }));
+        self.answer_later(reply, move |host, cancel| {
+            Ok(Today { events: agenda_of(host, today.date, cancel), ..today })
+        });
         Ok(())
     }
 }

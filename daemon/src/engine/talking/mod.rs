@@ -8,11 +8,10 @@ use std::{collections::VecDeque, sync::Arc};
 use daylily_control::{
     conversation::Conversation,
     errands::reach::{granting_sentences, sent_back},
-    notes::request::Beyond,
     preferences::bans::add_conditions,
 };
-use daylily_core::{chat::Message, config::Reach, files::paths_named_in, task::Task};
-use daylily_executors::sandbox::Leash;
+use daylily_core::{cancel::CancelToken, chat::Message, config::Reach, files::paths_named_in, task::Task};
+use daylily_language::notes::request::Beyond;
 use daylily_store::Fact;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +37,7 @@ pub struct Turns {
     /// The turn under way holds a copy, so that however it ends, that shows here.
     floor: Arc<()>,
     /// Whom the latest turn is for, and what ends it.
-    speaker: Option<(Reply<Answer>, Leash)>,
+    speaker: Option<(Reply<Answer>, CancelToken)>,
 }
 
 impl Turns {
@@ -75,8 +74,8 @@ impl Engine {
     pub(super) fn take_next_turn(&mut self) -> Result<()> {
         let is_free = !self.turns.is_under_way();
         // Ctrl-C ends a turn, and its speaker's reply must not be kept once it is over.
-        if let Some((_, leash)) = self.turns.speaker.take_if(|(reply, _)| reply.is_abandoned() || is_free) {
-            leash.pull();
+        if let Some((_, cancel)) = self.turns.speaker.take_if(|(reply, _)| reply.is_abandoned() || is_free) {
+            cancel.cancel();
         }
         self.turns.waiting.retain(|(.., reply)| !reply.is_abandoned());
         let Some((words, granted, beyond, reply)) = self.turns.waiting.pop_front_if(|_| is_free) else {
@@ -93,8 +92,8 @@ impl Engine {
         let turn =
             Turn::new(line, frame, conversation, (words, granted), (self.events.clone(), reply.clone()), self.today());
         let (floor, speaker) = (self.turns.floor.clone(), reply.clone());
-        let leash = self.spawn(
-            move |_, leash| (turn.take(leash), floor),
+        let cancel = self.spawn(
+            move |_, cancel| (turn.take(cancel), floor),
             move |engine, (answer, _floor)| {
                 reply.send(answer.and_then(|answer| {
                     let questions = engine.ask_if_lasting(beyond.to_ask(!answer.tasks.is_empty()))?;
@@ -103,7 +102,7 @@ impl Engine {
                 Ok(())
             },
         );
-        self.turns.speaker = Some((speaker, leash));
+        self.turns.speaker = Some((speaker, cancel));
         Ok(())
     }
 

@@ -8,13 +8,13 @@ use daylily_control::{
     errands::plan::Plan,
 };
 use daylily_core::{
+    cancel::CancelToken,
     chat::{self, Message, Prompt, ToolCall},
     config::Reach,
     errand::Purpose,
     id::TaskId,
     words::shorten,
 };
-use daylily_executors::sandbox::Leash;
 use jiff::civil::Date;
 
 use super::brief::agenda_of;
@@ -68,11 +68,11 @@ impl Turn {
         }
     }
 
-    pub fn take(mut self, leash: &Leash) -> Result<Answer> {
-        let agenda = section("Today's calendar", agenda_of(&self.line.host, self.today, leash));
+    pub fn take(mut self, cancel: &CancelToken) -> Result<Answer> {
+        let agenda = section("Today's calendar", agenda_of(&self.line.host, self.today, cancel));
         self.conversation.sources.extend((!agenda.is_empty()).then(|| "calendar".to_owned()));
         self.frame.system += &agenda;
-        match self.converse(leash) {
+        match self.converse(cancel) {
             Err(error) if error.is_trouble() => return Err(error),
             Err(error) => self.answer.failure = Some(error.to_string()),
             Ok(()) => {}
@@ -96,7 +96,7 @@ impl Turn {
         Ok(answer)
     }
 
-    fn converse(&mut self, leash: &Leash) -> Result<()> {
+    fn converse(&mut self, cancel: &CancelToken) -> Result<()> {
         loop {
             if let Some(why) = runaway(&self.conversation.messages, MAX_ROUNDS) {
                 refuse!("{why}");
@@ -111,7 +111,7 @@ impl Turn {
             let mut show =
                 |text: &str| _ = (!text.is_empty()).then(|| self.reply.show(Progress::Text(text.to_owned())));
             let completion =
-                self.line.complete(&prompt, &mut show, leash).map_err(|denied| Error::Refused(denied.why()))?;
+                self.line.complete(&prompt, &mut show, cancel).map_err(|denied| Error::Refused(denied.why()))?;
             self.answer.warnings.extend(completion.warnings);
             self.conversation
                 .messages
@@ -123,10 +123,10 @@ impl Turn {
             let conversation = self.conversation.clone();
             self.events.on_engine(|engine| engine.keep_conversation(conversation))?;
             for call in completion.calls.into_iter().take(MAX_CALLS_AT_ONCE) {
-                if leash.is_pulled() {
+                if cancel.is_cancelled() {
                     refuse!("the turn was interrupted");
                 }
-                let result = self.result_of(&call, leash)?;
+                let result = self.result_of(&call, cancel)?;
                 let (is_error, text) =
                     (result.is_err(), shorten(&result.unwrap_or_else(|why| why), MAX_RESULT_CHARACTERS));
                 self.conversation.messages.push(Message::Result { call: call.id, text, is_error });
@@ -146,13 +146,13 @@ impl Turn {
     }
 
     /// The inner error is for the model to read.
-    fn result_of(&mut self, call: &ToolCall, leash: &Leash) -> Result<std::result::Result<String, String>> {
+    fn result_of(&mut self, call: &ToolCall, cancel: &CancelToken) -> Result<std::result::Result<String, String>> {
         if let Some((_, result)) =
             self.results.iter().find(|(known, _)| (&known.name, &known.arguments) == (&call.name, &call.arguments))
         {
             return Ok(result.clone());
         }
-        let result = match self.carry_out(call, leash) {
+        let result = match self.carry_out(call, cancel) {
             Err(error) if error.is_trouble() => return Err(error),
             result => result.map_err(|error| error.to_string()),
         };
@@ -160,7 +160,7 @@ impl Turn {
         Ok(result)
     }
 
-    fn carry_out(&mut self, call: &ToolCall, leash: &Leash) -> Result<String> {
+    fn carry_out(&mut self, call: &ToolCall, cancel: &CancelToken) -> Result<String> {
         let text = |field: &str| {
             call.arguments[field]
                 .as_str()
@@ -176,14 +176,14 @@ impl Turn {
                     conditions: self.conversation.conditions.clone(),
                     sources: self.conversation.sources.clone(),
                 };
-                self.await_task(move |engine| engine.delegate(&plan, occasion), leash)
+                self.await_task(move |engine| engine.delegate(&plan, occasion), cancel)
             }
             WRITE_PROCEDURE => {
                 let name = text("name")?
                     .parse()
                     .map_err(|error: daylily_core::procedure::InvalidName| Error::Refused(error.to_string()))?;
                 let request = format!("{}\n\nIn the user's words: {}", text("request")?, self.words);
-                self.await_task(move |engine| engine.queue_draft(name, Purpose::Request(request)), leash)
+                self.await_task(move |engine| engine.queue_draft(name, Purpose::Request(request)), cancel)
             }
             SEARCH_DAYS => {
                 let words = text("words")?;
@@ -210,7 +210,7 @@ impl Turn {
     fn await_task(
         &mut self,
         start: impl FnOnce(&mut crate::engine::Engine) -> Result<TaskId> + Send + 'static,
-        leash: &Leash,
+        cancel: &CancelToken,
     ) -> Result<String> {
         let (reply, frames) = AnyReply::channel();
         let reply = reply.typed();
@@ -219,7 +219,7 @@ impl Turn {
             match frames.recv_timeout(Duration::from_millis(100)) {
                 Ok(Frame::Answer(answer)) => break answer?.decode()?,
                 Ok(Frame::Progress(progress)) => self.reply.show(progress),
-                Err(error) if leash.is_pulled() || error == std::sync::mpsc::RecvTimeoutError::Disconnected => {
+                Err(error) if cancel.is_cancelled() || error == std::sync::mpsc::RecvTimeoutError::Disconnected => {
                     if self.reply.is_abandoned() {
                         self.events.on_engine(move |engine| engine.abandon(id))?;
                     }

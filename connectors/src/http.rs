@@ -1,0 +1,58 @@
+//! What all connections to the outside have in common.
+
+use std::{pin::pin, time::Duration};
+
+use daylily_core::{cancel::CancelToken, words::root_cause};
+use reqwest::{Client, ClientBuilder};
+use url::Url;
+
+use crate::{
+    ConnectorError,
+    error::{Context, Result},
+};
+
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+pub const USER_AGENT: &str = concat!("daylily/", env!("CARGO_PKG_VERSION"));
+/// How soon cancellation is noticed.
+const GLANCE: Duration = Duration::from_millis(50);
+
+/// A client for these addresses. It makes one attempt, follows no redirect and uses no proxy, so a credential goes
+/// to its own service and nowhere else.
+pub fn client<'a>(addresses: impl IntoIterator<Item = &'a Url>) -> Result<Client> {
+    client_with(addresses, |builder| builder)
+}
+
+pub fn client_with<'a>(
+    addresses: impl IntoIterator<Item = &'a Url>,
+    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+) -> Result<Client> {
+    // It fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_proxy()
+        .connect_timeout(CONNECT_TIMEOUT);
+    if addresses.into_iter().all(|address| address.scheme() == "http") {
+        builder = builder.tls_certs_only([]); // Loading the system's certificates is slow.
+    }
+    adjust(builder).build().map_err(|error| ConnectorError(format!("could not set up HTTPS: {}", root_cause(&error))))
+}
+
+/// Runs `work` on this thread. `None` if the token was cancelled first.
+pub fn wait_for<T>(cancel: &CancelToken, work: impl Future<Output = T>) -> Result<Option<T>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start a connection")?;
+    let result = runtime.block_on(async {
+        let mut work = pin!(work);
+        while !cancel.is_cancelled() {
+            if let Ok(result) = tokio::time::timeout(GLANCE, &mut work).await {
+                return Some(result);
+            }
+        }
+        None
+    });
+    // A name look-up that hangs must not be waited for.
+    runtime.shutdown_background();
+    Ok(result)
+}

@@ -1,0 +1,19 @@
+//! The user's own command. The notice reaches it only in variables, so that no text is ever read as shell code.
+
+use daylily_core::{cancel::CancelToken, machine::Machine};
+
+use super::{Letter, PATIENCE, Undelivered, complaint, fitted};
+
+/// Linux starts no program with a variable of 128 KiB.
+const LONGEST_VALUE: usize = 64 * 1024;
+
+pub fn run(command: &str, letter: &Letter, machine: &dyn Machine, cancel: &CancelToken) -> Result<(), Undelivered> {
+    let mut environment = machine.environment_without_secrets();
+    let notice = [("DAYLILY_TITLE", &letter.title), ("DAYLILY_TEXT", &letter.text), ("DAYLILY_NOTICE_ID", &letter.id)];
+    environment.extend(notice.map(|(name, value)| (name.to_owned(), fitted(value, LONGEST_VALUE))));
+    let output = machine.run_command(command, &environment, PATIENCE, cancel)?;
+    match output.failure {
+        Some(failure) => Err(Undelivered::because(format!("the command {failure}{}", complaint(&output.stderr)))),
+        None => Ok(()),
+    }
+}
