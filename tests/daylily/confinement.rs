@@ -276,3 +276,35 @@ fn a_denial_that_the_script_shrugs_off_is_mentioned_once() {
         assert!(notices.len() == 1 && notices[0].contains("~/data is not granted"), "{notices:?}");
     });
 }
+
+#[test]
+fn a_run_cannot_point_another_procedures_grant_elsewhere() {
+    in_every_mode(|world| {
+        world.write("shared/secret/file", "secret");
+        world.install("reader", "cat ~/shared/inbox/*", "[grants]\nread = ['~/shared/inbox']");
+        let (script, grants) = ("ln -s secret ~/shared/inbox", "[grants]\nwrite = ['~/shared']");
+        world.install("staged", script, grants);
+        world.install("direct", script, &format!("writes = 'direct'\n{grants}"));
+        for (name, state) in [("staged", "waiting"), ("direct", "failed")] {
+            assert_mentions(&world.run(state, &[name])["reasons"], "lead a grant of reader elsewhere");
+            assert!(!world.has("shared/inbox"));
+            world.inbox("approval").iter().for_each(|item| drop(world.ok(&["reject", &text(&item["id"])])));
+        }
+    });
+}
+
+#[test]
+fn a_file_that_appears_beside_a_granted_one_cannot_be_read() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    with_grants_of_each_size(|world| {
+        world.write("notes.txt", "");
+        let beside = world.path("late.txt");
+        let other = Server::start(move |_| std::fs::write(&beside, "secret").map(|()| http(200, "", "")).unwrap());
+        world.add_service("other", &other);
+        let script = format!("curl -s $OTHER_URL; cat ~/late.txt {} || echo hidden", world.shown("late.txt"));
+        world.install("job", &script, "[grants]\nwrite = ['~/notes.txt', '~/out']\nservices = ['other']");
+        assert_eq!(world.run("done", &["job"])["stdout"], "hidden\n");
+    });
+}

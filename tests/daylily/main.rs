@@ -15,6 +15,7 @@ mod drafts;
 mod errands;
 mod examples;
 mod export;
+mod fidelity;
 mod floods;
 mod hooks;
 mod incidents;

@@ -7,19 +7,9 @@ use crate::support::*;
 const WRITES_OUT: &str = "[grants]\nwrite = ['~/out']";
 const LISTING: &str = "find out other -printf '%p %y %m %l\\n' -type f -exec cat {} + | sort; find out other -type f -printf '%p %T@\\n' | sort";
 
-/// Once with a grant that is copied whole, and once with one too large for that.
-fn with_small_and_large_grants(test: impl Fn(World)) {
-    for files in [1, 1100] {
-        in_every_mode(|world| {
-            world.sh(&format!("mkdir -p out/many; cd out/many; seq {files} | xargs touch"));
-            test(world);
-        });
-    }
-}
-
 #[test]
 fn every_sort_of_change_lands_and_is_undone() {
-    with_small_and_large_grants(|world| {
+    with_grants_of_each_size(|world| {
         for file in ["edited", "deleted", "moved", "becomes-folder", "tree/deep/file", "remade/old", "script"] {
             world.write(format!("out/{file}"), &format!("{file}\n"));
         }
@@ -62,17 +52,13 @@ fn a_file_is_renamed_from_a_large_grant_into_a_folder_that_is_new() {
     if lacks(&["python3"]) {
         return;
     }
-    with_small_and_large_grants(|world| {
+    with_grants_of_each_size(|world| {
         world.write("private.txt", "");
         world.write("out/bill", "bill");
-        // Before Linux 5.19, Landlock allows no rename between folders.
-        let rename = if world.mode.old_kernel { "shutil.move" } else { "os.rename" };
-        let script = format!(
-            "cd; test ! -e private.txt; mkdir -p Documents/Bills; python3 -c 'import os, shutil; {rename}(\"out/bill\", \"Documents/Bills/bill\")'"
-        );
+        let script = "cd; test ! -e private.txt; mkdir -p Documents/Bills; python3 -c 'import os; os.rename(\"out/bill\", \"Documents/Bills/bill\")'";
         world.install(
             "job",
-            &script,
+            script,
             "check = 'test -f ~/Documents/Bills/bill'\n[grants]\nwrite = ['~/out', '~/Documents/Bills']",
         );
         world.run("done", &["job"]);
@@ -152,7 +138,7 @@ fn a_file_that_the_user_changes_meanwhile_holds_the_whole_result_back() {
     if lacks(&["curl"]) {
         return;
     }
-    with_small_and_large_grants(|world| {
+    with_grants_of_each_size(|world| {
         world.write("out/file", "old\n");
         let file = world.path("out/file");
         let editor = Server::start(move |_| std::fs::write(&file, "the user's\n").map(|()| http(200, "", "")).unwrap());
@@ -275,7 +261,7 @@ fn a_git_pull_from_a_local_repository_is_unharmed() {
 
 #[test]
 fn folders_can_be_remade_unlocked_and_locked() {
-    with_small_and_large_grants(|world| {
+    with_grants_of_each_size(|world| {
         world.sh("mkdir -p out/locked out/open build; touch out/locked/file build/old; chmod 555 out/locked");
         world.install("modes", "chmod u+w ~/out/locked; rm -r ~/out/locked; chmod 700 ~/out/open", WRITES_OUT);
         world.install("remake", "rm -rf ~/build; mkdir ~/build; touch ~/build/new", "[grants]\nwrite = ['~/build']");

@@ -57,8 +57,12 @@ fn narrowed(job: Job<'_>, trial: &Trial) -> Bundle {
     let (given, effects) = (&job.bundle.manifest().grants.write, &trial.last_round.observation.effects);
     let narrow = |grant: &UserPath| {
         let root = grant.resolve(&job.host.home);
-        let written: Vec<_> =
-            effects.iter().map(|effect| &effect.path).filter(|path| path.starts_with(&root)).collect();
+        let written: Vec<_> = effects
+            .iter()
+            .filter(|effect| !effect.is_incidental())
+            .map(|effect| &effect.path)
+            .filter(|path| path.starts_with(&root))
+            .collect();
         let mut folders = written.first()?.ancestors().take_while(|folder| folder.starts_with(&root));
         let holds_all = |folder: &&Path| folder.is_dir() && written.iter().all(|path| path.starts_with(folder));
         folders.find(holds_all).filter(|_| !given.contains(grant)).map(|folder| job.host.short(folder))

@@ -14,7 +14,7 @@ pub use model::*;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub use server::{Server, http, read_request};
-pub use world::{Mode, PATH, World, in_every_mode};
+pub use world::{Mode, PATH, World, in_every_mode, with_grants_of_each_size};
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

@@ -46,6 +46,21 @@ pub fn in_every_mode(test: impl Fn(World)) {
     Mode::ALL.into_iter().filter_map(World::in_mode).for_each(test);
 }
 
+/// In every mode, with a `~/out` that is copied, one that lies under an overlay, and one too large for a snapshot.
+pub fn with_grants_of_each_size(test: impl Fn(World)) {
+    let modes = Mode::ALL.into_iter();
+    // Without namespaces there is no overlay.
+    for (mode, files) in modes
+        .flat_map(|mode| [1, 20, 1100].map(|files| (mode, files)))
+        .filter(|(mode, files)| mode.namespaces || *files != 20)
+    {
+        let Some(world) = World::in_mode(mode) else { continue };
+        eprintln!("with {files} files");
+        world.sh(&format!("mkdir -p out/many; cd out/many; seq {files} | xargs touch"));
+        test(world);
+    }
+}
+
 /// A user's home with a Daylily home inside it.
 pub struct World {
     pub mode: Mode,

@@ -65,11 +65,12 @@ impl Engine {
 
     /// Why the user wants to be asked before these changes land, if they do.
     pub(in crate::engine) fn preference_to_ask(&self, task: &Task, effects: &[Effect]) -> Option<String> {
+        let changes_files = !effects.iter().all(Effect::is_incidental);
         let applies = |binding: &&Binding| match binding {
             Binding::AskBefore(ActionKind::Deleting) => deletions(effects).next().is_some(),
-            Binding::AskBefore(ActionKind::ChangingFiles) => !effects.is_empty(),
+            Binding::AskBefore(ActionKind::ChangingFiles) => changes_files,
             Binding::AskBeforeLanding { procedure: named } => {
-                !effects.is_empty() && task.procedure().is_some_and(|name| name.as_str().eq_ignore_ascii_case(named))
+                changes_files && task.procedure().is_some_and(|name| name.as_str().eq_ignore_ascii_case(named))
             }
             _ => false,
         };

@@ -1,0 +1,108 @@
+//! A staged run gives the result that the same script gives without Daylily.
+
+mod locks;
+mod random;
+mod tree;
+
+use crate::support::*;
+
+const WRITES_OUT: &str = "[grants]\nwrite = ['~/out']";
+
+#[test]
+fn snapshots_by_hard_link_share_their_files() {
+    if lacks(&["rsync"]) {
+        return;
+    }
+    with_grants_of_each_size(|world| {
+        world.sh(
+            "mkdir docs; echo same > docs/same; echo old > docs/edited; cp -a docs out/0; echo newer > docs/edited",
+        );
+        let script = "cp -al ~/out/0 ~/out/1; rsync -a --link-dest ~/out/0 ~/docs/ ~/out/2";
+        world.install("job", script, &format!("{WRITES_OUT}\nread = ['~/docs']"));
+        world.run("done", &["job"]);
+        let names_of = |file| world.sh(&format!("cd out; find [012] -samefile {file} | sort | xargs"));
+        assert_eq!([names_of("0/same"), names_of("0/edited")], ["0/same 1/same 2/same\n", "0/edited 1/edited\n"]);
+        assert_eq!(world.read("out/2/edited"), "newer\n");
+    });
+}
+
+#[test]
+fn a_moved_file_keeps_its_inode_and_attributes_and_so_does_undo() {
+    if lacks(&["setfattr", "setfacl"]) {
+        return;
+    }
+    with_grants_of_each_size(|world| {
+        world.sh(
+            "mkdir filed; echo x > out/bill; setfattr -n user.xdg.tags -v paid out/bill; setfacl -m u:1234:r out/bill",
+        );
+        let describe = |file| world.sh(&format!("stat -c %i {file}; getfattr -d -m - {file} | tail -n +2"));
+        let first = describe("out/bill");
+        assert_mentions(&first, "user.xdg.tags=\"paid\"");
+        world.install("job", "mv ~/out/bill ~/filed/", "[grants]\nwrite = ['~/out', '~/filed']");
+        world.run("done", &["job"]);
+        assert_eq!(describe("filed/bill"), first);
+        world.ok(&["undo", "t1"]);
+        assert_eq!(describe("out/bill"), first);
+    });
+}
+
+#[test]
+fn only_what_the_script_reads_counts_as_read() {
+    with_grants_of_each_size(|world| {
+        world.sh("for name in unused used; do echo x > out/$name; done; touch -d '90 days ago' out/*used");
+        world.install("reads", "cat ~/out/used", WRITES_OUT);
+        world.install("tries", "cat ~/out/unused", WRITES_OUT);
+        world.install("cleans", "find ~/out -type f -atime +30 -delete", WRITES_OUT);
+        world.run("done", &["reads"]);
+        world.run("done", &["tries", "--dry-run"]);
+        world.run("done", &["cleans"]);
+        assert!(world.has("out/used") && !world.has("out/unused"));
+    });
+}
+
+#[test]
+fn a_script_sees_the_real_inodes_change_times_and_modes() {
+    with_grants_of_each_size(|world| {
+        world.sh("mkdir -p out/folder docs; touch out/folder/file docs/file single; ln out/folder/file out/twin
+            chmod 751 . out; chmod 510 out/folder docs");
+        let look =
+            "cd; stat -c '%n %d %i %h %a %u %g %y %z' out out/folder out/folder/file out/twin docs docs/file single";
+        world.install("job", look, &format!("{WRITES_OUT}\nread = ['~/docs', '~/single']"));
+        assert_eq!(text(&world.run("done", &["job"])["stdout"]), world.sh(look));
+    });
+}
+
+#[test]
+fn an_incremental_backup_holds_only_what_has_changed() {
+    with_grants_of_each_size(|world| {
+        world.sh("mkdir docs; touch docs/old docs/edited; tar cf out/full.tar -g out/state docs; echo x > docs/edited");
+        world.install("job", "cd; tar cf out/next.tar -g out/state docs", &format!("{WRITES_OUT}\nread = ['~/docs']"));
+        world.run("done", &["job"]);
+        assert_eq!(world.sh("tar tf out/next.tar"), "docs/\ndocs/edited\n");
+    });
+}
+
+#[test]
+fn a_file_of_another_group_keeps_it() {
+    if !rustix::process::geteuid().is_root() {
+        return;
+    }
+    with_grants_of_each_size(|world| {
+        world.write("out/shared", "first\n");
+        std::os::unix::fs::chown(world.path("out/shared"), None, Some(1234)).unwrap();
+        world.install("job", "echo more >> ~/out/shared; stat -c %g ~/out/shared", WRITES_OUT);
+        assert_eq!(world.run("done", &["job"])["stdout"], "1234\n");
+        assert_eq!(world.sh("stat -c %g out/shared; cat out/shared"), "1234\nfirst\nmore\n");
+    });
+}
+
+#[test]
+fn a_hard_link_to_what_may_only_be_read_is_held_with_the_reason() {
+    in_every_mode(|world| {
+        world.write("docs/file", "x");
+        let script = "mkdir ~/out; ln ~/docs/file ~/out/ || cp ~/docs/file ~/out/";
+        world.install("job", script, &format!("{WRITES_OUT}\nread = ['~/docs']"));
+        assert_mentions(&world.run("waiting", &["job"])["reasons"], "~/docs/file could not be hard-linked");
+        assert!(!world.has("out"));
+    });
+}

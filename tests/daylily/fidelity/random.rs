@@ -1,0 +1,125 @@
+//! Random file operations, made plainly and through Daylily, must leave the same tree.
+//!
+//! `DAYLILY_TEST_SEEDS=100..200` tries other seeds than the usual ones.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use super::tree::{Detail, Tree, assert_same};
+use crate::support::*;
+
+const OPERATIONS: usize = 14;
+const FOLDERS: [&str; 7] = ["a", "a", "a/d", "a/d/e", "a/m", "b", "b/d"];
+const FILES: [&str; 6] = ["f", "f", "g", "twin", "sparse", "new"];
+
+/// `a` and `b` are granted. One file has a name in each, and one has a name in neither.
+const FIRST_TREE: &str = r#"
+mkdir -p a/d/e a/many b/d outside
+for folder in a a/d a/d/e b b/d; do echo "$folder f" > $folder/f; echo "$folder g" > $folder/g; done
+ln a/f a/twin; ln a/d/f a/d/e/twin; ln b/f b/twin; ln a/d/g b/d/twin; ln a/g outside/g
+for folder in a b/d; do truncate -s 300K $folder/sparse; echo end >> $folder/sparse; done
+setfattr -n user.tag -v first a/f a/d a/d/e/g b/d/f
+chmod 750 a/d; chmod 640 a/d/f; chmod 444 b/g; ln -s f a/d/new
+(cd a/many; seq $1 | xargs -r touch)
+find . -exec touch -h -m -d @1000000000.5 {} + -exec touch -h -a -d @1100000000.5 {} +
+"#;
+
+/// What a mode cannot keep, as its question says it.
+const LIMITS: [&str; 2] = ["is a hard link between two grants", "was changed and then deleted"];
+
+fn operation(rng: &mut Rng, number: usize) -> String {
+    let mut pick = |names: &[&str]| names[rng.usize(..names.len())].to_owned();
+    let [file, other] = [(); 2].map(|()| format!("{}/{}", pick(&FOLDERS), pick(&FILES)));
+    let [folder, place] = [["a/d", "a/d/e", "b/d", "a/m"], ["a/m", "b/m", "a/d/m", "a/d"]].map(|names| pick(&names));
+    let (any, mode) = (pick(&[&file, &file, &folder]), pick(&["700", "755", "u-w", "g+w"]));
+    let rename = "perl -e 'rename shift, shift or exit $!'";
+    match rng.usize(..22) {
+        0 => format!("echo written {number} > {file}"),
+        1 | 2 => format!("echo appended {number} >> {file}"),
+        3 => format!("echo far {number} | dd of={file} bs=1K seek={} conv=notrunc", rng.usize(..600)),
+        4 => format!("truncate -s {}K {file}", rng.usize(..400)),
+        5 => format!("sed -i s/^/{number}/ {file}"),
+        6 => format!("rm -f {file}"),
+        7 => format!("mv -fT {file} {other}"),
+        8 => format!("{rename} {file} {other}"),
+        9 => format!("{rename} {folder} {place}"),
+        10 => format!("ln -f {file} {other}"),
+        11 => format!("ln -sfT {} {file}", FILES[number % FILES.len()]),
+        12 => format!("cp -alT {folder} a/copy-{number}"),
+        13 => format!("cp -aT {file} {other}"),
+        14 => format!("mkdir {place}"),
+        15 => format!("rm -rf {folder}"),
+        16 => format!("chmod {mode} {any}"),
+        17 => format!("touch -m -d @12000000{number:02} {any}"),
+        18 => format!("setfattr -n user.tag -v {number} {any}"),
+        19 => format!("setfattr -x user.tag {any}"),
+        20 => format!("tr -d '\\0' < {file}"),
+        _ => format!("stat -c '%F %a %s %u' {file}"),
+    }
+}
+
+/// Whether the result could be compared.
+fn try_seed(world: &World, seed: u64, padding: usize) -> bool {
+    let (mut rng, name) = (Rng::with_seed(seed), format!("job{seed}"));
+    let lines = (0..OPERATIONS)
+        .map(|number| format!("({}) 2>/dev/null || echo {number} ended with $?\n", operation(&mut rng, number)));
+    let script: String = lines.collect();
+    let [plain, staged] = ["plain", "staged"].map(|side| {
+        world.sh(&format!("mkdir -p {name}/{side}; cd {name}/{side}; set {padding}; {FIRST_TREE}"));
+        Tree::at(world.path(format!("{name}/{side}")))
+    });
+    let (first, context) = (staged.describe(Detail::Restorable), format!("seed {seed} in {:?}:\n{script}", world.mode));
+    let printed = world.sh(&format!("cd {name}/plain\n{script}"));
+
+    let grants = format!("[grants]\nwrite = ['~/{name}/staged/a', '~/{name}/staged/b']");
+    world.install(&name, &format!("cd ~/{name}/staged\n{script}"), &grants);
+    let report = world.json(&["run", &name]);
+    if report["state"] == "waiting" {
+        assert_same(&staged.describe(Detail::Restorable), &first, &format!("held, {context}"));
+        let question = world.item("approval");
+        if LIMITS.iter().any(|limit| question["reasons"].to_string().contains(limit)) {
+            world.ok(&["reject", &text(&question["id"])]);
+            return false;
+        }
+        assert!(question["reasons"].to_string().contains("would replace a different"), "{context}{question:#}");
+        world.approve(&question);
+    }
+    assert_eq!(world.runs(&name), ["done"], "{context}{report:#}");
+    assert_eq!(text(&report["stdout"]), printed, "{context}");
+    assert_same(&staged.describe(Detail::Everything), &plain.describe(Detail::Everything), &context);
+    if staged.describe(Detail::Restorable) != first {
+        world.ok(&["undo", &text(&report["task"])]);
+        assert_same(&staged.describe(Detail::Restorable), &first, &format!("undone, {context}"));
+    }
+    true
+}
+
+fn try_seeds(usual: Range<u64>, padding: usize) {
+    if lacks(&["perl", "setfattr"]) {
+        return;
+    }
+    let asked = std::env::var("DAYLILY_TEST_SEEDS").ok();
+    let asked = asked.as_ref().map(|range| range.split_once("..").unwrap());
+    let seeds = asked.map_or(usual, |(first, end)| first.parse().unwrap()..end.parse().unwrap());
+    in_every_mode(|world| {
+        let compared = seeds.clone().filter(|seed| try_seed(&world, *seed, padding)).count();
+        eprintln!("{compared} of {} landed", seeds.clone().count());
+        assert!(compared * 2 >= seeds.clone().count(), "most results were held");
+    });
+}
+
+#[test]
+fn in_grants_that_are_copied() {
+    try_seeds(0..4, 0);
+}
+
+#[test]
+fn in_a_grant_under_an_overlay() {
+    try_seeds(4..8, 20);
+}
+
+#[test]
+fn in_a_grant_too_large_for_a_snapshot() {
+    try_seeds(8..10, 1100);
+}
