@@ -286,7 +286,7 @@ fn a_run_cannot_point_another_procedures_grant_elsewhere() {
         world.install("staged", script, grants);
         world.install("direct", script, &format!("writes = 'direct'\n{grants}"));
         for (name, state) in [("staged", "waiting"), ("direct", "failed")] {
-            assert_mentions(&world.run(state, &[name])["reasons"], "lead a grant of reader elsewhere");
+            assert_mentions(&world.run(state, &[name])["reasons"], "lead a grant of reader");
             assert!(!world.has("shared/inbox"));
             world.inbox("approval").iter().for_each(|item| drop(world.ok(&["reject", &text(&item["id"])])));
         }

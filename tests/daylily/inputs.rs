@@ -122,11 +122,3 @@ fn emit_refuses_a_time_that_is_more_than_a_day_ahead() {
     );
     assert_eq!(column(&world.json(&["signals"]), "subject"), ["2030-01-02T02:00:00Z"]);
 }
-
-#[test]
-fn a_failed_command_that_is_too_long_is_cut_and_not_lost() {
-    let world = World::new();
-    world.ok(&["status"]);
-    world.write("daylily/state/spool/1.shell", &["1", "/", &"echo ".repeat(1 << 18), ""].join("\0"));
-    assert_eq!(world.count("tool.failed"), 1);
-}

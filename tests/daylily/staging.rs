@@ -312,7 +312,7 @@ fn what_others_do_during_a_run_is_kept() {
 #[test]
 fn a_full_disk_holds_one_result_back_and_nothing_else() {
     let Some(world) = World::with_unshare() else { return };
-    world.install("job", "echo small > ~/out/a; echo more >> ~/out/big", WRITES_OUT);
+    world.install("job", "echo small > ~/out/a; head -c 700K /dev/urandom >> ~/out/big", WRITES_OUT);
     let said = world
         .sh("mkdir out; unshare -Urm sh -ec 'mount -t tmpfs -o size=1m small out; head -c 700K /dev/zero > out/big
         $DAYLILY run job 2>&1 || $DAYLILY review; ls -A out; wc -c < out/big'");

@@ -87,5 +87,6 @@ pub fn merged<'a>(effects: impl IntoIterator<Item = &'a Effect>) -> Vec<Effect> 
             .and_modify(|known| known.after.clone_from(&effect.after))
             .or_insert_with(|| effect.clone());
     }
-    by_path.into_values().filter(|effect| effect.entries().next().is_some() && !effect.is_incidental()).collect()
+    let time = |entry: &Option<Entry>| entry.as_ref().filter(|entry| entry.blob().is_some()).map(|file| file.modified);
+    by_path.into_values().filter(|it| it.changes_essence() || time(&it.before) != time(&it.after)).collect()
 }

@@ -110,11 +110,16 @@ impl Job<'_> {
             ran.obstacles.retain(|obstacle| !seen.succeeded() || !matches!(obstacle, Obstacle::Missing { .. }));
             ran.obstacles.dedup();
         }
-        if purpose != Purpose::Real {
-            ran.locks = Default::default();
+        if !seen.succeeded() {
+            let causes = ran.doubts.iter().filter(|doubt| doubt.cause.can_fail_a_run());
+            seen.remarks.extend(causes.map(|doubt| doubt.describe(self.host)));
+        } else if purpose != Purpose::Real {
             seen.remarks.extend(
                 ran.doubts.iter().map(|doubt| format!("it would be held, because {}", doubt.describe(self.host))),
             );
+        }
+        if purpose != Purpose::Real {
+            ran.locks = Default::default();
         }
         Ok(Ran { observation: seen, ..ran })
     }

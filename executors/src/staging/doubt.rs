@@ -15,6 +15,9 @@ pub struct Doubt {
 pub enum Cause {
     ChangedMeanwhile,
     ChangedBeforeLock,
+    InUse,
+    /// An overlay cannot change it, or what is in it.
+    OtherOwner,
     /// The stage had two copies of one file, and a change to one did not reach the other.
     SplitNames,
     ChangedThenDeleted,
@@ -23,6 +26,13 @@ pub enum Cause {
     MoveCutShort,
     SetId,
     Redirects(ProcedureName),
+}
+
+impl Cause {
+    /// Whether the script was refused something that it would have been allowed outside.
+    pub fn can_fail_a_run(&self) -> bool {
+        matches!(self, Self::OtherOwner | Self::LinkRefused | Self::MoveCutShort)
+    }
 }
 
 impl Doubt {
@@ -34,6 +44,12 @@ impl Doubt {
         let what = match &self.cause {
             Cause::ChangedMeanwhile => "has changed since",
             Cause::ChangedBeforeLock => "was changed before the run got its lock, and the run read it as it was before",
+            Cause::InUse => {
+                "is open in another program, which has locked it; a live database needs writes = \"direct\""
+            }
+            Cause::OtherOwner => {
+                "has another owner or group, and the run could not change it in so large a grant; grant less, or set writes = \"direct\""
+            }
             Cause::SplitNames => {
                 "is a hard link between two grants, and the run saw a change under only one of its names; grant one folder that holds both"
             }

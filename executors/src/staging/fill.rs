@@ -122,9 +122,7 @@ impl<'a> Filler<'a> {
     }
 
     fn copy(&mut self, root: &Path, left_out: &[PathBuf]) -> Result<()> {
-        let found: Vec<_> = walk(root, left_out).take(MAX_COPIED_ENTRIES + 1).collect();
-        let size: u64 = found.iter().map(|(_, real)| real.len().min(real.blocks() * 512)).sum();
-        if found.len() > MAX_COPIED_ENTRIES || size > MAX_COPIED_SIZE.0 {
+        let Some(found) = survey(root, left_out) else {
             refuse!(
                 "{} holds over {MAX_COPIED_ENTRIES} files or {MAX_COPIED_SIZE}, which is too much to stage {}",
                 self.host.short(root),
@@ -133,7 +131,7 @@ impl<'a> Filler<'a> {
                     false => "without user namespaces; grant less, set writes = \"direct\", or see `daylily doctor`",
                 }
             );
-        }
+        };
         found.into_iter().try_for_each(|(path, real)| self.copy_one(&path, real).trying_on("copy", &path))
     }
 
@@ -205,6 +203,13 @@ impl<'a> Filler<'a> {
         }
         self.origins.save().trying("make a stage")
     }
+}
+
+/// All that is at and below `root`, or `None` if that is too much to copy.
+pub(super) fn survey(root: &Path, left_out: &[PathBuf]) -> Option<Vec<(PathBuf, Metadata)>> {
+    let found: Vec<_> = walk(root, left_out).take(MAX_COPIED_ENTRIES + 1).collect();
+    let size: u64 = found.iter().map(|(_, real)| real.len().min(real.blocks() * 512)).sum();
+    (found.len() <= MAX_COPIED_ENTRIES && size <= MAX_COPIED_SIZE.0).then_some(found)
 }
 
 /// Like all on a stage, it is the user's own, whoever owned the real file.

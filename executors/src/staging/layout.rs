@@ -12,9 +12,10 @@ use daylily_core::{
 };
 
 use super::{
-    metadata,
+    fill, metadata,
     paths::{carve, outermost, resolve},
     toolchains::{self, SYSTEM},
+    walk,
 };
 use crate::{
     Host, bundle,
@@ -25,6 +26,7 @@ use crate::{
 
 /// So few entries are copied sooner than an overlay is mounted.
 const ALWAYS_COPIED: usize = 16;
+const OWNERS_SAMPLED: usize = 2_000;
 const FOLDER_DELETIONS: [&str; 6] = ["rm -r", "rm -fr", "rm -R", "rmdir", "rmtree", "rmSync"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +93,11 @@ impl Layout {
         let mut overlaid = Vec::new();
         for root in staged.iter().filter(|root| has_namespaces && is_today && root.is_dir()) {
             let is_large = large.contains(root);
-            if !is_large && (may_remake_roots || !suits_an_overlay(root, snapshot, &host.stages)) {
+            let is_copied = match is_large {
+                true => has_other_owners(root, &protected) && fill::survey(root, &protected).is_some(),
+                false => may_remake_roots || !suits_an_overlay(root, snapshot, &host.stages),
+            };
+            if is_copied {
                 continue;
             }
             match mount_points().iter().find(|mount| mount.starts_with(root) && *mount != root) {
@@ -172,6 +178,12 @@ fn suits_an_overlay(root: &Path, snapshot: &Snapshot, stages: &Path) -> bool {
     snapshot.under(root).nth(ALWAYS_COPIED).is_some()
         && snapshot.under(root).all(|(_, entry)| entry.owner() == own)
         && device(root) == device(stages)
+}
+
+/// It looks at only the first entries, since a grant may hold millions. The supervisor notices any that come later.
+fn has_other_owners(root: &Path, left_out: &[PathBuf]) -> bool {
+    let own = metadata::own();
+    walk(root, left_out).take(OWNERS_SAMPLED).any(|(_, found)| own != (&found).into())
 }
 
 fn check_direct(host: &Host, path: &Path, protected: &[PathBuf]) -> Result<()> {

@@ -15,7 +15,10 @@ use std::{
 use daylily_core::files::{Details, FilePath, Owner};
 use jiff::Timestamp;
 use rustix::{
-    fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, XattrFlags},
+    fs::{
+        AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, XattrFlags, getxattr, getxattr_query, listxattr,
+        listxattr_query,
+    },
     process::{getegid, geteuid, getgroups},
 };
 
@@ -30,6 +33,10 @@ pub fn mode(metadata: &Metadata) -> u32 {
 
 pub fn modified_at(metadata: &Metadata) -> Timestamp {
     timestamp(metadata.mtime(), metadata.mtime_nsec())
+}
+
+pub fn accessed_at(metadata: &Metadata) -> Timestamp {
+    timestamp(metadata.atime(), metadata.atime_nsec())
 }
 
 /// When the file was last written, renamed or otherwise changed. Unlike the time of modification, it cannot be set.
@@ -50,7 +57,7 @@ pub fn timespec(time: Timestamp) -> Timespec {
 pub fn details(path: &Path, metadata: &Metadata) -> io::Result<Details> {
     let has_attributes = metadata.is_file() || metadata.is_dir();
     Ok(Details {
-        accessed: timestamp(metadata.atime(), metadata.atime_nsec()),
+        accessed: accessed_at(metadata),
         owner: Some(metadata.into()),
         attributes: if has_attributes { attributes(&Handle::open(path)?)? } else { BTreeMap::new() },
         has_other_names: !metadata.is_dir() && metadata.nlink() > 1,
@@ -65,15 +72,16 @@ pub fn is_carried(attribute: &Path) -> bool {
 }
 
 fn attributes(file: &Handle) -> io::Result<BTreeMap<FilePath, Vec<u8>>> {
-    let sized = |read: &dyn Fn(&mut [u8]) -> rustix::io::Result<usize>| {
-        let mut bytes = vec![0; read(&mut [])?];
-        let length = if bytes.is_empty() { 0 } else { read(&mut bytes)? };
-        io::Result::Ok(bytes[..length].to_vec())
+    let mut names = vec![0; listxattr_query(&file.path).unwrap_or(0)];
+    let length = if names.is_empty() { 0 } else { listxattr(&file.path, &mut names)? };
+    let with_value = |name: &Path| {
+        let mut value = vec![0; getxattr_query(&file.path, name)?];
+        let length = getxattr(&file.path, name, &mut value)?;
+        value.truncate(length);
+        Ok((name.into(), value))
     };
-    let names = sized(&|buffer| rustix::fs::listxattr(&file.path, buffer)).unwrap_or_default();
-    let names =
-        names.split(|byte| *byte == 0).map(|name| Path::new(OsStr::from_bytes(name))).filter(|name| is_carried(name));
-    names.map(|name| Ok((name.into(), sized(&|buffer| rustix::fs::getxattr(&file.path, name, buffer))?))).collect()
+    let names = names[..length].split(|byte| *byte == 0).map(|name| Path::new(OsStr::from_bytes(name)));
+    names.filter(|name| is_carried(name)).map(with_value).collect()
 }
 
 /// Changes only what differs, since some file systems refuse what others allow. Like `cp -a`, it does without an
@@ -92,7 +100,7 @@ pub fn set(path: &Path, mode: u32, modified: Timestamp, details: Option<&Details
         fs::set_permissions(&file.path, Permissions::from_mode(mode))?;
     }
     let accessed =
-        details.map(|details| details.accessed).filter(|time| *time != timestamp(now.atime(), now.atime_nsec()));
+        details.map(|details| details.accessed).filter(|time| *time != accessed_at(&now));
     if accessed.is_none() && modified == modified_at(&now) {
         return Ok(());
     }

@@ -17,7 +17,7 @@ use super::{
     Cause, Doubt, Stage, entries,
     layout::{Disk, Layout},
     list,
-    metadata::{self, SET_ID_BITS, changed_at, modified_at, owner_behind},
+    metadata::{self, SET_ID_BITS, accessed_at, changed_at, modified_at, owner_behind},
     origins::{Origin, Origins},
     overlay::{is_opaque, is_whiteout},
     paths::is_reached_directly,
@@ -111,9 +111,13 @@ impl Results<'_> {
             None => details.has_other_names.then(|| Identity::made_up(found.ino())),
         };
         let source = origin.and_then(|origin| origin.path?.symlink_metadata().ok());
+        let is_written = self.origins.get(found.ino()).is_none_or(|origin| origin.is_written);
+        if let Some(real) = source.as_ref().filter(|_| !is_written) {
+            // The run may have read it under another of its names.
+            details.accessed = details.accessed.max(accessed_at(real));
+        }
         let is_as_it_was =
             source.is_some_and(|real| (real.mode(), modified_at(&real)) == (found.mode(), entry.modified));
-        let is_written = self.origins.get(found.ino()).is_none_or(|origin| origin.is_written);
         if entry.mode & SET_ID_BITS != 0 && !entry.is_folder() && (is_written || !is_as_it_was) {
             entry.mode &= !SET_ID_BITS;
             self.doubts.push(Doubt::new(path, Cause::SetId));

@@ -106,3 +106,12 @@ fn a_hard_link_to_what_may_only_be_read_is_held_with_the_reason() {
         assert!(!world.has("out"));
     });
 }
+
+#[test]
+fn a_change_that_an_overlay_refuses_is_held_with_the_reason() {
+    let Some(world) = World::in_mode(Mode::NAMESPACES).filter(|_| rustix::process::geteuid().is_root()) else { return };
+    world.sh("mkdir out; cd out; seq 20001 | xargs touch; chgrp 1234 [1-9]*");
+    world.install("job", "rm -f ~/out/1 || true; touch ~/out/new", WRITES_OUT);
+    assert_mentions(&world.run("waiting", &["job"])["reasons"], "~/out/1 has another owner or group");
+    assert!(world.has("out/1") && !world.has("out/new"));
+}

@@ -2,7 +2,7 @@
 //!
 //! `DAYLILY_TEST_SEEDS=100..200` tries other seeds than the usual ones.
 
-use std::ops::Range;
+use std::{cell::Cell, ops::Range};
 
 use fastrand::Rng;
 
@@ -70,7 +70,10 @@ fn try_seed(world: &World, seed: u64, padding: usize) -> bool {
         Tree::at(world.path(format!("{name}/{side}")))
     });
     let (first, context) = (staged.describe(Detail::Restorable), format!("seed {seed} in {:?}:\n{script}", world.mode));
-    let printed = world.sh(&format!("cd {name}/plain\n{script}"));
+    // A specialist has none of root's powers, so the plain run has none either.
+    world.write(format!("{name}/script"), &script);
+    let powerless = "test $(id -u) != 0 || set setpriv --bounding-set -all";
+    let printed = world.sh(&format!("cd {name}/plain; {powerless}; \"$@\" sh ../script"));
 
     let grants = format!("[grants]\nwrite = ['~/{name}/staged/a', '~/{name}/staged/b']");
     world.install(&name, &format!("cd ~/{name}/staged\n{script}"), &grants);
@@ -102,11 +105,16 @@ fn try_seeds(usual: Range<u64>, padding: usize) {
     let asked = std::env::var("DAYLILY_TEST_SEEDS").ok();
     let asked = asked.as_ref().map(|range| range.split_once("..").unwrap());
     let seeds = asked.map_or(usual, |(first, end)| first.parse().unwrap()..end.parse().unwrap());
+    let (tried, landed) = (Cell::new(0), Cell::new(0));
     in_every_mode(|world| {
-        let compared = seeds.clone().filter(|seed| try_seed(&world, *seed, padding)).count();
-        eprintln!("{compared} of {} landed", seeds.clone().count());
-        assert!(compared * 2 >= seeds.clone().count(), "most results were held");
+        // Without namespaces, a grant of any size is copied.
+        for seed in seeds.clone().take(if padding == 0 || world.mode.namespaces { usize::MAX } else { 1 }) {
+            tried.update(|count| count + 1);
+            landed.update(|count| count + usize::from(try_seed(&world, seed, padding)));
+        }
     });
+    eprintln!("{} of {} results landed", landed.get(), tried.get());
+    assert!(landed.get() * 2 > tried.get(), "most results were held");
 }
 
 #[test]

@@ -66,6 +66,28 @@ pub fn calls() -> impl Iterator<Item = c_long> {
     PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).map(|(call, ..)| *call)
 }
 
+/// Those that make or remove a name.
+pub fn writing_calls() -> impl Iterator<Item = c_long> {
+    let all = PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS);
+    all.filter(|(.., purpose)| matches!(purpose, Use::Write | Use::Remove)).map(|(call, ..)| *call)
+}
+
+/// What a call reaches for, with any access or only with the `wanted` one.
+pub fn attempts(call: &Call, wanted: Option<Access>) -> impl Iterator<Item = Attempt> {
+    let arguments = PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).filter(|(number, ..)| *number == call.number);
+    arguments.filter_map(move |&(_, place, has_folder, purpose)| {
+        let writes = match purpose {
+            Use::Open => call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY,
+            _ => matches!(purpose, Use::Write | Use::Remove),
+        };
+        let access = Some(if writes { Access::Write } else { Access::Read });
+        let access = access.filter(|access| wanted.is_none_or(|wanted| wanted == *access))?;
+        let folder = if has_folder { call.arguments[place - 1] } else { AT_FDCWD as u64 };
+        let (is_probe, is_removal) = (matches!(purpose, Use::Probe), matches!(purpose, Use::Remove));
+        Some(Attempt { path: absolute(call, folder, call.arguments[place])?.into(), access, is_probe, is_removal })
+    })
+}
+
 #[derive(Default)]
 pub struct Trace {
     attempts: Vec<Attempt>,
@@ -74,19 +96,9 @@ pub struct Trace {
 
 impl Trace {
     pub fn note(&mut self, call: &Call) {
-        let arguments = PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).filter(|(number, ..)| *number == call.number);
-        for &(_, place, has_folder, purpose) in arguments {
-            let folder = if has_folder { call.arguments[place - 1] } else { AT_FDCWD as u64 };
-            let Some(path) = absolute(call, folder, call.arguments[place]) else { continue };
-            let writes = match purpose {
-                Use::Open => call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY,
-                _ => matches!(purpose, Use::Write | Use::Remove),
-            };
-            let access = if writes { Access::Write } else { Access::Read };
-            let (is_probe, is_removal) = (matches!(purpose, Use::Probe), matches!(purpose, Use::Remove));
-            let attempt = Attempt { path: path.into(), access, is_probe, is_removal };
+        for attempt in attempts(call, None) {
             // A run that reads much must not hide what it writes.
-            let room = if writes { 10 * MAX_ATTEMPTS } else { MAX_ATTEMPTS };
+            let room = if attempt.access == Access::Write { 10 * MAX_ATTEMPTS } else { MAX_ATTEMPTS };
             if self.attempts.len() < room && self.seen.insert(attempt.clone()) {
                 self.attempts.push(attempt);
             }

@@ -17,7 +17,10 @@ use crate::{
             descriptors,
         },
     },
-    staging::locks::{self, HeldLocks},
+    staging::{
+        Cause,
+        locks::{self, HeldLocks},
+    },
 };
 
 pub const LOCK_COMMANDS: [c_int; 4] = [F_SETLK, F_SETLKW, F_OFD_SETLK, F_OFD_SETLKW];
@@ -71,9 +74,14 @@ impl Emulation<'_> {
         if self.locks.taken.iter().any(covers) || self.view.locks.iter().any(|held| held.path == lock.path) {
             return None;
         }
-        match self.locks.try_take(lock) {
+        match self.locks.try_take(lock.clone()) {
             Ok(true) => None,
             Ok(false) if waits => Some(Answer::Later),
+            // A database locks parts of its files, and takes a refusal for damage when the copy shows no other user.
+            Ok(false) if range.is_some_and(|(_, length)| length != 0) => {
+                self.doubt(&lock.path, Cause::InUse);
+                None
+            }
             Ok(false) => Some(Answer::Done(Err(Errno::WOULDBLOCK.into()))),
             Err(error) => Some(Answer::Done(Err(error))),
         }

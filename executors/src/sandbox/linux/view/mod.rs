@@ -11,6 +11,7 @@
 mod copies;
 mod locking;
 mod moves;
+mod owners;
 mod status;
 
 use std::{
@@ -20,7 +21,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use daylily_core::{files::Owner, units::Size};
+use daylily_core::{files::Owner, run::Access, units::Size};
 use libc::*;
 pub use locking::LOCK_COMMANDS;
 
@@ -29,6 +30,7 @@ use super::{
     call::{Answer, Call, HERE, Name},
     landlock::ABI_WITH_REFER,
     metadata::{Change, What},
+    trace,
 };
 use crate::{
     host::within,
@@ -65,7 +67,7 @@ const SYS_RENAMEAT: c_long = SYS_renameat;
 const MAX_DOUBTS: usize = 10;
 
 pub fn calls() -> impl Iterator<Item = c_long> {
-    CALLS.iter().chain(OLDER_CALLS).copied()
+    CALLS.iter().chain(OLDER_CALLS).copied().chain(trace::writing_calls())
 }
 
 pub struct Emulation<'a> {
@@ -107,6 +109,9 @@ impl<'a> Emulation<'a> {
         const NOFOLLOW: u64 = AT_SYMLINK_NOFOLLOW as u64;
         let [a, b, c, d, e, _] = call.arguments;
         let name = |folder, address, flags| call.name(folder, address, flags).ok();
+        if !self.view.overlaid.is_empty() {
+            trace::attempts(call, Some(Access::Write)).for_each(|attempt| self.check_owners(&attempt.path));
+        }
         let done = match call.number {
             SYS_openat => self.open(call, name(a, b, 0)?, c as i32),
             SYS_openat2 => {
@@ -145,6 +150,7 @@ impl<'a> Emulation<'a> {
     /// A change of metadata. `None` leaves it to the sandbox's own rules.
     pub fn change(&mut self, call: &Call, change: &Change) -> Option<io::Result<()>> {
         let found = self.find(call, &change.file).filter(|found| within(&found.path, &self.view.staged))?;
+        self.check_owners(&found.path);
         let found = self.prepare_to_write(found)?;
         match change.what {
             // A namespace knows only one group, so the others are given past it. The owner is the one that was shown.

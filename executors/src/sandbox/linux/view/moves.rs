@@ -145,8 +145,9 @@ impl Emulation<'_> {
         // Tools such as rsync make a copy instead, without a word.
         if !within(&source.path, &self.view.staged) {
             self.doubt(&source.path, Cause::LinkRefused);
-            return None;
+            return Some(Err(Errno::XDEV.into()));
         }
+        self.check_owners(&source.path);
         let source = self.put_on_stage(source)?;
         let linked = source.handle.link_to(&to.held);
         if !crosses_mounts(&linked) {
