@@ -99,8 +99,7 @@ pub fn set(path: &Path, mode: u32, modified: Timestamp, details: Option<&Details
     if !now.is_symlink() && self::mode(&file.metadata()?) != mode {
         fs::set_permissions(&file.path, Permissions::from_mode(mode))?;
     }
-    let accessed =
-        details.map(|details| details.accessed).filter(|time| *time != accessed_at(&now));
+    let accessed = details.map(|details| details.accessed).filter(|time| *time != accessed_at(&now));
     if accessed.is_none() && modified == modified_at(&now) {
         return Ok(());
     }

@@ -55,6 +55,10 @@ impl Emulation<'_> {
             return None;
         }
         let (from, to) = (self.place(call, from)?, self.place(call, to)?);
+        // The kernel would object to the mounts before it looked for the file.
+        if let Err(error) = from.held.symlink_metadata() {
+            return Some(Err(error));
+        }
         let source = self.put_on_stage(self.find_again(&from.real)?)?;
         // Renaming a file onto another name of itself does nothing, which the stage must know them to be.
         if let Some(target) =
