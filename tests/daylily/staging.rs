@@ -237,13 +237,10 @@ fn a_git_pull_from_a_local_repository_is_unharmed() {
         return;
     }
     in_every_mode(|world| {
-        // Git moves new objects between folders, which the oldest Landlock forbids.
-        if world.mode.old_kernel {
-            return;
-        }
         let commit = "echo x >> origin/file; git -C origin add .; git -C origin -c user.name=test -c user.email=test@example.com commit -qm x";
         world.sh(&format!("git init -q origin; {commit}; git clone -q origin out"));
-        for writes in ["staged", "direct"] {
+        // Git moves new objects between folders, which the oldest Landlock forbids outside a stage.
+        for writes in ["staged", "direct"].into_iter().take(if world.mode.old_kernel { 1 } else { 2 }) {
             world.sh(commit);
             world.install(
                 writes,

@@ -151,7 +151,7 @@ impl<'a> Filler<'a> {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 let file = File::create(&copy)?;
                 file.set_len(real.len()).and(file.set_modified(real.modified()?))?;
-                file.set_permissions(Permissions::from_mode(0))?;
+                file.set_permissions(Permissions::from_mode(0o0))?;
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) => return Ok(()),
             copied => copied?,

@@ -15,7 +15,10 @@ use daylily_core::files::{FilePath, Identity, Owner};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Handle, metadata::changed_at};
+use super::{
+    Handle,
+    metadata::{accessed_at, changed_at},
+};
 
 const TABLE: &str = "table.json";
 
@@ -27,6 +30,7 @@ pub struct Origin {
     pub device: u64,
     pub owner: Owner,
     pub changed_at: Timestamp,
+    pub accessed_at: Timestamp,
     /// How many names of the real file are not names of the copy.
     pub other_names: u64,
     /// The copy's own change time when it was made. While it has that, nothing has happened to it.
@@ -43,6 +47,7 @@ impl Origin {
             device: real.dev(),
             owner: real.into(),
             changed_at: changed_at(real),
+            accessed_at: accessed_at(real),
             other_names: real.nlink() - 1,
             copied_at: Timestamp::UNIX_EPOCH,
             is_written: false,

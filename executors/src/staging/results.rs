@@ -86,16 +86,22 @@ impl Results<'_> {
         // A link that the run put in place of a folder must not lead the engine anywhere.
         let found = staged.symlink_metadata().ok().filter(|found| is_reached_directly(&staged) && !is_whiteout(found));
         let Some(found) = found else { return Ok(None) };
-        let Some(mut entry) = entries::read(&staged, &*self.host.blobs)? else { return Ok(None) };
+        let origin = self.origin_of(path, &found);
+        // A file with names on two of the stage's mounts has two copies, of which the one that was written counts.
+        let written = origin.as_ref().filter(|origin| !origin.is_written).and_then(|origin| {
+            self.origins.copies_of(origin.identity).find(|(_, twin)| twin.is_written).map(|(inode, _)| inode)
+        });
+        let is_written = written.is_some() || origin.as_ref().is_none_or(|origin| origin.is_written);
+        let latest = written.map_or(staged, |inode| self.origins.path_of(inode));
+        let Some(mut entry) = entries::read(&latest, &*self.host.blobs)? else { return Ok(None) };
         if !self.layout.has_namespaces {
             self.put_real_paths_in(&mut entry)?;
         }
-        let origin = self.origin_of(path, &found);
         let original_owner = match &origin {
             Some(origin) => Some(origin.owner),
             None => before.filter(|before| before.is_folder() && entry.is_folder()).and_then(Entry::owner),
         };
-        let owner = Owner::from(&found);
+        let owner = Owner::from(&latest.symlink_metadata()?);
         let details = entry.details.get_or_insert_default();
         details.owner = original_owner
             .map(|original| owner_behind(owner, original))
@@ -110,9 +116,9 @@ impl Results<'_> {
             None if self.layout.disk == Disk::Recorded => before.and_then(|before| before.identity),
             None => details.has_other_names.then(|| Identity::made_up(found.ino())),
         };
+        let is_unread = origin.as_ref().is_some_and(|origin| origin.accessed_at == details.accessed);
         let source = origin.and_then(|origin| origin.path?.symlink_metadata().ok());
-        let is_written = self.origins.get(found.ino()).is_none_or(|origin| origin.is_written);
-        if let Some(real) = source.as_ref().filter(|_| !is_written) {
+        if let Some(real) = source.as_ref().filter(|_| is_unread) {
             // The run may have read it under another of its names.
             details.accessed = details.accessed.max(accessed_at(real));
         }
@@ -163,8 +169,10 @@ impl Results<'_> {
                 self.doubts.push(Doubt::new(effect.path.clone(), Cause::SplitNames));
             }
         }
-        let state =
-            |path: &Path| path.symlink_metadata().ok().map(|found| (found.mode(), found.len(), modified_at(&found)));
+        let state = |path: &Path| {
+            let found = path.symlink_metadata().ok()?;
+            Some((found.mode(), found.len(), modified_at(&found), metadata::details(path, &found).ok()?.attributes))
+        };
         for (inode, origin) in self.origins.all().filter(|(_, origin)| origin.is_written && origin.other_names > 0) {
             if let Some(path) = origin.path.as_ref().filter(|_| !first_names.contains_key(&origin.identity))
                 && state(&self.origins.path_of(inode)) != state(path)

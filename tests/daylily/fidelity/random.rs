@@ -1,6 +1,7 @@
 //! Random file operations, made plainly and through Daylily, must leave the same tree.
 //!
-//! `DAYLILY_TEST_SEEDS=100..200` tries other seeds than the usual ones.
+//! `DAYLILY_TEST_SEEDS=100..200` tries other seeds than the usual ones. A rare one fails because a stage counts a file
+//! as read once it is opened for reading.
 
 use std::{cell::Cell, ops::Range};
 
@@ -9,7 +10,7 @@ use fastrand::Rng;
 use super::tree::{Detail, Tree, assert_same};
 use crate::support::*;
 
-const OPERATIONS: usize = 14;
+const OPERATIONS: usize = 20;
 const FOLDERS: [&str; 7] = ["a", "a", "a/d", "a/d/e", "a/m", "b", "b/d"];
 const FILES: [&str; 6] = ["f", "f", "g", "twin", "sparse", "new"];
 
@@ -28,13 +29,15 @@ find . -exec touch -h -m -d @1000000000.5 {} + -exec touch -h -a -d @1100000000.
 /// What a mode cannot keep, as its question says it.
 const LIMITS: [&str; 2] = ["is a hard link between two grants", "was changed and then deleted"];
 
-fn operation(rng: &mut Rng, number: usize) -> String {
+fn operation(rng: &mut Rng, number: usize, is_root: bool) -> String {
     let mut pick = |names: &[&str]| names[rng.usize(..names.len())].to_owned();
     let [file, other] = [(); 2].map(|()| format!("{}/{}", pick(&FOLDERS), pick(&FILES)));
     let [folder, place] = [["a/d", "a/d/e", "b/d", "a/m"], ["a/m", "b/m", "a/d/m", "a/d"]].map(|names| pick(&names));
-    let (any, mode) = (pick(&[&file, &file, &folder]), pick(&["700", "755", "u-w", "g+w"]));
+    let (any, mode) = (pick(&[&file, &file, &folder]), pick(&["700", "755", "g+w"]));
+    // Root's supervisor may make a link in a locked folder, as root itself may.
+    let locked = if is_root { &file } else { &any };
     let rename = "perl -e 'rename shift, shift or exit $!'";
-    match rng.usize(..22) {
+    match rng.usize(..24) {
         0 => format!("echo written {number} > {file}"),
         1 | 2 => format!("echo appended {number} >> {file}"),
         3 => format!("echo far {number} | dd of={file} bs=1K seek={} conv=notrunc", rng.usize(..600)),
@@ -47,7 +50,7 @@ fn operation(rng: &mut Rng, number: usize) -> String {
         10 => format!("ln -f {file} {other}"),
         11 => format!("ln -sfT {} {file}", FILES[number % FILES.len()]),
         12 => format!("cp -alT {folder} a/copy-{number}"),
-        13 => format!("cp -aT {file} {other}"),
+        13 => format!("cp -aT {file} b/copy-{number}"),
         14 => format!("mkdir {place}"),
         15 => format!("rm -rf {folder}"),
         16 => format!("chmod {mode} {any}"),
@@ -55,6 +58,8 @@ fn operation(rng: &mut Rng, number: usize) -> String {
         18 => format!("setfattr -n user.tag -v {number} {any}"),
         19 => format!("setfattr -x user.tag {any}"),
         20 => format!("tr -d '\\0' < {file}"),
+        21 => format!("chmod u-w {locked}"),
+        22 => format!("cat > {other} < {file}"),
         _ => format!("stat -c '%F %a %s %u' {file}"),
     }
 }
@@ -62,8 +67,10 @@ fn operation(rng: &mut Rng, number: usize) -> String {
 /// Whether the result could be compared.
 fn try_seed(world: &World, seed: u64, padding: usize) -> bool {
     let (mut rng, name) = (Rng::with_seed(seed), format!("job{seed}"));
-    let lines = (0..OPERATIONS)
-        .map(|number| format!("({}) 2>/dev/null || echo {number} ended with $?\n", operation(&mut rng, number)));
+    let is_root = world.sh("id -u") == "0\n";
+    let lines = (0..OPERATIONS).map(|number| {
+        format!("({}) 2>/dev/null || echo {number} ended with $?\n", operation(&mut rng, number, is_root))
+    });
     let script: String = lines.collect();
     let [plain, staged] = ["plain", "staged"].map(|side| {
         world.sh(&format!("mkdir -p {name}/{side}; cd {name}/{side}; set {padding}; {FIRST_TREE}"));

@@ -63,7 +63,7 @@ impl Locks {
 impl Emulation<'_> {
     /// Once it has the real lock, the kernel takes the one on the copy, which keeps the run's own processes apart.
     pub(super) fn lock(&mut self, call: &Call) -> Option<Answer> {
-        let (is_exclusive, range, waits) = request(call)?;
+        let Request { is_exclusive, range, waits } = request(call)?;
         let found = self.find(call, &call.name(call.arguments[0], 0, 0).ok()?)?;
         if found.staged.is_none() && !within(&found.path, &self.view.overlaid) {
             return None;
@@ -88,16 +88,24 @@ impl Emulation<'_> {
     }
 }
 
-/// Whether it is exclusive, its range, and whether the caller waits for it. `None` for letting go.
-fn request(call: &Call) -> Option<(bool, Option<(i64, i64)>, bool)> {
+struct Request {
+    is_exclusive: bool,
+    range: Option<(i64, i64)>,
+    waits: bool,
+}
+
+/// `None` for letting go.
+fn request(call: &Call) -> Option<Request> {
     let command = call.arguments[1] as c_int;
     if call.number == SYS_flock {
-        return (command & LOCK_UN == 0).then_some((command & LOCK_EX != 0, None, command & LOCK_NB == 0));
+        let (is_exclusive, waits) = (command & LOCK_EX != 0, command & LOCK_NB == 0);
+        return (command & LOCK_UN == 0).then_some(Request { is_exclusive, range: None, waits });
     }
     let mut words = [[0; 8]; 3];
     call.read(call.arguments[2], words.as_flattened_mut()).ok()?;
     let [kind, whence] = [0, 2].map(|at| c_int::from(i16::from_ne_bytes([words[0][at], words[0][at + 1]])));
     // A range that starts from the caller's place in the file is taken for the whole file.
     let range = if whence == SEEK_SET { (i64::from_ne_bytes(words[1]), i64::from_ne_bytes(words[2])) } else { (0, 0) };
-    (kind != F_UNLCK).then_some((kind == F_WRLCK, Some(range), [F_SETLKW, F_OFD_SETLKW].contains(&command)))
+    let waits = [F_SETLKW, F_OFD_SETLKW].contains(&command);
+    (kind != F_UNLCK).then_some(Request { is_exclusive: kind == F_WRLCK, range: Some(range), waits })
 }

@@ -182,9 +182,13 @@ impl<'a> Emulation<'a> {
             self.check_not_outdated(&found);
         }
         if flags & O_ACCMODE == O_RDONLY && flags & O_NOATIME == 0 && self.view.counts_reads {
-            let original = self.original_of(&found).filter(|path| is_reached_directly(path))?;
-            let file = fs::File::options().read(true).custom_flags(O_NOFOLLOW | O_NONBLOCK).open(original).ok()?;
-            let _ = (&file).read(&mut [0]);
+            // An overlay does not count every way of reading, so its copy is read too.
+            let copy = found.staged.as_ref().map(|_| inside(&self.view.root, &found.path));
+            for path in self.original_of(&found).into_iter().chain(copy.as_deref()).filter(|it| is_reached_directly(it))
+            {
+                let opened = fs::File::options().read(true).custom_flags(O_NOFOLLOW | O_NONBLOCK).open(path);
+                let _ = opened.and_then(|mut file| file.read(&mut [0]));
+            }
         }
         None
     }
