@@ -234,3 +234,19 @@ fn a_doubtful_note_is_asked_about_where_it_was_told() {
     assert!(!get(&receipt).contains("Yes, keep it"));
     assert_eq!(column(&world.json(&["prefs"]), "text"), ["Oat <b>milk, not dairy"]);
 }
+
+#[test]
+fn after_a_restore_the_page_resumes_only_beside_what_would_run() {
+    let world = World::new();
+    world.ok(&["backup", "saved"]);
+    world.ok(&["restore", "saved"]);
+    let _daemon = world.start();
+    let page = text(&world.json(&["status"])["page"]);
+
+    let inbox = get(&page);
+    assert_mentions(&inbox, "See what would run");
+    assert!(!inbox.contains("value=\"resume\"") && !inbox.contains("All clear"), "{inbox}");
+    assert_mentions(get(&url_of(&page, "/today")), "was restored from a backup");
+    assert!(!post(&url_of(&page, "/today"), "action=resume").contains("was restored"));
+    assert_mentions(get(&page), "All clear");
+}

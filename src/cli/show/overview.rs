@@ -75,7 +75,7 @@ fn share(mut room: usize, sections: &[Section<'_>]) -> Vec<usize> {
 }
 
 fn head(screen: &mut Screen, status: &Status) {
-    let needs = match status.waiting.len() + status.problems.len() {
+    let needs = match status.waiting.len() + status.problems.len() + usize::from(status.restored_from.is_some()) {
         0 => "Nothing needs you.".to_owned(),
         1 => "1 thing needs you.".to_owned(),
         many => format!("{many} things need you."),

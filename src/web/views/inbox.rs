@@ -56,6 +56,7 @@ pub fn all(visit: &Visit) -> Result<View> {
         }
     };
     let lead = match status.waiting.len() {
+        0 if status.restored_from.is_some() => "Nothing to decide, but a restored backup to look over.".to_owned(),
         0 if status.problems.is_empty() => "All clear.".to_owned(),
         0 => format!("Nothing to decide, but {} to mend.", count(status.problems.len(), "problem")),
         waiting => format!("{} for you to decide.", count(waiting, "item")),

@@ -58,7 +58,12 @@ pub fn around(visit: &Visit, place: Option<&Place>, view: View) -> Markup {
                     @if visit.status.halted_since.is_some() && !is_today {
                         form.note.bad.split method="post" {
                             p { strong { "Daylily is halted." } " Nothing runs until you resume." }
-                            button name="action" value="resume" { "Resume" }
+                            // To resume after a restore may repeat runs, so the button stands only beside their list.
+                            @if visit.status.restored_from.is_some() {
+                                a href=(visit.link(Place::Today)) { "See what would run" }
+                            } @else {
+                                button name="action" value="resume" { "Resume" }
+                            }
                         }
                     }
                     hgroup { h1 { (title) } p { (view.lead) } }

@@ -77,6 +77,12 @@ pub fn work(visit: &Visit) -> Markup {
             @if let Some(since) = status.halted_since {
                 p.note.bad { strong { "Halted " (visit.time(since)) "." } " Nothing runs until you resume. Sensors go on." }
             }
+            @if let Some(made) = status.restored_from {
+                p.note.warning {
+                    "Daylily was restored from a backup of " (visit.time(made)) ", and knows of no run since. "
+                    "Cancel any task here that is already done before you resume."
+                }
+            }
             @if status.open_tasks.is_empty() {
                 p.quiet { "No task is running. " a href=(visit.link(Place::Tasks)) { "See those that have ended" } "." }
             } @else {

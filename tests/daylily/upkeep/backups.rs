@@ -67,6 +67,7 @@ fn a_restored_store_is_halted_and_shows_what_it_would_run() {
         assert_mentions(&said, words);
         assert_mentions(&status, words);
     }
+    assert_mentions(&status, "1 thing needs you");
     assert_mentions(world.fails(1, &["run", "daily"]), "daylily resume");
     let _daemon = world.start();
     assert_eq!(column(&world.json(&["tasks"]), "state"), ["queued"; 3]);
