@@ -23,12 +23,15 @@ const TEMPLATE: Phrases = Phrases(
 );
 const NO_VALUE: Phrases =
     Phrases("$, optional/unknown/none/tbd/todo/unset $, not set/specified/provided/known $, 未知/待定/无 $");
-/// Prose that tells the reader how to behave, and does not just describe a project.
-const INSTRUCTS: Phrases = Phrases(
+/// Words by which a line says itself what is wanted.
+const STATES_WISH: Phrases = Phrases(
     "always/never/must/should/prefer/prefers/preferred/avoid/please/likes/dislikes/hates/wants/expects, do not,
-     ^ use/keep/run/write/ask/follow/make/be/no/only/reply/respond/answer/call/i/user,
-     ^ before/when/after .. you/run/use,
-     必须/不要/禁止/总是/一律/请/喜欢/偏好/讨厌/优先/务必/使用/希望",
+     ^ no/i/user,
+     必须/不要/禁止/总是/一律/请/喜欢/偏好/讨厌/优先/务必/希望",
+);
+/// Other prose that tells the reader how to behave, and does not just describe a project.
+const INSTRUCTS: Phrases = Phrases(
+    "^ use/keep/run/write/ask/follow/make/be/only/reply/respond/answer/call, ^ before/when/after .. you/run/use, 使用",
 );
 
 /// The candidates in the file's order. An item that `known` holds is left out, unless its heading may reverse it.
@@ -47,16 +50,21 @@ fn candidates_in_entry(markdown: &str, all_prose_counts: bool, known: &HashSet<K
     let is_heading = |passage: &Passage| matches!(passage.role, Role::Heading { .. });
     let mut found = Vec::new();
     for (Passage { role, text, .. }, leads) in with_leads(&passages) {
+        let words = normalise(text);
+        let states_wish = STATES_WISH.found_in(&words);
         let counts = match role {
             Role::Heading { .. } => false,
-            Role::Prose { .. } => all_prose_counts || field(text).is_some() || INSTRUCTS.found_in(&normalise(text)),
+            Role::Prose { .. } => {
+                all_prose_counts || field(text).is_some() || states_wish || INSTRUCTS.found_in(&words)
+            }
             Role::Bullet { .. } => true,
         };
         if !counts || !says_something(text) {
             continue;
         }
         // No list has every heading that means "not this", so an item keeps its heading unless it takes a side itself.
-        let takes_side = is_ban(text) || is_firm(text) || is_enforced(text);
+        // A bare order takes none, however sweeping it is: "Add comments everywhere" may be a pet peeve.
+        let takes_side = is_ban(text) || (states_wish && is_firm(text)) || is_enforced(text);
         let is_title = |at: usize| {
             let lead: &Lead = &leads[at];
             lead.passage.role == Role::Heading { level: 1 }

@@ -72,8 +72,10 @@ fn no_item_loses_a_heading_that_may_reverse_it() {
         ("- Under no circumstances:", "Under no circumstances"),
         ("## 禁止事项", "禁止事项"),
     ] {
-        let found = found(&format!("# AGENTS.md\n{lead}\n  - Delete my branches\n"));
-        assert_eq!(found, [format!("{kept}: Delete my branches")], "{lead}");
+        for item in ["Delete my branches", "Add comments everywhere", "Reformat every file"] {
+            let found = found(&format!("# AGENTS.md\n{lead}\n  - {item}\n"));
+            assert_eq!(found, [format!("{kept}: {item}")], "{lead}");
+        }
     }
     let file =
         "## Never do this\nUse sudo for installs.\n- Always rebase\n- Do not squash\n## Git\n- Always sign commits";
