@@ -57,6 +57,7 @@ fn a_schedule_means_what_it_means_to_that_cron() {
         ("0/15 * * * *", "the minute `0/15` has a step but no range", None),
         ("*/0 * * * *", "the minute `*/0` is not one that cron takes", None),
         ("0 0-24/5 * * *", "the hour `0-24/5` is not one that cron takes", None),
+        ("1,,3 * * * *", "the minute `1,,3` is not one that cron takes", None),
         ("0 0 L * *", "the day `L` is not one that cron takes", None),
         ("0 0 * * monster", "the weekday `monster` is not one that cron takes", None),
         ("@every", "cron does not know `@every`", None),

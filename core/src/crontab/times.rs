@@ -54,7 +54,7 @@ impl Field {
     fn read(&self, text: &str, cron: Cron) -> Result<(String, u8), Flaw> {
         let (mut items, mut spread) = (Vec::new(), 0);
         for item in text.split(',') {
-            let invalid = || Flaw::Invalid(self.noun, item.to_owned());
+            let invalid = || Flaw::Invalid(self.noun, if item.is_empty() { text } else { item }.to_owned());
             let value = |word: &str| self.value(word).ok_or_else(invalid);
             if let Some((from, to)) = item.split_once('~').filter(|(from, _)| cron == Cron::Cronie || from.is_empty()) {
                 let bound = |word: &str, end: &u8| if word.is_empty() { Ok(*end) } else { value(word) };

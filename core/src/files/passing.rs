@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// The endings that browsers and download tools give a file until it is whole, and those of their notes on it.
-pub const UNFINISHED_ENDINGS: [&str; 19] = [
+pub const UNFINISHED_ENDINGS: [&str; 23] = [
     ".part",
     ".partial",
     ".filepart",
@@ -18,9 +18,13 @@ pub const UNFINISHED_ENDINGS: [&str; 19] = [
     ".incomplete",
     ".crswap",
     ".aria2",
+    ".bt.td",
+    ".xltd",
+    ".dctmp",
     ".ytdl",
     ".!qB",
     ".!ut",
+    ".!bt",
     ".!sync",
     ".bc!",
 ];
