@@ -142,7 +142,7 @@ impl<'a> Filler<'a> {
         }
         let twin = self.origins.copies_of((&real).into()).find(|(_, origin)| origin.device == real.dev());
         if let Some((inode, origin)) = twin {
-            let origin = Origin { other_names: origin.other_names.saturating_sub(1), ..origin.clone() };
+            let origin = Origin { names_taken: origin.names_taken + 1, ..origin.clone() };
             fs::hard_link(self.origins.path_of(inode), &copy)?;
             return self.origins.note(&Handle::open(&copy)?, origin);
         }

@@ -31,8 +31,10 @@ pub struct Origin {
     pub owner: Owner,
     pub changed_at: Timestamp,
     pub accessed_at: Timestamp,
-    /// How many names of the real file are not names of the copy.
-    pub other_names: u64,
+    /// How many names the real file has.
+    pub names: u64,
+    /// How many of those were given to this copy.
+    pub names_taken: u64,
     /// The copy's own change time when it was made. While it has that, nothing has happened to it.
     pub copied_at: Timestamp,
     /// The run has asked to change its content or metadata, and not only its names.
@@ -48,7 +50,8 @@ impl Origin {
             owner: real.into(),
             changed_at: changed_at(real),
             accessed_at: accessed_at(real),
-            other_names: real.nlink() - 1,
+            names: real.nlink(),
+            names_taken: 1,
             copied_at: Timestamp::UNIX_EPOCH,
             is_written: false,
         }
@@ -56,7 +59,7 @@ impl Origin {
 
     pub fn new_file(staged: &Metadata) -> Self {
         let identity = Identity::made_up(staged.ino());
-        Self { path: None, identity, other_names: 0, ..Self::of(Path::new(""), staged) }
+        Self { path: None, identity, names: 0, names_taken: 0, ..Self::of(Path::new(""), staged) }
     }
 }
 
@@ -112,6 +115,19 @@ impl Origins {
     /// There are several only where the file has names on several of the stage's mounts.
     pub fn copies_of(&self, identity: Identity) -> impl Iterator<Item = (u64, &Origin)> {
         self.copies.get(&identity).into_iter().flatten().map(|inode| (*inode, &self.table[inode]))
+    }
+
+    /// How many names of the real file no copy has taken.
+    pub fn names_elsewhere(&self, origin: &Origin) -> u64 {
+        origin.names.saturating_sub(self.copies_of(origin.identity).map(|(_, copy)| copy.names_taken).sum())
+    }
+
+    /// Those of its copies and those elsewhere. `None` if it has no copy.
+    pub fn count_names(&self, identity: Identity) -> Option<u64> {
+        // The table itself holds one name of each copy.
+        let names = |(inode, _)| self.path_of(inode).symlink_metadata().map_or(0, |copy| copy.nlink() - 1);
+        let (_, origin) = self.copies_of(identity).next()?;
+        Some(self.names_elsewhere(origin) + self.copies_of(identity).map(names).sum::<u64>())
     }
 
     pub fn all(&self) -> impl Iterator<Item = (u64, &Origin)> {

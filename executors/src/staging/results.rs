@@ -108,7 +108,7 @@ impl Results<'_> {
             .or((owner != metadata::own()).then_some(owner));
         details.source = origin.as_ref().and_then(|origin| origin.path.clone()).filter(|source| **source != *path);
         details.has_other_names =
-            origin.as_ref().map_or(found.nlink(), |origin| found.nlink() - 1 + origin.other_names) > 1
+            origin.as_ref().and_then(|origin| self.origins.count_names(origin.identity)).unwrap_or(found.nlink()) > 1
                 && !found.is_dir();
         entry.identity = match &origin {
             Some(origin) => Some(origin.identity),
@@ -173,7 +173,9 @@ impl Results<'_> {
             let found = path.symlink_metadata().ok()?;
             Some((found.mode(), found.len(), modified_at(&found), metadata::details(path, &found).ok()?.attributes))
         };
-        for (inode, origin) in self.origins.all().filter(|(_, origin)| origin.is_written && origin.other_names > 0) {
+        for (inode, origin) in
+            self.origins.all().filter(|(_, origin)| origin.is_written && self.origins.names_elsewhere(origin) > 0)
+        {
             if let Some(path) = origin.path.as_ref().filter(|_| !first_names.contains_key(&origin.identity))
                 && state(&self.origins.path_of(inode)) != state(path)
             {

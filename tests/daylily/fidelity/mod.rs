@@ -66,9 +66,20 @@ fn a_script_sees_the_real_inodes_change_times_and_modes() {
         world.sh("mkdir -p out/folder docs; touch out/folder/file docs/file single; ln out/folder/file out/twin
             chmod 751 . out; chmod 510 out/folder docs");
         let look =
-            "cd; stat -c '%n %d %i %h %a %u %g %y %z' out out/folder out/folder/file out/twin docs docs/file single";
+            "cd; stat -c '%n %d %i %h %a %u %g %y %z' out out/folder out/folder/file out/twin docs docs/file single
+            find out/folder out/twin docs -printf '%p %i\\n'";
         world.install("job", look, &format!("{WRITES_OUT}\nread = ['~/docs', '~/single']"));
         assert_eq!(text(&world.run("done", &["job"])["stdout"]), world.sh(look));
+    });
+}
+
+#[test]
+fn a_removed_name_no_longer_counts_for_the_others() {
+    with_grants_of_each_size(|world| {
+        world.sh("mkdir out/pool out/0; touch out/pool/old out/pool/used; ln out/pool/* out/0; ln out/pool/used out/1");
+        world.install("job", "rm ~/out/0/*; find ~/out/pool -type f -links 1 -delete", WRITES_OUT);
+        world.run("done", &["job"]);
+        assert_eq!(world.sh("ls out/pool"), "used\n");
     });
 }
 

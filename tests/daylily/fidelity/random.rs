@@ -60,7 +60,7 @@ fn operation(rng: &mut Rng, number: usize, is_root: bool) -> String {
         20 => format!("tr -d '\\0' < {file}"),
         21 => format!("chmod u-w {locked}"),
         22 => format!("cat > {other} < {file}"),
-        _ => format!("stat -c '%F %a %s %u' {file}"),
+        _ => format!("stat -c '%F %a %s %u %h' {file}"),
     }
 }
 

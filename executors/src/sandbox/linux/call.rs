@@ -3,7 +3,10 @@
 use std::{
     ffi::OsStr,
     fs, io,
-    os::{fd::BorrowedFd, unix::ffi::OsStrExt},
+    os::{
+        fd::{BorrowedFd, OwnedFd},
+        unix::ffi::OsStrExt,
+    },
     path::{Path, PathBuf},
 };
 
@@ -11,9 +14,13 @@ use libc::{c_long, seccomp_notif};
 use rustix::{
     fs::{Mode, OFlags, ResolveFlags, openat2},
     io::Errno,
+    process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open},
 };
 
-use super::sys::{self, Listener};
+use super::{
+    sys::{self, Listener},
+    tree,
+};
 use crate::staging::Handle;
 
 /// Stands for the caller's working folder, in calls that take no folder's descriptor.
@@ -22,6 +29,8 @@ pub const HERE: u64 = libc::AT_FDCWD as u64;
 pub enum Answer {
     Proceed,
     Done(io::Result<()>),
+    /// The call has read so many bytes.
+    Read(io::Result<usize>),
     /// The caller goes on waiting, and the call is tried again.
     Later,
 }
@@ -69,7 +78,7 @@ impl<'a> Call<'a> {
     }
 
     /// The memory is only the caller's to give while it still waits.
-    pub fn write<T>(&self, address: u64, value: &T) -> io::Result<()> {
+    pub fn write<T: ?Sized>(&self, address: u64, value: &T) -> io::Result<()> {
         if self.listener.is_pending(self.id) {
             sys::write_memory(self.thread, address, value)
         } else {
@@ -113,6 +122,14 @@ impl<'a> Call<'a> {
     /// A link to what the caller's descriptor refers to. [`HERE`] is its working folder.
     pub fn descriptor(&self, number: u64) -> PathBuf {
         if number as i32 == libc::AT_FDCWD { self.proc("cwd") } else { self.proc(format!("fd/{}", number as i32)) }
+    }
+
+    /// The caller's own open file, with its place in it.
+    pub fn borrow_descriptor(&self, number: u64) -> io::Result<OwnedFd> {
+        let status = fs::read_to_string(self.proc("status"))?;
+        let process =
+            tree::field(&status, "Tgid:").and_then(|id| Pid::from_raw(id.parse().ok()?)).ok_or(Errno::SRCH)?;
+        Ok(pidfd_getfd(pidfd_open(process, PidfdFlags::empty())?, number as i32, PidfdGetfdFlags::empty())?)
     }
 
     pub fn proc(&self, entry: impl AsRef<Path>) -> PathBuf {

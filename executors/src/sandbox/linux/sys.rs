@@ -90,6 +90,13 @@ pub fn lock_range(file: &File, (l_start, l_len): (i64, i64), is_exclusive: bool)
     checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock(libc::F_RDLCK)) }).map(drop)
 }
 
+/// Fills `buffer` with the next entries as the kernel writes them, and returns their length.
+pub fn read_folder(folder: &OwnedFd, buffer: &mut [u8]) -> io::Result<usize> {
+    // SAFETY: the kernel writes only to `buffer`.
+    Ok(checked(unsafe { libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), buffer.as_mut_ptr(), buffer.len()) })?
+        as usize)
+}
+
 /// Returns how much could be read.
 pub fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
     let here = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
@@ -99,12 +106,12 @@ pub fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> io::Result<u
 }
 
 /// `value` must be one of the kernel's own structures, which have no hidden padding.
-pub fn write_memory<T>(thread: u32, address: u64, value: &T) -> io::Result<()> {
-    let here = libc::iovec { iov_base: ptr::from_ref(value).cast_mut().cast(), iov_len: size_of::<T>() };
-    let there = libc::iovec { iov_base: address as *mut _, iov_len: size_of::<T>() };
+pub fn write_memory<T: ?Sized>(thread: u32, address: u64, value: &T) -> io::Result<()> {
+    let here = libc::iovec { iov_base: ptr::from_ref(value).cast_mut().cast(), iov_len: size_of_val(value) };
+    let there = libc::iovec { iov_base: address as *mut _, iov_len: size_of_val(value) };
     // SAFETY: in this process, the kernel only reads `value`.
     let written = checked(unsafe { libc::process_vm_writev(thread as i32, &here, 1, &there, 1, 0) } as i64)?;
-    if written as usize == size_of::<T>() { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::EFAULT)) }
+    if written as usize == size_of_val(value) { Ok(()) } else { Err(io::Error::from_raw_os_error(libc::EFAULT)) }
 }
 
 /// Installs a seccomp filter whose notifications arrive on the returned descriptor.

@@ -76,7 +76,7 @@ impl<'a> Vetting<'a> {
         let due: Vec<_> = self.blocked.extract_if(.., |(_, tried)| tried.elapsed() >= PULSE).collect();
         for (notification, _) in due {
             if tree::has_pending_signal(notification.pid) {
-                self.respond(notification.id, ERESTARTSYS, 0);
+                self.respond(notification.id, Err(io::Error::from_raw_os_error(ERESTARTSYS)), 0);
             } else if self.listener.is_pending(notification.id) {
                 self.answer(notification);
             }
@@ -84,16 +84,18 @@ impl<'a> Vetting<'a> {
     }
 
     fn answer(&mut self, notification: seccomp_notif) {
+        let id = notification.id;
         match self.decide(notification) {
-            Answer::Proceed => self.respond(notification.id, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Answer::Done(Ok(())) => self.respond(notification.id, 0, 0),
-            Answer::Done(Err(error)) => self.respond(notification.id, error.raw_os_error().unwrap_or(libc::EACCES), 0),
+            Answer::Proceed => self.respond(id, Ok(0), libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Answer::Done(result) => self.respond(id, result.map(|()| 0), 0),
+            Answer::Read(result) => self.respond(id, result, 0),
             Answer::Later => self.blocked.push((notification, Instant::now())),
         }
     }
 
-    fn respond(&self, id: u64, error: i32, flags: u32) {
-        let _ = self.listener.respond(libc::seccomp_notif_resp { id, val: 0, error: -error, flags });
+    fn respond(&self, id: u64, result: io::Result<usize>, flags: u32) {
+        let error = result.as_ref().err().map_or(0, |error| -error.raw_os_error().unwrap_or(libc::EACCES));
+        let _ = self.listener.respond(libc::seccomp_notif_resp { id, val: result.unwrap_or(0) as i64, error, flags });
     }
 
     pub fn add_to(self, report: &mut Report) -> io::Result<()> {

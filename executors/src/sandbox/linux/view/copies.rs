@@ -6,7 +6,7 @@ use std::{
     fs::{self, Metadata},
     io,
     os::unix::fs::{MetadataExt, chown},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use daylily_core::files::Identity;
@@ -14,7 +14,7 @@ use daylily_core::files::Identity;
 use super::{Emulation, Found};
 use crate::{
     host::within,
-    sandbox::linux::call::{HERE, Name},
+    sandbox::linux::call::{Answer, Call, HERE, Name},
     staging::{Cause, Handle, inside, metadata, origins::Origin, paths::is_reached_directly, walk},
 };
 
@@ -70,6 +70,25 @@ impl Emulation<'_> {
         self.find_again(&found.path)
     }
 
+    /// An overlay only hides a name, so the file's other names would go on counting it. The kernel makes the call.
+    pub(super) fn note_removal(&mut self, call: &Call, name: &Name) -> Option<Answer> {
+        let found = self.find(call, name)?;
+        let real = real_file(&found).filter(|real| real.nlink() > 1 && within(&found.path, &self.view.overlaid))?;
+        self.removed.entry((&real).into()).or_default().insert(found.path);
+        None
+    }
+
+    /// How many names a file would have by now. `real` is how many it has on the disk.
+    pub(super) fn count_names(&self, identity: Identity, real: u64) -> u64 {
+        let is_gone = |path: &&PathBuf| {
+            let is_another =
+                |found: Found| self.origin_of(&found).is_none_or(|origin| origin.path.as_deref() != Some(path));
+            self.find_again(path).is_none_or(|found| found.staged.is_some() && is_another(found))
+        };
+        let gone = self.removed.get(&identity).into_iter().flatten().filter(is_gone).count();
+        self.origins.count_names(identity).unwrap_or(real).saturating_sub(gone as u64)
+    }
+
     fn has_name(&self, inode: u64) -> bool {
         self.origins.path_of(inode).symlink_metadata().is_ok_and(|copy| copy.nlink() > 1)
     }
@@ -93,7 +112,7 @@ impl Emulation<'_> {
             .and_then(|()| fs::rename(&passing, name));
         let _ = fs::remove_file(passing);
         restore(&folder.handle, &folder.seen).and(joined).ok()?;
-        let origin = Origin { other_names: origin.other_names.saturating_sub(1), ..origin };
+        let origin = Origin { names_taken: origin.names_taken + 1, ..origin };
         self.origins.note(&self.in_mirror(&found.path).ok()?, origin).ok()
     }
 

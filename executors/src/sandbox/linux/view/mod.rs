@@ -1,6 +1,7 @@
 //! Making a stage behave as the real files would.
 //!
-//! The supervisor sees each call that names a file. It reports the original's inode for a copy ([`status`]), keeps
+//! The supervisor sees each call that names a file. It reports the original's inode for a copy ([`status`], [`listing`]),
+//! keeps
 //! hard links together when an overlay copies a file ([`copies`]), makes the renames that the stage's mounts refuse
 //! ([`moves`]), and takes locks where other programs see them ([`locking`]). What it cannot keep becomes a doubt, which
 //! holds the result for review.
@@ -9,19 +10,25 @@
 //! access time on.
 
 mod copies;
+mod listing;
 mod locking;
 mod moves;
 mod owners;
 mod status;
 
 use std::{
+    collections::{BTreeSet, HashMap},
     fs::{self, Metadata},
     io::{self, Read},
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
-use daylily_core::{files::Owner, run::Access, units::Size};
+use daylily_core::{
+    files::{Identity, Owner},
+    run::Access,
+    units::Size,
+};
 use libc::*;
 pub use locking::LOCK_COMMANDS;
 
@@ -53,6 +60,7 @@ const CALLS: &[c_long] = &[
     SYS_renameat2,
     SYS_linkat,
     SYS_flock,
+    SYS_getdents64,
 ];
 #[cfg(target_arch = "x86_64")]
 const OLDER_CALLS: &[c_long] = &[SYS_open, SYS_creat, SYS_stat, SYS_lstat, SYS_rename, SYS_renameat, SYS_link];
@@ -77,6 +85,8 @@ pub struct Emulation<'a> {
     /// The specialist's root, with namespaces. It is known from the first call on.
     root: Option<Handle>,
     origins: Origins,
+    /// The names of real files with several that the script has asked to remove from an overlay.
+    removed: HashMap<Identity, BTreeSet<PathBuf>>,
     locks: Locks,
     doubts: Vec<Doubt>,
 }
@@ -94,7 +104,16 @@ struct Found {
 impl<'a> Emulation<'a> {
     pub fn new(view: &'a View, confinement: &'a Confinement, staged_limit: Size) -> io::Result<Self> {
         let origins = Origins::load(&view.stage)?;
-        Ok(Self { view, confinement, staged_limit, root: None, origins, locks: Locks::default(), doubts: Vec::new() })
+        Ok(Self {
+            view,
+            confinement,
+            staged_limit,
+            root: None,
+            origins,
+            removed: HashMap::new(),
+            locks: Locks::default(),
+            doubts: Vec::new(),
+        })
     }
 
     pub fn add_to(self, report: &mut Report) -> io::Result<()> {
@@ -129,6 +148,8 @@ impl<'a> Emulation<'a> {
                 let nofollow = if e as i32 & AT_SYMLINK_FOLLOW == 0 { NOFOLLOW } else { 0 };
                 self.link(call, &name(a, b, e | nofollow)?, name(c, d, NOFOLLOW)?)
             }
+            SYS_getdents64 => return self.list(call).map(Answer::Read),
+            SYS_unlinkat => return self.note_removal(call, &name(a, b, NOFOLLOW)?),
             SYS_flock | SYS_fcntl => return self.lock(call),
             #[cfg(target_arch = "x86_64")]
             SYS_open => self.open(call, name(HERE, a, 0)?, b as i32),
@@ -142,6 +163,8 @@ impl<'a> Emulation<'a> {
             SYS_rename => self.rename(call, name(HERE, a, NOFOLLOW)?, name(HERE, b, NOFOLLOW)?, 0),
             #[cfg(target_arch = "x86_64")]
             SYS_link => self.link(call, &name(HERE, a, NOFOLLOW)?, name(HERE, b, NOFOLLOW)?),
+            #[cfg(target_arch = "x86_64")]
+            SYS_unlink => return self.note_removal(call, &name(HERE, a, NOFOLLOW)?),
             _ => None,
         };
         done.map(Answer::Done)

@@ -138,7 +138,7 @@ impl Emulation<'_> {
             }
         };
         entries::copy(&from.held, &source.seen, &to.held)?;
-        self.origins.note(&self.in_mirror(&to.real)?, Origin { is_written: false, ..origin })
+        self.origins.note(&self.in_mirror(&to.real)?, Origin { is_written: false, names_taken: 0, ..origin })
     }
 
     pub(super) fn link(&mut self, call: &Call, from: &Name, to: Name) -> Option<io::Result<()>> {

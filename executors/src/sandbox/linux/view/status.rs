@@ -16,9 +16,9 @@ use crate::{
 /// Keeps the inode of a new file apart from the real ones, where the stage is on another disk.
 const NEW_FILE: u64 = 1 << 47;
 
-struct Status {
+pub(super) struct Status {
     device: u64,
-    inode: u64,
+    pub inode: u64,
     mode: u32,
     names: u64,
     owner: Owner,
@@ -62,7 +62,7 @@ impl Emulation<'_> {
         Some((found, status))
     }
 
-    fn status(&self, found: &Found) -> Status {
+    pub(super) fn status(&self, found: &Found) -> Status {
         let seen = &found.seen;
         let mut status = Status {
             device: seen.dev(),
@@ -74,9 +74,8 @@ impl Emulation<'_> {
             born: None,
         };
         let copied = self.origin_of(found).zip(found.staged.as_ref());
-        if let Some((origin, staged)) = copied {
-            // The table of origins holds one of its names.
-            status.names = staged.nlink() - 1 + origin.other_names;
+        if let Some((origin, _)) = copied {
+            status.names = self.count_names(origin.identity, origin.names);
         }
         if let Some((origin, _)) = copied.filter(|(origin, _)| origin.path.is_some()) {
             (status.device, status.inode, status.born) = (origin.device, origin.identity.inode, origin.identity.born);
@@ -94,11 +93,8 @@ impl Emulation<'_> {
             if let Some(staged) = &found.staged {
                 let inode = copied.map_or(staged.ino(), |(origin, _)| !origin.identity.inode);
                 status.inode = if staged.dev() == real.dev() { inode } else { inode | NEW_FILE };
-            } else if seen.nlink() > 1
-                && let Some((inode, origin)) = self.origins.copies_of((&real).into()).next()
-                && let Ok(copy) = self.origins.path_of(inode).symlink_metadata()
-            {
-                status.names = copy.nlink() - 1 + origin.other_names;
+            } else if seen.nlink() > 1 {
+                status.names = self.count_names((&real).into(), seen.nlink());
             }
         }
         status
