@@ -14,6 +14,7 @@ pub mod correlation;
 pub mod day;
 pub mod dispatch;
 pub mod errands;
+pub mod expectations;
 pub mod intake;
 pub mod jobs;
 pub mod jumps;

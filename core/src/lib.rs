@@ -28,6 +28,7 @@ pub mod chat;
 pub mod config;
 pub mod crontab;
 pub mod errand;
+pub mod expectation;
 pub mod files;
 pub mod id;
 pub mod incident;

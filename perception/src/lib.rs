@@ -11,6 +11,7 @@ pub mod fingerprint;
 pub mod logs;
 pub mod metrics;
 mod output;
+pub mod profile;
 pub mod streams;
 
 use std::sync::Arc;

@@ -19,6 +19,7 @@ use regex::Regex;
 #[cfg(test)]
 pub(crate) use self::lines::MAX_LINE_BYTES;
 pub(crate) use self::parser::Parser;
+pub(crate) use self::verdict::is_error;
 use self::{events::Event, meter::Sample};
 use crate::fingerprint::Learner;
 

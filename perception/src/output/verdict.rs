@@ -24,7 +24,7 @@ pub(super) fn error_text(line: &str, errors: Option<&Regex>) -> Option<String> {
     }
 }
 
-fn is_error(line: &str) -> bool {
+pub fn is_error(line: &str) -> bool {
     let line = &*Fingerprint::spelling(line);
     match Level::of_line(line) {
         Some(level) => level == Level::Error,
