@@ -88,12 +88,13 @@ impl Stage {
                 collected.discarded.push(path);
             }
         }
+        results.drop_unchanged_folders();
         results.check_hard_links();
         (collected.effects, collected.doubts) = (results.effects, results.doubts);
         collected.doubts.extend(redirects::doubts(host, &collected.effects));
         let reachable: Vec<_> = snapshot.roots.iter().flat_map(|root| [&*root.real, &*root.named]).collect();
         let stays_inside = |path: &Path| within(path, &reachable) || within(path, &layout.shown);
-        collected.escaping_links = escaping_links(&collected.effects, stays_inside);
+        collected.escaping_links = escaping_links(&collected.effects, snapshot, stays_inside);
         // The next run's grant would follow a link in its own place, wherever that leads.
         let is_link = |effect: &&Effect| matches!(effect.after, Some(Entry { content: Content::Link { .. }, .. }));
         let redirects =
@@ -129,15 +130,16 @@ fn is_scratch(path: &Path, is_folder: bool, host: &Host, baseline: &Baseline) ->
         || (is_hidden && is_folder)
 }
 
-fn escaping_links(effects: &[Effect], stays_inside: impl Fn(&Path) -> bool) -> Vec<FilePath> {
-    let target = |entry: &Option<Entry>| match entry.as_ref().map(|entry| &entry.content) {
-        Some(Content::Link { target }) => Some(target.clone()),
-        _ => None,
-    };
-    let users_own: Vec<_> =
-        effects.iter().filter_map(|effect| target(&effect.before)).filter(|target| target.is_absolute()).collect();
+/// A link that the user has made may be moved and copied, wherever it leads.
+fn escaping_links(effects: &[Effect], snapshot: &Snapshot, stays_inside: impl Fn(&Path) -> bool) -> Vec<FilePath> {
+    let target =
+        |entry: &Entry| if let Content::Link { target } = &entry.content { Some(target.clone()) } else { None };
+    let before = effects.iter().filter_map(|effect| effect.before.as_ref());
+    let users_own: BTreeSet<_> = before.chain(snapshot.entries.values()).filter_map(target).collect();
     let escapes = |effect: &&Effect| {
-        let Some(target) = target(&effect.after).filter(|target| !users_own.contains(target)) else { return false };
+        let Some(target) = effect.after.as_ref().and_then(target).filter(|target| !users_own.contains(target)) else {
+            return false;
+        };
         let mut reached = effect.path.parent().unwrap_or(&effect.path).to_owned();
         let mut parts = target.components().filter(|part| *part != Component::CurDir).peekable();
         while parts.next_if_eq(&Component::ParentDir).is_some() {

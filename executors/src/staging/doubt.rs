@@ -15,7 +15,11 @@ pub struct Doubt {
 pub enum Cause {
     ChangedMeanwhile,
     ChangedBeforeLock,
+    Replaced,
+    MadeByAnother,
     InUse,
+    OwnerLost,
+    HoldsStagePath,
     /// An overlay cannot change it, or what is in it.
     OtherOwner,
     /// The stage had two copies of one file, and a change to one did not reach the other.
@@ -31,7 +35,10 @@ pub enum Cause {
 impl Cause {
     /// Whether the script was refused something that it would have been allowed outside.
     pub fn can_fail_a_run(&self) -> bool {
-        matches!(self, Self::OtherOwner | Self::LinkRefused | Self::MoveCutShort)
+        matches!(
+            self,
+            Self::OtherOwner | Self::LinkRefused | Self::MoveCutShort | Self::MovedWhileOpen | Self::OwnerLost
+        )
     }
 }
 
@@ -44,6 +51,14 @@ impl Doubt {
         let what = match &self.cause {
             Cause::ChangedMeanwhile => "has changed since",
             Cause::ChangedBeforeLock => "was changed before the run got its lock, and the run read it as it was before",
+            Cause::Replaced => "was replaced or removed by another program after the run had changed it",
+            Cause::MadeByAnother => {
+                "was made by another program while the run had its own, so neither kept the other out"
+            }
+            Cause::OwnerLost => "would belong to root, since a run cannot give files to other users",
+            Cause::HoldsStagePath => {
+                "names files by the stage's own path, as `~` does without user namespaces; use relative paths, as with `tar -C ~`, or set writes = \"direct\""
+            }
             Cause::InUse => {
                 "is open in another program, which has locked it; a live database needs writes = \"direct\""
             }
@@ -59,9 +74,7 @@ impl Doubt {
             Cause::LinkRefused => {
                 "could not be hard-linked, since the run may only read it; to allow that, grant it for writing"
             }
-            Cause::MovedWhileOpen => {
-                "was moved while it was open for writing, and the run's later writes to it are lost"
-            }
+            Cause::MovedWhileOpen => "was moved while the run was working in it, and its later writes there are lost",
             Cause::MoveCutShort => "could only be moved in part",
             Cause::SetId => "would be a set-id program, and lands only without that bit",
             Cause::Redirects(other) => &format!("would be a link, and lead a grant of {other} elsewhere"),

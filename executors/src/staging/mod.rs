@@ -20,6 +20,7 @@ pub mod locks;
 pub(crate) mod metadata;
 pub(crate) mod origins;
 pub(crate) mod overlay;
+mod own_path;
 pub(crate) mod paths;
 mod redirects;
 mod results;

@@ -1,17 +1,14 @@
 //! What one changed path of a stage means for the real file.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::Metadata,
     io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
-use daylily_core::{
-    files::{Content, Effect, Entry, Identity, Owner, Snapshot},
-    units::Size,
-};
+use daylily_core::files::{Effect, Entry, Identity, Owner, Snapshot};
 
 use super::{
     Cause, Doubt, Stage, entries,
@@ -24,12 +21,10 @@ use super::{
 };
 use crate::{
     Context, Host,
+    bundle::is_clutter,
     error::{Result, refuse},
     host::within,
 };
-
-/// Larger files are not searched for the stage's own path.
-const MAX_REWRITTEN: Size = Size::mebibytes(16);
 
 pub struct Results<'a> {
     pub stage: &'a Stage,
@@ -43,7 +38,7 @@ pub struct Results<'a> {
 
 impl Results<'_> {
     pub fn add(&mut self, path: PathBuf) -> Result<()> {
-        let is_large = within(&path, &self.layout.large);
+        let is_large = within(&path, &self.layout.large) || self.came_through_overlay(&path);
         let before = self.read_original(&path, is_large).trying_on("read", &path)?;
         let mut after = self.read_result(&path, before.as_ref()).trying_on("read the run's", &path)?;
         let is_newer = |real: Metadata| changed_at(&real) > self.snapshot.taken_at;
@@ -55,10 +50,11 @@ impl Results<'_> {
             after.modified = after.modified.max(before.modified);
         }
         let effect = Effect { path: path.clone().into(), before, after };
+        let stays_a_folder = effect.after.as_ref().is_some_and(Entry::is_folder);
         if is_void(&effect) {
+            self.effects.extend(stays_a_folder.then_some(effect));
             return Ok(());
         }
-        let stays_a_folder = effect.after.as_ref().is_some_and(Entry::is_folder);
         if stays_a_folder && list(&self.stage.at(&path)).is_err() {
             refuse!("it left {} unreadable, so what it wrote there is not known", self.host.short(&path));
         }
@@ -67,9 +63,35 @@ impl Results<'_> {
         let came_late = is_large && effect.after.is_none() && path.parent().is_some_and(is_remade);
         if effect.before.is_some() && !stays_a_folder && effect.changes_essence() && (has_changed || came_late) {
             self.doubts.push(Doubt::new(path, Cause::ChangedMeanwhile));
+        } else if is_large && !within(&path, &self.layout.overlaid) && self.is_not_what_was_copied(&effect) {
+            self.doubts.push(Doubt::new(path, Cause::Replaced));
         }
         self.effects.push(effect);
         Ok(())
+    }
+
+    /// A file in a folder that was swapped for another has no new change time to tell by.
+    fn is_not_what_was_copied(&self, effect: &Effect) -> bool {
+        let copies =
+            |entry: &Entry| entry.identity.map(|identity| self.origins.copies_of(identity)).into_iter().flatten();
+        match (&effect.before, &effect.after) {
+            (Some(before), _) => !before.is_folder() && copies(before).next().is_none(),
+            (None, after) => {
+                after.iter().flat_map(copies).any(|(_, origin)| origin.path.as_ref() == Some(&effect.path))
+            }
+        }
+    }
+
+    /// Whether the run has changed or removed a file that came after the snapshot, as it can in a large grant.
+    fn came_through_overlay(&self, path: &Path) -> bool {
+        let staged = self.stage.at(path).symlink_metadata().ok().filter(|staged| !is_whiteout(staged));
+        let is_its_copy =
+            |staged: Metadata| self.origins.get(staged.ino()).is_some_and(|it| it.path.as_deref() == Some(path));
+        let is_late = |real: Metadata| changed_at(&real) >= self.snapshot.taken_at;
+        within(path, &self.layout.overlaid)
+            && !self.snapshot.entries.contains_key(path)
+            && path.symlink_metadata().is_ok_and(is_late)
+            && staged.is_none_or(is_its_copy)
     }
 
     fn read_original(&self, path: &Path, is_large: bool) -> io::Result<Option<Entry>> {
@@ -94,8 +116,12 @@ impl Results<'_> {
         let is_written = written.is_some() || origin.as_ref().is_none_or(|origin| origin.is_written);
         let latest = written.map_or(staged, |inode| self.origins.path_of(inode));
         let Some(mut entry) = entries::read(&latest, &*self.host.blobs)? else { return Ok(None) };
-        if !self.layout.has_namespaces {
-            self.put_real_paths_in(&mut entry)?;
+        if !self.layout.has_namespaces
+            && is_written
+            && self.stage.put_real_paths_in(&mut entry, &*self.host.blobs)?
+            && !is_clutter(path)
+        {
+            self.doubts.push(Doubt::new(path, Cause::HoldsStagePath));
         }
         let original_owner = match &origin {
             Some(origin) => Some(origin.owner),
@@ -144,20 +170,11 @@ impl Results<'_> {
         }
     }
 
-    fn put_real_paths_in(&self, entry: &mut Entry) -> io::Result<()> {
-        match &mut entry.content {
-            Content::Link { target } => *target = self.stage.real(target).into(),
-            Content::File { blob, size } if *size <= MAX_REWRITTEN.0 => {
-                let text =
-                    String::from_utf8(self.host.blobs.get(*blob)?).ok().map(|text| self.stage.with_real_paths(&text));
-                if let Some(text) = text.filter(|text| text.len() as u64 != *size) {
-                    (*blob, *size) = (self.host.blobs.put(text.as_bytes())?, text.len() as u64);
-                    entry.details.iter_mut().for_each(|details| details.holes.clear());
-                }
-            }
-            _ => {}
-        }
-        Ok(())
+    /// A folder whose time is as before still counts if a name in it changes, since the landing moves that time on.
+    pub fn drop_unchanged_folders(&mut self) {
+        let renamed = self.effects.iter().filter(|effect| !effect.is_in_place());
+        let parents: HashSet<_> = renamed.filter_map(|effect| Some(effect.path.parent()?.to_owned())).collect();
+        self.effects.retain(|effect| !is_void(effect) || parents.contains(&*effect.path));
     }
 
     /// Finds what the run did to one name of a file, and that would not reach the others.

@@ -74,3 +74,14 @@ fn what_the_holder_wrote_is_not_lost_to_a_script_that_waited() {
         }
     });
 }
+
+#[test]
+fn a_lock_in_tmp_is_the_one_that_everyone_shares() {
+    let Some(world) = World::in_mode(Mode::NAMESPACES) else { return };
+    let lock = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    world.install("job", &format!("flock -n {} touch ~/out", lock.path().display()), WRITES_OUT);
+    lock.as_file().lock().unwrap();
+    world.run("failed", &["job"]);
+    lock.as_file().unlock().unwrap();
+    world.run("done", &["job"]);
+}

@@ -1,6 +1,7 @@
 //! A staged run gives the result that the same script gives without Daylily.
 
 mod locks;
+mod others;
 mod random;
 mod tree;
 
@@ -125,4 +126,58 @@ fn a_change_that_an_overlay_refuses_is_held_with_the_reason() {
     world.install("job", "rm -f ~/out/1 || true; touch ~/out/new", WRITES_OUT);
     assert_mentions(&world.run("waiting", &["job"])["reasons"], "~/out/1 has another owner or group");
     assert!(world.has("out/1") && !world.has("out/new"));
+}
+
+#[test]
+fn mirrors_edits_and_renames_leave_what_they_would_outside() {
+    if lacks(&["rsync", "setfacl", "perl"]) {
+        return;
+    }
+    let first = "mkdir -p docs/d out/0/locked out/v; echo a > docs/d/a; echo a > out/shared; touch out/0/locked/file
+        ln -s /etc/hostname docs/link; ln -s ../../elsewhere out/v/link; chmod 555 out/0/locked; chmod 600 out/shared
+        setfacl -m u:1234:rw out/shared docs/d/a; touch -d @1000000000 docs/d; rsync -aA docs/d out/; echo more >> docs/d/a";
+    let script = "rsync -aA docs/ out/; sed -i s/a/b/ out/shared; mv out/0 out/1; mv out/v out/w
+        draft=$(mktemp); echo new > $draft; perl -e 'rename shift, shift or die $!' $draft out/new";
+    let listing =
+        "stat -c '%n %a' out/[1w]/* out/link out/shared; stat -c %Y out/d; getfacl -n out/shared out/d/a; cat out/new";
+    with_grants_of_each_size(|world| {
+        let expected =
+            world.sh(&format!("mkdir plain; cd plain; export TMPDIR=.; {first}; {script}; {listing}; chmod -R u+w ."));
+        world.sh(first);
+        world.install("job", &format!("cd; {script}"), &format!("{WRITES_OUT}\nread = ['~/docs']"));
+        world.run("done", &["job"]);
+        assert_eq!(world.sh(&format!("{listing}; chmod -R u+w out")), expected);
+    });
+}
+
+#[test]
+fn a_kept_log_that_a_failed_run_has_rotated_is_not_lost() {
+    let world = World::new();
+    world.sh("mkdir out; echo 0 > out/log; echo 1 > out/log.1");
+    let script = "cd ~/out; mv log.1 log.2; mv log log.1; echo new > log; touch result; false";
+    world.install("job", script, &format!("keep = ['~/out/log']\n{WRITES_OUT}"));
+    world.run("failed", &["job"]);
+    assert_eq!(world.sh("cat out/*; ls out | wc -l"), "new\n0\n1\n3\n");
+}
+
+#[test]
+fn a_log_that_is_open_in_another_program_can_be_rotated() {
+    let world = World::new();
+    world.write("out/log", "1\n");
+    let mut log = std::fs::File::options().append(true).open(world.path("out/log")).unwrap();
+    world.install("job", "mv ~/out/log ~/out/log.1", WRITES_OUT);
+    world.run("done", &["job"]);
+    std::io::Write::write_all(&mut log, b"2\n").unwrap();
+    assert_eq!(world.read("out/log.1"), "1\n2\n");
+}
+
+#[test]
+fn an_archive_that_names_the_stage_is_held() {
+    let Some(world) = World::in_mode(Mode::PLAIN) else { return };
+    world.write("docs/file", "");
+    for (name, script) in [("plain", "tar cPf ~/out ~/docs"), ("packed", "tar czf ~/out ~/docs")] {
+        world.install(name, script, &format!("{WRITES_OUT}\nread = ['~/docs']"));
+        assert_mentions(&world.run("waiting", &[name])["reasons"], "names files by the stage's own path");
+        world.ok(&["reject", &text(&world.item("approval")["id"])]);
+    }
 }

@@ -1,6 +1,6 @@
 //! The supervisor's descendants. It is a subreaper, so no process gets away by `setsid` or by orphaning itself.
 
-use std::{fs, io, thread, time::Duration};
+use std::{fs, io, path::PathBuf, thread, time::Duration};
 
 use rustix::{
     io::Errno,
@@ -44,6 +44,13 @@ pub fn usage() -> Usage {
         usage.memory += (kibibytes("RssAnon:") + kibibytes("RssShmem:") + kibibytes("VmSwap:")) << 10;
     });
     usage
+}
+
+/// As the processes themselves would name them.
+pub fn working_folders() -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    visit(|process| folders.extend(fs::read_link(format!("/proc/{process}/cwd"))));
+    folders
 }
 
 pub fn is_descendant(process: Pid) -> bool {

@@ -171,13 +171,19 @@ impl<'a> Landing<'a> {
 
     fn change_in_place(&self, path: &Path, before: &Entry, after: &Entry) -> io::Result<()> {
         let wanted = merge(path, before, after)?;
-        if let Some(blob) = after.blob().filter(|_| before.content != after.content || before.holes() != after.holes())
-        {
+        // When a landing that failed is taken back, the file may never have been written.
+        let is_due =
+            || (before.content != after.content && !holds(path, Some(after))) || before.holes() != after.holes();
+        if let Some(blob) = after.blob().filter(|_| is_due()) {
             metadata::open_to_owner(path, 0o600)?;
             entries::rewrite(path, &self.blobs.open(blob)?, after.holes())?;
-            return entries::finish(path, &Entry { modified: after.modified, ..wanted });
         }
-        entries::finish(path, &wanted)
+        let modified = if before.content == after.content && before.holes() == after.holes() {
+            wanted.modified
+        } else {
+            after.modified
+        };
+        entries::finish(path, &Entry { modified, ..wanted })
     }
 
     /// Whether the file that was at the path still is, and has been changed in place.

@@ -8,7 +8,7 @@ mod names;
 
 use std::{
     cell::LazyCell,
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -40,7 +40,15 @@ pub fn conflicts(host: &Host, effects: &[Effect]) -> Vec<String> {
                 .and_then(|identity| results.get(&identity))
                 .is_some_and(|after| after.essence() != before.essence())
         };
-        let loses_writes = !effect.is_in_place() || effect.changes_essence();
+        // A file that is only moved stays the same file for a program that has it open.
+        let loses_writes = |before: &Entry| {
+            let after = before.identity.and_then(|identity| results.get(&identity));
+            before.blob().is_some() && after.is_none_or(|after| after.content != before.content)
+        };
+        let is_anothers = || {
+            path.symlink_metadata().is_ok_and(|found| found.uid() != metadata::own().user)
+                && access(&**path, Access::WRITE_OK).is_err()
+        };
         if host.is_forbidden(path) {
             Some("is a path that your preferences say never to touch")
         } else if !folder.canonicalize().is_ok_and(|real| real == folder) {
@@ -53,7 +61,9 @@ pub fn conflicts(host: &Host, effects: &[Effect]) -> Vec<String> {
             Some("is in a folder that you may not write to")
         } else if effect.before.as_ref().is_some_and(is_changed) && is_shared() {
             Some("is a hard link to a protected file, which would change with it")
-        } else if loses_writes && effect.before.as_ref().and_then(Entry::blob).is_some() && is_open_for_writing(path) {
+        } else if effect.before.as_ref().is_some_and(is_changed) && is_anothers() {
+            Some("belongs to someone else, and you may not change it")
+        } else if effect.before.as_ref().is_some_and(loses_writes) && is_open_for_writing(path) {
             Some("is open in another program, whose writes would be lost; a live database needs writes = \"direct\"")
         } else {
             None
@@ -122,11 +132,25 @@ fn as_on_stage(paths: &[PathBuf]) -> Vec<PathBuf> {
     paths.iter().map(|path| super::paths::resolve(path, &mut Default::default())).collect()
 }
 
-/// The effects at or below the `paths`, with the new folders that they need.
+/// The effects at or below the `paths`, with wherever their files were moved to, and the new folders that they need.
 pub fn within(effects: Vec<Effect>, paths: &[PathBuf]) -> Vec<Effect> {
     let paths = as_on_stage(paths);
-    let is_wanted = |effect: &Effect| crate::host::within(&effect.path, &paths);
-    let wanted: Vec<_> = effects.iter().filter(|effect| is_wanted(effect)).map(|effect| effect.path.clone()).collect();
+    let identity = |entry: &Option<Entry>| entry.as_ref().filter(|entry| !entry.is_folder())?.identity;
+    let (mut wanted, mut replaced) = (BTreeSet::new(), HashSet::new());
+    loop {
+        let is_new = |effect: &&Effect| {
+            let has_one = identity(&effect.after).is_some_and(|identity| replaced.contains(&identity));
+            !wanted.contains(&effect.path) && (has_one || crate::host::within(&effect.path, &paths))
+        };
+        let more: Vec<_> = effects.iter().filter(is_new).collect();
+        if more.is_empty() {
+            break;
+        }
+        replaced
+            .extend(more.iter().filter(|effect| !effect.is_in_place()).filter_map(|effect| identity(&effect.before)));
+        wanted.extend(more.iter().map(|effect| effect.path.clone()));
+    }
+    let is_wanted = |effect: &Effect| wanted.contains(&effect.path);
     let is_needed =
         |effect: &Effect| effect.before.is_none() && wanted.iter().any(|path| path.starts_with(&effect.path));
     effects.into_iter().filter(|effect| is_wanted(effect) || is_needed(effect)).collect()

@@ -1,7 +1,7 @@
 //! A lock on a copy excludes nobody, so the supervisor first takes the same lock on the real file. It keeps that even
 //! when the script lets go, because what the script wrote under it has yet to land.
 
-use std::{collections::HashMap, fs::File, io};
+use std::{collections::HashMap, fs::File, io, path::PathBuf};
 
 use daylily_core::{files::FilePath, run::Lock};
 use libc::*;
@@ -44,8 +44,8 @@ impl Locks {
 
     fn try_take(&mut self, lock: Lock) -> io::Result<bool> {
         let opened = if self.files.contains_key(&lock.path) { None } else { locks::open(&lock) };
-        let Some(file) = opened.as_ref().or(self.files.get(&lock.path)) else { return Ok(true) };
-        if !locks::try_lock(file, &lock)? {
+        // Where there is no real file yet, the lock is still noted, since there may be one when the result lands.
+        if !opened.as_ref().or(self.files.get(&lock.path)).map_or(Ok(true), |file| locks::try_lock(file, &lock))? {
             return Ok(false);
         }
         // A database takes shared locks of `fcntl`'s sort just to read, and keeping those would stop its writers.
@@ -64,11 +64,7 @@ impl Emulation<'_> {
     /// Once it has the real lock, the kernel takes the one on the copy, which keeps the run's own processes apart.
     pub(super) fn lock(&mut self, call: &Call) -> Option<Answer> {
         let Request { is_exclusive, range, waits } = request(call)?;
-        let found = self.find(call, &call.name(call.arguments[0], 0, 0).ok()?)?;
-        if found.staged.is_none() && !within(&found.path, &self.view.overlaid) {
-            return None;
-        }
-        let path = self.original_of(&found).unwrap_or(&found.path).into();
+        let path = self.real_file_to_lock(call)?.into();
         let lock = Lock { path, is_exclusive, range };
         let covers = |held: &Lock| held.path == lock.path && held.range == range && held.is_exclusive >= is_exclusive;
         if self.locks.taken.iter().any(covers) || self.view.locks.iter().any(|held| held.path == lock.path) {
@@ -85,6 +81,16 @@ impl Emulation<'_> {
             Ok(false) => Some(Answer::Done(Err(Errno::WOULDBLOCK.into()))),
             Err(error) => Some(Answer::Done(Err(error))),
         }
+    }
+
+    /// `None` where the script has the real file itself.
+    fn real_file_to_lock(&mut self, call: &Call) -> Option<PathBuf> {
+        let handle = self.hold(call, &call.name(call.arguments[0], 0, 0).ok()?)?;
+        // A run has a /tmp of its own, but a lock there is meant for the one that everyone shares.
+        let in_tmp = self.real_path_of(&handle).filter(|path| path.parent() == Some("/tmp".as_ref()) && path.is_file());
+        let Some(found) = self.identify(handle) else { return in_tmp };
+        let is_staged = found.staged.is_some() || within(&found.path, &self.view.overlaid);
+        is_staged.then(|| self.original_of(&found).unwrap_or(&found.path).to_owned())
     }
 }
 

@@ -1,19 +1,20 @@
 //! Making a stage behave as the real files would.
 //!
-//! The supervisor sees each call that names a file. It reports the original's inode for a copy ([`status`], [`listing`]),
-//! keeps
-//! hard links together when an overlay copies a file ([`copies`]), makes the renames that the stage's mounts refuse
-//! ([`moves`]), and takes locks where other programs see them ([`locking`]). What it cannot keep becomes a doubt, which
-//! holds the result for review.
+//! The supervisor sees each call that names a file. It reports the original's metadata for a copy ([`status`],
+//! [`listing`], [`access_lists`]), keeps hard links together when an overlay copies a file ([`copies`]), makes the renames
+//! that the stage's mounts refuse ([`moves`]), and takes locks where other programs see them ([`locking`]). What it cannot
+//! keep ([`owners`], [`races`]) becomes a doubt, which holds the result for review.
 //!
 //! It acts only on the stage and through handles. Of the real files it reads the metadata, and one byte to move an
 //! access time on.
 
+mod access_lists;
 mod copies;
 mod listing;
 mod locking;
 mod moves;
 mod owners;
+mod races;
 mod status;
 
 use std::{
@@ -44,7 +45,7 @@ use crate::{
     sandbox::{Confinement, Report, View},
     staging::{
         Cause, Doubt, Handle, inside,
-        metadata::{MODE_BITS, modified_at, owner_behind},
+        metadata::{MODE_BITS, modified_at, own, owner_behind},
         origins::{Origin, Origins},
         paths::is_reached_directly,
     },
@@ -61,6 +62,9 @@ const CALLS: &[c_long] = &[
     SYS_linkat,
     SYS_flock,
     SYS_getdents64,
+    SYS_getxattr,
+    SYS_lgetxattr,
+    SYS_fgetxattr,
 ];
 #[cfg(target_arch = "x86_64")]
 const OLDER_CALLS: &[c_long] = &[SYS_open, SYS_creat, SYS_stat, SYS_lstat, SYS_rename, SYS_renameat, SYS_link];
@@ -87,6 +91,8 @@ pub struct Emulation<'a> {
     origins: Origins,
     /// The names of real files with several that the script has asked to remove from an overlay.
     removed: HashMap<Identity, BTreeSet<PathBuf>>,
+    /// Each name that the script has written, with the real file that had it at that time.
+    written: HashMap<PathBuf, Option<Identity>>,
     locks: Locks,
     doubts: Vec<Doubt>,
 }
@@ -111,12 +117,14 @@ impl<'a> Emulation<'a> {
             root: None,
             origins,
             removed: HashMap::new(),
+            written: HashMap::new(),
             locks: Locks::default(),
             doubts: Vec::new(),
         })
     }
 
-    pub fn add_to(self, report: &mut Report) -> io::Result<()> {
+    pub fn add_to(mut self, report: &mut Report) -> io::Result<()> {
+        self.check_races();
         report.doubts = self.doubts;
         (report.locks, report.held_locks) = self.locks.finish();
         self.origins.save()
@@ -128,9 +136,8 @@ impl<'a> Emulation<'a> {
         const NOFOLLOW: u64 = AT_SYMLINK_NOFOLLOW as u64;
         let [a, b, c, d, e, _] = call.arguments;
         let name = |folder, address, flags| call.name(folder, address, flags).ok();
-        if !self.view.overlaid.is_empty() {
-            trace::attempts(call, Some(Access::Write)).for_each(|attempt| self.check_owners(&attempt.path));
-        }
+        trace::attempts(call, Some(Access::Write))
+            .for_each(|attempt| self.note_write(&attempt.path, attempt.is_removal));
         let done = match call.number {
             SYS_openat => self.open(call, name(a, b, 0)?, c as i32),
             SYS_openat2 => {
@@ -149,6 +156,9 @@ impl<'a> Emulation<'a> {
                 self.link(call, &name(a, b, e | nofollow)?, name(c, d, NOFOLLOW)?)
             }
             SYS_getdents64 => return self.list(call).map(Answer::Read),
+            SYS_getxattr => return self.read_access_list(call, || name(HERE, a, 0)).map(Answer::Read),
+            SYS_lgetxattr => return self.read_access_list(call, || name(HERE, a, NOFOLLOW)).map(Answer::Read),
+            SYS_fgetxattr => return self.read_access_list(call, || name(a, 0, 0)).map(Answer::Read),
             SYS_unlinkat => return self.note_removal(call, &name(a, b, NOFOLLOW)?),
             SYS_flock | SYS_fcntl => return self.lock(call),
             #[cfg(target_arch = "x86_64")]
@@ -173,9 +183,12 @@ impl<'a> Emulation<'a> {
     /// A change of metadata. `None` leaves it to the sandbox's own rules.
     pub fn change(&mut self, call: &Call, change: &Change) -> Option<io::Result<()>> {
         let found = self.find(call, &change.file).filter(|found| within(&found.path, &self.view.staged))?;
-        self.check_owners(&found.path);
+        self.note_write(&found.path, false);
         let found = self.prepare_to_write(found)?;
-        match change.what {
+        let past_namespace = |this: &Self, what: &What| {
+            what.make(&copies::copy_up(&found.handle).and_then(|()| this.in_mirror(&found.path))?.path, MODE_BITS)
+        };
+        match &change.what {
             // A namespace knows only one group, so the others are given past it. The owner is the one that was shown.
             What::Owner { user, group } => {
                 let owner = self.owner_of(&found);
@@ -183,8 +196,15 @@ impl<'a> Emulation<'a> {
                     user: user.filter(|user| *user != owner.user),
                     group: group.filter(|group| *group != owner.group),
                 };
-                let copy = copies::copy_up(&found.handle).and_then(|()| self.in_mirror(&found.path));
-                Some(copy.and_then(|copy| what.make(&copy.path, MODE_BITS)))
+                if own().user == 0 && user.is_some_and(|user| user != owner.user) {
+                    self.doubt(&found.path, Cause::OwnerLost);
+                }
+                Some(past_namespace(self, &what))
+            }
+            What::SetAttribute(name, ..) | What::RemoveAttribute(name) if access_lists::is_access_list(name) => {
+                let made = past_namespace(self, &change.what);
+                // The list sets the mode, of which an overlay keeps its own copy until it is next used to change it.
+                Some(made.and_then(|()| copies::copy_up(&found.handle)))
             }
             // Set-id bits do no harm on a stage, and hold its result.
             _ => self.confinement.root.is_none().then(|| change.what.make(&found.handle.path, MODE_BITS)),

@@ -24,9 +24,12 @@ use crate::{
     host::within,
     sandbox::{
         is_open_for_writing,
-        linux::call::{Call, Name},
+        linux::{
+            call::{Call, Name},
+            tree,
+        },
     },
-    staging::{Cause, Handle, entries, inside, list, metadata, origins::Origin, walk},
+    staging::{Cause, Handle, TEMP_FOLDER, WORK_FOLDER, entries, inside, list, metadata, origins::Origin, walk},
 };
 
 /// A name in a folder that is held.
@@ -51,15 +54,16 @@ fn are_on_one_disk(one: &Path, other: &Path) -> bool {
 impl Emulation<'_> {
     pub(super) fn rename(&mut self, call: &Call, from: Name, to: Name, flags: u32) -> Option<io::Result<()>> {
         let flags = RenameFlags::from_bits(flags).filter(|flags| !flags.contains(RenameFlags::WHITEOUT))?;
+        let (from, to) = (self.place(call, from)?, self.place(call, to)?);
+        self.check_owners_of_moved(&from.real);
         if self.view.overlaid.is_empty() && self.can_move_between_folders() {
             return None;
         }
-        let (from, to) = (self.place(call, from)?, self.place(call, to)?);
         // The kernel would object to the mounts before it looked for the file.
         if let Err(error) = from.held.symlink_metadata() {
             return Some(Err(error));
         }
-        let source = self.put_on_stage(self.find_again(&from.real)?)?;
+        let source = self.put_on_stage(self.find_movable(&from)?)?;
         // Renaming a file onto another name of itself does nothing, which the stage must know them to be.
         if let Some(target) =
             self.find_again(&to.real).filter(|target| target.seen.nlink() > 1 || flags == RenameFlags::EXCHANGE)
@@ -68,12 +72,16 @@ impl Emulation<'_> {
         }
         let rename = |from: &Path| Ok(renameat_with(CWD, from, CWD, &to.held, flags)?);
         let renamed = rename(&from.held);
-        if !crosses_mounts(&renamed) || flags.contains(RenameFlags::EXCHANGE) || !are_on_one_disk(&from.real, &to.real)
-        {
+        let is_allowed =
+            self.is_scratch(&from.real) || self.is_scratch(&to.real) || are_on_one_disk(&from.real, &to.real);
+        if !crosses_mounts(&renamed) || flags.contains(RenameFlags::EXCHANGE) || !is_allowed {
             return Some(renamed);
         }
         if let Err(error) = self.check_movable(&source, &to, flags) {
             return Some(Err(error.into()));
+        }
+        if source.seen.is_dir() && tree::working_folders().iter().any(|folder| folder.starts_with(&from.real)) {
+            self.doubt(&from.real, Cause::MovedWhileOpen);
         }
         let passing = Place::beside(&to, PASSING_NAME).ok()?;
         let moved = self.move_tree(&from, &passing).and_then(|()| rename(&passing.held));
@@ -103,10 +111,14 @@ impl Emulation<'_> {
     }
 
     fn move_tree(&mut self, from: &Place, to: &Place) -> io::Result<()> {
-        let source = self.find_again(&from.real).and_then(|found| self.put_on_stage(found)).ok_or(Errno::XDEV)?;
+        let source = self.find_movable(from).and_then(|found| self.put_on_stage(found)).ok_or(Errno::XDEV)?;
+        if source.seen.is_dir() {
+            // Its own parent changes here, which takes a right that the script's rename did not need.
+            metadata::open_to_owner(&source.handle.path, 0o700)?;
+        }
         let renamed = fs::rename(&from.held, &to.held);
         if !crosses_mounts(&renamed) {
-            return renamed;
+            return if source.seen.is_dir() { restore(&source.handle, &source.seen).and(renamed) } else { renamed };
         }
         if !source.seen.is_dir() {
             if source.seen.is_file() && is_open_for_writing(&inside(&self.view.root, &from.real)) {
@@ -117,7 +129,6 @@ impl Emulation<'_> {
         }
         fs::create_dir(&to.held)?;
         let (old, new) = (source.handle.path.join("."), Handle::open(&to.held)?);
-        metadata::open_to_owner(&old, 0o700)?;
         for child in list(&old)?.collect::<Vec<_>>() {
             let name = child.file_name().unwrap_or_default();
             self.move_tree(&Place::within(&source.handle, &from.real, name)?, &Place::within(&new, &to.real, name)?)?;
@@ -162,7 +173,27 @@ impl Emulation<'_> {
         Some(self.copy_across(&source, &from, &to))
     }
 
-    /// `None` unless the name is in a write grant, since the supervisor is not held by Landlock.
+    /// Whether it is in the run's own folders. Scripts write there first, and then rename into place.
+    fn is_scratch(&self, path: &Path) -> bool {
+        let is_near_grant = self.view.granted.iter().any(|grant| path.starts_with(grant) || grant.starts_with(path));
+        let is_in_mirror = || path.parent().is_some_and(|folder| self.in_mirror(folder).is_ok());
+        path.parent().is_some_and(|folder| within(folder, &[TEMP_FOLDER, WORK_FOLDER, "/tmp"]))
+            && !is_near_grant
+            && is_in_mirror()
+    }
+
+    fn find_movable(&self, place: &Place) -> Option<Found> {
+        if !self.is_scratch(&place.real) {
+            return self.find_again(&place.real);
+        }
+        let handle = Handle::open(&place.folder.path.join(place.real.file_name()?)).ok()?;
+        // What is only mounted there is not in the mirror, and is not the run's own.
+        let seen = self.in_mirror(&place.real).ok()?.metadata().ok()?;
+        let is_own = handle.metadata().is_ok_and(|held| (held.dev(), held.ino()) == (seen.dev(), seen.ino()));
+        is_own.then(|| Found { handle, path: place.real.clone(), staged: Some(seen.clone()), seen })
+    }
+
+    /// `None` unless the script may write the name, since the supervisor is not held by Landlock.
     fn place(&mut self, call: &Call, name: Name) -> Option<Place> {
         let (whole, last) = (name.path.as_os_str().as_bytes(), name.path.file_name()?);
         let end = whole.iter().rposition(|byte| *byte != b'/')? + 1;
@@ -172,7 +203,7 @@ impl Emulation<'_> {
         let folder = self.hold(call, &folder)?;
         let real = self.real_path_of(&folder)?.join(last);
         let held = folder.path.join(OsStr::from_bytes(&whole[start..]));
-        within(&real, &self.view.staged).then_some(Place { folder, held, real })
+        (within(&real, &self.view.staged) || self.is_scratch(&real)).then_some(Place { folder, held, real })
     }
 }
 

@@ -53,12 +53,10 @@ impl Emulation<'_> {
         Some(call.write(address, &stat))
     }
 
-    /// `None` for what is mounted as it really is.
     fn look_at(&mut self, call: &Call, name: &Name) -> Option<(Found, Status)> {
         let found = self.find(call, name)?;
         let found = self.bring_up_to_date(found)?;
-        let status =
-            (found.staged.is_some() || within(&found.path, &self.view.overlaid)).then(|| self.status(&found))?;
+        let status = self.status(&found);
         Some((found, status))
     }
 

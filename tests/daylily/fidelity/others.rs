@@ -1,0 +1,59 @@
+//! What other programs do while a run is on its stage.
+
+use super::WRITES_OUT;
+use crate::support::*;
+
+/// Installs `job`, in whose script `meanwhile` has the other program run.
+fn install(world: &World, script: &str, other_program: &'static str) {
+    let home = world.home.clone();
+    let other = Server::start(move |_| {
+        let mut command = std::process::Command::new("sh");
+        assert!(command.args(["-ec", other_program]).current_dir(&home).status().unwrap().success());
+        http(200, "", "")
+    });
+    world.add_service("other", &other);
+    let script = format!("cd; meanwhile() {{ curl -sf $OTHER_URL; }}; {script}");
+    world.install("job", &script, &format!("{WRITES_OUT}\nservices = ['other']"));
+}
+
+#[test]
+fn a_folder_that_is_swapped_loses_no_file() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    with_grants_of_each_size(|world| {
+        world.sh("mkdir out/now out/next; echo old > out/now/file; echo new > out/next/file");
+        install(&world, "rm out/now/file; meanwhile", "mv out/now out/before; mv out/next out/now");
+        assert_mentions(&world.run("waiting", &["job"])["reasons"], "~/out/now/file");
+        assert_eq!(world.read("out/now/file"), "new\n");
+    });
+}
+
+#[test]
+fn a_file_that_arrives_is_not_booked_and_left() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    with_grants_of_each_size(|world| {
+        world.sh("mkdir out/in; echo a > out/in/a");
+        install(
+            &world,
+            "meanwhile; cat out/in/* >> out/ledger; rm out/in/*",
+            "echo b > out/in/b; chown --reference=out out/in/b",
+        );
+        world.json(&["run", "job"]);
+        world.inbox("approval").iter().for_each(|item| drop(world.approve(item)));
+        assert_eq!(world.sh("find out/ledger out/in -type f -exec cat {} +"), "a\nb\n");
+    });
+}
+
+#[test]
+fn a_lock_folder_that_another_program_makes_holds_the_result() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    with_grants_of_each_size(|world| {
+        install(&world, "mkdir out/lock; touch out/new; rmdir out/lock; meanwhile", "mkdir out/lock");
+        assert_mentions(&world.run("waiting", &["job"])["reasons"], "~/out/lock was made by another program");
+    });
+}
