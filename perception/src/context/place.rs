@@ -1,7 +1,9 @@
 //! A place in a log, and reading on from it although the log is rotated.
+//!
+//! Unlike the log sensor, this keeps no file open between looks, and its reader may stop after any line.
 
 use std::{
-    fs::{self, File, Metadata},
+    fs::{File, Metadata},
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     ops::ControlFlow,
     os::unix::fs::{FileExt, MetadataExt},
@@ -9,6 +11,8 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+
+use crate::logs::{Pattern, digest};
 
 const DIGESTED_BYTES: u64 = 256;
 /// The rest waits for the next look.
@@ -53,7 +57,7 @@ impl Place {
     fn at(file: &File, offset: u64) -> io::Result<Self> {
         let mut before = vec![0; offset.min(DIGESTED_BYTES) as usize];
         file.read_exact_at(&mut before, offset.saturating_sub(DIGESTED_BYTES))?;
-        Ok(Self { inode: file.metadata()?.ino(), offset, digest: blake3::hash(&before).to_hex()[..16].to_owned() })
+        Ok(Self { inode: file.metadata()?.ino(), offset, digest: digest(&before) })
     }
 
     fn is_in(&self, file: &File) -> bool {
@@ -63,12 +67,9 @@ impl Place {
 
     /// Among `dpkg.log.1`, `dpkg.log-20270310` and the like.
     fn find_rotated(&self, path: &Path) -> Option<File> {
-        let name = path.file_name()?.as_encoded_bytes();
-        let is_rotated = |other: &[u8]| other.len() > name.len() && other.starts_with(name);
-        let entries = fs::read_dir(path.parent()?).ok()?.flatten();
-        let rotated =
-            entries.filter(|entry| is_rotated(entry.file_name().as_encoded_bytes()) && entry.path().is_file());
-        rotated.filter_map(|entry| File::open(entry.path()).ok()).find(|file| self.is_in(file))
+        let pattern = Pattern::new(path);
+        let rotated = pattern.neighbours().filter(|other| pattern.names_copy(other) && other.is_file());
+        rotated.filter_map(|other| File::open(other).ok()).find(|file| self.is_in(file))
     }
 
     /// Breaks if it stopped short of the end.

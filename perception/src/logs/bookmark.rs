@@ -77,6 +77,6 @@ pub(super) fn born(metadata: &Metadata) -> SystemTime {
     FileId::of(metadata).born.unwrap_or_else(|| modified(metadata))
 }
 
-pub(super) fn digest(bytes: &[u8]) -> String {
+pub fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..16].to_owned()
 }

@@ -27,6 +27,7 @@ use daylily_signal_schema::Signal;
 use serde::{Deserialize, Serialize};
 
 use self::{bookmark::Bookmark, watch::Bell, worker::Worker};
+pub(crate) use self::{bookmark::digest, pattern::Pattern};
 use crate::{Clock, Health, fingerprint::Learner};
 
 /// How long a drop waits for the thread, which may be blocked in a report to the very thread that drops it.

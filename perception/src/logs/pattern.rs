@@ -18,7 +18,7 @@ const SEPARATORS: &[u8] = b".-_";
 const MAX_FOLDERS: usize = 4096;
 
 #[derive(Clone)]
-pub(super) struct Pattern {
+pub struct Pattern {
     /// The folders up to the first glob.
     base: PathBuf,
     /// The folders after that.
@@ -33,14 +33,14 @@ struct Part {
     glob: Option<Gitignore>,
 }
 
-pub(super) struct Entry {
+pub struct Entry {
     pub path: PathBuf,
     pub metadata: Metadata,
 }
 
 /// The files that a pattern names now.
 #[derive(Default)]
-pub(super) struct Listing {
+pub struct Listing {
     pub files: Vec<Entry>,
     /// A change to a link's target raises no event in the link's folder.
     pub has_links: bool,
