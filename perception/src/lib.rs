@@ -13,6 +13,7 @@ pub mod metrics;
 mod output;
 pub mod profile;
 pub mod streams;
+mod watcher;
 
 use std::sync::Arc;
 

@@ -3,6 +3,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    io,
     path::{Path, PathBuf},
     sync::{
         Arc,
@@ -10,19 +11,20 @@ use std::{
     },
 };
 
-use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use rustix::fs::inotify::WatchFlags;
 
 use super::{
     Root,
     inbox::{Hint, Inbox},
 };
+use crate::watcher::{Event, MOVES_AND_REMOVALS, Watcher};
 
 #[derive(Default)]
 pub(super) struct Anchors {
     plan: Plan,
     /// Something on the way has changed, and may have taken watches with it.
     stale: Arc<AtomicBool>,
-    watcher: Option<RecommendedWatcher>,
+    watcher: Option<Watcher>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -46,26 +48,26 @@ impl Anchors {
         }
     }
 
-    fn watch(&self, inbox: Arc<Inbox>) -> notify::Result<RecommendedWatcher> {
+    fn watch(&self, inbox: Arc<Inbox>) -> io::Result<Watcher> {
         let (steps, stale) = (self.plan.steps.clone(), Arc::clone(&self.stale));
-        let on_event = move |event: notify::Result<Event>| match event {
-            Ok(event) if !event.need_rescan() => {
-                for root in event.paths.iter().filter_map(|path| steps.get(path)).flatten() {
+        let on_event = move |event| match event {
+            Event::Changed { paths, .. } => {
+                for root in paths.iter().filter_map(|path| steps.get(path)).flatten() {
                     stale.store(true, Ordering::Relaxed);
                     inbox.hint(root.clone(), Hint::Arrived);
                 }
             }
-            _ => {
+            Event::Lost => {
                 stale.store(true, Ordering::Relaxed);
                 inbox.rescan();
             }
         };
-        let mut kinds = EventKindMask::MODIFY_NAME | EventKindMask::REMOVE;
-        kinds.set(EventKindMask::CREATE, self.plan.awaits_a_root);
-        let mut watcher = RecommendedWatcher::new(on_event, Config::default().with_event_kinds(kinds))?;
+        let mut kinds = MOVES_AND_REMOVALS;
+        kinds.set(WatchFlags::CREATE, self.plan.awaits_a_root);
+        let mut watcher = Watcher::start(kinds, on_event)?;
         for folder in &self.plan.folders {
             // A folder above a root need not be readable.
-            watcher.watch(folder, RecursiveMode::NonRecursive).ok();
+            watcher.add(&folder.as_path().into()).ok();
         }
         Ok(watcher)
     }

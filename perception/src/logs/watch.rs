@@ -1,15 +1,19 @@
 //! Sleeping until a log changes.
 
 use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
+    io,
+    path::Path,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
-use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind};
+use rustix::{
+    fs::inotify::{ReadFlags, WatchFlags},
+    io::Errno,
+};
 
 use super::pattern::Pattern;
+use crate::watcher::{Event, MOVES_AND_REMOVALS, Watcher};
 
 /// Wakes the sensor's thread. Any number of rings count as one.
 #[derive(Default)]
@@ -52,8 +56,7 @@ impl Bell {
 
 /// Watches on the folders of the logs.
 pub(super) struct Watches {
-    watcher: notify::Result<RecommendedWatcher>,
-    folders: HashSet<PathBuf>,
+    watcher: io::Result<Watcher>,
 }
 
 /// From best to worst.
@@ -66,12 +69,12 @@ pub(super) enum Coverage {
 
 impl Watches {
     pub fn new(patterns: Vec<Pattern>, bell: Arc<Bell>) -> Self {
-        let on_event = move |event: notify::Result<Event>| {
-            let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+        let on_event = move |event| {
+            let Event::Changed { kind, paths, .. } = event else {
                 return bell.ring(|rung| rung.folders = true);
             };
-            let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
-            for path in &event.paths {
+            let is_write = kind.contains(ReadFlags::MODIFY);
+            for path in &paths {
                 if !is_write && patterns.iter().any(|pattern| pattern.passes_through(path)) && !path.is_file() {
                     bell.ring(|rung| rung.folders = true);
                 } else if patterns.iter().any(|pattern| pattern.matches(path)) {
@@ -79,34 +82,26 @@ impl Watches {
                 }
             }
         };
-        let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        Self { watcher: RecommendedWatcher::new(on_event, config), folders: HashSet::new() }
+        let kinds = MOVES_AND_REMOVALS | WatchFlags::CREATE | WatchFlags::MODIFY | WatchFlags::ATTRIB;
+        Self { watcher: Watcher::start(kinds, on_event) }
     }
 
     pub fn cover(&mut self, folder: &Path) -> Coverage {
-        if self.folders.contains(folder) {
-            return Coverage::Watched;
-        }
-        if !folder.is_dir() {
-            return Coverage::FolderMissing;
-        }
-        match self.watcher.as_mut().map(|watcher| watcher.watch(folder, RecursiveMode::NonRecursive)) {
-            Ok(Ok(())) => {
-                self.folders.insert(folder.to_owned());
-                Coverage::Watched
-            }
-            Ok(Err(error)) if matches!(error.kind, notify::ErrorKind::PathNotFound) => Coverage::FolderMissing,
-            Ok(Err(error)) => Coverage::Refused(notify::Error::new(error.kind).to_string()),
+        match &mut self.watcher {
+            Ok(watcher) if watcher.contains(folder) => Coverage::Watched,
+            _ if !folder.is_dir() => Coverage::FolderMissing,
+            Ok(watcher) => match watcher.add(&folder.into()) {
+                Ok(()) => Coverage::Watched,
+                Err(Errno::NOENT | Errno::NOTDIR) => Coverage::FolderMissing,
+                Err(Errno::NOSPC) => Coverage::Refused("the system's limit on watched folders is reached".to_owned()),
+                Err(error) => Coverage::Refused(error.to_string()),
+            },
             Err(error) => Coverage::Refused(error.to_string()),
         }
     }
 
     /// Drops every watch, so that each is made again on the folder that now has its path.
     pub fn clear(&mut self) {
-        let Ok(watcher) = &mut self.watcher else { return };
-        for folder in self.folders.drain() {
-            // This fails if the watch ended with its folder.
-            let _ = watcher.unwatch(&folder);
-        }
+        self.watcher.iter_mut().for_each(Watcher::clear);
     }
 }
