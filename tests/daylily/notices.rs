@@ -62,14 +62,33 @@ fn look_at(world: &mut World, time: &str) -> String {
 
 #[test]
 fn the_desktop_gets_text_and_not_markup() {
-    let mut world = with_channel("by = 'desktop'");
-    world.write("bin/notify-send", "#!/bin/sh\nprintf '%s\\n' \"$@\" >> ~/shown\n");
-    world.put_bin_on_path();
-    say(&world, "rent", "--help <b>due</b> & late");
+    if lacks(&["dbus-daemon"]) {
+        return;
+    }
+    let (mut world, bus) = (with_channel("by = 'desktop'"), SessionBus::start());
+    world.set_env("DBUS_SESSION_BUS_ADDRESS", &bus.address);
+    let notifications = bus.serve_notifications();
+    say(&world, "rent", r#"--help <b>"due"</b> & late\n"#);
+    let (application, _, _, title, body, ..) = notifications.try_recv().unwrap();
     assert_eq!(
-        world.read("shown"),
-        "--app-name=Daylily\n--\nDaylily: rent\n--help &lt;b&gt;due&lt;/b&gt; &amp; late\n"
+        [application, title, body],
+        ["Daylily", "Daylily: rent", r#"--help &lt;b&gt;"due"&lt;/b&gt; &amp; late\n"#]
     );
+}
+
+#[test]
+fn a_notice_waits_until_the_desktop_has_a_service_for_it() {
+    if lacks(&["dbus-daemon"]) {
+        return;
+    }
+    let (mut world, bus) = (with_channel("by = 'desktop'"), SessionBus::start());
+    world.set_env("DBUS_SESSION_BUS_ADDRESS", &bus.address);
+    say(&world, "rent", "due");
+    assert_mentions(world.ok(&["status"]), "it needs a desktop session");
+    let notifications = bus.serve_notifications();
+    look_at(&mut world, "2027-03-10T13:00:00Z");
+    let (_, _, _, title, ..) = notifications.try_recv().unwrap();
+    assert_eq!(title, "Daylily: rent");
 }
 
 #[test]

@@ -69,7 +69,7 @@ pub fn deliver(
     let secret = || channel.secret().map(|source| machine.fetch_secret(&source, cancel)).transpose();
     let incomplete = || Undelivered::because(format!("{} lacks a setting in config.toml", channel.label()));
     match (channel.by, &channel.url, &channel.command) {
-        (Medium::Desktop, ..) => desktop::show(letter, machine, cancel),
+        (Medium::Desktop, ..) => desktop::show(letter, cancel),
         (Medium::Ntfy, Some(url), _) => ntfy::publish(url, secret()?.as_ref(), letter, cancel),
         (Medium::Webhook, Some(url), _) => webhook::post(url, &secret()?.ok_or_else(incomplete)?, letter, cancel),
         (Medium::Command, _, Some(command)) => command::run(command, letter, machine, cancel),

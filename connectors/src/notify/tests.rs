@@ -1,5 +1,3 @@
-use std::{fs, os::unix::fs::PermissionsExt};
-
 use serde_json::{Value, json};
 
 use super::*;
@@ -67,33 +65,6 @@ fn a_ping_is_one_get() {
     let ping = || ping(&server.url.join("uuid").unwrap(), &CancelToken::default());
     assert_eq!((ping(), server.request().line.as_str()), (Ok(()), "GET /uuid"));
     assert_eq!(ping().unwrap_err().why, "127.0.0.1 answered 404 Not Found; check url");
-}
-
-#[test]
-fn the_desktop_gets_text_that_is_neither_markup_nor_an_option() {
-    let folder = tempfile::tempdir().unwrap();
-    let machine =
-        mock::machine(folder.path(), "[[notify]]\nby = 'desktop'", &[("PATH", folder.path().to_str().unwrap())]);
-    let show =
-        || deliver(&machine.config.notify[0], &letter("--help", "<b>\"a\"\0&\\n"), &machine, &CancelToken::default());
-    let install = |name: &str, script: &str| {
-        let _no_spawning = machine.spawn_lock().read();
-        fs::write(folder.path().join(name), format!("#!/bin/sh\n{script}")).unwrap();
-        fs::set_permissions(folder.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
-    };
-    assert!(show().unwrap_err().why.contains("install libnotify"));
-    for (name, expected) in [
-        ("busctl", r#"|Daylily|0||--help|&lt;b&gt;"a" &amp;\n|0|0|-1|"#),
-        ("gdbus", r#"|--|'Daylily'|@u 0|''|"--help"|"&lt;b&gt;\"a\" &amp;\\n"|@as []|@a{sv} {}|-1|"#),
-        ("notify-send", r#"|--|--help|&lt;b&gt;"a" &amp;\\n|"#),
-    ] {
-        install(name, r#"printf '%s|' "$@" > "$0.got""#);
-        show().unwrap();
-        let got = fs::read_to_string(folder.path().join(format!("{name}.got"))).unwrap();
-        assert!(got.ends_with(expected), "{got}");
-    }
-    install("notify-send", "echo no bus >&2; exit 1");
-    assert!(show().unwrap_err().why.starts_with("notify-send failed: no bus; it needs a desktop session"));
 }
 
 #[test]

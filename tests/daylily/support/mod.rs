@@ -1,3 +1,4 @@
+mod bus;
 mod daemon;
 mod model;
 mod server;
@@ -9,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use bus::SessionBus;
 pub use daemon::Daemon;
 pub use model::*;
 use rustix::process::{Pid, Signal, kill_process};
