@@ -1,11 +1,9 @@
 //! HTML as text.
 //!
-//! A parser that follows the standard takes quadratic time and memory on deeply nested or misnested tags. So it is given
-//! only the tags that shape text, balanced and no deeper than a limit.
+//! A parser that follows the standard takes quadratic time and memory on deeply nested or misnested tags. So the page
+//! is only tokenized first, and the parser is given the tags that shape text, balanced and no deeper than a limit.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use html5gum::{State, Token, Tokenizer};
 use url::Url;
 
 use crate::{ConnectorError, error::Result};
@@ -17,16 +15,6 @@ const LONGEST_LINK: usize = 500;
 /// Wide enough that paragraphs stay on one line.
 const WIDTH: usize = 10_000;
 
-/// Every branch may end at the end of the page, so that none is searched for in vain.
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?isx) <!--.*?(?:-->|$) | <[!?][^>]*>?
-        | <script[\s/>].*?(?:</script[^>]*>?|$) | <style[\s/>].*?(?:</style[^>]*>?|$)
-        | <(/?)([a-z][a-z0-9-]*) ((?: =\s*"[^"]*"? | =\s*'[^']*'? | [^>] )*) >?"#;
-    Regex::new(pattern).expect("the pattern is a constant")
-});
-static HREF: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?i)\shref\s*=\s*["']?([^"'\s#][^"'\s]*)"#).expect("the pattern is a constant"));
-
 pub fn to_text(html: &str, base: &Url) -> Result<String> {
     let config = html2text::config::plain().allow_width_overflow().no_link_wrapping();
     let text = config.string_from_read(flatten(html, base).as_bytes(), WIDTH);
@@ -34,20 +22,31 @@ pub fn to_text(html: &str, base: &Url) -> Result<String> {
 }
 
 fn flatten(html: &str, base: &Url) -> String {
-    let (mut flat, mut read) = (Flat::default(), 0);
-    for markup in MARKUP.captures_iter(html) {
-        let whole = markup.get_match();
-        flat.text(&html[read..whole.start()]);
-        read = whole.end();
+    let (mut flat, mut is_code) = (Flat::default(), false);
+    let mut tokens = Tokenizer::new(html);
+    while let Some(Ok(token)) = tokens.next() {
         if flat.tags > MOST_TAGS {
             flat.put("<p>[The page is cut here, since it has too many parts.]");
-            return flat.html;
+            break;
         }
-        if let Some(name) = markup.get(2) {
-            flat.tag(&name.as_str().to_ascii_lowercase(), &markup[1] == "/", &markup[3], base);
+        match token {
+            Token::StartTag(tag) if matches!(&tag.name[..], b"script" | b"style") => {
+                // Raw text ends only at the element's own end tag.
+                tokens.set_state(State::RawText);
+                is_code = true;
+            }
+            Token::StartTag(tag) => {
+                let href = tag.attributes.get(&b"href"[..]).map(|href| String::from_utf8_lossy(href));
+                flat.tag(&String::from_utf8_lossy(&tag.name), false, href.and_then(|href| target(&href, base)));
+            }
+            Token::EndTag(tag) => {
+                flat.tag(&String::from_utf8_lossy(&tag.name), true, None);
+                is_code = false;
+            }
+            Token::String(text) if !is_code => flat.text(&String::from_utf8_lossy(&text)),
+            _ => {}
         }
     }
-    flat.text(&html[read..]);
     flat.html
 }
 
@@ -65,11 +64,11 @@ struct Flat {
 }
 
 impl Flat {
-    fn tag(&mut self, name: &str, is_end: bool, attributes: &str, base: &Url) {
+    fn tag(&mut self, name: &str, is_end: bool, link: Option<Url>) {
         match name {
             "a" => {
                 self.put("");
-                self.next_link = if self.links < MOST_LINKS { target(attributes, base) } else { None };
+                self.next_link = link.filter(|_| self.links < MOST_LINKS);
             }
             "br" => self.put("<br>"),
             "li" if !is_end => self.put("<li>"),
@@ -98,11 +97,11 @@ impl Flat {
 
     fn text(&mut self, text: &str) {
         if let Some(target) = self.next_link.take_if(|_| !text.trim().is_empty()) {
-            self.put(&format!("<a href=\"{}\">", target.as_str().replace('"', "%22")));
+            self.put(&format!("<a href=\"{}\">", target.as_str().replace('"', "%22").replace('&', "&amp;")));
             (self.links, self.is_in_link) = (self.links + 1, true);
         }
         self.is_in_empty_paragraph &= text.trim().is_empty();
-        self.html.push_str(&text.replace('<', "&lt;"));
+        self.html.push_str(&text.replace('&', "&amp;").replace('<', "&lt;"));
     }
 
     /// An open link ends first, or the parser would repeat it in every block that follows.
@@ -119,7 +118,8 @@ impl Flat {
     }
 }
 
-fn target(attributes: &str, base: &Url) -> Option<Url> {
-    let target = base.join(&HREF.captures(attributes)?[1]).ok()?;
+fn target(href: &str, base: &Url) -> Option<Url> {
+    let is_this_page = href.is_empty() || href.starts_with('#');
+    let target = base.join(href).ok().filter(|_| !is_this_page)?;
     (target.scheme().starts_with("http") && target.as_str().len() <= LONGEST_LINK).then_some(target)
 }

@@ -30,6 +30,20 @@ fn a_tag_that_only_starts_like_a_script_or_style_hides_nothing() {
 }
 
 #[test]
+fn entities_are_decoded_once_and_only_an_href_is_a_link() {
+    let html = r##"&amp;lt; <a title=" href=/no" href="/yes?a&amp;amp;">x</a> <a href="#top">y</a>"##;
+    let text = html::to_text(html, &"https://example.com".parse().unwrap()).unwrap();
+    assert_eq!(text.trim(), "&lt; [x][1] y\n\n[1]: https://example.com/yes?a&amp;");
+}
+
+/// A tokenizer that compares each attribute with all earlier ones would take longer than a fetch may.
+#[test]
+fn a_tag_of_many_attributes_is_read_in_time() {
+    let attributes: String = (0..200_000).map(|number| format!(" a{number}")).collect();
+    assert_eq!(fetched("200 OK\ncontent-type: text/html", format!("<p{attributes}>end")).unwrap().trim(), "end");
+}
+
+#[test]
 fn deep_nesting_is_flattened() {
     let html = "<div><b class=a><ul><li><table><tr><td>".repeat(2_000) + "bottom";
     let text = fetched("200 OK\ncontent-type: text/html", html).unwrap();
