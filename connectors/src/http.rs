@@ -14,7 +14,7 @@ use crate::{
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const USER_AGENT: &str = concat!("daylily/", env!("CARGO_PKG_VERSION"));
 /// How soon cancellation is noticed.
-const GLANCE: Duration = Duration::from_millis(50);
+const CANCEL_POLL: Duration = Duration::from_millis(50);
 
 /// A client for these addresses. It makes one attempt, follows no redirect and uses no proxy, so a credential goes
 /// to its own service and nowhere else.
@@ -46,7 +46,7 @@ pub fn wait_for<T>(cancel: &CancelToken, work: impl Future<Output = T>) -> Resul
     let result = runtime.block_on(async {
         let mut work = pin!(work);
         while !cancel.is_cancelled() {
-            if let Ok(result) = tokio::time::timeout(GLANCE, &mut work).await {
+            if let Ok(result) = tokio::time::timeout(CANCEL_POLL, &mut work).await {
                 return Some(result);
             }
         }

@@ -10,7 +10,7 @@ use super::{
     Agenda, Window,
     entry::{Entry, title},
     owner::{Origin, Owner},
-    rule::Effort,
+    rule::WorkBudget,
     series,
     zones::Zones,
 };
@@ -25,12 +25,12 @@ pub fn events(bytes: &[u8], origin: &Origin, window: &Window, cancel: &CancelTok
     let mended =
         RULE.replace_all(&unfolded, |rule: &Captures| [&rule[1], without_unset_parts(&rule[2]).as_bytes()].concat());
     let (text, ..) = encoding_rs::UTF_8.decode(&mended);
-    let (mut agenda, mut effort, mut parser) = (Agenda::default(), Effort::default(), Parser::new(&text));
+    let (mut agenda, mut budget, mut parser) = (Agenda::default(), WorkBudget::default(), Parser::new(&text));
     let mut problem = Some("it is not an iCalendar file");
     loop {
         match parser.entry() {
             calcard::Entry::ICalendar(calendar) => {
-                add_calendar(&calendar, origin, window, &mut effort, &mut agenda, cancel);
+                add_calendar(&calendar, origin, window, &mut budget, &mut agenda, cancel);
                 let last_line = text.trim_end().rsplit('\n').next().unwrap_or_default();
                 problem = (!last_line.eq_ignore_ascii_case("END:VCALENDAR")).then_some("its end is missing");
             }
@@ -55,7 +55,7 @@ fn add_calendar(
     calendar: &ICalendar,
     origin: &Origin,
     window: &Window,
-    effort: &mut Effort,
+    budget: &mut WorkBudget,
     agenda: &mut Agenda,
     cancel: &CancelToken,
 ) {
@@ -68,6 +68,6 @@ fn add_calendar(
         }
     }
     for entries in by_uid.into_values().take_while(|_| !cancel.is_cancelled()) {
-        series::add(entries, window, effort, agenda);
+        series::add(entries, window, budget, agenda);
     }
 }

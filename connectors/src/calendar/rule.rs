@@ -11,17 +11,17 @@ const DAY: i64 = 24 * 60 * 60;
 
 /// Counts the days and times that are looked at, so that no rule and no file takes long.
 #[derive(Default)]
-pub struct Effort {
+pub struct WorkBudget {
     in_rule: usize,
     in_file: usize,
 }
 
-pub struct TooMuch;
+pub struct OverBudget;
 
-impl Effort {
-    pub fn spend(&mut self, steps: usize) -> Result<(), TooMuch> {
+impl WorkBudget {
+    pub fn spend(&mut self, steps: usize) -> Result<(), OverBudget> {
         (self.in_rule, self.in_file) = (self.in_rule + steps, self.in_file + steps);
-        if self.in_rule > 200_000 || self.in_file > 5_000_000 { Err(TooMuch) } else { Ok(()) }
+        if self.in_rule > 200_000 || self.in_file > 5_000_000 { Err(OverBudget) } else { Ok(()) }
     }
 
     pub fn begin_rule(&mut self) {
@@ -39,9 +39,9 @@ impl Rule<'_> {
     pub fn walk(
         &self,
         range: RangeInclusive<DateTime>,
-        effort: &mut Effort,
-        mut visit: impl FnMut(DateTime) -> Result<(), TooMuch>,
-    ) -> Result<(), TooMuch> {
+        budget: &mut WorkBudget,
+        mut visit: impl FnMut(DateTime) -> Result<(), OverBudget>,
+    ) -> Result<(), OverBudget> {
         let last = self.until().map_or(*range.end(), |until| until.min(*range.end()));
         let interval = i64::from(self.parts.interval.unwrap_or(1).max(1));
         let mut left = self.parts.count.filter(|&count| count > 0).map(|count| count - 1);
@@ -50,10 +50,10 @@ impl Rule<'_> {
         let periods = (skipped..).map_while(|number| self.period(number * interval));
         for (begins, days) in periods.take_while(|(begins, _)| begins.date() <= last.date()) {
             let times = self.times(begins);
-            effort.spend(days * self.weight() + times.len())?;
+            budget.spend(days * self.weight() + times.len())?;
             let days: Vec<_> = begins.date().series(1.day()).take(days).filter(|&day| self.falls_on(day)).collect();
             for index in self.positions(days.len() * times.len()) {
-                effort.spend(1)?;
+                budget.spend(1)?;
                 let clock = days[index / times.len()].to_datetime(times[index % times.len()]);
                 if clock > last || left == Some(0) {
                     return Ok(());

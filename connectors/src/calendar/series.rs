@@ -11,7 +11,7 @@ use jiff::{
 use super::{
     Agenda, Event, MOST_EVENTS, Window,
     entry::{Entry, Length, Moment},
-    rule::{Effort, Rule, TooMuch},
+    rule::{OverBudget, Rule, WorkBudget},
 };
 
 /// A rule that repeats more often would crowd out every other event.
@@ -19,7 +19,7 @@ const MOST_IN_A_DAY: usize = 48;
 /// More than the clocks are ever changed by.
 const SLACK: SignedDuration = SignedDuration::from_hours(3);
 
-pub fn add(entries: Vec<Entry>, window: &Window, effort: &mut Effort, agenda: &mut Agenda) {
+pub fn add(entries: Vec<Entry>, window: &Window, budget: &mut WorkBudget, agenda: &mut Agenda) {
     let (changes, mut originals): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.replaces.is_some());
     let newest = originals.iter().map(|entry| entry.revision).max();
     originals.retain(|entry| Some(entry.revision) == newest);
@@ -30,36 +30,36 @@ pub fn add(entries: Vec<Entry>, window: &Window, effort: &mut Effort, agenda: &m
     for original in originals.iter().filter(|entry| !entry.is_cancelled) {
         let mut events = Vec::new();
         let problem =
-            match Series::new(original, &changes, effort).and_then(|it| it.expand(window, effort, &mut events)) {
-                Err(TooMuch) => Some("repeats too often to be listed in full"),
+            match Series::new(original, &changes, budget).and_then(|it| it.expand(window, budget, &mut events)) {
+                Err(OverBudget) => Some("repeats too often to be listed in full"),
                 Ok(()) => original.rules.contains(&None).then_some("repeats by a rule that cannot be read"),
             };
         report(original, events, problem, agenda);
     }
     for change in changes.iter().filter(|entry| entry.is_on()) {
         let event = change.event_at(&change.start, change.length).filter(|event| window.meets(event.start, event.end));
-        let is_deleted = |moment| originals.iter().any(|original| has_deleted(original, moment, effort));
+        let is_deleted = |moment| originals.iter().any(|original| has_deleted(original, moment, budget));
         let event = event.filter(|_| !change.replaces.as_ref().is_some_and(is_deleted));
         report(change, Vec::from_iter(event), None, agenda);
     }
 }
 
 /// Whether the series excludes an occurrence, or was cut short before it. An edited copy of it may be left behind.
-fn has_deleted(original: &Entry, occurrence: &Moment, effort: &mut Effort) -> bool {
+fn has_deleted(original: &Entry, occurrence: &Moment, budget: &mut WorkBudget) -> bool {
     let (start, zone) = (&original.start, &original.start.zone);
     let clock = occurrence.clock_in(zone);
     let is_excluded = |excluded: &Moment| match excluded.is_date || occurrence.is_date || start.is_date {
         true => excluded.clock.date() == clock.date(),
         false => excluded.clock_in(zone) == clock,
     };
-    effort.begin_rule();
-    if effort.spend(original.excluded.len() + original.added.len()).is_err() {
+    budget.begin_rule();
+    if budget.spend(original.excluded.len() + original.added.len()).is_err() {
         return false;
     }
     let day = clock.start_of_day();
     let mut listed = original.added.iter().map(|(moment, _)| moment).chain([start]);
     // The walk stops at the first occurrence, so it ends well only if there is none.
-    let mut has_ended = |parts| Rule { parts, start }.walk(day..=DateTime::MAX, effort, |_| Err(TooMuch)).is_ok();
+    let mut has_ended = |parts| Rule { parts, start }.walk(day..=DateTime::MAX, budget, |_| Err(OverBudget)).is_ok();
     original.excluded.iter().any(is_excluded)
         || (!original.rules.is_empty()
             && listed.all(|moment| moment.clock_in(zone) < day)
@@ -94,9 +94,9 @@ struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
-    fn new(original: &'a Entry, changes: &'a [Entry], effort: &mut Effort) -> Result<Self, TooMuch> {
-        effort.begin_rule();
-        effort.spend(changes.len())?;
+    fn new(original: &'a Entry, changes: &'a [Entry], budget: &mut WorkBudget) -> Result<Self, OverBudget> {
+        budget.begin_rule();
+        budget.spend(changes.len())?;
         let zone = &original.start.zone;
         let (mut removed_times, mut removed_days) = (HashSet::new(), HashSet::new());
         for moment in original.excluded.iter().chain(changes.iter().flat_map(|change| &change.replaces)) {
@@ -111,7 +111,7 @@ impl<'a> Series<'a> {
         Ok(Self { original, removed_times, removed_days, stretches })
     }
 
-    fn expand(&self, window: &Window, effort: &mut Effort, events: &mut Vec<Event>) -> Result<(), TooMuch> {
+    fn expand(&self, window: &Window, budget: &mut WorkBudget, events: &mut Vec<Event>) -> Result<(), OverBudget> {
         let (original, zone) = (self.original, &self.original.start.zone);
         let ends = self.stretches.iter().skip(1).map(|&(from, _)| from).chain([DateTime::MAX]);
         for (&(from, entry), until) in self.stretches.iter().zip(ends).filter(|((_, entry), _)| entry.is_on()) {
@@ -125,7 +125,7 @@ impl<'a> Series<'a> {
                 let event = entry.event_at(&moment, length).filter(|_| !is_removed && (from..until).contains(&clock));
                 event.filter(|event| window.meets(event.start, event.end))
             };
-            effort.spend(original.added.len())?;
+            budget.spend(original.added.len())?;
             events.extend(event_at(original.start.clock, entry.length));
             events
                 .extend(original.added.iter().filter_map(|(moment, length)| event_at(self.clock_of(moment), *length)));
@@ -135,12 +135,12 @@ impl<'a> Series<'a> {
             for parts in original.rules.iter().flatten() {
                 let (mut day, mut in_day, mut in_all) = (Date::MIN, 0, 0);
                 let rule = Rule { parts, start: &original.start };
-                rule.walk(earliest.max(from)..=latest.min(until), effort, |clock| {
+                rule.walk(earliest.max(from)..=latest.min(until), budget, |clock| {
                     let Some(event) = event_at(clock, entry.length) else { return Ok(()) };
                     (in_day, day, in_all) =
                         (if clock.date() == day { in_day + 1 } else { 1 }, clock.date(), in_all + 1);
                     if in_day > MOST_IN_A_DAY || in_all > MOST_EVENTS + 1 {
-                        return Err(TooMuch);
+                        return Err(OverBudget);
                     }
                     events.push(event);
                     Ok(())

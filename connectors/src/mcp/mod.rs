@@ -44,7 +44,7 @@ impl Connection {
         let session = Session::start(program, secrets)?;
         let (peer, tools) = session
             .run(greet(pipes), TIME_TO_START, cancel)?
-            .map_err(|why| session.death(&format!("did not start ({why})")))?;
+            .map_err(|why| session.failure_on_exit(&format!("did not start ({why})")))?;
         let tools = tools.into_iter().map(|tool| Tool {
             name: tool.name.into_owned(),
             description: session.scrub(tool.description.as_deref().unwrap_or_default()),
@@ -68,7 +68,7 @@ impl Connection {
                 Ok(_) => return Err(self.session.failure("asked for input or for time, which Daylily does not offer")),
                 Err(ServiceError::McpError(error)) => Outcome { text: error.message.into_owned(), is_error: true },
                 Err(ServiceError::TransportClosed | ServiceError::TransportSend(_)) => {
-                    return Err(self.session.death("ended before it answered"));
+                    return Err(self.session.failure_on_exit("ended before it answered"));
                 }
                 Err(error) => return Err(self.session.failure(&format!("gave no usable answer ({error})"))),
             };

@@ -68,13 +68,13 @@ impl Program {
     }
 
     /// Its last line on standard error.
-    pub fn last_words(&self) -> String {
-        self.errors.heard().last_line.clone()
+    pub fn last_stderr_line(&self) -> String {
+        self.errors.state().last_line.clone()
     }
 
     /// Its output can close before what it said has been read.
-    pub fn wait_for_last_words(&self) {
-        drop(self.errors.closed.wait_timeout_while(self.errors.heard(), Duration::from_secs(1), |it| !it.is_closed));
+    pub fn wait_for_stderr(&self) {
+        drop(self.errors.closed.wait_timeout_while(self.errors.state(), Duration::from_secs(1), |it| !it.is_closed));
     }
 }
 
@@ -95,12 +95,12 @@ impl Drop for Group {
 
 #[derive(Default)]
 struct Errors {
-    heard: Mutex<Heard>,
+    state: Mutex<StderrState>,
     closed: Condvar,
 }
 
 #[derive(Default)]
-struct Heard {
+struct StderrState {
     last_line: String,
     is_closed: bool,
 }
@@ -110,19 +110,19 @@ impl Errors {
         let (mut reader, mut line) = (BufReader::new(stderr), Vec::new());
         while let Ok(1..) = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
             if !line.trim_ascii().is_empty() {
-                self.heard().last_line = String::from_utf8_lossy(line.trim_ascii()).into_owned();
+                self.state().last_line = String::from_utf8_lossy(line.trim_ascii()).into_owned();
             }
             if !line.ends_with(b"\n") && reader.skip_until(b'\n').is_err() {
                 break;
             }
             line.clear();
         }
-        self.heard().is_closed = true;
+        self.state().is_closed = true;
         self.closed.notify_all();
     }
 
-    fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, StderrState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -57,14 +57,14 @@ impl Session {
     }
 
     /// A failure of a server that has ended, or is ending.
-    pub fn death(&self, what: &str) -> ConnectorError {
-        self.program.wait_for_last_words();
+    pub fn failure_on_exit(&self, what: &str) -> ConnectorError {
+        self.program.wait_for_stderr();
         self.failure(what)
     }
 
     pub fn failure(&self, what: &str) -> ConnectorError {
         let quote = |words: &str| visible(&excerpt(&redact(&self.scrub(words)), 300));
-        let said = quote(&self.program.last_words());
+        let said = quote(&self.program.last_stderr_line());
         let colon = if said.is_empty() { "" } else { "; it last said: " };
         ConnectorError(format!("the MCP server {} {}{colon}{said}", self.program.name, quote(what)))
     }

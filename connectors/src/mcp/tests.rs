@@ -19,7 +19,7 @@ while read -r line; do
     *tools/call*) answer '"error":{"code":-32602,"message":"no such tool"}';;
     esac
 done"#;
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 fn open(command: &[&str]) -> Result<Connection> {
     let config = "[mcp.mail]\ncommand = ['x']\nenv = { SET = 'set' }\nsecrets = { TOKEN = { env = 'MAIL_KEY' } }";
@@ -29,7 +29,7 @@ fn open(command: &[&str]) -> Result<Connection> {
 }
 
 fn call(connection: &Connection, tool: &str) -> Result<Outcome> {
-    connection.call(tool, json!({}), PATIENCE, &CancelToken::default())
+    connection.call(tool, json!({}), TIMEOUT, &CancelToken::default())
 }
 
 #[test]
@@ -51,9 +51,7 @@ fn a_call_that_is_given_up_leaves_the_connection_usable() {
     let error = connection.call("hang", json!({}), Duration::from_millis(20), &cancel).unwrap_err();
     assert_eq!(error.to_string(), "the MCP server sh did not answer within 20ms");
     cancel.cancel();
-    assert!(
-        connection.call("hang", json!({}), PATIENCE, &cancel).unwrap_err().to_string().ends_with("was interrupted")
-    );
+    assert!(connection.call("hang", json!({}), TIMEOUT, &cancel).unwrap_err().to_string().ends_with("was interrupted"));
     assert!(!call(&connection, "show").unwrap().is_error);
 }
 

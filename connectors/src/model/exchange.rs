@@ -15,7 +15,7 @@ use super::{
     anthropic,
     draft::{Draft, Stop},
     events::Events,
-    failure::{self, Complaint},
+    failure::{self, ServerError},
     openai,
     progress::Progress,
 };
@@ -53,7 +53,7 @@ impl Exchange<'_> {
         // The status says enough if the body does not come.
         let body = self.patiently(read_up_to(MAX_ERROR_BYTES, response)).await;
         let body = body.ok().and_then(|body| body.ok()).unwrap_or_default();
-        Err(Complaint::in_response(status, &body).into_error(self.model, self.key, wait))
+        Err(ServerError::in_response(status, &body).into_error(self.model, self.key, wait))
     }
 
     /// The first byte tells a plain answer from a stream, since simple servers label either as anything.
@@ -111,9 +111,11 @@ impl Exchange<'_> {
     }
 
     fn absorb(self, event: &Value, draft: &mut Draft) -> Result<()> {
-        match (Complaint::in_event(event), self.model.api) {
-            (Some(complaint), _) if draft.bytes() == 0 => return Err(complaint.into_error(self.model, self.key, None)),
-            (Some(complaint), _) => return Err(self.stalled(&format!("broke off: {}", complaint.message))),
+        match (ServerError::in_event(event), self.model.api) {
+            (Some(server_error), _) if draft.bytes() == 0 => {
+                return Err(server_error.into_error(self.model, self.key, None));
+            }
+            (Some(server_error), _) => return Err(self.stalled(&format!("broke off: {}", server_error.message))),
             (None, ModelApi::OpenAi) => openai::absorb(event, draft),
             (None, ModelApi::Anthropic) => anthropic::absorb(event, draft),
         }

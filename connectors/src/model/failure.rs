@@ -13,13 +13,13 @@ use serde_json::Value;
 
 use super::draft::text;
 
-pub struct Complaint {
+pub struct ServerError {
     status: u16,
     is_out_of_credit: bool,
     pub message: String,
 }
 
-impl Complaint {
+impl ServerError {
     pub fn in_response(status: u16, body: &[u8]) -> Self {
         match serde_json::from_slice::<Value>(body) {
             Ok(json) => Self::new(status, json.get("error").unwrap_or(&json)),

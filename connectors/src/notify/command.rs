@@ -2,7 +2,7 @@
 
 use daylily_core::{cancel::CancelToken, machine::Machine};
 
-use super::{Letter, PATIENCE, Undelivered, complaint, fitted};
+use super::{Letter, TIMEOUT, Undelivered, error_detail, fitted};
 
 /// Linux starts no program with a variable of 128 KiB.
 const LONGEST_VALUE: usize = 64 * 1024;
@@ -11,9 +11,9 @@ pub fn run(command: &str, letter: &Letter, machine: &dyn Machine, cancel: &Cance
     let mut environment = machine.environment_without_secrets();
     let notice = [("DAYLILY_TITLE", &letter.title), ("DAYLILY_TEXT", &letter.text), ("DAYLILY_NOTICE_ID", &letter.id)];
     environment.extend(notice.map(|(name, value)| (name.to_owned(), fitted(value, LONGEST_VALUE))));
-    let output = machine.run_command(command, &environment, PATIENCE, cancel)?;
+    let output = machine.run_command(command, &environment, TIMEOUT, cancel)?;
     match output.failure {
-        Some(failure) => Err(Undelivered::because(format!("the command {failure}{}", complaint(&output.stderr)))),
+        Some(failure) => Err(Undelivered::because(format!("the command {failure}{}", error_detail(&output.stderr)))),
         None => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use daylily_core::cancel::CancelToken;
 use zbus::{Variant, connection::Builder};
 
-use super::{Letter, Undelivered, complaint, fitted, in_time};
+use super::{Letter, Undelivered, error_detail, fitted, in_time};
 
 const SERVICE: &str = "org.freedesktop.Notifications";
 const OBJECT: &str = "/org/freedesktop/Notifications";
@@ -25,7 +25,7 @@ pub fn show(letter: &Letter, cancel: &CancelToken) -> Result<(), Undelivered> {
     in_time("the desktop", cancel, call)?.map_err(|error| {
         Undelivered::because(format!(
             "could not reach the desktop{}; it needs a desktop session, and DBUS_SESSION_BUS_ADDRESS where Daylily is started",
-            complaint(&error.to_string())
+            error_detail(&error.to_string())
         ))
     })
 }

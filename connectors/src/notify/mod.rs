@@ -24,7 +24,7 @@ use url::Url;
 
 use crate::{ConnectorError, http::wait_for};
 
-const PATIENCE: Period = Period::seconds(15);
+const TIMEOUT: Period = Period::seconds(15);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Letter {
@@ -83,9 +83,9 @@ pub fn ping(url: &Url, cancel: &CancelToken) -> Result<(), Undelivered> {
 }
 
 fn in_time<T>(receiver: &str, cancel: &CancelToken, work: impl Future<Output = T>) -> Result<T, Undelivered> {
-    match wait_for(cancel, async { tokio::time::timeout(PATIENCE.0, work).await })? {
+    match wait_for(cancel, async { tokio::time::timeout(TIMEOUT.0, work).await })? {
         Some(Ok(result)) => Ok(result),
-        Some(Err(_)) => Err(Undelivered::because(format!("{receiver} did not answer within {PATIENCE}"))),
+        Some(Err(_)) => Err(Undelivered::because(format!("{receiver} did not answer within {TIMEOUT}"))),
         None => Err(Undelivered::because("the delivery was interrupted")),
     }
 }
@@ -101,7 +101,7 @@ fn fitted(text: &str, bytes: usize) -> String {
 }
 
 /// The last line that a program wrote, to follow the words that say it failed.
-fn complaint(stderr: &str) -> String {
+fn error_detail(stderr: &str) -> String {
     let stderr = redact(stderr.trim());
     stderr.lines().next_back().map(|line| format!(": {}", visible(&excerpt(line, 300)))).unwrap_or_default()
 }

@@ -25,7 +25,7 @@ use crate::{
     http::{USER_AGENT, wait_for},
 };
 
-const PATIENCE: Period = Period::seconds(20);
+const TIMEOUT: Period = Period::seconds(20);
 const MAX_PAGE: Size = Size::mebibytes(2);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,9 +71,9 @@ async fn html_as_text(html: String, base: Url) -> Result<String> {
 
 /// Runs the fetching of `url` for a limited time.
 pub(crate) fn in_time<T>(url: &Url, cancel: &CancelToken, work: impl Future<Output = Result<T>>) -> Result<T> {
-    match wait_for(cancel, async { tokio::time::timeout(PATIENCE.0, work).await })? {
+    match wait_for(cancel, async { tokio::time::timeout(TIMEOUT.0, work).await })? {
         Some(Ok(result)) => result,
-        Some(Err(_)) => refuse!("{} did not answer within {PATIENCE}", host_of(url)),
+        Some(Err(_)) => refuse!("{} did not answer within {TIMEOUT}", host_of(url)),
         None => refuse!("fetching from {} was interrupted", host_of(url)),
     }
 }

@@ -7,7 +7,7 @@ use hyper::header::{HeaderName, HeaderValue};
 use reqwest::RequestBuilder;
 
 use super::{
-    Desk,
+    ServerState,
     server::{MAX_BODY, end_to_end},
 };
 use crate::{
@@ -41,7 +41,7 @@ pub(super) async fn send(
     mut request: RequestBuilder,
     headers: &[(String, String)],
     credential: Option<&Credential>,
-    desk: &Desk,
+    state: &ServerState,
 ) -> (Answer, bool) {
     // A range or a compressed answer could carry the secret back in a form that scrubbing does not find.
     let is_withheld = |name: &str| credential.is_some_and(|credential| credential.name == name || name == "range");
@@ -54,7 +54,7 @@ pub(super) async fn send(
     let secret = credential.and_then(|credential| credential.secret.as_ref());
     match request.header("accept-encoding", "identity").send().await {
         Ok(response) => {
-            (receive(response, secret, desk).await.unwrap_or_else(|error| Answer::Error(root_cause(&*error))), true)
+            (receive(response, secret, state).await.unwrap_or_else(|error| Answer::Error(root_cause(&*error))), true)
         }
         Err(error) => (Answer::Error(root_cause(&error)), !error.is_connect() && !error.is_builder()),
     }
@@ -63,7 +63,7 @@ pub(super) async fn send(
 async fn receive(
     mut response: reqwest::Response,
     secret: Option<&Secret>,
-    desk: &Desk,
+    state: &ServerState,
 ) -> std::result::Result<Answer, Box<dyn Error + Send + Sync>> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
@@ -72,7 +72,7 @@ async fn receive(
             return Err(format!("the answer is larger than the limit of {MAX_BODY}").into());
         }
     }
-    desk.log().bytes += body.len() as u64;
+    state.log().bytes += body.len() as u64;
     let mut headers = end_to_end(response.headers());
     // The answer to HEAD gives a length with no body.
     let length =
@@ -90,5 +90,5 @@ async fn receive(
         headers.iter_mut().for_each(|(_, value)| *value = secret.scrub_text(value));
         body = secret.scrub(&body);
     }
-    Ok(Answer::Response { status: response.status().as_u16(), headers, body: desk.blobs.put(&body)? })
+    Ok(Answer::Response { status: response.status().as_u16(), headers, body: state.blobs.put(&body)? })
 }

@@ -44,13 +44,13 @@ pub enum Network {
 }
 
 pub(crate) struct Broker {
-    desk: Arc<Desk>,
+    state: Arc<ServerState>,
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
 }
 
 /// What the server's tasks share.
-struct Desk {
+struct ServerState {
     port: u16,
     token: String,
     services: BTreeMap<String, Service>,
@@ -79,7 +79,7 @@ struct Log {
     refused_hosts: Vec<String>,
 }
 
-impl Desk {
+impl ServerState {
     fn log(&self) -> MutexGuard<'_, Log> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -119,7 +119,7 @@ impl Broker {
         };
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).trying("start the broker")?;
-        let desk = Arc::new(Desk {
+        let state = Arc::new(ServerState {
             port: listener.local_addr().trying("start the broker")?.port(),
             token: random_token().trying("start the broker")?,
             services,
@@ -130,31 +130,32 @@ impl Broker {
             attendant: attendant.map(|attendant| (attendant, CancelToken::default())),
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start the broker")?;
-        runtime.spawn(server::accept(listener, desk.clone()));
+        runtime.spawn(server::accept(listener, state.clone()));
         let (stop, stopped) = oneshot::channel();
         let thread = thread::spawn(move || {
             let _ = runtime.block_on(stopped);
             // A name look-up that hangs must not keep the run from ending.
             runtime.shutdown_background();
         });
-        Ok(Some(Self { desk, stop, thread }))
+        Ok(Some(Self { state, stop, thread }))
     }
 
     pub fn port(&self) -> u16 {
-        self.desk.port
+        self.state.port
     }
 
     pub fn variables(&self) -> Vec<(String, String)> {
-        let desk = &self.desk;
+        let state = &self.state;
         let mut variables: Vec<_> =
-            desk.services.keys().map(|name| (service_variable(name), desk.local_url(name))).collect();
+            state.services.keys().map(|name| (service_variable(name), state.local_url(name))).collect();
         variables.extend(
-            desk.attendant
+            state
+                .attendant
                 .as_ref()
-                .map(|_| (ATTENDANT_VARIABLE.to_owned(), format!("http://127.0.0.1:{}/{}", desk.port, desk.token))),
+                .map(|_| (ATTENDANT_VARIABLE.to_owned(), format!("http://127.0.0.1:{}/{}", state.port, state.token))),
         );
-        if !desk.hosts.is_empty() {
-            let proxy = format!("http://run:{}@127.0.0.1:{}", desk.token, desk.port);
+        if !state.hosts.is_empty() {
+            let proxy = format!("http://run:{}@127.0.0.1:{}", state.token, state.port);
             variables.extend(["HTTPS_PROXY", "https_proxy"].map(|name| (name.to_owned(), proxy.clone())));
             variables.push(("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned()));
         }
@@ -163,15 +164,15 @@ impl Broker {
 
     /// Replaces this run's addresses, which differ every time, with the variables that held them.
     pub fn with_plain_addresses(&self, text: &str) -> String {
-        text.replace(&format!("http://127.0.0.1:{}/{}/", self.desk.port, self.desk.token), "$")
+        text.replace(&format!("http://127.0.0.1:{}/{}/", self.state.port, self.state.token), "$")
     }
 
     /// The exchanges, and the hosts that were asked for without a grant.
     pub fn finish(self) -> (Vec<Exchange>, Vec<String>) {
-        self.desk.attendant.iter().for_each(|(_, cancel)| cancel.cancel());
+        self.state.attendant.iter().for_each(|(_, cancel)| cancel.cancel());
         drop(self.stop);
         let _ = self.thread.join();
-        let log = std::mem::take(&mut *self.desk.log());
+        let log = std::mem::take(&mut *self.state.log());
         (log.exchanges, log.refused_hosts)
     }
 }

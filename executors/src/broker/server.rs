@@ -16,7 +16,7 @@ use hyper::{
 use hyper_util::rt::TokioIo;
 use tokio::{net::TcpListener, sync::Semaphore};
 
-use super::{Desk, Source, forward, target, tunnel};
+use super::{ServerState, Source, forward, target, tunnel};
 
 pub const MAX_BODY: Size = Size::mebibytes(16);
 const MAX_RECORDED: Size = Size::mebibytes(256);
@@ -50,7 +50,7 @@ impl From<std::io::Error> for Refusal {
     }
 }
 
-pub async fn accept(listener: std::net::TcpListener, desk: Arc<Desk>) -> std::io::Result<()> {
+pub async fn accept(listener: std::net::TcpListener, state: Arc<ServerState>) -> std::io::Result<()> {
     listener.set_nonblocking(true)?;
     let (listener, places) = (TcpListener::from_std(listener)?, Arc::new(Semaphore::new(MAX_CONNECTIONS)));
     while let Ok(place) = places.clone().acquire_owned().await {
@@ -58,9 +58,9 @@ pub async fn accept(listener: std::net::TcpListener, desk: Arc<Desk>) -> std::io
             tokio::time::sleep(Duration::from_millis(50)).await;
             continue;
         };
-        let desk = desk.clone();
+        let state = state.clone();
         tokio::spawn(async move {
-            let service = service_fn(|request| async { Ok::<_, Infallible>(answer(request, &desk).await) });
+            let service = service_fn(|request| async { Ok::<_, Infallible>(answer(request, &state).await) });
             // Without keep-alive, an idle connection never holds a place that a waiting one needs.
             let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
             let _ = connection.with_upgrades().await;
@@ -70,11 +70,11 @@ pub async fn accept(listener: std::net::TcpListener, desk: Arc<Desk>) -> std::io
     Ok(())
 }
 
-async fn answer(request: Request<Incoming>, desk: &Desk) -> Response {
+async fn answer(request: Request<Incoming>, state: &ServerState) -> Response {
     let answered = match *request.method() {
-        Method::CONNECT => tunnel::open(request, desk).await,
-        _ if request.uri().path().strip_prefix('/') == Some(&desk.token) => attend(request, desk).await,
-        _ => serve(request, desk).await,
+        Method::CONNECT => tunnel::open(request, state).await,
+        _ if request.uri().path().strip_prefix('/') == Some(&state.token) => attend(request, state).await,
+        _ => serve(request, state).await,
     };
     answered.unwrap_or_else(|Refusal(status, why)| {
         let mut response = Response::new(format!("daylily: {why}\n").into());
@@ -88,21 +88,21 @@ async fn read_body(body: Incoming) -> Result<Bytes, Refusal> {
     Ok(body.map_err(|_| Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("a request may hold {MAX_BODY}")))?.to_bytes())
 }
 
-async fn attend(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refusal> {
+async fn attend(request: Request<Incoming>, state: &ServerState) -> Result<Response, Refusal> {
     let (attendant, cancel) =
-        desk.attendant.clone().ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "this run has no model".into()))?;
+        state.attendant.clone().ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "this run has no model".into()))?;
     let call = serde_json::from_slice(&read_body(request.into_body()).await?).map_err(std::io::Error::from)?;
     let reply =
         tokio::task::spawn_blocking(move || attendant.attend(call, &cancel)).await.map_err(std::io::Error::from)?;
     Ok(Response::new(serde_json::to_vec(&reply).map_err(std::io::Error::from)?.into()))
 }
 
-async fn serve(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refusal> {
+async fn serve(request: Request<Incoming>, state: &ServerState) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     let asked = head.uri.path_and_query().map_or("", |asked| asked.as_str());
-    let (name, service, target) = (desk.services.iter())
+    let (name, service, target) = (state.services.iter())
         .find_map(|(name, service)| {
-            let target = target::after(&format!("/{}/{}", desk.token, service_variable(name)), asked)?;
+            let target = target::after(&format!("/{}/{}", state.token, service_variable(name)), asked)?;
             Some((name, service, target))
         })
         .ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "that is not a service that this run is granted".into()))?;
@@ -116,26 +116,26 @@ async fn serve(request: Request<Incoming>, desk: &Desk) -> Result<Response, Refu
         method: head.method.to_string(),
         target: target.to_owned(),
         headers: end_to_end(&head.headers),
-        body: desk.blobs.put(&body)?,
+        body: state.blobs.put(&body)?,
         answer: Answer::Unrecorded,
         sent: false,
     };
-    let place = desk.record(exchange.clone(), body.len())?;
-    let (answer, sent) = match &desk.source {
+    let place = state.record(exchange.clone(), body.len())?;
+    let (answer, sent) = match &state.source {
         Source::Recorded(recordings) => {
             (recordings.lock().ok().and_then(|mut all| all.take(&exchange)).unwrap_or(Answer::Unrecorded), false)
         }
         Source::Live { client, before_sending } => {
-            desk.mark_sending(place, before_sending)?;
+            state.mark_sending(place, before_sending)?;
             let request = client.request(head.method, url).body(body);
-            forward::send(request, &exchange.headers, service.credential.as_ref(), desk).await
+            forward::send(request, &exchange.headers, service.credential.as_ref(), state).await
         }
     };
-    desk.settle(place, answer.clone(), sent);
-    respond(&answer, desk, name)
+    state.settle(place, answer.clone(), sent);
+    respond(&answer, state, name)
 }
 
-impl Desk {
+impl ServerState {
     /// Returns the exchange's place in the log.
     pub(super) fn record(&self, exchange: Exchange, bytes: usize) -> Result<usize, Refusal> {
         let mut log = self.log();
@@ -167,18 +167,18 @@ impl Desk {
     }
 }
 
-fn respond(answer: &Answer, desk: &Desk, service: &str) -> Result<Response, Refusal> {
+fn respond(answer: &Answer, state: &ServerState, service: &str) -> Result<Response, Refusal> {
     let (status, headers, body) = match answer {
         Answer::Response { status, headers, body } => (status, headers, body),
         Answer::Error(error) => return Err(Refusal(StatusCode::BAD_GATEWAY, error.clone())),
         _ => return Err(Refusal(StatusCode::BAD_GATEWAY, "not sent, and no recording answers this request".into())),
     };
     let mut response = hyper::Response::builder().status(*status);
-    let (address, local) = (&desk.services[service].address, desk.local_url(service));
+    let (address, local) = (&state.services[service].address, state.local_url(service));
     for (name, value) in headers {
         response = response.header(name, target::rerouted(address, &local, name, value).as_ref().unwrap_or(value));
     }
-    response.body(desk.blobs.get(*body)?.into()).map_err(|error| Refusal(StatusCode::BAD_GATEWAY, error.to_string()))
+    response.body(state.blobs.get(*body)?.into()).map_err(|error| Refusal(StatusCode::BAD_GATEWAY, error.to_string()))
 }
 
 pub fn end_to_end(headers: &HeaderMap) -> Vec<(String, String)> {

@@ -14,7 +14,7 @@ use daylily_core::{
 };
 
 use super::{
-    Bar, Candidate, Evidence, Leads,
+    Candidate, Evidence, Leads, ProofNeeded,
     calls::{self, interpreter, not_found},
     rewrite::is_inert,
 };
@@ -72,7 +72,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
         }
         leads.candidates.push(Candidate::new(
             bundle,
-            if was_on_path { Bar::Fixes } else { Bar::FixesAndKeeps },
+            if was_on_path { ProofNeeded::Fixes } else { ProofNeeded::FixesAndKeeps },
             reasons,
         ));
     }
@@ -84,7 +84,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     for (new_name, why) in new_names(evidence, &name, &folders).into_iter().take(MAX_RENAMES_TRIED) {
         let reasons = [format!("{name} seems to be called {new_name} now."), why.to_owned(), leads.findings[0].clone()];
         let bundle = renamed(host, evidence.live(), &name, &new_name);
-        leads.candidates.extend(bundle.map(|bundle| Candidate::new(bundle, Bar::FixesAndReproduces, reasons)));
+        leads.candidates.extend(bundle.map(|bundle| Candidate::new(bundle, ProofNeeded::FixesAndReproduces, reasons)));
     }
     leads
 }

@@ -2,7 +2,7 @@
 
 use daylily_core::{cancel::CancelToken, run::Obstacle, words::list};
 
-use super::{Bar, Candidate, Evidence, Leads};
+use super::{Candidate, Evidence, Leads, ProofNeeded};
 use crate::{amend::with_grants_for, run::Job};
 
 const MAX_ROUNDS: usize = 4;
@@ -34,5 +34,5 @@ pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
         format!("It needs to {}, which is not granted.", list(needs)),
         format!("{} failed after it was refused that. Check that the script has a good reason to ask.", failure.task),
     ];
-    Leads { candidates: vec![Candidate::new(bundle, Bar::FixesAndKeeps, reasons)], findings: Vec::new() }
+    Leads { candidates: vec![Candidate::new(bundle, ProofNeeded::FixesAndKeeps, reasons)], findings: Vec::new() }
 }

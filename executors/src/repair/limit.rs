@@ -8,7 +8,7 @@ use daylily_core::{
     units::Size,
 };
 
-use super::{Bar, Candidate, Evidence, Leads};
+use super::{Candidate, Evidence, Leads, ProofNeeded};
 use crate::amend::with_more;
 
 pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
@@ -39,7 +39,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
             [format!("Its input has outgrown the {what} limit, and needs {factor} times as much."), growth.clone()];
         leads.candidates.push(Candidate::new(
             with_more(evidence.host, evidence.live(), limit, factor),
-            Bar::FixesAndKeeps,
+            ProofNeeded::FixesAndKeeps,
             reasons,
         ));
     }

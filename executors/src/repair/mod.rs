@@ -54,19 +54,19 @@ struct Candidate {
     bundle: Bundle,
     reasons: Vec<String>,
     moves: Vec<Move>,
-    bar: Bar,
+    proof_needed: ProofNeeded,
 }
 
 impl Candidate {
-    fn new(bundle: Bundle, bar: Bar, reasons: impl IntoIterator<Item = String>) -> Self {
-        Self { bundle, reasons: reasons.into_iter().collect(), moves: Vec::new(), bar }
+    fn new(bundle: Bundle, proof_needed: ProofNeeded, reasons: impl IntoIterator<Item = String>) -> Self {
+        Self { bundle, reasons: reasons.into_iter().collect(), moves: Vec::new(), proof_needed }
     }
 }
 
 /// What replay must show. The weaker the evidence, the higher the bar. All but the highest let a failure pass that
 /// only the live service can settle; the verdict is then `unproven`.
 #[derive(Clone, Copy, PartialEq)]
-enum Bar {
+enum ProofNeeded {
     /// It fixes the failure, and reproduces at least one past success.
     FixesAndReproduces,
     /// It fixes the failure, and changes no past success.
@@ -114,23 +114,27 @@ fn prove(
     candidate: Candidate,
     cancel: &CancelToken,
 ) -> Result<(Change, Vec<CaseResult>), &'static str> {
-    let Candidate { bundle, reasons, moves, bar } = candidate;
+    let Candidate { bundle, reasons, moves, proof_needed } = candidate;
     if evidence.rejected.contains(&bundle) {
         return Err("You have turned this change down before.");
     }
     let change = Change { bundle, author: Author::Repair(evidence.incident), reasons, moves };
     let replay = Replay { host: evidence.host, live: Some(evidence.live()), change: &change, cancel };
     let on_failure = replay.one(evidence.failure);
-    if on_failure.outcome != Outcome::Fixed && !(on_failure.needs_service && bar != Bar::FixesAndReproduces) {
+    if on_failure.outcome != Outcome::Fixed
+        && !(on_failure.needs_service && proof_needed != ProofNeeded::FixesAndReproduces)
+    {
         return Err("It does not fix the failure.");
     }
     let others: Vec<_> = evidence.cases.iter().filter(|case| case.task != evidence.failure.task).cloned().collect();
     let mut results = replay.all(&others);
     results.push(on_failure);
     results.sort_by_key(|result| result.task);
-    if bar != Bar::Fixes && Verdict::of(&results, evidence.targets) == Verdict::Regressed {
+    if proof_needed != ProofNeeded::Fixes && Verdict::of(&results, evidence.targets) == Verdict::Regressed {
         Err("It changes what past runs did.")
-    } else if bar == Bar::FixesAndReproduces && !results.iter().any(|result| result.outcome == Outcome::Same) {
+    } else if proof_needed == ProofNeeded::FixesAndReproduces
+        && !results.iter().any(|result| result.outcome == Outcome::Same)
+    {
         Err("No past run shows that it does the same.")
     } else {
         Ok((change, results))

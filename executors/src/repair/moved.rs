@@ -18,7 +18,7 @@ use daylily_core::{
     run::Obstacle,
 };
 
-use super::{Bar, Candidate, Evidence, Leads, rewrite};
+use super::{Candidate, Evidence, Leads, ProofNeeded, rewrite};
 use crate::{Host, host::within, replay::Replay, sandbox::mount_points, staging::entries};
 
 const MAX_SEARCHED: usize = 300_000;
@@ -51,8 +51,10 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
         leads.findings.push("The new name holds characters that are not safe to put into a script unseen.".to_owned());
         return leads;
     };
-    let candidate =
-        |bundle| Candidate { moves: moves.clone(), ..Candidate::new(bundle, Bar::FixesAndKeeps, reasons.clone()) };
+    let candidate = |bundle| Candidate {
+        moves: moves.clone(),
+        ..Candidate::new(bundle, ProofNeeded::FixesAndKeeps, reasons.clone())
+    };
     leads.candidates.extend(bundles.into_iter().map(candidate));
     leads
 }

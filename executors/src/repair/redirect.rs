@@ -7,7 +7,7 @@ use daylily_core::{
 };
 use toml_edit::{table, value};
 
-use super::{Bar, Candidate, Evidence, Leads};
+use super::{Candidate, Evidence, Leads, ProofNeeded};
 use crate::{amend::edit, broker::target::moved_to};
 
 pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
@@ -26,7 +26,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
         });
         let title = format!("The service {service} has moved from {from} to {to}.");
         leads.findings.push(title.clone());
-        leads.candidates.push(Candidate::new(bundle, Bar::FixesAndKeeps, [title, said]));
+        leads.candidates.push(Candidate::new(bundle, ProofNeeded::FixesAndKeeps, [title, said]));
     }
     leads
 }

@@ -2,7 +2,7 @@
 
 use daylily_core::cancel::CancelToken;
 
-use super::{Bar, Candidate, Evidence, Leads};
+use super::{Candidate, Evidence, Leads, ProofNeeded};
 
 pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     let procedure = evidence.procedure;
@@ -19,7 +19,8 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
         ];
         // Files that were added since, such as notes, stay if they can.
         let with_additions = previous.bundle.with_files_of(evidence.live());
-        [with_additions, previous.bundle.clone()].map(|bundle| Candidate::new(bundle, Bar::Fixes, reasons.clone()))
+        [with_additions, previous.bundle.clone()]
+            .map(|bundle| Candidate::new(bundle, ProofNeeded::Fixes, reasons.clone()))
     });
     let mut candidates: Vec<_> = candidates.into_iter().flatten().collect();
     candidates.dedup_by(|a, b| a.bundle == b.bundle);

@@ -10,7 +10,7 @@ use crate::Host;
 const DATES: [&str; 6] = ["%Y-%m-%d", "%Y%m%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%a %b %e"];
 
 /// A function that alters every spelling of the time of `recorded`, so that masking sees it vary.
-pub fn disturber(host: &Host, recorded: &Observation, now: &Observation) -> impl Fn(&str) -> String + use<> {
+pub fn time_scrambler(host: &Host, recorded: &Observation, now: &Observation) -> impl Fn(&str) -> String + use<> {
     let local = host.config.zone();
     // Setting the sandbox up takes a moment too.
     let end =

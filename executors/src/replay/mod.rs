@@ -202,7 +202,7 @@ impl Replay<'_> {
             )
         };
         let recorded = deeds(&case.result, &self.change.moves);
-        let at_another_time = recorded.map_text(clock::disturber(self.host, &case.result, proposed));
+        let at_another_time = recorded.map_text(clock::time_scrambler(self.host, &case.result, proposed));
         deeds(proposed, &[]).compare(&[recorded, at_another_time]).record_in(result);
     }
 
@@ -213,7 +213,7 @@ impl Replay<'_> {
             return;
         }
         let recorded = Facets::of(self.host, &case.result, &self.change.moves);
-        let at_another_time = recorded.map_text(clock::disturber(self.host, &case.result, proposed));
+        let at_another_time = recorded.map_text(clock::time_scrambler(self.host, &case.result, proposed));
         let comparison = Facets::of(self.host, proposed, &[]).compare(&[recorded, at_another_time]);
         match comparison {
             Comparison::Different(_) if self.differs_only_as_it_varies(case, proposed) => {
@@ -230,7 +230,7 @@ impl Replay<'_> {
     /// With no live version to show what varies by itself, such as a duration, the proposal's own runs must show it.
     fn differs_only_as_it_varies(self, case: &Case, proposed: &Observation) -> bool {
         let first = Facets::of(self.host, proposed, &[]);
-        let mut samples = vec![first.map_text(clock::disturber(self.host, proposed, &case.result)), first];
+        let mut samples = vec![first.map_text(clock::time_scrambler(self.host, proposed, &case.result)), first];
         let again = || self.run_proposal(case, Network::Recorded(case.result.exchanges.clone())).0.observation;
         let runs = std::iter::repeat_with(again).take(if proposed.took < QUICK { MAX_LIVE_RUNS - 1 } else { 1 });
         samples.extend(runs.filter(Observation::succeeded).map(|seen| Facets::of(self.host, &seen, &[])));

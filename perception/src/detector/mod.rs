@@ -5,13 +5,13 @@
 //! combination that the series has not shown before (`novelty`). What plain noise could explain counts for nothing.
 //! A surprise that clears the `bar` alerts, and raises the bar for the rest of that episode.
 
-mod bar;
 mod novelty;
 mod records;
-mod rhythm;
+mod seasonality;
 pub mod table;
 #[cfg(test)]
 mod tests;
+mod threshold;
 mod track;
 pub mod workloads;
 
@@ -21,10 +21,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::{
-    bar::Bar,
     novelty::Novelty,
     records::Records,
-    rhythm::Rhythm,
+    seasonality::Seasonality,
+    threshold::Threshold,
     track::{SPANS, Track},
 };
 
@@ -51,12 +51,12 @@ type Views = [f64; VIEWS];
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Detector {
     seen: u64,
-    rhythm: Rhythm,
+    rhythm: Seasonality,
     level: Track,
     departure: Track,
     records: Records,
     novelty: Novelty,
-    bar: Bar,
+    bar: Threshold,
 }
 
 /// The verdict on one point.
@@ -107,7 +107,7 @@ impl Detector {
 
         let maturity = (self.seen as f64 / MATURE).min(1.0).sqrt();
         let score = self.bar.score(time, if warm && stands_out { surprise * maturity } else { 0.0 });
-        Judgement { score, alert: score > Bar::ALERT, usual: warm.then_some(usual) }
+        Judgement { score, alert: score > Threshold::ALERT, usual: warm.then_some(usual) }
     }
 }
 

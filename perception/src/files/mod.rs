@@ -10,7 +10,7 @@
 //! The kernel says nothing of what another machine writes to a network mount, nor of a mount that covers a folder
 //! which is already being watched.
 
-mod anchors;
+mod ancestors;
 mod change;
 mod diff;
 mod events;

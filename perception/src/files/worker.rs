@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     FileChange, FileReport, MAX_BATCH, Record, Root,
-    anchors::Anchors,
+    ancestors::AncestorWatches,
     diff::Diff,
     fault::Fault,
     inbox::{Hint, Inbox, Pending, Work},
@@ -27,7 +27,7 @@ const POLL_PAUSE_FACTOR: u32 = 20;
 pub(super) struct Worker {
     inbox: Arc<Inbox>,
     tree: Tree,
-    anchors: Anchors,
+    ancestors: AncestorWatches,
     journal: Journal,
     /// The faults that the caller has been told of, by root.
     told: BTreeMap<PathBuf, Fault>,
@@ -36,7 +36,7 @@ pub(super) struct Worker {
 impl Worker {
     pub fn arm(roots: Vec<Root>, excluded: Vec<PathBuf>, journal: Journal, inbox: Arc<Inbox>) -> Self {
         let tree = Tree::new(roots, excluded, Watches::new(Arc::clone(&inbox)));
-        let mut worker = Self { inbox, tree, anchors: Anchors::default(), journal, told: BTreeMap::new() };
+        let mut worker = Self { inbox, tree, ancestors: AncestorWatches::default(), journal, told: BTreeMap::new() };
         worker.scan(worker.root_paths().collect(), &[], &mut Diff::muted());
         worker
     }
@@ -128,7 +128,7 @@ impl Worker {
     }
 
     fn scan(&mut self, folders: BTreeSet<PathBuf>, new_roots: &[Root], diff: &mut Diff) {
-        self.anchors.follow(&self.tree.roots, &self.inbox);
+        self.ancestors.follow(&self.tree.roots, &self.inbox);
         self.tree.scan(folders, new_roots, diff);
     }
 

@@ -26,7 +26,7 @@ use std::{
 use daylily_signal_schema::Signal;
 use serde::{Deserialize, Serialize};
 
-use self::{bookmark::Bookmark, watch::Bell, worker::Worker};
+use self::{bookmark::Bookmark, watch::Waker, worker::Worker};
 pub(crate) use self::{bookmark::digest, pattern::Pattern};
 use crate::{Clock, Health, fingerprint::Learner};
 
@@ -69,7 +69,7 @@ pub struct LogSensor {
 }
 
 struct Running {
-    bell: Arc<Bell>,
+    waker: Arc<Waker>,
     /// Disconnects when the thread ends.
     ended: Mutex<Receiver<()>>,
 }
@@ -84,8 +84,8 @@ impl LogSensor {
         if sources.is_empty() {
             return Self { _running: None };
         }
-        let bell = Arc::new(Bell::default());
-        let worker = Worker::arm(sources, clock, Arc::clone(&bell));
+        let waker = Arc::new(Waker::default());
+        let worker = Worker::arm(sources, clock, Arc::clone(&waker));
         let (alive, ended) = mpsc::channel();
         let spawned = thread::Builder::new().name("logs".into()).spawn(move || {
             worker.run(report);
@@ -94,13 +94,13 @@ impl LogSensor {
         if let Err(error) = spawned {
             tracing::error!("cannot start the thread that follows logs: {error}");
         }
-        Self { _running: Some(Running { bell, ended: Mutex::new(ended) }) }
+        Self { _running: Some(Running { waker, ended: Mutex::new(ended) }) }
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.bell.stop();
+        self.waker.stop();
         if let Ok(ended) = self.ended.get_mut() {
             let _ = ended.recv_timeout(STOP_WAIT);
         }

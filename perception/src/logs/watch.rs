@@ -15,41 +15,43 @@ use rustix::{
 use super::pattern::Pattern;
 use crate::watcher::{Event, MOVES_AND_REMOVALS, Watcher};
 
-/// Wakes the sensor's thread. Any number of rings count as one.
+/// Wakes the sensor's thread. Any number of calls count as one.
 #[derive(Default)]
-pub(super) struct Bell {
-    state: Mutex<Rung>,
+pub(super) struct Waker {
+    state: Mutex<WakeReasons>,
     changed: Condvar,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Rung {
+pub(super) struct WakeReasons {
     files: bool,
     /// A folder on the way to a log was itself made, moved or removed, or events were lost.
     pub folders: bool,
     pub stop: bool,
 }
 
-impl Bell {
+impl Waker {
     pub fn stop(&self) {
-        self.ring(|rung| rung.stop = true);
+        self.wake(|reasons| reasons.stop = true);
     }
 
-    fn ring(&self, mark: impl FnOnce(&mut Rung)) {
+    fn wake(&self, mark: impl FnOnce(&mut WakeReasons)) {
         mark(&mut self.lock());
         self.changed.notify_one();
     }
 
-    fn lock(&self) -> MutexGuard<'_, Rung> {
+    fn lock(&self) -> MutexGuard<'_, WakeReasons> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Waits for a ring or for `deadline`, but for at least `rest` unless told to stop.
-    pub fn wait(&self, rest: Duration, deadline: Option<Instant>) -> Rung {
-        let rested = self.changed.wait_timeout_while(self.lock(), rest, |rung| !rung.stop);
+    /// Waits to be woken, or for `deadline`, but for at least `rest` unless told to stop.
+    pub fn wait(&self, rest: Duration, deadline: Option<Instant>) -> WakeReasons {
+        let rested = self.changed.wait_timeout_while(self.lock(), rest, |reasons| !reasons.stop);
         let limit = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         let state = rested.unwrap_or_else(PoisonError::into_inner).0;
-        let woken = self.changed.wait_timeout_while(state, limit, |rung| !(rung.files || rung.folders || rung.stop));
+        let woken = self
+            .changed
+            .wait_timeout_while(state, limit, |reasons| !(reasons.files || reasons.folders || reasons.stop));
         std::mem::take(&mut woken.unwrap_or_else(PoisonError::into_inner).0)
     }
 }
@@ -68,17 +70,17 @@ pub(super) enum Coverage {
 }
 
 impl Watches {
-    pub fn new(patterns: Vec<Pattern>, bell: Arc<Bell>) -> Self {
+    pub fn new(patterns: Vec<Pattern>, waker: Arc<Waker>) -> Self {
         let on_event = move |event| {
             let Event::Changed { kind, paths, .. } = event else {
-                return bell.ring(|rung| rung.folders = true);
+                return waker.wake(|reasons| reasons.folders = true);
             };
             let is_write = kind.contains(ReadFlags::MODIFY);
             for path in &paths {
                 if !is_write && patterns.iter().any(|pattern| pattern.passes_through(path)) && !path.is_file() {
-                    bell.ring(|rung| rung.folders = true);
+                    waker.wake(|reasons| reasons.folders = true);
                 } else if patterns.iter().any(|pattern| pattern.matches(path)) {
-                    bell.ring(|rung| rung.files = true);
+                    waker.wake(|reasons| reasons.files = true);
                 }
             }
         };

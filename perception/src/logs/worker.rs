@@ -13,7 +13,7 @@ use super::{
     bookmark::Bookmark,
     follower::Follower,
     pattern::Pattern,
-    watch::{Bell, Coverage, Watches},
+    watch::{Coverage, Waker, Watches},
 };
 use crate::{
     Clock, Health,
@@ -32,14 +32,14 @@ const QUIET_REPORT: Duration = Duration::from_secs(5);
 const CHUNKS_PER_TURN: usize = 64;
 
 pub(super) struct Worker {
-    feeds: Vec<Feed>,
+    feeds: Vec<SourceState>,
     watches: Watches,
-    bell: Arc<Bell>,
+    waker: Arc<Waker>,
     clock: Clock,
 }
 
 /// One source, and what has been reported of it.
-struct Feed {
+struct SourceState {
     path: PathBuf,
     follower: Follower,
     learner: Learner,
@@ -50,10 +50,12 @@ struct Feed {
 }
 
 impl Worker {
-    pub fn arm(sources: Vec<(LogSource, Option<Position>)>, clock: Clock, bell: Arc<Bell>) -> Self {
-        let feeds: Vec<Feed> = sources.into_iter().map(|(source, position)| Feed::new(source, position)).collect();
-        let watches = Watches::new(feeds.iter().map(|feed| feed.follower.pattern.clone()).collect(), Arc::clone(&bell));
-        Self { feeds, watches, bell, clock }
+    pub fn arm(sources: Vec<(LogSource, Option<Position>)>, clock: Clock, waker: Arc<Waker>) -> Self {
+        let feeds: Vec<SourceState> =
+            sources.into_iter().map(|(source, position)| SourceState::new(source, position)).collect();
+        let watches =
+            Watches::new(feeds.iter().map(|feed| feed.follower.pattern.clone()).collect(), Arc::clone(&waker));
+        Self { feeds, watches, waker, clock }
     }
 
     pub fn run(mut self, mut report: impl FnMut(LogReport)) {
@@ -63,18 +65,18 @@ impl Worker {
             let is_behind = next.is_some_and(|next| next <= Instant::now());
             let listing: Duration = self.feeds.iter().map(|feed| feed.listing_took).sum();
             let rest = if is_behind { Duration::ZERO } else { (listing * REST_FACTOR).clamp(REST, POLL) };
-            let rung = self.bell.wait(rest, next);
-            if rung.stop {
+            let reasons = self.waker.wait(rest, next);
+            if reasons.stop {
                 return;
             }
-            if rung.folders {
+            if reasons.folders {
                 self.watches.clear();
             }
         }
     }
 }
 
-impl Feed {
+impl SourceState {
     fn new(LogSource { path, errors, metrics }: LogSource, position: Option<Position>) -> Self {
         let (pattern, rules) = (Pattern::new(&path), Rules { errors, metrics });
         let (follower, learner, reported) = match position {

@@ -16,13 +16,13 @@ pub enum State {
 
 /// How long a spell must last before it is told.
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct Debounce {
     pub bad: SignedDuration,
     pub fine: SignedDuration,
 }
 
 /// News, in words.
-pub enum Turn {
+pub enum Transition {
     Raised(String),
     Cleared(String),
 }
@@ -53,9 +53,9 @@ impl State {
 
 impl Alarm {
     /// If the alarm is now raised or cleared, the length of the spell that did it.
-    pub fn judge(&mut self, now: Timestamp, state: State, patience: Patience) -> Option<SignedDuration> {
-        let (opposite, patience) =
-            if self.is_raised { (State::Fine, patience.fine) } else { (State::Bad, patience.bad) };
+    pub fn judge(&mut self, now: Timestamp, state: State, debounce: Debounce) -> Option<SignedDuration> {
+        let (opposite, debounce) =
+            if self.is_raised { (State::Fine, debounce.fine) } else { (State::Bad, debounce.bad) };
         let relapses = self.is_raised && state == State::Bad;
         self.spell.take_if(|spell| relapses || now < spell.start || now.duration_since(spell.latest) > LONGEST_DIP);
         if state != opposite {
@@ -63,7 +63,7 @@ impl Alarm {
         }
         let spell = self.spell.get_or_insert(Spell { start: now, latest: now });
         spell.latest = now;
-        let length = Some(now.duration_since(spell.start)).filter(|&length| length >= patience)?;
+        let length = Some(now.duration_since(spell.start)).filter(|&length| length >= debounce)?;
         *self = Self { is_raised: !self.is_raised, spell: None };
         Some(length)
     }

@@ -5,14 +5,14 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    alarm::{Alarm, Patience, State, Turn},
+    alarm::{Alarm, Debounce, State, Transition},
     sysfs::{self, number, word},
 };
 
 const LOW_PERCENT: f64 = 10.0;
 const FINE_PERCENT: f64 = 20.0;
 /// Just after waking, a battery can show its state from before the sleep.
-const PATIENCE: Patience = Patience { bad: SignedDuration::from_secs(20), fine: SignedDuration::from_mins(1) };
+const PATIENCE: Debounce = Debounce { bad: SignedDuration::from_secs(20), fine: SignedDuration::from_mins(1) };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Battery {
@@ -50,19 +50,22 @@ impl Battery {
         })
     }
 
-    pub fn judge(&self, now: Timestamp, alarm: &mut Alarm) -> Option<Turn> {
+    pub fn judge(&self, now: Timestamp, alarm: &mut Alarm) -> Option<Transition> {
         let Self { percent, is_discharging, hours_left } = *self;
         let state = State::of(is_discharging && percent <= LOW_PERCENT, !is_discharging || percent >= FINE_PERCENT);
         alarm.judge(now, state, PATIENCE)?;
         if !alarm.is_raised() {
             let charger = if is_discharging { "" } else { " and plugged in" };
-            return Some(Turn::Cleared(format!("The battery is at {percent:.0}%{charger}.")));
+            return Some(Transition::Cleared(format!("The battery is at {percent:.0}%{charger}.")));
         }
         let left = hours_left.map(|hours| match (hours * 60.0).round() as u64 {
             ..2 => ", with about a minute left".to_owned(),
             minutes => format!(", with about {minutes} minutes left"),
         });
-        Some(Turn::Raised(format!("The battery is at {percent:.0}% and discharging{}.", left.unwrap_or_default())))
+        Some(Transition::Raised(format!(
+            "The battery is at {percent:.0}% and discharging{}.",
+            left.unwrap_or_default()
+        )))
     }
 }
 

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    alarm::{Alarm, Patience, State, Turn},
+    alarm::{Alarm, Debounce, State, Transition},
     reading::{Mount, size_in_words},
 };
 
@@ -21,7 +21,7 @@ const SUDDEN: Growth = Growth { periods: 2, each: SignedDuration::from_secs(30) 
 const SOON: SignedDuration = SignedDuration::from_hours(2);
 const QUIET: SignedDuration = SignedDuration::from_hours(6);
 /// Recovery takes longer than steady growth takes to show, since a restart forgets the history.
-const PATIENCE: Patience = Patience { bad: SignedDuration::ZERO, fine: SignedDuration::from_mins(15) };
+const PATIENCE: Debounce = Debounce { bad: SignedDuration::ZERO, fine: SignedDuration::from_mins(15) };
 const MAX_HISTORY: usize = 128;
 
 struct Growth {
@@ -42,7 +42,7 @@ pub struct DiskWatch {
 
 impl DiskWatch {
     /// Trouble that lasts is told again after each quiet period.
-    pub fn judge(&mut self, now: Timestamp, disk: &Mount) -> Option<Turn> {
+    pub fn judge(&mut self, now: Timestamp, disk: &Mount) -> Option<Transition> {
         // A rate means nothing across a sleep or a change of the clock.
         if self.history.back().is_some_and(|&(then, _)| now < then || now.duration_since(then) > STEADY.each) {
             self.history.clear();
@@ -62,11 +62,11 @@ impl DiskWatch {
         self.attentive = is_sudden && !self.alarm.is_raised();
         if state == State::Bad && !self.is_quiet(now) {
             self.told_at = Some(now);
-            return Some(Turn::Raised(describe(disk, self.bytes_per_second().map(seconds_left))));
+            return Some(Transition::Raised(describe(disk, self.bytes_per_second().map(seconds_left))));
         }
         (has_turned && !self.alarm.is_raised()).then(|| {
             self.told_at = None;
-            Turn::Cleared(format!("{} It is no longer running out.", describe(disk, None)))
+            Transition::Cleared(format!("{} It is no longer running out.", describe(disk, None)))
         })
     }
 

@@ -5,14 +5,14 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    alarm::{Alarm, Patience, State, Turn},
+    alarm::{Alarm, Debounce, State, Transition},
     sysfs::{self, number, word},
 };
 
 /// In degrees below the critical point.
 const NEAR: f64 = 5.0;
 const FINE: f64 = 15.0;
-const PATIENCE: Patience = Patience { bad: SignedDuration::from_mins(10), fine: SignedDuration::from_mins(5) };
+const PATIENCE: Debounce = Debounce { bad: SignedDuration::from_mins(10), fine: SignedDuration::from_mins(5) };
 /// Other chips are not asked, since asking can wake a disk or a graphics card.
 const CPU_CHIPS: [&str; 4] = ["coretemp", "k10temp", "k8temp", "zenpower"];
 
@@ -32,15 +32,15 @@ impl Temperature {
         zones.chain(chips).min_by(|a, b| a.margin().total_cmp(&b.margin()).then(b.degrees.total_cmp(&a.degrees)))
     }
 
-    pub fn judge(&self, now: Timestamp, alarm: &mut Alarm) -> Option<Turn> {
+    pub fn judge(&self, now: Timestamp, alarm: &mut Alarm) -> Option<Transition> {
         let Self { sensor, degrees, critical } = self;
         let minutes = alarm.judge(now, State::of(self.margin() <= NEAR, self.margin() >= FINE), PATIENCE)?.as_mins();
         Some(match critical.filter(|_| alarm.is_raised()) {
-            Some(critical) => Turn::Raised(format!(
+            Some(critical) => Transition::Raised(format!(
                 "The temperature at {sensor} is {degrees:.0} °C and has been near its critical {critical:.0} °C \
                  for {minutes} minutes."
             )),
-            None => Turn::Cleared(format!("The temperature is back at {degrees:.0} °C.")),
+            None => Transition::Cleared(format!("The temperature is back at {degrees:.0} °C.")),
         })
     }
 

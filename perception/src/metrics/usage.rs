@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CALM_PACE,
-    alarm::{Alarm, Patience, State, Turn},
+    alarm::{Alarm, Debounce, State, Transition},
 };
 use crate::detector::Detector;
 
@@ -17,7 +17,7 @@ pub struct Limits {
     /// Above the usual.
     unusual_by: f64,
     fine: f64,
-    patience: Patience,
+    debounce: Debounce,
 }
 
 impl Limits {
@@ -28,12 +28,12 @@ impl Limits {
         high: 90.0,
         unusual_by: 15.0,
         fine: 85.0,
-        patience: Patience { bad: SignedDuration::from_mins(20), fine: SignedDuration::from_mins(5) },
+        debounce: Debounce { bad: SignedDuration::from_mins(20), fine: SignedDuration::from_mins(5) },
     };
     /// Impatient, because the kernel will soon kill something.
     pub const MEMORY: Self = Self {
         title: "Memory use",
-        patience: Patience { bad: SignedDuration::from_mins(2), ..Self::CPU.patience },
+        debounce: Debounce { bad: SignedDuration::from_mins(2), ..Self::CPU.debounce },
         ..Self::CPU
     };
     pub const LOAD: Self =
@@ -53,7 +53,7 @@ pub struct UsageWatch {
 
 impl UsageWatch {
     /// High use that `is_explained` by something else is learned, and raises nothing.
-    pub fn judge(&mut self, now: Timestamp, percent: f64, limits: &Limits, is_explained: bool) -> Option<Turn> {
+    pub fn judge(&mut self, now: Timestamp, percent: f64, limits: &Limits, is_explained: bool) -> Option<Transition> {
         // Learning at one pace keeps closely watched spells from weighing more than calm hours.
         if self.learned_at.is_none_or(|then| now.duration_since(then).unsigned_abs() >= CALM_PACE) {
             self.learned_at = Some(now);
@@ -64,14 +64,14 @@ impl UsageWatch {
         }
         let is_high = self.usual.is_some_and(|usual| percent >= limits.high.max(usual + limits.unusual_by));
         let state = State::of(is_high && !is_explained, percent < limits.fine);
-        let minutes = self.alarm.judge(now, state, limits.patience)?.as_mins();
+        let minutes = self.alarm.judge(now, state, limits.debounce)?.as_mins();
         let (Limits { title, unit, .. }, usual) = (limits, self.usual_before);
         Some(if self.alarm.is_raised() {
-            Turn::Raised(format!(
+            Transition::Raised(format!(
                 "{title} is at {percent:.0}{unit} and has been high for {minutes} minutes; about {usual:.0}% is usual."
             ))
         } else {
-            Turn::Cleared(format!("{title} is back at {percent:.0}{unit}."))
+            Transition::Cleared(format!("{title} is back at {percent:.0}{unit}."))
         })
     }
 }

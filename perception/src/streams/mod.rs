@@ -1,13 +1,13 @@
 //! Following what commands print, such as `journalctl -f`.
 //!
-//! Each source has a thread, its `keeper`, which starts the command's `process`, reads its `pipes` with the parser
+//! Each source has a thread, its `supervisor`, which starts the command's `process`, reads its `pipes` with the parser
 //! that logs use, leaves out the `backlog` that was told before, and starts the command again when it ends.
 
 mod backlog;
-mod keeper;
-mod leash;
+mod handle;
 mod pipes;
 mod process;
+mod supervisor;
 #[cfg(test)]
 mod tests;
 
@@ -20,8 +20,8 @@ use daylily_signal_schema::Signal;
 use regex::Regex;
 
 use self::{
-    keeper::{Keeper, Pace},
-    leash::Leash,
+    handle::ProcessHandle,
+    supervisor::{Pace, Supervisor},
 };
 use crate::{Clock, Health};
 
@@ -46,7 +46,7 @@ pub enum StreamReport {
 
 /// Keeps its commands running until it is dropped. Dropping kills them, and does not wait for a report under way.
 pub struct StreamSensor {
-    leashes: Vec<Arc<Leash>>,
+    handles: Vec<Arc<ProcessHandle>>,
 }
 
 impl StreamSensor {
@@ -63,20 +63,20 @@ impl StreamSensor {
     ) -> Self {
         let report = Arc::new(Mutex::new(report));
         let start = |source| {
-            let (leash, report) = (Arc::new(Leash::default()), Arc::clone(&report));
+            let (handle, report) = (Arc::new(ProcessHandle::default()), Arc::clone(&report));
             let report = move |news| report.lock().unwrap_or_else(PoisonError::into_inner)(news);
-            let keeper = Keeper::new(source, pace, Arc::clone(&leash), Arc::clone(&clock), report);
-            if let Err(error) = thread::Builder::new().name("stream".into()).spawn(move || keeper.run()) {
+            let supervisor = Supervisor::new(source, pace, Arc::clone(&handle), Arc::clone(&clock), report);
+            if let Err(error) = thread::Builder::new().name("stream".into()).spawn(move || supervisor.run()) {
                 tracing::error!(%error, "cannot start a stream's thread");
             }
-            leash
+            handle
         };
-        Self { leashes: sources.into_iter().map(start).collect() }
+        Self { handles: sources.into_iter().map(start).collect() }
     }
 }
 
 impl Drop for StreamSensor {
     fn drop(&mut self) {
-        self.leashes.iter().for_each(|leash| leash.cut());
+        self.handles.iter().for_each(|handle| handle.stop());
     }
 }

@@ -25,11 +25,11 @@ const LEAST_ALLOWANCE: usize = 4096;
 pub(super) struct Journal {
     /// When the sensor was resumed.
     start: Option<SystemTime>,
-    books: BTreeMap<PathBuf, Book>,
+    books: BTreeMap<PathBuf, RootRecords>,
 }
 
 /// The state of one root's records.
-enum Book {
+enum RootRecords {
     /// As they were handed in, before the first look.
     Unread(Vec<Vec<u8>>),
     /// The root is not there yet. What was known of it is kept until it is.
@@ -57,13 +57,13 @@ struct Extent {
 
 impl Journal {
     pub fn resume(records: impl Iterator<Item = (PathBuf, Vec<Vec<u8>>)>) -> Self {
-        let books = records.map(|(root, records)| (root, Book::Unread(records))).collect();
+        let books = records.map(|(root, records)| (root, RootRecords::Unread(records))).collect();
         Self { start: Some(SystemTime::now()), books }
     }
 
     /// No event tells of a disk that is mounted, so these have to be polled.
     pub fn awaited_roots(&self) -> impl Iterator<Item = &PathBuf> {
-        self.books.iter().filter(|(_, book)| matches!(book, Book::Awaited(_))).map(|(root, _)| root)
+        self.books.iter().filter(|(_, book)| matches!(book, RootRecords::Awaited(_))).map(|(root, _)| root)
     }
 
     /// Adds to `diff` what became of each root that is now seen for the first time since the start.
@@ -71,22 +71,24 @@ impl Journal {
         let Some(start) = self.start else { return };
         self.books.retain(|path, _| tree.roots.iter().any(|root| root.path == *path));
         for root in &tree.roots {
-            self.books.entry(root.path.clone()).or_insert(Book::Open { extent: None, is_outdated: true });
+            self.books.entry(root.path.clone()).or_insert(RootRecords::Open { extent: None, is_outdated: true });
         }
         let has_new_gitignore = mem::take(&mut tree.has_new_gitignore);
         for (root, book) in &mut self.books {
             match book {
-                Book::Open { is_outdated, .. } => *is_outdated |= has_new_gitignore,
-                Book::Unread(records) => *book = Book::open(Stored::read(mem::take(records)), None, root, tree, diff),
-                Book::Awaited(stored) => *book = Book::open(stored.take(), Some(start), root, tree, diff),
+                RootRecords::Open { is_outdated, .. } => *is_outdated |= has_new_gitignore,
+                RootRecords::Unread(records) => {
+                    *book = RootRecords::open(Stored::read(mem::take(records)), None, root, tree, diff)
+                }
+                RootRecords::Awaited(stored) => *book = RootRecords::open(stored.take(), Some(start), root, tree, diff),
             }
         }
     }
 
     /// What must be stored with the report of `changes`, which may be the last of its look.
     pub fn records(&mut self, changes: &[FileChange], is_last: bool, tree: &Tree) -> Vec<Record> {
-        let record = |(root, book): (&PathBuf, &mut Book)| {
-            let Book::Open { extent, is_outdated } = book else { return None };
+        let record = |(root, book): (&PathBuf, &mut RootRecords)| {
+            let RootRecords::Open { extent, is_outdated } = book else { return None };
             let delta = extent
                 .as_mut()
                 .and_then(|extent| delta(root, changes, tree).inspect(|delta| extent.deltas += delta.len()));
@@ -104,7 +106,7 @@ impl Journal {
     }
 }
 
-impl Book {
+impl RootRecords {
     /// `awaited_since` is set for a root that was not there at the start.
     fn open(
         stored: Option<Stored>,

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    alarm::{Alarm, Turn},
+    alarm::{Alarm, Transition},
     disk::DiskWatch,
     reading::{BATTERY, CPU, LOAD, MEMORY, Reading, Resource, TEMPERATURE, disk_name},
     usage::{Limits, UsageWatch},
@@ -41,25 +41,27 @@ pub struct Filling {
 
 impl Watch {
     pub fn judge(&mut self, now: Timestamp, reading: &Reading) -> Vec<Finding> {
-        let anomaly =
-            |name, value, cause| move |turn| Finding::of(turn, SignalKind::METRIC_ANOMALY, name, value, cause, now);
+        let anomaly = |name, value, cause| {
+            move |transition| Finding::of(transition, SignalKind::METRIC_ANOMALY, name, value, cause, now)
+        };
         let mut findings = Vec::new();
         if let Some(cpu) = reading.cpu {
             findings.extend(self.cpu.judge(now, cpu, &Limits::CPU, false).map(anomaly(CPU, cpu, Some(Resource::Cpu))));
         }
-        let turn = self.memory.judge(now, reading.memory, &Limits::MEMORY, false);
-        findings.extend(turn.map(anomaly(MEMORY, reading.memory, Some(Resource::Memory))));
+        let transition = self.memory.judge(now, reading.memory, &Limits::MEMORY, false);
+        findings.extend(transition.map(anomaly(MEMORY, reading.memory, Some(Resource::Memory))));
         if let Some(load) = reading.load {
             let is_explained = self.cpu.alarm.is_attentive() || self.cpu.alarm.is_raised();
             findings.extend(self.load.judge(now, load, &Limits::LOAD, is_explained).map(anomaly(LOAD, load, None)));
         }
         if let Some(battery) = reading.battery {
-            let finding = |turn| Finding::of(turn, SignalKind::BATTERY_LOW, BATTERY, battery.percent, None, now);
+            let finding =
+                |transition| Finding::of(transition, SignalKind::BATTERY_LOW, BATTERY, battery.percent, None, now);
             findings.extend(battery.judge(now, &mut self.battery).map(finding));
         }
         if let Some(heat) = &reading.temperature {
-            let turn = heat.judge(now, &mut self.temperature);
-            findings.extend(turn.map(anomaly(TEMPERATURE, heat.degrees, Some(Resource::Cpu))));
+            let transition = heat.judge(now, &mut self.temperature);
+            findings.extend(transition.map(anomaly(TEMPERATURE, heat.degrees, Some(Resource::Cpu))));
         }
         self.judge_disks(now, reading, &mut findings);
         findings
@@ -83,11 +85,12 @@ impl Watch {
         }
         for disk in disks {
             let watch = self.disks.entry(disk.path.clone()).or_default();
-            let Some(turn) = watch.judge(now, disk) else { continue };
+            let Some(transition) = watch.judge(now, disk) else { continue };
             let filling =
                 watch.bytes_per_second().map(|bytes_per_second| Filling { mount: disk.path.clone(), bytes_per_second });
             let cause = filling.as_ref().map(|_| Resource::Disk);
-            let finding = Finding::of(turn, SignalKind::DISK_LOW, &disk_name(&disk.path), disk.percent(), cause, now);
+            let finding =
+                Finding::of(transition, SignalKind::DISK_LOW, &disk_name(&disk.path), disk.percent(), cause, now);
             findings.push(Finding { filling: finding.cause.and(filling), ..finding });
         }
     }
@@ -95,10 +98,17 @@ impl Watch {
 
 impl Finding {
     /// `kind` and `cause` are those of the trouble. Its end has neither.
-    fn of(turn: Turn, kind: SignalKind, name: &str, value: f64, cause: Option<Resource>, now: Timestamp) -> Self {
-        let (kind, text, cause) = match turn {
-            Turn::Raised(text) => (kind, text, cause),
-            Turn::Cleared(text) => (SignalKind::METRIC_RECOVERED, text, None),
+    fn of(
+        transition: Transition,
+        kind: SignalKind,
+        name: &str,
+        value: f64,
+        cause: Option<Resource>,
+        now: Timestamp,
+    ) -> Self {
+        let (kind, text, cause) = match transition {
+            Transition::Raised(text) => (kind, text, cause),
+            Transition::Cleared(text) => (SignalKind::METRIC_RECOVERED, text, None),
         };
         Self {
             signal: Signal::new(kind, Source::Metrics, name, now).with_value(value).with_text(&text),

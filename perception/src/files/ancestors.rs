@@ -20,7 +20,7 @@ use super::{
 use crate::watcher::{Event, MOVES_AND_REMOVALS, Watcher};
 
 #[derive(Default)]
-pub(super) struct Anchors {
+pub(super) struct AncestorWatches {
     plan: Plan,
     /// Something on the way has changed, and may have taken watches with it.
     stale: Arc<AtomicBool>,
@@ -35,7 +35,7 @@ struct Plan {
     awaits_a_root: bool,
 }
 
-impl Anchors {
+impl AncestorWatches {
     /// Moves the watches to where the roots are now.
     pub fn follow(&mut self, roots: &[Root], inbox: &Arc<Inbox>) {
         let plan = Plan::for_roots(roots);

@@ -12,7 +12,7 @@ use daylily_signal_schema::redact;
 use super::{
     StreamReport, StreamSource,
     backlog::Backlog,
-    leash::{Leash, Stopped},
+    handle::{ProcessHandle, Stopped},
 };
 use crate::{
     Clock, Health,
@@ -51,10 +51,10 @@ impl Pace {
     }
 }
 
-pub(super) struct Keeper<R> {
+pub(super) struct Supervisor<R> {
     source: StreamSource,
     pace: Pace,
-    leash: Arc<Leash>,
+    handle: Arc<ProcessHandle>,
     clock: Clock,
     report: R,
     learner: Learner,
@@ -63,12 +63,12 @@ pub(super) struct Keeper<R> {
     problem: Option<String>,
 }
 
-impl<R: FnMut(StreamReport)> Keeper<R> {
-    pub fn new(source: StreamSource, pace: Pace, leash: Arc<Leash>, clock: Clock, report: R) -> Self {
+impl<R: FnMut(StreamReport)> Supervisor<R> {
+    pub fn new(source: StreamSource, pace: Pace, handle: Arc<ProcessHandle>, clock: Clock, report: R) -> Self {
         Self {
             source,
             pace,
-            leash,
+            handle,
             clock,
             report,
             learner: Learner::default(),
@@ -85,13 +85,13 @@ impl<R: FnMut(StreamReport)> Keeper<R> {
             let advice = "It is started again after ever longer pauses; check that it keeps running in a terminal";
             self.set_problem(Some(format!("{ending}. {advice}")));
             pause = self.pace.next_pause(pause, started.elapsed());
-            self.leash.pause(pause)?;
+            self.handle.pause(pause)?;
         }
     }
 
     /// Runs the command once, and says how it ended.
     fn follow(&mut self, started: Instant, steady: Duration) -> Result<String, Stopped> {
-        let mut pipes = match self.leash.spawn(&self.source)? {
+        let mut pipes = match self.handle.spawn(&self.source)? {
             Ok(pipes) => pipes,
             Err(error) => return Ok(format!("the command cannot be started: {error}")),
         };
@@ -101,7 +101,7 @@ impl<R: FnMut(StreamReport)> Keeper<R> {
         let outcome = loop {
             let is_waiting = !found.is_empty() || pipes.are_closed();
             pipes.read(if is_waiting { BATCHING } else { EXIT_CHECK }, &rules, &mut found);
-            if let Some(outcome) = self.leash.outcome()? {
+            if let Some(outcome) = self.handle.outcome()? {
                 break outcome;
             }
             if found.len() >= MAX_FINDINGS || told_at.elapsed() >= BATCHING {

@@ -12,7 +12,7 @@ const ESCALATION: f64 = 4.0;
 const EPISODE_POINTS: u32 = 100;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Bar {
+pub struct Threshold {
     episode: Option<Episode>,
 }
 
@@ -23,7 +23,7 @@ struct Episode {
     surprise: f64,
 }
 
-impl Bar {
+impl Threshold {
     /// The score of a surprise that just meets the bar.
     pub const ALERT: f64 = 0.5;
 

@@ -13,18 +13,18 @@ use super::{StreamSource, pipes::Pipes, process::Process};
 pub(super) struct Stopped;
 
 #[derive(Default)]
-pub(super) struct Leash {
+pub(super) struct ProcessHandle {
     state: Mutex<State>,
-    was_cut: Condvar,
+    was_stopped: Condvar,
 }
 
 #[derive(Default)]
 struct State {
     process: Option<Process>,
-    is_cut: bool,
+    is_stopped: bool,
 }
 
-impl Leash {
+impl ProcessHandle {
     pub fn spawn(&self, source: &StreamSource) -> Result<io::Result<Pipes>, Stopped> {
         let mut state = self.held()?;
         Ok(Process::spawn(source).map(|(process, pipes)| {
@@ -40,17 +40,17 @@ impl Leash {
     }
 
     pub fn pause(&self, length: Duration) -> Result<(), Stopped> {
-        drop(self.was_cut.wait_timeout_while(self.lock(), length, |state| !state.is_cut));
+        drop(self.was_stopped.wait_timeout_while(self.lock(), length, |state| !state.is_stopped));
         self.held().map(drop)
     }
 
-    pub fn cut(&self) {
-        *self.lock() = State { process: None, is_cut: true };
-        self.was_cut.notify_all();
+    pub fn stop(&self) {
+        *self.lock() = State { process: None, is_stopped: true };
+        self.was_stopped.notify_all();
     }
 
     fn held(&self) -> Result<MutexGuard<'_, State>, Stopped> {
-        Some(self.lock()).filter(|state| !state.is_cut).ok_or(Stopped)
+        Some(self.lock()).filter(|state| !state.is_stopped).ok_or(Stopped)
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
