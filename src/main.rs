@@ -1,8 +1,4 @@
-//! The `daylily` binary: thin faces on one engine.
-
-mod cli;
-mod mcp;
-mod web;
+//! The `daylily` binary.
 
 use std::process::ExitCode;
 
@@ -13,5 +9,5 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == sandbox::SUPERVISOR_ARGUMENT) {
         return sandbox::supervise();
     }
-    cli::main()
+    daylily::cli::main()
 }

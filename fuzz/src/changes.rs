@@ -1,55 +1,37 @@
-//! Changes to a procedure, by a repair or by an agent, and replay's view of them.
-
-#[path = "../../executors/src/bundle.rs"]
-pub mod bundle;
-#[path = "../../executors/src/repair/calls.rs"]
-mod calls;
-#[path = "../../executors/src/replay/clock.rs"]
-mod clock;
-#[path = "../../executors/src/replay/compare.rs"]
-mod compare;
-#[path = "../../daemon/src/engine/agents/patch.rs"]
-mod patch;
-#[path = "../../executors/src/repair/rewrite.rs"]
-pub mod rewrite;
+//! Changes to a procedure, by a repair, and replay's view of them.
 
 use std::{
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     sync::LazyLock,
 };
 
 use daylily_core::{
     files::{Content, Effect, Entry, Move, UserPath},
-    procedure::{Bundle, BundleFile, MANIFEST_FILE},
+    procedure::Bundle,
     run::Observation,
 };
-use daylily_signal_schema::redact;
+use daylily_executors::{
+    Host,
+    repair::{calls, rewrite},
+    replay::{
+        clock,
+        compare::{self, Comparison, Facets},
+    },
+};
 use jiff::Timestamp;
 
-use self::compare::{Comparison, Facets};
 use crate::{
-    Host,
-    api::{NewFile, Patch},
-    executors::mask,
     halves,
+    host::{SCRIPT, host, with_script},
     network::get,
 };
-
-const SCRIPT: &str = "run.sh";
-
-fn with_script(host: &Host, script: &str) -> Bundle {
-    let file = |text: &str| BundleFile { blob: host.blobs.put(text.as_bytes()).unwrap(), executable: false };
-    let files =
-        [(MANIFEST_FILE, "run = ':'"), (SCRIPT, script)].map(|(name, text)| (Path::new(name).into(), file(text)));
-    bundle::assemble(files.into(), MANIFEST_FILE.as_ref(), &*host.blobs).unwrap()
-}
 
 fn script_of(host: &Host, bundle: &Bundle) -> String {
     String::from_utf8(host.blobs.get(bundle.files()[Path::new(SCRIPT)].blob).unwrap()).unwrap()
 }
 
 pub fn moves(text: &str) {
-    let (host, (paths, script)) = (Host::default(), halves(text));
+    let (host, (paths, script)) = (host(), halves(text));
     let is_plain = |path: &&str| !path.contains(char::is_control) && !path[path.len().min(1)..].contains('~');
     let resolve = |path: &str| Some(path.parse::<UserPath>().ok()?.resolve(&host.home));
     let paths = paths.lines().filter(|path| path.is_ascii()).filter(is_plain).filter_map(resolve);
@@ -81,12 +63,12 @@ pub fn commands(text: &str) {
 }
 
 pub fn comparison(text: &str) {
-    type Disturber = Box<dyn Fn(&str) -> String + Send + Sync>;
-    static DISTURB: LazyLock<Disturber> = LazyLock::new(|| {
+    type Scrambler = Box<dyn Fn(&str) -> String + Send + Sync>;
+    static SCRAMBLE: LazyLock<Scrambler> = LazyLock::new(|| {
         let today = Observation { started_at: Timestamp::constant(1_800_000_000, 0), ..Observation::default() };
-        Box::new(clock::disturber(&Host::default(), &Observation::default(), &today))
+        Box::new(clock::time_scrambler(&host(), &Observation::default(), &today))
     });
-    let host = Host::default();
+    let host = host();
     host.blobs.put(b"").unwrap();
     // Its lines are its output, its errors, the name and content of a file, and requests.
     let run = |text: &str| {
@@ -115,22 +97,5 @@ pub fn comparison(text: &str) {
     }
     facets[2].compare(&facets[..2]);
     compare::preview(&host, &runs[0]);
-    assert_eq!(DISTURB(text).len(), text.len());
-}
-
-pub fn patch(text: &str) {
-    let (host, (script, rest)) = (Host::default(), halves(text));
-    let live = with_script(&host, script);
-    let writing = |path: &str, content: String| {
-        let write = vec![NewFile { path: path.to_owned(), content }];
-        patch::apply(&Patch { write, delete: Vec::new() }, &live, &*host.blobs)
-    };
-    let (path, content) = halves(rest);
-    if let Ok(patched) = writing(path, content.to_owned()) {
-        assert!(patched.manifest().sandbox);
-        let mut parts = patched.files().keys().flat_map(|path| path.components());
-        assert!(parts.all(|part| matches!(part, Component::Normal(_))));
-    }
-    let patched = writing(SCRIPT, format!("# new\n{}", redact(script))).unwrap();
-    assert_eq!(script_of(&host, &patched), format!("# new\n{script}"));
+    assert_eq!(SCRAMBLE(text).len(), text.len());
 }

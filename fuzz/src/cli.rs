@@ -1,15 +1,10 @@
 //! What hooks and `exec` are told of a failure.
 
-#[path = "../../src/cli/exec/failure.rs"]
-pub mod exec;
-#[path = "../../src/cli/hook/payload.rs"]
-mod payload;
-
+use daylily::cli::hook::payload::Payload;
 use daylily_signal_schema::{MAX_TEXT_BYTES, Signal};
 use jiff::Timestamp;
 use serde_json::json;
 
-use self::payload::Payload;
 use crate::halves;
 
 fn signal_of(json: &str) -> Option<Signal> {

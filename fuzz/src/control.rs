@@ -3,14 +3,14 @@
 use daylily_control::{
     consolidation::consolidate,
     errands::{plan::Plan, reach},
-    notes::preferences_in,
-    preferences::{self, about_procedure, force_today, offers},
+    preferences::{self, offers},
 };
 use daylily_core::{
     chat::{Completion, ToolCall},
     config::Config,
     preferences::{Document, InForce, Note, NoteKind},
 };
+use daylily_language::{notes::preferences_in, rules::force_today, topics::about_procedure};
 use daylily_signal_schema::redact;
 use jiff::civil::Date;
 use serde_json::json;

@@ -1,18 +1,11 @@
 //! The files and values that people write, and the signals that programs send.
 
-#[path = "../../store/src/atomic.rs"]
-pub mod atomic;
-#[path = "../../src/cli/export/cron.rs"]
-mod export;
-#[path = "../../src/cli/ids.rs"]
-mod ids;
-#[path = "../../src/web/place.rs"]
-pub mod place;
-#[path = "../../store/src/spool.rs"]
-mod spool;
-
 use std::{fmt::Display, str::FromStr};
 
+use daylily::{
+    cli::{export::cron, ids},
+    web::place,
+};
 use daylily_core::{
     config::{self, Config, ServiceUrl},
     crontab::{self, Cron, Layout},
@@ -24,6 +17,7 @@ use daylily_core::{
     units::{Period, Size},
 };
 use daylily_signal_schema::{Emitted, MAX_TEXT_BYTES, Signal, SignalKind, Source, redact};
+use daylily_store::Spool;
 use jiff::{Timestamp, civil::date, tz::TimeZone};
 
 use crate::halves;
@@ -77,7 +71,7 @@ fn crontab_as(text: &str, cron: Cron, layout: Layout) {
         assert_eq!((&again.name, &again.when, again.wrapped("/bin/daylily")), (&job.name, &job.when, wrapped));
         let next = |schedule: &Schedule| schedule.after(Timestamp::UNIX_EPOCH, &TimeZone::UTC).next();
         if let Some(schedule) = job.schedule
-            && let Some(exported) = export::schedule(&schedule.to_string())
+            && let Some(exported) = cron::schedule(&schedule.to_string())
         {
             assert_eq!(next(&schedule), next(&exported.parse().unwrap()));
         }
@@ -136,6 +130,6 @@ pub fn spool(bytes: &[u8]) {
     let folder = tempfile::tempdir().unwrap();
     for name in ["a.json", "a.job", "a.shell"] {
         std::fs::write(folder.path().join(name), bytes).unwrap();
-        let _ = spool::Spool::new(folder.path()).read(name);
+        let _ = Spool::new(folder.path()).read(name);
     }
 }

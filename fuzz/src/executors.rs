@@ -1,18 +1,13 @@
 //! Web pages, and what runs read and print.
 
-#[path = "../../executors/src/web/html.rs"]
-mod html;
-#[path = "../../executors/src/replay/mask.rs"]
-pub mod mask;
-#[path = "../../executors/src/run/obstacles.rs"]
-mod obstacles;
-#[path = "../../executors/src/diagnosis/shape.rs"]
-mod shape;
-
+use daylily_connectors::web::html;
 use daylily_core::{files::Snapshot, run::Observation};
+use daylily_executors::{diagnosis::shape::Shape, replay::mask::Pattern, run::obstacles::Evidence, staging::Stage};
 
-use self::{mask::Pattern, obstacles::Evidence, shape::Shape};
-use crate::{Host, halves, staging::Stage};
+use crate::{
+    halves,
+    host::{host, with_script},
+};
 
 pub fn html(text: &str) {
     html::to_text(text, &"https://example.com/a/".parse().unwrap()).unwrap();
@@ -32,7 +27,8 @@ pub fn evidence(bytes: &[u8]) {
 }
 
 pub fn denials(text: &str) {
-    let (host, stage) = (Host::default(), Stage { root: "/stage".into() });
+    let host = host();
+    let stage = Stage::bare(&host, &with_script(&host, "")).unwrap();
     let seen = Observation { stderr: text.to_owned(), ..Observation::default() };
     assert!(Evidence { host: &host, stage: &stage, snapshot: &Snapshot::default(), seen: &seen }.guessed().len() <= 3);
 }

@@ -1,37 +1,8 @@
 //! Which logs a pattern names, and the file sensor's records.
 
-#[path = "../../perception/src/files/journal/codec.rs"]
-mod codec;
-#[path = "../../perception/src/logs/pattern.rs"]
-mod pattern;
-#[path = "../../perception/src/files/stamp.rs"]
-pub mod stamp;
-
-/// What the codec needs of the index, without the tree that it is a view of.
-mod index {
-    use std::{collections::BTreeMap, path::PathBuf};
-
-    use super::stamp::Stamp;
-
-    pub(super) struct Rules {
-        pub header: serde_json::Value,
-        pub excluded: Vec<PathBuf>,
-        pub gitignores: BTreeMap<PathBuf, String>,
-    }
-
-    pub(super) struct Index<'a> {
-        pub rules: Rules,
-        pub files: &'a [(PathBuf, Stamp)],
-    }
-
-    impl Index<'_> {
-        pub fn files(&self) -> impl Iterator<Item = (PathBuf, &Stamp)> {
-            self.files.iter().map(|(path, stamp)| (path.clone(), stamp))
-        }
-    }
-}
-
 use std::path::Path;
+
+use daylily_perception::{files::journal::codec, logs::pattern};
 
 use crate::halves;
 
@@ -48,11 +19,11 @@ pub fn records(bytes: &[u8]) {
     let checksum = blake3::hash(bytes);
     let mut files = Vec::new();
     let record = [bytes, &checksum.as_bytes()[..4]].concat();
-    let Some(rules) = codec::read(&[record], |path, stamp| files.extend(stamp.map(|it| (path.to_owned(), it)))) else {
+    if codec::read(std::slice::from_ref(&record), |path, stamp| files.push((path.to_owned(), stamp))).is_none() {
         return;
-    };
+    }
     let mut again = Vec::new();
-    let written = codec::whole(&index::Index { rules, files: &files });
-    codec::read(&[written], |path, stamp| again.push((path.to_owned(), stamp.unwrap()))).unwrap();
-    assert_eq!(again, files);
+    let written = codec::delta(files.iter().map(|(path, stamp)| (path.as_path(), *stamp)).collect());
+    codec::read(&[record, written], |path, stamp| again.push((path.to_owned(), stamp))).unwrap();
+    assert_eq!(again[files.len()..], files);
 }

@@ -1,8 +1,6 @@
 //! One fuzz target for all parsers; `PARSER` says which. A panic, a broken assertion or a hang is a finding.
 
 #![no_main]
-// Files that are included by path hold more than their parsers.
-#![allow(dead_code, unused_imports, unused_macros)]
 
 mod calendar;
 mod changes;
@@ -11,23 +9,13 @@ mod control;
 mod domain;
 mod executors;
 mod files;
+mod host;
 mod mentions;
 mod model;
 mod network;
 mod perception;
-mod stand_ins;
 mod system;
 mod web;
-
-// These go by the names that the included files know them by.
-#[path = "../../perception/src/fingerprint/mod.rs"]
-pub mod fingerprint;
-extern crate self as daylily_daemon;
-extern crate self as daylily_executors;
-extern crate self as daylily_perception;
-extern crate self as daylily_store;
-extern crate self as reqwest;
-pub(crate) use stand_ins::*;
 
 use std::sync::LazyLock;
 
@@ -71,7 +59,6 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
         "moves" => Text(changes::moves),
         "commands" => Text(changes::commands),
         "comparison" => Text(changes::comparison),
-        "patch" => Text(changes::patch),
         "page" => Text(web::page),
         "mentions" => Bytes(mentions::mentions),
         "processes" => Bytes(system::processes),

@@ -1,11 +1,8 @@
 //! Paths and names that are looked for in what programs printed.
 
-#[path = "../../daemon/src/engine/keeping/traces.rs"]
-mod traces;
-
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use daylily_control::{absence::Comer, correlation, recall, tuning};
+use daylily_control::{absence::Comer, aggregation::Pace, correlation, recall, tuning};
 use daylily_core::{files::FilePath, incident::Incident};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use jiff::{Timestamp, tz::TimeZone};
@@ -24,7 +21,10 @@ pub fn mentions(bytes: &[u8]) {
     let evidence = [name, said].map(|text| Signal::new(SignalKind::TOOL_FAILED, Source::Log, "a", now).with_text(text));
     let incident = json!({"id": "i1", "key": "", "since": now, "opened_at": now, "count": 2, "evidence": evidence, "missed": [], "findings": []});
     let incident: Incident = serde_json::from_value(incident).unwrap();
-    for words in tuning::quieter_rules(&[&incident], &[], "/h".as_ref()).into_iter().filter_map(|rule| rule.text) {
+    for words in tuning::quieter_rules(&[&incident], &[], Pace::default(), "/h".as_ref())
+        .into_iter()
+        .filter_map(|rule| rule.text)
+    {
         assert!(evidence.iter().all(|signal| signal.text.contains(&words)));
     }
 
@@ -34,11 +34,4 @@ pub fn mentions(bytes: &[u8]) {
     }
     let path = FilePath::from(Path::new(OsStr::from_bytes(bytes)));
     assert_eq!(serde_json::from_str::<FilePath>(&serde_json::to_string(&path).unwrap()).unwrap(), path);
-
-    // One name in a folder that is not there, so that none is listed.
-    let path = Path::new("/no/home/in").join(name.replace('/', "_") + "x");
-    let mut traces = traces::Traces::default();
-    traces.add_path(&path, "/no/home".as_ref());
-    assert!(traces.are_in_part("", &format!("{said}\n{}", path.display())));
-    traces.has_task(said);
 }

@@ -1,41 +1,20 @@
 //! What model servers send.
 
-#[path = "../../executors/src/model/anthropic.rs"]
-mod anthropic;
-#[path = "../../executors/src/model/draft.rs"]
-mod draft;
-#[path = "../../executors/src/model/events.rs"]
-mod events;
-#[path = "../../executors/src/model/failure.rs"]
-mod failure;
-#[path = "../../executors/src/model/json_style.rs"]
-mod json_style;
-#[path = "../../executors/src/model/names.rs"]
-mod names;
-#[path = "../../executors/src/model/openai.rs"]
-mod openai;
-#[path = "../../executors/src/model/progress.rs"]
-mod progress;
-#[path = "../../executors/src/model/thinking.rs"]
-mod thinking;
-#[path = "../../executors/src/model/verdict.rs"]
-mod verdict;
-#[path = "../../executors/src/model/written.rs"]
-mod written;
-
 use std::sync::LazyLock;
 
+use daylily_connectors::model::{
+    anthropic,
+    draft::{Draft, Stop},
+    events::Events,
+    failure::ServerError,
+    openai,
+    progress::Progress,
+    verdict,
+};
 use daylily_control::briefing::tools_of;
 use daylily_core::{
     chat::Prompt,
     config::{Config, Model, ToolSet},
-};
-
-use self::{
-    draft::{Draft, Stop},
-    events::Events,
-    failure::Complaint,
-    progress::Progress,
 };
 
 static MODELS: LazyLock<[Model; 2]> = LazyLock::new(|| {
@@ -58,8 +37,8 @@ pub fn stream(bytes: &[u8]) {
     for absorb in [openai::absorb, anthropic::absorb] {
         let mut draft = Draft::default();
         for event in events.iter().filter_map(|data| serde_json::from_slice(data).ok()) {
-            match Complaint::in_event(&event) {
-                Some(complaint) => drop(complaint.into_error(&MODELS[0], None, None)),
+            match ServerError::in_event(&event) {
+                Some(error) => drop(error.into_error(&MODELS[0], None, None)),
                 None => absorb(&event, &mut draft),
             }
         }

@@ -1,19 +1,14 @@
 //! What runs ask of the broker, and what servers answer.
 
-#[path = "../../executors/src/web/headers.rs"]
-mod headers;
-#[path = "../../executors/src/broker/recordings.rs"]
-mod recordings;
-#[path = "../../executors/src/broker/target.rs"]
-mod target;
-
 use std::{path::Path, time::Duration};
 
+use daylily_connectors::web::headers;
 use daylily_core::{
     config::ServiceUrl,
     files::BlobId,
     run::{Answer, Exchange},
 };
+use daylily_executors::broker::{recordings, target};
 use jiff::Timestamp;
 
 use crate::halves;

@@ -1,22 +1,16 @@
 //! What programs print.
 
-#[path = "../../perception/src/detector/mod.rs"]
-mod detector;
-#[path = "../../perception/src/context/entry.rs"]
-mod entry;
-#[path = "../../perception/src/output/mod.rs"]
-mod output;
-#[path = "../../perception/src/context/version.rs"]
-mod version;
-
 use std::sync::LazyLock;
 
+use daylily_perception::{
+    context::{entry, version},
+    detector,
+    fingerprint::{Learner, mask, plain_text},
+    output::{Parser, Rules},
+};
 use daylily_signal_schema::Signal;
 use jiff::{Timestamp, tz::TimeZone};
 use regex::Regex;
-
-use self::output::{Parser, Rules};
-use crate::fingerprint::{Learner, mask, plain_text};
 
 static RULES: LazyLock<Rules> =
     LazyLock::new(|| Rules { errors: None, metrics: vec![Regex::new(r"loss=(?<loss>\S+)").unwrap()] });

@@ -1,29 +1,11 @@
 //! What the kernel and systemd say.
 
-#[path = "../../perception/src/metrics/alarm.rs"]
-mod alarm;
-#[path = "../../perception/src/metrics/battery.rs"]
-mod battery;
-#[path = "../../executors/src/sandbox/linux/formats.rs"]
-pub mod formats;
-#[path = "../../perception/src/metrics/sysfs.rs"]
-mod sysfs;
-#[path = "../../src/cli/service/systemd.rs"]
-mod systemd;
-#[path = "../../perception/src/metrics/temperature.rs"]
-mod temperature;
-#[path = "../../executors/src/sandbox/linux/tree.rs"]
-mod tree;
-#[path = "../../src/cli/exec/vitals.rs"]
-mod vitals;
-
-mod unit {
-    pub const NAME: &str = "";
-}
-
 use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, path::Path};
 
-use self::formats::ProcessStat;
+use daylily::cli::{exec::vitals, service::systemd};
+use daylily_executors::sandbox::{ProcessStat, formats, status_field};
+use daylily_perception::metrics::{battery, temperature};
+
 use crate::halves;
 
 pub fn processes(bytes: &[u8]) {
@@ -32,10 +14,10 @@ pub fn processes(bytes: &[u8]) {
     let stat = [b"9 (", bytes, b") S 7 9 9 0 -1 4 5 6 7 8 10 20 30 40 20 0 1\n"].concat();
     assert_eq!(ProcessStat::parse(&stat), Some(ProcessStat { parent: 7, session: 9, cpu: 100 }));
     let text = String::from_utf8_lossy(bytes);
-    tree::field(&text, "PPid:");
+    status_field(&text, "PPid:");
     vitals::labelled(&text, "PPid:");
     let status = format!("Name:\t{}\nPPid:\t7\n", text.replace('\n', "\\n"));
-    assert_eq!([tree::field(&status, "PPid:"), vitals::labelled(&status, "PPid:")], [Some("7"); 2]);
+    assert_eq!([status_field(&status, "PPid:"), vitals::labelled(&status, "PPid:")], [Some("7"); 2]);
 }
 
 pub fn mounts(bytes: &[u8]) {

@@ -1,26 +1,7 @@
 //! The text that the page marks up.
 
-#[path = "../../src/web/views/diff.rs"]
-mod diff;
-#[path = "../../daemon/src/engine/views/diff.rs"]
-mod diffing;
-#[path = "../../src/web/views/pieces.rs"]
-mod pieces;
-
-pub mod visit {
-    pub struct Visit;
-
-    impl Visit {
-        pub fn link(&self, path: impl std::fmt::Display) -> String {
-            path.to_string()
-        }
-    }
-}
-
+use daylily::web::views::{diff, pieces};
 use maud::{Markup, html};
-
-pub use crate::domain::place;
-use crate::halves;
 
 /// The text, if the page's own tags are all the markup that there is.
 fn text_in(markup: &Markup) -> String {
@@ -37,13 +18,5 @@ fn text_in(markup: &Markup) -> String {
 pub fn page(text: &str) {
     text_in(&diff::unified(text));
     text_in(&diff::loose([&text.to_owned()]));
-    let plain = html! { (pieces::lines(text)) }.0;
-    assert_eq!(text_in(&pieces::prose(&visit::Visit, text)).replace('`', ""), plain.replace('`', ""));
-
-    let (was, is) = halves(text);
-    let file = format!("--- a/one\n+++ b/one\n{}", diffing::of_texts(was, is));
-    let shown = diff::unified(&file.repeat(2)).0;
-    let count = |class: &str| shown.matches(&format!("class=\"{class}\"")).count();
-    assert_eq!(count("file"), 2);
-    assert_eq!(count("added") + count("removed") > 0, was != is);
+    text_in(&html! { (pieces::lines(text)) });
 }

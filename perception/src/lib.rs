@@ -10,7 +10,8 @@ pub mod files;
 pub mod fingerprint;
 pub mod logs;
 pub mod metrics;
-mod output;
+#[doc(hidden)]
+pub mod output;
 pub mod profile;
 pub mod streams;
 mod watcher;

@@ -8,10 +8,14 @@ mod decide;
 mod demo;
 mod emit;
 mod examples;
-mod exec;
-mod export;
-mod hook;
-mod ids;
+#[doc(hidden)]
+pub mod exec;
+#[doc(hidden)]
+pub mod export;
+#[doc(hidden)]
+pub mod hook;
+#[doc(hidden)]
+pub mod ids;
 mod import;
 mod model;
 mod open;
@@ -21,7 +25,8 @@ mod progress;
 mod run;
 mod scan;
 mod screen;
-mod service;
+#[doc(hidden)]
+pub mod service;
 mod session;
 mod show;
 mod signals;

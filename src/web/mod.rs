@@ -7,9 +7,11 @@
 
 mod actions;
 mod gate;
-mod place;
+#[doc(hidden)]
+pub mod place;
 mod receipts;
-mod views;
+#[doc(hidden)]
+pub mod views;
 mod visit;
 
 use std::{

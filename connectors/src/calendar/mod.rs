@@ -4,8 +4,10 @@
 //! ahead to a day, and matches a changed occurrence to its series by SEQUENCE and not by UID.
 
 mod entry;
-mod file;
-mod owner;
+#[doc(hidden)]
+pub mod file;
+#[doc(hidden)]
+pub mod owner;
 mod rule;
 mod selection;
 mod series;
@@ -100,7 +102,8 @@ impl Agenda {
     }
 }
 
-struct Window {
+#[doc(hidden)]
+pub struct Window {
     start: Timestamp,
     end: Timestamp,
     /// The user's, which dates and floating times are in.
@@ -108,13 +111,13 @@ struct Window {
 }
 
 impl Window {
-    fn of(first: Date, last: Date, zone: TimeZone) -> Option<Self> {
+    pub fn of(first: Date, last: Date, zone: TimeZone) -> Option<Self> {
         let start = zone.to_timestamp(first.into()).ok()?;
         let end = zone.to_timestamp(last.tomorrow().ok()?.into()).ok()?;
         (start < end).then_some(Self { start, end, zone })
     }
 
-    fn meets(&self, start: Timestamp, end: Timestamp) -> bool {
+    pub fn meets(&self, start: Timestamp, end: Timestamp) -> bool {
         start < self.end && (end > self.start || start >= self.start)
     }
 }

@@ -3,19 +3,26 @@
 //! A prompt is put into the server's wire format (`openai`, `anthropic`) and sent (`exchange`). What comes back, as a
 //! stream or in one piece, is gathered in a draft, which becomes a completion only if it is whole and usable (`verdict`).
 
-mod anthropic;
-mod draft;
-mod events;
+#[doc(hidden)]
+pub mod anthropic;
+#[doc(hidden)]
+pub mod draft;
+#[doc(hidden)]
+pub mod events;
 mod exchange;
-mod failure;
+#[doc(hidden)]
+pub mod failure;
 mod json_style;
 mod names;
-mod openai;
-mod progress;
+#[doc(hidden)]
+pub mod openai;
+#[doc(hidden)]
+pub mod progress;
 #[cfg(test)]
 mod tests;
 mod thinking;
-mod verdict;
+#[doc(hidden)]
+pub mod verdict;
 mod written;
 
 use daylily_core::{

@@ -1,8 +1,10 @@
 //! Pages on the web.
 
 mod address;
-mod headers;
-mod html;
+#[doc(hidden)]
+pub mod headers;
+#[doc(hidden)]
+pub mod html;
 pub(crate) mod response;
 #[cfg(test)]
 mod tests;

@@ -6,9 +6,11 @@
 
 pub(crate) mod client;
 mod forward;
-mod recordings;
+#[doc(hidden)]
+pub mod recordings;
 mod server;
-pub(crate) mod target;
+#[doc(hidden)]
+pub mod target;
 mod tunnel;
 
 use std::{

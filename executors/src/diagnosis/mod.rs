@@ -2,7 +2,8 @@
 //!
 //! Its input is other people's files and error text, so it runs in the sandbox with no grants, like any specialist.
 
-mod shape;
+#[doc(hidden)]
+pub mod shape;
 
 use std::{collections::BTreeMap, fs, path::Path};
 

@@ -1,13 +1,15 @@
 //! Built-in repairs. Each reads the evidence and suggests edits; replay decides whether any is worth the user's time.
 
-mod calls;
+#[doc(hidden)]
+pub mod calls;
 mod command;
 mod grant;
 mod limit;
 mod moved;
 mod redirect;
 mod regression;
-mod rewrite;
+#[doc(hidden)]
+pub mod rewrite;
 
 use daylily_core::{
     cancel::CancelToken,

@@ -22,7 +22,7 @@ pub fn candidates(host: &Host, live: &Bundle, moves: &[Move]) -> Option<Vec<Bund
 }
 
 /// Rewrites the path wherever a text spells it whole: absolute, or from the home in the usual ways.
-pub(crate) fn follow_move(host: &Host, text: &str, moved: &Move) -> String {
+pub fn follow_move(host: &Host, text: &str, moved: &Move) -> String {
     let is_whole = |before: &str, after: &str| !ends_in_a_path(before) && !after.starts_with(is_part_of_name);
     let mut text = replace_where(text, &moved.from.to_string(), &moved.to.to_string(), is_whole);
     let Ok(from) = moved.from.strip_prefix(&host.home) else { return text };

@@ -5,9 +5,12 @@
 //! run again: the proposal ran in between, so whatever the clock changed for it has changed for the live version too,
 //! and only that is masked.
 
-mod clock;
-mod compare;
-mod mask;
+#[doc(hidden)]
+pub mod clock;
+#[doc(hidden)]
+pub mod compare;
+#[doc(hidden)]
+pub mod mask;
 mod moves;
 
 use std::{

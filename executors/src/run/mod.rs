@@ -1,7 +1,8 @@
 //! One run of a procedure: stage, specialists, check, effects.
 
 mod environment;
-mod obstacles;
+#[doc(hidden)]
+pub mod obstacles;
 mod session;
 pub mod trial;
 

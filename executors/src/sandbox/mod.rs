@@ -27,6 +27,8 @@ use std::{
 use daylily_core::cancel::CancelToken;
 pub use enforcement::Enforcement;
 pub use linux::{ProcessStat, is_open_for_writing, lock_range, mount_points, supervise, weigh};
+#[doc(hidden)]
+pub use linux::{formats, status_field};
 pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec, View};
 
 use crate::{

@@ -35,6 +35,6 @@ pub(crate) use paths::inside;
 pub use paths::real_path;
 pub use redirects::OtherGrant;
 pub(crate) use redirects::Routes;
-pub use stage::remove_tree;
-pub(crate) use stage::{OWN_FOLDER, Stage, TEMP_FOLDER, WORK_FOLDER};
+pub(crate) use stage::{OWN_FOLDER, TEMP_FOLDER, WORK_FOLDER};
+pub use stage::{Stage, remove_tree};
 pub(crate) use walk::{list, walk};

@@ -4,13 +4,13 @@ use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
 use super::version;
 
-pub(super) struct Entry<'a> {
+pub struct Entry<'a> {
     pub time: Timestamp,
     pub package: &'a str,
     pub step: Step<'a>,
 }
 
-pub(super) enum Step<'a> {
+pub enum Step<'a> {
     /// A whole change, in words.
     Done(String),
     /// RPM puts the new version in first, and takes the old one out later.
@@ -32,7 +32,7 @@ pub(super) fn removed() -> String {
 }
 
 /// `2027-03-10 09:00:00 upgrade python3:amd64 3.11.2 3.12.1`, in local time. A downgrade is an `upgrade` too.
-pub(super) fn dpkg(line: &str) -> Option<Entry<'_>> {
+pub fn dpkg(line: &str) -> Option<Entry<'_>> {
     let [date, time, action, package, from, to] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
     let text = match action {
         "install" => installed(to),
@@ -45,7 +45,7 @@ pub(super) fn dpkg(line: &str) -> Option<Entry<'_>> {
 }
 
 /// `[2027-03-10T09:00:00+0100] [ALPM] upgraded python (3.11.2-1 -> 3.12.1-1)`
-pub(super) fn pacman(line: &str) -> Option<Entry<'_>> {
+pub fn pacman(line: &str) -> Option<Entry<'_>> {
     let (time, rest) = line.strip_prefix('[')?.split_once("] [ALPM] ")?;
     let (action, rest) = rest.split_once(' ')?;
     let (package, versions) = rest.strip_suffix(')')?.split_once(" (")?;
@@ -60,7 +60,7 @@ pub(super) fn pacman(line: &str) -> Option<Entry<'_>> {
 }
 
 /// `2027-03-10T09:00:00+0100 SUBDEBUG Upgrade: python3-3.12.1-1.fc40.x86_64`. `Upgraded:` names the old version.
-pub(super) fn dnf(line: &str) -> Option<Entry<'_>> {
+pub fn dnf(line: &str) -> Option<Entry<'_>> {
     let [time, _, action, name] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
     let (package, version, arch) = rpm_name(name)?;
     let step = match action {
@@ -74,7 +74,7 @@ pub(super) fn dnf(line: &str) -> Option<Entry<'_>> {
 }
 
 /// `2027-03-10T09:00:00+0000 [71] INFO RPM callback install start "python3-0:3.12.1-1.fc41.x86_64" total 31`
-pub(super) fn dnf5(line: &str) -> Option<Entry<'_>> {
+pub fn dnf5(line: &str) -> Option<Entry<'_>> {
     let (head, rest) = line.split_once("] INFO RPM callback ")?;
     let (action, rest) = rest.split_once(" start \"")?;
     let (package, version, arch) = rpm_name(rest.split('"').next()?)?;

@@ -3,13 +3,15 @@
 //! None of this is trouble. It is what an incident names as having changed just before. There is no thread: the
 //! caller looks now and then, and stores the [`Memory`] together with the signals.
 
-mod entry;
+#[doc(hidden)]
+pub mod entry;
 mod packages;
 mod place;
 mod system;
 #[cfg(test)]
 mod tests;
-mod version;
+#[doc(hidden)]
+pub mod version;
 
 use std::{
     collections::BTreeMap,

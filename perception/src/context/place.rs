@@ -12,7 +12,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::logs::{Pattern, digest};
+use crate::logs::{digest, pattern::Pattern};
 
 const DIGESTED_BYTES: u64 = 256;
 /// The rest waits for the next look.

@@ -11,7 +11,7 @@ enum Token {
     Number(u128),
 }
 
-pub(super) fn verb(from: &str, to: &str) -> &'static str {
+pub fn verb(from: &str, to: &str) -> &'static str {
     match order(from).cmp(&order(to)) {
         Ordering::Greater => "downgraded",
         Ordering::Less | Ordering::Equal => "upgraded",

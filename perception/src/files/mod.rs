@@ -18,7 +18,8 @@ mod fault;
 mod filter;
 mod folder;
 mod inbox;
-mod journal;
+#[doc(hidden)]
+pub mod journal;
 mod listing;
 mod stamp;
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::{fs::Metadata, os::unix::fs::MetadataExt, time::SystemTime};
 /// Packed, since there is one for every file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(Rust, packed(4))]
-pub(super) struct Stamp {
+pub struct Stamp {
     /// Follows the file when it is renamed.
     pub identity: u64,
     /// Of its length and time alone, since some file systems number their files anew at each mount.

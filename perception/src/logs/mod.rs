@@ -6,7 +6,8 @@
 
 mod bookmark;
 mod follower;
-mod pattern;
+#[doc(hidden)]
+pub mod pattern;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -26,8 +27,8 @@ use std::{
 use daylily_signal_schema::Signal;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::bookmark::digest;
 use self::{bookmark::Bookmark, watch::Waker, worker::Worker};
-pub(crate) use self::{bookmark::digest, pattern::Pattern};
 use crate::{Clock, Health, fingerprint::Learner};
 
 /// How long a drop waits for the thread, which may be blocked in a report to the very thread that drops it.

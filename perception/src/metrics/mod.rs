@@ -5,13 +5,15 @@
 //! which are costly, only to name a culprit in a signal.
 
 mod alarm;
-mod battery;
+#[doc(hidden)]
+pub mod battery;
 mod disk;
 mod growth;
 mod machine;
 mod reading;
 mod sysfs;
-mod temperature;
+#[doc(hidden)]
+pub mod temperature;
 mod usage;
 mod watch;
 

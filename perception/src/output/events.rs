@@ -12,7 +12,7 @@ const TRACE_WAIT: Duration = Duration::from_millis(300);
 /// The same, when the line that names the cause is sure to come.
 const CAUSE_WAIT: Duration = Duration::from_secs(5);
 
-pub(crate) struct Event {
+pub struct Event {
     /// Where its first line starts in the output.
     pub offset: u64,
     /// When to stop waiting for more lines.

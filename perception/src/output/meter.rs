@@ -13,7 +13,7 @@ use super::{Finding, spelled_for};
 const REDRAW_PACE: Duration = Duration::from_secs(10);
 const MAX_QUOTED_BYTES: usize = 512;
 
-pub(crate) struct Sample {
+pub struct Sample {
     pub name: String,
     /// Not finite only at the start of a spell of such values.
     pub value: f64,

@@ -18,7 +18,7 @@ use regex::Regex;
 
 #[cfg(test)]
 pub(crate) use self::lines::MAX_LINE_BYTES;
-pub(crate) use self::parser::Parser;
+pub use self::parser::Parser;
 pub(crate) use self::verdict::is_error;
 use self::{events::Event, meter::Sample};
 use crate::fingerprint::Learner;
@@ -28,7 +28,7 @@ pub(crate) const MAX_FINDINGS: usize = 999;
 
 /// What to look for.
 #[derive(Clone, Default)]
-pub(crate) struct Rules {
+pub struct Rules {
     /// Which lines are errors, in place of the default.
     pub errors: Option<Regex>,
     pub metrics: Vec<Regex>,
@@ -42,7 +42,7 @@ fn spelled_for<'a>(pattern: &Regex, line: &'a str) -> Cow<'a, str> {
     }
 }
 
-pub(crate) enum Finding {
+pub enum Finding {
     Error(Event),
     Sample(Sample),
 }

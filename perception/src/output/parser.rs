@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, mem, time::Instant};
 use super::{Finding, MAX_FINDINGS, Rules, events::Event, lines::LineBuffer, meter::Meter, verdict};
 
 #[derive(Default)]
-pub(crate) struct Parser {
+pub struct Parser {
     /// Of the next byte.
     offset: u64,
     line: LineBuffer,

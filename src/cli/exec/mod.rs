@@ -3,7 +3,8 @@
 mod failure;
 mod reporter;
 mod tee;
-mod vitals;
+#[doc(hidden)]
+pub mod vitals;
 
 use std::{
     ffi::OsString,

@@ -1,6 +1,7 @@
 //! `daylily export crontab`: the way out.
 
-mod cron;
+#[doc(hidden)]
+pub mod cron;
 mod entry;
 
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! `daylily hook`. A shell calls it only for a failure, which it redacts and spools without waiting for the engine.
 
-mod payload;
+#[doc(hidden)]
+pub mod payload;
 
 use std::{io::Read, path::Path};
 

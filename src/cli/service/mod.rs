@@ -2,7 +2,8 @@
 
 mod gaps;
 mod install;
-mod systemd;
+#[doc(hidden)]
+pub mod systemd;
 mod uninstall;
 mod unit;
 

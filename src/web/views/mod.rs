@@ -1,12 +1,14 @@
 //! How each answer reads in a browser. maud escapes all text, and nothing here is `PreEscaped`.
 
 mod badges;
-mod diff;
+#[doc(hidden)]
+pub mod diff;
 mod exchange;
 mod inbox;
 mod incidents;
 mod layout;
-mod pieces;
+#[doc(hidden)]
+pub mod pieces;
 mod plot;
 mod preferences;
 mod procedures;

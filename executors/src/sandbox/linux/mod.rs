@@ -3,7 +3,7 @@
 mod call;
 pub mod descriptors;
 mod filter;
-mod formats;
+pub mod formats;
 mod gauges;
 mod landlock;
 mod metadata;
@@ -22,3 +22,4 @@ pub use gauges::weigh;
 pub use mounts::mount_points;
 pub use supervisor::supervise;
 pub use sys::{is_open_for_writing, landlock_abi, lock_range};
+pub use tree::field as status_field;

@@ -30,12 +30,12 @@ pub(super) fn whole(index: &Index<'_>) -> Vec<u8> {
     writer.end_with(index.files().map(|(path, stamp)| (path, Some(*stamp))))
 }
 
-pub(super) fn delta(entries: Vec<(&Path, Option<Stamp>)>) -> Vec<u8> {
+pub fn delta(entries: Vec<(&Path, Option<Stamp>)>) -> Vec<u8> {
     Writer(vec![DELTA]).end_with(entries.into_iter())
 }
 
 /// Visits each entry, oldest first. `None` unless these are a whole record and its deltas, all intact.
-pub(super) fn read(records: &[Vec<u8>], mut visit: impl FnMut(&Path, Option<Stamp>)) -> Option<Rules> {
+pub fn read(records: &[Vec<u8>], mut visit: impl FnMut(&Path, Option<Stamp>)) -> Option<Rules> {
     let (first, deltas) = records.split_first()?;
     let mut reader = Reader::open(first, WHOLE)?;
     let header = serde_json::from_slice(reader.bytes()?).ok()?;

@@ -27,7 +27,7 @@ pub(super) struct Index<'a> {
 
 /// What decided which files were indexed. A file that was out of sight then is not new for being in sight now.
 #[derive(Clone, PartialEq)]
-pub(super) struct Rules {
+pub struct Rules {
     pub header: Header,
     pub excluded: Vec<PathBuf>,
     /// By folder.
@@ -35,7 +35,7 @@ pub(super) struct Rules {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Header {
+pub struct Header {
     /// Of the root folder itself.
     pub identity: Option<u64>,
     /// The depth and patterns of each root with this path.

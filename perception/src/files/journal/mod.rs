@@ -3,7 +3,8 @@
 //! The records of a root always describe exactly what has been reported: each report brings a delta for its changes.
 //! A whole `index` is the tree as it is, so it goes only with the last report of a look, when the two agree.
 
-mod codec;
+#[doc(hidden)]
+pub mod codec;
 mod index;
 mod past;
 
