@@ -10,7 +10,7 @@
 //! The kernel says nothing of what another machine writes to a network mount, nor of a mount that covers a folder
 //! which is already being watched.
 
-mod anchors;
+mod ancestors;
 mod change;
 mod diff;
 mod events;
@@ -18,7 +18,8 @@ mod fault;
 mod filter;
 mod folder;
 mod inbox;
-mod journal;
+#[doc(hidden)]
+pub mod journal;
 mod listing;
 mod stamp;
 #[cfg(test)]
