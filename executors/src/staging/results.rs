@@ -74,11 +74,12 @@ impl Results<'_> {
     fn is_not_what_was_copied(&self, effect: &Effect) -> bool {
         let copies =
             |entry: &Entry| entry.identity.map(|identity| self.origins.copies_of(identity)).into_iter().flatten();
+        let is_from_here = |origin: &Origin| origin.path.as_ref() == Some(&effect.path);
         match (&effect.before, &effect.after) {
-            (Some(before), _) => !before.is_folder() && copies(before).next().is_none(),
-            (None, after) => {
-                after.iter().flat_map(copies).any(|(_, origin)| origin.path.as_ref() == Some(&effect.path))
+            (Some(before), _) => {
+                !before.is_folder() && !copies(before).any(|(_, it)| is_from_here(it) || it.names_taken > 1)
             }
+            (None, after) => after.iter().flat_map(copies).any(|(_, origin)| is_from_here(origin)),
         }
     }
 
