@@ -3,6 +3,7 @@
 use std::{
     fs::{File, TryLockError},
     path::Path,
+    sync::mpsc,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -16,7 +17,7 @@ use crate::{
         Progress, Request, Restored,
         request::{self, AnyRequest},
     },
-    engine::{Engine, Event, Events, Role, StoreFiles, restore},
+    engine::{Engine, EngineHandle, Input, Role, StoreFiles, restore},
     error::refuse,
     reply::Encoded,
     socket::{self, Connection},
@@ -48,7 +49,7 @@ fn reach(home: &Home) -> Result<Reached> {
 
 /// An engine on a thread of this process.
 struct Running {
-    events: Events,
+    engine: EngineHandle,
     thread: JoinHandle<Result<()>>,
 }
 
@@ -56,28 +57,34 @@ impl Running {
     fn start(home: &Home, role: Role, lock: File) -> Result<Self> {
         let files = StoreFiles::of(home);
         files.admit()?;
-        let (engine, events) = match Engine::start(home.clone(), Clock::from_environment()?, role) {
-            Err(Error::Damaged(why)) => {
-                files.condemn(&why).and_then(|()| files.refuse_if_condemned())?;
-                return Err(Error::Damaged(why));
-            }
-            started => started?,
-        };
-        let server = socket::serve(home, events.clone()).trying("open the home's socket")?;
-        let (identity, state) = (files.identity(), home.state.clone());
+        let (home, clock, (report_start, started)) = (home.clone(), Clock::from_environment()?, mpsc::channel());
+        // The engine cannot move between threads, so it starts on its own.
         let thread = thread::spawn(move || {
+            let _lock = lock;
+            let (engine, handle) = match Engine::start(home.clone(), clock, role) {
+                Err(Error::Damaged(why)) => {
+                    files.mark_damaged(&why).and_then(|()| files.refuse_if_damaged())?;
+                    return Err(Error::Damaged(why));
+                }
+                started => started?,
+            };
+            let _server = socket::serve(&home, handle.clone()).trying("open the home's socket")?;
+            let identity = files.identity();
+            let _ = report_start.send(handle);
             engine.run();
-            let _held = (server, lock);
             if files.identity() != identity {
-                refuse!("the store in {} was deleted or replaced, so Daylily has stopped", state.display());
+                refuse!("the store in {} was deleted or replaced, so Daylily has stopped", home.state.display());
             }
-            files.refuse_if_condemned()
+            files.refuse_if_damaged()
         });
-        Ok(Self { events, thread })
+        match started.recv() {
+            Ok(engine) => Ok(Self { engine, thread }),
+            Err(_) => Err(join(thread).err().unwrap_or_else(engine_failed)),
+        }
     }
 
     fn wait(self) -> Result<()> {
-        self.thread.join().map_err(|_| Error::Failed("the engine failed; starting it again loses nothing".into()))?
+        join(self.thread)
     }
 }
 
@@ -130,7 +137,7 @@ impl Client {
 
     fn let_go(&mut self) {
         if let Some(own) = self.own.take() {
-            let _ = own.events.send(Event::Disconnected);
+            let _ = own.engine.send(Input::Disconnected);
             let _ = own.wait();
         }
     }
@@ -150,7 +157,7 @@ impl Client {
                 }
             },
         };
-        self.own.insert(own).events.ask(request, on_progress, || false)
+        self.own.insert(own).engine.ask(request, on_progress, || false)
     }
 }
 
@@ -190,8 +197,8 @@ impl Daemon {
 
     /// A function that asks the daemon to stop, from any thread.
     pub fn stopper(&self) -> impl Fn() + Send + use<> {
-        let events = self.0.events.clone();
-        move || _ = events.send(Event::Stop)
+        let engine = self.0.engine.clone();
+        move || _ = engine.send(Input::Stop)
     }
 
     pub fn wait(self) -> Result<()> {
@@ -205,4 +212,12 @@ pub fn report(home: &Home, leave: impl FnOnce(&Spool) -> std::io::Result<()>) ->
     // If no engine is running, the next one finds it.
     let _ = socket::poke(home);
     Ok(())
+}
+
+fn join(thread: JoinHandle<Result<()>>) -> Result<()> {
+    thread.join().map_err(|_| engine_failed())?
+}
+
+fn engine_failed() -> Error {
+    Error::Failed("the engine failed; starting it again loses nothing".into())
 }

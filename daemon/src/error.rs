@@ -23,7 +23,7 @@ pub enum Error {
 
 impl Error {
     /// Whether the engine must recover from it.
-    pub(crate) fn is_trouble(&self) -> bool {
+    pub(crate) fn is_fault(&self) -> bool {
         matches!(self, Self::Failed(_) | Self::Damaged(_))
     }
 
@@ -44,9 +44,9 @@ impl From<StoreError> for Error {
 }
 
 /// An answer's error concerns only whoever asked, unless it is one that the engine must recover from.
-pub(crate) fn trouble_in<T>(answer: &Result<T, Error>) -> Result<(), Error> {
+pub(crate) fn fault_in<T>(answer: &Result<T, Error>) -> Result<(), Error> {
     match answer {
-        Err(error) if error.is_trouble() => Err(error.clone()),
+        Err(error) if error.is_fault() => Err(error.clone()),
         _ => Ok(()),
     }
 }

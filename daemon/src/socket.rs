@@ -24,12 +24,12 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{
     Error, Home,
     api::{Progress, request::AnyRequest},
-    engine::{Event, Events},
+    engine::{EngineHandle, Input},
     reply::{Encoded, Frame},
 };
 
 const MAX_REQUEST_BYTES: u64 = 256 << 20;
-const CLIENT_PATIENCE: Duration = Duration::from_secs(30);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Greeting {
@@ -53,7 +53,7 @@ impl Drop for Server {
 }
 
 /// The caller holds the home's lock.
-pub fn serve(home: &Home, events: Events) -> io::Result<Server> {
+pub fn serve(home: &Home, engine: EngineHandle) -> io::Result<Server> {
     let listener = at_socket(home, |path| {
         let _ = fs::remove_file(path);
         let listener = UnixListener::bind(path)?;
@@ -62,9 +62,9 @@ pub fn serve(home: &Home, events: Events) -> io::Result<Server> {
     let server = Server(listener.try_clone()?);
     thread::spawn(move || {
         for stream in listener.incoming() {
-            let events = events.clone();
+            let engine = engine.clone();
             match stream {
-                Ok(stream) => drop(thread::spawn(move || converse(&stream, &events))),
+                Ok(stream) => drop(thread::spawn(move || converse(&stream, &engine))),
                 Err(shut_down) if shut_down.kind() == io::ErrorKind::InvalidInput => break,
                 Err(_) => thread::sleep(Duration::from_millis(50)),
             }
@@ -73,22 +73,22 @@ pub fn serve(home: &Home, events: Events) -> io::Result<Server> {
     Ok(server)
 }
 
-fn converse(stream: &UnixStream, events: &Events) -> Option<()> {
+fn converse(stream: &UnixStream, engine: &EngineHandle) -> Option<()> {
     let (greet, greeting) = mpsc::channel();
-    events.send(Event::Connected(greet)).ok()?;
+    engine.send(Input::Connected(greet)).ok()?;
     let greeting = greeting.recv().ok()?;
-    let _ = answer(stream, &greeting, events);
-    events.send(Event::Disconnected).ok()
+    let _ = answer(stream, &greeting, engine);
+    engine.send(Input::Disconnected).ok()
 }
 
-fn answer(stream: &UnixStream, greeting: &Greeting, events: &Events) -> io::Result<()> {
-    stream.set_read_timeout(Some(CLIENT_PATIENCE))?;
-    stream.set_write_timeout(Some(CLIENT_PATIENCE))?;
+fn answer(stream: &UnixStream, greeting: &Greeting, engine: &EngineHandle) -> io::Result<()> {
+    stream.set_read_timeout(Some(CLIENT_TIMEOUT))?;
+    stream.set_write_timeout(Some(CLIENT_TIMEOUT))?;
     send(stream, greeting)?;
     let mut input = BufReader::new(stream.take(MAX_REQUEST_BYTES));
     let answer = match receive(&mut input) {
         Ok(request) => {
-            events.ask(request, |progress| _ = send(stream, &Frame::Progress(progress)), || has_hung_up(stream))
+            engine.ask(request, |progress| _ = send(stream, &Frame::Progress(progress)), || has_hung_up(stream))
         }
         Err(_) if input.get_ref().limit() == 0 => {
             Err(Error::Refused(format!("the request is larger than the limit of {} MiB", MAX_REQUEST_BYTES >> 20)))

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// What only the engine can tell.
-pub(crate) struct Patient {
+pub(crate) struct Installation {
     pub home: Home,
     pub is_daemon: bool,
     pub procedures: Vec<Procedure>,
@@ -30,14 +30,14 @@ pub(crate) struct Patient {
     pub audit: Result<Audit, String>,
 }
 
-pub(crate) fn examine(patient: &Patient, host: &Host, cancel: &CancelToken) -> Vec<Check> {
+pub(crate) fn examine(installation: &Installation, host: &Host, cancel: &CancelToken) -> Vec<Check> {
     let mut checks = sandbox::examine(host);
-    checks.extend(watches::examine(patient, host));
-    checks.extend(state::examine(patient, host));
-    checks.extend(reach::examine(&patient.procedures, host, cancel));
-    checks.extend(notices::examine(patient, host, cancel));
-    checks.extend(patient.procedures.iter().flat_map(|procedure| needs_of(procedure, host)));
-    checks.extend(patient.problems.iter().map(|problem| Check::problem("set-up", problem)));
+    checks.extend(watches::examine(installation, host));
+    checks.extend(state::examine(installation, host));
+    checks.extend(reach::examine(&installation.procedures, host, cancel));
+    checks.extend(notices::examine(installation, host, cancel));
+    checks.extend(installation.procedures.iter().flat_map(|procedure| needs_of(procedure, host)));
+    checks.extend(installation.problems.iter().map(|problem| Check::problem("set-up", problem)));
     checks
 }
 

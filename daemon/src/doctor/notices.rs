@@ -9,13 +9,13 @@ use daylily_core::{
 };
 use daylily_executors::{Host, requires::find_command};
 
-use super::{Patient, reach::lacking};
+use super::{Installation, reach::lacking};
 use crate::api::Check;
 
 const TOPIC: &str = "notices";
 const DESKTOP_PROGRAMS: [&str; 3] = ["notify-send", "gdbus", "busctl"];
 
-pub fn examine(patient: &Patient, host: &Host, cancel: &CancelToken) -> Vec<Check> {
+pub fn examine(installation: &Installation, host: &Host, cancel: &CancelToken) -> Vec<Check> {
     let mut checks: Vec<_> = host.config.notify.iter().map(|channel| readiness(channel, host, cancel)).collect();
     if checks.is_empty() {
         checks.push(
@@ -25,12 +25,12 @@ pub fn examine(patient: &Patient, host: &Host, cancel: &CancelToken) -> Vec<Chec
         );
     }
     checks.extend(
-        patient.undelivered.iter().map(|problem| {
+        installation.undelivered.iter().map(|problem| {
             Check::problem(TOPIC, problem).fixed_by("Mend the receiver, or its settings in config.toml.")
         }),
     );
-    if patient.given_up > 0 {
-        let finding = format!("{} could not be delivered within a week", count(patient.given_up, "notice"));
+    if installation.given_up > 0 {
+        let finding = format!("{} could not be delivered within a week", count(installation.given_up, "notice"));
         checks.push(Check::gap(TOPIC, finding).fixed_by("Read them with `daylily notices`."));
     }
     checks

@@ -5,7 +5,7 @@ use std::{os::unix::fs::PermissionsExt, path::Path};
 use daylily_core::crontab::quote;
 use daylily_executors::Host;
 
-use super::Patient;
+use super::Installation;
 use crate::api::{Audit, Check};
 
 /// A run may stage this much by default.
@@ -13,15 +13,15 @@ const ENOUGH_MEBIBYTES: u64 = 1024;
 const RESTORE: &str =
     "Stop Daylily, and run `daylily restore BACKUP`, or `daylily restore --fresh` for an empty store.";
 
-pub fn examine(patient: &Patient, host: &Host) -> Vec<Check> {
-    let (folder, shown) = (&patient.home.state, host.short(&patient.home.state));
-    let store = match &patient.damage {
+pub fn examine(installation: &Installation, host: &Host) -> Vec<Check> {
+    let (folder, shown) = (&installation.home.state, host.short(&installation.home.state));
+    let store = match &installation.damage {
         None => Check::ok("store", "it passes SQLite's quick check"),
         Some(damage) => {
             Check::problem("store", format!("it is damaged: {}", damage.replace('\n', " "))).fixed_by(RESTORE)
         }
     };
-    let journal = match &patient.audit {
+    let journal = match &installation.audit {
         Ok(Audit { broken_at: None, .. }) => Check::ok("journal", "its hash chain is whole"),
         Ok(Audit { broken_at: Some(entry), .. }) => {
             Check::problem("journal", format!("the journal was altered at entry {entry}")).fixed_by(RESTORE)

@@ -8,7 +8,7 @@ use std::{
 use daylily_executors::Host;
 use walkdir::WalkDir;
 
-use super::Patient;
+use super::Installation;
 use crate::api::Check;
 
 const TOPIC: &str = "watches";
@@ -16,11 +16,11 @@ const TOPIC: &str = "watches";
 const LIMITS: [&str; 2] = ["/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches"];
 const MAX_ENTRIES_VISITED: usize = 1_000_000;
 
-pub fn examine(patient: &Patient, host: &Host) -> Option<Check> {
+pub fn examine(installation: &Installation, host: &Host) -> Option<Check> {
     let limit: usize = LIMITS.iter().filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok()).min()?;
-    let (needed, finding) = match patient.is_daemon {
+    let (needed, finding) = match installation.is_daemon {
         true => (held(), "Daylily holds"),
-        false => (wanted(patient, host), "before ignore patterns, Daylily needs about"),
+        false => (wanted(installation, host), "before ignore patterns, Daylily needs about"),
     };
     let finding = format!("{finding} {needed} of your {limit} inotify watches");
     // Editors and sync clients draw on the same allowance.
@@ -44,10 +44,10 @@ fn held() -> usize {
 }
 
 /// One for each folder.
-fn wanted(patient: &Patient, host: &Host) -> usize {
+fn wanted(installation: &Installation, host: &Host) -> usize {
     let watched = host.config.watch.iter().map(|watch| watch.path.resolve(&host.home));
-    let whole = watched.chain([patient.home.procedures()]).map(WalkDir::new);
-    let patterns = patient.procedures.iter().filter_map(|procedure| procedure.manifest().on.file.as_ref());
+    let whole = watched.chain([installation.home.procedures()]).map(WalkDir::new);
+    let patterns = installation.procedures.iter().filter_map(|procedure| procedure.manifest().on.file.as_ref());
     let triggers = patterns.map(|pattern| {
         let depth = pattern.depth().map_or(usize::MAX, |depth| depth.saturating_sub(1));
         WalkDir::new(pattern.folder(&host.home)).max_depth(depth)

@@ -4,15 +4,15 @@
 //! hand over to [`crate::sandbox::supervise`] as `daylily` does.
 
 use std::{
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    path::Path,
+    sync::{Arc, PoisonError},
     time::Duration,
 };
 
 use daylily_control::conversation::Conversation;
 use daylily_core::{chat::Prompt, id::Id};
 use daylily_perception::{
-    context::{Context, Uptime},
+    context::Uptime,
     files::{Change, FileChange, FileReport},
     streams::StreamReport,
 };
@@ -20,7 +20,7 @@ use daylily_signal_schema::Signal;
 use daylily_store::Record;
 use jiff::Timestamp;
 
-use super::{Engine, Event, Role, perceiving::Report};
+use super::{Engine, Role, input::Input, sensing::Report, shared::Machine};
 use crate::{
     Clock, Error, Home, Result,
     api::Request,
@@ -29,28 +29,14 @@ use crate::{
 
 /// Without sensors, none is ever armed anew.
 const GENERATION: u32 = 0;
-/// How often a file that is settling is looked at, in real time.
-const GLANCE: Duration = Duration::from_millis(50);
-
-/// What the patrol sees of the machine.
-#[derive(Clone)]
-pub struct Machine {
-    root: PathBuf,
-    uptime: Arc<Mutex<Uptime>>,
-}
-
-impl Machine {
-    pub(super) fn context(&self) -> Context {
-        let uptime = self.uptime.clone();
-        Context::with_uptime(&self.root, move || *uptime.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
+/// This is how often a file that is settling is looked at, in real time.
+const POLL: Duration = Duration::from_millis(50);
 
 pub struct Simulator {
     engine: Engine,
     machine: Machine,
-    /// Time awake since the last patrol.
-    unpatrolled: Duration,
+    /// This much time has passed since the last periodic check.
+    since_check: Duration,
 }
 
 impl Simulator {
@@ -59,7 +45,7 @@ impl Simulator {
     pub fn boot(home: Home, root: &Path, now: Timestamp) -> Result<Self> {
         let machine = Machine { root: root.to_owned(), uptime: Arc::default() };
         let (engine, _) = Engine::start(home, Clock::stopped_at(now), Role::Simulation(machine.clone()))?;
-        let mut simulator = Self { engine, machine, unpatrolled: Duration::MAX };
+        let mut simulator = Self { engine, machine, since_check: Duration::MAX };
         simulator.settle().map(|()| simulator)
     }
 
@@ -69,71 +55,75 @@ impl Simulator {
         let mut uptime = self.machine.uptime.lock().unwrap_or_else(PoisonError::into_inner);
         *uptime = Uptime { total: uptime.total + awake + asleep, awake: uptime.awake + awake };
         drop(uptime);
-        self.engine.clock = Clock::stopped_at(now);
-        self.unpatrolled = self.unpatrolled.saturating_add(awake + asleep);
+        self.engine.cx.set_clock(Clock::stopped_at(now));
+        self.since_check = self.since_check.saturating_add(awake + asleep);
         self.settle()
     }
 
-    /// As a sensor of logs or streams reports them.
+    /// Takes signals as a sensor of logs or streams reports them.
     pub fn sense(&mut self, signals: Vec<Signal>) -> Result<()> {
-        self.take(Event::Sensed(GENERATION, Report::Stream(StreamReport::Read(signals))))
+        self.report(Report::Stream(StreamReport::Read(signals)))
     }
 
-    /// As the sensors of files report one that was written.
+    /// Takes a file that was written, as the sensors of files report it.
     pub fn sense_file(&mut self, path: &Path, is_new: bool) -> Result<()> {
         let change = if is_new { Change::Created } else { Change::Modified };
         let report = FileReport::Changed(vec![FileChange { path: path.to_owned(), change }]);
-        let report =
-            if self.engine.is_watched(path) { Report::Watched(report, Vec::new()) } else { Report::Own(report) };
-        self.take(Event::Sensed(GENERATION, report))
+        let report = if self.engine.parts.sensing.is_watched(path) {
+            Report::Watched(report, Vec::new())
+        } else {
+            Report::Own(report)
+        };
+        self.report(report)
     }
 
-    /// As when `exec` or a hook has left something in the home's spool.
+    /// Takes in what `exec` or a hook has left in the home's spool.
     pub fn take_spool(&mut self) -> Result<()> {
-        self.engine.drain_spool()?;
+        self.engine.parts.sensing.drain_spool()?;
         self.settle()
     }
 
     pub fn ask<R: Request>(&mut self, request: R) -> Result<R::Answer> {
         let (reply, frames) = AnyReply::channel();
-        self.take(Event::Request(request.into(), reply))?;
+        self.engine.handle(Input::Request(request.into(), reply))?;
+        self.settle()?;
         let answer = frames.try_iter().find_map(|frame| if let Frame::Answer(it) = frame { Some(it) } else { None });
         let answer = answer.ok_or_else(|| Error::Failed("the engine is idle, and has not answered".into()))?;
         answer?.decode()
     }
 
-    /// The record with this number, whether or not it is still open.
+    /// Returns the record with this number, whether or not it is still open.
     pub fn record<R: Record>(&self, number: u32) -> Result<Option<R>> {
-        Ok(self.engine.store.get(R::Id::from_number(number))?)
+        Ok(self.engine.cx.store.get(R::Id::from_number(number))?)
     }
 
-    /// What the coordinator would be sent with these words, if they were the day's first.
+    /// Returns what the coordinator would be sent with these words, if they were the day's first.
     pub fn frame(&self, words: &str) -> Result<Prompt> {
-        self.engine.frame(words, &Conversation::default())
+        self.engine.parts.coordinator.frame(words, &Conversation::default())
     }
 
-    fn take(&mut self, event: Event) -> Result<()> {
-        self.engine.handle(event)?;
+    fn report(&mut self, report: Report) -> Result<()> {
+        self.engine.parts.sensing.sensed(GENERATION, report)?;
         self.settle()
     }
 
-    /// A daemon would outlive trouble and recover. Here it is an error, so that no figure hides it.
+    /// A daemon would outlive a fault and recover. Here it is an error, so that no figure hides it.
     fn settle(&mut self) -> Result<()> {
         let engine = &mut self.engine;
         loop {
-            if engine.patrol.set_due_by(self.unpatrolled) {
-                self.unpatrolled = Duration::ZERO;
+            if engine.parts.sensing.set_check_due_by(self.since_check) {
+                self.since_check = Duration::ZERO;
             }
-            engine.replays.settle_edits();
-            engine.keep_up();
-            if let Some((trouble, _)) = &engine.trouble {
-                return Err(trouble.clone());
+            engine.parts.proposals.settle_edits();
+            engine.do_due_work();
+            if let Some(fault) = engine.cx.fault() {
+                return Err(fault);
             }
-            if engine.workers.is_empty() && engine.workers.untethered == 0 && engine.arrivals.next_due().is_none() {
+            if engine.pool.is_empty() && engine.parts.triggers.next_settled().is_none() {
                 return Ok(());
             }
-            if let Ok(event) = engine.inbox.recv_timeout(GLANCE) {
-                engine.handle(event)?;
+            if let Ok(input) = engine.inputs.recv_timeout(POLL) {
+                engine.handle(input)?;
             }
         }
     }

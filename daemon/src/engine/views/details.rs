@@ -1,8 +1,10 @@
+//! What the page shows of one incident or one procedure.
+
 use std::collections::BTreeMap;
 
 use daylily_core::{
     files::telling,
-    id::IncidentId,
+    id::{IncidentId, ReviewId},
     incident::Incident,
     procedure::{ProcedureName, Version},
     review::Proposal,
@@ -12,11 +14,11 @@ use daylily_core::{
 use daylily_perception::detector::Detector;
 use daylily_signal_schema::{Signal, SignalKind, Source};
 
+use super::Views;
 use crate::{
     Result,
     api::{IncidentDetail, IncidentRow, Moment, PlotPoint, ProcedureDetail, RunRow, VersionRow},
     crontab::Crontab,
-    engine::Engine,
 };
 
 const LISTED: u32 = 50;
@@ -24,9 +26,10 @@ const POINTS_BEFORE: usize = 240;
 const POINTS_AFTER: usize = 120;
 const MAX_POINTS: usize = 400;
 
-impl Engine {
-    pub(in crate::engine) fn incident_rows(&self) -> Result<Vec<IncidentRow>> {
-        let incidents = self.store.open_records::<Incident>()?.into_iter().chain(self.store.latest(Some(LISTED))?);
+impl Views {
+    pub fn incident_rows(&self) -> Result<Vec<IncidentRow>> {
+        let incidents =
+            self.cx.store.open_records::<Incident>()?.into_iter().chain(self.cx.store.latest(Some(LISTED))?);
         let by_id: BTreeMap<_, _> = incidents.map(|incident| (incident.id, incident)).collect();
         let rows = by_id.into_values().map(|incident| IncidentRow {
             id: incident.id,
@@ -39,10 +42,10 @@ impl Engine {
         Ok(rows.collect())
     }
 
-    pub(in crate::engine) fn incident_detail(&self, id: IncidentId) -> Result<IncidentDetail> {
-        let incident: Incident = self.find(id)?;
+    pub fn incident_detail(&self, id: IncidentId) -> Result<IncidentDetail> {
+        let incident: Incident = self.cx.find(id)?;
         Ok(IncidentDetail {
-            item: self.with_choices(self.incident_item(&incident, &self.store.open_records()?))?,
+            item: self.review.review_item(ReviewId::Incident(id))?,
             timeline: self.timeline(&incident),
             points: self.plot_points(&incident)?,
             alarms: incident.evidence.iter().filter_map(|signal| Some((signal.time, signal.value?))).collect(),
@@ -65,7 +68,7 @@ impl Engine {
         timeline.extend(incident.joined.iter().map(|strand| Moment {
             notes: vec![format!(
                 "{}, {}.",
-                self.host.short(&strand.latest.subject),
+                self.cx.host().short(&strand.latest.subject),
                 count(strand.count as usize, "time")
             )],
             ..seen(strand.latest.time, "Joined by", &strand.latest)
@@ -85,10 +88,10 @@ impl Engine {
     /// The baseline of that time is not stored, so it is learned again from the points.
     fn plot_points(&self, incident: &Incident) -> Result<Vec<PlotPoint>> {
         let is_series = |first: &Signal| first.kind == SignalKind::METRIC_ANOMALY && first.source != Source::Metrics;
-        let (before, after) = match self.trail_of(incident)? {
-            Some(trail) => trail.into_iter().partition(|(time, _)| *time < incident.since),
+        let (before, after) = match self.sensing.history_of(incident)? {
+            Some(points) => points.into_iter().partition(|(time, _)| *time < incident.since),
             None if incident.evidence.first().is_some_and(is_series) => {
-                self.points_around(incident.subject(), incident.since)?
+                self.sensing.points_around(incident.subject(), incident.since)?
             }
             None => return Ok(Vec::new()),
         };
@@ -101,19 +104,20 @@ impl Engine {
         Ok(thinned(&judged[unshown..]))
     }
 
-    pub(in crate::engine) fn procedure_detail(&self, name: &ProcedureName) -> Result<ProcedureDetail> {
+    pub fn procedure_detail(&self, name: &ProcedureName) -> Result<ProcedureDetail> {
         // One that has only a folder is shown too, as not live yet.
-        let procedure = match self.procedure(name) {
-            Err(_) if self.home.procedure(name).is_dir() => None,
+        let procedure = match self.catalog.procedure(name) {
+            Err(_) if self.cx.home.procedure(name).is_dir() => None,
             found => Some(found?),
         };
+        let procedure = procedure.as_deref();
         let versions = procedure.into_iter().flat_map(|it| it.earlier.iter().chain([&it.live]).rev());
-        let runs = self.store.latest_about::<Task>(name.as_str(), LISTED)?;
-        let (folder, pending) = (self.working_copy(name).ok(), self.pending_proposals(name)?);
+        let runs = self.cx.store.latest_about::<Task>(name.as_str(), LISTED)?;
+        let (folder, pending) = (self.catalog.working_copy(name).ok(), self.proposals.pending_proposals(name)?);
         Ok(ProcedureDetail {
             status: self.procedure_status(name, folder.as_ref(), &pending, &Crontab::default())?,
             description: procedure.map(|it| it.manifest().description.clone()).unwrap_or_default(),
-            is_on: procedure.is_some_and(|it| self.is_on(it)),
+            is_on: procedure.is_some_and(|it| self.catalog.is_on(it)),
             versions: versions.map(|version| self.version_row(version)).collect::<Result<_>>()?,
             runs: runs.iter().rev().filter_map(|task| self.run_row(task)).collect(),
         })
@@ -121,7 +125,7 @@ impl Engine {
 
     fn version_row(&self, version: &Version) -> Result<VersionRow> {
         let Version { number, approved_at, proposal, .. } = *version;
-        let reason = self.store.get::<Proposal>(proposal)?.and_then(|it| it.change.reasons.into_iter().next());
+        let reason = self.cx.store.get::<Proposal>(proposal)?.and_then(|it| it.change.reasons.into_iter().next());
         Ok(VersionRow { number, approved_at, proposal, reason: reason.unwrap_or_default() })
     }
 
@@ -129,9 +133,9 @@ impl Engine {
         let run = task.run()?;
         Some(RunRow {
             task: task.into(),
-            trigger: run.trigger.describe(&self.home.user),
+            trigger: run.trigger.describe(&self.cx.home.user),
             version: run.version,
-            changed: telling(run.landed()).map(|effect| self.host.short(&effect.path)).collect(),
+            changed: telling(run.landed()).map(|effect| self.cx.host().short(&effect.path)).collect(),
             can_undo: matches!(run.files, Files::Landed | Files::OnlyKept) && !run.landed().is_empty(),
             is_undone: run.files == Files::Undone,
         })

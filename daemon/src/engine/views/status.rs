@@ -1,59 +1,68 @@
+//! The answer to `status`.
+
 use std::collections::{BTreeMap, BTreeSet};
 
+use daylily_control::dispatch::Ticket;
 use daylily_core::{
-    procedure::{Bundle, Procedure, ProcedureName, Switch},
+    procedure::{Bundle, ProcedureName, Switch},
     review::{Notice, Proposal},
     task::Task,
     units::Period,
     words::count,
 };
 
+use super::Views;
 use crate::{
     Result,
     api::{DayStatus, JobStatus, ProcedureStatus, Status, TaskRow},
     crontab::Crontab,
-    engine::{Engine, Role, perceiving::jobs::Watched, schedules::Learned},
+    engine::{
+        Role,
+        runs::remark_on_folder,
+        sensing::{CronJob, WatchedJob},
+    },
 };
 
 const MAX_LISTED: usize = 10;
-/// More than are listed, since some may be muted.
+/// More are searched than are listed, since some may be muted.
 const NOTICES_SEARCHED: u32 = 500;
 
-impl Engine {
-    pub(in crate::engine) fn status(&self) -> Result<Status> {
-        let (now, day, config) = (self.now(), self.day()?, &self.host.config);
-        let with_folder = self.home.procedure_names();
-        let folders: BTreeMap<_, _> = with_folder.iter().map(|name| (name, self.working_copy(name))).collect();
-        let names: BTreeSet<_> = with_folder.iter().chain(self.procedures.keys()).collect();
-        let (pending, crontab) = (self.store.open_records::<Proposal>()?, Crontab::default());
+impl Views {
+    pub fn status(&self) -> Result<Status> {
+        let (now, day, config) = (self.cx.now(), self.preferences.day()?, &self.cx.host().config);
+        let with_folder = self.cx.home.procedure_names();
+        let folders: BTreeMap<_, _> = with_folder.iter().map(|name| (name, self.catalog.working_copy(name))).collect();
+        let live = self.catalog.names();
+        let names: BTreeSet<_> = with_folder.iter().chain(&live).collect();
+        let (pending, crontab) = (self.cx.store.open_records::<Proposal>()?, Crontab::default());
         let status_of = |name: &&ProcedureName| {
             let folder = folders.get(name).and_then(|read| read.as_ref().ok());
             self.procedure_status(name, folder, &pending, &crontab)
         };
-        let mut notices = self.store.latest::<Notice>(Some(NOTICES_SEARCHED))?;
+        let mut notices = self.cx.store.latest::<Notice>(Some(NOTICES_SEARCHED))?;
         // The second bound is for a clock that was put back.
         let is_recent = |time| (Period::hours(24).before(now)..Period::hours(24).after(now)).contains(&time);
         notices.retain(|notice| !notice.is_muted && is_recent(notice.time));
         notices.drain(..notices.len().saturating_sub(MAX_LISTED));
-        let page = match &self.role {
+        let page = match &self.cx.role {
             Role::Daemon { page } => Some(page.clone()),
             Role::Command | Role::Simulation(_) => None,
         };
         Ok(Status {
-            running: self.is_daemon(),
-            pid: self.is_daemon().then(std::process::id),
+            running: self.cx.is_daemon(),
+            pid: self.cx.is_daemon().then(std::process::id),
             page,
             now,
-            halted_since: self.halt.map(|halt| halt.since),
-            restored_from: self.restored_from(),
-            spending: config.model.as_ref().map(|_| self.spending()).transpose()?,
+            halted_since: self.cx.halt().map(|halt| halt.since),
+            restored_from: self.cx.restored_from(),
+            spending: config.model.as_ref().map(|_| self.models.spending()).transpose()?,
             day: DayStatus {
                 date: day.date,
                 notes_today: day.notes.iter().filter(|note| note.said_on == day.date).count(),
                 brief: day.brief.iter().map(|preference| preference.in_full().to_owned()).collect(),
                 last_night: day.last_night,
             },
-            gauges: self.senses.gauges.clone(),
+            gauges: self.sensing.gauges(),
             watching: config
                 .watch
                 .iter()
@@ -62,47 +71,42 @@ impl Engine {
                 .map(ToString::to_string)
                 .chain(config.stream.iter().map(|stream| format!("`{}`", stream.command)))
                 .collect(),
-            problems: [self.problems(&folders), self.outages()?, self.delivery_problems()?].concat(),
+            problems: [self.problems(&folders), self.models.outages()?, self.notices.delivery_problems()?].concat(),
             procedures: names.iter().map(status_of).collect::<Result<_>>()?,
             jobs: self
+                .cx
                 .store
                 .facts()?
                 .into_iter()
-                .map(|Learned(job)| job)
+                .map(|CronJob(job)| job)
                 .filter(|job| !names.contains(&job.name))
                 .collect(),
-            watched_jobs: (self.store.facts()?.into_iter())
-                .map(|Watched(job)| JobStatus {
+            watched_jobs: (self.cx.store.facts()?.into_iter())
+                .map(|WatchedJob(job)| JobStatus {
                     running_since: job.running.first().map(|run| run.since),
                     name: job.name,
                     last_end: job.last_end,
                 })
                 .collect(),
-            open_tasks: self
-                .tickets
-                .keys()
-                .take(if self.restored_from().is_some() { usize::MAX } else { MAX_LISTED })
-                .map(|id| Ok(TaskRow::from(&self.find::<Task>(*id)?)))
-                .collect::<Result<_>>()?,
-            waiting: self.inbox_with(&pending)?,
+            open_tasks: self.open_tasks(if self.cx.restored_from().is_some() { usize::MAX } else { MAX_LISTED })?,
+            waiting: self.review.inbox()?,
             notices,
         })
     }
 
     fn problems(&self, folders: &BTreeMap<&ProcedureName, Result<Bundle>>) -> Vec<String> {
-        let mut problems: Vec<_> = self
-            .trouble
-            .iter()
-            .map(|(trouble, _)| trouble.to_string())
-            .chain(self.senses.config_problem.clone())
-            .chain(self.mind.night_problem.clone())
-            .collect();
-        problems.extend(self.senses.problems.iter().map(|(subject, problem)| {
-            let lead = if problem.still_senses { "still sensing" } else { "cannot sense" };
-            format!("{lead} {}: {}", self.host.short(subject), problem.words)
-        }));
+        let mut problems = Vec::from_iter(
+            [
+                self.cx.fault().map(|fault| fault.to_string()),
+                self.cx.config_problem(),
+                self.preferences.night_problem(),
+            ]
+            .into_iter()
+            .flatten(),
+        );
+        problems.extend(self.sensing.sensor_problems());
         problems.extend(folders.values().filter_map(|read| read.as_ref().err()).map(ToString::to_string));
-        match self.preferences() {
+        match self.preferences.preferences() {
             Ok(document) => {
                 problems.extend(document.problems().into_iter().map(|problem| format!("preferences.md, {problem}")))
             }
@@ -119,7 +123,7 @@ impl Engine {
         pending: &[Proposal],
         crontab: &Crontab,
     ) -> Result<ProcedureStatus> {
-        let last_run = self.store.latest_about::<Task>(name.as_str(), 1)?.pop();
+        let last_run = self.cx.store.latest_about::<Task>(name.as_str(), 1)?.pop();
         let mut status = ProcedureStatus {
             name: name.clone(),
             version: None,
@@ -128,7 +132,7 @@ impl Engine {
             next_run: None,
             remarks: Vec::new(),
         };
-        let Some(procedure) = self.procedures.get(name) else {
+        let Some(procedure) = &self.catalog.get(name) else {
             let latest = pending.iter().rfind(|proposal| proposal.procedure == *name);
             let next = latest.map_or_else(
                 || format!("daylily propose {name}"),
@@ -137,11 +141,11 @@ impl Engine {
             return Ok(ProcedureStatus { remarks: vec![format!("not live yet; see `{next}`")], ..status });
         };
         let off = match procedure.switch {
-            _ if self.is_on(procedure) => crontab.holds(procedure, &self.home.user),
-            Switch::OffUntil(time) => Some(format!("disabled until {}", time.to_zoned_datetime(self.zone()).date())),
+            _ if self.catalog.is_on(procedure) => crontab.holds(procedure, &self.cx.home.user),
+            Switch::OffUntil(time) => Some(format!("disabled until {}", time.to_zoned_datetime(self.cx.zone()).date())),
             _ => Some("disabled".to_owned()),
         };
-        status.next_run = self.next_time(procedure).filter(|_| off.is_none());
+        status.next_run = self.triggers.next_time(procedure).filter(|_| off.is_none());
         status.remarks.extend(off);
         status.remarks.extend(remark_on_folder(procedure, folder, pending));
         status.remarks.extend(
@@ -155,18 +159,9 @@ impl Engine {
             ..status
         })
     }
-}
 
-/// Says so if what the user sees in the folder is not what runs.
-pub(super) fn remark_on_folder(procedure: &Procedure, folder: Option<&Bundle>, pending: &[Proposal]) -> Option<String> {
-    if folder == Some(&procedure.live.bundle) {
-        return None;
+    fn open_tasks(&self, most: usize) -> Result<Vec<TaskRow>> {
+        let row = |ticket: &Ticket| Ok(TaskRow::from(&self.cx.find::<Task>(ticket.task)?));
+        self.tasks.with_tickets(|tickets| tickets.take(most).map(row).collect())
     }
-    let name = &procedure.name;
-    let proposed = pending.iter().find(|it| it.procedure == *name && Some(&it.change.bundle) == folder);
-    let edit = proposed.map_or_else(
-        || format!("its folder differs, and waits for `daylily propose {name}` and your review"),
-        |proposal| format!("your edit waits for review as {}", proposal.id),
-    );
-    Some(format!("the old version ({}) is running: {edit}", procedure.live.number))
 }

@@ -1,0 +1,82 @@
+//! The recorded runs of a procedure, which replay works from.
+
+use daylily_control::cases::surplus;
+use daylily_core::{
+    case::{Case, CaseSummary},
+    id::TaskId,
+    procedure::ProcedureName,
+    review::Proposal,
+    run::Exchange,
+};
+use daylily_signal_schema::Fingerprint;
+
+use super::Catalog;
+use crate::{Result, api::CaseChange, error::refuse};
+
+impl Catalog {
+    pub fn keep_case(&self, name: &ProcedureName, case: &Case, variety: Fingerprint) -> Result<()> {
+        let summary = CaseSummary {
+            task: case.task,
+            recorded_at: self.cx.now(),
+            trigger: case.trigger.describe(&self.cx.home.user),
+            succeeded: case.result.succeeded(),
+            partial: case.snapshot.is_partial(),
+            pinned: false,
+            took: case.result.took,
+            variety,
+        };
+        self.cx.store.add_case(name, &summary, case)?;
+        Ok(surplus(&self.cx.store.case_summaries(name)?)
+            .into_iter()
+            .try_for_each(|task| self.cx.store.drop_case(task))?)
+    }
+
+    /// Returns what the services said to the last run that worked.
+    pub fn usual_answers(&self, name: &ProcedureName) -> Result<Vec<Exchange>> {
+        let Some(last_good) = self.cx.store.case_summaries(name)?.into_iter().rfind(|case| case.succeeded) else {
+            return Ok(Vec::new());
+        };
+        Ok(self.cx.store.case(last_good.task)?.map(|case| case.result.exchanges).unwrap_or_default())
+    }
+
+    /// What the approved version does with each case is from now on what is expected.
+    pub fn update_expectations(&self, proposal: &Proposal) -> Result<()> {
+        let summaries = self.cx.store.case_summaries(&proposal.procedure)?;
+        for (case, mut summary) in self.cx.store.cases(&proposal.procedure)?.into_iter().zip(summaries) {
+            let mut case = case.moved(&proposal.change.moves);
+            if let Some(seen) = proposal
+                .cases
+                .iter()
+                .find(|result| result.task == case.task)
+                .and_then(|result| result.observation.clone())
+            {
+                // A recording that this version had no use for may serve a later one.
+                let recordings = std::mem::replace(&mut case.result, seen).exchanges;
+                if !case.result.succeeded() {
+                    case.result.exchanges = recordings;
+                }
+            }
+            summary.succeeded = case.result.succeeded();
+            self.cx.store.update_case(&case)?;
+            self.cx.store.update_case_summary(&summary)?;
+        }
+        Ok(())
+    }
+
+    pub fn cases(&self, name: &ProcedureName, change: Option<(CaseChange, TaskId)>) -> Result<Vec<CaseSummary>> {
+        self.procedure(name)?;
+        if let Some((change, task)) = change {
+            let Some(case) = self.cx.store.case_summaries(name)?.into_iter().find(|case| case.task == task) else {
+                refuse!("{task} is not a case of {name}; `daylily cases {name}` lists them");
+            };
+            match change {
+                CaseChange::Drop => self.cx.store.drop_case(task)?,
+                pin => self
+                    .cx
+                    .store
+                    .update_case_summary(&CaseSummary { pinned: matches!(pin, CaseChange::Pin), ..case })?,
+            }
+        }
+        Ok(self.cx.store.case_summaries(name)?)
+    }
+}

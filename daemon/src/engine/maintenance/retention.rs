@@ -1,0 +1,195 @@
+//! Keeping the store small: old history goes each night, and the oldest of the rest when the cap is passed.
+
+use std::{collections::BTreeMap, time::SystemTime};
+
+use daylily_core::units::{Period, Size};
+use daylily_executors::Context;
+use daylily_store::{Fact, History, Promised};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Maintenance, forgetting::ScrubDue};
+use crate::Result;
+
+const NONE: Period = Period::seconds(0);
+const HOUR: Period = Period::hours(1);
+const DAY: Period = Period::hours(24);
+const WEEK: Period = Period::hours(7 * 24);
+const SEASON: Period = Period::hours(90 * 24);
+/// It has time to spare, so that what comes once a year is recognised.
+const YEAR: Period = Period::hours(400 * 24);
+/// This is how long each is kept, and how long even if the cap is passed. Cases and samples are limited by their
+/// number.
+const LIFETIMES: [(History, Option<Period>, Period); 11] = [
+    (History::Cases, None, HOUR),
+    (History::Tasks, Some(SEASON), HOUR),
+    (History::StepEnds, Some(SEASON), NONE),
+    (History::Signals, Some(SEASON), NONE),
+    (History::Samples, None, NONE),
+    (History::Notices, Some(SEASON), DAY),
+    (History::Incidents, Some(YEAR), HOUR),
+    (History::Proposals, Some(YEAR), HOUR),
+    (History::Approvals, Some(YEAR), HOUR),
+    (History::Turns, Some(YEAR), NONE),
+    (History::Journal, Some(YEAR), NONE),
+];
+const SAMPLES_KEPT: u32 = 20_000;
+const FIRST_BATCH: u32 = 8;
+const LARGEST_BATCH: u32 = 20_000;
+
+/// This is what spares the engine from measuring, and from looking again at what has not changed.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Ledger {
+    blob_bytes: u64,
+    blobs_changed_at: Option<SystemTime>,
+    swept_at: Timestamp,
+    /// This is where the undo period began then.
+    undo_since: Timestamp,
+    /// This is the cap that could not be met, and the size that was left.
+    overrun: Option<(u64, u64)>,
+}
+
+impl Fact for Ledger {
+    const KIND: &str = "retention";
+}
+
+impl Maintenance {
+    /// No worker is running.
+    pub(super) fn keep_store_small(&self, is_night: bool) -> Result<()> {
+        let (was, cap) = (self.ledger()?, self.cx.host().config.store.cap.0);
+        if self.cx.blobs.added() > cap / 64 {
+            self.ledger.set(Some(Ledger { blob_bytes: was.blob_bytes + self.cx.blobs.take_added(), ..was }));
+        }
+        // Once it has proved too low, the cap is tried again only when there is something new to drop.
+        let limit = was.overrun.filter(|(missed, _)| *missed == cap).map_or(cap, |(_, left)| left + left / 10);
+        if is_night || self.size()? > limit {
+            self.tidy()?;
+        }
+        let is = self.ledger()?;
+        if is != was {
+            self.cx.store.set_fact("", &is)?;
+        }
+        Ok(())
+    }
+
+    fn ledger(&self) -> Result<Ledger> {
+        if self.ledger.get().is_none() {
+            self.ledger.set(Some(self.cx.store.fact("")?.unwrap_or_default()));
+        }
+        Ok(self.ledger.get().unwrap_or_default())
+    }
+
+    /// Returns what it was before.
+    fn set_overrun(&self, overrun: Option<(u64, u64)>) -> Result<Option<(u64, u64)>> {
+        let was = self.ledger()?;
+        self.ledger.set(Some(Ledger { overrun, ..was }));
+        Ok(was.overrun)
+    }
+
+    fn size(&self) -> Result<u64> {
+        Ok(self.cx.store.bytes()? + self.cx.blobs.added() + self.ledger()?.blob_bytes)
+    }
+
+    fn tidy(&self) -> Result<()> {
+        let (promised, now, settings) = (self.promised()?, self.cx.now(), self.cx.host().config.store);
+        let ledger = self.ledger()?;
+        self.cx.store.thin_samples(SAMPLES_KEPT, ledger.swept_at)?;
+        let skipped = Period::between(self.sensing.retention_time()?, now);
+        let by_age =
+            LIFETIMES.into_iter().filter_map(|(history, kept, _)| Some((history, Period(kept?.0 + skipped.0))));
+        let by_age: Vec<_> = by_age.collect();
+        let mut frees_blobs = false;
+        while let Some(held_blobs) = self.drop_oldest(&by_age, LARGEST_BATCH, &promised)? {
+            frees_blobs |= held_blobs;
+        }
+        // The weekly sweep finds what leaves no sign, such as a dropped case.
+        if frees_blobs
+            || self.size()? > settings.cap.0
+            || self.cx.blobs.changed_at() != ledger.blobs_changed_at
+            || !(ledger.swept_at..WEEK.after(ledger.swept_at)).contains(&now)
+            || self.cx.store.has_tasks_ended(ledger.undo_since, settings.undo.before(skipped.before(now)))?
+        {
+            self.sweep_blobs(&promised)?;
+        }
+        self.meet_cap(&promised)?;
+        if self.cx.store.fact::<ScrubDue>("")?.is_some() { self.scrub() } else { Ok(self.cx.store.shrink()?) }
+    }
+
+    fn meet_cap(&self, promised: &Promised) -> Result<()> {
+        let settings = self.cx.host().config.store;
+        let (cap, mut batch) = (settings.cap.0, FIRST_BATCH);
+        if self.size()? <= cap {
+            return self.set_overrun(None).map(drop);
+        }
+        let kept: u64 =
+            self.cx.store.promised_blobs(promised)?.into_iter().filter_map(|id| self.cx.blobs.size_of(id)).sum();
+        // There is room to grow afterwards. One large file that must stay does not cost all the history.
+        let goal = if kept < cap { cap - cap / 10 } else { kept + cap / 2 };
+        let by_need = LIFETIMES.map(|(history, _, least)| (history, least));
+        let mut left = self.size()?;
+        while left > goal
+            && let Some(held_blobs) = self.drop_oldest(&by_need, batch, promised)?
+        {
+            if held_blobs {
+                self.sweep_blobs(promised)?;
+            }
+            let before = std::mem::replace(&mut left, self.size()?);
+            // Half of what the last batch suggests, so that it closes in on the goal and does not pass it by much.
+            let needed = left.saturating_sub(goal) * u64::from(batch) / before.saturating_sub(left).max(1);
+            batch = (needed / 2).clamp(FIRST_BATCH.into(), LARGEST_BATCH.min(batch * 4).into()) as u32;
+        }
+        let earlier = self.set_overrun((left > cap).then_some((cap, left)))?;
+        if left <= cap || earlier.is_some_and(|(missed, _)| missed == cap) {
+            return Ok(());
+        }
+        let text = format!(
+            "it takes {}, over its cap of {}. {} of that is files that must stay: those that can be undone (for {}), \
+             pinned cases, approved versions and open work. Raise `cap` or shorten `undo` under [store] in config.toml",
+            Size(left),
+            settings.cap,
+            Size(kept),
+            settings.undo.roughly()
+        );
+        self.notices.notify("the store", text)
+    }
+
+    /// Drops the oldest rows of all, among those older than their period. Says whether they may have held blobs, or
+    /// `None` if there were none.
+    fn drop_oldest(&self, ages: &[(History, Period)], limit: u32, promised: &Promised) -> Result<Option<bool>> {
+        let (now, mut oldest) = (self.cx.now(), Vec::new());
+        for &(history, age) in ages {
+            // Ages are in whole seconds, and this one has begun.
+            let before = age.before(Period::seconds(1).after(now));
+            oldest.extend(
+                self.cx.store.oldest(history, before, limit, promised)?.into_iter().map(|(at, row)| (at, history, row)),
+            );
+        }
+        if oldest.is_empty() {
+            return Ok(None);
+        }
+        oldest.sort_unstable();
+        let mut rows = BTreeMap::<History, Vec<i64>>::new();
+        oldest
+            .into_iter()
+            .take(limit as usize)
+            .for_each(|(_, history, row)| rows.entry(history).or_default().push(row));
+        self.cx
+            .atomically(|| Ok(rows.iter().try_for_each(|(of, rows)| self.cx.store.drop_history(*of, rows, now))?))?;
+        Ok(Some([History::Cases, History::Tasks, History::Proposals].iter().any(|of| rows.contains_key(of))))
+    }
+
+    pub(super) fn promised(&self) -> Result<Promised> {
+        let now = self.sensing.retention_time()?;
+        Ok(self.cx.store.promised(self.cx.host().config.store.undo.before(now), WEEK.before(now))?)
+    }
+
+    pub(super) fn sweep_blobs(&self, promised: &Promised) -> Result<()> {
+        let in_use = self.cx.store.blobs_in_use(promised)?;
+        let blob_bytes = self.cx.blobs.sweep(&in_use).trying("clear unused content out of the store")?;
+        let (blobs_changed_at, swept_at, overrun) = (self.cx.blobs.changed_at(), self.cx.now(), self.ledger()?.overrun);
+        let undo_since = self.cx.host().config.store.undo.before(self.sensing.retention_time()?);
+        self.ledger.set(Some(Ledger { blob_bytes, blobs_changed_at, swept_at, undo_since, overrun }));
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! What the user is told of the models: their cost, their outages, and a test of each.
+
+use daylily_control::{briefing, models::Spent};
+use daylily_core::{
+    cancel::CancelToken,
+    chat::{Message, Prompt},
+    config::{Model, ToolSet},
+};
+
+use super::{
+    Models,
+    calls::{Account, Days, Health, ModelClient, NO_MODEL, key_of},
+};
+use crate::{
+    Error, Result,
+    api::{Check, Spending},
+    reply::Reply,
+};
+
+impl Models {
+    pub fn spending(&self) -> Result<Spending> {
+        let (Days(mut ledger), budget) = (self.cx.store.fact("")?.unwrap_or_default(), self.cx.host().config.budget);
+        let Spent { tokens, money } = *ledger.on(self.cx.today());
+        Ok(Spending { tokens, money, day_tokens: budget.day_tokens, day_money: budget.day_money })
+    }
+
+    pub fn outages(&self) -> Result<Vec<String>> {
+        let config = &self.cx.host().config;
+        let models = config.model.iter().flat_map(Model::with_alternatives);
+        let breakers = models.map(|model| Ok((model, self.breaker(model)?))).collect::<Result<Vec<_>>>()?;
+        let open = breakers.into_iter().filter(|(_, breaker)| breaker.is_open());
+        Ok(open
+            .map(|(model, breaker)| {
+                format!("{} is out of reach ({}); `daylily model test` tries it now", model.name, breaker.last_error)
+            })
+            .collect())
+    }
+
+    /// Sends one small request to each configured model, whatever its breaker says.
+    pub fn test_models(&self, reply: &Reply<Vec<Check>>) -> Result<()> {
+        let Some(model) = self.cx.host().config.model.clone() else { return Err(Error::Usage(NO_MODEL.into())) };
+        let mut clients = Vec::new();
+        for model in model.with_alternatives() {
+            self.cx.store.clear_fact::<Health>(&key_of(model))?;
+            clients.push(ModelClient { models: [model.clone()].into(), ..self.fresh_client(Account::Trial)? });
+        }
+        self.workers.answer_later(reply, move |_, cancel| {
+            Ok(clients.iter().map(|client| test(client, cancel)).collect::<Vec<_>>())
+        });
+        Ok(())
+    }
+}
+
+fn test(client: &ModelClient, cancel: &CancelToken) -> Check {
+    let (name, messages) =
+        (key_of(&client.models[0]), vec![Message::User("Call the tool list_files on the folder ~.".into())]);
+    let prompt = Prompt {
+        system: "You test a connection.".into(),
+        messages,
+        tools: briefing::tools_of(&[ToolSet::Files])[..1].to_vec(),
+    };
+    match client.complete(&prompt, &mut |_| (), cancel) {
+        Ok(answer) if answer.calls.is_empty() => {
+            Check::gap("model", format!("{name} answers, but did not call the tool that it was asked to"))
+                .fixed_by("Choose a model that is trained to call tools, or set tools = \"json\" under [model].")
+        }
+        Ok(answer) => Check::ok("model", format!("{name} answers and calls tools ({} tokens)", answer.usage.total())),
+        Err(denied) => Check::problem("model", format!("{name}: {}", denied.why())),
+    }
+}

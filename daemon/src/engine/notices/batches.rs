@@ -1,0 +1,123 @@
+//! Putting a channel's notices into batches, each of which leaves as one message, and sending them.
+
+use std::collections::BTreeMap;
+
+use daylily_connectors::notify::{Letter, Undelivered, deliver};
+use daylily_core::{cancel::CancelToken, config::Channel, id::NoticeId, review::Notice, units::Period, words::count};
+use daylily_executors::Host;
+use daylily_store::Fact;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// More than this at once are one digest.
+const MAX_SINGLY: usize = 3;
+const MAX_DIGEST_LINES: usize = 20;
+/// A notice that is older than this was held back.
+const PROMPTLY: Period = Period::seconds(60);
+/// One batch that is refused holds up no other, and this many mean that the channel is down.
+const MAX_FAILURES: usize = 3;
+
+/// These are the notices in each batch that may have left. They are stored first, so a repeat is the same message.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SentBatches(Vec<Vec<NoticeId>>);
+
+impl Fact for SentBatches {
+    const KIND: &str = "sealed-letters";
+}
+
+pub struct Round {
+    pub channel: Channel,
+    batches: Vec<Batch>,
+}
+
+struct Batch {
+    notices: Vec<NoticeId>,
+    letter: Letter,
+    is_repeat: bool,
+    outcome: Outcome,
+}
+
+enum Outcome {
+    Unknown,
+    Delivered,
+    Failed(Undelivered),
+    /// It was not tried, because of how an earlier one failed.
+    Kept(Undelivered),
+}
+
+impl Round {
+    pub fn new(channel: &Channel, sent: SentBatches, waiting: &[&Notice], now: Timestamp) -> Self {
+        let mut fresh: BTreeMap<_, _> = waiting.iter().map(|notice| (notice.id, *notice)).collect();
+        let mut batches = Vec::new();
+        for ids in sent.0 {
+            let notices: Vec<_> = ids.iter().filter_map(|id| fresh.remove(id)).collect();
+            batches.extend(Batch::new(&notices, true));
+        }
+        let fresh: Vec<_> = fresh.into_values().collect();
+        let is_digest = fresh.len() > MAX_SINGLY || fresh.iter().any(|notice| PROMPTLY.after(notice.time) < now);
+        let groups = fresh.chunks(if is_digest { fresh.len() } else { 1 });
+        batches.extend(groups.filter_map(|notices| Batch::new(notices, false)));
+        Self { channel: channel.clone(), batches }
+    }
+
+    pub fn send(&mut self, host: &Host, cancel: &CancelToken) {
+        let (mut failures, mut obstacle) = (0, None);
+        for batch in &mut self.batches {
+            batch.outcome = match obstacle.clone() {
+                Some(failure) => Outcome::Kept(failure),
+                None => deliver(&self.channel, &batch.letter, host, cancel)
+                    .map_or_else(Outcome::Failed, |()| Outcome::Delivered),
+            };
+            if let Outcome::Failed(failure) = &batch.outcome {
+                failures += 1;
+                obstacle = (failures == MAX_FAILURES || failure.retry_after.is_some()).then(|| failure.clone());
+            }
+        }
+    }
+
+    /// What has never left is not kept as a batch, so that a long outage ends in a digest and not in a flood.
+    pub fn sent(&self) -> SentBatches {
+        let may_have_left = |batch: &&Batch| match batch.outcome {
+            Outcome::Unknown | Outcome::Failed(_) => true,
+            Outcome::Kept(_) => batch.is_repeat,
+            Outcome::Delivered => false,
+        };
+        SentBatches(self.batches.iter().filter(may_have_left).map(|batch| batch.notices.clone()).collect())
+    }
+
+    /// Returns each notice, with why it was not delivered, if it was not. It is for after [`Self::send`].
+    pub fn outcomes(&self) -> impl Iterator<Item = (NoticeId, Option<&Undelivered>)> {
+        self.batches.iter().flat_map(|batch| {
+            let failure = match &batch.outcome {
+                Outcome::Failed(failure) | Outcome::Kept(failure) => Some(failure),
+                Outcome::Delivered | Outcome::Unknown => None,
+            };
+            batch.notices.iter().map(move |id| (*id, failure))
+        })
+    }
+}
+
+impl Batch {
+    fn new(notices: &[&Notice], is_repeat: bool) -> Option<Self> {
+        let (first, last) = (notices.first()?, notices.last()?);
+        let id = format!("{}_{}", first.id, first.time.as_millisecond());
+        let letter = if notices.len() == 1 {
+            Letter { id, time: first.time, title: format!("Daylily: {}", first.subject), text: first.text.clone() }
+        } else {
+            let lines = notices.iter().take(MAX_DIGEST_LINES).map(|it| format!("{}: {}", it.subject, it.text));
+            let more = (notices.len() > MAX_DIGEST_LINES).then(|| "`daylily notices` has the rest.".to_owned());
+            Letter {
+                id: format!("{id}_{}", last.id),
+                time: last.time,
+                title: format!("Daylily: {}", count(notices.len(), "notice")),
+                text: lines.chain(more).collect::<Vec<_>>().join("\n"),
+            }
+        };
+        Some(Self {
+            notices: notices.iter().map(|notice| notice.id).collect(),
+            letter,
+            is_repeat,
+            outcome: Outcome::Unknown,
+        })
+    }
+}

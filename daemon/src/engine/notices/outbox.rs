@@ -1,0 +1,225 @@
+//! The stored outbox, and quiet hours.
+//!
+//! A channel is served in rounds. A round takes all that waits for the channel, and after a failure the whole channel
+//! pauses, so that a server which asked for a pause gets one.
+
+use std::{collections::BTreeSet, thread};
+
+use daylily_control::jumps::moved;
+use daylily_core::{
+    config::Channel,
+    id::TaskId,
+    review::{Delivery, Notice},
+    units::Period,
+    words::{count, visible},
+};
+use daylily_signal_schema::Fingerprint;
+use daylily_store::Fact;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Notices,
+    batches::{Round, SentBatches},
+};
+use crate::Result;
+
+const GIVE_UP_AFTER: Period = Period::hours(7 * 24);
+const LONGEST_PAUSE: Period = Period::seconds(600);
+/// This is how far back `doctor` looks for notices that were given up.
+const RECENT_NOTICES: u32 = 200;
+
+/// These are the channels that were configured when the outbox was last looked at.
+#[derive(Default, Serialize, Deserialize)]
+struct Channels(BTreeSet<Fingerprint>);
+
+impl Fact for Channels {
+    const KIND: &str = "channels";
+}
+
+impl Notices {
+    /// Returns when the outbox or the ping next needs the engine. A delivery that is under way wakes it by ending.
+    pub fn next_due(&self) -> Option<Timestamp> {
+        let notices = self.due.get().filter(|_| !self.is_delivering());
+        notices
+            .into_iter()
+            .chain(self.cx.host().config.ping.as_ref().filter(|_| self.cx.is_daemon()).map(|_| self.ping_due.get()))
+            .min()
+    }
+
+    pub fn notify(&self, subject: &str, text: String) -> Result<()> {
+        self.notify_of(&[], subject, text)
+    }
+
+    /// This is for a notice that tells of tasks, and so is forgotten with them.
+    pub fn notify_of(&self, tasks: &[TaskId], subject: &str, text: String) -> Result<()> {
+        tracing::info!("{}: {}", visible(subject), visible(&text));
+        let (now, is_muted) = (self.cx.now(), self.is_muted(subject, &text));
+        let config = &self.cx.host().config;
+        let channels = config.notify.iter().filter(|_| !is_muted);
+        let undelivered = channels.map(|channel| first_delivery(channel.id(), now)).collect();
+        self.due.set(Some(now));
+        Ok(self.cx.store.save(&Notice {
+            id: self.cx.store.next_id::<Notice>()?,
+            time: now,
+            subject: subject.to_owned(),
+            text,
+            tasks: Some(tasks.to_vec()),
+            is_muted,
+            undelivered,
+            is_given_up: false,
+        })?)
+    }
+
+    fn is_muted(&self, subject: &str, text: &str) -> bool {
+        self.policy.bindings().iter().any(|binding| binding.silences(subject, text))
+    }
+
+    fn quiet_until(&self) -> Option<Timestamp> {
+        let now = self.cx.now().to_zoned_datetime(self.cx.zone());
+        self.policy.bindings().iter().filter_map(|binding| binding.quiet_until(&now)).max()
+    }
+
+    pub fn deliver_notices(&self) -> Result<()> {
+        let now = self.cx.now();
+        if self.due.get().is_none_or(|due| due > now) || self.is_delivering() {
+            return Ok(());
+        }
+        self.follow_edited_channels()?;
+        let (waiting, quiet_until) = (self.still_wanted()?, self.quiet_until());
+        let (mut rounds, mut later) = (Vec::<Round>::new(), Vec::new());
+        for channel in &self.cx.host().config.notify {
+            let own: Vec<_> = waiting.iter().filter(|notice| delivery_by(channel, notice).is_some()).collect();
+            let failed = own.iter().filter_map(|notice| delivery_by(channel, notice)).filter(|it| it.attempts > 0);
+            match failed.map(|delivery| delivery.due).chain(quiet_until).max() {
+                _ if own.is_empty() || rounds.iter().any(|round| round.channel.id() == channel.id()) => {}
+                Some(due) if due > now => later.push(due),
+                _ => {
+                    let key = channel.id().to_string();
+                    let round =
+                        Round::new(channel, self.cx.store.fact::<SentBatches>(&key)?.unwrap_or_default(), &own, now);
+                    self.cx.store.set_fact(&key, &round.sent())?;
+                    rounds.push(round);
+                }
+            }
+        }
+        self.due.set(later.into_iter().min());
+        if rounds.is_empty() {
+            return Ok(());
+        }
+        let worker = self.workers.spawn_delivery(
+            move |host, cancel| {
+                thread::scope(|scope| rounds.iter_mut().for_each(|round| _ = scope.spawn(|| round.send(host, cancel))));
+                rounds
+            },
+            |this, rounds| {
+                this.wake();
+                this.cx.atomically(|| rounds.iter().try_for_each(|round| this.round_ended(round)))
+            },
+        );
+        self.delivery.set(Some(worker.id));
+        Ok(())
+    }
+
+    fn is_delivering(&self) -> bool {
+        self.delivery.get().is_some_and(|worker| self.workers.pool().is_running(worker))
+    }
+
+    /// Has the outbox looked at again, because what may be sent, or when, has changed.
+    pub fn wake(&self) {
+        self.due.set(Some(self.cx.now()));
+    }
+
+    /// When one channel takes another's place, as when a wrong address is mended, it takes what waits for that too.
+    fn follow_edited_channels(&self) -> Result<()> {
+        let Channels(was) = self.cx.store.fact("")?.unwrap_or_default();
+        let is: BTreeSet<_> = self.cx.host().config.notify.iter().map(Channel::id).collect();
+        if is == was {
+            return Ok(());
+        }
+        let (gone, new, now) = (&was - &is, &is - &was, self.cx.now());
+        self.cx.atomically(|| {
+            let mut waiting = self.cx.store.open_records::<Notice>()?;
+            waiting.retain(|notice| notice.undelivered.iter().any(|delivery| gone.contains(&delivery.channel)));
+            for mut notice in waiting {
+                notice.undelivered.retain(|delivery| !new.contains(&delivery.channel));
+                notice.undelivered.extend(new.iter().map(|channel| first_delivery(*channel, now)));
+                self.cx.store.save(&notice)?;
+            }
+            Ok(self.cx.store.set_fact("", &Channels(is))?)
+        })
+    }
+
+    /// Returns what waits, less what has since been muted, has lost its channel, or has failed for too long.
+    fn still_wanted(&self) -> Result<Vec<Notice>> {
+        let (mut waiting, channels) = (self.cx.store.open_records::<Notice>()?, &self.cx.host().config.notify);
+        for notice in &mut waiting {
+            let before = notice.undelivered.len();
+            notice.is_muted = self.is_muted(&notice.subject, &notice.text);
+            notice.undelivered.retain(|it| !notice.is_muted && channels.iter().any(|own| own.id() == it.channel));
+            notice.is_given_up =
+                GIVE_UP_AFTER.after(notice.time) < self.cx.now() && notice.undelivered.iter().all(|it| it.attempts > 0);
+            if notice.is_given_up || notice.undelivered.len() != before {
+                self.cx.store.save(notice)?;
+            }
+        }
+        waiting.retain(|notice| !notice.is_given_up);
+        Ok(waiting)
+    }
+
+    fn round_ended(&self, round: &Round) -> Result<()> {
+        let (channel, now) = (round.channel.id(), self.cx.now());
+        self.cx.store.set_fact(&channel.to_string(), &round.sent())?;
+        for (id, failure) in round.outcomes() {
+            let Some(mut notice) = self.cx.store.get::<Notice>(id)? else { continue };
+            match failure {
+                None => notice.undelivered.retain(|delivery| delivery.channel != channel),
+                Some(failure) => {
+                    let requested = Period(failure.retry_after.unwrap_or_default());
+                    for delivery in notice.undelivered.iter_mut().filter(|delivery| delivery.channel == channel) {
+                        let pause = Period::seconds(5 * 4u64.pow(delivery.attempts.min(6))).min(LONGEST_PAUSE);
+                        delivery.attempts += 1;
+                        delivery.due = pause.max(requested).after(now);
+                        delivery.problem =
+                            Some(format!("delivery to {} failed: {}", round.channel.label(), failure.why));
+                    }
+                }
+            }
+            self.cx.store.save(&notice)?;
+        }
+        Ok(())
+    }
+
+    pub fn delivery_problems(&self) -> Result<Vec<String>> {
+        let waiting = self.cx.store.open_records::<Notice>()?;
+        let config = &self.cx.host().config;
+        let problems = config.notify.iter().filter_map(|channel| {
+            let own: Vec<_> = waiting.iter().filter_map(|notice| delivery_by(channel, notice)).collect();
+            let problem = own.iter().rev().find_map(|delivery| delivery.problem.as_ref())?;
+            Some(format!("{problem}; {} will be tried again", count(own.len(), "notice")))
+        });
+        Ok(problems.chain(self.ping_problem.borrow().clone()).collect())
+    }
+
+    pub fn lately_given_up(&self) -> Result<usize> {
+        let notices = self.cx.store.latest::<Notice>(Some(RECENT_NOTICES))?;
+        Ok(notices.iter().filter(|notice| notice.is_given_up && !notice.undelivered.is_empty()).count())
+    }
+
+    pub fn move_deliveries(&self, by: SignedDuration) -> Result<()> {
+        self.wake();
+        for mut notice in self.cx.store.open_records::<Notice>()? {
+            notice.undelivered.iter_mut().for_each(|delivery| delivery.due = moved(delivery.due, by));
+            self.cx.store.save(&notice)?;
+        }
+        Ok(())
+    }
+}
+
+fn first_delivery(channel: Fingerprint, due: Timestamp) -> Delivery {
+    Delivery { channel, due, attempts: 0, problem: None }
+}
+
+fn delivery_by<'a>(channel: &Channel, notice: &'a Notice) -> Option<&'a Delivery> {
+    notice.undelivered.iter().find(|delivery| delivery.channel == channel.id())
+}

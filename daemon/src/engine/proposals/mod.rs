@@ -1,0 +1,169 @@
+//! Changes to procedures that are not live yet: making them, replaying them, and keeping their verdicts current.
+
+mod edits;
+mod proofs;
+mod replays;
+mod skills;
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashSet},
+    rc::Rc,
+    time::Instant,
+};
+
+use daylily_core::{
+    files::Move,
+    id::{IncidentId, ProposalId},
+    procedure::ProcedureName,
+    review::{Author, CaseResult, Change, Decision, Outcome, Proposal, Verdict},
+};
+
+use crate::{
+    Error, Result,
+    engine::{
+        catalog::Catalog,
+        models::Models,
+        notices::Notices,
+        shared::{Context, Workers, part},
+        tasks::Tasks,
+    },
+};
+
+part! {
+    pub struct Proposals {
+        uses {
+            cx: Rc<Context>,
+            workers: Workers<Self>,
+            catalog: Rc<Catalog>,
+            notices: Rc<Notices>,
+            tasks: Rc<Tasks>,
+            models: Rc<Models>,
+        }
+        owns {
+            /// Each folder that was edited has the time at which it counts as having lain still.
+            edited: RefCell<BTreeMap<ProcedureName, Instant>>,
+            replaying: RefCell<BTreeMap<ProcedureName, edits::EditReplay>>,
+            /// These are being replayed on runs that came after them.
+            catching_up: RefCell<HashSet<ProposalId>>,
+            /// These are being tested against a live service or a model.
+            testing: RefCell<HashSet<ProposalId>>,
+        }
+    }
+}
+
+const REMEMBERED_PROPOSALS: u32 = 200;
+
+impl Proposals {
+    pub fn why_outdated(&self, proposal: &Proposal) -> Option<String> {
+        let (id, name, change) = (proposal.id, &proposal.procedure, &proposal.change);
+        if change.author == Author::User && self.catalog.working_copy(name).ok().as_ref() != Some(&change.bundle) {
+            return Some(format!(
+                "the folder of {name} changed after {id} was replayed; run `daylily propose {name}` and look again"
+            ));
+        }
+        let moved = self.outdated_move(proposal)?;
+        let (from, to) = (self.cx.host().short(&moved.from), self.cx.host().short(&moved.to));
+        Some(format!("{id} is out of date: {from} is back, or {to} is gone"))
+    }
+
+    pub fn repair_for(&self, incident: IncidentId) -> Result<Option<Proposal>> {
+        Ok(self
+            .cx
+            .store
+            .open_records::<Proposal>()?
+            .into_iter()
+            .find(|proposal| proposal.change.author == Author::Repair(incident)))
+    }
+
+    pub fn proposals_of(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
+        Ok(self.cx.store.latest_about(name.as_str(), REMEMBERED_PROPOSALS)?)
+    }
+
+    pub fn pending_proposals(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
+        Ok(self.cx.store.open_about(name.as_str())?)
+    }
+
+    pub fn withdraw(&self, proposal: Proposal) -> Result<()> {
+        self.decide_proposal(proposal, Decision::Withdrawn)
+    }
+
+    /// Its request for a test against the live service ends with it.
+    pub fn decide_proposal(&self, proposal: Proposal, decision: Decision) -> Result<()> {
+        self.cx.atomically(|| {
+            self.tasks.withdraw_approvals_if(|action| action.proposal() == Some(proposal.id))?;
+            self.cx.record(&Proposal { decision, ..proposal }, &decision.to_string())
+        })
+    }
+
+    /// The same content is the same item.
+    pub fn store_proposal(&self, name: &ProcedureName, change: Change, cases: Vec<CaseResult>) -> Result<Proposal> {
+        self.cx.atomically(|| {
+            let same =
+                self.pending_proposals(name)?.into_iter().find(|proposal| proposal.change.bundle == change.bundle);
+            let is_new = same.is_none();
+            let mut proposal = same.unwrap_or(Proposal {
+                id: self.cx.store.next_id::<Proposal>()?,
+                procedure: name.clone(),
+                made_at: self.cx.now(),
+                change,
+                base: self.catalog.get(name).map(|procedure| procedure.live.number),
+                cases: Vec::new(),
+                verdict: Verdict::Untested,
+                proof: None,
+                decision: Decision::Pending,
+            });
+            proposal.cases.retain(|old| proposal.proof.as_ref().is_some_and(|proof| proof.task == old.task));
+            self.judge(&mut proposal, cases)?;
+            if is_new {
+                tracing::info!(
+                    "{} for {name} waits for your review, with the verdict {}",
+                    proposal.id,
+                    proposal.verdict
+                );
+            }
+            self.catch_up_proposals(name).map(|()| proposal)
+        })
+    }
+
+    /// Adds results for cases that the proposal has none for, and stores its verdict.
+    fn judge(&self, proposal: &mut Proposal, mut results: Vec<CaseResult>) -> Result<()> {
+        results.retain(|new| proposal.cases.iter().all(|old| old.task != new.task));
+        // A difference counts even after its case is thinned out. Nothing else need pile up.
+        let kept = self.cx.store.case_summaries(&proposal.procedure)?;
+        proposal.cases.retain(|old| {
+            matches!(old.outcome, Outcome::Changed | Outcome::Broken) || kept.iter().any(|case| case.task == old.task)
+        });
+        proposal.cases.append(&mut results);
+        proposal.cases.sort_by_key(|case| case.task);
+        proofs::apply_proof(proposal);
+        let targets =
+            self.catalog.incident_of(&proposal.procedure)?.map(|incident| incident.missed).unwrap_or_default();
+        proposal.verdict = Verdict::of(&proposal.cases, &targets);
+        self.cx.atomically(|| {
+            self.cx.record(proposal, &format!("replayed: {}", proposal.verdict))?;
+            self.offer_skill_replay(proposal)?;
+            self.offer_proof(proposal, &targets)
+        })
+    }
+
+    /// Returns a move that a proposal follows, and that the disk no longer bears out.
+    pub fn outdated_move<'a>(&self, proposal: &'a Proposal) -> Option<&'a Move> {
+        let is_repair = proposal.change.author != Author::User;
+        proposal.change.moves.iter().find(|moved| !moved.to.exists() || (is_repair && moved.from.exists()))
+    }
+
+    pub fn is_being_tested(&self, id: ProposalId) -> bool {
+        self.testing.borrow().contains(&id)
+    }
+
+    /// The live version has changed or is gone, which outdates whatever was replayed against it.
+    pub fn withdraw_all(&self, name: &ProcedureName) -> Result<()> {
+        for reply in self.abandon_replay(name) {
+            reply.send(Err(Error::Refused(format!(
+                "the live version of {name} changed during the replay; propose it again"
+            ))));
+        }
+        self.pending_proposals(name)?.into_iter().try_for_each(|proposal| self.withdraw(proposal))
+    }
+}

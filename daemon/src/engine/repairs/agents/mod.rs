@@ -1,0 +1,6 @@
+//! Other agents as clients. They read a task and offer patches; replay judges, and only the user decides.
+
+mod patch;
+mod privacy;
+mod replays;
+mod tasks;

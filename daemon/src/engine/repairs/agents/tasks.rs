@@ -1,0 +1,166 @@
+//! An incident as a task for another agent: all that a repair needs, and no more.
+
+use std::{io::Read, path::Path};
+
+use daylily_control::packages;
+use daylily_core::{
+    case::Case,
+    files::BlobId,
+    id::IncidentId,
+    incident::Incident,
+    procedure::{MANIFEST_FILE, Procedure},
+    words::excerpt,
+};
+use daylily_executors::{Context, Host};
+use daylily_signal_schema::{REDACTED, redact};
+
+use super::privacy::{OFF_LIMITS, PrivacyFilter};
+use crate::{
+    Result,
+    api::{AgentTask, LiveFiles, OpenIncident, SharedCase, SharedFile},
+    engine::repairs::Repairs,
+    error::refuse,
+    reply::Reply,
+};
+
+/// This limit is for all of a procedure's files together.
+const FILES_BYTES: usize = 64 << 10;
+const INPUT_BYTES: usize = 8 << 10;
+const OUTPUT_BYTES: usize = 4 << 10;
+
+impl Repairs {
+    pub fn incidents_for_agent(&self) -> Result<Vec<OpenIncident>> {
+        let host = self.cx.host();
+        let (privacy, mut rows) = (PrivacyFilter::new(&host), Vec::new());
+        for incident in self.cx.store.open_records::<Incident>()? {
+            let mut row = self.incident_for_agent(&incident)?;
+            if privacy.hides_incident(&incident, &self.cases_behind(&incident)?) {
+                row.summary = format!("withheld: {OFF_LIMITS}");
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+
+    pub fn task_for_agent(&self, id: IncidentId, reply: &Reply<AgentTask>) -> Result<()> {
+        let incident: Incident = self.cx.find(id)?;
+        if incident.closed.is_some() {
+            refuse!("{id} is closed, so there is nothing to repair");
+        }
+        let (cases, row) = (self.cases_behind(&incident)?, self.incident_for_agent(&incident)?);
+        let procedure = incident.procedure.as_ref().and_then(|name| self.catalog.get(name));
+        let procedure =
+            procedure.map(|procedure| (Procedure::clone(&procedure), self.cx.home.procedure(&procedure.name)));
+        self.workers.answer_later(reply, move |host, _| {
+            let privacy = PrivacyFilter::new(host);
+            if privacy.hides_incident(&incident, &cases) {
+                refuse!("{id} is not shared with other agents: {OFF_LIMITS}");
+            }
+            let shared = |lines: &[String]| {
+                lines.iter().filter(|line| !privacy.hides_line(line)).map(|line| redact(line).into_owned()).collect()
+            };
+            let mut package = packages::for_incident(&incident, procedure.as_ref().map(|(it, _)| it.manifest()));
+            package.context = shared(&package.context);
+            let failing = cases.iter().rfind(|case| incident.missed.contains(&case.task));
+            let working = cases.iter().rfind(|case| case.result.succeeded() && !privacy.hides_case(case));
+            // Findings compare the failed input with those that worked.
+            let may_quote_hidden = cases.iter().any(|case| privacy.hides_case(case));
+            Ok(AgentTask {
+                incident: row,
+                package,
+                findings: if may_quote_hidden { Vec::new() } else { shared(&incident.findings) },
+                procedure: procedure.map(|(it, folder)| live_files(host, &privacy, &it, &folder)).transpose()?,
+                failing_case: failing.map(|case| shared_case(host, case)).transpose()?,
+                working_case: working.map(|case| shared_case(host, case)).transpose()?,
+            })
+        });
+        Ok(())
+    }
+
+    fn cases_behind(&self, incident: &Incident) -> Result<Vec<Case>> {
+        Ok(incident.procedure.as_ref().map(|name| self.cx.store.cases(name)).transpose()?.unwrap_or_default())
+    }
+
+    fn incident_for_agent(&self, incident: &Incident) -> Result<OpenIncident> {
+        let summary = format!("{}: {}", self.cx.host().short(incident.subject()), incident.latest_text());
+        Ok(OpenIncident {
+            id: incident.id,
+            procedure: incident.procedure.clone(),
+            since: incident.since,
+            count: incident.count,
+            summary: excerpt(&redact(&summary), 300),
+            missed_runs: incident.missed.len(),
+            repair: self.proposals.repair_for(incident.id)?.map(|proposal| proposal.id),
+        })
+    }
+}
+
+/// A file is given whole or not at all, since a patch replaces it whole.
+fn live_files(host: &Host, privacy: &PrivacyFilter<'_>, procedure: &Procedure, folder: &Path) -> Result<LiveFiles> {
+    let mut in_order: Vec<_> = procedure.live.bundle.files().iter().collect();
+    // Data must not crowd out the manifest, or the script that it runs.
+    let is_named = |path: &Path| procedure.manifest().run.contains(&*path.to_string_lossy());
+    in_order.sort_by_key(|(path, _)| (***path != *Path::new(MANIFEST_FILE), !is_named(path)));
+    let (mut files, mut room) = (Vec::new(), FILES_BYTES);
+    for (path, file) in in_order {
+        let left_out = |why: &str| (None, Some(format!("left out: {why}")));
+        let (content, note) = match start_of(host, file.blob, room + 1)? {
+            _ if privacy.hides_file_of(folder, path) => left_out(OFF_LIMITS),
+            bytes if bytes.len() > room => left_out(&format!("a task holds {} KiB of files", FILES_BYTES >> 10)),
+            bytes => match String::from_utf8(bytes) {
+                Err(_) => left_out("it is not UTF-8"),
+                Ok(text) => {
+                    room -= text.len();
+                    let shown = redact(&text).into_owned();
+                    let note =
+                        format!("a line with {REDACTED} gets its text back if a patch keeps it exactly as it is");
+                    let note = (shown != text).then_some(note);
+                    (Some(shown), note)
+                }
+            },
+        };
+        files.push(SharedFile { path: path.to_string(), content, note });
+    }
+    Ok(LiveFiles { name: procedure.name.clone(), version: procedure.live.number, files })
+}
+
+fn shared_case(host: &Host, case: &Case) -> Result<SharedCase> {
+    let input = case.input().and_then(|(path, entry)| Some(shared_input(host, path, entry.blob()?, entry.size())));
+    Ok(SharedCase {
+        task: case.task,
+        trigger: redact(&case.trigger.describe(&host.home)).into_owned(),
+        failure: case.result.failure.as_ref().map(|failure| format!("it {}", redact(&failure.to_string()))),
+        input: input.transpose()?,
+        stdout: end_of(&case.result.stdout),
+        stderr: end_of(&case.result.stderr),
+    })
+}
+
+fn shared_input(host: &Host, path: &Path, blob: BlobId, size: u64) -> Result<SharedFile> {
+    // More is read than is given, so that a secret which the cut goes through is still recognised.
+    let bytes = start_of(host, blob, 2 * INPUT_BYTES)?;
+    let mut content = redact(&String::from_utf8_lossy(&bytes)).into_owned();
+    let is_cut = content.len() > INPUT_BYTES || size > bytes.len() as u64;
+    content.truncate(content.floor_char_boundary(INPUT_BYTES));
+    let notes = [
+        is_cut.then(|| format!("only the start of its {size} bytes")),
+        str::from_utf8(&bytes).is_err_and(|error| error.error_len().is_some()).then(|| "it is not UTF-8".to_owned()),
+    ];
+    let note = notes.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"));
+    Ok(SharedFile { path: host.short(path), content: Some(content), note })
+}
+
+fn start_of(host: &Host, blob: BlobId, most: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = host.blobs.open(blob).and_then(|file| file.take(most as u64).read_to_end(&mut bytes));
+    Ok(read.trying("read a recorded file").map(|_| bytes)?)
+}
+
+/// The end is where a script says what went wrong.
+fn end_of(output: &str) -> String {
+    let output = redact(output);
+    match output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)) {
+        0 => output.into_owned(),
+        start => format!("…{}", &output[start..]),
+    }
+}

@@ -1,0 +1,131 @@
+//! Looking into an incident.
+
+use std::{collections::HashSet, rc::Rc};
+
+use daylily_control::review;
+use daylily_core::{
+    errand::Purpose,
+    id::IncidentId,
+    incident::Incident,
+    procedure::ProcedureName,
+    task::{Task, TaskState},
+    units::Period,
+    words::count,
+};
+use daylily_executors::{
+    diagnosis::diagnose,
+    repair::{self, Attempted, Evidence},
+};
+use daylily_signal_schema::Source;
+
+use super::Repairs;
+use crate::Result;
+
+/// File changes this long before an incident began are offered as its context.
+const JUST_BEFORE: Period = Period::hours(1);
+const RECENT: u32 = 200;
+
+impl Repairs {
+    /// Hands the task to the diagnosing specialist and, for a procedure, to the built-in repairs.
+    pub fn investigate(&self, mut task: Task, id: IncidentId) -> Result<()> {
+        self.tasks.advance(&mut task, TaskState::Running, "handed to a specialist")?;
+        let incident: Incident = self.cx.find(id)?;
+        if let Some(why) = &incident.closed {
+            return self.tasks.advance(&mut task, TaskState::Cancelled, &format!("{id} is closed: {why}"));
+        }
+        let procedure = incident.procedure.as_ref().and_then(|name| self.catalog.get(name));
+        let (cases, proposals) = match &procedure {
+            Some(procedure) => (self.cx.store.cases(&procedure.name)?, self.proposals.proposals_of(&procedure.name)?),
+            None => Default::default(),
+        };
+        let rejected: Vec<_> = review::turned_down(&proposals, procedure.as_deref()).cloned().collect();
+        let failure = cases.iter().rev().find(|case| incident.missed.contains(&case.task)).cloned();
+        let failed_run = failure.as_ref().map(|case| self.cx.find::<Task>(case.task)).transpose()?;
+        let obstacles = failed_run.as_ref().and_then(Task::run).map(|run| run.obstacles.clone()).unwrap_or_default();
+        let (changed, base) =
+            (self.changed_just_before(&incident)?, procedure.as_ref().map(|procedure| procedure.live.number));
+
+        let procedure = procedure.map(Rc::unwrap_or_clone);
+        let work = move |host: &_, cancel: &_| {
+            let diagnosis = diagnose(host, &incident.evidence, changed, failure.as_ref(), &cases, cancel);
+            let attempted = procedure.as_ref().zip(failure.as_ref()).map(|(procedure, failure)| {
+                let (cases, targets, obstacles, rejected) = (&cases, &incident.missed, &obstacles, &rejected);
+                repair::attempt(
+                    &Evidence { host, procedure, incident: id, cases, targets, failure, obstacles, rejected },
+                    cancel,
+                )
+            });
+            (diagnosis.map_err(|error| error.to_string()), attempted.unwrap_or_default())
+        };
+        self.workers.spawn_for(task.id, work, move |this, (diagnosis, attempted)| {
+            this.cx.atomically(|| this.investigated(task, id, base, diagnosis, attempted))
+        });
+        Ok(())
+    }
+
+    fn investigated(
+        &self,
+        mut task: Task,
+        id: IncidentId,
+        base: Option<u32>,
+        diagnosis: std::result::Result<Vec<String>, String>,
+        attempted: Attempted,
+    ) -> Result<()> {
+        let mut incident: Incident = self.cx.find(id)?;
+        incident.findings = attempted.findings;
+        // With a repair in hand, how the input differs is beside the point.
+        incident.findings.extend(diagnosis.iter().flatten().filter(|_| attempted.proposal.is_none()).cloned());
+        for step in incident.findings.iter().map(|finding| format!("found: {finding}")).chain(attempted.steps) {
+            task.note(self.cx.now(), step);
+        }
+        self.cx.record(&incident, "investigated")?;
+        self.sensing.follow_logs_in(&incident)?;
+        let live = incident.procedure.as_ref().and_then(|name| self.catalog.get(name));
+        let is_current = incident.closed.is_none() && live.as_ref().map(|procedure| procedure.live.number) == base;
+        let can_be_replayed =
+            live.is_some_and(|it| it.manifest().unreplayable().is_none() && !it.manifest().is_skill());
+        if let Some(name) =
+            incident.procedure.clone().filter(|_| is_current && can_be_replayed && attempted.proposal.is_none())
+        {
+            self.offer_to_model(name, &incident)?;
+        }
+        match (attempted.proposal.zip(incident.procedure), diagnosis) {
+            (Some(((change, cases), name)), _) if is_current => {
+                let proposal = self.proposals.store_proposal(&name, change, cases)?;
+                self.tasks.advance(
+                    &mut task,
+                    TaskState::Done,
+                    &format!("the repair is {}, with the verdict {}", proposal.id, proposal.verdict),
+                )
+            }
+            (_, Ok(_)) => self.tasks.advance(
+                &mut task,
+                TaskState::Done,
+                &format!("{id} holds the evidence and {}", count(incident.findings.len(), "finding")),
+            ),
+            (_, Err(error)) => self.tasks.advance(&mut task, TaskState::Failed, &error),
+        }
+    }
+
+    /// Once for each incident, and only if a failure of it is on record to be replayed.
+    fn offer_to_model(&self, name: ProcedureName, incident: &Incident) -> Result<()> {
+        let has_case = self.cx.store.case_summaries(&name)?.iter().any(|case| incident.missed.contains(&case.task));
+        if self.cx.host().config.model.is_none() || !has_case || incident.model_repair.is_some() {
+            return Ok(());
+        }
+        let model_repair = Some(self.tasks.queue_draft(name, Purpose::Repair(incident.id))?);
+        Ok(self.cx.store.save(&Incident { model_repair, ..incident.clone() })?)
+    }
+
+    fn changed_just_before(&self, incident: &Incident) -> Result<Vec<String>> {
+        let recent = self.cx.store.latest_signals(Some(RECENT))?.into_iter().rev();
+        let from = JUST_BEFORE.before(incident.since);
+        let changes = recent.filter(|row| {
+            row.signal.source == Source::Files && row.signal.time >= from && row.first_time <= incident.since
+        });
+        let mut seen = HashSet::new();
+        // A procedure's own trigger files are no news.
+        let is_news = |path: &String| self.sensing.is_watched(path.as_ref()) && seen.insert(path.clone());
+        Ok(changes.map(|row| row.signal.subject).filter(is_news).map(|path| self.cx.host().short(path)).collect())
+    }
+}

@@ -1,0 +1,32 @@
+//! Looking into incidents and writing changes to procedures: by the built-in repairs, by a model, or by another agent.
+
+mod agents;
+mod drafts;
+mod investigations;
+
+use std::rc::Rc;
+
+use crate::engine::{
+    catalog::Catalog,
+    models::Models,
+    preferences::Preferences,
+    proposals::Proposals,
+    sensing::Sensing,
+    shared::{Context, Workers, part},
+    tasks::Tasks,
+};
+
+part! {
+    pub struct Repairs {
+        uses {
+            cx: Rc<Context>,
+            workers: Workers<Self>,
+            catalog: Rc<Catalog>,
+            tasks: Rc<Tasks>,
+            models: Rc<Models>,
+            proposals: Rc<Proposals>,
+            sensing: Rc<Sensing>,
+            preferences: Rc<Preferences>,
+        }
+    }
+}

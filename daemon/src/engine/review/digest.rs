@@ -1,0 +1,47 @@
+//! Reminding the user of what is unresolved.
+
+use daylily_core::{
+    units::Period,
+    words::{count, excerpt, list},
+};
+use daylily_store::Fact;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Review, kinds};
+use crate::Result;
+
+const WEEK: Period = Period::hours(7 * 24);
+
+#[derive(Serialize, Deserialize)]
+struct LastDigest(Timestamp);
+
+impl Fact for LastDigest {
+    const KIND: &str = "digest";
+}
+
+impl Review {
+    /// The user gets one notice a week, for as long as anything has been waiting that long.
+    pub fn send_digest_if_due(&self) -> Result<()> {
+        let now = self.cx.now();
+        if self.cx.store.fact("")?.is_some_and(|LastDigest(time)| (WEEK.before(time)..WEEK.after(time)).contains(&now))
+        {
+            return Ok(());
+        }
+        if !kinds::oldest(&self.cx)?.iter().any(|item| item.waits_since().is_some_and(|time| time <= WEEK.before(now)))
+        {
+            return Ok(());
+        }
+        let items = self.inbox()?;
+        let listed = list(
+            items.iter().map(|item| format!("{} ({})", item.id, excerpt(&self.cx.host().short(&item.subject), 40))),
+        );
+        self.cx.atomically(|| {
+            self.cx.store.set_fact("", &LastDigest(now))?;
+            self.notices.notify(
+                "weekly digest",
+                format!("{} still unresolved: {listed}. See `daylily review`", count(items.len(), "item")),
+            )
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! File triggers. The sensor only says where to look: a file is due when it has lain still in a state that its
+//! procedure has not dealt with. That one rule covers saves by rename, lost events and files that came during downtime.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use daylily_core::{
+    files::{FilePath, Move, Stamp, is_unfinished},
+    procedure::{FilePattern, ProcedureName},
+    task::{Run, Task, TaskState, Trigger},
+};
+use daylily_executors::sandbox::is_open_for_writing;
+use daylily_perception::files::{Change, FileChange};
+use walkdir::WalkDir;
+
+use super::Triggers;
+use crate::{Error, Result, engine::sensing::stamp};
+
+/// This is how soon a file that is not ready is looked at again, at the least.
+const SECOND_LOOK: Duration = Duration::from_millis(250);
+
+impl Triggers {
+    fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
+        self.catalog.names().into_iter().filter(|name| self.is_triggered_by(name, path)).collect()
+    }
+
+    pub fn is_triggered_by(&self, name: &ProcedureName, path: &Path) -> bool {
+        let matches = |pattern: &FilePattern| pattern.matches(path, &self.cx.home.user);
+        self.catalog.get(name).is_some_and(|procedure| procedure.manifest().on.file.as_ref().is_some_and(matches))
+    }
+
+    pub(super) fn pattern(&self, name: &ProcedureName) -> Option<FilePattern> {
+        self.catalog.get(name)?.manifest().on.file.clone()
+    }
+
+    pub(super) fn matching_files(&self, name: &ProcedureName) -> Vec<(PathBuf, Stamp)> {
+        self.pattern(name).map(|pattern| self.files_matching(&pattern)).unwrap_or_default()
+    }
+
+    /// The oldest comes first.
+    pub fn files_matching(&self, pattern: &FilePattern) -> Vec<(PathBuf, Stamp)> {
+        let entries = WalkDir::new(pattern.folder(&self.cx.home.user))
+            .max_depth(pattern.depth().unwrap_or(usize::MAX))
+            .into_iter();
+        let paths = entries
+            .filter_entry(|entry| entry.path() != self.cx.home.state)
+            .flatten()
+            .map(walkdir::DirEntry::into_path);
+        let matching = paths.filter(|path| pattern.matches(path, &self.cx.home.user));
+        let mut files: Vec<_> = matching.filter_map(|path| stamp(&path).map(|stamp| (path, stamp))).collect();
+        files.sort_by(|(a, at), (b, bt)| (at.modified, a).cmp(&(bt.modified, b)));
+        files
+    }
+
+    pub fn existing_files(&self, name: &ProcedureName) -> Result<Vec<FilePath>> {
+        if self.catalog.procedure(name)?.manifest().on.file.is_none() {
+            return Err(Error::Usage(format!("{name} has no file trigger, so there are no files to run it on")));
+        }
+        let tasks = self.cx.store.latest_about::<Task>(name.as_str(), u32::MAX)?;
+        let taken_up = tasks
+            .iter()
+            .filter(|task| !matches!(task.state, TaskState::Failed | TaskState::Cancelled))
+            .filter_map(Task::run);
+        let taken_up: HashSet<_> = taken_up
+            .filter(|run| run.files != daylily_core::task::Files::Undone)
+            .filter_map(|run| run.trigger.file())
+            .collect();
+        let mut files = Vec::new();
+        for (path, _) in self.matching_files(name) {
+            if !taken_up.contains(path.as_path()) && !self.cx.store.has_run_on(name, &path)? {
+                files.push(path.into());
+            }
+        }
+        Ok(files)
+    }
+
+    /// The files that are there when a trigger goes live do not set it off.
+    pub fn pass_over_existing_files(&self, name: &ProcedureName) -> Result<()> {
+        Ok(self
+            .matching_files(name)
+            .into_iter()
+            .try_for_each(|(path, stamp)| self.cx.store.set_handled(name, &path, Some(stamp)))?)
+    }
+
+    /// The files that were dealt with stay so in their new place, and those that arrived there meanwhile are due.
+    pub fn follow_handled_files(&self, name: &ProcedureName, moved: &Move) -> Result<()> {
+        for path in self.cx.store.handled_paths(name)? {
+            self.cx.store.set_handled(name, &moved.apply(&path), self.cx.store.handled(name, &path)?)?;
+        }
+        Ok(())
+    }
+
+    /// Finds what arrived while nothing was watching.
+    pub(super) fn look_for_files(&self, name: &ProcedureName) -> Result<()> {
+        let present: Vec<_> = self.matching_files(name).into_iter().map(|(path, _)| path).collect();
+        // A folder with no file left may be a mount that is away, and then its files will be back.
+        let known = if present.is_empty() { Vec::new() } else { self.cx.store.handled_paths(name)? };
+        self.cx.atomically(|| present.iter().chain(&known).try_for_each(|path| self.note_file(name, path)))
+    }
+
+    pub fn note_files(&self, paths: &[&PathBuf]) -> Result<()> {
+        let concerned =
+            paths.iter().flat_map(|path| self.procedures_triggered_by(path).into_iter().map(move |name| (name, path)));
+        let concerned: Vec<_> = concerned.collect();
+        if concerned.is_empty() {
+            return Ok(());
+        }
+        self.cx.atomically(|| concerned.iter().try_for_each(|(name, path)| self.note_file(name, path)))
+    }
+
+    fn note_file(&self, name: &ProcedureName, path: &Path) -> Result<()> {
+        let Some(procedure) = self.catalog.get(name).filter(|_| self.cx.is_daemon()) else { return Ok(()) };
+        let on = &procedure.manifest().on;
+        let folder = on.file.as_ref().map(|pattern| pattern.folder(&self.cx.home.user)).unwrap_or_default();
+        let is_away = !folder.is_dir() || self.sensing.cannot_see(&folder);
+        match stamp(path) {
+            None if !is_away => self.cx.store.set_handled(name, path, None)?,
+            Some(now) if !is_unfinished(path) && !now.is_same_as(self.cx.store.handled(name, path)?) => {
+                self.settling.borrow_mut().insert((name.clone(), path.to_owned()), (Instant::now() + on.settle.0, now));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// It does not wait for them to lie still.
+    pub(super) fn take_present_files(&self, name: &ProcedureName) -> Result<()> {
+        let (running, mut downloads) = (HashSet::new(), Downloads::default());
+        (self.matching_files(name).into_iter())
+            .try_for_each(|(path, seen)| self.take_file(name.clone(), path, seen, &running, &mut downloads))
+    }
+
+    pub fn take_settled_files(&self) -> Result<()> {
+        let now = Instant::now();
+        let mut due: Vec<_> = self.settling.borrow_mut().extract_if(.., |_, (due, _)| *due <= now).collect();
+        if due.is_empty() {
+            return Ok(());
+        }
+        due.sort_by_key(|(_, (_, seen))| seen.modified);
+        let running = self.tasks.tickets_where(|ticket| ticket.state == TaskState::Running);
+        let running: HashSet<_> = running.into_iter().filter_map(|ticket| ticket.procedure).collect();
+        let mut downloads = Downloads::default();
+        let mut names: Vec<_> = due.iter().map(|((name, _), _)| name.clone()).collect();
+        let mut known = HashSet::new();
+        names.retain(|name| known.insert(name.clone()));
+        // One procedure's failure must not take back the runs of another.
+        for name in names {
+            let mut files = due.extract_if(.., |((own, _), _)| *own == name);
+            let taken = self.cx.atomically(|| {
+                files.try_for_each(|((name, path), (_, seen))| {
+                    self.take_file(name, path, seen, &running, &mut downloads)
+                })
+            });
+            self.cx.note_fault(taken);
+        }
+        Ok(())
+    }
+
+    fn take_file(
+        &self,
+        name: ProcedureName,
+        path: PathBuf,
+        seen: Stamp,
+        running: &HashSet<ProcedureName>,
+        downloads: &mut Downloads,
+    ) -> Result<()> {
+        let procedure = self.catalog.get(&name).filter(|_| self.is_triggered_by(&name, &path));
+        let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
+        let (manifest, handled) = (procedure.manifest(), self.cx.store.handled(&name, &path)?);
+        // While it is off, its files wait: they are looked for when it is on again.
+        if now.is_same_as(handled) || !self.catalog.is_on(&procedure) {
+            return Ok(());
+        }
+        // A run that writes in place may be the one that is changing this file.
+        if now != seen
+            || (manifest.writes_in_place() && running.contains(&name))
+            || downloads.is_being_written(&path, now)
+        {
+            self.settling
+                .borrow_mut()
+                .insert((name, path), (Instant::now() + manifest.on.settle.0.max(SECOND_LOOK), now));
+            return Ok(());
+        }
+        self.cx.store.set_handled(&name, &path, Some(now))?;
+        let lineage = self.sensing.cause_of(&path);
+        if lineage.contains(&name) {
+            return Ok(());
+        }
+        if !self.sensing.is_watched(&path) {
+            self.sensing.take_file_signals(&[FileChange {
+                path: path.clone(),
+                change: if handled.is_some() { Change::Modified } else { Change::Created },
+            }])?;
+        }
+        let id =
+            self.tasks.queue_run(Run::new(name.clone(), Trigger::File { path: path.as_path().into() }, lineage))?;
+        if self.may_be_looping(name, path, now) { self.ask_whether_it_loops(id) } else { Ok(()) }
+    }
+
+    pub fn next_settled(&self) -> Option<Instant> {
+        self.settling.borrow().values().map(|(due, _)| *due).min()
+    }
+
+    pub fn look_for_all_files(&self) -> Result<()> {
+        self.catalog.names().iter().try_for_each(|name| self.look_for_files(name))
+    }
+}
+
+/// These are the names, up to their first dot, of the unfinished downloads in each folder that has been looked into.
+#[derive(Default)]
+struct Downloads(HashMap<PathBuf, HashSet<OsString>>);
+
+impl Downloads {
+    /// Firefox holds the name with an empty `a.zip` while it fills `a.zip.part`, or `a.Xy12.zip.part`.
+    fn is_being_written(&mut self, path: &Path, stamp: Stamp) -> bool {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_prefix()) else { return false };
+        let list = || {
+            let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+            paths
+                .filter(|path| is_unfinished(path))
+                .filter_map(|path| path.file_prefix().map(ToOwned::to_owned))
+                .collect()
+        };
+        is_open_for_writing(path)
+            || path.with_added_extension("aria2").exists()
+            || (stamp.size == 0 && self.0.entry(folder.to_owned()).or_insert_with(list).contains(name))
+    }
+}

@@ -1,0 +1,42 @@
+//! What starts a procedure by itself: files that arrive and scheduled times.
+
+mod files;
+mod own_writes;
+mod schedules;
+mod switch;
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    rc::Rc,
+    time::Instant,
+};
+
+use daylily_core::{files::Stamp, procedure::ProcedureName};
+
+use crate::engine::{
+    catalog::Catalog,
+    sensing::Sensing,
+    shared::{Context, part},
+    tasks::Tasks,
+};
+
+part! {
+    pub struct Triggers {
+        uses {
+            cx: Rc<Context>,
+            catalog: Rc<Catalog>,
+            tasks: Rc<Tasks>,
+            sensing: Rc<Sensing>,
+        }
+        owns {
+            /// Each file has the time at which it counts as having lain still, and the state that it must then still be
+            /// in.
+            settling: RefCell<BTreeMap<(ProcedureName, PathBuf), (Instant, Stamp)>>,
+            /// A direct run may have written these files itself. Each has how many such runs in a row led to it.
+            doubtful: RefCell<HashMap<(ProcedureName, PathBuf), (Stamp, u8)>>,
+            next_times: schedules::NextTimes,
+        }
+    }
+}
