@@ -8,7 +8,7 @@ mod calls;
 mod clock;
 #[path = "../../executors/src/replay/compare.rs"]
 mod compare;
-#[path = "../../daemon/src/engine/agents/patch.rs"]
+#[path = "../../daemon/src/engine/repairs/agents/patch.rs"]
 mod patch;
 #[path = "../../executors/src/repair/rewrite.rs"]
 pub mod rewrite;

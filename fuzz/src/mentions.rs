@@ -1,6 +1,6 @@
 //! Paths and names that are looked for in what programs printed.
 
-#[path = "../../daemon/src/engine/keeping/traces.rs"]
+#[path = "../../daemon/src/engine/maintenance/traces.rs"]
 mod traces;
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};

@@ -2,7 +2,7 @@
 
 #[path = "../../src/web/views/diff.rs"]
 mod diff;
-#[path = "../../daemon/src/engine/views/diff.rs"]
+#[path = "../../daemon/src/engine/shared/diff.rs"]
 mod diffing;
 #[path = "../../src/web/views/pieces.rs"]
 mod pieces;
