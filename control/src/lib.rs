@@ -14,14 +14,22 @@ pub mod correlation;
 pub mod day;
 pub mod dispatch;
 pub mod errands;
+pub mod failures;
+pub mod holding;
 pub mod intake;
 pub mod jobs;
 pub mod jumps;
 pub mod models;
+pub mod notices;
 pub mod packages;
 pub mod preferences;
 pub mod recall;
+pub mod repairs;
 pub mod response;
+pub mod retention;
 pub mod review;
 pub mod schedule;
 pub mod tuning;
+
+#[cfg(test)]
+mod samples;

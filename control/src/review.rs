@@ -5,6 +5,7 @@ use daylily_core::{
     procedure::{Bundle, Procedure, Switch, Version},
     review::{Decision, Outcome, Proposal, Verdict},
     task::{Run, Task},
+    tuning::{Aim, Tuning},
 };
 use jiff::Timestamp;
 
@@ -97,6 +98,19 @@ pub fn turned_down<'a>(proposals: &'a [Proposal], procedure: Option<&Procedure>)
     proposals.iter().filter(is_turned_down).map(|proposal| &proposal.change.bundle)
 }
 
+/// Whether a rule, a sensor or a baseline is proposed, given the `earlier` ones about the same subject.
+pub fn is_worth_proposing(aim: &Aim, earlier: &[Tuning]) -> bool {
+    let stands_in_the_way = |earlier: &Tuning| {
+        matches!(
+            (&earlier.aim, aim, earlier.decision),
+            (.., Decision::Pending)
+                | (Aim::Follow { .. }, _, Decision::Rejected | Decision::Approved)
+                | (Aim::Quieten { .. }, Aim::Quieten { .. }, Decision::Rejected)
+        )
+    };
+    !earlier.iter().any(stands_in_the_way)
+}
+
 /// Of failed runs in order, those whose work must be done: one for each file or signal, and one for all the rest.
 /// A run that may have had an effect stands for the others, so that the user is asked.
 pub fn still_to_do(failed: &[Task]) -> Vec<&Task> {
@@ -111,4 +125,36 @@ pub fn still_to_do(failed: &[Task]) -> Vec<&Task> {
         }
     }
     kept
+}
+
+#[cfg(test)]
+mod tests {
+    use daylily_core::id::{Id, TaskId, TuningId};
+    use daylily_signal_schema::{SignalKind, Source};
+
+    use super::*;
+    use crate::samples::NOW;
+
+    #[test]
+    fn a_rejected_rule_is_not_proposed_again_but_a_baseline_is() {
+        let rule = Aim::Quieten { kind: SignalKind::METRIC_ANOMALY, source: Source::Emit, subject: "load".into() };
+        let baseline = Aim::Rebase { series: "load".into(), since: NOW };
+        let again = |aim: &Aim, decision| {
+            let earlier = Tuning {
+                id: TuningId::from_number(1),
+                task: TaskId::from_number(1),
+                made_at: NOW,
+                aim: aim.clone(),
+                rule: None,
+                reasons: Vec::new(),
+                cases: Vec::new(),
+                verdict: Verdict::Untested,
+                decision,
+            };
+            is_worth_proposing(aim, &[earlier])
+        };
+        let decisions = [Decision::Pending, Decision::Rejected, Decision::Approved];
+        assert_eq!(decisions.map(|decision| again(&rule, decision)), [false, false, true]);
+        assert_eq!(decisions.map(|decision| again(&baseline, decision)), [false, true, true]);
+    }
 }

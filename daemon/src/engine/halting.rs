@@ -1,5 +1,6 @@
 //! The kill switch.
 
+use daylily_control::notices::is_halt_reminder_due;
 use daylily_core::units::Period;
 
 use super::{
@@ -7,8 +8,6 @@ use super::{
     shared::{HALTED, Halt},
 };
 use crate::{Result, api::Done, reply::Reply};
-
-const REMINDER_PACE: Period = Period::hours(24);
 
 impl Engine {
     /// It is answered when all has ended.
@@ -36,7 +35,7 @@ impl Engine {
             self.halting.drain(..).for_each(|reply| reply.answer(done.clone()));
         }
         let now = self.cx.now();
-        let Some(halt) = self.cx.halt().filter(|halt| REMINDER_PACE.after(halt.reminded_at) <= now) else {
+        let Some(halt) = self.cx.halt().filter(|halt| is_halt_reminder_due(halt.reminded_at, now)) else {
             return Ok(());
         };
         let halt = Halt { reminded_at: now, ..halt };

@@ -2,10 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use daylily_control::errands::{
-    plan::tool_sets,
-    reach::reaches_outside,
-    steps::{self as rules, MAX_ATTEMPTS},
+use daylily_control::{
+    errands::{
+        plan::tool_sets,
+        reach::reaches_outside,
+        steps::{self as rules, MAX_ATTEMPTS},
+    },
+    models::MAX_WAITS,
 };
 use daylily_core::{
     cancel::CancelToken,
@@ -34,8 +37,6 @@ use crate::{
 const STEP_POLL: Duration = Duration::from_millis(250);
 const PROGRESS_PACE: Duration = Duration::from_millis(500);
 const MAX_REPORT_CHARACTERS: usize = 6_000;
-/// How often a step starts again because the model was out of reach.
-const MAX_WAITS: u8 = 3;
 
 pub(super) struct Running {
     cancel: CancelToken,

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::SystemTime};
 
+use daylily_control::retention::{self as rules, FIRST_BATCH, LARGEST_BATCH};
 use daylily_core::units::{Period, Size};
 use daylily_executors::Context;
 use daylily_store::{Fact, History, Promised};
@@ -34,8 +35,6 @@ const LIFETIMES: [(History, Option<Period>, Period); 11] = [
     (History::Journal, Some(YEAR), NONE),
 ];
 const SAMPLES_KEPT: u32 = 20_000;
-const FIRST_BATCH: u32 = 8;
-const LARGEST_BATCH: u32 = 20_000;
 
 /// This is what spares the engine from measuring, and from looking again at what has not changed.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -61,9 +60,7 @@ impl Maintenance {
         if self.cx.blobs.added() > cap / 64 {
             self.ledger.set(Some(Ledger { blob_bytes: was.blob_bytes + self.cx.blobs.take_added(), ..was }));
         }
-        // Once it has proved too low, the cap is tried again only when there is something new to drop.
-        let limit = was.overrun.filter(|(missed, _)| *missed == cap).map_or(cap, |(_, left)| left + left / 10);
-        if is_night || self.size()? > limit {
+        if is_night || self.size()? > rules::limit(cap, was.overrun) {
             self.tidy()?;
         }
         let is = self.ledger()?;
@@ -124,8 +121,7 @@ impl Maintenance {
         }
         let kept: u64 =
             self.cx.store.promised_blobs(promised)?.into_iter().filter_map(|id| self.cx.blobs.size_of(id)).sum();
-        // There is room to grow afterwards. One large file that must stay does not cost all the history.
-        let goal = if kept < cap { cap - cap / 10 } else { kept + cap / 2 };
+        let goal = rules::goal(cap, kept);
         let by_need = LIFETIMES.map(|(history, _, least)| (history, least));
         let mut left = self.size()?;
         while left > goal
@@ -135,9 +131,7 @@ impl Maintenance {
                 self.sweep_blobs(promised)?;
             }
             let before = std::mem::replace(&mut left, self.size()?);
-            // Half of what the last batch suggests, so that it closes in on the goal and does not pass it by much.
-            let needed = left.saturating_sub(goal) * u64::from(batch) / before.saturating_sub(left).max(1);
-            batch = (needed / 2).clamp(FIRST_BATCH.into(), LARGEST_BATCH.min(batch * 4).into()) as u32;
+            batch = rules::next_batch(batch, before, left, goal);
         }
         let earlier = self.set_overrun((left > cap).then_some((cap, left)))?;
         if left <= cap || earlier.is_some_and(|(missed, _)| missed == cap) {

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use daylily_connectors::model::complete;
-use daylily_control::models::{Breaker, Ledger, Spent, choose};
+use daylily_control::models::{Attempt, Breaker, Ledger, Spent, choose, next_attempt};
 use daylily_core::{
     cancel::CancelToken,
     chat::{Completion, ModelError, Prompt, Usage},
@@ -23,9 +23,6 @@ use crate::{Result, engine::shared::Mailbox};
 
 pub const NO_MODEL: &str = "no model is set up. `daylily model set ollama qwen3:8b` uses a local one, and `daylily model set --help` lists \
 the others. Without one, Daylily still runs, watches, repairs and undoes your procedures, and remembers what you `tell` it";
-/// A longer wait is not sat out: the work is put off, or the user is told.
-const PATIENCE: Period = Period::seconds(15);
-const MAX_ATTEMPTS: usize = 4;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Health(Breaker);
@@ -179,18 +176,22 @@ impl Models {
             )));
         };
         let (model, mut breaker) = models.swap_remove(place);
-        if time > PATIENCE.after(now) || attempts >= MAX_ATTEMPTS {
-            let state = if breaker.is_failing() {
-                format!("is failing ({})", breaker.last_error)
-            } else {
-                "has had all its requests for this minute".to_owned()
-            };
-            let why =
-                format!("{} {state}; it can be tried again in {}", model.name, Period::between(now, time).roughly());
-            return Ok(Admission::No(Denied::Until(time.max(Period::seconds(1).after(now)), why)));
-        }
-        if time > now {
-            return Ok(Admission::Wait(Period::between(now, time).0));
+        match next_attempt(time, attempts, now) {
+            Attempt::Now => {}
+            Attempt::After(pause) => return Ok(Admission::Wait(pause.0)),
+            Attempt::PutOff(until) => {
+                let state = if breaker.is_failing() {
+                    format!("is failing ({})", breaker.last_error)
+                } else {
+                    "has had all its requests for this minute".to_owned()
+                };
+                let why = format!(
+                    "{} {state}; it can be tried again in {}",
+                    model.name,
+                    Period::between(now, time).roughly()
+                );
+                return Ok(Admission::No(Denied::Until(until, why)));
+            }
         }
         let (Days(mut ledger), OfAccount(mut spent)) =
             (self.cx.store.fact("")?.unwrap_or_default(), self.cx.store.fact(&account)?.unwrap_or_default());

@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 
 use daylily_connectors::notify::{Letter, Undelivered, deliver};
-use daylily_core::{cancel::CancelToken, config::Channel, id::NoticeId, review::Notice, units::Period, words::count};
+use daylily_control::notices::go_as_digest;
+use daylily_core::{cancel::CancelToken, config::Channel, id::NoticeId, review::Notice, words::count};
 use daylily_executors::Host;
 use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// More than this at once are one digest.
-const MAX_SINGLY: usize = 3;
 const MAX_DIGEST_LINES: usize = 20;
-/// A notice that is older than this was held back.
-const PROMPTLY: Period = Period::seconds(60);
+
 /// One batch that is refused holds up no other, and this many mean that the channel is down.
 const MAX_FAILURES: usize = 3;
 
@@ -54,8 +52,7 @@ impl Round {
             batches.extend(Batch::new(&notices, true));
         }
         let fresh: Vec<_> = fresh.into_values().collect();
-        let is_digest = fresh.len() > MAX_SINGLY || fresh.iter().any(|notice| PROMPTLY.after(notice.time) < now);
-        let groups = fresh.chunks(if is_digest { fresh.len() } else { 1 });
+        let groups = fresh.chunks(if go_as_digest(&fresh, now) { fresh.len() } else { 1 });
         batches.extend(groups.filter_map(|notices| Batch::new(notices, false)));
         Self { channel: channel.clone(), batches }
     }

@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeSet, thread};
 
-use daylily_control::jumps::moved;
+use daylily_control::{jumps::moved, notices as rules};
 use daylily_core::{
     config::Channel,
     id::TaskId,
@@ -24,8 +24,6 @@ use super::{
 };
 use crate::Result;
 
-const GIVE_UP_AFTER: Period = Period::hours(7 * 24);
-const LONGEST_PAUSE: Period = Period::seconds(600);
 /// This is how far back `doctor` looks for notices that were given up.
 const RECENT_NOTICES: u32 = 200;
 
@@ -72,7 +70,7 @@ impl Notices {
     }
 
     fn is_muted(&self, subject: &str, text: &str) -> bool {
-        self.policy.bindings().iter().any(|binding| binding.silences(subject, text))
+        rules::is_muted(&self.policy.bindings(), subject, text)
     }
 
     fn quiet_until(&self) -> Option<Timestamp> {
@@ -90,11 +88,10 @@ impl Notices {
         let (mut rounds, mut later) = (Vec::<Round>::new(), Vec::new());
         for channel in &self.cx.host().config.notify {
             let own: Vec<_> = waiting.iter().filter(|notice| delivery_by(channel, notice).is_some()).collect();
-            let failed = own.iter().filter_map(|notice| delivery_by(channel, notice)).filter(|it| it.attempts > 0);
-            match failed.map(|delivery| delivery.due).chain(quiet_until).max() {
+            match rules::paused_until(own.iter().filter_map(|notice| delivery_by(channel, notice)), quiet_until, now) {
                 _ if own.is_empty() || rounds.iter().any(|round| round.channel.id() == channel.id()) => {}
-                Some(due) if due > now => later.push(due),
-                _ => {
+                Some(due) => later.push(due),
+                None => {
                     let key = channel.id().to_string();
                     let round =
                         Round::new(channel, self.cx.store.fact::<SentBatches>(&key)?.unwrap_or_default(), &own, now);
@@ -157,8 +154,7 @@ impl Notices {
             let before = notice.undelivered.len();
             notice.is_muted = self.is_muted(&notice.subject, &notice.text);
             notice.undelivered.retain(|it| !notice.is_muted && channels.iter().any(|own| own.id() == it.channel));
-            notice.is_given_up =
-                GIVE_UP_AFTER.after(notice.time) < self.cx.now() && notice.undelivered.iter().all(|it| it.attempts > 0);
+            notice.is_given_up = rules::is_given_up(notice, self.cx.now());
             if notice.is_given_up || notice.undelivered.len() != before {
                 self.cx.store.save(notice)?;
             }
@@ -177,9 +173,7 @@ impl Notices {
                 Some(failure) => {
                     let requested = Period(failure.retry_after.unwrap_or_default());
                     for delivery in notice.undelivered.iter_mut().filter(|delivery| delivery.channel == channel) {
-                        let pause = Period::seconds(5 * 4u64.pow(delivery.attempts.min(6))).min(LONGEST_PAUSE);
-                        delivery.attempts += 1;
-                        delivery.due = pause.max(requested).after(now);
+                        rules::put_off(delivery, requested, now);
                         delivery.problem =
                             Some(format!("delivery to {} failed: {}", round.channel.label(), failure.why));
                     }

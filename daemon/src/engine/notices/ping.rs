@@ -1,7 +1,7 @@
 //! The ping that shows a monitor that Daylily is alive.
 
 use daylily_connectors::notify::ping;
-use daylily_core::units::Period;
+use daylily_control::notices as rules;
 
 use super::Notices;
 use crate::Result;
@@ -16,11 +16,8 @@ impl Notices {
             self.ping_problem.take();
             return Ok(());
         };
-        let pace = settings.every.max(Period::seconds(1));
-        if now < self.ping_due.get() && self.ping_due.get() <= pace.after(now) {
-            return Ok(());
-        }
-        self.ping_due.set(pace.after(now));
+        let Some(next) = rules::ping(self.ping_due.get(), settings.every, now) else { return Ok(()) };
+        self.ping_due.set(next);
         self.workers.spawn_delivery(
             move |_, cancel| ping(&settings.url, cancel),
             |this, result| {

@@ -7,12 +7,12 @@ use std::{
 };
 
 use daylily_control::{
-    errands::reach::deletions,
+    holding,
     preferences::bans::{exceptions_needed, hidden_around},
 };
 use daylily_core::{
     files::{Effect, FilePath, UserPath},
-    preferences::{ActionKind, Binding, Terms},
+    preferences::{Binding, Terms},
     procedure::{Manifest, Procedure, ProcedureName},
     task::{Run, Task},
     words::list,
@@ -99,32 +99,15 @@ impl Policy {
     /// Returns why the user wants to be asked before these changes land, if they do.
     pub fn preference_to_ask(&self, task: &Task, effects: &[Effect]) -> Option<String> {
         let changes_files = !effects.iter().all(Effect::is_incidental);
-        let applies = |binding: &&Binding| match binding {
-            Binding::AskBefore(ActionKind::Deleting) => deletions(effects).next().is_some(),
-            Binding::AskBefore(ActionKind::ChangingFiles) => changes_files,
-            Binding::AskBeforeLanding { procedure: named } => {
-                changes_files && task.procedure().is_some_and(|name| name.as_str().eq_ignore_ascii_case(named))
-            }
-            _ => false,
-        };
-        self.bindings_with(task.terms()).iter().find(applies).map(|binding| {
+        holding::before_landing(&self.bindings_with(task.terms()), task.procedure(), effects).map(|binding| {
             let source = if self.bindings().contains(binding) { "Your preferences say" } else { "Your request says" };
             format!("{source} to {binding}.")
         })
     }
 
-    /// The same for a run whose effects cannot be held back once it has started.
+    /// Returns why the user wants to be asked before this procedure starts, if they do.
     fn preference_to_ask_first(&self, name: &ProcedureName, manifest: &Manifest) -> Option<String> {
-        let is_direct = manifest.writes_in_place();
-        let applies = |binding: &&Binding| match binding {
-            Binding::AskBefore(ActionKind::Sending) => {
-                !manifest.sandbox || !manifest.grants.services.is_empty() || !manifest.grants.hosts.is_empty()
-            }
-            Binding::AskBefore(ActionKind::Deleting | ActionKind::ChangingFiles) => is_direct,
-            Binding::AskBeforeLanding { procedure } => is_direct && name.as_str().eq_ignore_ascii_case(procedure),
-            _ => false,
-        };
-        self.bindings().iter().find(applies).map(|binding| {
+        holding::before_starting(&self.bindings(), name, manifest).map(|binding| {
             format!("Your preferences say to {binding}, and what it does cannot be held back afterwards.")
         })
     }

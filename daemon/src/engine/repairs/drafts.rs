@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
-use daylily_control::briefing;
+use daylily_control::{
+    briefing,
+    models::MAX_WAITS,
+    repairs::{self as rules, ROUNDS},
+};
 use daylily_core::{
     cancel::CancelToken,
     case::Case,
@@ -11,7 +15,7 @@ use daylily_core::{
     id::TaskId,
     incident::Incident,
     procedure::{Bundle, BundleFile, MANIFEST_FILE, widenings},
-    review::{Author, CaseResult, Change, Outcome, Verdict},
+    review::{Author, CaseResult, Change, Outcome},
     task::{Task, TaskState, Work},
     words::{excerpt, shorten},
 };
@@ -24,8 +28,6 @@ use crate::{
     engine::models::{Stop, ToolProxy},
 };
 
-const ROUNDS: usize = 4;
-const MAX_WAITS: u8 = 3;
 const TOOLS: [ToolSet; 2] = [ToolSet::Files, ToolSet::Shell];
 
 struct Assignment {
@@ -203,11 +205,8 @@ impl Assignment {
         cancel: &CancelToken,
     ) -> std::result::Result<(Change, Vec<CaseResult>), String> {
         let live = self.live.as_ref();
-        if live == Some(&bundle) {
-            return Err("nothing was changed".to_owned());
-        }
-        if !bundle.manifest().sandbox && live.is_none_or(|live| live.manifest().sandbox) {
-            return Err("it must stay in the sandbox".to_owned());
+        if let Some(why) = rules::objection_to_draft(&bundle, live) {
+            return Err(why.to_owned());
         }
         let is_wider = !widenings(live.map(Bundle::manifest), bundle.manifest(), &host.home).is_empty();
         let claim = Some(claim)
@@ -220,12 +219,7 @@ impl Assignment {
             moves: Vec::new(),
         };
         let results = Replay { host, live, change: &change, cancel }.all(&self.cases);
-        let has = |outcome| results.iter().any(|case| case.outcome == outcome);
-        let is_repair = matches!(self.author, Author::Repair(_));
-        let is_fixed = Verdict::of(&results, &self.targets) == Verdict::Passed && has(Outcome::Fixed);
-        let needs_service = !has(Outcome::Changed)
-            && results.iter().any(|case| case.needs_service && self.targets.contains(&case.task));
-        if !has(Outcome::Broken) && (!is_repair || is_fixed || needs_service) {
+        if rules::is_borne_out(self.author, &results, &self.targets) {
             return Ok((change, results));
         }
         // What a run said under grants that nobody has approved must not reach the model.

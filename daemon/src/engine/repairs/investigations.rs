@@ -2,12 +2,12 @@
 
 use std::{collections::HashSet, rc::Rc};
 
-use daylily_control::review;
+use daylily_control::{repairs::is_for_model, review};
 use daylily_core::{
     errand::Purpose,
     id::IncidentId,
     incident::Incident,
-    procedure::ProcedureName,
+    procedure::Procedure,
     task::{Task, TaskState},
     units::Period,
     words::count,
@@ -82,12 +82,8 @@ impl Repairs {
         self.sensing.follow_logs_in(&incident)?;
         let live = incident.procedure.as_ref().and_then(|name| self.catalog.get(name));
         let is_current = incident.closed.is_none() && live.as_ref().map(|procedure| procedure.live.number) == base;
-        let can_be_replayed =
-            live.is_some_and(|it| it.manifest().unreplayable().is_none() && !it.manifest().is_skill());
-        if let Some(name) =
-            incident.procedure.clone().filter(|_| is_current && can_be_replayed && attempted.proposal.is_none())
-        {
-            self.offer_to_model(name, &incident)?;
+        if let Some(procedure) = live.filter(|_| is_current && attempted.proposal.is_none()) {
+            self.offer_to_model(&procedure, &incident)?;
         }
         match (attempted.proposal.zip(incident.procedure), diagnosis) {
             (Some(((change, cases), name)), _) if is_current => {
@@ -107,13 +103,12 @@ impl Repairs {
         }
     }
 
-    /// Once for each incident, and only if a failure of it is on record to be replayed.
-    fn offer_to_model(&self, name: ProcedureName, incident: &Incident) -> Result<()> {
-        let has_case = self.cx.store.case_summaries(&name)?.iter().any(|case| incident.missed.contains(&case.task));
-        if self.cx.host().config.model.is_none() || !has_case || incident.model_repair.is_some() {
+    fn offer_to_model(&self, procedure: &Procedure, incident: &Incident) -> Result<()> {
+        let recorded = self.cx.store.case_summaries(&procedure.name)?.into_iter().map(|case| case.task);
+        if self.cx.host().config.model.is_none() || !is_for_model(incident, procedure, recorded) {
             return Ok(());
         }
-        let model_repair = Some(self.tasks.queue_draft(name, Purpose::Repair(incident.id))?);
+        let model_repair = Some(self.tasks.queue_draft(procedure.name.clone(), Purpose::Repair(incident.id))?);
         Ok(self.cx.store.save(&Incident { model_repair, ..incident.clone() })?)
     }
 

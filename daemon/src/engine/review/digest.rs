@@ -1,17 +1,13 @@
 //! Reminding the user of what is unresolved.
 
-use daylily_core::{
-    units::Period,
-    words::{count, excerpt, list},
-};
+use daylily_control::notices::digest_cutoff;
+use daylily_core::words::{count, excerpt, list};
 use daylily_store::Fact;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Review, kinds};
 use crate::Result;
-
-const WEEK: Period = Period::hours(7 * 24);
 
 #[derive(Serialize, Deserialize)]
 struct LastDigest(Timestamp);
@@ -24,12 +20,9 @@ impl Review {
     /// The user gets one notice a week, for as long as anything has been waiting that long.
     pub fn send_digest_if_due(&self) -> Result<()> {
         let now = self.cx.now();
-        if self.cx.store.fact("")?.is_some_and(|LastDigest(time)| (WEEK.before(time)..WEEK.after(time)).contains(&now))
-        {
-            return Ok(());
-        }
-        if !kinds::oldest(&self.cx)?.iter().any(|item| item.waits_since().is_some_and(|time| time <= WEEK.before(now)))
-        {
+        let last = self.cx.store.fact("")?.map(|LastDigest(time)| time);
+        let Some(cutoff) = digest_cutoff(last, now) else { return Ok(()) };
+        if !kinds::oldest(&self.cx)?.iter().any(|item| item.waits_since().is_some_and(|time| time <= cutoff)) {
             return Ok(());
         }
         let items = self.inbox()?;

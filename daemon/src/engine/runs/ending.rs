@@ -1,15 +1,11 @@
 //! What follows from the end of a run.
 
-use std::rc::Rc;
-
 use daylily_control::{
-    dispatch::{self, AfterInterruption, after_interruption},
-    response::Assessment,
+    dispatch::{AfterInterruption, after_interruption},
+    failures::{self, AfterFailure},
 };
 use daylily_core::{
     id::TaskId,
-    incident::Response,
-    procedure::Procedure,
     review::Action,
     run::{Failure, Observation},
     task::{Files, Run, Task, TaskState, Trigger},
@@ -59,13 +55,9 @@ impl Runs {
         }
         self.mention_refusal(&task, &run)?;
         self.proposals.catch_up_proposals(&run.procedure)?;
-        let on_probation = self
-            .catalog
-            .get(&run.procedure)
-            .filter(|procedure| procedure.probation > 0 && Some(procedure.live.number) == run.version);
-        if let Some(procedure) = on_probation {
-            self.catalog
-                .save_procedure(Procedure { probation: procedure.probation - 1, ..Rc::unwrap_or_clone(procedure) })?;
+        if let Some(procedure) = self.catalog.get(&run.procedure).and_then(|live| failures::after_success(&run, &live))
+        {
+            self.catalog.save_procedure(procedure)?;
         }
         let lineage = lineage_after(&run);
         let followers = self
@@ -104,30 +96,34 @@ impl Runs {
         let run = run_of(&mut task)?.clone();
         let cause = run.observation.as_ref().map(cause_of).unwrap_or_default();
         let procedure = self.catalog.get(&run.procedure);
-        let is_regression = is_regression && procedure.as_ref().map(|procedure| procedure.live.number) == run.version;
-        let retry = procedure.and_then(|procedure| dispatch::retry_at(&run, procedure.manifest(), self.cx.now()));
-        if let Some(time) = retry.filter(|_| !is_regression) {
-            return self.tasks.advance(
+        match failures::after_failure(&run, procedure.as_deref(), is_regression, self.cx.now()) {
+            AfterFailure::Retry(time) => self.tasks.advance(
                 &mut task,
                 TaskState::WaitingUntil(time),
                 &format!("attempt {} {cause}", run.attempt),
-            );
+            ),
+            AfterFailure::RollBack(assessment) => {
+                task.note(self.cx.now(), assessment.to_string());
+                self.tasks.advance(&mut task, TaskState::Failed, &format!("it {cause}"))?;
+                self.end_probation(&task, &run)
+            }
+            AfterFailure::Report => {
+                self.tasks.advance(&mut task, TaskState::Failed, &format!("it {cause}"))?;
+                self.report_failure(&task, &run, &cause)
+            }
         }
-        let remedy = is_regression.then(Assessment::of_regression).filter(|it| it.response() == Response::Act);
-        remedy.iter().for_each(|assessment| task.note(self.cx.now(), assessment.to_string()));
-        self.tasks.advance(&mut task, TaskState::Failed, &format!("it {cause}"))?;
-        if remedy.is_some() {
-            return self.end_probation(&task, &run);
-        }
+    }
+
+    fn report_failure(&self, task: &Task, run: &Run, cause: &str) -> Result<()> {
         let source = if run.trigger.is_manual() { Source::ManualRun } else { Source::TriggeredRun };
-        let lines: Vec<_> = [cause.clone()]
+        let lines: Vec<_> = [cause.to_owned()]
             .into_iter()
             .chain(run.obstacles.iter().map(|obstacle| obstacle.describe(&self.cx.home.user)))
             .collect();
         let signal = Signal::new(SignalKind::TOOL_FAILED, source, run.procedure.as_str(), self.cx.now());
         self.sensing
-            .ingest_caused([(signal.with_text(&lines.join("\n")).alike_by(&mask(&cause)), lineage_after(&run))])?;
-        self.note_missed(&task, &run)?;
+            .ingest_caused([(signal.with_text(&lines.join("\n")).alike_by(&mask(cause)), lineage_after(run))])?;
+        self.note_missed(task, run)?;
         self.proposals.catch_up_proposals(&run.procedure)
     }
 

@@ -1,6 +1,9 @@
 //! Landing a run's files, and taking them back. A landing is on record before it starts, so a crash only delays it.
 
-use daylily_control::preferences::acts::Act;
+use daylily_control::{
+    holding::{self, Staged},
+    preferences::acts::Act,
+};
 use daylily_core::{
     files::{Effect, Entry, FilePath},
     id::TaskId,
@@ -80,20 +83,16 @@ impl Runs {
         conflicts.extend(landing::conflicts(&self.policy.host_of(&task), &effects));
         conflicts.extend(landing::overwriting_moves(&self.cx.host(), &effects));
         conflicts.dedup();
-        match (conflicts.is_empty(), outcome) {
-            (true, _)
-                if let Some(why) = self.policy.preference_to_ask(&task, &effects)
-                    && outcome == Files::Landed =>
-            {
-                self.cx.atomically(|| self.ask_to_apply(task, &effects, why))
-            }
-            (true, _) if !effects.is_empty() => {
+        let reason_to_ask = self.policy.preference_to_ask(&task, &effects);
+        match holding::after_run(outcome, !effects.is_empty(), !conflicts.is_empty(), reason_to_ask) {
+            Staged::Ask(why) => self.cx.atomically(|| self.ask_to_apply(task, &effects, why)),
+            Staged::Land => {
                 let landing = Landing { is_regression, ..Landing::of(task.id, effects, outcome) };
                 self.record_landing(&landing)?;
                 self.carry_out(landing, Some(locks))
             }
-            (false, Files::Landed) => self.cx.atomically(|| self.hold(task, conflicts)),
-            _ => {
+            Staged::Hold => self.cx.atomically(|| self.hold(task, conflicts)),
+            Staged::Discard => {
                 conflicts
                     .iter()
                     .for_each(|conflict| task.note(self.cx.now(), format!("nothing was kept, because {conflict}")));

@@ -2,13 +2,17 @@
 
 use std::fs::File;
 
-use daylily_control::{dispatch::makes_up_for, review::still_to_do};
+use daylily_control::{
+    dispatch::makes_up_for,
+    failures::{self, AfterRollBack, MakeUp},
+    review::still_to_do,
+};
 use daylily_core::{
     files::BlobId,
     id::TaskId,
     incident::Incident,
-    review::{Action, Approval, Decision, Outcome, Proof, Proposal},
-    run::{Exchange, Failure},
+    review::{Action, Approval, Decision, Proof, Proposal},
+    run::Exchange,
     task::{Run, Task, TaskState, Trigger},
     words::list,
 };
@@ -82,10 +86,7 @@ impl Runs {
         incident.missed.clear();
         for task in still_to_do(&missed) {
             let Some(mut run) = task.run().cloned() else { continue };
-            let result = fix.and_then(|fix| fix.cases.iter().find(|case| case.task == task.id));
-            if result.is_some_and(|case| {
-                case.outcome == Outcome::StillFailing && case.fails_as_before && !case.needs_service
-            }) {
+            if fix.is_some_and(|fix| failures::would_still_fail(task, fix)) {
                 incident.missed.push(task.id);
                 continue;
             }
@@ -117,29 +118,34 @@ impl Runs {
 
     fn redo(&self, task: &Task, run: &Run, answers: Option<Vec<Exchange>>, done: &mut Done) -> Result<()> {
         let what = run.trigger.describe(&self.cx.home.user);
-        if run.trigger.file().is_some_and(|file| !file.exists()) {
-            done.messages.push(format!("{} is not run again: {what} is gone.", task.id));
-        } else if run.left_traces() && answers.is_none() {
-            let sent = run.observation.iter().flat_map(|seen| &seen.exchanges).filter(|exchange| exchange.sent);
-            let traces = match run.answers {
-                Some(_) => "its requests were sent by an earlier test".to_owned(),
-                None if run.may_have_sent => format!("had already sent: {}", list(sent)),
-                None => "writes directly".to_owned(),
-            };
-            let reasons = vec![
-                format!("Run {} again ({what})?", task.id),
-                format!("It failed, but {traces}."),
-                "Running it again may repeat that.".into(),
-            ];
-            self.tasks.ask_about(task, Action::Rerun(task.id), reasons)?;
-            done.messages.push(format!(
-                "{} may already have had an effect, so `daylily review` asks before it runs again.",
-                task.id
-            ));
-        } else {
-            let again = self.tasks.queue_run(run.again().with_answers(answers))?;
-            done.messages.push(format!("{again} makes up for {} ({what}).", task.id));
-            done.tasks.push(again);
+        let is_file_gone = run.trigger.file().is_some_and(|file| !file.exists());
+        match failures::make_up(run, is_file_gone, answers.is_some()) {
+            MakeUp::Skip => {
+                done.messages.push(format!("{} is not run again: {what} is gone.", task.id));
+            }
+            MakeUp::Ask => {
+                let sent = run.observation.iter().flat_map(|seen| &seen.exchanges).filter(|exchange| exchange.sent);
+                let traces = match run.answers {
+                    Some(_) => "its requests were sent by an earlier test".to_owned(),
+                    None if run.may_have_sent => format!("had already sent: {}", list(sent)),
+                    None => "writes directly".to_owned(),
+                };
+                let reasons = vec![
+                    format!("Run {} again ({what})?", task.id),
+                    format!("It failed, but {traces}."),
+                    "Running it again may repeat that.".into(),
+                ];
+                self.tasks.ask_about(task, Action::Rerun(task.id), reasons)?;
+                done.messages.push(format!(
+                    "{} may already have had an effect, so `daylily review` asks before it runs again.",
+                    task.id
+                ));
+            }
+            MakeUp::Run => {
+                let again = self.tasks.queue_run(run.again().with_answers(answers))?;
+                done.messages.push(format!("{again} makes up for {} ({what}).", task.id));
+                done.tasks.push(again);
+            }
         }
         Ok(())
     }
@@ -148,15 +154,16 @@ impl Runs {
         let mut done = self
             .versions
             .roll_back(&run.procedure, &format!("{} failed, and the earlier version passes the same input", task.id))?;
-        if matches!(run.observation.as_ref().and_then(|seen| seen.failure.as_ref()), Some(Failure::Check(_))) {
-            // The check may have been right, and the earlier version may only lack it.
-            let reasons = vec![
-                format!("Run {} again, with the earlier version?", task.id),
-                "Its result did not pass the check of the newer one.".into(),
-            ];
-            self.tasks.ask_about(task, Action::Rerun(task.id), reasons)?;
-        } else if !run.trigger.is_manual() {
-            self.redo(task, run, None, &mut done)?;
+        match failures::after_roll_back(run) {
+            AfterRollBack::Ask => {
+                let reasons = vec![
+                    format!("Run {} again, with the earlier version?", task.id),
+                    "Its result did not pass the check of the newer one.".into(),
+                ];
+                self.tasks.ask_about(task, Action::Rerun(task.id), reasons)?;
+            }
+            AfterRollBack::MakeUp => self.redo(task, run, None, &mut done)?,
+            AfterRollBack::Leave => {}
         }
         self.notices.notify_of(&[task.id], run.procedure.as_str(), format!("rolled back. {}", done.messages.join(" ")))
     }

@@ -1,5 +1,6 @@
 //! A run's own thread.
 
+use daylily_control::failures;
 use daylily_core::{
     cancel::CancelToken,
     case::Case,
@@ -50,10 +51,7 @@ pub(super) fn perform(
         case.result.exchanges.extend(usual_answers.clone());
         Replay { host, live: Some(live), change: &change, cancel }.one(&case).outcome == Outcome::Fixed
     };
-    let previous = procedure
-        .earlier
-        .last()
-        .filter(|_| procedure.probation > 0 && !ran.observation.succeeded() && !live.manifest().is_skill());
+    let previous = failures::version_to_compare(procedure).filter(|_| !ran.observation.succeeded());
     let is_regression = previous.zip(case.as_ref()).is_some_and(|(previous, case)| passes(&previous.bundle, case));
     Finished { ran, case: case.map(|case| (variety(host, &case), case)), is_regression }
 }

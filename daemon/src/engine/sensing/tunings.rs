@@ -4,6 +4,7 @@ use daylily_control::{
     aggregation::{self, Pace, Rules},
     packages, recall,
     response::Assessment,
+    review::is_worth_proposing,
     tuning::{self, Burst},
 };
 use daylily_core::{
@@ -41,14 +42,8 @@ struct Draft {
 impl Sensing {
     /// Opens a lifecycle task for it, unless the like is waiting or was rejected.
     pub(super) fn tune(&self, aim: Aim) -> Result<()> {
-        for earlier in self.cx.store.latest_about::<Tuning>(aim.subject(), 20)? {
-            match (&earlier.aim, &aim, earlier.decision) {
-                (.., Decision::Pending) | (Aim::Follow { .. }, _, Decision::Rejected | Decision::Approved) => {
-                    return Ok(());
-                }
-                (Aim::Quieten { .. }, Aim::Quieten { .. }, Decision::Rejected) => return Ok(()),
-                _ => {}
-            }
+        if !is_worth_proposing(&aim, &self.cx.store.latest_about(aim.subject(), 20)?) {
+            return Ok(());
         }
         // It is done at once, so that a baseline is proposed before the signals that it explains can raise an alarm.
         let mut task: Task =

@@ -1,6 +1,9 @@
 //! Replaying another agent's patch, and proposing it.
 
-use daylily_control::review::turned_down;
+use daylily_control::{
+    repairs::{MAX_PENDING, has_room_for},
+    review::turned_down,
+};
 use daylily_core::{
     case::Case,
     procedure::{Bundle, ProcedureName, Version, widenings},
@@ -22,8 +25,6 @@ use crate::{
     reply::Reply,
 };
 
-/// This is for one procedure, besides the user's own edit.
-const MAX_PENDING: usize = 3;
 const MAX_REASON_CHARACTERS: usize = 1_000;
 const MAX_DETAILS: usize = 20;
 const MAX_DETAIL_CHARACTERS: usize = 300;
@@ -96,9 +97,7 @@ impl Repairs {
         {
             refuse!("the user has rejected or rolled back this very content, so it is not proposed again");
         }
-        let pending = self.proposals.pending_proposals(name)?;
-        let is_new = pending.iter().all(|proposal| proposal.change.bundle != *bundle);
-        if is_new && pending.iter().filter(|proposal| proposal.change.author != Author::User).count() >= MAX_PENDING {
+        if !has_room_for(bundle, &self.proposals.pending_proposals(name)?) {
             refuse!("{MAX_PENDING} proposals for {name} wait for the user already");
         }
         Ok(())
