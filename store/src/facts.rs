@@ -4,12 +4,11 @@ use rusqlite::OptionalExtension;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Result, Store};
+use crate::{FactKind, Result, Store};
 
 /// A small piece of state that is found by its type and a key, such as a log's position by the log's path.
 pub trait Fact: Serialize + DeserializeOwned {
-    /// Stored with each value, so it never changes.
-    const KIND: &str;
+    const KIND: FactKind;
 }
 
 /// Saves parsing a large fact that is changed often. It is only used while the store holds the very same text, so
@@ -48,38 +47,38 @@ impl Store {
         Ok(self.fact_text(F::KIND, key)?.map(|text| serde_json::from_str(&text)).transpose()?)
     }
 
-    fn fact_text(&self, kind: &str, key: &str) -> Result<Option<String>> {
+    fn fact_text(&self, kind: FactKind, key: &str) -> Result<Option<String>> {
         let mut statement = self.connection.prepare_cached("SELECT body FROM facts WHERE kind = ? AND key = ?")?;
-        Ok(statement.query_one((kind, key), |row| row.get(0)).optional()?)
+        Ok(statement.query_one((kind.name(), key), |row| row.get(0)).optional()?)
     }
 
     pub fn facts<F: Fact>(&self) -> Result<Vec<F>> {
-        self.documents("SELECT body FROM facts WHERE kind = ? ORDER BY key", [F::KIND])
+        self.documents("SELECT body FROM facts WHERE kind = ? ORDER BY key", [F::KIND.name()])
     }
 
     pub fn fact_keys<F: Fact>(&self) -> Result<Vec<String>> {
-        self.documents("SELECT json_quote(key) FROM facts WHERE kind = ? ORDER BY key", [F::KIND])
+        self.documents("SELECT json_quote(key) FROM facts WHERE kind = ? ORDER BY key", [F::KIND.name()])
     }
 
     pub fn set_fact<F: Fact>(&self, key: &str, fact: &F) -> Result<()> {
         self.set_fact_text(F::KIND, key, &serde_json::to_string(fact)?).map(drop)
     }
 
-    fn set_fact_text(&self, kind: &str, key: &str, text: &str) -> Result<usize> {
-        self.execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, key, text))
+    fn set_fact_text(&self, kind: FactKind, key: &str, text: &str) -> Result<usize> {
+        self.execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind.name(), key, text))
     }
 
     /// Changes the facts of a kind without knowing their type. `edit` gets each key, and `Null` drops the fact.
-    pub fn edit_facts(&self, kind: &str, mut edit: impl FnMut(&str, &mut Value)) -> Result<usize> {
+    pub fn edit_facts(&self, kind: FactKind, mut edit: impl FnMut(&str, &mut Value)) -> Result<usize> {
         let sql = "SELECT json_array(key, body) FROM facts WHERE kind = ?";
         let mut changed = 0;
-        for (key, body) in self.documents::<(String, String)>(sql, [kind])? {
+        for (key, body) in self.documents::<(String, String)>(sql, [kind.name()])? {
             let was: Value = serde_json::from_str(&body)?;
             let mut is = was.clone();
             edit(&key, &mut is);
             changed += match is {
                 _ if is == was => 0,
-                Value::Null => self.execute("DELETE FROM facts WHERE kind = ? AND key = ?", (kind, key))?,
+                Value::Null => self.delete_fact(kind, &key)?,
                 _ => self.set_fact_text(kind, &key, &is.to_string())?,
             };
         }
@@ -87,6 +86,10 @@ impl Store {
     }
 
     pub fn clear_fact<F: Fact>(&self, key: &str) -> Result<()> {
-        self.execute("DELETE FROM facts WHERE kind = ? AND key = ?", (F::KIND, key)).map(drop)
+        self.delete_fact(F::KIND, key).map(drop)
+    }
+
+    pub(crate) fn delete_fact(&self, kind: FactKind, key: &str) -> Result<usize> {
+        self.execute("DELETE FROM facts WHERE kind = ? AND key = ?", (kind.name(), key))
     }
 }

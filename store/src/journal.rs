@@ -9,7 +9,7 @@ use daylily_core::{id::TaskId, snapshot::StateSnapshot};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Fact, Result, Store};
+use crate::{Fact, FactKind, Result, Store};
 
 // No id and no procedure has such a name.
 const FORGETTING: &str = "(forgetting)";
@@ -23,7 +23,7 @@ struct Head {
 }
 
 impl Fact for Head {
-    const KIND: &str = "journal-head";
+    const KIND: FactKind = FactKind::JournalHead;
 }
 
 impl Head {

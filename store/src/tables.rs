@@ -2,10 +2,7 @@
 
 use daylily_core::id::{Id, IncidentId, TaskId};
 
-use crate::{Result, Store};
-
-/// The facts whose key is the id of a task or of an incident, and which go when that does.
-const FACTS_OF_RECORDS: &str = "('spent', 'trail')";
+use crate::{FactKind, Result, Store};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Table {
@@ -95,7 +92,7 @@ impl Store {
                 Table::Incidents => IncidentId::from_number(row as u32).to_string(),
                 _ => break,
             };
-            self.execute(&format!("DELETE FROM facts WHERE kind IN {FACTS_OF_RECORDS} AND key = ?"), [key])?;
+            FactKind::OF_RECORDS.into_iter().try_for_each(|kind| self.delete_fact(kind, &key).map(drop))?;
         }
         let sql = format!("DELETE FROM {} WHERE rowid IN (SELECT value FROM json_each(?))", table.name());
         self.execute(&sql, [serde_json::to_string(rows)?])

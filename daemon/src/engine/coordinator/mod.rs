@@ -16,7 +16,7 @@ use daylily_control::{
 };
 use daylily_core::{cancel::CancelToken, chat::Message, config::Reach, files::paths_named_in, task::Task};
 use daylily_language::notes::request::Beyond;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use serde::{Deserialize, Serialize};
 
 use self::turn::Turn;
@@ -63,7 +63,7 @@ const MAX_ASK_BYTES: usize = 64 << 10;
 struct Talk(Conversation);
 
 impl Fact for Talk {
-    const KIND: &str = "conversation";
+    const KIND: FactKind = FactKind::Conversation;
 }
 
 /// A message that waits for its turn.

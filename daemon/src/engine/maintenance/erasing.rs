@@ -15,15 +15,13 @@ use daylily_core::{
 };
 use daylily_language::notes::by_wording;
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use daylily_store::Table;
+use daylily_store::{FactKind, OnForget, Table};
 use serde_json::Value;
 
 use super::{Maintenance, forgetting::reads_as, traces::Traces};
 use crate::{Result, api::Forgotten};
 
 const FORGOTTEN: &str = "(forgotten)";
-/// The kinds of fact that are learned again when they are missing.
-const LEARNED_FACTS: [&str; 6] = ["acts", "blind", "log-position", "series", "trail", "watched-job"];
 
 impl Maintenance {
     pub(super) fn erase(
@@ -189,15 +187,16 @@ impl Maintenance {
     }
 
     fn erase_from_facts(&self, traces: &Traces, forgotten: &mut Forgotten) -> Result<()> {
-        for kind in LEARNED_FACTS {
-            let dropped = self.cx.store.edit_facts(kind, |key, fact| {
+        let store = &self.cx.store;
+        for &kind in FactKind::ALL.iter().filter(|kind| kind.on_forget() == OnForget::Dropped) {
+            let dropped = store.edit_facts(kind, |key, fact| {
                 if traces.has_path_or_content(&serde_json::json!([key, fact]).to_string()) {
                     *fact = Value::Null;
                 }
             })?;
             forgotten.count("sensors' notes", dropped);
         }
-        let conversations = self.cx.store.edit_facts("conversation", |_, talk| {
+        let conversations = store.edit_facts(FactKind::Conversation, |_, talk| {
             if traces.is_said_in(&talk.to_string()) || traces.is_named_within(talk) {
                 *talk = Value::Null;
             }
@@ -207,7 +206,7 @@ impl Maintenance {
         let is_only_talk = |note: Note| {
             note.is_request || (!note.settled_lasting && by_wording(&note.text, note.said_on).kind == NoteKind::None)
         };
-        let days = self.cx.store.edit_facts("day", |_, day| {
+        let days = store.edit_facts(FactKind::Day, |_, day| {
             if let Some(notes) = day["notes"].as_array_mut() {
                 notes.retain(|it| {
                     !(traces.is_said_in(&it.to_string()) && serde_json::from_value(it.clone()).is_ok_and(is_only_talk))
@@ -215,7 +214,7 @@ impl Maintenance {
             }
         })?;
         forgotten.count("today's notes", days);
-        self.cx.store.edit_facts("line", |_, line| {
+        store.edit_facts(FactKind::Line, |_, line| {
             if traces.is_named_within(&line["wish"]["task"]) {
                 line["wish"] = Value::Null;
             }

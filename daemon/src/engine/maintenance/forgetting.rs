@@ -15,7 +15,7 @@ use daylily_core::{
     words::list,
 };
 use daylily_executors::{Context, staging::real_path};
-use daylily_store::{Fact, Table, named_in};
+use daylily_store::{Fact, FactKind, Table, named_in};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use walkdir::WalkDir;
 
@@ -40,7 +40,7 @@ const MAX_QUOTED_LINES: usize = 200_000;
 pub(super) struct ScrubDue;
 
 impl Fact for ScrubDue {
-    const KIND: &str = "scrub-due";
+    const KIND: FactKind = FactKind::ScrubDue;
 }
 
 impl Maintenance {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::SystemTime};
 use daylily_control::retention::{self as rules, FIRST_BATCH, LARGEST_BATCH};
 use daylily_core::units::{Period, Size};
 use daylily_executors::Context;
-use daylily_store::{Fact, History, Promised};
+use daylily_store::{Fact, FactKind, History, Promised};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ pub(super) struct Ledger {
 }
 
 impl Fact for Ledger {
-    const KIND: &str = "retention";
+    const KIND: FactKind = FactKind::Retention;
 }
 
 impl Maintenance {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use daylily_core::{files::paths_named_in, task::Task, units::Period, words::excerpt};
 use daylily_signal_schema::{Fingerprint, Signal, SignalKind, Source};
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,7 @@ const IDLE_HABITS_KEPT: u32 = 5_000;
 struct Reported(BTreeSet<Fingerprint>);
 
 impl Fact for Reported {
-    const KIND: &str = "reported";
+    const KIND: FactKind = FactKind::Reported;
 }
 
 impl Maintenance {

@@ -14,7 +14,7 @@ use daylily_core::{
     units::Period,
 };
 use daylily_executors::Host;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -28,21 +28,21 @@ the others. Without one, Daylily still runs, watches, repairs and undoes your pr
 pub(super) struct Health(Breaker);
 
 impl Fact for Health {
-    const KIND: &str = "breaker";
+    const KIND: FactKind = FactKind::Breaker;
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Days(pub Ledger);
 
 impl Fact for Days {
-    const KIND: &str = "spending";
+    const KIND: FactKind = FactKind::Spending;
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct OfAccount(Spent);
 
 impl Fact for OfAccount {
-    const KIND: &str = "spent";
+    const KIND: FactKind = FactKind::Spent;
 }
 
 /// Whose budget a call is on.

@@ -6,7 +6,7 @@ use daylily_connectors::notify::{Letter, Undelivered, deliver};
 use daylily_control::notices::go_as_digest;
 use daylily_core::{cancel::CancelToken, config::Channel, id::NoticeId, review::Notice, words::count};
 use daylily_executors::Host;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ const MAX_FAILURES: usize = 3;
 pub struct SentBatches(Vec<Vec<NoticeId>>);
 
 impl Fact for SentBatches {
-    const KIND: &str = "sealed-letters";
+    const KIND: FactKind = FactKind::SentBatches;
 }
 
 pub struct Round {

@@ -14,7 +14,7 @@ use daylily_core::{
     words::{count, visible},
 };
 use daylily_signal_schema::Fingerprint;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ const RECENT_NOTICES: u32 = 200;
 struct Channels(BTreeSet<Fingerprint>);
 
 impl Fact for Channels {
-    const KIND: &str = "channels";
+    const KIND: FactKind = FactKind::Channels;
 }
 
 impl Notices {

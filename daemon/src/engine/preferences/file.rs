@@ -10,7 +10,7 @@ use daylily_core::{
     words::list,
 };
 use daylily_executors::{Context, sandbox::is_open_for_writing, staging::real_path};
-use daylily_store::{Fact, Replaced, replace_if_unchanged};
+use daylily_store::{Fact, FactKind, Replaced, replace_if_unchanged};
 use serde::{Deserialize, Serialize};
 
 use super::Preferences;
@@ -37,7 +37,7 @@ struct Writing {
 }
 
 impl Fact for Writing {
-    const KIND: &str = "writing-preferences";
+    const KIND: FactKind = FactKind::WritingPreferences;
 }
 
 /// Returns the lines of `one` that `other` lacks.

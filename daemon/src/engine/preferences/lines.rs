@@ -13,7 +13,7 @@ use daylily_language::{
     rules::Force,
     topics::{about_procedure, bears_on},
 };
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::{ToSpan, civil::Date};
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub struct Line {
 }
 
 impl Fact for Line {
-    const KIND: &str = "line";
+    const KIND: FactKind = FactKind::Line;
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use daylily_core::{
     units::Period,
 };
 use daylily_language::notes::classify;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::{Timestamp, ToSpan};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ const DAYS_UNREAD: i32 = 2;
 struct Today(Day);
 
 impl Fact for Today {
-    const KIND: &str = "day";
+    const KIND: FactKind = FactKind::Day;
 }
 
 impl Preferences {

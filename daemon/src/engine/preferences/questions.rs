@@ -13,7 +13,7 @@ use daylily_core::{
     review::{Decision, PreferenceQuestion},
     words::count,
 };
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::{ToSpan, civil::Date};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ const MAX_OPEN_SUGGESTIONS: usize = 200;
 struct Acts(Vec<(Date, Act)>);
 
 impl Fact for Acts {
-    const KIND: &str = "acts";
+    const KIND: FactKind = FactKind::Acts;
 }
 
 impl Preferences {

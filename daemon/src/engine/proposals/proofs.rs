@@ -10,7 +10,7 @@ use daylily_core::{
     words::list,
 };
 use daylily_executors::{broker::Network, replay::Replay};
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use serde::{Deserialize, Serialize};
 
 use super::Proposals;
@@ -24,7 +24,7 @@ struct Proving {
 }
 
 impl Fact for Proving {
-    const KIND: &str = "proving";
+    const KIND: FactKind = FactKind::Proving;
 }
 
 /// Once one case has passed against the service, the others that need it no longer count against the proposal.

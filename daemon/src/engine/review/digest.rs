@@ -2,7 +2,7 @@
 
 use daylily_control::notices::digest_cutoff;
 use daylily_core::words::{count, excerpt, list};
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::Result;
 struct LastDigest(Timestamp);
 
 impl Fact for LastDigest {
-    const KIND: &str = "digest";
+    const KIND: FactKind = FactKind::Digest;
 }
 
 impl Review {

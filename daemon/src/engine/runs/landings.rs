@@ -16,7 +16,7 @@ use daylily_executors::{
     staging::{Cause, Doubt, landing, locks::HeldLocks},
 };
 use daylily_signal_schema::SignalKind;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use serde::{Deserialize, Serialize};
 
 use super::Runs;
@@ -46,7 +46,7 @@ impl Landing {
 }
 
 impl Fact for Landing {
-    const KIND: &str = "landing";
+    const KIND: FactKind = FactKind::Landing;
 }
 
 impl Runs {

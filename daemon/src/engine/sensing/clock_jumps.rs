@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use daylily_control::jumps::Jumps;
 use daylily_core::units::Period;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ const POSSIBLE: &str = "possible";
 struct ClockJumps(Jumps);
 
 impl Fact for ClockJumps {
-    const KIND: &str = "clock-jumps";
+    const KIND: FactKind = FactKind::ClockJumps;
 }
 
 impl Sensing {

@@ -3,7 +3,7 @@
 use daylily_control::intake::Allowance;
 use daylily_perception::fingerprint::mask;
 use daylily_signal_schema::{Emitted, Signal, SignalKind, Source};
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ use crate::{Result, api::Taken};
 struct Emitting(Allowance);
 
 impl Fact for Emitting {
-    const KIND: &str = "emitting";
+    const KIND: FactKind = FactKind::Emitting;
 }
 
 impl Sensing {

@@ -5,7 +5,7 @@ use std::path::Path;
 use daylily_core::{units::Period, words::visible};
 use daylily_perception::Health;
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ struct SensorOutage {
 }
 
 impl Fact for SensorOutage {
-    const KIND: &str = "blind";
+    const KIND: FactKind = FactKind::SensorOutage;
 }
 
 #[derive(Clone)]

@@ -18,7 +18,7 @@ use daylily_core::{
     words::excerpt,
 };
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -32,21 +32,21 @@ const LONG_JOB: Period = Period::seconds(600);
 pub struct WatchedJob(pub Job);
 
 impl Fact for WatchedJob {
-    const KIND: &str = "watched-job";
+    const KIND: FactKind = FactKind::WatchedJob;
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct UsualRun(Usual);
 
 impl Fact for UsualRun {
-    const KIND: &str = "usual-run";
+    const KIND: FactKind = FactKind::UsualRun;
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct CronJob(pub KnownJob);
 
 impl Fact for CronJob {
-    const KIND: &str = "job";
+    const KIND: FactKind = FactKind::CronJob;
 }
 
 impl Sensing {

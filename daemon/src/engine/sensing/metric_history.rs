@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use daylily_core::{incident::Incident, units::Period};
 use daylily_perception::{detector::workloads::Point, metrics::Gauge};
 use daylily_signal_schema::Source;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,7 @@ pub(super) struct MetricHistory(BTreeMap<String, VecDeque<Point>>);
 struct IncidentHistory(Vec<Point>);
 
 impl Fact for IncidentHistory {
-    const KIND: &str = "trail";
+    const KIND: FactKind = FactKind::IncidentHistory;
 }
 
 impl MetricHistory {

@@ -7,7 +7,7 @@ use std::{
 
 use daylily_perception::context::{Context as MachineContext, Memory};
 use daylily_signal_schema::SignalKind;
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +46,7 @@ impl PeriodicCheck {
 struct ContextMemory(Memory);
 
 impl Fact for ContextMemory {
-    const KIND: &str = "context";
+    const KIND: FactKind = FactKind::MachineContext;
 }
 
 impl Sensing {

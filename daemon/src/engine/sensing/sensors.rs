@@ -14,7 +14,7 @@ use daylily_perception::{
     metrics::{Gauge, Learned, MetricsReport, MetricsSensor},
     streams::{StreamReport, StreamSensor, StreamSource},
 };
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use serde::{Deserialize, Serialize};
 
 use super::{Sensing, health::Problem};
@@ -42,14 +42,14 @@ pub enum Report {
 struct LogPosition(Position);
 
 impl Fact for LogPosition {
-    const KIND: &str = "log-position";
+    const KIND: FactKind = FactKind::LogPosition;
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct MachineHabits(Learned);
 
 impl Fact for MachineHabits {
-    const KIND: &str = "machine";
+    const KIND: FactKind = FactKind::MachineHabits;
 }
 
 /// A sensor's way to the engine. It is dropped with the sensor's thread, and so can tell that this crashed.

@@ -12,7 +12,7 @@ use daylily_perception::detector::{
     workloads::{Baselines, Point, SETTLING_POINTS, has_shifted},
 };
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +70,7 @@ impl Series {
 }
 
 impl Fact for Series {
-    const KIND: &str = "series";
+    const KIND: FactKind = FactKind::Series;
 }
 
 /// The series may have another workload since a time.

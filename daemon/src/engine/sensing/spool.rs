@@ -3,7 +3,7 @@
 use daylily_core::units::Period;
 use daylily_executors::Context;
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use daylily_store::{Fact, Spooled};
+use daylily_store::{Fact, FactKind, Spooled};
 use serde::{Deserialize, Serialize};
 
 use super::Sensing;
@@ -14,7 +14,7 @@ use crate::Result;
 struct Unspooled(Vec<String>);
 
 impl Fact for Unspooled {
-    const KIND: &str = "unspooled";
+    const KIND: FactKind = FactKind::Unspooled;
 }
 
 impl Sensing {

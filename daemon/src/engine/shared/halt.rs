@@ -1,6 +1,6 @@
 //! The state of the kill switch, which every part that starts work must respect.
 
-use daylily_store::Fact;
+use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,7 @@ impl Halt {
 }
 
 impl Fact for Halt {
-    const KIND: &str = "halt";
+    const KIND: FactKind = FactKind::Halt;
 }
 
 impl Context {
