@@ -52,49 +52,44 @@ macro_rules! ids {
     )*};
 }
 
-ids!(
-    TaskId = "t",
-    ProposalId = "p",
-    IncidentId = "i",
-    ApprovalId = "a",
-    QuestionId = "q",
-    NoticeId = "n",
-    TuningId = "r"
-);
+ids!(TaskId = "t", NoticeId = "n");
 
-/// Anything that can wait for the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub enum ReviewId {
-    Incident(IncidentId),
-    Proposal(ProposalId),
-    Approval(ApprovalId),
-    Question(QuestionId),
-    Tuning(TuningId),
-}
+macro_rules! review_ids {
+    ($($kind:ident($name:ident) = $prefix:literal,)*) => {
+        ids!($($name = $prefix),*);
 
-impl fmt::Display for ReviewId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Incident(id) => id.fmt(f),
-            Self::Proposal(id) => id.fmt(f),
-            Self::Approval(id) => id.fmt(f),
-            Self::Question(id) => id.fmt(f),
-            Self::Tuning(id) => id.fmt(f),
+        /// Anything that can wait for the user.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(into = "String", try_from = "String")]
+        pub enum ReviewId {
+            $($kind($name),)*
         }
-    }
+
+        impl fmt::Display for ReviewId {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self {
+                    $(Self::$kind(id) => id.fmt(f),)*
+                }
+            }
+        }
+
+        impl FromStr for ReviewId {
+            type Err = InvalidId;
+
+            fn from_str(text: &str) -> Result<Self, InvalidId> {
+                let found = None$(.or_else(|| text.parse().ok().map(Self::$kind)))*;
+                found.ok_or_else(|| InvalidId { given: text.to_owned(), example: "p1" })
+            }
+        }
+    };
 }
 
-impl FromStr for ReviewId {
-    type Err = InvalidId;
-
-    fn from_str(text: &str) -> Result<Self, InvalidId> {
-        (text.parse().map(Self::Incident))
-            .or_else(|_| text.parse().map(Self::Approval))
-            .or_else(|_| text.parse().map(Self::Question))
-            .or_else(|_| text.parse().map(Self::Tuning))
-            .or_else(|_| text.parse().map(Self::Proposal))
-    }
+review_ids! {
+    Incident(IncidentId) = "i",
+    Proposal(ProposalId) = "p",
+    Approval(ApprovalId) = "a",
+    Question(QuestionId) = "q",
+    Tuning(TuningId) = "r",
 }
 
 serde_as_text!(ReviewId);

@@ -73,8 +73,9 @@ impl Store {
             promised.incidents.extend(named_in(body).map(IncidentId::number));
             promised.proposals.extend(named_in(body).map(ProposalId::number));
         };
-        for rows in ["tasks", "incidents", "proposals", "approvals", "tunings"] {
-            self.each_row(&format!("SELECT 0, body FROM {rows} WHERE open"), [], &mut note)?;
+        // Nothing follows a link out of a question or a notice.
+        for table in Table::RECORDS.iter().filter(|table| !matches!(table, Table::Questions | Table::Notices)) {
+            self.each_row(&format!("SELECT 0, body FROM {} WHERE open", table.name()), [], &mut note)?;
         }
         self.each_row("SELECT 0, body FROM procedures UNION ALL SELECT 0, body FROM facts", [], &mut note)?;
         self.each_row("SELECT 0, summary FROM cases WHERE summary ->> 'pinned'", [], &mut note)?;

@@ -7,15 +7,7 @@ use std::{
 use rusqlite::{Connection, ErrorCode, Params, config::DbConfig};
 use serde::de::DeserializeOwned;
 
-use crate::Result;
-
-/// Append only. A migration's place in this list is the `user_version` that it leaves.
-const MIGRATIONS: &[&str] = &[
-    include_str!("migrations/001_initial.sql"),
-    include_str!("migrations/002_perception.sql"),
-    include_str!("migrations/003_coordinator.sql"),
-    include_str!("migrations/004_keeping.sql"),
-];
+use crate::{Result, schema::MIGRATIONS};
 
 /// Long enough to outwait a backup tool or a person with the `sqlite3` shell.
 pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(60);

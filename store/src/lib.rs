@@ -16,6 +16,7 @@ mod history;
 mod journal;
 mod procedures;
 mod records;
+mod schema;
 mod signals;
 mod space;
 mod spool;
@@ -29,8 +30,9 @@ pub use fact_kinds::{FactKind, OnForget};
 pub use facts::{Fact, Memo};
 pub use journal::Audit;
 pub use records::Record;
+pub use schema::Table;
 pub use signals::StoredSignal;
 pub use spool::{Spool, Spooled};
-pub use tables::{Table, named_in};
+pub use tables::named_in;
 
 type Result<T> = std::result::Result<T, StoreError>;

@@ -2,60 +2,7 @@
 
 use daylily_core::id::{Id, IncidentId, TaskId};
 
-use crate::{FactKind, Result, Store};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Table {
-    Tasks,
-    Cases,
-    StepEnds,
-    Signals,
-    Habits,
-    Incidents,
-    Proposals,
-    Approvals,
-    Questions,
-    Tunings,
-    Notices,
-    Turns,
-    Journal,
-    Procedures,
-    PreferenceVersions,
-    Facts,
-}
-
-impl Table {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Tasks => "tasks",
-            Self::Cases => "cases",
-            Self::StepEnds => "step_ends",
-            Self::Signals => "signals",
-            Self::Habits => "habits",
-            Self::Incidents => "incidents",
-            Self::Proposals => "proposals",
-            Self::Approvals => "approvals",
-            Self::Questions => "questions",
-            Self::Tunings => "tunings",
-            Self::Notices => "notices",
-            Self::Turns => "turns",
-            Self::Journal => "journal",
-            Self::Procedures => "procedures",
-            Self::PreferenceVersions => "preference_versions",
-            Self::Facts => "facts",
-        }
-    }
-
-    /// All that a row says, as JSON strings.
-    fn text(self) -> &'static str {
-        match self {
-            Self::Journal => "json_quote(subject) || iif(event LIKE '{%', event, json_quote(event))",
-            Self::Facts | Self::Habits => "json_quote(key) || body",
-            Self::Cases => "summary || body",
-            _ => "body",
-        }
-    }
-}
+use crate::{FactKind, Result, Store, Table};
 
 impl Store {
     /// The numbers of the rows whose text is wanted. A record's number is that of its id.
@@ -102,4 +49,16 @@ impl Store {
 /// Every string in a JSON text that reads as a `T`. Reading it as text misses no field that is added later.
 pub fn named_in<T: std::str::FromStr>(json: &str) -> impl Iterator<Item = T> {
     json.split('"').filter(|text| text.ends_with(|c: char| c.is_ascii_hexdigit())).filter_map(|text| text.parse().ok())
+}
+
+impl Table {
+    /// All that a row says, as JSON strings.
+    fn text(self) -> &'static str {
+        match self {
+            Self::Journal => "json_quote(subject) || iif(event LIKE '{%', event, json_quote(event))",
+            Self::Facts | Self::Habits => "json_quote(key) || body",
+            Self::Cases => "summary || body",
+            _ => "body",
+        }
+    }
 }

@@ -5,6 +5,8 @@ use daylily_core::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use crate::engine::ReviewKind;
+
 /// All that a face needs in order to show an item and to offer its decisions, whatever its kind.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReviewItem {
@@ -122,23 +124,6 @@ pub enum Choice {
     ApproveSteps,
     Reject,
     RejectWithReason,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReviewKind {
-    Procedure,
-    Rule,
-    Baseline,
-    Preference,
-    Approval,
-    Incident,
-}
-
-impl std::fmt::Display for ReviewKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

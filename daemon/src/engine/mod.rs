@@ -49,6 +49,7 @@ use crate::{Clock, Home, Result, api::Done, reply::Reply, socket::Greeting};
 pub use self::{
     input::{EngineHandle, Input},
     maintenance::{StoreFiles, restore},
+    review::ReviewKind,
     shared::Role,
     simulator::Simulator,
 };

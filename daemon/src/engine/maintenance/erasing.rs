@@ -15,7 +15,7 @@ use daylily_core::{
 };
 use daylily_language::notes::by_wording;
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use daylily_store::{FactKind, OnForget, Table};
+use daylily_store::{FactKind, OnForget, Table, named_in};
 use serde_json::Value;
 
 use super::{Maintenance, forgetting::reads_as, traces::Traces};
@@ -68,18 +68,28 @@ impl Maintenance {
             traces.shows_in(json) && reads_as(json, |signal| traces.shows_in_signal(&signal))
         })?;
         drop_where(Table::Habits, "habits", &|json| traces.has_path_or_content(json))?;
-        drop_where(Table::Questions, "questions", &|json| traces.is_said_in(json))?;
+
         drop_where(Table::StepEnds, "step ends", &|json| {
             traces.shows_in(json) || reads_as(json, |end: StepEnd| traces.covers(end.snapshot.task, json))
         })?;
-        drop_where(Table::Notices, "notices", &|json| traces.shows_in(json) || reads_as(json, is_its_notice))?;
-        drop_where(Table::Approvals, "approvals", &|json| {
-            traces.shows_in(json) || reads_as(json, |it: Approval| traces.tasks.contains(&it.action.task()))
-        })?;
-        drop_where(Table::Tunings, "tunings", &|json| {
-            traces.shows_in(json)
-                || reads_as(json, |it: Tuning| traces.has_task_among(it.cases.iter().map(|case| case.task)))
-        })?;
+        for &table in Table::RECORDS {
+            let holds: &dyn Fn(&str) -> bool = match table {
+                // These lose only a part, or have gone already.
+                Table::Tasks | Table::Incidents | Table::Proposals => continue,
+                Table::Questions => &|json| traces.is_said_in(json),
+                Table::Notices => &|json| traces.shows_in(json) || reads_as(json, is_its_notice),
+                Table::Approvals => &|json| {
+                    traces.shows_in(json) || reads_as(json, |it: Approval| traces.tasks.contains(&it.action.task()))
+                },
+                Table::Tunings => &|json| {
+                    traces.shows_in(json)
+                        || reads_as(json, |it: Tuning| traces.has_task_among(it.cases.iter().map(|case| case.task)))
+                },
+                // A kind with no rule of its own goes at any mention.
+                _ => &|json| traces.is_said_in(json) || traces.has_task_among(named_in(json)),
+            };
+            drop_where(table, table.name(), holds)?;
+        }
         // An answer that names a task may tell in other words what it printed.
         drop_where(Table::Turns, "turns", &|json| {
             traces.is_said_in(json)
@@ -156,10 +166,9 @@ impl Maintenance {
     }
 
     fn erase_from_proposals(&self, traces: &Traces, incidents: &BTreeSet<IncidentId>) -> Result<usize> {
-        let of_incidents = |json: &str| daylily_store::named_in(json).any(|id| incidents.contains(&id));
-        let may_hold = |json: &str| {
-            traces.shows_in(json) || traces.has_task_among(daylily_store::named_in(json)) || of_incidents(json)
-        };
+        let of_incidents = |json: &str| named_in(json).any(|id| incidents.contains(&id));
+        let may_hold =
+            |json: &str| traces.shows_in(json) || traces.has_task_among(named_in(json)) || of_incidents(json);
         let mut changed = 0;
         for row in self.cx.store.rows_where(Table::Proposals, may_hold)? {
             let mut proposal: Proposal = self.cx.find(ProposalId::from_number(row as u32))?;

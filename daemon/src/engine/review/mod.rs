@@ -32,6 +32,8 @@ use crate::{
     reply::Reply,
 };
 
+pub use self::kinds::ReviewKind;
+
 part! {
     pub struct Review {
         uses {

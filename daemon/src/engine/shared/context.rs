@@ -99,7 +99,7 @@ impl Context {
             None if (1..self.store.next_id::<R>()?.number()).contains(&id.number()) => {
                 refuse!("{id} is no longer kept: it was forgotten, or dropped as old history")
             }
-            None => refuse!("there is no {id} among the {}", R::TABLE),
+            None => refuse!("there is no {id} among the {}", R::TABLE.name()),
         }
     }
 

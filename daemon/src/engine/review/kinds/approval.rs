@@ -10,10 +10,10 @@ use daylily_core::{
 };
 use jiff::Timestamp;
 
-use super::{Reviewable, item, refuse_if_decided};
+use super::{ReviewKind, Reviewable, item, refuse_if_decided};
 use crate::{
     Result,
-    api::{Done, Label, ReviewItem, ReviewKind, StepRow, Wording},
+    api::{Done, Label, ReviewItem, StepRow, Wording},
     engine::{review::Review, shared::HALTED, tasks::run_of},
     error::refuse,
 };

@@ -8,10 +8,10 @@ use daylily_core::{
 };
 use jiff::Timestamp;
 
-use super::{Reviewable, item};
+use super::{ReviewKind, Reviewable, item};
 use crate::{
     Result,
-    api::{Done, Hints, Label, ReviewItem, ReviewKind, Wording},
+    api::{Done, Hints, Label, ReviewItem, Wording},
     engine::{review::Review, sensing::headline},
     error::refuse,
 };

@@ -6,7 +6,7 @@ mod proposal;
 mod question;
 mod tuning;
 
-use std::fmt::Display;
+use std::fmt;
 
 use daylily_core::{
     id::ReviewId,
@@ -15,11 +15,12 @@ use daylily_core::{
     tuning::Tuning,
 };
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::Review;
 use crate::{
     Result,
-    api::{Done, ReviewItem, ReviewKind, Wording},
+    api::{Done, ReviewItem, Wording},
     engine::shared::Context,
     error::refuse,
 };
@@ -57,7 +58,13 @@ pub(super) trait Reviewable {
 pub(super) type Item = Box<dyn Reviewable>;
 
 macro_rules! kinds {
-    ($($variant:ident => $record:ty,)*) => {
+    ($($variant:ident($record:ty) as $($kind:ident),+;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum ReviewKind {
+            $($($kind,)+)*
+        }
+
         pub(super) fn find(cx: &Context, id: ReviewId) -> Result<Item> {
             match id {
                 $(ReviewId::$variant(id) => Ok(Box::new(cx.find::<$record>(id)?)),)*
@@ -78,15 +85,22 @@ macro_rules! kinds {
     };
 }
 
+// Each line has a variant of `ReviewId`, its record, and the names that such a record has in JSON.
 kinds! {
-    Incident => Incident,
-    Proposal => Proposal,
-    Approval => Approval,
-    Question => PreferenceQuestion,
-    Tuning => Tuning,
+    Incident(Incident) as Incident;
+    Proposal(Proposal) as Procedure;
+    Approval(Approval) as Approval;
+    Question(PreferenceQuestion) as Preference;
+    Tuning(Tuning) as Rule, Baseline;
 }
 
-fn refuse_if_decided(id: impl Display, decision: Decision) -> Result<()> {
+impl fmt::Display for ReviewKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+fn refuse_if_decided(id: impl fmt::Display, decision: Decision) -> Result<()> {
     if decision != Decision::Pending {
         refuse!("{id} is already {decision}");
     }

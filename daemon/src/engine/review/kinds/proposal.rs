@@ -11,10 +11,10 @@ use daylily_executors::{Context as _, outside_code};
 use daylily_signal_schema::SignalKind;
 use jiff::Timestamp;
 
-use super::{Reviewable, item};
+use super::{ReviewKind, Reviewable, item};
 use crate::{
     Result,
-    api::{Done, Hints, Label, ReviewItem, ReviewKind, Wording},
+    api::{Done, Hints, Label, ReviewItem, Wording},
     engine::{review::Review, shared::diff},
     error::refuse,
     working_copy::write_back,

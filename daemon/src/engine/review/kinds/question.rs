@@ -7,10 +7,10 @@ use daylily_core::{
 };
 use jiff::Timestamp;
 
-use super::{Reviewable, item, refuse_if_decided};
+use super::{ReviewKind, Reviewable, item, refuse_if_decided};
 use crate::{
     Result,
-    api::{Done, Label, ReviewItem, ReviewKind, Wording},
+    api::{Done, Label, ReviewItem, Wording},
     engine::review::Review,
 };
 

@@ -8,10 +8,10 @@ use daylily_core::{
 };
 use jiff::Timestamp;
 
-use super::{Reviewable, item, refuse_if_decided};
+use super::{ReviewKind, Reviewable, item, refuse_if_decided};
 use crate::{
     Error, Result,
-    api::{CaseRow, Done, ReviewItem, ReviewKind, Wording},
+    api::{CaseRow, Done, ReviewItem, Wording},
     engine::{review::Review, shared::diff},
     error::refuse,
 };
