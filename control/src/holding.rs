@@ -15,11 +15,12 @@ pub fn before_landing<'a>(
     of: Option<&ProcedureName>,
     effects: &[Effect],
 ) -> Option<&'a Binding> {
+    let changes_files = !effects.iter().all(Effect::is_incidental);
     bindings.iter().find(|binding| match binding {
         Binding::AskBefore(ActionKind::Deleting) => deletions(effects).next().is_some(),
-        Binding::AskBefore(ActionKind::ChangingFiles) => !effects.is_empty(),
+        Binding::AskBefore(ActionKind::ChangingFiles) => changes_files,
         Binding::AskBeforeLanding { procedure } => {
-            !effects.is_empty() && of.is_some_and(|name| name.as_str().eq_ignore_ascii_case(procedure))
+            changes_files && of.is_some_and(|name| name.as_str().eq_ignore_ascii_case(procedure))
         }
         _ => false,
     })

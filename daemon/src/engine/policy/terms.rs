@@ -98,7 +98,6 @@ impl Policy {
 
     /// Returns why the user wants to be asked before these changes land, if they do.
     pub fn preference_to_ask(&self, task: &Task, effects: &[Effect]) -> Option<String> {
-        let changes_files = !effects.iter().all(Effect::is_incidental);
         holding::before_landing(&self.bindings_with(task.terms()), task.procedure(), effects).map(|binding| {
             let source = if self.bindings().contains(binding) { "Your preferences say" } else { "Your request says" };
             format!("{source} to {binding}.")
