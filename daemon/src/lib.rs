@@ -4,9 +4,9 @@
 //! command came first, for as long as that command takes. Either way it answers [`api::Request`]s on the home's socket,
 //! so every face of Daylily reaches it in the same way: through a [`Client`].
 //!
-//! The engine is one thread that owns the store and takes one event at a time. Whatever may be slow runs on a worker,
-//! whose result comes back as an event. It is crash-only: stopping, being killed and a failing store all lead to the
-//! same recovery.
+//! The engine is one thread that owns the store and takes one input at a time. Whatever may be slow runs on a worker,
+//! whose result comes back as an input. It is crash-only: stopping, being killed and a failing store all lead to the
+//! same recovery. It is made of parts, each of which uses only those below it; `engine/parts.rs` lists them.
 
 pub mod api;
 mod client;

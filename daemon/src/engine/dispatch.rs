@@ -24,7 +24,7 @@ impl Engine {
 
     fn start_task(&self, id: TaskId) -> Result<()> {
         // Nothing starts under preferences that are out of date.
-        self.parts.preferences.refresh_preferences()?;
+        self.parts.preferences.refresh()?;
         let task: Task = self.cx.find(id)?;
         match task.work {
             Work::Run(_) => self.parts.runs.start_run(task),

@@ -7,7 +7,7 @@ use super::{
     Engine,
     shared::{HALTED, Halt},
 };
-use crate::{Result, api::Done, reply::Reply};
+use crate::{Result, api::Done, error::refuse, reply::Reply};
 
 impl Engine {
     /// It is answered when all has ended.
@@ -20,7 +20,7 @@ impl Engine {
         self.halting.push(reply.clone());
         self.cx.atomically(|| {
             self.cx.store.set_fact("", &halt)?;
-            Ok(self.cx.store.journal(self.cx.now(), "daylily", "halted")?)
+            self.cx.journal("daylily", "halted")
         })
     }
 
@@ -54,11 +54,11 @@ impl Engine {
             return Ok("Daylily is not halted.".to_owned().into());
         }
         if !self.halting.is_empty() {
-            crate::error::refuse!("Daylily is still halting; try again in a moment");
+            refuse!("Daylily is still halting; try again in a moment");
         }
         self.cx.atomically(|| {
             self.cx.store.clear_fact::<Halt>("")?;
-            Ok(self.cx.store.journal(self.cx.now(), "daylily", "resumed")?)
+            self.cx.journal("daylily", "resumed")
         })?;
         self.cx.set_halt(None);
         self.parts.proposals.catch_up_on_all()?;

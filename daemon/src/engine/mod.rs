@@ -131,7 +131,7 @@ impl Engine {
             Input::Connected(greet) if !self.cx.is_stopping() => {
                 self.connections += 1;
                 let _ = greet.send(Greeting { pid: std::process::id(), is_daemon: self.cx.is_daemon() });
-                self.parts.preferences.refresh_preferences().and_then(|()| self.parts.sensing.drain_spool())
+                self.parts.preferences.refresh().and_then(|()| self.parts.sensing.drain_spool())
             }
             Input::Connected(_) => Ok(()),
             Input::Disconnected => {
@@ -158,7 +158,7 @@ impl Engine {
         }
         let duties: [fn(&mut Self) -> Result<()>; _] = [
             Self::recover_if_due,
-            |engine| engine.parts.preferences.refresh_preferences(),
+            |engine| engine.parts.preferences.refresh(),
             |engine| engine.parts.sensing.hide_new_secrets(),
             Self::keep_halted,
             |engine| engine.parts.preferences.end_day_if_over(),
@@ -171,7 +171,7 @@ impl Engine {
             |engine| engine.parts.coordinator.take_next_turn(),
             |engine| engine.dispatch(),
             |engine| engine.parts.runs.answer_waiters(),
-            |engine| engine.parts.notices.deliver_notices(),
+            |engine| engine.parts.notices.deliver_if_due(),
             |engine| engine.parts.notices.ping_if_due(),
         ];
         for duty in duties {

@@ -24,7 +24,7 @@ impl Engine {
         }
         let results = [
             parts.sensing.look_for_setback(),
-            parts.preferences.refresh_preferences(),
+            parts.preferences.refresh(),
             // A run whose landing is not through must not start again.
             parts.runs.finish_landings().and_then(|()| self.recover_interrupted()),
             parts.sensing.drain_spool(),

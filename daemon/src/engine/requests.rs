@@ -24,9 +24,9 @@ impl Engine {
         let caught_up = self
             .cx
             .reload_config()
-            .and_then(|()| self.parts.preferences.refresh_preferences())
+            .and_then(|()| self.parts.preferences.refresh())
             .and_then(|()| self.parts.preferences.end_day_if_over())
-            .and_then(|()| self.parts.preferences.refresh_preferences());
+            .and_then(|()| self.parts.preferences.refresh());
         self.cx.note_fault(caught_up);
         let Err(error) = self.check_servable(&request).and_then(|()| self.answer(request.with_reply(reply.clone())))
         else {
@@ -69,7 +69,7 @@ impl Engine {
             Call::Ask { text, grants, reply } => self.parts.coordinator.queue_message(text, grants, &reply)?,
             Call::Today { reply } => self.parts.coordinator.show_today(&reply)?,
             Call::SearchDays { words, reply } => reply.answer(self.cx.store.search_turns(&words, TURNS_LISTED)?),
-            Call::TestModels { reply } => self.parts.models.test_models(&reply)?,
+            Call::TestModels { reply } => self.parts.models.test(&reply)?,
 
             Call::Run { name, file, reply } => self.parts.runs.run_by_hand(name, file, &reply)?,
             Call::DryRun { name, file, reply } => self.parts.runs.dry_run(&name, file, &reply)?,
@@ -82,7 +82,7 @@ impl Engine {
             Call::Try { name, case, reply } => self.parts.runs.try_case(&name, case, &reply)?,
             Call::Cases { name, change, reply } => reply.answer(self.parts.catalog.cases(&name, change)?),
             Call::Inbox { reply } => reply.answer(self.parts.review.inbox()?),
-            Call::Review { id, reply } => reply.answer(self.parts.review.review_item(id)?),
+            Call::Review { id, reply } => reply.answer(self.parts.review.item(id)?),
             Call::Approve { id, accept_changes, reply } => reply.answer(self.parts.review.approve(id, accept_changes)?),
             Call::Narrow { id, steps, reply } => reply.answer(self.parts.review.narrow(id, &steps)?),
             Call::Reject { id, reason, reply } => reply.answer(self.parts.review.reject(id, reason)?),
@@ -112,17 +112,13 @@ impl Engine {
 
             Call::Tell { text, lasting, reply } => reply.answer(self.parts.preferences.tell(&text, lasting)?),
             Call::Consolidate { reply } => self.parts.preferences.begin_night(Some(reply))?,
-            Call::Preferences { reply } => reply.answer(self.parts.preferences.preferences_in_force()?),
+            Call::Preferences { reply } => reply.answer(self.parts.preferences.list_in_force()?),
             Call::Why { words, reply } => reply.answer(self.parts.preferences.why(&words)?),
-            Call::PreferenceHistory { reply } => reply.answer(self.parts.preferences.preference_history()?),
-            Call::RestorePreferences { version, reply } => {
-                reply.answer(self.parts.preferences.restore_preferences(version)?)
-            }
-            Call::ForgetPreference { words, reply } => reply.answer(self.parts.preferences.forget_preference(&words)?),
-            Call::PreferencesText { reply } => reply.answer(self.parts.preferences.preferences()?.to_string()),
-            Call::SavePreferences { was, is, reply } => {
-                reply.answer(self.parts.preferences.save_preferences(&was, &is)?)
-            }
+            Call::PreferenceHistory { reply } => reply.answer(self.parts.preferences.history()?),
+            Call::RestorePreferences { version, reply } => reply.answer(self.parts.preferences.restore(version)?),
+            Call::ForgetPreference { words, reply } => reply.answer(self.parts.preferences.forget(&words)?),
+            Call::PreferencesText { reply } => reply.answer(self.parts.preferences.document()?.to_string()),
+            Call::SavePreferences { was, is, reply } => reply.answer(self.parts.preferences.save(&was, &is)?),
             Call::ImportMemory { source, text, reply } => {
                 reply.answer(self.parts.preferences.import_memory(&source, &text)?)
             }

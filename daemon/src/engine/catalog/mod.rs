@@ -64,7 +64,7 @@ impl Catalog {
         }
     }
 
-    pub fn save_procedure(&self, procedure: Procedure) -> Result<()> {
+    pub fn save(&self, procedure: Procedure) -> Result<()> {
         self.cx.store.save_procedure(&procedure)?;
         self.live.borrow_mut().insert(procedure.name.clone(), Rc::new(procedure));
         Ok(())

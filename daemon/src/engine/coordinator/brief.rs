@@ -106,7 +106,7 @@ impl Coordinator {
             .filter_map(|message| if let Message::User(words) = message { Some(words.clone()) } else { None });
         let today = Today {
             date: self.cx.today(),
-            preferences: self.preferences.preferences_in_force()?,
+            preferences: self.preferences.list_in_force()?,
             open_tasks: self.open_tasks()?.iter().map(TaskRow::from).collect(),
             events: Vec::new(),
             last_night: self.preferences.day()?.last_night,

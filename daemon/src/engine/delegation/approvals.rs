@@ -128,7 +128,7 @@ impl Delegation {
         self.tasks.adopt(id);
         match task.state {
             TaskState::WaitingForUser => self.tasks.advance(&mut task, TaskState::Queued, "you approved it")?,
-            _ => self.tasks.save_task(&task, "approved")?,
+            _ => self.tasks.save(&task, "approved")?,
         }
         Ok(Done { tasks: vec![id], ..format!("{id} goes on.").into() })
     }
@@ -152,6 +152,6 @@ impl Delegation {
             .iter_mut()
             .filter(|step| step.state == StepState::Pending && !kept.contains(&step.declared.id))
             .for_each(|step| (step.state, step.is_declined) = (StepState::Skipped, true));
-        self.tasks.save_task(&task, "narrowed")
+        self.tasks.save(&task, "narrowed")
     }
 }

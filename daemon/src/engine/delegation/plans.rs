@@ -102,7 +102,7 @@ impl Delegation {
             TaskState::Running | TaskState::Queued => task.note(self.cx.now(), "a follow-up added steps"),
             _ => arbiter::reopen(&mut task, TaskState::Queued, self.cx.now(), "a follow-up added steps")?,
         }
-        self.tasks.save_task(&task, "followed up").map(|()| task.id)
+        self.tasks.save(&task, "followed up").map(|()| task.id)
     }
 
     /// Does all that the errand can do now. It must not be called in a transaction, since it may land files.

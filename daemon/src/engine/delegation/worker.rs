@@ -71,7 +71,7 @@ impl Delegation {
     fn record_request(&self, id: TaskId, place: usize, request: String) -> Result<()> {
         let mut task = self.cx.find(id)?;
         errand_of(&mut task)?.steps[place].requests.push(request);
-        self.tasks.save_task(&task, "is about to make a request")
+        self.tasks.save(&task, "is about to make a request")
     }
 
     fn record_act(&self, id: TaskId, place: usize, number: usize, state: ActState) -> Result<()> {
@@ -81,6 +81,6 @@ impl Delegation {
             Some(act) => act.state = state,
             None => refuse!("its task was called off"),
         }
-        self.tasks.save_task(&task, "an approved action moved on")
+        self.tasks.save(&task, "an approved action moved on")
     }
 }

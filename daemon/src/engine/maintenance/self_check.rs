@@ -68,7 +68,7 @@ impl Maintenance {
     }
 
     fn stale_preferences(&self) -> Result<Vec<Signal>> {
-        let Ok(document) = self.preferences.preferences() else { return Ok(Vec::new()) };
+        let Ok(document) = self.preferences.document() else { return Ok(Vec::new()) };
         let entries = document.entries().iter().filter(|entry| entry.holds_on(self.cx.today()));
         let findings = entries.flat_map(|entry| {
             let named = paths_named_in(&entry.text).into_iter();

@@ -37,7 +37,7 @@ impl Models {
     }
 
     /// Sends one small request to each configured model, whatever its breaker says.
-    pub fn test_models(&self, reply: &Reply<Vec<Check>>) -> Result<()> {
+    pub fn test(&self, reply: &Reply<Vec<Check>>) -> Result<()> {
         let Some(model) = self.cx.host().config.model.clone() else { return Err(Error::Usage(NO_MODEL.into())) };
         let mut clients = Vec::new();
         for model in model.with_alternatives() {
@@ -45,13 +45,13 @@ impl Models {
             clients.push(ModelClient { models: [model.clone()].into(), ..self.fresh_client(Account::Trial)? });
         }
         self.workers.answer_later(reply, move |_, cancel| {
-            Ok(clients.iter().map(|client| test(client, cancel)).collect::<Vec<_>>())
+            Ok(clients.iter().map(|client| test_one(client, cancel)).collect::<Vec<_>>())
         });
         Ok(())
     }
 }
 
-fn test(client: &ModelClient, cancel: &CancelToken) -> Check {
+fn test_one(client: &ModelClient, cancel: &CancelToken) -> Check {
     let (name, messages) =
         (key_of(&client.models[0]), vec![Message::User("Call the tool list_files on the folder ~.".into())]);
     let prompt = Prompt {

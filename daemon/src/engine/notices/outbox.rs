@@ -78,7 +78,7 @@ impl Notices {
         self.policy.bindings().iter().filter_map(|binding| binding.quiet_until(&now)).max()
     }
 
-    pub fn deliver_notices(&self) -> Result<()> {
+    pub fn deliver_if_due(&self) -> Result<()> {
         let now = self.cx.now();
         if self.due.get().is_none_or(|due| due > now) || self.is_delivering() {
             return Ok(());

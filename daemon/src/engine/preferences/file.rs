@@ -47,7 +47,7 @@ fn only_in(one: &Document, other: &Document) -> Vec<String> {
 }
 
 impl Preferences {
-    pub fn preferences(&self) -> Result<Document> {
+    pub fn document(&self) -> Result<Document> {
         let path = self.cx.home.preferences_file();
         let problem = |problem: &str| Error::Usage(format!("{}{problem}", path.display()));
         if path.metadata().trying_on("read", &path)?.len() > MAX_PREFERENCES.0 {
@@ -67,28 +67,26 @@ impl Preferences {
         Ok(document)
     }
 
-    pub(super) fn stamp_of_preferences(&self) -> Option<FileState> {
+    pub(super) fn file_state(&self) -> Option<FileState> {
         self.cx.home.preferences_file().metadata().ok().map(|found| (Stamp::from(&found), found.ctime_nsec()))
     }
 
     /// Many editors empty the file and then fill it. What is seen in between must not count as deleted lines.
-    fn whole_preferences(&self) -> Result<Document> {
+    fn whole_document(&self) -> Result<Document> {
         for _ in 0..SAVE_POLLS {
-            let (before, document) = (self.stamp_of_preferences(), self.preferences());
-            if !is_open_for_writing(&real_path(&self.cx.home.preferences_file()))
-                && self.stamp_of_preferences() == before
-            {
+            let (before, document) = (self.file_state(), self.document());
+            if !is_open_for_writing(&real_path(&self.cx.home.preferences_file())) && self.file_state() == before {
                 return document;
             }
             std::thread::sleep(std::time::Duration::from_millis(10));
         }
-        self.preferences()
+        self.document()
     }
 
     /// Returns what holds: the file, or its last readable version, so that a bad save lifts no rule.
     pub(super) fn take_in_hand_edits(&self) -> Result<Document> {
         let known = self.cx.store.preference_versions(Some(1))?.pop().map(|version| Document::parse(&version.text));
-        let Ok(document) = self.whole_preferences() else { return Ok(known.unwrap_or_else(|| Document::parse(""))) };
+        let Ok(document) = self.whole_document() else { return Ok(known.unwrap_or_else(|| Document::parse(""))) };
         let writing = self.cx.store.fact::<Writing>("")?;
         if known.as_ref() == Some(&document) && writing.is_none() {
             return Ok(document);
@@ -129,14 +127,10 @@ impl Preferences {
     }
 
     /// If the user saves in between, the edit is made again on what they saved.
-    pub(super) fn edit_preferences<T>(
-        &self,
-        cause: &str,
-        edit: impl Fn(&Document) -> Result<(Document, T)>,
-    ) -> Result<T> {
+    pub(super) fn edit<T>(&self, cause: &str, edit: impl Fn(&Document) -> Result<(Document, T)>) -> Result<T> {
         let path = self.cx.home.preferences_file();
         for _ in 0..5 {
-            self.preferences()?;
+            self.document()?;
             let document = self.take_in_hand_edits()?;
             let (edited, result) = edit(&document)?;
             let (was, is) = (document.to_string(), edited.to_string());
@@ -163,7 +157,7 @@ impl Preferences {
         refuse!("{} keeps changing; try again when you have finished editing it", path.display())
     }
 
-    pub fn preference_history(&self) -> Result<Vec<PreferenceVersion>> {
+    pub fn history(&self) -> Result<Vec<PreferenceVersion>> {
         let mut previous = String::new();
         let versions = self.cx.store.preference_versions(None)?.into_iter().map(|version| {
             let (was, is) = (Document::parse(&previous), Document::parse(&version.text));
@@ -173,7 +167,7 @@ impl Preferences {
         Ok(versions.collect())
     }
 
-    pub fn restore_preferences(&self, number: u32) -> Result<Done> {
+    pub fn restore(&self, number: u32) -> Result<Done> {
         let Some(version) =
             self.cx.store.preference_versions(None)?.into_iter().find(|version| version.number == number)
         else {
@@ -184,7 +178,7 @@ impl Preferences {
             "preferences.md is as it was in version {number}. What it held just now is in the history too."
         ));
         // A file that cannot be read has no place in the history, so it is kept beside the new one.
-        if self.preferences().is_err() {
+        if self.document().is_err() {
             let aside = path.with_added_extension(format!("unreadable-{}", self.cx.now().as_second()));
             fs::copy(&path, &aside).and_then(|_| fs::write(&path, &version.text)).trying_on("replace", &path)?;
             done = format!(
@@ -193,14 +187,13 @@ impl Preferences {
             )
             .into();
         }
-        let removed = self.edit_preferences(&format!("restored version {number}"), |now| {
-            Ok((restored.clone(), only_in(now, &restored)))
-        })?;
+        let removed =
+            self.edit(&format!("restored version {number}"), |now| Ok((restored.clone(), only_in(now, &restored))))?;
         self.drop_notes_saying(&removed).map(|()| done)
     }
 
     /// Ends the one preference in force that has these words.
-    pub fn forget_preference(&self, words: &str) -> Result<Done> {
+    pub fn forget(&self, words: &str) -> Result<Done> {
         let meant: Vec<_> = self.why(words)?.into_iter().map(|found| found.text).collect();
         let exact = meant.iter().find(|text| text.eq_ignore_ascii_case(words));
         let Some(text) = exact.or(meant.first().filter(|_| meant.len() == 1)) else {
@@ -209,7 +202,7 @@ impl Preferences {
                 list(meant.iter().map(|text| format!("\"{text}\"")))
             );
         };
-        self.edit_preferences("you asked to forget a line", |document| {
+        self.edit("you asked to forget a line", |document| {
             let mut document = document.clone();
             document.remove(|entry| entry.text == *text);
             Ok((document, ()))
@@ -225,8 +218,8 @@ impl Preferences {
     }
 
     /// The editor began from `was`. What has changed on the disk since is kept.
-    pub fn save_preferences(&self, was: &str, is: &str) -> Result<Done> {
-        let removed = self.edit_preferences("edited on the page", |document| {
+    pub fn save(&self, was: &str, is: &str) -> Result<Done> {
+        let removed = self.edit("edited on the page", |document| {
             // A browser sends CRLF, whatever the file has.
             let on_disk = document.to_string();
             let like_disk = |text: &str| {

@@ -9,8 +9,8 @@ use crate::{Result, api::Preference};
 
 impl Preferences {
     /// It costs one look at the file's metadata, unless something has changed.
-    pub fn refresh_preferences(&self) -> Result<()> {
-        let now = Some((self.stamp_of_preferences(), self.cx.today()));
+    pub fn refresh(&self) -> Result<()> {
+        let now = Some((self.file_state(), self.cx.today()));
         if self.seen.get() == now {
             return Ok(());
         }
@@ -25,8 +25,8 @@ impl Preferences {
         force_today(preference, self.cx.today())
     }
 
-    pub fn preferences_in_force(&self) -> Result<Vec<Preference>> {
-        self.preferences()?;
+    pub fn list_in_force(&self) -> Result<Vec<Preference>> {
+        self.document()?;
         let in_force = self.policy.in_force();
         let described = in_force.iter().map(|it| {
             let (bindings, problem) = match self.force_of(it) {

@@ -33,9 +33,8 @@ impl Fact for Today {
 
 impl Preferences {
     pub fn day(&self) -> Result<Day> {
-        let begin = || {
-            Day::begin(self.cx.today(), &self.preferences().unwrap_or_else(|_| Document::parse("")), Vec::new(), None)
-        };
+        let begin =
+            || Day::begin(self.cx.today(), &self.document().unwrap_or_else(|_| Document::parse("")), Vec::new(), None);
         Ok(self.cx.store.fact("")?.map_or_else(begin, |Today(day)| day))
     }
 
@@ -130,7 +129,7 @@ impl Preferences {
                 && matches!(classify(&note.text, note.said_on).kind, NoteKind::None | NoteKind::Unsure);
             problem.is_some() && is_unsettled && note.said_on.saturating_add(DAYS_UNREAD.days()) >= today
         };
-        let (night, unread) = self.edit_preferences("the nightly pass", |document| {
+        let (night, unread) = self.edit("the nightly pass", |document| {
             let mut notes = self.day()?.notes;
             answers.iter().for_each(|answer| offers::apply(&mut notes, answer));
             let unread: Vec<_> = notes.extract_if(.., is_unread).collect();
@@ -138,7 +137,7 @@ impl Preferences {
             Ok((night.document.clone(), (night, unread)))
         })?;
         let keep = [night.keep, unread].concat();
-        self.refresh_preferences()?;
+        self.refresh()?;
         self.cx.atomically(|| {
             for (line, note) in night.sources {
                 self.note_source(&line, Source { on: note.said_on, how: "you said".into(), words: note.text })?;
@@ -148,11 +147,7 @@ impl Preferences {
             self.keep_day(Day::begin(today, &night.document, keep, Some(summary.clone())))?;
 
             let counts = [&summary.learned, &summary.replaced, &summary.expired].map(Vec::len);
-            self.cx.store.journal(
-                self.cx.now(),
-                today,
-                &format!("consolidated: learned, replaced and expired {counts:?}"),
-            )?;
+            self.cx.journal(today, &format!("consolidated: learned, replaced and expired {counts:?}"))?;
             self.cx.announce(Event::NightlyPassEnded { is_new_day: was_over }).map(|()| summary)
         })
     }

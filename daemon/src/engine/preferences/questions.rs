@@ -75,7 +75,7 @@ impl Preferences {
     }
 
     pub fn import_memory(&self, source: &str, markdown: &str) -> Result<Done> {
-        let asked = self.suggest_all(source, suggestions(markdown, &self.preferences()?))?;
+        let asked = self.suggest_all(source, suggestions(markdown, &self.document()?))?;
         Ok(match asked {
             0 => format!("{source} holds nothing new that reads as a preference."),
             _ => format!(
@@ -121,10 +121,8 @@ impl Preferences {
 
     /// Writes the user's yes into preferences.md.
     pub fn accept_question(&self, id: QuestionId, question: &Question) -> Result<()> {
-        self.edit_preferences(&format!("you approved {id}"), |document| {
-            Ok((accept(document, question, self.cx.today()), ()))
-        })?;
-        self.refresh_preferences()?;
+        self.edit(&format!("you approved {id}"), |document| Ok((accept(document, question, self.cx.today()), ())))?;
+        self.refresh()?;
         let how = match &question.doubt {
             Doubt::Suggested { source } => format!("you approved a suggestion by {source}"),
             _ => "you said, and later confirmed".to_owned(),

@@ -24,7 +24,7 @@ impl Preferences {
             preferences_in(text, today).into_iter().filter(|it| !lasting && it.reading.kind == NoteKind::Unsure);
         let questions = self.ask_if_lasting(unsure.map(|it| it.text).collect())?;
         let new = self
-            .preferences_in_force()
+            .list_in_force()
             .unwrap_or_default()
             .into_iter()
             .filter(|it| before.iter().all(|known| known.text != it.text));
@@ -54,9 +54,9 @@ impl Preferences {
         day.notes.extend(notes);
         self.cx.atomically(|| {
             self.keep_day(day)?;
-            Ok(self.cx.store.journal(self.cx.now(), self.cx.today(), "a note was told")?)
+            self.cx.journal(self.cx.today(), "a note was told")
         })?;
-        self.refresh_preferences()
+        self.refresh()
     }
 
     /// Returns the question for each text that does not hold already, be it new or waiting from before.

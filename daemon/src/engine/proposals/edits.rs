@@ -65,7 +65,7 @@ impl Proposals {
         self.withdraw_edits_other_than(name, Some(&bundle))?;
         let live = self.catalog.get(name).filter(|procedure| procedure.live.bundle == bundle);
         let last_word = self
-            .proposals_of(name)?
+            .recent_for(name)?
             .into_iter()
             .rfind(|proposal| proposal.change.bundle == bundle && proposal.decision != Decision::Withdrawn);
         let rejected = last_word.filter(|proposal| proposal.decision == Decision::Rejected && !again);
@@ -91,7 +91,7 @@ impl Proposals {
             else {
                 continue;
             };
-            let proposals = self.proposals_of(&name)?;
+            let proposals = self.recent_for(&name)?;
             let pending = proposals
                 .iter()
                 .filter(|proposal| proposal.decision == Decision::Pending)
@@ -109,7 +109,7 @@ impl Proposals {
     fn withdraw_edits_other_than(&self, name: &ProcedureName, current: Option<&Bundle>) -> Result<()> {
         let is_outdated =
             |proposal: &Proposal| proposal.change.author == Author::User && Some(&proposal.change.bundle) != current;
-        self.pending_proposals(name)?.into_iter().filter(is_outdated).try_for_each(|proposal| self.withdraw(proposal))
+        self.pending_for(name)?.into_iter().filter(is_outdated).try_for_each(|proposal| self.withdraw(proposal))
     }
 
     /// Returns what the working copy amounts to, as a change.
@@ -133,7 +133,7 @@ impl Proposals {
             return Ok(());
         }
         waiting.extend(self.abandon_replay(name));
-        let same = self.pending_proposals(name)?.into_iter().find(|proposal| proposal.change.bundle == bundle);
+        let same = self.pending_for(name)?.into_iter().find(|proposal| proposal.change.bundle == bundle);
         let change = same.map_or_else(|| self.edit_of(name, bundle.clone()), |proposal| proposal.change);
         let (live, cases) =
             (self.catalog.get(name).map(|procedure| procedure.live.bundle.clone()), self.cx.store.cases(name)?);
@@ -148,7 +148,7 @@ impl Proposals {
 
     fn edit_replayed(&self, name: &ProcedureName, change: Change, cases: Vec<CaseResult>) -> Result<()> {
         let waiting = self.replaying.borrow_mut().remove(name).map(|replay| replay.waiting).unwrap_or_default();
-        let stored = self.store_proposal(name, change, cases);
+        let stored = self.submit(name, change, cases);
         let proposal = stored.inspect_err(|error| waiting.iter().for_each(|reply| reply.send(Err(error.clone()))))?;
         self.cx.announce(Event::ProposalReady { proposal: proposal.id, waiting: &waiting })
     }

@@ -76,20 +76,20 @@ impl Proposals {
             .find(|proposal| proposal.change.author == Author::Repair(incident)))
     }
 
-    pub fn proposals_of(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
+    pub fn recent_for(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
         Ok(self.cx.store.latest_about(name.as_str(), REMEMBERED_PROPOSALS)?)
     }
 
-    pub fn pending_proposals(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
+    pub fn pending_for(&self, name: &ProcedureName) -> Result<Vec<Proposal>> {
         Ok(self.cx.store.open_about(name.as_str())?)
     }
 
     pub fn withdraw(&self, proposal: Proposal) -> Result<()> {
-        self.decide_proposal(proposal, Decision::Withdrawn)
+        self.decide(proposal, Decision::Withdrawn)
     }
 
     /// Its request for a test against the live service ends with it.
-    pub fn decide_proposal(&self, proposal: Proposal, decision: Decision) -> Result<()> {
+    pub fn decide(&self, proposal: Proposal, decision: Decision) -> Result<()> {
         self.cx.atomically(|| {
             self.tasks.withdraw_approvals_if(|action| action.proposal() == Some(proposal.id))?;
             self.cx.record(&Proposal { decision, ..proposal }, &decision.to_string())
@@ -97,10 +97,9 @@ impl Proposals {
     }
 
     /// The same content is the same item.
-    pub fn store_proposal(&self, name: &ProcedureName, change: Change, cases: Vec<CaseResult>) -> Result<Proposal> {
+    pub fn submit(&self, name: &ProcedureName, change: Change, cases: Vec<CaseResult>) -> Result<Proposal> {
         self.cx.atomically(|| {
-            let same =
-                self.pending_proposals(name)?.into_iter().find(|proposal| proposal.change.bundle == change.bundle);
+            let same = self.pending_for(name)?.into_iter().find(|proposal| proposal.change.bundle == change.bundle);
             let is_new = same.is_none();
             let mut proposal = same.unwrap_or(Proposal {
                 id: self.cx.store.next_id::<Proposal>()?,
@@ -122,7 +121,7 @@ impl Proposals {
                     proposal.verdict
                 );
             }
-            self.catch_up_proposals(name).map(|()| proposal)
+            self.catch_up(name).map(|()| proposal)
         })
     }
 
@@ -164,6 +163,6 @@ impl Proposals {
                 "the live version of {name} changed during the replay; propose it again"
             ))));
         }
-        self.pending_proposals(name)?.into_iter().try_for_each(|proposal| self.withdraw(proposal))
+        self.pending_for(name)?.into_iter().try_for_each(|proposal| self.withdraw(proposal))
     }
 }

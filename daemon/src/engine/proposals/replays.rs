@@ -19,7 +19,7 @@ impl Proposals {
             procedure.manifest().on.file.as_ref().is_some_and(|pattern| pattern.folder(&self.cx.home.user) == folder)
         };
         for procedure in self.catalog.all().into_iter().filter(is_concerned) {
-            self.catch_up_proposals(&procedure.name)?;
+            self.catch_up(&procedure.name)?;
             if folder.exists() || self.cx.is_halted() {
                 continue;
             }
@@ -28,14 +28,14 @@ impl Proposals {
             self.workers.spawn(
                 move |host, cancel| follow_trigger(host, &live, &cases, cancel),
                 move |this, found| {
-                    let (name, proposals) = (&procedure.name, this.proposals_of(&procedure.name)?);
+                    let (name, proposals) = (&procedure.name, this.recent_for(&procedure.name)?);
                     let is_current = this.catalog.get(name).is_some_and(|now| now.live.number == procedure.live.number);
                     let is_welcome = |change: &Change| {
                         is_current && turned_down(&proposals, Some(&procedure)).all(|bundle| *bundle != change.bundle)
                     };
                     found
                         .filter(|(change, _)| is_welcome(change))
-                        .map_or(Ok(()), |(change, cases)| this.store_proposal(name, change, cases).map(drop))
+                        .map_or(Ok(()), |(change, cases)| this.submit(name, change, cases).map(drop))
                 },
             );
         }
@@ -43,8 +43,8 @@ impl Proposals {
     }
 
     /// Replays the pending proposals on the runs that came after them, so that no verdict goes stale.
-    pub fn catch_up_proposals(&self, name: &ProcedureName) -> Result<()> {
-        for proposal in self.pending_proposals(name)? {
+    pub fn catch_up(&self, name: &ProcedureName) -> Result<()> {
+        for proposal in self.pending_for(name)? {
             if self.outdated_move(&proposal).is_some() {
                 self.withdraw(proposal)?;
                 continue;
@@ -71,7 +71,7 @@ impl Proposals {
                 if proposal.decision == Decision::Pending {
                     this.judge(&mut proposal, results)?;
                 }
-                this.catch_up_proposals(&proposal.procedure)
+                this.catch_up(&proposal.procedure)
             });
         }
         Ok(())
@@ -82,7 +82,7 @@ impl Proposals {
         self.note_all_edited();
         let proposed: BTreeSet<_> =
             self.cx.store.open_records::<Proposal>()?.into_iter().map(|it| it.procedure).collect();
-        proposed.iter().try_for_each(|name| self.catch_up_proposals(name))
+        proposed.iter().try_for_each(|name| self.catch_up(name))
     }
 
     /// No worker is running, so no replay is under way.

@@ -113,7 +113,7 @@ impl Repairs {
                 self.tasks.advance(&mut task, TaskState::Cancelled, &format!("{name} changed or was mended meanwhile"))
             }
             (Some((change, cases)), _) => {
-                let proposal = self.proposals.store_proposal(&name, change, cases)?;
+                let proposal = self.proposals.submit(&name, change, cases)?;
                 self.preferences.note_wish_proposed(id, proposal.id)?;
                 self.tasks.advance(
                     &mut task,

@@ -35,7 +35,7 @@ impl Repairs {
         }
         let procedure = incident.procedure.as_ref().and_then(|name| self.catalog.get(name));
         let (cases, proposals) = match &procedure {
-            Some(procedure) => (self.cx.store.cases(&procedure.name)?, self.proposals.proposals_of(&procedure.name)?),
+            Some(procedure) => (self.cx.store.cases(&procedure.name)?, self.proposals.recent_for(&procedure.name)?),
             None => Default::default(),
         };
         let rejected: Vec<_> = review::turned_down(&proposals, procedure.as_deref()).cloned().collect();
@@ -87,7 +87,7 @@ impl Repairs {
         }
         match (attempted.proposal.zip(incident.procedure), diagnosis) {
             (Some(((change, cases), name)), _) if is_current => {
-                let proposal = self.proposals.store_proposal(&name, change, cases)?;
+                let proposal = self.proposals.submit(&name, change, cases)?;
                 self.tasks.advance(
                     &mut task,
                     TaskState::Done,

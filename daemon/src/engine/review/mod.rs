@@ -60,13 +60,13 @@ impl Review {
         Ok(items)
     }
 
-    pub fn review_item(&self, id: ReviewId) -> Result<ReviewItem> {
+    pub fn item(&self, id: ReviewId) -> Result<ReviewItem> {
         let record = kinds::find(&self.cx, id)?;
         self.with_choices(&*record, record.detail(self)?)
     }
 
     pub fn show_proposal(&self, id: ProposalId, waiting: &[Reply<ReviewItem>]) -> Result<()> {
-        let item = self.review_item(ReviewId::Proposal(id));
+        let item = self.item(ReviewId::Proposal(id));
         waiting.iter().for_each(|reply| reply.send(item.clone()));
         fault_in(&item)
     }

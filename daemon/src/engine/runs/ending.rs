@@ -6,6 +6,7 @@ use daylily_control::{
 };
 use daylily_core::{
     id::TaskId,
+    procedure::Procedure,
     review::Action,
     run::{Failure, Observation},
     task::{Files, Run, Task, TaskState, Trigger},
@@ -54,21 +55,19 @@ impl Runs {
             self.sensing.note_output(&run.procedure, &seen)?;
         }
         self.mention_refusal(&task, &run)?;
-        self.proposals.catch_up_proposals(&run.procedure)?;
+        self.proposals.catch_up(&run.procedure)?;
         if let Some(procedure) = self.catalog.get(&run.procedure).and_then(|live| failures::after_success(&run, &live))
         {
-            self.catalog.save_procedure(procedure)?;
+            self.catalog.save(procedure)?;
         }
         let lineage = lineage_after(&run);
-        let followers = self
-            .catalog
-            .all()
-            .into_iter()
-            .filter(|procedure| procedure.manifest().on.after.as_ref() == Some(&run.procedure));
-        let followers =
-            followers.filter(|procedure| self.catalog.is_on(procedure) && !lineage.contains(&procedure.name));
-        for name in followers.map(|procedure| procedure.name.clone()).collect::<Vec<_>>() {
-            self.tasks.queue_run(Run::new(name, Trigger::After { task: task.id }, lineage.clone()))?;
+        let follows = |other: &Procedure| {
+            other.manifest().on.after.as_ref() == Some(&run.procedure)
+                && self.catalog.is_on(other)
+                && !lineage.contains(&other.name)
+        };
+        for follower in self.catalog.all().iter().filter(|other| follows(other)) {
+            self.tasks.queue_run(Run::new(follower.name.clone(), Trigger::After { task: task.id }, lineage.clone()))?;
         }
         Ok(())
     }
@@ -124,7 +123,7 @@ impl Runs {
         self.sensing
             .ingest_caused([(signal.with_text(&lines.join("\n")).alike_by(&mask(cause)), lineage_after(run))])?;
         self.note_missed(task, run)?;
-        self.proposals.catch_up_proposals(&run.procedure)
+        self.proposals.catch_up(&run.procedure)
     }
 
     /// Deals with a task that was cut off, and that has no steps.

@@ -233,7 +233,7 @@ impl Runs {
         task.note(self.cx.now(), "undone");
         self.sensing.note_act(SignalKind::USER_UNDID, name.as_str(), &format!("undid {}", task.id))?;
         self.preferences.learn_from(Act::Undid { subject: name.to_string() })?;
-        self.tasks.save_task(task, "undone")
+        self.tasks.save(task, "undone")
     }
 
     fn errand_landed(&self, task: &mut Task, landing: Landing) -> Result<()> {
@@ -244,7 +244,7 @@ impl Runs {
             }
             task.note(self.cx.now(), "undone");
             self.sensing.note_act(SignalKind::USER_UNDID, &format!("task {}", task.id), &task.package.objective)?;
-            return self.tasks.save_task(task, "undone");
+            return self.tasks.save(task, "undone");
         }
         let mut staged: Vec<_> =
             errand.steps.iter_mut().filter(|step| !step.is_landed && step.finished_as > 0).collect();

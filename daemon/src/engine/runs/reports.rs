@@ -39,7 +39,7 @@ impl Runs {
         let mut report = self.report(task, false)?;
         if let Some(procedure) = task.run().and_then(|run| self.catalog.get(&run.procedure)) {
             let (folder, pending) =
-                (self.catalog.working_copy(&procedure.name).ok(), self.proposals.pending_proposals(&procedure.name)?);
+                (self.catalog.working_copy(&procedure.name).ok(), self.proposals.pending_for(&procedure.name)?);
             report.remarks.extend(remark_on_folder(&procedure, folder.as_ref(), &pending));
         }
         Ok(report)

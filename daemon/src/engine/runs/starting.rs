@@ -153,6 +153,6 @@ impl Runs {
     fn mark_sending(&self, id: TaskId) -> Result<()> {
         let mut task = self.cx.find(id)?;
         run_of(&mut task)?.may_have_sent = true;
-        self.tasks.save_task(&task, "is about to send")
+        self.tasks.save(&task, "is about to send")
     }
 }

@@ -113,7 +113,7 @@ impl Sensing {
         let listeners = self.catalog.all().into_iter().filter(|procedure| procedure.manifest().on.hears(signal));
         let listeners =
             listeners.filter(|procedure| self.catalog.is_on(procedure) && !lineage.contains(&procedure.name));
-        for name in listeners.map(|procedure| procedure.name.clone()).collect::<Vec<_>>() {
+        for name in listeners.map(|procedure| procedure.name.clone()) {
             let is_queued =
                 |ticket: &&Ticket| ticket.procedure.as_ref() == Some(&name) && ticket.state != TaskState::Running;
             let queued: Vec<_> = self.tasks.with_tickets(|tickets| {

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
+    fmt::Display,
     rc::Weak,
     sync::Arc,
 };
@@ -85,11 +86,15 @@ impl Context {
         Ok(())
     }
 
+    pub fn journal(&self, subject: impl Display, event: &str) -> Result<()> {
+        Ok(self.store.journal(self.now(), subject, event)?)
+    }
+
     /// Saves a record with an entry in the journal.
     pub fn record<R: Record>(&self, record: &R, event: &str) -> Result<()> {
         self.atomically(|| {
             self.store.save(record)?;
-            Ok(self.store.journal(self.now(), record.id(), event)?)
+            self.journal(record.id(), event)
         })
     }
 

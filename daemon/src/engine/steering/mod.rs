@@ -62,7 +62,7 @@ impl Steering {
                 errand.is_pausing = true;
                 return self
                     .tasks
-                    .save_task(&task, "is to pause")
+                    .save(&task, "is to pause")
                     .map(|()| format!("{id} pauses when the steps that are running have ended.").into());
             }
             (TaskState::Running, Work::Run(run)) if run.left_traces() => {
@@ -85,7 +85,7 @@ impl Steering {
             (TaskState::Paused, _) => self.tasks.advance(&mut task, TaskState::Queued, "you resumed it")?,
             (TaskState::Running, Work::Errand(errand)) if errand.is_pausing => {
                 errand.is_pausing = false;
-                self.tasks.save_task(&task, "goes on")?;
+                self.tasks.save(&task, "goes on")?;
             }
             // One that was interrupted waits for a daemon, unless it is asked for.
             (TaskState::Queued | TaskState::WaitingUntil(_), _) => {}

@@ -34,7 +34,7 @@ impl Tasks {
         self.record_state(task, why)
     }
 
-    pub fn save_task(&self, task: &Task, event: &str) -> Result<()> {
+    pub fn save(&self, task: &Task, event: &str) -> Result<()> {
         self.cx.record(task, event)?;
         self.track(task);
         Ok(())

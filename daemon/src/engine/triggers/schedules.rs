@@ -88,7 +88,7 @@ impl Triggers {
         let cursor = schedule::cursor(procedure.scheduled_until, now);
         let mut due = schedule::due(cron, &self.zone_of(&procedure), cursor, on.catch_up, now);
         let is_held = crontab.holds(&procedure, &self.cx.home.user).is_some();
-        self.catalog.save_procedure(Procedure { scheduled_until: now, ..procedure })?;
+        self.catalog.save(Procedure { scheduled_until: now, ..procedure })?;
         if is_held {
             return Ok(());
         }

@@ -21,8 +21,8 @@ impl Triggers {
         }
         let until = until.map_or_else(|| format!("`daylily enable {name}`"), |day| day.to_string());
         self.cx.atomically(|| {
-            self.cx.store.journal(self.cx.now(), name, "disabled")?;
-            self.catalog.save_procedure(Procedure { switch: time.map_or(Switch::Off, Switch::OffUntil), ..procedure })
+            self.cx.journal(name, "disabled")?;
+            self.catalog.save(Procedure { switch: time.map_or(Switch::Off, Switch::OffUntil), ..procedure })
         })?;
         Ok(format!("{name} is off until {until}. Its scheduled times are skipped, and files that arrive wait for it.")
             .into())
@@ -38,10 +38,10 @@ impl Triggers {
 
     pub(super) fn switch_on(&self, procedure: Procedure, since: Timestamp) -> Result<()> {
         let name = procedure.name.clone();
-        self.cx.store.journal(self.cx.now(), &name, "enabled")?;
+        self.cx.journal(&name, "enabled")?;
         // A scheduled time at that very moment counts.
         let scheduled_until = daylily_core::units::Period::seconds(1).before(since).max(procedure.scheduled_until);
-        self.catalog.save_procedure(Procedure { switch: Switch::On, scheduled_until, ..procedure })?;
+        self.catalog.save(Procedure { switch: Switch::On, scheduled_until, ..procedure })?;
         self.look_for_files(&name)
     }
 }

@@ -48,8 +48,8 @@ impl Versions {
             self.catalog.get(&name).is_none_or(|old| old.manifest().on.file != procedure.manifest().on.file);
         let old_folder =
             self.catalog.get(&name).and_then(|old| Some(old.manifest().on.file.as_ref()?.folder(&self.cx.home.user)));
-        self.cx.store.journal(self.cx.now(), &name, &format!("version {} is live: {how}", procedure.live.number))?;
-        self.catalog.save_procedure(procedure)?;
+        self.cx.journal(&name, &format!("version {} is live: {how}", procedure.live.number))?;
+        self.catalog.save(procedure)?;
         self.proposals.withdraw_all(&name)?;
         if has_new_pattern {
             match moves.iter().find(|moved| old_folder.as_ref().is_some_and(|folder| folder.starts_with(&moved.from))) {
@@ -93,7 +93,7 @@ impl Versions {
                 self.sensing.close_incident(incident, "its procedure was removed".into())?;
             }
             self.catalog.remove(name)?;
-            Ok(self.cx.store.journal(self.cx.now(), name, "removed")?)
+            self.cx.journal(name, "removed")
         })?;
         self.sensing.watch_triggers();
         let mut done = Done::from(format!("Removed {name}. Its past runs can still be traced and undone."));
@@ -125,11 +125,8 @@ impl Versions {
             done.messages.push(format!("What was in it is now {}.", self.set_aside(name)?));
         }
         write_back(&self.cx.home.procedure(name), None, &live.bundle, &*self.cx.blobs)?;
-        let edits = self
-            .proposals
-            .pending_proposals(name)?
-            .into_iter()
-            .filter(|proposal| proposal.change.author == Author::User);
+        let edits =
+            self.proposals.pending_for(name)?.into_iter().filter(|proposal| proposal.change.author == Author::User);
         edits.into_iter().try_for_each(|proposal| self.proposals.withdraw(proposal)).map(|()| done)
     }
 

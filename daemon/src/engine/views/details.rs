@@ -45,7 +45,7 @@ impl Views {
     pub fn incident_detail(&self, id: IncidentId) -> Result<IncidentDetail> {
         let incident: Incident = self.cx.find(id)?;
         Ok(IncidentDetail {
-            item: self.review.review_item(ReviewId::Incident(id))?,
+            item: self.review.item(ReviewId::Incident(id))?,
             timeline: self.timeline(&incident),
             points: self.plot_points(&incident)?,
             alarms: incident.evidence.iter().filter_map(|signal| Some((signal.time, signal.value?))).collect(),
@@ -113,7 +113,7 @@ impl Views {
         let procedure = procedure.as_deref();
         let versions = procedure.into_iter().flat_map(|it| it.earlier.iter().chain([&it.live]).rev());
         let runs = self.cx.store.latest_about::<Task>(name.as_str(), LISTED)?;
-        let (folder, pending) = (self.catalog.working_copy(name).ok(), self.proposals.pending_proposals(name)?);
+        let (folder, pending) = (self.catalog.working_copy(name).ok(), self.proposals.pending_for(name)?);
         Ok(ProcedureDetail {
             status: self.procedure_status(name, folder.as_ref(), &pending, &Crontab::default())?,
             description: procedure.map(|it| it.manifest().description.clone()).unwrap_or_default(),

@@ -106,7 +106,7 @@ impl Views {
         );
         problems.extend(self.sensing.sensor_problems());
         problems.extend(folders.values().filter_map(|read| read.as_ref().err()).map(ToString::to_string));
-        match self.preferences.preferences() {
+        match self.preferences.document() {
             Ok(document) => {
                 problems.extend(document.problems().into_iter().map(|problem| format!("preferences.md, {problem}")))
             }

@@ -87,17 +87,17 @@ impl Repairs {
             None => (Author::Model, "Another agent wrote this.".to_owned()),
         };
         let reasons = vec![title, claim];
-        let proposal = self.proposals.store_proposal(&name, Change { author, reasons, ..change }, results)?;
+        let proposal = self.proposals.submit(&name, Change { author, reasons, ..change }, results)?;
         Ok(PatchReport { proposal: Some(proposal.id), ..report })
     }
 
     fn check_welcome(&self, name: &ProcedureName, bundle: &Bundle) -> Result<()> {
-        if turned_down(&self.proposals.proposals_of(name)?, self.catalog.get(name).as_deref())
+        if turned_down(&self.proposals.recent_for(name)?, self.catalog.get(name).as_deref())
             .any(|other| other == bundle)
         {
             refuse!("the user has rejected or rolled back this very content, so it is not proposed again");
         }
-        if !has_room_for(bundle, &self.proposals.pending_proposals(name)?) {
+        if !has_room_for(bundle, &self.proposals.pending_for(name)?) {
             refuse!("{MAX_PENDING} proposals for {name} wait for the user already");
         }
         Ok(())

@@ -27,7 +27,7 @@ use crate::{
 
 /// A stored record that the user decides on.
 pub(super) trait Reviewable {
-    /// Returns how it is shown in a list, with the words for its choices. Which of them are open is filled in later.
+    /// Returns how it is shown in a list. Its wording, its verdict and `check` decide which choices it is offered with.
     fn summary(&self, review: &Review) -> Result<ReviewItem>;
 
     /// Returns how it is shown on its own, with what is too costly for a list.

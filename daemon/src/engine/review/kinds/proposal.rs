@@ -115,7 +115,7 @@ impl Reviewable for Proposal {
             }
         }
         review.cx.atomically(|| {
-            review.proposals.decide_proposal(self.clone(), Decision::Approved)?;
+            review.proposals.decide(self.clone(), Decision::Approved)?;
             review.versions.go_live(procedure, &self.change.moves, &format!("approved as {id}"))?;
             review.catalog.update_expectations(self)?;
             review.preferences.note_wishes_applied(self)?;
@@ -143,7 +143,7 @@ impl Reviewable for Proposal {
         }
         let mut proposal = self.clone();
         proposal.change.reasons.extend(reason.map(|reason| format!("You rejected it: {reason}")));
-        review.proposals.decide_proposal(proposal, Decision::Rejected).map(|()| done)
+        review.proposals.decide(proposal, Decision::Rejected).map(|()| done)
     }
 
     fn waits_since(&self) -> Option<Timestamp> {
