@@ -20,10 +20,7 @@ use serde::{Deserialize, Serialize};
 use super::{Sensing, health::Problem};
 use crate::{
     Result,
-    engine::{
-        Role,
-        shared::{Event, Mailbox},
-    },
+    engine::shared::{Event, Mailbox, Role},
 };
 
 pub enum Report {

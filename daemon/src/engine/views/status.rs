@@ -17,9 +17,9 @@ use crate::{
     api::{DayStatus, JobStatus, ProcedureStatus, Status, TaskRow},
     crontab::Crontab,
     engine::{
-        Role,
         runs::remark_on_folder,
         sensing::{CronJob, WatchedJob},
+        shared::Role,
     },
 };
 
