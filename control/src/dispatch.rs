@@ -19,6 +19,9 @@ const LIFECYCLE_HANDICAP: Period = Period::seconds(60);
 /// Heavy work waits this long at most for the machine to calm down.
 const HEAVY_PATIENCE: Period = Period::seconds(30 * 60);
 
+/// A flood of signals must not become a flood of runs.
+const MAX_QUEUED_BY_SIGNALS: usize = 100;
+
 /// As much of an open task as dispatch needs.
 #[derive(Clone, Debug)]
 pub struct Ticket {
@@ -138,6 +141,26 @@ pub fn next(
     None
 }
 
+/// Whether a signal queues a run of a procedure that listens for it. One that waits already stands for its like.
+pub fn has_room_for_signal<'a>(
+    signal: Fingerprint,
+    name: &ProcedureName,
+    open: impl Iterator<Item = &'a Ticket>,
+) -> bool {
+    let waiting = open.filter(|ticket| ticket.procedure.as_ref() == Some(name) && ticket.state != TaskState::Running);
+    let waiting: Vec<_> = waiting.take(MAX_QUEUED_BY_SIGNALS).map(|ticket| ticket.origin).collect();
+    waiting.len() < MAX_QUEUED_BY_SIGNALS && !waiting.contains(&Origin::Signal(signal))
+}
+
+/// Whether a scheduled time queues a run. It is missed if the run for an earlier time has yet to start.
+pub fn has_room_for_schedule<'a>(name: &ProcedureName, mut open: impl Iterator<Item = &'a Ticket>) -> bool {
+    !open.any(|ticket| {
+        ticket.origin == Origin::Schedule
+            && ticket.procedure.as_ref() == Some(name)
+            && matches!(ticket.state, TaskState::Queued | TaskState::WaitingUntil(_))
+    })
+}
+
 /// When to try a failed run again, if at all. What may have had an effect is never repeated unasked.
 pub fn retry_at(run: &Run, manifest: &Manifest, now: Timestamp) -> Option<Timestamp> {
     let may_retry = run.attempt <= manifest.retries && !run.trigger.is_manual() && !run.left_traces();
@@ -222,5 +245,25 @@ mod tests {
         assert_eq!(chosen(&[("a", OtherTrigger, WaitingUntil(Timestamp::MAX)), ("a", OtherTrigger, Queued)]), None);
         assert_eq!(chosen(&[("a", OtherTrigger, WaitingForUser), ("a", OtherTrigger, Queued)]), Some(1));
         assert_eq!(chosen(&[("a", Incident, Queued), ("a", OtherTrigger, Queued)]), Some(1));
+    }
+
+    #[test]
+    fn a_trigger_queues_no_run_while_its_like_waits() {
+        let (name, [one, other]) = ("a".parse::<ProcedureName>().unwrap(), ["1", "2"].map(|it| Fingerprint::of([it])));
+        let open = |origin, state, many| {
+            vec![
+                Ticket { task: TaskId::from_number(1), procedure: Some(name.clone()), origin, state, created_at: NOW };
+                many
+            ]
+        };
+        let takes =
+            |signal, state, many| has_room_for_signal(signal, &name, open(Origin::Signal(one), state, many).iter());
+        assert!(!takes(one, TaskState::Queued, 1) && takes(one, TaskState::Running, 1));
+        assert!(
+            takes(other, TaskState::Queued, MAX_QUEUED_BY_SIGNALS - 1)
+                && !takes(other, TaskState::Queued, MAX_QUEUED_BY_SIGNALS)
+        );
+        let fires = |state| has_room_for_schedule(&name, open(Origin::Schedule, state, 1).iter());
+        assert_eq!([TaskState::Queued, TaskState::Running, TaskState::WaitingForUser].map(fires), [false, true, true]);
     }
 }

@@ -9,9 +9,11 @@ use daylily_core::{
 };
 use daylily_signal_schema::Fingerprint;
 
+use crate::models::MAX_WAITS;
+
 const MAX_PARALLEL: usize = 3;
 /// Counting starts after an interruption or an outage, and not those after an approval.
-pub const MAX_ATTEMPTS: u8 = 12;
+const MAX_ATTEMPTS: u8 = 12;
 /// However quick a step usually is, it may be silent for this long.
 const LEAST_SILENCE: Duration = Duration::from_secs(3);
 
@@ -132,6 +134,15 @@ pub fn fall_back(step: &mut PlanStep) -> StepState {
     }
 }
 
+pub fn has_started_too_often(step: &PlanStep) -> bool {
+    usize::from(step.attempt) > usize::from(MAX_ATTEMPTS) + step.acts.len()
+}
+
+/// Whether a step whose model was out of reach starts again later, instead of failing.
+pub fn may_wait_for_model(step: &PlanStep) -> bool {
+    usize::from(step.attempt) < usize::from(MAX_WAITS) + step.acts.len()
+}
+
 /// 1.8 times the median of the last ten runs, within the contract.
 pub fn expected_time(latest: &[Duration], contract: Period) -> Duration {
     let mut latest = latest[latest.len().saturating_sub(10)..].to_vec();
@@ -174,7 +185,7 @@ fn places_of(errand: &Errand, is_wanted: impl Fn(&PlanStep) -> bool) -> Vec<usiz
 mod tests {
     use daylily_core::{
         config::Reach,
-        errand::{Check, Declaration},
+        errand::{Act, Check, Declaration, Outward},
     };
 
     use super::*;
@@ -251,5 +262,19 @@ mod tests {
             [expected(&[]), expected(&[4, 5, 29]), expected(&[25]), expected(&[[29; 11], [5; 11]].concat())],
             [30, 9, 30, 9]
         );
+    }
+
+    #[test]
+    fn a_start_after_an_approval_uses_up_no_attempt() {
+        let mut step = errand(&[("a", "~/a", &[])]).steps.remove(0);
+        let approved = Act { action: Outward::Run("tidy".parse().unwrap(), None), state: ActState::Approved };
+        step.attempt = MAX_WAITS;
+        assert!(!may_wait_for_model(&step));
+        step.acts.push(approved.clone());
+        assert!(may_wait_for_model(&step));
+        step.attempt = MAX_ATTEMPTS + 2;
+        assert!(has_started_too_often(&step));
+        step.acts.push(approved);
+        assert!(!has_started_too_often(&step));
     }
 }

@@ -2,14 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use daylily_control::{
-    errands::{
-        plan::tool_sets,
-        reach::reaches_outside,
-        steps::{self as rules, MAX_ATTEMPTS},
-    },
-    models::MAX_WAITS,
-};
+use daylily_control::errands::{plan::tool_sets, reach::reaches_outside, steps as rules};
 use daylily_core::{
     cancel::CancelToken,
     errand::{ActState, Errand, Outward, PlanStep, StepState},
@@ -103,8 +96,7 @@ impl Delegation {
         rules::advance(step, StepState::Running)?;
         let (errand, config) = (errand.clone(), &self.cx.host().config);
         let (step, input) = (&errand.steps[place], self.input_of(&errand, &errand.steps[place]));
-        let Some(sets) = tool_sets(&step.declared.specialist, config)
-            .filter(|_| usize::from(step.attempt) <= usize::from(MAX_ATTEMPTS) + step.acts.len())
+        let Some(sets) = tool_sets(&step.declared.specialist, config).filter(|_| !rules::has_started_too_often(step))
         else {
             let why = "its specialist is no longer configured, or it has started too often".to_owned();
             return self.cx.atomically(|| {
@@ -243,7 +235,7 @@ impl Delegation {
                 .chain(activity.warnings),
         );
         let in_doubt = step.acts.iter().find(|act| act.state == ActState::Sent).map(|act| act.action.to_string());
-        let may_wait = step.attempt < MAX_WAITS + step.acts.len() as u8;
+        let may_wait = rules::may_wait_for_model(step);
         let measured = |change: Change| Change {
             input: running.input,
             network: if has_sent { NetworkUse::Sent } else { NetworkUse::Model },

@@ -2,13 +2,10 @@
 
 use std::collections::HashMap;
 
-use daylily_control::{
-    absence::Comer,
-    dispatch::{Origin, Ticket},
-};
+use daylily_control::{absence::Comer, dispatch::has_room_for_signal};
 use daylily_core::{
     procedure::ProcedureName,
-    task::{Run, TaskState, Trigger},
+    task::{Run, Trigger},
     units::Period,
 };
 use daylily_perception::files::FileChange;
@@ -18,9 +15,6 @@ use jiff::Timestamp;
 
 use super::{Sensing, absence::Occurrences, incidents::IncidentBatch, series::Judged};
 use crate::Result;
-
-/// A flood of signals must not become a flood of runs.
-const MAX_QUEUED_BY_SIGNALS: usize = 100;
 
 /// Alike signals of one moment, which are written once for all.
 #[derive(Default)]
@@ -114,12 +108,7 @@ impl Sensing {
         let listeners =
             listeners.filter(|procedure| self.catalog.is_on(procedure) && !lineage.contains(&procedure.name));
         for name in listeners.map(|procedure| procedure.name.clone()) {
-            let is_queued =
-                |ticket: &&Ticket| ticket.procedure.as_ref() == Some(&name) && ticket.state != TaskState::Running;
-            let queued: Vec<_> = self.tasks.with_tickets(|tickets| {
-                tickets.filter(is_queued).take(MAX_QUEUED_BY_SIGNALS).map(|ticket| ticket.origin).collect()
-            });
-            if queued.len() < MAX_QUEUED_BY_SIGNALS && !queued.contains(&Origin::Signal(signal.fingerprint)) {
+            if self.tasks.with_tickets(|open| has_room_for_signal(signal.fingerprint, &name, open)) {
                 self.tasks.queue_run(Run::new(name, Trigger::Signal { signal: signal.clone() }, lineage.to_vec()))?;
             }
         }

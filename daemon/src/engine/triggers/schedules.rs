@@ -3,13 +3,13 @@
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use daylily_control::{
-    dispatch::{Origin, Ticket},
+    dispatch::has_room_for_schedule,
     schedule::{self, MAX_COUNTED_MISSES},
 };
 use daylily_core::{
     id::ProposalId,
     procedure::{Procedure, ProcedureName, Schedule, Switch},
-    task::{Run, TaskState, Trigger},
+    task::{Run, Trigger},
     words::count,
 };
 use daylily_signal_schema::{Signal, SignalKind, Source};
@@ -92,12 +92,7 @@ impl Triggers {
         if is_held {
             return Ok(());
         }
-        let is_waiting = |ticket: &Ticket| {
-            ticket.origin == Origin::Schedule
-                && ticket.procedure.as_ref() == Some(&name)
-                && !matches!(ticket.state, TaskState::Running | TaskState::WaitingForUser | TaskState::Paused)
-        };
-        if self.tasks.with_tickets(|mut tickets| tickets.any(is_waiting)) {
+        if !self.tasks.with_tickets(|open| has_room_for_schedule(&name, open)) {
             due.missed.extend(due.run.take());
         }
         if let Some(first) = due.missed.first() {
