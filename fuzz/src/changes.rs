@@ -1,7 +1,7 @@
-//! Changes to a procedure, by a repair, and replay's view of them.
+//! Changes to a procedure, by a repair or by an agent, and replay's view of them.
 
 use std::{
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     sync::LazyLock,
 };
 
@@ -9,6 +9,10 @@ use daylily_core::{
     files::{Content, Effect, Entry, Move, UserPath},
     procedure::Bundle,
     run::Observation,
+};
+use daylily_daemon::{
+    api::{NewFile, Patch},
+    apply_patch,
 };
 use daylily_executors::{
     Host,
@@ -18,6 +22,7 @@ use daylily_executors::{
         compare::{self, Comparison, Facets},
     },
 };
+use daylily_signal_schema::redact;
 use jiff::Timestamp;
 
 use crate::{
@@ -98,4 +103,25 @@ pub fn comparison(text: &str) {
     facets[2].compare(&facets[..2]);
     compare::preview(&host, &runs[0]);
     assert_eq!(SCRAMBLE(text).len(), text.len());
+}
+
+pub fn patch(text: &str) {
+    let (host, (script, rest)) = (host(), halves(text));
+    let live = with_script(&host, script);
+    let writing = |path: &str, content: String| {
+        let write = vec![NewFile { path: path.to_owned(), content }];
+        apply_patch(
+            &Patch { procedure: "a".parse().unwrap(), version: None, write, delete: Vec::new() },
+            &live,
+            &*host.blobs,
+        )
+    };
+    let (path, content) = halves(rest);
+    if let Ok(patched) = writing(path, content.to_owned()) {
+        assert!(patched.manifest().sandbox);
+        let mut parts = patched.files().keys().flat_map(|path| path.components());
+        assert!(parts.all(|part| matches!(part, Component::Normal(_))));
+    }
+    let patched = writing(SCRIPT, format!("# new\n{}", redact(script))).unwrap();
+    assert_eq!(script_of(&host, &patched), format!("# new\n{script}"));
 }

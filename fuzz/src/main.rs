@@ -59,6 +59,7 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
         "moves" => Text(changes::moves),
         "commands" => Text(changes::commands),
         "comparison" => Text(changes::comparison),
+        "patch" => Text(changes::patch),
         "page" => Text(web::page),
         "mentions" => Bytes(mentions::mentions),
         "processes" => Bytes(system::processes),

@@ -4,6 +4,7 @@ use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
 use daylily_control::{absence::Comer, aggregation::Pace, correlation, recall, tuning};
 use daylily_core::{files::FilePath, incident::Incident};
+use daylily_daemon::Traces;
 use daylily_signal_schema::{Signal, SignalKind, Source};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::json;
@@ -34,4 +35,11 @@ pub fn mentions(bytes: &[u8]) {
     }
     let path = FilePath::from(Path::new(OsStr::from_bytes(bytes)));
     assert_eq!(serde_json::from_str::<FilePath>(&serde_json::to_string(&path).unwrap()).unwrap(), path);
+
+    // One name in a folder that is not there, so that none is listed.
+    let path = Path::new("/no/home/in").join(name.replace('/', "_") + "x");
+    let mut traces = Traces::default();
+    traces.add_path(&path, "/no/home".as_ref());
+    assert!(traces.shows_in_part("", &format!("{said}\n{}", path.display())));
+    traces.is_named_in(said);
 }

@@ -2,63 +2,7 @@
 
 use daylily_core::id::{Id, IncidentId, TaskId};
 
-use crate::{Result, Store};
-
-/// The facts whose key is the id of a task or of an incident, and which go when that does.
-const FACTS_OF_RECORDS: &str = "('spent', 'trail')";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Table {
-    Tasks,
-    Cases,
-    StepEnds,
-    Signals,
-    Habits,
-    Incidents,
-    Proposals,
-    Approvals,
-    Questions,
-    Tunings,
-    Notices,
-    Turns,
-    Journal,
-    Procedures,
-    PreferenceVersions,
-    Facts,
-}
-
-impl Table {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Tasks => "tasks",
-            Self::Cases => "cases",
-            Self::StepEnds => "step_ends",
-            Self::Signals => "signals",
-            Self::Habits => "habits",
-            Self::Incidents => "incidents",
-            Self::Proposals => "proposals",
-            Self::Approvals => "approvals",
-            Self::Questions => "questions",
-            Self::Tunings => "tunings",
-            Self::Notices => "notices",
-            Self::Turns => "turns",
-            Self::Journal => "journal",
-            Self::Procedures => "procedures",
-            Self::PreferenceVersions => "preference_versions",
-            Self::Facts => "facts",
-        }
-    }
-
-    /// All that a row says, as JSON strings.
-    fn text(self) -> &'static str {
-        match self {
-            Self::Journal => "json_quote(subject) || iif(event LIKE '{%', event, json_quote(event))",
-            Self::Facts | Self::Habits => "json_quote(key) || body",
-            Self::Cases => "summary || body",
-            _ => "body",
-        }
-    }
-}
+use crate::{FactKind, Result, Store, Table};
 
 impl Store {
     /// The numbers of the rows whose text is wanted. A record's number is that of its id.
@@ -95,7 +39,7 @@ impl Store {
                 Table::Incidents => IncidentId::from_number(row as u32).to_string(),
                 _ => break,
             };
-            self.execute(&format!("DELETE FROM facts WHERE kind IN {FACTS_OF_RECORDS} AND key = ?"), [key])?;
+            FactKind::OF_RECORDS.into_iter().try_for_each(|kind| self.delete_fact(kind, &key).map(drop))?;
         }
         let sql = format!("DELETE FROM {} WHERE rowid IN (SELECT value FROM json_each(?))", table.name());
         self.execute(&sql, [serde_json::to_string(rows)?])
@@ -105,4 +49,16 @@ impl Store {
 /// Every string in a JSON text that reads as a `T`. Reading it as text misses no field that is added later.
 pub fn named_in<T: std::str::FromStr>(json: &str) -> impl Iterator<Item = T> {
     json.split('"').filter(|text| text.ends_with(|c: char| c.is_ascii_hexdigit())).filter_map(|text| text.parse().ok())
+}
+
+impl Table {
+    /// All that a row says, as JSON strings.
+    fn text(self) -> &'static str {
+        match self {
+            Self::Journal => "json_quote(subject) || iif(event LIKE '{%', event, json_quote(event))",
+            Self::Facts | Self::Habits => "json_quote(key) || body",
+            Self::Cases => "summary || body",
+            _ => "body",
+        }
+    }
 }

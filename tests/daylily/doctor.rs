@@ -57,9 +57,7 @@ fn doctor_finds_each_missing_secret_and_program_and_calls_nothing() {
     assert_finds(&checks, "problem", "clock: the command for a secret", "print the secret");
     assert_eq!(finding(&checks, "own is ~/bin/server").0, "ok");
     assert_finds(&checks, "problem", "SIGNING is not in", "Export SIGNING");
-    assert_finds(&checks, "problem", "notify-send is not on the PATH", "libnotify");
-    world.write("bin/notify-send", "#!/bin/sh\n");
-    assert_finds(&world.json(&["doctor"]), "gap", "no session bus", "desktop session");
+    assert_finds(&checks, "gap", "no session bus", "desktop session");
     world.fails(1, &["doctor"]);
     assert!(server.received().is_empty() && !checks.to_string().contains("hunter2"));
 }

@@ -7,15 +7,14 @@ use daylily_core::{
     config::{Channel, Medium},
     words::count,
 };
-use daylily_executors::{Host, requires::find_command};
+use daylily_executors::Host;
 
-use super::{Patient, reach::lacking};
+use super::{Installation, reach::lacking};
 use crate::api::Check;
 
 const TOPIC: &str = "notices";
-const DESKTOP_PROGRAMS: [&str; 3] = ["notify-send", "gdbus", "busctl"];
 
-pub fn examine(patient: &Patient, host: &Host, cancel: &CancelToken) -> Vec<Check> {
+pub fn examine(installation: &Installation, host: &Host, cancel: &CancelToken) -> Vec<Check> {
     let mut checks: Vec<_> = host.config.notify.iter().map(|channel| readiness(channel, host, cancel)).collect();
     if checks.is_empty() {
         checks.push(
@@ -25,12 +24,12 @@ pub fn examine(patient: &Patient, host: &Host, cancel: &CancelToken) -> Vec<Chec
         );
     }
     checks.extend(
-        patient.undelivered.iter().map(|problem| {
+        installation.undelivered.iter().map(|problem| {
             Check::problem(TOPIC, problem).fixed_by("Mend the receiver, or its settings in config.toml.")
         }),
     );
-    if patient.given_up > 0 {
-        let finding = format!("{} could not be delivered within a week", count(patient.given_up, "notice"));
+    if installation.given_up > 0 {
+        let finding = format!("{} could not be delivered within a week", count(installation.given_up, "notice"));
         checks.push(Check::gap(TOPIC, finding).fixed_by("Read them with `daylily notices`."));
     }
     checks
@@ -45,12 +44,6 @@ fn readiness(channel: &Channel, host: &Host, cancel: &CancelToken) -> Check {
 }
 
 fn desktop_lack(host: &Host) -> Option<Check> {
-    if DESKTOP_PROGRAMS.iter().all(|program| find_command(program, host.search_path()).is_none()) {
-        return Some(
-            Check::problem(TOPIC, "notify-send is not on the PATH, so none reaches the desktop")
-                .fixed_by("Install libnotify-bin (Debian, Ubuntu) or libnotify."),
-        );
-    }
     let variable = |name| host.environment.get(name).filter(|value| !value.is_empty());
     let has_bus = variable("DBUS_SESSION_BUS_ADDRESS").is_some()
         || variable("XDG_RUNTIME_DIR").is_some_and(|folder| Path::new(folder).join("bus").exists());

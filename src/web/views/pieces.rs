@@ -15,6 +15,10 @@ pub fn lines(text: &str) -> String {
 /// Daylily's own words. A command in them is set as code, and is a link if the page can show the same.
 /// Other backticks stay, since they may be part of what the user is asked to approve.
 pub fn prose(visit: &Visit, text: &str) -> Markup {
+    prose_with_links(text, |place| visit.link(place))
+}
+
+pub fn prose_with_links(text: &str, link: impl Fn(Place) -> String) -> Markup {
     const OPENING: &str = "`daylily ";
     let text = lines(text);
     let mut pieces = text.split(OPENING);
@@ -23,7 +27,7 @@ pub fn prose(visit: &Visit, text: &str) -> Markup {
         @for piece in pieces {
             @if let Some((command, rest)) = piece.split_once('`') {
                 @match place_shown_by(command) {
-                    Some(place) => a href=(visit.link(place)) { code { "daylily " (command) } },
+                    Some(place) => a href=(link(place)) { code { "daylily " (command) } },
                     None => code { "daylily " (command) },
                 }
                 (rest)
