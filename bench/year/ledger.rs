@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
 use daylily_core::{
+    alert_proposal::AlertProposal,
     id::ReviewId,
     incident::Incident,
     review::{Notice, Proposal},
-    tuning::Tuning,
 };
 use daylily_signal_schema::SignalKind;
 
@@ -71,7 +71,7 @@ pub struct Ledger {
     pub needless_items: Vec<Remark>,
     incidents: u32,
     proposals: u32,
-    tunings: u32,
+    alert_proposals: u32,
 }
 
 impl Ledger {
@@ -121,15 +121,15 @@ impl World {
                 self.enter(ReviewId::Proposal(proposal.id), proposal.procedure.as_str(), &Sign::Proposal, &text);
             }
         }
-        while let Some(tuning) = self.daylily.record::<Tuning>(self.ledger.tunings + 1)? {
-            self.ledger.tunings += 1;
+        while let Some(alert_proposal) = self.daylily.record::<AlertProposal>(self.ledger.alert_proposals + 1)? {
+            self.ledger.alert_proposals += 1;
             // A quieter rule follows from what the user has dismissed.
-            if tuning.aim.is_baseline() {
+            if alert_proposal.aim.is_baseline() {
                 self.enter(
-                    ReviewId::Tuning(tuning.id),
-                    tuning.aim.subject(),
+                    ReviewId::AlertProposal(alert_proposal.id),
+                    alert_proposal.aim.subject(),
                     &Sign::Baseline,
-                    &tuning.reasons.join(" "),
+                    &alert_proposal.reasons.join(" "),
                 );
             }
         }

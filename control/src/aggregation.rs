@@ -6,7 +6,7 @@ use daylily_core::{
     config::Rule,
     files::abbreviate,
     id::IncidentId,
-    incident::{Incident, IncidentKey, Response, Strand},
+    incident::{Incident, IncidentKey, RelatedSignals, Response},
     procedure::ProcedureName,
     units::Period,
 };
@@ -191,11 +191,13 @@ pub fn join(incident: &mut Incident, signal: Signal, now: Timestamp) -> bool {
 }
 
 /// Adds what another sensor saw.
-pub fn add_strand(incident: &mut Incident, signal: Signal, count: u64) {
+pub fn add_related(incident: &mut Incident, signal: Signal, count: u64) {
     let (key, has_room) = (key(&signal), incident.joined.len() < MAX_STRANDS);
-    match incident.joined.iter_mut().find(|strand| strand.key == key) {
-        Some(strand) => *strand = Strand { key, count: strand.count + count, latest: signal, has_passed: false },
-        None if has_room => incident.joined.push(Strand { key, count, latest: signal, has_passed: false }),
+    match incident.joined.iter_mut().find(|related| related.key == key) {
+        Some(related) => {
+            *related = RelatedSignals { key, count: related.count + count, latest: signal, has_passed: false }
+        }
+        None if has_room => incident.joined.push(RelatedSignals { key, count, latest: signal, has_passed: false }),
         None => {}
     }
 }
@@ -210,7 +212,7 @@ pub fn is_ended_by(trouble: &Signal, news: &Signal) -> bool {
 /// Marks what has ended, and returns whether anything had. See [`is_over`] for whether that was all.
 pub fn end(incident: &mut Incident, has_ended: impl Fn(&Signal, u64) -> bool) -> bool {
     let own = incident.evidence.last().map(|latest| (&mut incident.has_passed, latest, incident.count));
-    let joined = incident.joined.iter_mut().map(|strand| (&mut strand.has_passed, &strand.latest, strand.count));
+    let joined = incident.joined.iter_mut().map(|related| (&mut related.has_passed, &related.latest, related.count));
     let ended =
         own.into_iter().chain(joined).filter(|(has_passed, latest, count)| !**has_passed && has_ended(latest, *count));
     ended.map(|(has_passed, ..)| *has_passed = true).count() > 0

@@ -3,7 +3,7 @@
 use daylily_core::{
     chat::Tool,
     config::{Config, ToolSet},
-    errand::{ActState, Errand, PlanStep},
+    delegated::{ActState, DelegatedTask, PlanStep},
     preferences::InForce,
     words::shorten,
 };
@@ -69,9 +69,9 @@ pub fn for_specialist(preferences: &[InForce], instructions: &str) -> String {
     format!("{SPECIALIST}\n{instructions}").trim_end().to_owned() + &rules(preferences)
 }
 
-/// A step's instruction, with what it needs to know of its errand.
-pub fn for_step(errand: &Errand, step: &PlanStep) -> String {
-    let earlier = step.declared.after.iter().filter_map(|id| errand.step(id));
+/// A step's instruction, with what it needs to know of its delegated task.
+pub fn for_step(delegated: &DelegatedTask, step: &PlanStep) -> String {
+    let earlier = step.declared.after.iter().filter_map(|id| delegated.step(id));
     let done = step.acts.iter().filter_map(|act| match &act.state {
         ActState::Answered { text, is_error } => {
             Some(format!("{}: {}{}", act.action, if *is_error { "failed: " } else { "" }, shorten(text, 8_000)))
@@ -81,7 +81,7 @@ pub fn for_step(errand: &Errand, step: &PlanStep) -> String {
     [
         step.instruction(),
         &section("You may", step.declared.grants.describe()),
-        &section("The user said", errand.instructions.last().cloned()),
+        &section("The user said", delegated.instructions.last().cloned()),
         &section(
             "Earlier steps reported",
             earlier.map(|it| {

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use daylily_core::{
-    errand::{Draft, Purpose},
+    delegated::{Draft, Purpose},
     id::TaskId,
     procedure::{Manifest, ProcedureName},
     task::{Run, Task, TaskState, Trigger, Work},
@@ -39,7 +39,7 @@ pub enum Origin {
     Signal(Fingerprint),
     OtherTrigger,
     /// Its steps have places of their own, and one of them may be a run that needs a place here.
-    Errand,
+    Delegated,
     Incident,
     /// A model's work on a procedure, which nobody is waiting for.
     Draft,
@@ -53,7 +53,7 @@ impl From<&Task> for Ticket {
             Some(Trigger::Signal { signal }) => Origin::Signal(signal.fingerprint),
             Some(_) => Origin::OtherTrigger,
             None => match &task.work {
-                Work::Errand(_) => Origin::Errand,
+                Work::Delegated(_) => Origin::Delegated,
                 Work::Draft(Draft { purpose: Purpose::Request(_), .. }) => Origin::User,
                 Work::Draft(_) => Origin::Draft,
                 _ => Origin::Incident,
@@ -71,12 +71,12 @@ impl From<&Task> for Ticket {
 
 impl Ticket {
     fn is_run(&self) -> bool {
-        !matches!(self.origin, Origin::Errand | Origin::Incident | Origin::Draft)
+        !matches!(self.origin, Origin::Delegated | Origin::Incident | Origin::Draft)
     }
 
     fn turn_at(&self) -> Timestamp {
         match self.origin {
-            Origin::User | Origin::Errand => self.created_at,
+            Origin::User | Origin::Delegated => self.created_at,
             Origin::Incident | Origin::Draft => LIFECYCLE_HANDICAP.after(self.created_at),
             _ => TRIGGER_HANDICAP.after(self.created_at),
         }
@@ -105,9 +105,9 @@ pub fn next(
                 .iter()
                 .any(|own| taken.iter().any(|other| own.starts_with(other) || other.starts_with(own)))
     };
-    let others = running.iter().filter(|ticket| ticket.origin != Origin::Errand).count();
+    let others = running.iter().filter(|ticket| ticket.origin != Origin::Delegated).count();
     let can_start = |ticket: &Ticket, claimed: &[PathBuf]| match ticket.origin {
-        Origin::Errand => true,
+        Origin::Delegated => true,
         _ if others >= MAX_RUNNING => false,
         // It waits a while for its procedure's queue to empty, so that it sees all the failures.
         Origin::Incident | Origin::Draft => {

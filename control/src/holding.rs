@@ -7,7 +7,7 @@ use daylily_core::{
     task::Files,
 };
 
-use crate::errands::reach::deletions;
+use crate::delegation::grants::deletions;
 
 /// The binding by which the user wants to be asked before these changes land.
 pub fn before_landing<'a>(

@@ -5,6 +5,7 @@
 
 pub mod absence;
 pub mod aggregation;
+pub mod alert_proposal;
 pub mod arbiter;
 pub mod briefing;
 pub mod cases;
@@ -12,8 +13,8 @@ pub mod consolidation;
 pub mod conversation;
 pub mod correlation;
 pub mod day;
+pub mod delegation;
 pub mod dispatch;
-pub mod errands;
 pub mod expectations;
 pub mod failures;
 pub mod holding;
@@ -30,7 +31,6 @@ pub mod response;
 pub mod retention;
 pub mod review;
 pub mod schedule;
-pub mod tuning;
 
 #[cfg(test)]
 mod samples;

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use daylily_core::{
-    errand::{Draft, Errand, Purpose},
+    alert_proposal::Aim,
+    delegated::{DelegatedTask, Draft, Purpose},
     incident::Incident,
     procedure::{Grants, Limits, Manifest, Procedure, Writes},
     task::{Contract, Package, Trigger},
-    tuning::Aim,
     words::{count, excerpt},
 };
 use daylily_signal_schema::redact;
@@ -51,18 +51,18 @@ pub fn for_run(procedure: &Procedure, trigger: &Trigger, home: &Path) -> Package
     }
 }
 
-pub fn for_errand(errand: &Errand) -> Package {
-    let mut reach = daylily_core::config::Reach::default();
-    errand.steps.iter().for_each(|step| reach.extend(&step.declared.grants));
-    let timeout = errand.steps.iter().map(|step| step.declared.timeout).max().unwrap_or(Limits::DEFAULT.timeout);
+pub fn for_delegated(delegated: &DelegatedTask) -> Package {
+    let mut reach = daylily_core::config::TaskGrants::default();
+    delegated.steps.iter().for_each(|step| reach.extend(&step.declared.grants));
+    let timeout = delegated.steps.iter().map(|step| step.declared.timeout).max().unwrap_or(Limits::DEFAULT.timeout);
     Package {
-        objective: quoted(errand.instructions.first().map_or("", String::as_str)),
+        objective: quoted(delegated.instructions.first().map_or("", String::as_str)),
         completion: vec!["each step's tools succeed, and it passes its check".to_owned(), "its changes to files land".to_owned()],
-        context: errand.instructions.iter().skip(1).map(|words| format!("follow-up: {}", quoted(words))).collect(),
+        context: delegated.instructions.iter().skip(1).map(|words| format!("follow-up: {}", quoted(words))).collect(),
         contract: Contract {
             grants: Grants { read: reach.read, write: reach.write, services: Vec::new(), hosts: reach.hosts },
             limits: Limits { timeout, ..Limits::DEFAULT },
-            dependencies: errand.steps.iter().map(|step| step.declared.to_string()).collect(),
+            dependencies: delegated.steps.iter().map(|step| step.declared.to_string()).collect(),
             fallback: "Each step has its own.".to_owned(),
         },
         recovery: "An interrupted step starts again, unless it may have sent something. `daylily undo` takes back what landed.".to_owned(),
@@ -93,7 +93,7 @@ pub fn for_draft(Draft { procedure, purpose, .. }: &Draft) -> Package {
     }
 }
 
-pub fn for_tuning(aim: &Aim) -> Package {
+pub fn for_alert_proposal(aim: &Aim) -> Package {
     let subject = excerpt(aim.subject(), 80);
     Package {
         objective: match aim {
@@ -167,9 +167,10 @@ mod tests {
     #[test]
     fn no_package_repeats_a_secret_that_the_user_typed() {
         let words = || "log in with password=S3CR3T".to_owned();
-        let errand = Errand { instructions: vec![words(), words()], ..Errand::new(Fingerprint::of([])) };
+        let delegated =
+            DelegatedTask { instructions: vec![words(), words()], ..DelegatedTask::new(Fingerprint::of([])) };
         let draft = |purpose| for_draft(&Draft { procedure: "tidy".parse().unwrap(), purpose, waits: 0 });
-        for package in [for_errand(&errand), draft(Purpose::Request(words())), draft(Purpose::Wish(words()))] {
+        for package in [for_delegated(&delegated), draft(Purpose::Request(words())), draft(Purpose::Wish(words()))] {
             assert!(package.context[0].contains("log in") && !format!("{package:?}").contains("S3CR3T"));
         }
     }

@@ -1,11 +1,11 @@
 //! What the user's decisions may do to a procedure.
 
 use daylily_core::{
+    alert_proposal::{Aim, AlertProposal},
     id::ProposalId,
     procedure::{Bundle, Procedure, Switch, Version},
     review::{Decision, Outcome, Proposal, Verdict},
     task::{Run, Task},
-    tuning::{Aim, Tuning},
 };
 use jiff::Timestamp;
 
@@ -99,8 +99,8 @@ pub fn turned_down<'a>(proposals: &'a [Proposal], procedure: Option<&Procedure>)
 }
 
 /// Whether a rule, a sensor or a baseline is proposed, given the `earlier` ones about the same subject.
-pub fn is_worth_proposing(aim: &Aim, earlier: &[Tuning]) -> bool {
-    let stands_in_the_way = |earlier: &Tuning| {
+pub fn is_worth_proposing(aim: &Aim, earlier: &[AlertProposal]) -> bool {
+    let stands_in_the_way = |earlier: &AlertProposal| {
         matches!(
             (&earlier.aim, aim, earlier.decision),
             (.., Decision::Pending)
@@ -129,7 +129,7 @@ pub fn still_to_do(failed: &[Task]) -> Vec<&Task> {
 
 #[cfg(test)]
 mod tests {
-    use daylily_core::id::{Id, TaskId, TuningId};
+    use daylily_core::id::{AlertProposalId, Id, TaskId};
     use daylily_signal_schema::{SignalKind, Source};
 
     use super::*;
@@ -140,8 +140,8 @@ mod tests {
         let rule = Aim::Quieten { kind: SignalKind::METRIC_ANOMALY, source: Source::Emit, subject: "load".into() };
         let baseline = Aim::Rebase { series: "load".into(), since: NOW };
         let again = |aim: &Aim, decision| {
-            let earlier = Tuning {
-                id: TuningId::from_number(1),
+            let earlier = AlertProposal {
+                id: AlertProposalId::from_number(1),
                 task: TaskId::from_number(1),
                 made_at: NOW,
                 aim: aim.clone(),

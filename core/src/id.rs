@@ -89,7 +89,7 @@ review_ids! {
     Proposal(ProposalId) = "p",
     Approval(ApprovalId) = "a",
     Question(QuestionId) = "q",
-    Tuning(TuningId) = "r",
+    AlertProposal(AlertProposalId) = "r",
 }
 
 serde_as_text!(ReviewId);

@@ -33,7 +33,7 @@ pub struct Incident {
     pub is_dismissed: bool,
     /// What other sensors saw of the same trouble.
     #[serde(default)]
-    pub joined: Vec<Strand>,
+    pub joined: Vec<RelatedSignals>,
     /// Its own signals have ended, and it is open only for what has joined it.
     #[serde(default)]
     pub has_passed: bool,
@@ -52,7 +52,7 @@ pub struct Incident {
 
 /// Alike signals that have joined an incident of another sensor's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Strand {
+pub struct RelatedSignals {
     pub key: IncidentKey,
     pub count: u64,
     pub latest: Signal,
@@ -88,7 +88,7 @@ impl Incident {
 
     /// The latest signal of each sort in it, its own first.
     pub fn latest_signals(&self) -> impl Iterator<Item = &Signal> {
-        self.evidence.last().into_iter().chain(self.joined.iter().map(|strand| &strand.latest))
+        self.evidence.last().into_iter().chain(self.joined.iter().map(|related| &related.latest))
     }
 
     pub fn latest_text(&self) -> &str {

@@ -22,12 +22,13 @@ macro_rules! serde_as_text {
     };
 }
 
+pub mod alert_proposal;
 pub mod cancel;
 pub mod case;
 pub mod chat;
 pub mod config;
 pub mod crontab;
-pub mod errand;
+pub mod delegated;
 pub mod expectation;
 pub mod files;
 pub mod id;
@@ -42,6 +43,5 @@ pub mod secret;
 pub mod snapshot;
 pub mod task;
 pub mod toml;
-pub mod tuning;
 pub mod units;
 pub mod words;

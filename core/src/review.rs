@@ -184,7 +184,7 @@ pub enum Action {
     Start(TaskId),
     /// Land staged changes, if the disk is still as they expect.
     Apply(TaskId),
-    /// Carry out an errand's plan, with its grants.
+    /// Carry out a delegated task's plan, with its grants.
     Plan(TaskId),
     /// Carry out what the step at this place has asked to.
     Act(TaskId, usize),
@@ -258,6 +258,6 @@ display_as_serialized!(
     Outcome,
     Verdict,
     crate::task::TaskKind,
-    crate::errand::StepState,
+    crate::delegated::StepState,
     crate::preferences::NoteKind
 );

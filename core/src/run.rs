@@ -35,6 +35,9 @@ pub struct Observation {
     /// The real files that it locked. Its changes land only under the same locks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub locks: Vec<Lock>,
+    /// The inputs that an adapter changed, each with what the script got in its place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub adapted: Vec<(BlobId, BlobId)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +73,8 @@ pub enum Failure {
     Overreach(String),
     /// It was not started, or its result could not be taken; the text says why.
     Refused(String),
+    /// It ended well, but its input or its result is unlike those of its good runs; the sentences say how.
+    Unexpected(String),
     /// Daylily stopped while it ran.
     Interrupted,
 }
@@ -104,6 +109,7 @@ impl fmt::Display for Failure {
             Self::Limit(Limit::Steps(limit)) => write!(f, "was not finished at its last checkpoint (steps = {limit})"),
             Self::Overreach(what) => f.write_str(what),
             Self::Refused(why) => write!(f, "could not run: {why}"),
+            Self::Unexpected(how) => write!(f, "was not as expected. {}", how.trim_end_matches('.')),
             Self::Interrupted => f.write_str("was interrupted"),
         }
     }

@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    errand::{Draft, Errand},
+    alert_proposal::Aim,
+    delegated::{DelegatedTask, Draft},
     files::{Effect, FilePath, abbreviate},
     id::{IncidentId, TaskId},
     preferences::Terms,
     procedure::{Grants, Limits, ProcedureName},
     run::{Exchange, Observation, Obstacle},
-    tuning::Aim,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,7 +37,8 @@ pub enum Work {
     },
     /// Work out a change to what is sensed or alarmed about, and propose it.
     Tune(Aim),
-    Errand(Box<Errand>),
+    #[serde(rename = "errand")]
+    Delegated(Box<DelegatedTask>),
     Draft(Draft),
 }
 
@@ -234,7 +235,7 @@ pub struct Contract {
 impl Task {
     pub fn kind(&self) -> TaskKind {
         match self.work {
-            Work::Run(_) | Work::Errand(_) => TaskKind::Episodic,
+            Work::Run(_) | Work::Delegated(_) => TaskKind::Episodic,
             Work::Investigate { .. } | Work::Tune(_) | Work::Draft(_) => TaskKind::Lifecycle,
         }
     }
@@ -244,7 +245,7 @@ impl Task {
             Work::Run(run) => Some(&run.procedure),
             Work::Investigate { procedure, .. } => procedure.as_ref(),
             Work::Draft(draft) => Some(&draft.procedure),
-            Work::Tune(_) | Work::Errand(_) => None,
+            Work::Tune(_) | Work::Delegated(_) => None,
         }
     }
 
@@ -255,15 +256,15 @@ impl Task {
         }
     }
 
-    pub fn errand(&self) -> Option<&Errand> {
+    pub fn delegated(&self) -> Option<&DelegatedTask> {
         match &self.work {
-            Work::Errand(errand) => Some(errand),
+            Work::Delegated(delegated) => Some(delegated),
             _ => None,
         }
     }
 
     pub fn terms(&self) -> Option<&Terms> {
-        self.run().map(|run| &run.terms).or(self.errand().map(|errand| &errand.terms))
+        self.run().map(|run| &run.terms).or(self.delegated().map(|delegated| &delegated.terms))
     }
 
     pub fn run_mut(&mut self) -> Option<&mut Run> {

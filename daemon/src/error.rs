@@ -62,7 +62,7 @@ macro_rules! causes {
 }
 
 causes!(serde_json::Error => Failed, ExecError => Refused, TomlError => Usage);
-causes!(BundleError => Usage, Objection => Refused, Impossible => Refused, daylily_control::errands::steps::Refusal => Refused);
+causes!(BundleError => Usage, Objection => Refused, Impossible => Refused, daylily_control::delegation::steps::Refusal => Refused);
 
 macro_rules! refuse {
     ($($message:tt)*) => {

@@ -17,7 +17,7 @@ use daylily_core::{
 
 use crate::{
     sandbox::{Enforcement, SPAWNING, Spec, launch},
-    specialist::Attendant,
+    specialist::ToolProxy,
     staging::{
         OtherGrant,
         paths::{real_path, real_path_from},
@@ -74,7 +74,7 @@ pub struct Host {
     /// The grants of the procedures besides the one that runs.
     pub(crate) other_grants: Vec<OtherGrant>,
     /// For runs that a model leads.
-    pub(crate) attendant: Option<Arc<dyn Attendant>>,
+    pub(crate) tool_proxy: Option<Arc<dyn ToolProxy>>,
     enforcement: Arc<OnceLock<Enforcement>>,
 }
 
@@ -91,7 +91,7 @@ impl Host {
             blobs,
             forbidden: Vec::new(),
             other_grants: Vec::new(),
-            attendant: None,
+            tool_proxy: None,
             enforcement: Arc::default(),
         }
     }
@@ -104,8 +104,8 @@ impl Host {
         Self { other_grants, ..self.clone() }
     }
 
-    pub fn attended_by(&self, attendant: Arc<dyn Attendant>) -> Self {
-        Self { attendant: Some(attendant), ..self.clone() }
+    pub fn with_tool_proxy(&self, tool_proxy: Arc<dyn ToolProxy>) -> Self {
+        Self { tool_proxy: Some(tool_proxy), ..self.clone() }
     }
 
     /// Both as it is named and where it really is.

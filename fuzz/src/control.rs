@@ -2,7 +2,7 @@
 
 use daylily_control::{
     consolidation::consolidate,
-    errands::{plan::Plan, reach},
+    delegation::{plan::Plan, grants},
     preferences::{self, offers},
 };
 use daylily_core::{
@@ -24,7 +24,7 @@ pub fn notes(text: &str) {
         assert!(found.reading.kind != NoteKind::None && !found.text.is_empty());
         assert!(found.reading.until.is_none() || found.reading.kind == NoteKind::Temporary);
     }
-    reach::granting_sentences(text).flat_map(reach::urls_in).count();
+    grants::granting_sentences(text).flat_map(grants::urls_in).count();
 }
 
 pub fn rules(text: &str) {

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use daylily_control::{absence::Comer, aggregation::Pace, correlation, recall, tuning};
+use daylily_control::{absence::RecurringSource, aggregation::Pace, correlation, recall, alert_proposal};
 use daylily_core::{files::FilePath, incident::Incident};
 use daylily_daemon::Traces;
 use daylily_signal_schema::{Signal, SignalKind, Source};
@@ -18,11 +18,11 @@ pub fn mentions(bytes: &[u8]) {
     let package = Signal::new(SignalKind::PACKAGE_CHANGED, Source::System, name, now).with_text(said);
     assert_eq!(recall::blame(&[package], said, now, now, &TimeZone::UTC).lines.len(), 1);
     correlation::names(name, said);
-    Comer::of(&Signal::new(SignalKind::FILE_CREATED, Source::Files, name, now));
+    RecurringSource::of(&Signal::new(SignalKind::FILE_CREATED, Source::Files, name, now));
     let evidence = [name, said].map(|text| Signal::new(SignalKind::TOOL_FAILED, Source::Log, "a", now).with_text(text));
     let incident = json!({"id": "i1", "key": "", "since": now, "opened_at": now, "count": 2, "evidence": evidence, "missed": [], "findings": []});
     let incident: Incident = serde_json::from_value(incident).unwrap();
-    for words in tuning::quieter_rules(&[&incident], &[], Pace::default(), "/h".as_ref())
+    for words in alert_proposal::quieter_rules(&[&incident], &[], Pace::default(), "/h".as_ref())
         .into_iter()
         .filter_map(|rule| rule.text)
     {

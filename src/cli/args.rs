@@ -52,7 +52,7 @@ pub enum Command {
     /// Ask the day's coordinator a question, or to have something done
     Ask(Ask),
     /// Talk to the day's coordinator
-    Chat(Reach),
+    Chat(TaskGrants),
     /// Show what the day's coordinator starts from, or search earlier days
     #[command(after_help = "Example:
   daylily today --search dentist")]
@@ -410,12 +410,12 @@ pub struct Ask {
     #[arg(required = true)]
     pub text: Vec<String>,
     #[command(flatten)]
-    pub reach: Reach,
+    pub reach: TaskGrants,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Grants, without which you are asked")]
-pub struct Reach {
+pub struct TaskGrants {
     /// Let specialists read a file or folder
     #[arg(long, value_name = "PATH")]
     pub read: Vec<PathBuf>,

@@ -21,13 +21,13 @@ use super::{
     show,
 };
 
-pub fn once(session: &mut Session, text: String, reach: &args::Reach) -> Result<bool> {
+pub fn once(session: &mut Session, text: String, reach: &args::TaskGrants) -> Result<bool> {
     let grants = grants_of(session, reach)?;
     Ok(!turn(session, text, grants)?.has_failed())
 }
 
 /// From a pipe it takes a message a line, and asks nothing.
-pub fn chat(session: &mut Session, reach: &args::Reach) -> Result<bool> {
+pub fn chat(session: &mut Session, reach: &args::TaskGrants) -> Result<bool> {
     let (grants, is_interactive) = (grants_of(session, reach)?, io::stdin().is_terminal() && !session.json);
     let mut editor = DefaultEditor::new()?;
     let mut has_all_gone_well = true;
@@ -54,11 +54,11 @@ pub fn chat(session: &mut Session, reach: &args::Reach) -> Result<bool> {
     }
 }
 
-fn grants_of(session: &Session, reach: &args::Reach) -> Result<config::Reach> {
+fn grants_of(session: &Session, reach: &args::TaskGrants) -> Result<config::TaskGrants> {
     let paths = |paths: &[std::path::PathBuf]| -> Result<Vec<UserPath>> {
         paths.iter().map(|path| Ok(from_home(path, &session.home().user)?.parse()?)).collect()
     };
-    Ok(config::Reach {
+    Ok(config::TaskGrants {
         read: paths(&reach.read)?,
         write: paths(&reach.write)?,
         hosts: reach.host.clone(),
@@ -66,7 +66,7 @@ fn grants_of(session: &Session, reach: &args::Reach) -> Result<config::Reach> {
     })
 }
 
-pub fn turn(session: &mut Session, text: String, grants: config::Reach) -> Result<Answer> {
+pub fn turn(session: &mut Session, text: String, grants: config::TaskGrants) -> Result<Answer> {
     let mut ticker = Ticker { is_silent: session.json, said: String::new() };
     let answer = session.client.follow(request::Ask { text, grants }, |progress| ticker.show(progress))?;
     let was_streamed = ticker.said.trim_end().ends_with(answer.answer.trim());

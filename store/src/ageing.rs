@@ -47,7 +47,7 @@ impl History {
 
 /// The rows that stay, besides those that are open.
 #[derive(Default)]
-pub struct Promised {
+pub struct Retained {
     /// Each stays with its case and its blobs.
     tasks: BTreeSet<u32>,
     incidents: BTreeSet<u32>,
@@ -65,13 +65,13 @@ fn json<'a>(numbers: impl IntoIterator<Item = &'a u32>) -> Result<String> {
 }
 
 impl Store {
-    /// Whatever open work, a procedure, a fact, a pinned case or a recent errand names, and what can still be undone.
-    pub fn promised(&self, undo_since: Timestamp, errands_since: Timestamp) -> Result<Promised> {
-        let mut promised = Promised { undo_since: undo_since.as_second(), ..Promised::default() };
+    /// Whatever open work, a procedure, a fact, a pinned case or a recent delegated task names, and what can still be undone.
+    pub fn retained(&self, undo_since: Timestamp, delegated_since: Timestamp) -> Result<Retained> {
+        let mut retained = Retained { undo_since: undo_since.as_second(), ..Retained::default() };
         let mut note = |_, body: &str| {
-            promised.tasks.extend(named_in(body).map(TaskId::number));
-            promised.incidents.extend(named_in(body).map(IncidentId::number));
-            promised.proposals.extend(named_in(body).map(ProposalId::number));
+            retained.tasks.extend(named_in(body).map(TaskId::number));
+            retained.incidents.extend(named_in(body).map(IncidentId::number));
+            retained.proposals.extend(named_in(body).map(ProposalId::number));
         };
         // Nothing follows a link out of a question or a notice.
         for table in Table::RECORDS.iter().filter(|table| !matches!(table, Table::Questions | Table::Notices)) {
@@ -80,20 +80,20 @@ impl Store {
         self.each_row("SELECT 0, body FROM procedures UNION ALL SELECT 0, body FROM facts", [], &mut note)?;
         self.each_row("SELECT 0, summary FROM cases WHERE summary ->> 'pinned'", [], &mut note)?;
         let recent = "FROM tasks INDEXED BY tasks_age WHERE NOT open AND at >= ?";
-        let errands = format!("SELECT 0, body {recent} AND subject = '' AND body -> '$.work.errand' IS NOT NULL");
-        self.each_row(&errands, [errands_since.as_second()], &mut note)?;
+        let delegated = format!("SELECT 0, body {recent} AND subject = '' AND body -> '$.work.errand' IS NOT NULL");
+        self.each_row(&delegated, [delegated_since.as_second()], &mut note)?;
 
         let has_landed = r#"instr(body, '"files":"landed"') OR instr(body, '"files":"only_kept"') OR instr(body, '"is_landed":true')"#;
         let undoable = format!("SELECT json_quote(id) {recent} AND ({has_landed})");
-        promised.undoable.extend(self.documents::<u32>(&undoable, [promised.undo_since])?);
+        retained.undoable.extend(self.documents::<u32>(&undoable, [retained.undo_since])?);
         let latest = "SELECT json_quote(coalesce((SELECT max(id) FROM tasks WHERE subject = name), 0)) FROM procedures";
-        promised.latest_runs.extend(self.documents::<u32>(latest, [])?);
-        Ok(promised)
+        retained.latest_runs.extend(self.documents::<u32>(latest, [])?);
+        Ok(retained)
     }
 
     /// The oldest rows from before a time that may go, each with its second.
-    pub fn oldest(&self, of: History, before: Timestamp, limit: u32, promised: &Promised) -> Result<Vec<(i64, i64)>> {
-        let Promised { tasks, incidents, proposals, undoable, latest_runs, .. } = promised;
+    pub fn oldest(&self, of: History, before: Timestamp, limit: u32, retained: &Retained) -> Result<Vec<(i64, i64)>> {
+        let Retained { tasks, incidents, proposals, undoable, latest_runs, .. } = retained;
         let (old, spared) = match of {
             History::Journal => return self.oldest_entries(before, limit),
             History::Samples => ("kind = 'metric.sample' AND first_ms < ? * 1000", json([])?),
@@ -130,8 +130,8 @@ impl Store {
             self.get::<Task>(id)?.iter().try_for_each(|task| self.remember_having_run(task))?;
         }
         self.drop_rows(Table::Tasks, &gone.iter().map(|id| id.number().into()).collect::<Vec<_>>())?;
-        let (is_gone, mut incidents, mut errands) = (|id: &TaskId| gone.contains(id), Vec::new(), Vec::new());
-        for (rows, found) in [("incidents", &mut incidents), ("tasks WHERE subject = ''", &mut errands)] {
+        let (is_gone, mut incidents, mut delegation) = (|id: &TaskId| gone.contains(id), Vec::new(), Vec::new());
+        for (rows, found) in [("incidents", &mut incidents), ("tasks WHERE subject = ''", &mut delegation)] {
             self.each_row(&format!("SELECT id, body FROM {rows}"), [], |_, body| {
                 found.extend(named_in(body).any(|id| is_gone(&id)).then(|| body.to_owned()))
             })?;
@@ -143,10 +143,10 @@ impl Store {
             incident.model_repair.take_if(|id| is_gone(id));
             self.save(&incident)?;
         }
-        for body in errands {
+        for body in delegation {
             let mut task: Task = serde_json::from_str(&body)?;
-            if let daylily_core::task::Work::Errand(errand) = &mut task.work {
-                errand.steps.iter_mut().for_each(|step| _ = step.run.take_if(|id| is_gone(id)));
+            if let daylily_core::task::Work::Delegated(delegated) = &mut task.work {
+                delegated.steps.iter_mut().for_each(|step| _ = step.run.take_if(|id| is_gone(id)));
                 self.save(&task)?;
             }
         }
@@ -170,16 +170,16 @@ impl Store {
     }
 
     /// The blobs that no cap takes away.
-    pub fn promised_blobs(&self, promised: &Promised) -> Result<HashSet<BlobId>> {
+    pub fn promised_blobs(&self, retained: &Retained) -> Result<HashSet<BlobId>> {
         let mut ids = HashSet::new();
         let mut note = |_, body: &str| ids.extend(blobs_named_in(body));
         for rows in ["tasks WHERE open", "proposals WHERE open", "procedures", "facts"] {
             self.each_row(&format!("SELECT 0, body FROM {rows}"), [], &mut note)?;
         }
         for (table, numbers) in [
-            ("tasks", json(promised.tasks.iter().chain(&promised.undoable))?),
-            ("cases", json(&promised.tasks)?),
-            ("proposals", json(&promised.proposals)?),
+            ("tasks", json(retained.tasks.iter().chain(&retained.undoable))?),
+            ("cases", json(&retained.tasks)?),
+            ("proposals", json(&retained.proposals)?),
         ] {
             self.each_row(&format!("SELECT 0, body FROM {table} WHERE rowid {AMONG}"), [numbers], &mut note)?;
         }
@@ -187,11 +187,11 @@ impl Store {
     }
 
     /// A finished task lets go of its blobs when its undo period ends, so older ones are not even read.
-    pub fn blobs_in_use(&self, promised: &Promised) -> Result<HashSet<BlobId>> {
-        let mut ids = self.promised_blobs(promised)?;
+    pub fn blobs_in_use(&self, retained: &Retained) -> Result<HashSet<BlobId>> {
+        let mut ids = self.promised_blobs(retained)?;
         let mut note = |_, body: &str| ids.extend(blobs_named_in(body));
         self.each_row("SELECT 0, body FROM cases UNION ALL SELECT 0, body FROM proposals", [], &mut note)?;
-        self.each_row("SELECT 0, body FROM tasks WHERE NOT open AND at >= ?", [promised.undo_since], &mut note)?;
+        self.each_row("SELECT 0, body FROM tasks WHERE NOT open AND at >= ?", [retained.undo_since], &mut note)?;
         Ok(ids)
     }
 }

@@ -1,9 +1,9 @@
 use daylily_core::{
-    id::{ApprovalId, Id, IncidentId, NoticeId, ProposalId, QuestionId, TaskId, TuningId},
+    alert_proposal::AlertProposal,
+    id::{AlertProposalId, ApprovalId, Id, IncidentId, NoticeId, ProposalId, QuestionId, TaskId},
     incident::Incident,
     review::{Approval, Decision, Notice, PreferenceQuestion, Proposal},
     task::Task,
-    tuning::Tuning,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -49,7 +49,7 @@ records! {
     Proposal, ProposalId, Proposals, |it| open: it.decision == Decision::Pending, about: it.procedure.as_str();
     Approval, ApprovalId, Approvals, |it| open: it.decision == Decision::Pending, about: &it.subject;
     PreferenceQuestion, QuestionId, Questions, |it| open: it.decision == Decision::Pending, about: it.question.subject();
-    Tuning, TuningId, Tunings, |it| open: it.decision == Decision::Pending, about: it.aim.subject();
+    AlertProposal, AlertProposalId, AlertProposals, |it| open: it.decision == Decision::Pending, about: it.aim.subject();
     Notice, NoticeId, Notices, |it| open: !it.undelivered.is_empty() && !it.is_given_up, about: &it.subject;
 }
 

@@ -37,7 +37,7 @@ tables! {
         Proposals = "proposals",
         Approvals = "approvals",
         Questions = "questions",
-        Tunings = "tunings",
+        AlertProposals = "tunings",
         Notices = "notices",
     }
     others {

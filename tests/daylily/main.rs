@@ -4,15 +4,16 @@
 
 mod adding;
 mod agents;
+mod alert_proposals;
 mod broker;
 mod clock;
 mod confinement;
 mod coordinator;
 mod daemon;
 mod day;
+mod delegation;
 mod doctor;
 mod drafts;
-mod errands;
 mod examples;
 mod export;
 mod fidelity;
@@ -39,6 +40,5 @@ mod story;
 mod support;
 mod terminal;
 mod triggers;
-mod tunings;
 mod upkeep;
 mod waiting;

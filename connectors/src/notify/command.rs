@@ -2,14 +2,23 @@
 
 use daylily_core::{cancel::CancelToken, machine::Machine};
 
-use super::{Letter, TIMEOUT, Undelivered, error_detail, fitted};
+use super::{Notification, TIMEOUT, Undelivered, error_detail, fitted};
 
 /// Linux starts no program with a variable of 128 KiB.
 const LONGEST_VALUE: usize = 64 * 1024;
 
-pub fn run(command: &str, letter: &Letter, machine: &dyn Machine, cancel: &CancelToken) -> Result<(), Undelivered> {
+pub fn run(
+    command: &str,
+    notification: &Notification,
+    machine: &dyn Machine,
+    cancel: &CancelToken,
+) -> Result<(), Undelivered> {
     let mut environment = machine.environment_without_secrets();
-    let notice = [("DAYLILY_TITLE", &letter.title), ("DAYLILY_TEXT", &letter.text), ("DAYLILY_NOTICE_ID", &letter.id)];
+    let notice = [
+        ("DAYLILY_TITLE", &notification.title),
+        ("DAYLILY_TEXT", &notification.text),
+        ("DAYLILY_NOTICE_ID", &notification.id),
+    ];
     environment.extend(notice.map(|(name, value)| (name.to_owned(), fitted(value, LONGEST_VALUE))));
     let output = machine.run_command(command, &environment, TIMEOUT, cancel)?;
     match output.failure {

@@ -27,7 +27,7 @@ use crate::{ConnectorError, http::wait_for};
 const TIMEOUT: Period = Period::seconds(15);
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Letter {
+pub struct Notification {
     /// The same for every attempt, so that a receiver can tell a repeat.
     pub id: String,
     pub time: Timestamp,
@@ -62,17 +62,17 @@ impl From<io::Error> for Undelivered {
 
 pub fn deliver(
     channel: &Channel,
-    letter: &Letter,
+    notification: &Notification,
     machine: &dyn Machine,
     cancel: &CancelToken,
 ) -> Result<(), Undelivered> {
     let secret = || channel.secret().map(|source| machine.fetch_secret(&source, cancel)).transpose();
     let incomplete = || Undelivered::because(format!("{} lacks a setting in config.toml", channel.label()));
     match (channel.by, &channel.url, &channel.command) {
-        (Medium::Desktop, ..) => desktop::show(letter, cancel),
-        (Medium::Ntfy, Some(url), _) => ntfy::publish(url, secret()?.as_ref(), letter, cancel),
-        (Medium::Webhook, Some(url), _) => webhook::post(url, &secret()?.ok_or_else(incomplete)?, letter, cancel),
-        (Medium::Command, _, Some(command)) => command::run(command, letter, machine, cancel),
+        (Medium::Desktop, ..) => desktop::show(notification, cancel),
+        (Medium::Ntfy, Some(url), _) => ntfy::publish(url, secret()?.as_ref(), notification, cancel),
+        (Medium::Webhook, Some(url), _) => webhook::post(url, &secret()?.ok_or_else(incomplete)?, notification, cancel),
+        (Medium::Command, _, Some(command)) => command::run(command, notification, machine, cancel),
         _ => Err(incomplete()),
     }
 }

@@ -5,17 +5,22 @@ use daylily_core::{cancel::CancelToken, secret::Secret};
 use reqwest::{Method, RequestBuilder};
 use url::Url;
 
-use super::{Letter, Undelivered, fitted, http};
+use super::{Notification, Undelivered, fitted, http};
 
 /// From 4,096 bytes on, ntfy makes a message an attachment.
 const LONGEST_TEXT: usize = 4_000;
 const LONGEST_TITLE: usize = 250;
 
-pub fn publish(url: &Url, token: Option<&Secret>, letter: &Letter, cancel: &CancelToken) -> Result<(), Undelivered> {
+pub fn publish(
+    url: &Url,
+    token: Option<&Secret>,
+    notification: &Notification,
+    cancel: &CancelToken,
+) -> Result<(), Undelivered> {
     // An empty message would be shown as "triggered".
-    let text = if letter.text.trim().is_empty() { &letter.title } else { &letter.text };
+    let text = if notification.text.trim().is_empty() { &notification.title } else { &notification.text };
     let fill = |request: RequestBuilder| {
-        let request = request.header("title", title(&letter.title)).body(fitted(text, LONGEST_TEXT));
+        let request = request.header("title", title(&notification.title)).body(fitted(text, LONGEST_TEXT));
         match token {
             Some(token) => request.bearer_auth(token.expose()),
             None => request,

@@ -6,15 +6,20 @@ use crate::mock::{self, Server, response};
 /// From the specification's example.
 const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 
-fn letter(title: &str, text: &str) -> Letter {
-    Letter { id: "n1".into(), time: "2027-03-12T09:00:00Z".parse().unwrap(), title: title.into(), text: text.into() }
+fn notification(title: &str, text: &str) -> Notification {
+    Notification {
+        id: "n1".into(),
+        time: "2027-03-12T09:00:00Z".parse().unwrap(),
+        title: title.into(),
+        text: text.into(),
+    }
 }
 
-fn post(by: &str, letter: &Letter, answer: &str) -> (Result<(), Undelivered>, mock::Request) {
+fn post(by: &str, notification: &Notification, answer: &str) -> (Result<(), Undelivered>, mock::Request) {
     let server = Server::answering([response(answer, SECRET)]);
     let config = format!("[[notify]]\nby = '{by}'\nurl = '{}topic'\nsecret_env = 'KEY'", server.url);
     let machine = mock::machine("/".as_ref(), &config, &[("KEY", SECRET)]);
-    (deliver(&machine.config.notify[0], letter, &machine, &CancelToken::default()), server.request())
+    (deliver(&machine.config.notify[0], notification, &machine, &CancelToken::default()), server.request())
 }
 
 #[test]
@@ -28,7 +33,7 @@ fn the_signature_is_that_of_the_specifications_example() {
 #[test]
 fn a_webhook_is_signed_with_the_time_of_the_attempt() {
     let before = Timestamp::now().as_second();
-    let (result, request) = post("webhook", &letter("Hi", "there"), "204 Fine");
+    let (result, request) = post("webhook", &notification("Hi", "there"), "204 Fine");
     result.unwrap();
     let data = json!({"id": "n1", "title": "Hi", "text": "there"});
     let expected = json!({"type": "daylily.notice", "timestamp": "2027-03-12T09:00:00Z", "data": data});
@@ -41,14 +46,14 @@ fn a_webhook_is_signed_with_the_time_of_the_attempt() {
 
 #[test]
 fn ntfy_gets_any_text_as_a_message() {
-    let (result, request) = post("ntfy", &letter("é\nb", "one\ntwo ✓"), "200 OK");
+    let (result, request) = post("ntfy", &notification("é\nb", "one\ntwo ✓"), "200 OK");
     result.unwrap();
     assert_eq!(
         [&request.line, &request.headers["title"], &request.body],
         ["POST /topic", "=?UTF-8?B?w6kgYg==?=", "one\ntwo ✓"]
     );
     assert_eq!(request.headers["authorization"], format!("Bearer {SECRET}"));
-    let (_, request) = post("ntfy", &letter("Plain", &"é".repeat(5_000)), "200 OK");
+    let (_, request) = post("ntfy", &notification("Plain", &"é".repeat(5_000)), "200 OK");
     assert_eq!((request.headers["title"].as_str(), request.body), ("Plain", "é".repeat(1_998) + "…"));
 }
 
@@ -56,7 +61,7 @@ fn ntfy_gets_any_text_as_a_message() {
 fn a_refusal_names_only_the_host_and_keeps_the_wait() {
     let why = "127.0.0.1 answered 429 Too Many Requests".to_owned();
     let expected = Undelivered { why, retry_after: Some(Duration::from_secs(30)) };
-    assert_eq!(post("ntfy", &letter("a", "b"), "429 Slow\nretry-after: 30").0, Err(expected));
+    assert_eq!(post("ntfy", &notification("a", "b"), "429 Slow\nretry-after: 30").0, Err(expected));
 }
 
 #[test]
@@ -71,7 +76,7 @@ fn a_ping_is_one_get() {
 fn a_command_gets_the_notice_in_variables_and_no_secret() {
     let config = "[[notify]]\nby = 'ntfy'\nurl = 'https://example.com/a'\nsecret_env = 'KEY'";
     let machine = mock::machine("/".as_ref(), config, &[("KEY", SECRET)]);
-    command::run("true", &letter("$(a)", "b\0c"), &machine, &CancelToken::default()).unwrap();
+    command::run("true", &notification("$(a)", "b\0c"), &machine, &CancelToken::default()).unwrap();
     let expected =
         [("DAYLILY_NOTICE_ID", "n1"), ("DAYLILY_TEXT", "b c"), ("DAYLILY_TITLE", "$(a)"), ("PATH", "/usr/bin:/bin")];
     assert_eq!(

@@ -8,18 +8,18 @@ use ring::hmac;
 use serde_json::json;
 use url::Url;
 
-use super::{Letter, Undelivered, http};
+use super::{Notification, Undelivered, http};
 
-pub fn post(url: &Url, secret: &Secret, letter: &Letter, cancel: &CancelToken) -> Result<(), Undelivered> {
-    let data = json!({"id": letter.id, "title": letter.title, "text": letter.text});
-    let body = json!({"type": "daylily.notice", "timestamp": letter.time, "data": data}).to_string();
+pub fn post(url: &Url, secret: &Secret, notification: &Notification, cancel: &CancelToken) -> Result<(), Undelivered> {
+    let data = json!({"id": notification.id, "title": notification.title, "text": notification.text});
+    let body = json!({"type": "daylily.notice", "timestamp": notification.time, "data": data}).to_string();
     // The time of this attempt: receivers refuse an old one as a replay.
     let now = Timestamp::now().as_second();
-    let signature = signature(secret.expose(), &letter.id, now, &body)?;
+    let signature = signature(secret.expose(), &notification.id, now, &body)?;
     let fill = |request: RequestBuilder| {
         request
             .header("content-type", "application/json")
-            .header("webhook-id", &letter.id)
+            .header("webhook-id", &notification.id)
             .header("webhook-timestamp", now)
             .header("webhook-signature", signature)
             .body(body)

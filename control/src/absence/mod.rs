@@ -1,6 +1,6 @@
 //! Noticing what has not happened: something that came regularly, and is overdue.
 
-mod comer;
+mod recurring;
 mod time_off;
 
 use std::{ops::Range, time::Duration};
@@ -9,7 +9,7 @@ use daylily_core::units::Period;
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-pub use self::comer::Comer;
+pub use self::recurring::RecurringSource;
 use self::time_off::{Break, by_local_clock, is_weekend, later_by_local_clock, on_a_weekday};
 
 const REMEMBERED: usize = 12;
@@ -33,7 +33,7 @@ pub type Outage = Range<Timestamp>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Habit {
-    pub of: Comer,
+    pub of: RecurringSource,
     first: Timestamp,
     /// The latest arrivals, oldest first. Never empty.
     times: Vec<Timestamp>,
@@ -47,7 +47,7 @@ pub struct Habit {
 }
 
 impl Habit {
-    pub fn new(of: Comer, time: Timestamp) -> Self {
+    pub fn new(of: RecurringSource, time: Timestamp) -> Self {
         let (times, breaks) = (vec![time], Vec::new());
         Self { of, first: time, times, rhythm: None, breaks, has_come_at_a_weekend: false, is_missed: false }
     }
@@ -155,7 +155,7 @@ mod tests {
     fn deadline(arrivals: impl IntoIterator<Item = u64>, sleeps: &[(u64, u64)]) -> Option<f64> {
         let outages: Vec<_> = sleeps.iter().map(|(from, until)| at(*from)..at(*until)).collect();
         let mut arrivals = arrivals.into_iter().map(at);
-        let mut habit = Habit::new(Comer::Job("backup".into()), arrivals.next().unwrap());
+        let mut habit = Habit::new(RecurringSource::Job("backup".into()), arrivals.next().unwrap());
         arrivals.for_each(|time| habit.note(time, &TimeZone::UTC));
         let deadline = habit.deadline(None, &outages, &TimeZone::UTC)?;
         Some(Period::between(habit.last(), deadline).0.as_secs_f64() / 3600.0)
@@ -206,7 +206,7 @@ mod tests {
     #[test]
     fn two_starts_at_one_time_of_day_suggest_a_schedule() {
         let seems_scheduled = |hours: u64| {
-            let mut habit = Habit::new(Comer::Job("scrub".into()), at(13));
+            let mut habit = Habit::new(RecurringSource::Job("scrub".into()), at(13));
             habit.note(at(13 + hours), &TimeZone::UTC);
             habit.seems_scheduled(&TimeZone::UTC)
         };
@@ -217,7 +217,7 @@ mod tests {
     fn the_hour_that_summer_time_gives_back_is_no_delay() {
         let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
         let first: Timestamp = "2027-10-30T02:00:00Z".parse().unwrap();
-        let mut habit = Habit::new(Comer::Job("poll".into()), first);
+        let mut habit = Habit::new(RecurringSource::Job("poll".into()), first);
         (1..=5).for_each(|beat| habit.note(Period::hours(4 * beat).after(first), &zone));
         assert_eq!(habit.deadline(None, &[], &zone), Some(Period::hours(6).after(habit.last())));
     }

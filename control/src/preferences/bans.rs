@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use daylily_core::{files::UserPath, preferences::Binding};
 use daylily_language::rules::conditions_in;
 
-use crate::errands::reach::granting_sentences;
+use crate::delegation::grants::granting_sentences;
 
 /// What a task with these real paths needs of the ban's exception. A grant around the banned path shows no need.
 pub fn exceptions_needed(ban: &Binding, granted: &[PathBuf], real: impl Fn(&UserPath) -> PathBuf) -> Vec<PathBuf> {

@@ -2,7 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
-mod errands;
+mod delegation;
 mod queue;
 mod review;
 

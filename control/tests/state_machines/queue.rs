@@ -3,7 +3,7 @@ use daylily_control::{
     dispatch::{self, MAX_RUNNING, Origin, Ticket},
 };
 use daylily_core::{
-    errand::{Draft, Errand, Purpose},
+    delegated::{DelegatedTask, Draft, Purpose},
     id::{Id, IncidentId},
     procedure::ProcedureName,
     task::{Run, Task, TaskState, TaskState::*, Trigger, Work},
@@ -35,7 +35,7 @@ fn random_work(rng: &mut Rng) -> Work {
     let procedure: ProcedureName = rng.choice(PROCEDURES).unwrap().0.parse().unwrap();
     let run = |trigger| Work::Run(Run::new(procedure.clone(), trigger, Vec::new()).into());
     match rng.u8(..10) {
-        0 => Work::Errand(Errand::new(Fingerprint::of([])).into()),
+        0 => Work::Delegated(DelegatedTask::new(Fingerprint::of([])).into()),
         1 => Work::Investigate { incident: IncidentId::from_number(1), procedure: Some(procedure) },
         2 => Work::Draft(Draft { procedure, purpose: Purpose::Wish(String::new()), waits: 0 }),
         3 | 4 => run(Trigger::Manual { file: None }),
@@ -59,7 +59,7 @@ fn dispatch(open: &mut [Task], now: Timestamp, seed: u64) {
         assert!(chosen.origin != Origin::Schedule || !tickets[..place].iter().any(is_passed), "seed {seed}: order");
         advance(&mut open[place], Running, now, "").unwrap();
 
-        let running: Vec<_> = open.iter().filter(|task| task.state == Running && task.errand().is_none()).collect();
+        let running: Vec<_> = open.iter().filter(|task| task.state == Running && task.delegated().is_none()).collect();
         assert!(running.len() <= MAX_RUNNING, "seed {seed}: too many run");
         for (one, other) in pairs(&running) {
             let conflict = match (&one.work, &other.work) {

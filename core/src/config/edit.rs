@@ -3,7 +3,7 @@
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::Config;
-use crate::tuning::{Aim, Tuning};
+use crate::alert_proposal::{Aim, AlertProposal};
 
 #[derive(Debug, thiserror::Error)]
 #[error("config.toml has a mistake, or a form that Daylily cannot add to; make the change by hand")]
@@ -27,22 +27,22 @@ pub fn edited(text: &str, change: impl FnOnce(&mut DocumentMut) -> Option<()>) -
     Ok(text[..text.len() - body.len()].to_owned() + &edited)
 }
 
-/// The file with a tuning's rule and sensor in it, if it does not have them already.
-pub fn tuned(text: &str, tuning: &Tuning) -> Result<String, Uneditable> {
+/// The file with an alert proposal's rule and sensor in it, if it does not have them already.
+pub fn tuned(text: &str, alert_proposal: &AlertProposal) -> Result<String, Uneditable> {
     let config = Config::parse("config.toml", text.as_bytes()).map_err(|_| Uneditable)?;
     edited(text, |document| {
-        if let Aim::Follow { log, .. } = &tuning.aim
+        if let Aim::Follow { log, .. } = &alert_proposal.aim
             && config.log.iter().all(|known| known.path != *log)
         {
             tables(document, "log")?.push(Table::from_iter([("path", value(log.as_str()))]));
         }
-        if let Some(rule) = tuning.rule.as_ref().filter(|rule| !config.rule.contains(rule)) {
+        if let Some(rule) = alert_proposal.rule.as_ref().filter(|rule| !config.rule.contains(rule)) {
             let (mut new, rules) = (toml_edit::ser::to_document(rule).ok()?.into_table(), tables(document, "rule")?);
             // Of the comments above the first rule, only the last paragraph is about it.
             let comments = rules.get(0).and_then(|next| next.decor().prefix()?.as_str()).unwrap_or_default();
             let comments = comments.replace("\r\n", "\n");
             let (above, own) = comments.split_at(comments.rfind("\n\n").map_or(0, |end| end + 1));
-            new.decor_mut().set_prefix(format!("{above}\n# Approved as {}.\n", tuning.id));
+            new.decor_mut().set_prefix(format!("{above}\n# Approved as {}.\n", alert_proposal.id));
             new.set_position(rules.get(0).and_then(Table::position));
             if let Some(next) = rules.get_mut(0) {
                 next.decor_mut().set_prefix(format!("\n{}", own.trim_start_matches('\n')));

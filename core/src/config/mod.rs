@@ -3,9 +3,9 @@
 pub mod edit;
 mod models;
 mod notices;
-mod reach;
 mod senses;
 mod services;
+mod task_grants;
 mod values;
 
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-pub use self::{models::*, notices::*, reach::*, senses::*, services::*, values::*};
+pub use self::{models::*, notices::*, senses::*, services::*, task_grants::*, values::*};
 use crate::{
     toml::{TomlError, TomlFile},
     units::{Period, Size},
@@ -37,7 +37,7 @@ pub struct Config {
     pub jobs: BTreeMap<String, Job>,
     pub model: Option<Model>,
     pub budget: Budget,
-    pub ask: Reach,
+    pub ask: TaskGrants,
     pub calendar: Vec<Calendar>,
     pub mcp: BTreeMap<String, McpServer>,
     pub specialists: BTreeMap<String, Specialist>,

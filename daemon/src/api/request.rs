@@ -1,7 +1,7 @@
 //! Every request, with the type of its answer.
 
 use daylily_core::{
-    config::Reach,
+    config::TaskGrants,
     crontab::KnownJob,
     files::FilePath,
     id::{ApprovalId, IncidentId, ReviewId, TaskId},
@@ -91,7 +91,7 @@ requests! {
     Resume -> api::Done;
 
     /// It reports progress.
-    Ask { text: String, grants: Reach } -> api::Answer;
+    Ask { text: String, grants: TaskGrants } -> api::Answer;
     Today -> api::Today;
     SearchDays { words: String } -> Vec<api::Turn>;
     TestModels -> Vec<api::Check>;

@@ -59,7 +59,7 @@ pub struct TaskRow {
     pub objective: String,
     /// Why it is waiting, or was cancelled.
     pub reason: Option<String>,
-    /// For an errand: how many of its steps are done.
+    /// For a delegated task: how many of its steps are done.
     pub progress: Option<String>,
 }
 
@@ -72,7 +72,7 @@ impl From<&Task> for TaskRow {
             procedure: task.procedure().cloned(),
             created_at: task.created_at,
             objective: task.package.objective.clone(),
-            progress: task.errand().map(|errand| errand.progress()),
+            progress: task.delegated().map(|delegated| delegated.progress()),
             reason: task.why_not_run().map(str::to_owned),
         }
     }

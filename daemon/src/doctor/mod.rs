@@ -2,8 +2,8 @@
 //!
 //! A problem is something that was asked for and does not work. What is merely not set up is at most a gap.
 
+mod connections;
 mod notices;
-mod reach;
 mod sandbox;
 mod state;
 mod watches;
@@ -34,7 +34,7 @@ pub(crate) fn examine(installation: &Installation, host: &Host, cancel: &CancelT
     let mut checks = sandbox::examine(host);
     checks.extend(watches::examine(installation, host));
     checks.extend(state::examine(installation, host));
-    checks.extend(reach::examine(&installation.procedures, host, cancel));
+    checks.extend(connections::examine(&installation.procedures, host, cancel));
     checks.extend(notices::examine(installation, host, cancel));
     checks.extend(installation.procedures.iter().flat_map(|procedure| needs_of(procedure, host)));
     checks.extend(installation.problems.iter().map(|problem| Check::problem("set-up", problem)));

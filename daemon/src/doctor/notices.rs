@@ -9,7 +9,7 @@ use daylily_core::{
 };
 use daylily_executors::Host;
 
-use super::{Installation, reach::lacking};
+use super::{Installation, connections::lacking};
 use crate::api::Check;
 
 const TOPIC: &str = "notices";

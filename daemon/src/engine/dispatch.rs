@@ -6,14 +6,14 @@ use daylily_core::{
     id::TaskId,
     task::{Task, Work},
 };
-use daylily_perception::metrics::glance;
+use daylily_perception::metrics::current_usage;
 
 use super::Engine;
 use crate::Result;
 
 impl Engine {
     pub(super) fn dispatch(&self) -> Result<()> {
-        let load = LazyCell::new(|| glance().0);
+        let load = LazyCell::new(|| current_usage().0);
         while !self.cx.is_halted()
             && let Some(id) = self.parts.tasks.next_to_start(|| *load)
         {
@@ -28,10 +28,12 @@ impl Engine {
         let task: Task = self.cx.find(id)?;
         match task.work {
             Work::Run(_) => self.parts.runs.start_run(task),
-            Work::Errand(_) => self.parts.delegation.drive(task),
+            Work::Delegated(_) => self.parts.delegation.drive(task),
             Work::Draft(ref draft) => self.parts.repairs.start_draft(task.clone(), draft.clone()),
             Work::Investigate { incident, .. } => self.parts.repairs.investigate(task, incident),
-            Work::Tune(ref aim) => self.cx.atomically(|| self.parts.sensing.run_tuning(&mut task.clone(), aim.clone())),
+            Work::Tune(ref aim) => {
+                self.cx.atomically(|| self.parts.sensing.run_alert_proposal(&mut task.clone(), aim.clone()))
+            }
         }
     }
 }

@@ -54,7 +54,7 @@ impl Engine {
 
     fn recover_task(&self, id: TaskId) -> Result<()> {
         let mut task: Task = self.cx.find(id)?;
-        match task.errand() {
+        match task.delegated() {
             Some(_) => self.parts.delegation.recover_task(&mut task),
             None => self.parts.runs.recover_run(task),
         }

@@ -33,7 +33,7 @@ use self::{forward::Credential, recordings::Recordings};
 use crate::{
     Context, Host,
     error::{Result, refuse},
-    specialist::{ATTENDANT_VARIABLE, Attendant},
+    specialist::{TOOL_PROXY_VARIABLE, ToolProxy},
 };
 
 /// Called before anything leaves. It returns once that is on record, or `false` if it could not be recorded.
@@ -61,7 +61,7 @@ struct ServerState {
     blobs: Arc<dyn Blobs>,
     log: Mutex<Log>,
     /// With the token that ends what it is doing for this run.
-    attendant: Option<(Arc<dyn Attendant>, CancelToken)>,
+    tool_proxy: Option<(Arc<dyn ToolProxy>, CancelToken)>,
 }
 
 struct Service {
@@ -94,11 +94,11 @@ impl ServerState {
 impl Broker {
     /// `None` if the procedure needs no service, no host and no model.
     pub fn start(host: &Host, manifest: &Manifest, network: Network, cancel: &CancelToken) -> Result<Option<Self>> {
-        let attendant = host.attendant.clone().filter(|_| manifest.is_skill());
-        if manifest.is_skill() && attendant.is_none() {
+        let tool_proxy = host.tool_proxy.clone().filter(|_| manifest.is_skill());
+        if manifest.is_skill() && tool_proxy.is_none() {
             refuse!("a model follows this procedure, and none may be called here");
         }
-        if manifest.grants.services.is_empty() && manifest.grants.hosts.is_empty() && attendant.is_none() {
+        if manifest.grants.services.is_empty() && manifest.grants.hosts.is_empty() && tool_proxy.is_none() {
             return Ok(None);
         }
         let mut services = BTreeMap::new();
@@ -129,7 +129,7 @@ impl Broker {
             source,
             blobs: host.blobs.clone(),
             log: Mutex::default(),
-            attendant: attendant.map(|attendant| (attendant, CancelToken::default())),
+            tool_proxy: tool_proxy.map(|tool_proxy| (tool_proxy, CancelToken::default())),
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start the broker")?;
         runtime.spawn(server::accept(listener, state.clone()));
@@ -152,9 +152,9 @@ impl Broker {
             state.services.keys().map(|name| (service_variable(name), state.local_url(name))).collect();
         variables.extend(
             state
-                .attendant
+                .tool_proxy
                 .as_ref()
-                .map(|_| (ATTENDANT_VARIABLE.to_owned(), format!("http://127.0.0.1:{}/{}", state.port, state.token))),
+                .map(|_| (TOOL_PROXY_VARIABLE.to_owned(), format!("http://127.0.0.1:{}/{}", state.port, state.token))),
         );
         if !state.hosts.is_empty() {
             let proxy = format!("http://run:{}@127.0.0.1:{}", state.token, state.port);
@@ -171,7 +171,7 @@ impl Broker {
 
     /// The exchanges, and the hosts that were asked for without a grant.
     pub fn finish(self) -> (Vec<Exchange>, Vec<String>) {
-        self.state.attendant.iter().for_each(|(_, cancel)| cancel.cancel());
+        self.state.tool_proxy.iter().for_each(|(_, cancel)| cancel.cancel());
         drop(self.stop);
         let _ = self.thread.join();
         let log = std::mem::take(&mut *self.state.log());

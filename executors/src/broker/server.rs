@@ -89,11 +89,11 @@ async fn read_body(body: Incoming) -> Result<Bytes, Refusal> {
 }
 
 async fn attend(request: Request<Incoming>, state: &ServerState) -> Result<Response, Refusal> {
-    let (attendant, cancel) =
-        state.attendant.clone().ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "this run has no model".into()))?;
+    let (tool_proxy, cancel) =
+        state.tool_proxy.clone().ok_or_else(|| Refusal(StatusCode::FORBIDDEN, "this run has no model".into()))?;
     let call = serde_json::from_slice(&read_body(request.into_body()).await?).map_err(std::io::Error::from)?;
     let reply =
-        tokio::task::spawn_blocking(move || attendant.attend(call, &cancel)).await.map_err(std::io::Error::from)?;
+        tokio::task::spawn_blocking(move || tool_proxy.attend(call, &cancel)).await.map_err(std::io::Error::from)?;
     Ok(Response::new(serde_json::to_vec(&reply).map_err(std::io::Error::from)?.into()))
 }
 

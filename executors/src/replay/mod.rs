@@ -83,7 +83,7 @@ impl Replay<'_> {
     pub fn one_in_full(self, case: &Case) -> (CaseResult, Ran) {
         let mut result = CaseResult::new(case.task, case.trigger.describe(&self.host.home));
         let manifest = self.change.bundle.manifest();
-        let needs_approval = manifest.is_skill() && self.host.attendant.is_none();
+        let needs_approval = manifest.is_skill() && self.host.tool_proxy.is_none();
         if let Some(why) = manifest
             .unreplayable()
             .or(needs_approval.then_some("its replay calls the model, and that has not been approved"))

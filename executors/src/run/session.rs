@@ -51,7 +51,7 @@ impl Job<'_> {
         let environment = self.environment(stage, broker.as_ref())?;
         let broker_port = broker.as_ref().map(Broker::port);
         let lifetime =
-            self.host.attendant.as_ref().filter(|_| manifest.is_skill()).and_then(|attendant| attendant.lifetime());
+            self.host.tool_proxy.as_ref().filter(|_| manifest.is_skill()).and_then(|tool_proxy| tool_proxy.lifetime());
         // Its own files must be told from those that arrive meanwhile, if either could set off a loop.
         let notes_writes = manifest.sandbox
             && manifest.writes_in_place()

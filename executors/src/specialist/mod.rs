@@ -1,7 +1,7 @@
 //! Specialists that a model leads.
 //!
 //! The specialist is a sandboxed process that holds the conversation and works the local tools. All else it asks of
-//! its [`Attendant`], through the broker: the model, the web, the calendar, an MCP server. The attendant is outside the
+//! its [`ToolProxy`], through the broker: the model, the web, the calendar, an MCP server. The tool proxy is outside the
 //! sandbox and believes nothing that it is told, so a specialist that has been talked into something gains nothing.
 //!
 //! To the rest of this crate such a specialist is a procedure whose folder holds a `SKILL.md` and no script.
@@ -22,10 +22,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::process::main;
 pub use self::{draft::redraft, step::StepJob};
 
-/// The variable in which a specialist finds its attendant.
-pub(crate) const ATTENDANT_VARIABLE: &str = "DAYLILY_ATTENDANT";
+/// The variable in which a specialist finds its tool proxy.
+pub(crate) const TOOL_PROXY_VARIABLE: &str = "DAYLILY_ATTENDANT";
 
-pub trait Attendant: Send + Sync {
+pub trait ToolProxy: Send + Sync {
     /// The token is cancelled when the specialist is gone.
     fn attend(&self, call: Call, cancel: &CancelToken) -> Reply;
 

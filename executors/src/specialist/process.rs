@@ -9,7 +9,7 @@ use daylily_core::{
     words::{excerpt, root_cause},
 };
 
-use super::{ATTENDANT_VARIABLE, Call, Reply, tools::Hands};
+use super::{Call, Reply, TOOL_PROXY_VARIABLE, tools::LocalTools};
 use crate::broker::client::client;
 
 const MAX_CALLS_AT_ONCE: usize = 20;
@@ -26,9 +26,9 @@ pub fn main(environment: &BTreeMap<String, FilePath>) -> i32 {
 }
 
 fn work(environment: &BTreeMap<String, FilePath>) -> Result<(), String> {
-    let line = Line::open(environment.get(ATTENDANT_VARIABLE).ok_or("it has no attendant")?)?;
+    let line = ProxyClient::open(environment.get(TOOL_PROXY_VARIABLE).ok_or("it has no tool proxy")?)?;
     let Reply::Brief(brief) = line.call(&Call::Begin)? else { return Err("it got no brief".into()) };
-    let hands = Hands::new(environment, &brief.home);
+    let hands = LocalTools::new(environment, &brief.home);
     hands.restore_staged().map_err(|error| format!("could not lay out what earlier steps changed: {error}"))?;
     let instruction = fs::read(SKILL_FILE).map_err(|error| format!("could not read {SKILL_FILE}: {error}"))?;
     let mut messages = vec![Message::User(String::from_utf8_lossy(&instruction).into_owned() + &hands.occasion())];
@@ -74,14 +74,14 @@ fn describe(call: &ToolCall) -> String {
     object.map_or(call.name.clone(), |object| format!("{} `{}`", call.name, excerpt(object, 100)))
 }
 
-/// The way to the attendant.
-struct Line {
+/// The way to the tool proxy.
+struct ProxyClient {
     address: url::Url,
     client: reqwest::Client,
     runtime: tokio::runtime::Runtime,
 }
 
-impl Line {
+impl ProxyClient {
     fn open(address: &Path) -> Result<Self, String> {
         let address = url::Url::parse(&address.to_string_lossy()).map_err(|error| error.to_string())?;
         let runtime = tokio::runtime::Builder::new_current_thread()

@@ -1,10 +1,10 @@
-//! One step of an errand, on top of what earlier steps have staged.
+//! One step of a delegated task, on top of what earlier steps have staged.
 
 use std::{collections::BTreeMap, path::Path};
 
 use daylily_core::{
     cancel::CancelToken,
-    errand::{Check, Declaration},
+    delegated::{Check, Declaration},
     files::{Effect, Entry, UserPath, merged},
     procedure::{Bundle, BundleFile, MANIFEST_FILE, SKILL_FILE},
     run::{Failure, Observation},

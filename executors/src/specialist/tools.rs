@@ -16,7 +16,7 @@ use daylily_core::{
     run::Failure,
 };
 
-use super::{ATTENDANT_VARIABLE, STAGED_FILE, Staged};
+use super::{STAGED_FILE, Staged, TOOL_PROXY_VARIABLE};
 use crate::{
     sandbox::ProcessStat,
     staging::{entries, inside},
@@ -27,14 +27,14 @@ const MAX_RESULT_BYTES: u64 = 16 << 10;
 const MAX_LISTED: usize = 300;
 const PULSE: Duration = Duration::from_millis(400);
 
-pub struct Hands<'a> {
+pub struct LocalTools<'a> {
     environment: &'a BTreeMap<String, FilePath>,
     home: &'a Path,
     /// Where the user's files are mirrored. With namespaces that is `/`.
     root: PathBuf,
 }
 
-impl<'a> Hands<'a> {
+impl<'a> LocalTools<'a> {
     pub fn new(environment: &'a BTreeMap<String, FilePath>, home: &'a Path) -> Self {
         let seen = environment.get("HOME").map_or(home, |seen| seen);
         let root = seen.ancestors().nth(home.components().count() - 1).unwrap_or(seen).to_owned();
@@ -126,7 +126,7 @@ impl<'a> Hands<'a> {
     fn shell(&self, command: &str, pulse: &impl Fn()) -> io::Result<String> {
         let folder = self.environment.get("TMPDIR").map_or(Path::new("/tmp"), |folder| folder);
         let mut output = tempfile::NamedTempFile::new_in(folder)?;
-        let variables = self.environment.iter().filter(|(name, _)| *name != ATTENDANT_VARIABLE);
+        let variables = self.environment.iter().filter(|(name, _)| *name != TOOL_PROXY_VARIABLE);
         let mut child = Command::new("/bin/sh")
             .args(["-c", command])
             .envs(variables.map(|(name, value)| (name, value.as_os_str())))

@@ -22,7 +22,7 @@ pub enum Mood {
     Distant,
     Remark,
     /// A request to fetch or make one thing.
-    Errand,
+    OneOff,
     Order,
     Statement,
 }
@@ -46,12 +46,12 @@ pub enum Force {
 impl Clause {
     /// Whether it asks for something once, and for nothing more.
     pub fn is_request(&self) -> bool {
-        matches!(self.mood, Mood::Question | Mood::Errand | Mood::Order) && self.force == Force::None
+        matches!(self.mood, Mood::Question | Mood::OneOff | Mood::Order) && self.force == Force::None
     }
 
     /// Whether the user speaks here of what they want or do.
     pub fn is_own(&self) -> bool {
-        self.force > Force::None || matches!(self.mood, Mood::Errand | Mood::Order | Mood::Statement)
+        self.force > Force::None || matches!(self.mood, Mood::OneOff | Mood::Order | Mood::Statement)
     }
 
     /// Whether it is an order or a ban that may reach beyond the moment.
@@ -99,7 +99,7 @@ fn apply_triggers(clauses: &mut [Clause]) {
     let is_trigger = |clause: &Clause| clause.mood == Mood::Statement && TRIGGER.starts(&clause.words);
     if clauses.iter().any(is_trigger) {
         let is_action = |clause: &&mut Clause| {
-            matches!(clause.mood, Mood::Order | Mood::Errand) || (clause.is_own() && WANT.starts(&clause.words))
+            matches!(clause.mood, Mood::Order | Mood::OneOff) || (clause.is_own() && WANT.starts(&clause.words))
         };
         clauses.iter_mut().filter(is_action).for_each(|action| action.force = action.force.max(Force::Firm));
     }
@@ -111,8 +111,8 @@ fn mood(words: &str) -> Mood {
         .strip_suffix(" again")
         .filter(|rest| rest.starts_with("never ") || rest.starts_with("do not ever "))
         .unwrap_or(words);
-    if ERRAND_VERB.starts(words) {
-        Mood::Errand
+    if ONE_OFF_VERB.starts(words) {
+        Mood::OneOff
     } else if THIRD_PERSON.found_in(words) {
         Mood::Distant
     } else if REMARK.found_in(words) || (OUTBURST.found_in(words) && !ORDER.starts(words)) {
@@ -134,10 +134,10 @@ fn force(words: &str, mood: Mood) -> Force {
         Mood::Remark if PERMANENT.found_in(words) && !RECURRING.found_in(words) => Force::Permanent,
         Mood::Remark => Force::None,
         _ if PERMANENT.found_in(words) => Force::Permanent,
-        Mood::Errand if RECURRING.found_in(words) => Force::Likely,
-        Mood::Errand if MANNER.found_in(words) => Force::Possible,
-        Mood::Errand if QUALIFIER.found_in(words) && !ONE_THING.found_in(words) => Force::Possible,
-        Mood::Errand => Force::None,
+        Mood::OneOff if RECURRING.found_in(words) => Force::Likely,
+        Mood::OneOff if MANNER.found_in(words) => Force::Possible,
+        Mood::OneOff if QUALIFIER.found_in(words) && !ONE_THING.found_in(words) => Force::Possible,
+        Mood::OneOff => Force::None,
         _ if TASTE.found_in(words) && PICK.found_in(words) => Force::Possible,
         _ if TASTE.found_in(words) => Force::Firm,
         _ if ONE_OFF.found_in(words) => Force::None,

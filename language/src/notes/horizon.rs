@@ -33,11 +33,11 @@ pub enum Clarity {
 
 pub fn horizon(clauses: &[&Clause], today: Date) -> Option<Horizon> {
     let counts_today = clauses.iter().any(|clause| COUNTING_TODAY.found_in(&clause.words));
-    // The time in an errand is that errand's. Someone else's visit, though, may be the reason for a rule.
+    // The time in a one-off request is that one-off request's. Someone else's visit, though, may be the reason for a rule.
     let timed = || {
         clauses
             .iter()
-            .filter(|clause| clause.force > Force::None || !matches!(clause.mood, Mood::Errand | Mood::Question))
+            .filter(|clause| clause.force > Force::None || !matches!(clause.mood, Mood::OneOff | Mood::Question))
     };
     let dated = timed().flat_map(|clause| dated_horizons(&clause.words, today, counts_today)).max();
     if !timed().any(|clause| ENDING.found_in(&clause.words) || spans_from_now(&clause.words)) {

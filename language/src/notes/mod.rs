@@ -107,11 +107,11 @@ pub fn by_wording(text: &str, today: Date) -> Reading {
     }
 }
 
-/// Whether the message is nothing but questions, errands and small talk.
+/// Whether the message is nothing but questions, one-off requests and small talk.
 pub fn is_plain_noise(text: &str) -> bool {
     let is_short = |clause: &Clause| clause.words.len() <= 20;
     read(text).iter().all(|clause| match clause.mood {
-        Mood::Question | Mood::Errand => clause.force == Force::None,
+        Mood::Question | Mood::OneOff => clause.force == Force::None,
         Mood::Remark => is_short(clause),
         _ => false,
     })

@@ -23,7 +23,7 @@ const FROM_NOW_ON: Phrases = Phrases("from now on, ^ 以后, 以后都/今后/�
 
 /// What in a request may reach beyond it.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Beyond {
+pub struct StatedPreferences {
     /// What says outright how long it holds. Each is to be noted as if it had been told.
     pub kept: Vec<String>,
     /// What is worded as a rule or a taste, and may be meant to last.
@@ -32,7 +32,7 @@ pub struct Beyond {
     conditional: Vec<String>,
 }
 
-impl Beyond {
+impl StatedPreferences {
     pub fn of(text: &str, today: Date) -> Self {
         let (mut beyond, clauses) = (Self::default(), read(text));
         let asks = clauses.iter().any(|clause| clause.is_request() || (clauses.len() > 1 && may_be_task(clause)));

@@ -77,17 +77,17 @@ fn is_seam(before: &str, pause: Option<char>, after: &str) -> bool {
         return false;
     }
     let earlier = read(before);
-    let is_errand = |clause: &Clause| clause.is_request() && clause.mood != Mood::Order;
+    let is_one_off = |clause: &Clause| clause.is_request() && clause.mood != Mood::Order;
     let is_whole = earlier.iter().any(|clause| clause.stands_alone() && clause.mood != Mood::Remark);
     let turns = matches!(pause, None | Some(';' | '；' | '\n')) || NEW_MATTER.starts(&next) || NEW_RULE.starts(&next);
     let sets_scene =
         earlier.iter().find(|clause| clause.stands_alone()).is_some_and(|first| SETS_SCENE.found_in(&first.words));
     is_whole
         && (ASIDE.starts(&next)
-            || (!sets_scene && (turns || earlier.iter().all(is_errand) || (after.len() <= LONGEST && asks(after)))))
+            || (!sets_scene && (turns || earlier.iter().all(is_one_off) || (after.len() <= LONGEST && asks(after)))))
 }
 
-/// Whether the rest of a sentence is an errand or a question.
+/// Whether the rest of a sentence is a one-off request or a question.
 fn asks(text: &str) -> bool {
     read(text).iter().all(|clause| clause.is_request() && clause.mood != Mood::Order)
 }

@@ -270,7 +270,7 @@ fn what_shows_neither_a_rule_nor_an_occasion_is_asked_about() {
 #[test]
 fn of_a_request_only_what_says_how_long_it_holds_is_kept() {
     let read = |text| {
-        let mut beyond = request::Beyond::of(text, WEDNESDAY);
+        let mut beyond = request::StatedPreferences::of(text, WEDNESDAY);
         (std::mem::take(&mut beyond.kept).join(" | "), beyond.to_ask(true).join(" | "))
     };
     for condition in [
@@ -286,7 +286,7 @@ fn of_a_request_only_what_says_how_long_it_holds_is_kept() {
         assert_eq!(read(condition), (String::new(), String::new()), "{condition}");
     }
     // A model may answer in words and start nothing. Then a rule by itself is a question, and a condition still is not.
-    let asked = |text| request::Beyond::of(text, WEDNESDAY).to_ask(false).len();
+    let asked = |text| request::StatedPreferences::of(text, WEDNESDAY).to_ask(false).len();
     assert_eq!(["Keep out of ~/taxes", "Tidy ~/work. Do not delete anything.", "save my notes"].map(asked), [1, 0, 0]);
     for (text, kept) in [
         ("Tidy ~/work. From now on, never touch ~/taxes.", "From now on, never touch ~/taxes."),

@@ -33,7 +33,7 @@ pub fn verdict_on_rule(clauses: &[Clause], rule: &[Clause], is_readable: bool, t
     let message = Message(clauses.iter().filter(|clause| !clause.is_request()).chain(rule).collect());
     let rule = Message(rule.iter().collect());
     let is_task = |clause: &&&Clause| {
-        matches!(clause.mood, Mood::Order | Mood::Errand)
+        matches!(clause.mood, Mood::Order | Mood::OneOff)
             && clause.force <= Force::Possible
             && !BAN.found_in(&clause.words)
     };
@@ -58,8 +58,8 @@ pub fn is_surely_passing(clauses: &[Clause], today: Date) -> bool {
     let is_about_one_thing = |clause: &Clause| {
         OF_THE_MOMENT.found_in(&clause.words) || (clause.is_request() && ONE_THING.found_in(&clause.words))
     };
-    let details_errand = clauses.len() > 1 && Message(clauses.iter().collect()).opens_with_errand();
-    details_errand
+    let details_one_off = clauses.len() > 1 && Message(clauses.iter().collect()).opens_with_one_off();
+    details_one_off
         || clauses.iter().any(marks_occasion)
         || clauses.iter().all(|clause| !clause.is_own() || is_about_one_thing(clause))
 }
@@ -88,7 +88,7 @@ impl Message<'_> {
             Force::Firm if self.may_pass() || self.says(ONE_OFF) || self.is_an_outburst() => NoteKind::Unsure,
             Force::Firm => NoteKind::Lasting,
             _ if self.says(ONE_OFF) => NoteKind::None,
-            Force::Likely if has_request && self.opens_with_errand() => NoteKind::None,
+            Force::Likely if has_request && self.opens_with_one_off() => NoteKind::None,
             Force::Likely if self.may_pass() || (has_request && !self.has_condition()) => NoteKind::Unsure,
             Force::Likely => NoteKind::Lasting,
             Force::Terse if self.gives_no_reason() && !self.may_pass() && !self.says(OCCASION) => NoteKind::Lasting,
@@ -102,7 +102,7 @@ impl Message<'_> {
     fn with_horizon(&self, horizon: Horizon) -> NoteKind {
         let force = self.force();
         let has_order = self.0.iter().any(|clause| clause.mood == Mood::Order);
-        let is_one_off = self.opens_with_errand() && force < Force::Firm && !self.opens_with_end();
+        let is_one_off = self.opens_with_one_off() && force < Force::Firm && !self.opens_with_end();
         match horizon.clarity {
             _ if is_one_off => NoteKind::None,
             Clarity::Stated if self.says(CONDITION) && force >= Force::Likely => NoteKind::Unsure,
@@ -134,7 +134,7 @@ impl Message<'_> {
     }
 
     /// Whatever follows "write a poem" is likely to be about the poem.
-    fn opens_with_errand(&self) -> bool {
+    fn opens_with_one_off(&self) -> bool {
         let first =
             self.0.iter().find(|clause| clause.is_request() || clause.force >= Force::Likely || clause.is_wish());
         first.is_some_and(|clause| clause.is_request() && clause.mood != Mood::Order)

@@ -7,7 +7,7 @@ enum Token {
     /// `1.0~rc1` comes before `1.0`.
     Tilde,
     End,
-    Letter(u8),
+    Notification(u8),
     Number(u128),
 }
 
@@ -29,7 +29,7 @@ fn tokens(text: &str) -> Vec<Token> {
     let token = |run: &[u8]| match run[0] {
         b'~' => Some(Token::Tilde),
         b'0'..=b'9' => Some(Token::Number(str::from_utf8(run).ok()?.parse().unwrap_or(u128::MAX))),
-        byte => byte.is_ascii_alphabetic().then_some(Token::Letter(byte)),
+        byte => byte.is_ascii_alphabetic().then_some(Token::Notification(byte)),
     };
     let runs = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
     runs.filter_map(token).chain([Token::End]).collect()

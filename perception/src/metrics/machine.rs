@@ -53,7 +53,7 @@ impl Machine {
 }
 
 /// The load for each core and the memory in use, in percent, without keeping any state.
-pub fn glance() -> (f64, f64) {
+pub fn current_usage() -> (f64, f64) {
     static CORES: std::sync::LazyLock<usize> =
         std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     let memory = System::new().ok().map(|mut system| {

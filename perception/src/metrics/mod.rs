@@ -28,7 +28,7 @@ use std::{
 use daylily_signal_schema::Signal;
 use serde::{Deserialize, Serialize};
 
-pub use self::machine::glance;
+pub use self::machine::current_usage;
 use self::{
     growth::Survey,
     machine::{Machine, Processes},

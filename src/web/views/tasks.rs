@@ -31,7 +31,7 @@ pub fn all(visit: &Visit) -> Result<View> {
             ul.rows.card { @for task in tasks.iter().rev() { (row(visit, task)) } }
         }
     };
-    Ok(View { title: "Tasks".into(), lead: html! { "The latest runs, errands and investigations." }, body })
+    Ok(View { title: "Tasks".into(), lead: html! { "The latest runs, delegated tasks and investigations." }, body })
 }
 
 pub fn row(visit: &Visit, task: &TaskRow) -> Markup {

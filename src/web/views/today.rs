@@ -56,7 +56,7 @@ fn talk(visit: &Visit, has_model: bool) -> Markup {
                 label.quiet { input type="checkbox" name="lasting"; " Keep it: what I tell is a lasting preference" }
             }
             @if !has_model {
-                p.quiet { "To ask questions and hand over errands, set up a model: " code { "daylily model set --help" } }
+                p.quiet { "To ask questions and hand over tasks, set up a model: " code { "daylily model set --help" } }
             }
         }
     }

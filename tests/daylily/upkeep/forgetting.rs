@@ -113,8 +113,8 @@ fn a_run_that_only_printed_a_granted_file_goes_too() {
     assert_mentions(world.ok(&["forget", "notes"]), "A version of a procedure holds it");
 }
 
-/// Has an errand run `copy` on a new file, for words that name it.
-fn with_errand() -> World {
+/// Has a delegated task run `copy` on a new file, for words that name it.
+fn with_delegated() -> World {
     let world = with_copier("");
     let run = step("go", "procedure", json!("copy it"), json!({"procedure": "copy", "file": "~/in/letter"}));
     Model::planning(&world, Wire::OpenAi, move |_| json!([run]));
@@ -128,8 +128,8 @@ fn with_errand() -> World {
 }
 
 #[test]
-fn an_errand_outlives_its_run_and_takes_its_words_with_it() {
-    let world = with_errand();
+fn a_delegated_task_outlives_its_run_and_takes_its_words_with_it() {
+    let world = with_delegated();
     world.ok(&["forget", "t2"]);
     assert_gone(&world, "harpsichord");
     assert_mentions(world.ok(&["trace", "t1"]), "Wilhelmina");
@@ -139,7 +139,7 @@ fn an_errand_outlives_its_run_and_takes_its_words_with_it() {
     assert_sound(&world);
 
     for what in ["t1", "in/letter"] {
-        let world = with_errand();
+        let world = with_delegated();
         assert_eq!(world.json(&["forget", what])["tasks"], json!(["t1", "t2"]));
         ["harpsichord", "ilhelmina", "in/letter"].iter().for_each(|marker| assert_gone(&world, marker));
         world.ok(&["today"]);
@@ -235,8 +235,8 @@ fn words_that_only_look_like_the_task_are_not_forgotten_with_it() {
 }
 
 #[test]
-fn an_errands_words_take_no_signal_that_happens_to_hold_them() {
-    let world = with_errand();
+fn a_delegated_tasks_words_take_no_signal_that_happens_to_hold_them() {
+    let world = with_delegated();
     let line = json!({"kind": "note.taken", "subject": "log", "text": "copy ~/in/letter for aunt Wilhelmina failed"});
     world.emit(&[line.to_string()]);
     world.ok(&["forget", "t1"]);

@@ -13,7 +13,7 @@ use jiff::{ToSpan, civil::Date};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Settled,
-    /// Nothing but questions, errands and thanks.
+    /// Nothing but questions, delegated tasks and thanks.
     Noise,
     /// The rules see no preference, but may have missed one. A model may have the user asked.
     Overlooked,

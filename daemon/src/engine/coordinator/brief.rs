@@ -61,7 +61,7 @@ impl Coordinator {
         }
         // A task of today's that ended after its turn did is news to the conversation.
         let is_news = |task: &Task| {
-            task.errand().is_some()
+            task.delegated().is_some()
                 && task.state.is_over()
                 && task.steps.last().is_some_and(|step| {
                     step.time > conversation.spoke_at && self.cx.zone().to_datetime(step.time).date() == self.cx.today()

@@ -11,11 +11,11 @@ use std::{
 
 use daylily_control::{
     conversation::Conversation,
-    errands::reach::{granting_sentences, sent_back},
+    delegation::grants::{granting_sentences, sent_back},
     preferences::bans::add_conditions,
 };
-use daylily_core::{cancel::CancelToken, chat::Message, config::Reach, files::paths_named_in, task::Task};
-use daylily_language::notes::request::Beyond;
+use daylily_core::{cancel::CancelToken, chat::Message, config::TaskGrants, files::paths_named_in, task::Task};
+use daylily_language::notes::request::StatedPreferences;
 use daylily_store::{Fact, FactKind};
 use serde::{Deserialize, Serialize};
 
@@ -69,13 +69,13 @@ impl Fact for Talk {
 /// A message that waits for its turn.
 struct Waiting {
     words: String,
-    granted: Reach,
-    beyond: Beyond,
+    granted: TaskGrants,
+    beyond: StatedPreferences,
     reply: Reply<Answer>,
 }
 
 impl Coordinator {
-    pub fn queue_message(&self, words: String, mut granted: Reach, reply: &Reply<Answer>) -> Result<()> {
+    pub fn queue_message(&self, words: String, mut granted: TaskGrants, reply: &Reply<Answer>) -> Result<()> {
         if self.cx.host().config.model.is_none() {
             return Err(Error::Usage(NO_MODEL.into()));
         }

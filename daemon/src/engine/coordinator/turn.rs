@@ -5,13 +5,13 @@ use std::time::Duration;
 use daylily_control::{
     briefing::{DELEGATE, SEARCH_DAYS, WRITE_PROCEDURE, section},
     conversation::{Conversation, runaway},
-    errands::plan::Plan,
+    delegation::plan::Plan,
 };
 use daylily_core::{
     cancel::CancelToken,
     chat::{self, Message, Prompt, ToolCall},
-    config::Reach,
-    errand::Purpose,
+    config::TaskGrants,
+    delegated::Purpose,
     id::TaskId,
     words::shorten,
 };
@@ -36,7 +36,7 @@ pub struct Turn {
     frame: Prompt,
     conversation: Conversation,
     words: String,
-    granted: Reach,
+    granted: TaskGrants,
     mailbox: Mailbox<Coordinator>,
     reply: Reply<Answer>,
     today: Date,
@@ -50,7 +50,7 @@ impl Turn {
         client: ModelClient,
         frame: Prompt,
         conversation: Conversation,
-        (words, granted): (String, Reach),
+        (words, granted): (String, TaskGrants),
         (mailbox, reply): (Mailbox<Coordinator>, Reply<Answer>),
         today: Date,
     ) -> Self {
@@ -228,7 +228,7 @@ impl Turn {
             }
         };
         let sources = self.mailbox.call(move |this| {
-            Ok(this.cx.find::<daylily_core::task::Task>(id)?.errand().map(|errand| errand.sources.clone()))
+            Ok(this.cx.find::<daylily_core::task::Task>(id)?.delegated().map(|delegated| delegated.sources.clone()))
         })?;
         self.conversation.sources.extend(sources.into_iter().flatten());
         let changes = |rows: &[crate::api::EffectRow]| {

@@ -1,13 +1,13 @@
-//! What an errand asks the user, and what comes of the answer.
+//! What a delegated task asks the user, and what comes of the answer.
 
-use daylily_control::errands::{
+use daylily_control::delegation::{
+    grants::new_grants,
     plan::{LONG_PLAN, USUAL_TOKENS, tool_sets},
-    reach::new_grants,
     steps as rules,
 };
 use daylily_core::{
     config::ToolSet,
-    errand::{Act, ActState, Errand, Outward, PlanStep, StepState},
+    delegated::{Act, ActState, DelegatedTask, ExternalAction, PlanStep, StepState},
     files::{FilePath, UserPath},
     id::TaskId,
     preferences::{ActionKind, Binding},
@@ -18,50 +18,52 @@ use daylily_core::{
 };
 
 use super::Delegation;
-use crate::{Error, Result, api::Done, engine::tasks::errand_of};
+use crate::{Error, Result, api::Done, engine::tasks::delegated_of};
 
-fn pending(errand: &Errand) -> impl Iterator<Item = &PlanStep> {
-    errand.steps.iter().filter(|step| step.state == StepState::Pending)
+fn pending(delegated: &DelegatedTask) -> impl Iterator<Item = &PlanStep> {
+    delegated.steps.iter().filter(|step| step.state == StepState::Pending)
 }
 
 impl Delegation {
     /// Returns why the steps that are still to do need approval as a plan, which is empty if they do not.
-    pub fn reasons_to_show(&self, errand: &Errand) -> Result<Vec<String>> {
-        let (config, (_, tokens)) = (&self.cx.host().config, self.estimate(errand)?);
+    pub fn reasons_to_show(&self, delegated: &DelegatedTask) -> Result<Vec<String>> {
+        let (config, (_, tokens)) = (&self.cx.host().config, self.estimate(delegated)?);
         let has_shell = |step: &PlanStep| {
             tool_sets(&step.declared.specialist, config).is_some_and(|sets| sets.contains(&ToolSet::Shell))
         };
-        let asks_before_commands =
-            self.policy.bindings_with(Some(&errand.terms)).contains(&Binding::AskBefore(ActionKind::RunningCommands));
-        let exceptions = self.exceptions_asked_by(errand);
+        let asks_before_commands = self
+            .policy
+            .bindings_with(Some(&delegated.terms))
+            .contains(&Binding::AskBefore(ActionKind::RunningCommands));
+        let exceptions = self.exceptions_asked_by(delegated);
         let reasons = [
             (!exceptions.is_empty(), &*format!("it {}", self.policy.describe_exceptions(&exceptions))),
-            (!self.grants_asked_by(errand).is_empty(), "it needs new grants"),
-            (pending(errand).count() > LONG_PLAN, "it is long"),
+            (!self.grants_asked_by(delegated).is_empty(), "it needs new grants"),
+            (pending(delegated).count() > LONG_PLAN, "it is long"),
             (tokens > config.budget.ask_above, "it is costly"),
-            (asks_before_commands && pending(errand).any(has_shell), "you want to be asked before commands run"),
+            (asks_before_commands && pending(delegated).any(has_shell), "you want to be asked before commands run"),
         ];
         Ok(reasons.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned()).collect())
     }
 
-    fn exceptions_asked_by(&self, errand: &Errand) -> Vec<FilePath> {
-        let grants = pending(errand).map(|step| &step.declared.grants);
+    fn exceptions_asked_by(&self, delegated: &DelegatedTask) -> Vec<FilePath> {
+        let grants = pending(delegated).map(|step| &step.declared.grants);
         let granted =
             grants.flat_map(|grants| grants.read.iter().chain(&grants.write)).map(|path| self.policy.real(path));
-        self.policy.exceptions_to_ask(&errand.terms, &granted.collect::<Vec<_>>())
+        self.policy.exceptions_to_ask(&delegated.terms, &granted.collect::<Vec<_>>())
     }
 
-    fn grants_asked_by(&self, errand: &Errand) -> Vec<String> {
+    fn grants_asked_by(&self, delegated: &DelegatedTask) -> Vec<String> {
         let real = |path: &UserPath| self.policy.real(path);
-        let mut asked = daylily_core::config::Reach::default();
-        pending(errand).for_each(|step| asked.extend(&new_grants(step, errand, &self.cx.host().config, real)));
+        let mut asked = daylily_core::config::TaskGrants::default();
+        pending(delegated).for_each(|step| asked.extend(&new_grants(step, delegated, &self.cx.host().config, real)));
         asked.describe().collect()
     }
 
     /// The time and the tokens are estimated from the past runs of each specialist.
-    fn estimate(&self, errand: &Errand) -> Result<(Period, u64)> {
+    fn estimate(&self, delegated: &DelegatedTask) -> Result<(Period, u64)> {
         let (mut time, mut tokens) = (Period::seconds(0), 0);
-        for step in pending(errand) {
+        for step in pending(delegated) {
             let past = self.cx.store.step_successes(&step.declared.specialist, 10)?;
             time.0 += self.expected_time(step)?;
             tokens +=
@@ -71,8 +73,8 @@ impl Delegation {
     }
 
     pub(super) fn show_plan(&self, mut task: Task) -> Result<()> {
-        let errand = errand_of(&mut task)?.clone();
-        let ((time, tokens), why) = (self.estimate(&errand)?, self.reasons_to_show(&errand)?.join(", and "));
+        let delegated = delegated_of(&mut task)?.clone();
+        let ((time, tokens), why) = (self.estimate(&delegated)?, self.reasons_to_show(&delegated)?.join(", and "));
         let priced = self.cx.host().config.model.as_ref().and_then(|model| model.for_specialists().price);
         let money = priced
             .map(|price| format!(", or {:.2} in money", tokens as f64 * price.input.max(price.output / 4.0) / 1e6))
@@ -81,37 +83,37 @@ impl Delegation {
             format!("Carry out the plan of {}? {}", task.id, task.package.objective),
             format!(
                 "You are asked because {why}. It has {}, and may take {} and about {tokens} tokens{money}.",
-                count(pending(&errand).count(), "step"),
+                count(pending(&delegated).count(), "step"),
                 time.roughly()
             ),
         ];
-        reasons.extend(pending(&errand).map(|step| step.declared.to_string()));
+        reasons.extend(pending(&delegated).map(|step| step.declared.to_string()));
         self.tasks.advance(&mut task, TaskState::WaitingForUser, "its plan waits for your approval")?;
-        self.tasks.ask(&task, Action::Plan(task.id), reasons, self.grants_asked_by(&errand))
+        self.tasks.ask(&task, Action::Plan(task.id), reasons, self.grants_asked_by(&delegated))
     }
 
     /// The step is left waiting for this exact action.
-    pub(super) fn ask_to_act(&self, task: &mut Task, place: usize, action: Outward, why: String) -> Result<()> {
-        let (id, step) = (task.id, &mut errand_of(task)?.steps[place]);
+    pub(super) fn ask_to_act(&self, task: &mut Task, place: usize, action: ExternalAction, why: String) -> Result<()> {
+        let (id, step) = (task.id, &mut delegated_of(task)?.steps[place]);
         rules::advance(step, StepState::Waiting)?;
         let reasons = vec![format!("Let {id} {action}?"), why, format!("The step: {}", step.declared)];
         step.acts.push(Act { action, state: ActState::Asked });
         self.tasks.ask(task, Action::Act(id, place), reasons, Vec::new())
     }
 
-    pub fn decide_for_errand(&self, action: Action, is_approved: bool) -> Result<Done> {
+    pub fn decide_for_delegated(&self, action: Action, is_approved: bool) -> Result<Done> {
         let mut task: Task = self.cx.find(action.task())?;
-        let (id, errand) = (task.id, errand_of(&mut task)?);
+        let (id, delegated) = (task.id, delegated_of(&mut task)?);
         match (action, is_approved) {
             (Action::Plan(_), true) => {
-                let grants: Vec<_> = pending(errand).map(|step| step.declared.grants.clone()).collect();
-                grants.iter().for_each(|grants| errand.granted.extend(grants));
-                errand.terms.excepted.extend(self.exceptions_asked_by(errand));
-                errand.is_cleared = true;
+                let grants: Vec<_> = pending(delegated).map(|step| step.declared.grants.clone()).collect();
+                grants.iter().for_each(|grants| delegated.granted.extend(grants));
+                delegated.terms.excepted.extend(self.exceptions_asked_by(delegated));
+                delegated.is_cleared = true;
             }
-            (Action::Apply(_), true) => errand.may_land = Some(super::landing::fingerprint_of(&errand.staged())?),
+            (Action::Apply(_), true) => delegated.may_land = Some(super::landing::fingerprint_of(&delegated.staged())?),
             (Action::Act(_, place), true) => {
-                let step = &mut errand.steps[place];
+                let step = &mut delegated.steps[place];
                 rules::advance(step, StepState::Pending)?;
                 step.acts
                     .iter_mut()
@@ -136,18 +138,18 @@ impl Delegation {
     /// Leaves out of a plan all but these steps, and those that they need.
     pub fn narrow_plan(&self, task: TaskId, only: &[String]) -> Result<()> {
         let mut task = self.cx.find(task)?;
-        let errand = errand_of(&mut task)?;
-        if let Some(unknown) = only.iter().find(|id| errand.step(id).is_none()) {
-            let known = list(pending(errand).map(|step| &step.declared.id));
+        let delegated = delegated_of(&mut task)?;
+        if let Some(unknown) = only.iter().find(|id| delegated.step(id).is_none()) {
+            let known = list(pending(delegated).map(|step| &step.declared.id));
             return Err(Error::Usage(format!("there is no step {unknown}; it has {known}")));
         }
         let mut kept = only.to_vec();
-        for step in errand.steps.iter().rev() {
+        for step in delegated.steps.iter().rev() {
             if kept.contains(&step.declared.id) {
                 kept.extend(step.declared.after.clone());
             }
         }
-        errand
+        delegated
             .steps
             .iter_mut()
             .filter(|step| step.state == StepState::Pending && !kept.contains(&step.declared.id))

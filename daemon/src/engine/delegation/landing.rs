@@ -1,6 +1,6 @@
 //! Landing what a delegated task's steps have staged.
 
-use daylily_control::errands::reach::deletions;
+use daylily_control::delegation::grants::deletions;
 use daylily_core::{
     files::Effect,
     task::{Files, Task},
@@ -12,7 +12,7 @@ use daylily_signal_schema::Fingerprint;
 use super::Delegation;
 use crate::{
     Result,
-    engine::{runs::Landing, tasks::errand_of},
+    engine::{runs::Landing, tasks::delegated_of},
 };
 
 pub(super) fn fingerprint_of(effects: &[Effect]) -> Result<Fingerprint> {
@@ -20,16 +20,16 @@ pub(super) fn fingerprint_of(effects: &[Effect]) -> Result<Fingerprint> {
 }
 
 impl Delegation {
-    pub(super) fn land_errand(&self, mut task: Task) -> Result<()> {
-        let errand = errand_of(&mut task)?.clone();
-        let effects = errand.staged();
+    pub(super) fn land_delegated(&self, mut task: Task) -> Result<()> {
+        let delegated = delegated_of(&mut task)?.clone();
+        let effects = delegated.staged();
         let deleted: Vec<_> = deletions(&effects).map(|effect| self.cx.host().short(&effect.path)).collect();
         let why = match deleted.len() {
-            0 if errand.has_leftovers => Some("Some are from before the task failed.".to_owned()),
+            0 if delegated.has_leftovers => Some("Some are from before the task failed.".to_owned()),
             0 => self.policy.preference_to_ask(&task, &effects),
             many => Some(format!("It deletes or empties {}: {}.", count(many, "path"), list(deleted))),
         };
-        if let Some(why) = why.filter(|_| errand.may_land != fingerprint_of(&effects).ok()) {
+        if let Some(why) = why.filter(|_| delegated.may_land != fingerprint_of(&effects).ok()) {
             return self.cx.atomically(|| self.runs.ask_to_apply(task, &effects, why));
         }
         let conflicts = [

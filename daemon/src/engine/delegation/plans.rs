@@ -4,30 +4,30 @@ use std::collections::BTreeSet;
 
 use daylily_control::{
     arbiter,
-    errands::{
+    delegation::{
+        grants::{granting_sentences, urls_in},
         plan::{self, Plan},
-        reach::{granting_sentences, urls_in},
         steps::{self as rules, Move},
     },
     packages,
     preferences::bans::add_conditions,
 };
 use daylily_core::{
-    config::Reach,
-    errand::{Errand, PlanStep, StepState},
+    config::TaskGrants,
+    delegated::{DelegatedTask, PlanStep, StepState},
     id::TaskId,
     preferences::Binding,
     task::{Task, TaskState, Work},
 };
 
 use super::Delegation;
-use crate::{Error, Result, engine::tasks::errand_of, error::refuse};
+use crate::{Error, Result, engine::tasks::delegated_of, error::refuse};
 
 /// This is what a plan is for, none of which comes from the model.
 #[derive(Clone)]
 pub struct UserRequest {
     pub words: String,
-    pub granted: Reach,
+    pub granted: TaskGrants,
     pub conditions: Vec<Binding>,
     pub sources: BTreeSet<String>,
 }
@@ -41,53 +41,59 @@ impl Delegation {
         if let Some(task) = continued.as_ref().filter(|task| task.state == TaskState::Cancelled) {
             refuse!("{} was cancelled; leave out `continues`", task.id);
         }
-        let mut errand = match &mut continued {
-            Some(task) => errand_of(task)?.clone(),
-            None => Errand::new(fingerprint),
+        let mut delegated = match &mut continued {
+            Some(task) => delegated_of(task)?.clone(),
+            None => DelegatedTask::new(fingerprint),
         };
         if continued.as_ref().is_some_and(|task| task.state.is_over()) {
             // What was granted for work that is over is not the model's to use again.
-            (errand.granted, errand.typed, errand.has_leftovers) =
-                (Reach::default(), Vec::new(), !errand.staged().is_empty());
-            errand.terms.excepted.clear();
-            for step in &mut errand.steps {
+            (delegated.granted, delegated.typed, delegated.has_leftovers) =
+                (TaskGrants::default(), Vec::new(), !delegated.staged().is_empty());
+            delegated.terms.excepted.clear();
+            for step in &mut delegated.steps {
                 step.is_history = step.is_landed || step.effects.is_empty();
                 if !step.is_finished() {
                     step.state = StepState::Skipped;
                 }
             }
         }
-        let steps = plan.steps(&errand.steps, &self.cx.host().config, &self.catalog.names().iter().collect::<Vec<_>>());
+        let steps =
+            plan.steps(&delegated.steps, &self.cx.host().config, &self.catalog.names().iter().collect::<Vec<_>>());
         let steps = steps.map_err(|objection| Error::Refused(objection.0))?;
         // Said again, an instruction is the same task, unless the user has now granted what that is waiting for.
         let is_same = |task: &&Task| {
-            task.errand().is_some_and(|it| it.fingerprint == fingerprint && plan::is_alike(&it.steps, &steps))
+            task.delegated().is_some_and(|it| it.fingerprint == fingerprint && plan::is_alike(&it.steps, &steps))
         };
         let same = open.iter().find(is_same).filter(|_| continued.is_none());
-        errand.steps.extend(steps.iter().cloned().map(PlanStep::new));
-        errand.typed.extend(granting_sentences(&request.words).flat_map(urls_in));
+        delegated.steps.extend(steps.iter().cloned().map(PlanStep::new));
+        delegated.typed.extend(granting_sentences(&request.words).flat_map(urls_in));
         let replaced = open.iter().filter(|task| Some(task.id) == plan.replaces).filter_map(Task::terms);
-        errand.terms.conditions.extend(replaced.flat_map(|terms| terms.conditions.clone()).chain(request.conditions));
-        add_conditions(&mut errand.terms.conditions, &request.words);
-        errand.instructions.push(request.words);
-        errand.granted.extend(&request.granted);
-        errand.sources.extend(request.sources);
-        errand.fingerprint = fingerprint;
-        errand.is_cleared = self.reasons_to_show(&errand)?.is_empty();
+        delegated
+            .terms
+            .conditions
+            .extend(replaced.flat_map(|terms| terms.conditions.clone()).chain(request.conditions));
+        add_conditions(&mut delegated.terms.conditions, &request.words);
+        delegated.instructions.push(request.words);
+        delegated.granted.extend(&request.granted);
+        delegated.sources.extend(request.sources);
+        delegated.fingerprint = fingerprint;
+        delegated.is_cleared = self.reasons_to_show(&delegated)?.is_empty();
 
-        if let Some(same) = same.filter(|same| !errand.is_cleared || same.errand().is_some_and(|it| it.is_cleared)) {
+        if let Some(same) =
+            same.filter(|same| !delegated.is_cleared || same.delegated().is_some_and(|it| it.is_cleared))
+        {
             return Ok(same.id);
         }
         let replaces = same.map(|same| same.id).or(plan.replaces);
 
         self.cx.atomically(|| {
-            let (package, work) = (packages::for_errand(&errand), Work::Errand(errand.into()));
+            let (package, work) = (packages::for_delegated(&delegated), Work::Delegated(delegated.into()));
             let id = match continued {
                 Some(task) => self.follow_up(Task { work, package, ..task })?,
                 None => self.tasks.queue(work, package)?,
             };
             let superseded =
-                open.into_iter().find(|task| Some(task.id) == replaces && task.id != id && task.errand().is_some());
+                open.into_iter().find(|task| Some(task.id) == replaces && task.id != id && task.delegated().is_some());
             superseded.map_or(Ok(()), |mut task| {
                 self.tasks.cancel(&mut task, &format!("its instruction was superseded by {id}"))
             })?;
@@ -105,17 +111,17 @@ impl Delegation {
         self.tasks.save(&task, "followed up").map(|()| task.id)
     }
 
-    /// Does all that the errand can do now. It must not be called in a transaction, since it may land files.
+    /// Does all that the delegated task can do now. It must not be called in a transaction, since it may land files.
     pub fn drive(&self, mut task: Task) -> Result<()> {
         if task.state != TaskState::Running {
             self.tasks.advance(&mut task, TaskState::Running, "its steps go to specialists")?;
         }
         loop {
-            let (now, errand) = (self.cx.now(), errand_of(&mut task)?);
-            let is_running = errand.steps.iter().any(|step| step.state == StepState::Running);
-            let rest = errand.rests_until.filter(|time| *time > now);
-            let (state, why) = match rules::next(errand, &self.cx.home.user) {
-                Move::Start(place) if errand.is_cleared && rest.is_none() => {
+            let (now, delegated) = (self.cx.now(), delegated_of(&mut task)?);
+            let is_running = delegated.steps.iter().any(|step| step.state == StepState::Running);
+            let rest = delegated.rests_until.filter(|time| *time > now);
+            let (state, why) = match rules::next(delegated, &self.cx.home.user) {
+                Move::Start(place) if delegated.is_cleared && rest.is_none() => {
                     self.start_step(&mut task, place)?;
                     continue;
                 }
@@ -125,14 +131,14 @@ impl Delegation {
                     Some(time) => (TaskState::WaitingUntil(time), "the model cannot be called yet".to_owned()),
                     None => return self.cx.atomically(|| self.show_plan(task)),
                 },
-                Move::Land => return self.land_errand(task),
+                Move::Land => return self.land_delegated(task),
                 Move::WaitForUser => (TaskState::WaitingForUser, "an action waits for your approval".to_owned()),
                 Move::Pause => {
-                    errand.is_pausing = false;
-                    (TaskState::Paused, format!("you paused it, with {}", errand.progress()))
+                    delegated.is_pausing = false;
+                    (TaskState::Paused, format!("you paused it, with {}", delegated.progress()))
                 }
-                Move::Succeed => (TaskState::Done, errand.progress()),
-                Move::Fail => (TaskState::Failed, errand.progress()),
+                Move::Succeed => (TaskState::Done, delegated.progress()),
+                Move::Fail => (TaskState::Failed, delegated.progress()),
             };
             return self.cx.atomically(|| {
                 self.tasks.advance(&mut task, state, &why)?;

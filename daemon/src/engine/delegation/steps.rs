@@ -1,11 +1,11 @@
-//! One step of an errand, from its start to its end, under the arbiter's eye.
+//! One step of a delegated task, from its start to its end, under the arbiter's eye.
 
 use std::time::{Duration, Instant};
 
-use daylily_control::errands::{plan::tool_sets, reach::reaches_outside, steps as rules};
+use daylily_control::delegation::{grants::reaches_outside, plan::tool_sets, steps as rules};
 use daylily_core::{
     cancel::CancelToken,
-    errand::{ActState, Errand, Outward, PlanStep, StepState},
+    delegated::{ActState, DelegatedTask, ExternalAction, PlanStep, StepState},
     files::{Stamp, UserPath},
     id::TaskId,
     procedure::ProcedureName,
@@ -22,7 +22,7 @@ use crate::{
     engine::{
         models::{SharedActivity, Stop},
         shared::Worker,
-        tasks::{Change, errand_of},
+        tasks::{Change, delegated_of},
     },
 };
 
@@ -80,22 +80,22 @@ impl Delegation {
     }
 
     /// The files that it is given by name count only if it writes, since a log that is only read may well grow.
-    fn input_of(&self, errand: &Errand, step: &PlanStep) -> Fingerprint {
+    fn input_of(&self, delegated: &DelegatedTask, step: &PlanStep) -> Fingerprint {
         let read = step.declared.grants.read.iter().filter(|_| !step.declared.grants.write.is_empty());
         let files =
             read.filter_map(|path| path.resolve(&self.cx.home.user).metadata().ok()).filter(|found| found.is_file());
-        rules::input_of(errand, step, &files.map(|found| format!("{:?}", Stamp::from(&found))).collect::<Vec<_>>())
+        rules::input_of(delegated, step, &files.map(|found| format!("{:?}", Stamp::from(&found))).collect::<Vec<_>>())
     }
 
     pub(super) fn start_step(&self, task: &mut Task, place: usize) -> Result<()> {
-        let (id, errand) = (task.id, errand_of(task)?);
-        let step = &mut errand.steps[place];
+        let (id, delegated) = (task.id, delegated_of(task)?);
+        let step = &mut delegated.steps[place];
         if let Some((name, file)) = step.declared.run.clone() {
             return self.cx.atomically(|| self.start_procedure_step(task, place, name, file));
         }
         rules::advance(step, StepState::Running)?;
-        let (errand, config) = (errand.clone(), &self.cx.host().config);
-        let (step, input) = (&errand.steps[place], self.input_of(&errand, &errand.steps[place]));
+        let (delegated, config) = (delegated.clone(), &self.cx.host().config);
+        let (step, input) = (&delegated.steps[place], self.input_of(&delegated, &delegated.steps[place]));
         let Some(sets) = tool_sets(&step.declared.specialist, config).filter(|_| !rules::has_started_too_often(step))
         else {
             let why = "its specialist is no longer configured, or it has started too often".to_owned();
@@ -109,7 +109,7 @@ impl Delegation {
         self.tasks.record_step(task, place, Change { input, ..Change::new("a fresh sandboxed specialist has it") })?;
         let host = self.policy.host_of(task).beside(self.catalog.grants_besides(None));
         let Worker { cancel, .. } = self.workers.spawn(
-            move |_, cancel| perform(&host, proxy, (id, errand, place), mailbox, cancel),
+            move |_, cancel| perform(&host, proxy, (id, delegated, place), mailbox, cancel),
             move |this, seen| this.step_ended(id, place, seen, None),
         );
         let started = Instant::now();
@@ -126,8 +126,8 @@ impl Delegation {
         name: ProcedureName,
         file: Option<UserPath>,
     ) -> Result<()> {
-        let conditions = errand_of(task)?.terms.conditions.clone();
-        let (action, step) = (Outward::Run(name.clone(), file.clone()), &mut errand_of(task)?.steps[place]);
+        let conditions = delegated_of(task)?.terms.conditions.clone();
+        let (action, step) = (ExternalAction::Run(name.clone(), file.clone()), &mut delegated_of(task)?.steps[place]);
         let Some(procedure) = self.catalog.get(&name) else {
             return self.fail_step(task, place, Change::failure(ErrorCode::Refused, format!("{name} was removed")));
         };
@@ -184,19 +184,19 @@ impl Delegation {
     }
 
     fn procedure_step_ended(&self, mut task: Task, place: usize, run: &Task) -> Result<()> {
-        let Ok(errand) = errand_of(&mut task).map(|errand| errand.clone()) else { return Ok(()) };
+        let Ok(delegated) = delegated_of(&mut task).map(|delegated| delegated.clone()) else { return Ok(()) };
         if task.state.is_over()
-            || errand.steps[place].run != Some(run.id)
-            || errand.steps[place].state != StepState::Running
+            || delegated.steps[place].run != Some(run.id)
+            || delegated.steps[place].state != StepState::Running
         {
             return Ok(());
         }
         self.tasks.adopt(task.id);
-        let (report, input) = (self.runs.report_to_caller(run)?, self.input_of(&errand, &errand.steps[place]));
+        let (report, input) = (self.runs.report_to_caller(run)?, self.input_of(&delegated, &delegated.steps[place]));
         self.cx.atomically(|| match report.is_done() {
             true => {
                 let said = shorten(&format!("{} is done. {}", run.id, report.stdout), MAX_REPORT_CHARACTERS);
-                rules::complete(errand_of(&mut task)?, place, [input; 2], said, Vec::new())?;
+                rules::complete(delegated_of(&mut task)?, place, [input; 2], said, Vec::new())?;
                 self.tasks.record_step(&mut task, place, Change { input, ..Change::new(format!("{} is done", run.id)) })
             }
             false => {
@@ -221,10 +221,10 @@ impl Delegation {
     fn step_ended(&self, id: TaskId, place: usize, seen: Observation, verdict: Option<Change>) -> Result<()> {
         let Some(running) = self.steps.borrow_mut().remove(&(id, place)) else { return Ok(()) };
         let (mut task, activity) = (self.cx.find::<Task>(id)?, running.activity.seen().clone());
-        let errand = errand_of(&mut task)?;
-        let input_now = self.input_of(errand, &errand.steps[place]);
-        errand.sources.insert(errand.steps[place].declared.specialist.clone());
-        let step = &mut errand.steps[place];
+        let delegated = delegated_of(&mut task)?;
+        let input_now = self.input_of(delegated, &delegated.steps[place]);
+        delegated.sources.insert(delegated.steps[place].declared.specialist.clone());
+        let step = &mut delegated.steps[place];
         let has_sent = !step.requests.is_empty() || !step.acts.is_empty();
         step.faults.extend(
             seen.stderr
@@ -258,9 +258,9 @@ impl Delegation {
                     );
                 }
                 (_, _, Some(Stop::ModelAway(time, why)), _) if may_wait => {
-                    let errand = errand_of(&mut task)?;
-                    errand.rests_until = Some(time);
-                    rules::advance(&mut errand.steps[place], StepState::Pending)?;
+                    let delegated = delegated_of(&mut task)?;
+                    delegated.rests_until = Some(time);
+                    rules::advance(&mut delegated.steps[place], StepState::Pending)?;
                     return self.tasks.record_step(
                         &mut task,
                         place,
@@ -272,7 +272,7 @@ impl Delegation {
                 (.., None) => {
                     let report = shorten(seen.stdout.trim(), MAX_REPORT_CHARACTERS);
                     match rules::complete(
-                        errand_of(&mut task)?,
+                        delegated_of(&mut task)?,
                         place,
                         [running.input, input_now],
                         report,
@@ -299,7 +299,7 @@ impl Delegation {
     }
 
     fn fail_step(&self, task: &mut Task, place: usize, failure: Change) -> Result<()> {
-        let step = &mut errand_of(task)?.steps[place];
+        let step = &mut delegated_of(task)?.steps[place];
         step.faults.push(failure.text.clone());
         let next = rules::fall_back(step);
         rules::advance(step, if step.state == StepState::Pending { StepState::Failed } else { next })?;
@@ -308,8 +308,8 @@ impl Delegation {
 
     /// No specialist is left. A step that was running starts again, unless it may have had an effect.
     pub fn recover_task(&self, task: &mut Task) -> Result<()> {
-        for place in 0..errand_of(task)?.steps.len() {
-            let (id, step) = (task.id, &mut errand_of(task)?.steps[place]);
+        for place in 0..delegated_of(task)?.steps.len() {
+            let (id, step) = (task.id, &mut delegated_of(task)?.steps[place]);
             match (step.state, step.run, step.acts.iter().find(|act| act.state == ActState::Sent)) {
                 (StepState::Running, None, Some(act)) => {
                     let why = format!("it was interrupted while it tried to {}, so the outcome is unknown", act.action);

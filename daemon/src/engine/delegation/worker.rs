@@ -9,7 +9,7 @@ use daylily_connectors::mcp::Connection;
 use daylily_control::briefing;
 use daylily_core::{
     cancel::CancelToken,
-    errand::{ActState, Errand, StepState},
+    delegated::{ActState, DelegatedTask, StepState},
     id::TaskId,
     run::{Failure, Observation},
 };
@@ -19,9 +19,9 @@ use super::Delegation;
 use crate::{
     Result,
     engine::{
-        models::{Outside, ToolProxy},
+        models::{Outside, TaskToolProxy},
         shared::Mailbox,
-        tasks::errand_of,
+        tasks::delegated_of,
     },
     error::refuse,
 };
@@ -29,15 +29,15 @@ use crate::{
 /// Starts the step's server, carries out what the user has approved, and runs the specialist.
 pub(super) fn perform(
     host: &Host,
-    mut proxy: ToolProxy,
-    (id, errand, place): (TaskId, Errand, usize),
+    mut proxy: TaskToolProxy,
+    (id, delegated, place): (TaskId, DelegatedTask, usize),
     mailbox: Mailbox<Delegation>,
     cancel: &CancelToken,
 ) -> Observation {
-    let (step, refused) = (errand.steps[place].clone(), |why: String| Observation::failed(Failure::Refused(why)));
+    let (step, refused) = (delegated.steps[place].clone(), |why: String| Observation::failed(Failure::Refused(why)));
     let recorder = mailbox.clone();
     let record_request = Box::new(move |request| recorder.call(move |this| this.record_request(id, place, request)));
-    let mut outside = Outside { record_request, errand, place, server: None };
+    let mut outside = Outside { record_request, delegated, place, server: None };
     // The arbiter's clock is for the specialist. A server's start and an approved action have limits of their own.
     proxy.activity.seen().progress_at = Instant::now() + Duration::from_secs(3600);
     if let Some(server) = host.config.mcp.get(&step.declared.specialist) {
@@ -55,28 +55,30 @@ pub(super) fn perform(
             Ok(outcome) => ActState::Answered { is_error: outcome.is_err(), text: outcome.unwrap_or_else(|why| why) },
             Err(why) => return refused(why),
         };
-        proxy.outside.iter_mut().for_each(|outside| outside.errand.steps[place].acts[number].state = state.clone());
+        proxy.outside.iter_mut().for_each(|outside| outside.delegated.steps[place].acts[number].state = state.clone());
         if let Err(error) = store(state) {
             return refused(error.to_string());
         }
     }
-    let Some(errand) = proxy.outside.as_ref().map(|outside| &outside.errand) else { return Observation::default() };
-    let (instruction, staged) = (briefing::for_step(errand, &errand.steps[place]), errand.staged());
+    let Some(delegated) = proxy.outside.as_ref().map(|outside| &outside.delegated) else {
+        return Observation::default();
+    };
+    let (instruction, staged) = (briefing::for_step(delegated, &delegated.steps[place]), delegated.staged());
     proxy.activity.note_progress();
-    let host = &host.attended_by(Arc::new(proxy));
+    let host = &host.with_tool_proxy(Arc::new(proxy));
     StepJob { host, declared: &step.declared, instruction: &instruction, staged: &staged, cancel }.run()
 }
 
 impl Delegation {
     fn record_request(&self, id: TaskId, place: usize, request: String) -> Result<()> {
         let mut task = self.cx.find(id)?;
-        errand_of(&mut task)?.steps[place].requests.push(request);
+        delegated_of(&mut task)?.steps[place].requests.push(request);
         self.tasks.save(&task, "is about to make a request")
     }
 
     fn record_act(&self, id: TaskId, place: usize, number: usize, state: ActState) -> Result<()> {
         let mut task = self.cx.find(id)?;
-        let step = &mut errand_of(&mut task)?.steps[place];
+        let step = &mut delegated_of(&mut task)?.steps[place];
         match step.acts.get_mut(number).filter(|_| step.state == StepState::Running) {
             Some(act) => act.state = state,
             None => refuse!("its task was called off"),

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use daylily_control::absence::Comer;
+use daylily_control::absence::RecurringSource;
 use daylily_core::{
+    alert_proposal::AlertProposal,
     chat::Turn,
     id::{Id, IncidentId, ProposalId},
     incident::{Incident, IncidentKey},
@@ -11,7 +12,6 @@ use daylily_core::{
     review::{Approval, Author, Decision, Notice, Proposal, Verdict},
     snapshot::StepEnd,
     task::{Task, Work},
-    tuning::Tuning,
 };
 use daylily_language::notes::by_wording;
 use daylily_signal_schema::{Signal, SignalKind, Source};
@@ -35,7 +35,7 @@ impl Maintenance {
         }
         forgotten.count("incidents' evidence", incidents.len());
         self.erase_cases(traces, forgotten)?;
-        self.erase_from_errands(traces)?;
+        self.erase_from_delegated(traces)?;
         self.cx.store.drop_tasks(&traces.tasks)?;
         forgotten.tasks = traces.tasks.iter().copied().collect();
         forgotten.count("proposals' results", self.erase_from_proposals(traces, incidents)?);
@@ -81,9 +81,11 @@ impl Maintenance {
                 Table::Approvals => &|json| {
                     traces.shows_in(json) || reads_as(json, |it: Approval| traces.tasks.contains(&it.action.task()))
                 },
-                Table::Tunings => &|json| {
+                Table::AlertProposals => &|json| {
                     traces.shows_in(json)
-                        || reads_as(json, |it: Tuning| traces.has_task_among(it.cases.iter().map(|case| case.task)))
+                        || reads_as(json, |it: AlertProposal| {
+                            traces.has_task_among(it.cases.iter().map(|case| case.task))
+                        })
                 },
                 // A kind with no rule of its own goes at any mention.
                 _ => &|json| traces.is_said_in(json) || traces.has_task_among(named_in(json)),
@@ -101,7 +103,7 @@ impl Maintenance {
     pub(super) fn erase_file(&self, path: &Path, traces: &Traces, forgotten: &mut Forgotten) -> Result<()> {
         forgotten.count("handled files", self.cx.store.forget_handled(path)?);
         let arrival = Signal::new(SignalKind::FILE_CREATED, Source::Files, &path.to_string_lossy(), self.cx.now());
-        let key = serde_json::to_string(&Comer::of(&arrival).map(|comer| comer.key()))?;
+        let key = serde_json::to_string(&RecurringSource::of(&arrival).map(|recurring| recurring.key()))?;
         let habits = self.cx.store.rows_where(Table::Habits, |json| json.starts_with(&key) || traces.has_path(json))?;
         forgotten.count("habits", self.cx.store.drop_rows(Table::Habits, &habits)?);
         Ok(())
@@ -119,13 +121,13 @@ impl Maintenance {
         Ok(())
     }
 
-    /// The incident itself stays, since repairs and tunings lead to it. It closes if nothing else is left of it.
+    /// The incident itself stays, since repairs and alert proposals lead to it. It closes if nothing else is left of it.
     fn erase_from_incident(&self, mut incident: Incident, traces: &Traces) -> Result<()> {
         let (subject, first) = (incident.subject().to_owned(), incident.evidence.first().cloned());
         let had_missed = !incident.missed.is_empty();
         incident.missed.retain(|task| !traces.tasks.contains(task));
         incident.evidence.retain(|signal| !traces.shows_in_signal(signal));
-        incident.joined.retain(|strand| !traces.shows_in_signal(&strand.latest));
+        incident.joined.retain(|related| !traces.shows_in_signal(&related.latest));
         incident.has_cause &= incident.context.first().is_some_and(|line| !traces.shows_in_part(&subject, line));
         incident.context.retain(|line| !traces.shows_in_part(&subject, line));
         incident.findings.clear();
@@ -148,13 +150,13 @@ impl Maintenance {
         Ok(self.cx.store.save(&incident)?)
     }
 
-    /// An errand that stays has copied what its forgotten runs said.
-    fn erase_from_errands(&self, traces: &Traces) -> Result<()> {
+    /// A delegated task that stays has copied what its forgotten runs said.
+    fn erase_from_delegated(&self, traces: &Traces) -> Result<()> {
         let holds = |part: Value| traces.is_named_within(&part) || traces.shows_in(&part.to_string());
         for id in &traces.parents {
             let mut task: Task = self.cx.find(*id)?;
-            let Work::Errand(errand) = &mut task.work else { continue };
-            for step in errand.steps.iter_mut().filter(|step| holds(serde_json::json!([step.report, step.faults]))) {
+            let Work::Delegated(delegated) = &mut task.work else { continue };
+            for step in delegated.steps.iter_mut().filter(|step| holds(serde_json::json!([step.report, step.faults]))) {
                 (step.report, step.faults) = (FORGOTTEN.into(), Vec::new());
             }
             for step in task.steps.iter_mut().filter(|step| holds(step.text.as_str().into())) {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use daylily_core::{
-    errand::{Draft, Purpose},
+    delegated::{Draft, Purpose},
     files::{BlobId, Blobs, Effect, Entry},
     id::{Id, IncidentId, TaskId},
     incident::Incident,
@@ -88,7 +88,7 @@ impl Maintenance {
     }
 
     pub(super) fn scrub(&self) -> Result<()> {
-        self.sweep_blobs(&self.promised()?)?;
+        self.sweep_blobs(&self.retained()?)?;
         self.cx.store.scrub()?;
         Ok(self.cx.store.clear_fact::<ScrubDue>("")?)
     }
@@ -139,7 +139,8 @@ impl Maintenance {
         for task in self.tasks_in(Table::Tasks, |json| traces.has_path(json))? {
             let task: Task = self.cx.find(task)?;
             let seen = task.run().and_then(|run| run.observation.as_ref()).map(|seen| &seen.effects[..]);
-            let steps = task.errand().into_iter().flat_map(|errand| &errand.steps).map(|step| &step.effects[..]);
+            let steps =
+                task.delegated().into_iter().flat_map(|delegated| &delegated.steps).map(|step| &step.effects[..]);
             contents.extend(steps.chain(seen).chain(task.run().map(|run| run.landed())).flat_map(of_effects));
         }
         for task in self.tasks_in(Table::Cases, |json| traces.has_path(json))? {
@@ -181,7 +182,7 @@ impl Maintenance {
         Ok(self.cx.store.rows_where(table, is_wanted)?.into_iter().map(|row| TaskId::from_number(row as u32)).collect())
     }
 
-    /// An errand's runs go with it.
+    /// A delegated task's runs go with it.
     fn add_runs_and_quotes(&self, traces: &mut Traces) -> Result<()> {
         for id in traces.tasks.clone() {
             let task: Task = self.cx.find(id)?;
@@ -271,7 +272,7 @@ impl Maintenance {
 }
 
 fn runs_of(task: &Task) -> impl Iterator<Item = TaskId> {
-    task.errand().into_iter().flat_map(|errand| &errand.steps).filter_map(|step| step.run)
+    task.delegated().into_iter().flat_map(|delegated| &delegated.steps).filter_map(|step| step.run)
 }
 
 /// Returns whether a row is a record of this type that is wanted.

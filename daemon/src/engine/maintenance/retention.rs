@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::SystemTime};
 use daylily_control::retention::{self as rules, FIRST_BATCH, LARGEST_BATCH};
 use daylily_core::units::{Period, Size};
 use daylily_executors::Context;
-use daylily_store::{Fact, FactKind, History, Promised};
+use daylily_store::{Fact, FactKind, History, Retained};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -89,7 +89,7 @@ impl Maintenance {
     }
 
     fn tidy(&self) -> Result<()> {
-        let (promised, now, settings) = (self.promised()?, self.cx.now(), self.cx.host().config.store);
+        let (retained, now, settings) = (self.retained()?, self.cx.now(), self.cx.host().config.store);
         let ledger = self.ledger()?;
         self.cx.store.thin_samples(SAMPLES_KEPT, ledger.swept_at)?;
         let skipped = Period::between(self.sensing.retention_time()?, now);
@@ -97,7 +97,7 @@ impl Maintenance {
             LIFETIMES.into_iter().filter_map(|(history, kept, _)| Some((history, Period(kept?.0 + skipped.0))));
         let by_age: Vec<_> = by_age.collect();
         let mut frees_blobs = false;
-        while let Some(held_blobs) = self.drop_oldest(&by_age, LARGEST_BATCH, &promised)? {
+        while let Some(held_blobs) = self.drop_oldest(&by_age, LARGEST_BATCH, &retained)? {
             frees_blobs |= held_blobs;
         }
         // The weekly sweep finds what leaves no sign, such as a dropped case.
@@ -107,28 +107,28 @@ impl Maintenance {
             || !(ledger.swept_at..WEEK.after(ledger.swept_at)).contains(&now)
             || self.cx.store.has_tasks_ended(ledger.undo_since, settings.undo.before(skipped.before(now)))?
         {
-            self.sweep_blobs(&promised)?;
+            self.sweep_blobs(&retained)?;
         }
-        self.meet_cap(&promised)?;
+        self.meet_cap(&retained)?;
         if self.cx.store.fact::<ScrubDue>("")?.is_some() { self.scrub() } else { Ok(self.cx.store.shrink()?) }
     }
 
-    fn meet_cap(&self, promised: &Promised) -> Result<()> {
+    fn meet_cap(&self, retained: &Retained) -> Result<()> {
         let settings = self.cx.host().config.store;
         let (cap, mut batch) = (settings.cap.0, FIRST_BATCH);
         if self.size()? <= cap {
             return self.set_overrun(None).map(drop);
         }
         let kept: u64 =
-            self.cx.store.promised_blobs(promised)?.into_iter().filter_map(|id| self.cx.blobs.size_of(id)).sum();
+            self.cx.store.promised_blobs(retained)?.into_iter().filter_map(|id| self.cx.blobs.size_of(id)).sum();
         let goal = rules::goal(cap, kept);
         let by_need = LIFETIMES.map(|(history, _, least)| (history, least));
         let mut left = self.size()?;
         while left > goal
-            && let Some(held_blobs) = self.drop_oldest(&by_need, batch, promised)?
+            && let Some(held_blobs) = self.drop_oldest(&by_need, batch, retained)?
         {
             if held_blobs {
-                self.sweep_blobs(promised)?;
+                self.sweep_blobs(retained)?;
             }
             let before = std::mem::replace(&mut left, self.size()?);
             batch = rules::next_batch(batch, before, left, goal);
@@ -150,13 +150,13 @@ impl Maintenance {
 
     /// Drops the oldest rows of all, among those older than their period. Says whether they may have held blobs, or
     /// `None` if there were none.
-    fn drop_oldest(&self, ages: &[(History, Period)], limit: u32, promised: &Promised) -> Result<Option<bool>> {
+    fn drop_oldest(&self, ages: &[(History, Period)], limit: u32, retained: &Retained) -> Result<Option<bool>> {
         let (now, mut oldest) = (self.cx.now(), Vec::new());
         for &(history, age) in ages {
             // Ages are in whole seconds, and this one has begun.
             let before = age.before(Period::seconds(1).after(now));
             oldest.extend(
-                self.cx.store.oldest(history, before, limit, promised)?.into_iter().map(|(at, row)| (at, history, row)),
+                self.cx.store.oldest(history, before, limit, retained)?.into_iter().map(|(at, row)| (at, history, row)),
             );
         }
         if oldest.is_empty() {
@@ -173,13 +173,13 @@ impl Maintenance {
         Ok(Some([History::Cases, History::Tasks, History::Proposals].iter().any(|of| rows.contains_key(of))))
     }
 
-    pub(super) fn promised(&self) -> Result<Promised> {
+    pub(super) fn retained(&self) -> Result<Retained> {
         let now = self.sensing.retention_time()?;
-        Ok(self.cx.store.promised(self.cx.host().config.store.undo.before(now), WEEK.before(now))?)
+        Ok(self.cx.store.retained(self.cx.host().config.store.undo.before(now), WEEK.before(now))?)
     }
 
-    pub(super) fn sweep_blobs(&self, promised: &Promised) -> Result<()> {
-        let in_use = self.cx.store.blobs_in_use(promised)?;
+    pub(super) fn sweep_blobs(&self, retained: &Retained) -> Result<()> {
+        let in_use = self.cx.store.blobs_in_use(retained)?;
         let blob_bytes = self.cx.blobs.sweep(&in_use).trying("clear unused content out of the store")?;
         let (blobs_changed_at, swept_at, overrun) = (self.cx.blobs.changed_at(), self.cx.now(), self.ledger()?.overrun);
         let undo_since = self.cx.host().config.store.undo.before(self.sensing.retention_time()?);

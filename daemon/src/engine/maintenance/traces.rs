@@ -33,9 +33,9 @@ pub struct Traces {
     neighbours: Vec<String>,
     pub contents: HashSet<BlobId>,
     pub tasks: BTreeSet<TaskId>,
-    /// These are the errands that stay, and that started one of the tasks.
+    /// These are the delegated tasks that stay, and that started one of the tasks.
     pub parents: BTreeSet<TaskId>,
-    /// This is what the tasks said, after the procedure that it counts for. An errand's instructions have none.
+    /// This is what the tasks said, after the procedure that it counts for. A delegated task's instructions have none.
     pub quotes: BTreeSet<(Option<String>, String)>,
 }
 
@@ -89,7 +89,7 @@ impl Traces {
         }
     }
 
-    /// This is for records of what the user said, which are the only ones that copy an errand's instructions.
+    /// This is for records of what the user said, which are the only ones that copy a delegated task's instructions.
     pub fn is_said_in(&self, json: &str) -> bool {
         self.shows_in(json) || self.quotes.iter().any(|(of, quote)| of.is_none() && json.contains(quote))
     }
@@ -98,7 +98,7 @@ impl Traces {
         tasks.into_iter().any(|task| self.tasks.contains(&task))
     }
 
-    /// This is for a record of what happened in `task`. An errand tells of its runs by their ids.
+    /// This is for a record of what happened in `task`. A delegated task tells of its runs by their ids.
     pub fn covers(&self, task: TaskId, json: &str) -> bool {
         self.tasks.contains(&task)
             || (self.parents.contains(&task) && serde_json::from_str(json).is_ok_and(|it| self.is_named_within(&it)))
@@ -141,7 +141,7 @@ fn procedure_of(task: &Task) -> Option<String> {
 fn lines_of(task: &Task) -> Vec<String> {
     let seen = task.run().and_then(|run| run.observation.as_ref());
     let outputs = seen.into_iter().flat_map(|seen| [&seen.stdout, &seen.stderr].into_iter().chain(&seen.notices));
-    let texts = outputs.chain(task.errand().into_iter().flat_map(|errand| &errand.instructions));
+    let texts = outputs.chain(task.delegated().into_iter().flat_map(|delegated| &delegated.instructions));
     let lines = texts.flat_map(|text| text.lines().take(QUOTED_LINES).chain(text.lines().rev().take(QUOTED_LINES)));
     lines
         .map(|line| daylily_perception::fingerprint::plain_text(line).trim().to_owned())

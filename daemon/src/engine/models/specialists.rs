@@ -9,20 +9,20 @@ use daylily_executors::Host;
 use super::{
     Models,
     calls::{Account, ModelClient},
-    tool_proxy::ToolProxy,
+    tool_proxy::TaskToolProxy,
 };
 use crate::Result;
 
 const INSTRUCTIONS: &str = "Follow the skill that you are given. Its own files are in the working folder.";
 
 impl Models {
-    pub fn proxy(&self, task: TaskId, instructions: &str, tools: &[ToolSet]) -> ToolProxy {
+    pub fn proxy(&self, task: TaskId, instructions: &str, tools: &[ToolSet]) -> TaskToolProxy {
         self.proxy_on(self.client(Account::Task(task)), instructions, tools)
     }
 
-    fn proxy_on(&self, client: ModelClient, instructions: &str, tools: &[ToolSet]) -> ToolProxy {
+    fn proxy_on(&self, client: ModelClient, instructions: &str, tools: &[ToolSet]) -> TaskToolProxy {
         let now = self.cx.now().to_zoned_datetime(self.cx.zone()).strftime("\n\nIt is %A %Y-%m-%d %H:%M.").to_string();
-        ToolProxy::new(client, briefing::for_specialist(&self.policy.in_force(), instructions) + &now, tools)
+        TaskToolProxy::new(client, briefing::for_specialist(&self.policy.in_force(), instructions) + &now, tools)
     }
 
     /// Returns the host for one run of a bundle, with a tool proxy if it needs one.
@@ -32,13 +32,13 @@ impl Models {
         }
         let client = if let Account::Task(_) = account { self.client(account) } else { self.fresh_client(account)? };
         let grants = &bundle.manifest().grants;
-        let reach = daylily_core::config::Reach {
+        let reach = daylily_core::config::TaskGrants {
             read: grants.read.clone(),
             write: grants.write.clone(),
             ..Default::default()
         };
         let instructions = INSTRUCTIONS.to_owned() + &daylily_control::briefing::section("You may", reach.describe());
-        Ok(Arc::new(self.cx.host().attended_by(Arc::new(self.proxy_on(
+        Ok(Arc::new(self.cx.host().with_tool_proxy(Arc::new(self.proxy_on(
             client,
             &instructions,
             &[ToolSet::Files, ToolSet::Shell],

@@ -13,19 +13,19 @@ use daylily_connectors::{
 use daylily_control::{
     briefing::{FETCH, LIST_EVENTS},
     conversation::runaway,
-    errands::reach::objection,
+    delegation::grants::objection,
 };
 use daylily_core::{
     cancel::CancelToken,
     chat::{Message, Prompt, Tool, ToolCall},
     config::ToolSet,
-    errand::{ActState, Errand, Outward},
+    delegated::{ActState, DelegatedTask, ExternalAction},
     units::Period,
     words::shorten,
 };
 use daylily_executors::{
     Host,
-    specialist::{Attendant, Brief, Call, Reply},
+    specialist::{Brief, Call, Reply, ToolProxy},
 };
 use jiff::{Timestamp, ToSpan, civil::Date};
 use url::Url;
@@ -41,7 +41,7 @@ const MAX_REDIRECTS: usize = 5;
 #[derive(Clone)]
 pub enum Stop {
     /// It wants to do something that needs approval, for this reason.
-    Held(Outward, String),
+    Held(ExternalAction, String),
     ModelAway(Timestamp, String),
     Model(String),
 }
@@ -79,16 +79,16 @@ impl SharedActivity {
     }
 }
 
-/// What a step of an errand can reach outside the sandbox.
+/// What a step of a delegated task can reach outside the sandbox.
 pub struct Outside {
     /// It puts a request on record before that leaves, so that the user hears of it however the step ends.
     pub record_request: Box<dyn Fn(String) -> crate::Result<()> + Send + Sync>,
-    pub errand: Errand,
+    pub delegated: DelegatedTask,
     pub place: usize,
     pub server: Option<Connection>,
 }
 
-pub struct ToolProxy {
+pub struct TaskToolProxy {
     client: ModelClient,
     system: String,
     pub tools: Vec<Tool>,
@@ -99,7 +99,7 @@ pub struct ToolProxy {
 
 type Outcome = Result<String, String>;
 
-impl ToolProxy {
+impl TaskToolProxy {
     pub fn new(client: ModelClient, system: String, sets: &[ToolSet]) -> Self {
         let local: Vec<_> = sets.iter().copied().filter(|set| matches!(set, ToolSet::Files | ToolSet::Shell)).collect();
         let seen = Activity { progress_at: Instant::now(), calls: 0, tokens: 0, warnings: Vec::new(), stop: None };
@@ -141,14 +141,16 @@ impl ToolProxy {
             return Ok(Err(format!("there is no tool {}", call.name)));
         };
         let (step, text) =
-            (&outside.errand.steps[outside.place], |field: &str| call.arguments[field].as_str().unwrap_or_default());
+            (&outside.delegated.steps[outside.place], |field: &str| call.arguments[field].as_str().unwrap_or_default());
         let action = match call.name.as_str() {
-            _ if outside.server.is_some() => {
-                Outward::Tool { server: step.declared.specialist.clone(), tool: call.name, arguments: call.arguments }
-            }
+            _ if outside.server.is_some() => ExternalAction::Tool {
+                server: step.declared.specialist.clone(),
+                tool: call.name,
+                arguments: call.arguments,
+            },
             LIST_EVENTS => return Ok(self.list_events(text("first"), text("last"), cancel)),
             FETCH => match text("url").parse() {
-                Ok(url) => Outward::Fetch(url),
+                Ok(url) => ExternalAction::Fetch(url),
                 Err(error) => return Ok(Err(format!("that is no address: {error}"))),
             },
             other => return Ok(Err(format!("there is no tool {other}"))),
@@ -159,7 +161,7 @@ impl ToolProxy {
         {
             return Ok(if is_error { Err(text) } else { Ok(text) });
         }
-        if let Some(why) = objection(&action, step, &outside.errand, &self.host().config) {
+        if let Some(why) = objection(&action, step, &outside.delegated, &self.host().config) {
             return Err(Stop::Held(action, why));
         }
         (outside.record_request)(action.to_string()).map_err(|error| Stop::Model(error.to_string()))?;
@@ -167,10 +169,10 @@ impl ToolProxy {
     }
 
     /// The outer error means that it is not known whether the action took effect.
-    pub fn perform(&self, action: &Outward, cancel: &CancelToken) -> Result<Outcome, String> {
+    pub fn perform(&self, action: &ExternalAction, cancel: &CancelToken) -> Result<Outcome, String> {
         let outcome = match (action, self.outside.as_ref().and_then(|outside| outside.server.as_ref())) {
-            (Outward::Fetch(url), _) => self.fetch(url, cancel),
-            (Outward::Tool { tool, arguments, .. }, Some(server)) => {
+            (ExternalAction::Fetch(url), _) => self.fetch(url, cancel),
+            (ExternalAction::Tool { tool, arguments, .. }, Some(server)) => {
                 let outcome =
                     server.call(tool, arguments.clone(), TOOL_TIMEOUT, cancel).map_err(|error| error.to_string())?;
                 if outcome.is_error { Err(outcome.text) } else { Ok(outcome.text) }
@@ -220,13 +222,13 @@ impl ToolProxy {
     }
 
     fn brief(&self) -> Brief {
-        let last_act = self.outside.as_ref().and_then(|outside| outside.errand.steps[outside.place].acts.last());
+        let last_act = self.outside.as_ref().and_then(|outside| outside.delegated.steps[outside.place].acts.last());
         let has_acted = last_act.is_some_and(|act| matches!(act.state, ActState::Answered { is_error: false, .. }));
         Brief { local_tools: self.local_tools.clone(), home: self.host().home.clone().into(), has_acted }
     }
 }
 
-impl Attendant for ToolProxy {
+impl ToolProxy for TaskToolProxy {
     fn attend(&self, call: Call, cancel: &CancelToken) -> Reply {
         let stopped = self.activity.seen().stop.clone();
         let reply = stopped.map_or(Ok(()), Err).and_then(|()| match call {

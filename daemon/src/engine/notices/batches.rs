@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use daylily_connectors::notify::{Letter, Undelivered, deliver};
+use daylily_connectors::notify::{Notification, Undelivered, deliver};
 use daylily_control::notices::go_as_digest;
 use daylily_core::{cancel::CancelToken, config::Channel, id::NoticeId, review::Notice, words::count};
 use daylily_executors::Host;
@@ -30,7 +30,7 @@ pub struct Round {
 
 struct Batch {
     notices: Vec<NoticeId>,
-    letter: Letter,
+    notification: Notification,
     is_repeat: bool,
     outcome: Outcome,
 }
@@ -62,7 +62,7 @@ impl Round {
         for batch in &mut self.batches {
             batch.outcome = match obstacle.clone() {
                 Some(failure) => Outcome::Kept(failure),
-                None => deliver(&self.channel, &batch.letter, host, cancel)
+                None => deliver(&self.channel, &batch.notification, host, cancel)
                     .map_or_else(Outcome::Failed, |()| Outcome::Delivered),
             };
             if let Outcome::Failed(failure) = &batch.outcome {
@@ -98,12 +98,17 @@ impl Batch {
     fn new(notices: &[&Notice], is_repeat: bool) -> Option<Self> {
         let (first, last) = (notices.first()?, notices.last()?);
         let id = format!("{}_{}", first.id, first.time.as_millisecond());
-        let letter = if notices.len() == 1 {
-            Letter { id, time: first.time, title: format!("Daylily: {}", first.subject), text: first.text.clone() }
+        let notification = if notices.len() == 1 {
+            Notification {
+                id,
+                time: first.time,
+                title: format!("Daylily: {}", first.subject),
+                text: first.text.clone(),
+            }
         } else {
             let lines = notices.iter().take(MAX_DIGEST_LINES).map(|it| format!("{}: {}", it.subject, it.text));
             let more = (notices.len() > MAX_DIGEST_LINES).then(|| "`daylily notices` has the rest.".to_owned());
-            Letter {
+            Notification {
                 id: format!("{id}_{}", last.id),
                 time: last.time,
                 title: format!("Daylily: {}", count(notices.len(), "notice")),
@@ -112,7 +117,7 @@ impl Batch {
         };
         Some(Self {
             notices: notices.iter().map(|notice| notice.id).collect(),
-            letter,
+            notification,
             is_repeat,
             outcome: Outcome::Unknown,
         })

@@ -114,7 +114,7 @@ impl Policy {
 
 fn changed_by(task: &Task) -> Vec<PathBuf> {
     let of_run = task.run().and_then(|run| run.observation.as_ref()).map(|seen| seen.effects.clone());
-    let effects = of_run.or_else(|| Some(task.errand()?.staged())).unwrap_or_default();
+    let effects = of_run.or_else(|| Some(task.delegated()?.staged())).unwrap_or_default();
     effects.iter().map(|effect| effect.path.to_path_buf()).collect()
 }
 

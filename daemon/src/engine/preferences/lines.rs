@@ -2,7 +2,7 @@
 //! procedure that it is about follows it yet.
 
 use daylily_core::{
-    errand::Purpose,
+    delegated::Purpose,
     id::{ProposalId, TaskId},
     preferences::{Doubt, Question},
     procedure::ProcedureName,

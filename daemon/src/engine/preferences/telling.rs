@@ -5,7 +5,7 @@ use daylily_core::{
     preferences::{Doubt, Note, NoteKind, Question},
     review::PreferenceQuestion,
 };
-use daylily_language::notes::{MAX_NOTE_BYTES, classify, preferences_in, request::Beyond};
+use daylily_language::notes::{MAX_NOTE_BYTES, classify, preferences_in, request::StatedPreferences};
 
 use super::Preferences;
 use crate::{
@@ -34,14 +34,14 @@ impl Preferences {
     }
 
     /// Notes what a message to the coordinator says outright should hold. Returns the rest, for the end of its turn.
-    pub fn take_from_request(&self, words: &str) -> Result<Beyond> {
+    pub fn take_from_request(&self, words: &str) -> Result<StatedPreferences> {
         let today = self.cx.today();
         let (whole, mut beyond) =
-            (Note { is_request: true, ..Note::new(words, today, false) }, Beyond::of(words, today));
+            (Note { is_request: true, ..Note::new(words, today, false) }, StatedPreferences::of(words, today));
         // The rules would doubt each sentence of a language that they cannot read, so the model picks out the
         // questions.
         if beyond.kept.is_empty() && is_foreign(&whole) {
-            return self.keep_notes(vec![whole]).map(|()| Beyond::default());
+            return self.keep_notes(vec![whole]).map(|()| StatedPreferences::default());
         }
         self.keep_notes(beyond.kept.drain(..).map(|text| Note::new(&text, today, false)).collect()).map(|()| beyond)
     }

@@ -1,6 +1,6 @@
 //! Procedures that a model follows. Their replay calls the model, so its cost is approved first.
 
-use daylily_control::errands::plan::USUAL_TOKENS;
+use daylily_control::delegation::plan::USUAL_TOKENS;
 use daylily_core::{
     id::ProposalId,
     review::{Action, Approval, Decision, Proposal},

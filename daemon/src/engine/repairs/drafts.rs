@@ -11,7 +11,7 @@ use daylily_core::{
     cancel::CancelToken,
     case::Case,
     config::ToolSet,
-    errand::{Draft, Purpose},
+    delegated::{Draft, Purpose},
     id::TaskId,
     incident::Incident,
     procedure::{Bundle, BundleFile, MANIFEST_FILE, widenings},
@@ -25,14 +25,14 @@ use daylily_signal_schema::redact;
 use super::Repairs;
 use crate::{
     Result,
-    engine::models::{Stop, ToolProxy},
+    engine::models::{Stop, TaskToolProxy},
 };
 
 const TOOLS: [ToolSet; 2] = [ToolSet::Files, ToolSet::Shell];
 
 struct Assignment {
     /// There is one for each round.
-    proxies: Vec<ToolProxy>,
+    proxies: Vec<TaskToolProxy>,
     package: String,
     live: Option<Bundle>,
     cases: Vec<Case>,
@@ -157,7 +157,7 @@ impl Assignment {
             let activity = proxy.activity.clone();
             let listing = briefing::section("Its files", files.keys().map(ToString::to_string));
             let instruction = format!("{}{listing}{feedback}", self.package);
-            let seen = redraft(&host.attended_by(Arc::new(proxy)), &instruction, &mut files, &inputs, cancel);
+            let seen = redraft(&host.with_tool_proxy(Arc::new(proxy)), &instruction, &mut files, &inputs, cancel);
             drafted.stop = activity.seen().stop.clone();
             let claim = seen.as_ref().map(|seen| seen.stdout.trim().to_owned()).unwrap_or_default();
             let judged = seen.map_err(|error| error.to_string()).and_then(|_| {

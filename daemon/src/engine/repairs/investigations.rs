@@ -4,7 +4,7 @@ use std::{collections::HashSet, rc::Rc};
 
 use daylily_control::{repairs::is_for_model, review};
 use daylily_core::{
-    errand::Purpose,
+    delegated::Purpose,
     id::IncidentId,
     incident::Incident,
     procedure::Procedure,

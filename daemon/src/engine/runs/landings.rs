@@ -23,7 +23,7 @@ use super::Runs;
 use crate::{
     Result,
     api::EffectRow,
-    engine::tasks::{errand_of, lineage_after, run_of},
+    engine::tasks::{delegated_of, lineage_after, run_of},
     error::refuse,
 };
 
@@ -34,7 +34,7 @@ pub struct Landing {
     /// This is what the task's files are once it is through.
     pub outcome: Files,
     pub is_regression: bool,
-    /// These are the places of the errand's steps that it takes back.
+    /// These are the places of the delegated task's steps that it takes back.
     #[serde(default)]
     pub steps: Vec<usize>,
 }
@@ -136,8 +136,8 @@ impl Runs {
     }
 
     pub fn staged_to_land(&self, task: &Task) -> Result<Vec<Effect>> {
-        let staged = match task.errand() {
-            Some(errand) => errand.staged(),
+        let staged = match task.delegated() {
+            Some(delegated) => delegated.staged(),
             None => {
                 task.run().and_then(|run| run.observation.as_ref()).map(|seen| seen.effects.clone()).unwrap_or_default()
             }
@@ -202,7 +202,7 @@ impl Runs {
     }
 
     fn landed(&self, task: &mut Task, landing: Landing, left_alone: &[FilePath]) -> Result<()> {
-        if task.errand().is_some() {
+        if task.delegated().is_some() {
             let causes: Vec<_> =
                 self.catalog.names().into_iter().filter(|_| landing.outcome == Files::Undone).collect();
             self.triggers.note_written(landing.effects.iter().map(|effect| &*effect.path), &causes)?;
@@ -212,7 +212,7 @@ impl Runs {
                     format!("{} changed meanwhile, and stayed as you have it", self.cx.host().short(path)),
                 )
             });
-            return self.errand_landed(task, landing);
+            return self.delegated_landed(task, landing);
         }
         let run = run_of(task)?;
         let name = run.procedure.clone();
@@ -236,18 +236,18 @@ impl Runs {
         self.tasks.save(task, "undone")
     }
 
-    fn errand_landed(&self, task: &mut Task, landing: Landing) -> Result<()> {
-        let errand = errand_of(task)?;
+    fn delegated_landed(&self, task: &mut Task, landing: Landing) -> Result<()> {
+        let delegated = delegated_of(task)?;
         if landing.outcome == Files::Undone {
             for place in landing.steps {
-                (errand.steps[place].effects, errand.steps[place].is_landed) = (Vec::new(), false);
+                (delegated.steps[place].effects, delegated.steps[place].is_landed) = (Vec::new(), false);
             }
             task.note(self.cx.now(), "undone");
             self.sensing.note_act(SignalKind::USER_UNDID, &format!("task {}", task.id), &task.package.objective)?;
             return self.tasks.save(task, "undone");
         }
         let mut staged: Vec<_> =
-            errand.steps.iter_mut().filter(|step| !step.is_landed && step.finished_as > 0).collect();
+            delegated.steps.iter_mut().filter(|step| !step.is_landed && step.finished_as > 0).collect();
         staged.sort_by_key(|step| step.finished_as);
         // Undo must bring back what was really replaced, which is not what was staged on if the user said to land
         // anyway.

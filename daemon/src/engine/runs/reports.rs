@@ -1,7 +1,7 @@
 //! What a caller is told of a task.
 
 use daylily_core::{
-    errand::{Errand, StepState},
+    delegated::{DelegatedTask, StepState},
     files::{Effect, Entry, telling},
     id::TaskId,
     procedure::{Bundle, Procedure},
@@ -46,9 +46,9 @@ impl Runs {
     }
 
     fn report(&self, task: &Task, with_history: bool) -> Result<RunReport> {
-        let mut report = match (task.run(), task.errand()) {
+        let mut report = match (task.run(), task.delegated()) {
             (Some(run), _) => self.report_of_run(task, run),
-            (_, Some(errand)) => self.report_of_errand(task, errand, with_history)?,
+            (_, Some(delegated)) => self.report_of_delegated(task, delegated, with_history)?,
             _ => RunReport {
                 remarks: task.steps.last().map(|step| step.text.clone()).into_iter().collect(),
                 ..RunReport::default()
@@ -69,13 +69,13 @@ impl Runs {
         })
     }
 
-    fn report_of_errand(&self, task: &Task, errand: &Errand, with_history: bool) -> Result<RunReport> {
+    fn report_of_delegated(&self, task: &Task, delegated: &DelegatedTask, with_history: bool) -> Result<RunReport> {
         let mut report = RunReport {
-            effects: EffectRow::of(&errand.effects_of(|step| step.is_landed && (with_history || !step.is_history))),
-            held_back: with_diffs(&self.cx.host(), &errand.staged()),
+            effects: EffectRow::of(&delegated.effects_of(|step| step.is_landed && (with_history || !step.is_history))),
+            held_back: with_diffs(&self.cx.host(), &delegated.staged()),
             ..RunReport::default()
         };
-        for step in errand.steps.iter().filter(|step| with_history || !step.is_history) {
+        for step in delegated.steps.iter().filter(|step| with_history || !step.is_history) {
             let id = &step.declared.id;
             if !step.report.is_empty() {
                 report.stdout += &format!("{id}: {}\n", step.report);

@@ -12,16 +12,16 @@ use super::{Runs, landings::Landing};
 use crate::{
     Result,
     api::EffectRow,
-    engine::tasks::{errand_of, run_of},
+    engine::tasks::{delegated_of, run_of},
     error::refuse,
 };
 
 impl Runs {
     /// Takes back what these steps have landed.
     pub fn undo_steps(&self, mut task: Task, places: Vec<usize>) -> Result<Vec<EffectRow>> {
-        let errand = errand_of(&mut task)?;
-        let ids: Vec<_> = places.iter().map(|place| &errand.steps[*place].declared.id).collect();
-        let effects: Vec<_> = errand
+        let delegated = delegated_of(&mut task)?;
+        let ids: Vec<_> = places.iter().map(|place| &delegated.steps[*place].declared.id).collect();
+        let effects: Vec<_> = delegated
             .effects_of(|step| step.is_landed && ids.contains(&&step.declared.id))
             .iter()
             .map(Effect::reversed)
@@ -53,10 +53,10 @@ impl Runs {
 
     pub fn undo(&self, id: TaskId) -> Result<Vec<EffectRow>> {
         let mut task: Task = self.cx.find(id)?;
-        if let Some(errand) = task.errand() {
+        if let Some(delegated) = task.delegated() {
             let (places, runs) =
-                ((0..errand.steps.len()).collect(), list(errand.steps.iter().filter_map(|step| step.run)));
-            match (task.state.is_over(), errand.landed().is_empty()) {
+                ((0..delegated.steps.len()).collect(), list(delegated.steps.iter().filter_map(|step| step.run)));
+            match (task.state.is_over(), delegated.landed().is_empty()) {
                 (false, _) => refuse!("{id} is {}; cancel it first, or rewind it", task.state),
                 (_, true) if runs.is_empty() => refuse!("{id} has no change to undo"),
                 (_, true) => refuse!("{id} changed no file itself; undo the runs that it started: {runs}"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use daylily_control::{
-    absence::{Comer, Habit, Outage},
+    absence::{Habit, Outage, RecurringSource},
     recall::on_day,
 };
 use daylily_core::{procedure::Schedule, units::Period};
@@ -22,15 +22,15 @@ const CRON_GRACE: Period = Period::seconds(900);
 const MAX_SLEEPS: u32 = 500;
 
 /// This is when things came, in one batch.
-pub type Occurrences = BTreeMap<Comer, Vec<Timestamp>>;
+pub type Occurrences = BTreeMap<RecurringSource, Vec<Timestamp>>;
 
 impl Sensing {
     pub(super) fn note_occurrences(&self, occurrences: Occurrences) -> Result<()> {
         let zone = self.cx.zone();
-        for (comer, mut times) in occurrences {
+        for (recurring, mut times) in occurrences {
             times.sort();
             let Some(first) = times.first() else { continue };
-            let mut habit = self.cx.store.habit(&comer.key())?.unwrap_or_else(|| Habit::new(comer, *first));
+            let mut habit = self.cx.store.habit(&recurring.key())?.unwrap_or_else(|| Habit::new(recurring, *first));
             let was_missed = habit.is_missed;
             habit.come_back_to(self.cx.now());
             times.into_iter().for_each(|time| habit.note(time, &zone));
@@ -49,7 +49,7 @@ impl Sensing {
     /// Returns when it counts as overdue, and what was expected of it.
     fn deadline_of(&self, habit: &Habit, outages: &[Outage]) -> Result<Option<(Timestamp, String)>> {
         let (mut every, mut cron) = (None, None);
-        if let Comer::Job(name) = &habit.of {
+        if let RecurringSource::Job(name) = &habit.of {
             every = self.cx.host().config.jobs.get(name).and_then(|job| job.every);
             cron = self.cx.store.fact::<CronJob>(name)?.filter(|_| every.is_none() && !habit.is_missed);
         }
@@ -95,9 +95,10 @@ impl Sensing {
     pub fn reconsider_job_deadlines(&self) -> Result<()> {
         let config = &self.cx.host().config;
         let declared = config.jobs.iter().filter(|(_, job)| job.every.is_some()).map(|(name, _)| name.clone());
-        for comer in self.cx.store.fact_keys::<WatchedJob>()?.into_iter().chain(declared).map(Comer::Job) {
+        for recurring in self.cx.store.fact_keys::<WatchedJob>()?.into_iter().chain(declared).map(RecurringSource::Job)
+        {
             // One that has never started is expected from when it was declared.
-            let habit = self.cx.store.habit(&comer.key())?.unwrap_or_else(|| Habit::new(comer, self.cx.now()));
+            let habit = self.cx.store.habit(&recurring.key())?.unwrap_or_else(|| Habit::new(recurring, self.cx.now()));
             self.keep_habit(&habit, self.deadline_of(&habit, &[])?.map(|(deadline, _)| deadline))?;
         }
         Ok(())
@@ -117,16 +118,18 @@ impl Sensing {
         let (now, due) = (self.cx.now(), self.cx.store.habits_due::<Habit>(self.cx.now())?);
         for mut habit in due {
             let is_expected = match &habit.of {
-                Comer::File(_) if !is_sensing => continue,
-                Comer::File(path) => self.is_watched(path.as_ref()),
-                Comer::Job(name)
+                RecurringSource::File(_) if !is_sensing => continue,
+                RecurringSource::File(path) => self.is_watched(path.as_ref()),
+                RecurringSource::Job(name)
                     if self.cx.store.fact(name)?.is_some_and(|WatchedJob(job)| !job.running.is_empty()) =>
                 {
                     continue;
                 }
                 // A job that was adopted as a procedure is Daylily's own to start.
-                Comer::Job(name) => self.catalog.names().into_iter().all(|procedure| procedure.as_str() != name),
-                Comer::Signal(..) => true,
+                RecurringSource::Job(name) => {
+                    self.catalog.names().into_iter().all(|procedure| procedure.as_str() != name)
+                }
+                RecurringSource::Signal(..) => true,
             };
             match self.deadline_of(&habit, &self.outages_since(&habit)?)?.filter(|_| is_expected) {
                 Some((deadline, expected)) if deadline <= now => self.cx.atomically(|| {
@@ -135,7 +138,7 @@ impl Sensing {
                     let (ago, day) =
                         (Period::between(habit.last(), now).roughly(), on_day(habit.last(), now, &self.cx.zone()));
                     let has_come =
-                        !matches!(&habit.of, Comer::Job(name) if self.cx.store.fact::<WatchedJob>(name)?.is_none());
+                        !matches!(&habit.of, RecurringSource::Job(name) if self.cx.store.fact::<WatchedJob>(name)?.is_none());
                     let last = if has_come {
                         format!("last came {ago} ago, {day}")
                     } else {

@@ -1,7 +1,7 @@
 //! Closing incidents, when the evidence or the user says so.
 
-use daylily_control::{aggregation, intake, tuning};
-use daylily_core::{incident::Incident, tuning::Aim, words::list};
+use daylily_control::{aggregation, alert_proposal, intake};
+use daylily_core::{alert_proposal::Aim, incident::Incident, words::list};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 
 use super::{Sensing, jobs::WatchedJob};
@@ -104,7 +104,7 @@ impl Sensing {
         self.note_act(SignalKind::USER_DISMISSED, &latest.subject, &format!("dismissed {id}"))?;
         let alike = self.incidents_like(&latest)?;
         let dismissals = alike.iter().rev().take_while(|incident| incident.is_dismissed).count();
-        if dismissals == 0 || !dismissals.is_multiple_of(tuning::DISMISSALS_FOR_A_RULE) {
+        if dismissals == 0 || !dismissals.is_multiple_of(alert_proposal::DISMISSALS_FOR_A_RULE) {
             return Ok(());
         }
         self.tune(Aim::Quieten { kind: latest.kind, source: latest.source, subject: latest.subject })
@@ -113,7 +113,9 @@ impl Sensing {
     /// Returns the past incidents of the same sort, oldest first.
     pub(super) fn incidents_like(&self, signal: &Signal) -> Result<Vec<Incident>> {
         let mut incidents = self.cx.store.latest::<Incident>(Some(1_000))?;
-        incidents.retain(|incident| incident.evidence.first().is_some_and(|first| tuning::is_same_sort(first, signal)));
+        incidents.retain(|incident| {
+            incident.evidence.first().is_some_and(|first| alert_proposal::is_same_sort(first, signal))
+        });
         Ok(incidents)
     }
 }

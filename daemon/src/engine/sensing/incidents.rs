@@ -85,7 +85,7 @@ impl Sensing {
                     let response = self.assess(&signal, 1)?.response();
                     self.respond(&mut incident, response, &signal)?;
                 }
-                aggregation::add_strand(&mut incident, signal, 1);
+                aggregation::add_related(&mut incident, signal, 1);
                 Some(incident)
             }
             None => {
@@ -189,7 +189,7 @@ impl Sensing {
         }
         for sort in sorts.into_iter().filter(|sort| batch.claimed.insert(*sort)) {
             for row in self.cx.store.unclaimed_signals(sort, since)? {
-                aggregation::add_strand(incident, row.signal, row.count);
+                aggregation::add_related(incident, row.signal, row.count);
             }
         }
         Ok(())

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use daylily_control::{
-    absence::{Comer, Habit},
+    absence::{Habit, RecurringSource},
     jobs::{Job, Running, Usual},
     jumps::moved,
 };
 use daylily_core::{
+    alert_proposal::Aim,
     crontab::KnownJob,
     files::Entry,
     job::{JobEvent, JobNews, Start},
     procedure::ProcedureName,
     run::Observation,
-    tuning::Aim,
     units::Period,
     words::excerpt,
 };
@@ -117,11 +117,11 @@ impl Sensing {
             Some(_) => job.add_workload(workload),
             None => {}
         }
-        self.note_occurrences([(Comer::Job(job.name.clone()), vec![time])].into())
+        self.note_occurrences([(RecurringSource::Job(job.name.clone()), vec![time])].into())
     }
 
     fn is_routine(&self, name: &str) -> Result<bool> {
-        let habit = self.cx.store.habit::<Habit>(&Comer::Job(name.to_owned()).key())?;
+        let habit = self.cx.store.habit::<Habit>(&RecurringSource::Job(name.to_owned()).key())?;
         let is_cron_job = self.cx.store.fact::<CronJob>(name)?.is_some();
         let has_rhythm = self.cx.host().config.jobs.get(name).is_some_and(|job| job.every.is_some());
         Ok(is_cron_job || has_rhythm || habit.is_some_and(|habit| habit.seems_scheduled(&self.cx.zone())))

@@ -1,6 +1,7 @@
 //! From what the sensors report to signals and incidents, and to proposals for sensing better.
 
 mod absence;
+mod alert_proposals;
 mod causes;
 mod clock_jumps;
 mod closing;
@@ -14,7 +15,6 @@ mod sensors;
 mod series;
 mod signals;
 mod spool;
-mod tunings;
 
 use std::{cell::RefCell, rc::Rc};
 

@@ -6,7 +6,7 @@ use daylily_control::{
     aggregation::{Pace, RECENT_POINTS},
     correlation,
 };
-use daylily_core::tuning::Aim;
+use daylily_core::alert_proposal::Aim;
 use daylily_perception::detector::{
     Judgement,
     workloads::{Baselines, Point, SETTLING_POINTS, has_shifted},

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use daylily_control::{absence::Comer, dispatch::has_room_for_signal};
+use daylily_control::{absence::RecurringSource, dispatch::has_room_for_signal};
 use daylily_core::{
     procedure::ProcedureName,
     task::{Run, Trigger},
@@ -67,8 +67,8 @@ impl Sensing {
             let (mut anomalies, mut repeats) = (Vec::new(), Repeats::default());
             for (signal, lineage) in signals {
                 anomalies.extend(self.judge_sample(&mut judged, &signal)?);
-                if let Some(comer) = Comer::of(&signal).filter(|_| lineage.is_empty()) {
-                    occurrences.entry(comer).or_default().push(signal.time);
+                if let Some(recurring) = RecurringSource::of(&signal).filter(|_| lineage.is_empty()) {
+                    occurrences.entry(recurring).or_default().push(signal.time);
                 }
                 // That some command worked is of use only to close its incident.
                 if signal.kind != SignalKind::TOOL_SUCCEEDED

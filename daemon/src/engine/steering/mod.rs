@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use daylily_control::{arbiter, errands::steps, packages};
+use daylily_control::{arbiter, delegation::steps, packages};
 use daylily_core::{
-    errand::{Errand, PlanStep},
+    delegated::{DelegatedTask, PlanStep},
     id::TaskId,
     task::{Files, Task, TaskState, Work},
     words::list,
@@ -58,8 +58,8 @@ impl Steering {
         match (task.state, &mut task.work) {
             (TaskState::Paused, _) => {}
             (TaskState::WaitingForUser, _) => refuse!("{id} already waits for your answer in `daylily review`"),
-            (TaskState::Running, Work::Errand(errand)) => {
-                errand.is_pausing = true;
+            (TaskState::Running, Work::Delegated(delegated)) => {
+                delegated.is_pausing = true;
                 return self
                     .tasks
                     .save(&task, "is to pause")
@@ -83,49 +83,49 @@ impl Steering {
         self.tasks.adopt(id);
         match (task.state, &mut task.work) {
             (TaskState::Paused, _) => self.tasks.advance(&mut task, TaskState::Queued, "you resumed it")?,
-            (TaskState::Running, Work::Errand(errand)) if errand.is_pausing => {
-                errand.is_pausing = false;
+            (TaskState::Running, Work::Delegated(delegated)) if delegated.is_pausing => {
+                delegated.is_pausing = false;
                 self.tasks.save(&task, "goes on")?;
             }
             // One that was interrupted waits for a daemon, unless it is asked for.
             (TaskState::Queued | TaskState::WaitingUntil(_), _) => {}
             (state, _) => refuse!("{id} is {state}, not paused"),
         }
-        Ok(Done { tasks: vec![id], awaited: task.errand().map(|_| id), ..format!("{id} goes on.").into() })
+        Ok(Done { tasks: vec![id], awaited: task.delegated().map(|_| id), ..format!("{id} goes on.").into() })
     }
 
     /// Returns the places of the steps from one on, or of all.
-    fn places_from(errand: &Errand, step: Option<&str>) -> Result<Vec<usize>> {
-        steps::from(errand, step).ok_or_else(|| {
-            let known = list(errand.steps.iter().map(|step| &step.declared.id));
+    fn places_from(delegated: &DelegatedTask, step: Option<&str>) -> Result<Vec<usize>> {
+        steps::from(delegated, step).ok_or_else(|| {
+            let known = list(delegated.steps.iter().map(|step| &step.declared.id));
             Error::Usage(format!("there is no such step; it has {known}"))
         })
     }
 
-    /// Returns the errand as it was before these steps.
-    fn wound_back(errand: &Errand, places: &[usize]) -> Errand {
-        let mut errand = errand.clone();
+    /// Returns the delegated task as it was before these steps.
+    fn wound_back(delegated: &DelegatedTask, places: &[usize]) -> DelegatedTask {
+        let mut delegated = delegated.clone();
         // An approval was for once, so each action is asked about again.
         for place in places {
-            let step = &mut errand.steps[*place];
+            let step = &mut delegated.steps[*place];
             if !step.is_declined {
                 *step = PlanStep::new(step.declared.clone());
             }
         }
-        Errand { may_land: None, is_pausing: false, rests_until: None, ..errand }
+        DelegatedTask { may_land: None, is_pausing: false, rests_until: None, ..delegated }
     }
 
     fn fork(&self, task: Task, before: Option<&str>) -> Result<Done> {
         let copy = match &task.work {
             Work::Run(run) => self.tasks.queue_run(run.again())?,
-            Work::Errand(errand) => {
+            Work::Delegated(delegated) => {
                 let places =
-                    if before.is_some() { Self::places_from(errand, before)? } else { steps::left_to_do(errand) };
-                let mut errand = Self::wound_back(errand, &places);
+                    if before.is_some() { Self::places_from(delegated, before)? } else { steps::left_to_do(delegated) };
+                let mut delegated = Self::wound_back(delegated, &places);
                 // What has landed is on the disk, and is the original's to undo.
-                errand.steps.iter_mut().filter(|step| step.is_landed).for_each(|step| step.effects.clear());
-                errand.is_cleared = self.delegation.reasons_to_show(&errand)?.is_empty();
-                self.tasks.queue(Work::Errand(errand.clone().into()), packages::for_errand(&errand))?
+                delegated.steps.iter_mut().filter(|step| step.is_landed).for_each(|step| step.effects.clear());
+                delegated.is_cleared = self.delegation.reasons_to_show(&delegated)?.is_empty();
+                self.tasks.queue(Work::Delegated(delegated.clone().into()), packages::for_delegated(&delegated))?
             }
             _ => refuse!("{} is lifecycle work, which has no steps to fork from", task.id),
         };
@@ -152,16 +152,16 @@ impl Steering {
                 }
                 (Work::Run(run.again().into()), Vec::new())
             }
-            Work::Errand(errand) => {
-                let places = Self::places_from(errand, before)?;
-                let mut earlier = Self::wound_back(errand, &places);
-                let steps = places.iter().map(|place| &errand.steps[*place]);
+            Work::Delegated(delegated) => {
+                let places = Self::places_from(delegated, before)?;
+                let mut earlier = Self::wound_back(delegated, &places);
+                let steps = places.iter().map(|place| &delegated.steps[*place]);
                 let lasting = steps
                     .flat_map(|step| step.performed().chain(step.run.map(|run| format!("the run {run}"))))
                     .collect();
                 earlier.is_cleared = self.delegation.reasons_to_show(&earlier)?.is_empty();
                 self.runs.undo_steps(task.clone(), places)?;
-                (Work::Errand(earlier.into()), lasting)
+                (Work::Delegated(earlier.into()), lasting)
             }
             _ => refuse!("{id} is lifecycle work, which has no steps to rewind"),
         };

@@ -1,13 +1,13 @@
 //! Ending the work on a task.
 
 use daylily_core::{
-    errand::StepState,
+    delegated::StepState,
     id::TaskId,
     run::{Failure, Observation},
     task::{Task, TaskState},
 };
 
-use super::{Tasks, journal::Change, work::errand_of};
+use super::{Tasks, journal::Change, work::delegated_of};
 use crate::{Result, engine::shared::Event};
 
 impl Tasks {
@@ -33,8 +33,8 @@ impl Tasks {
         if let Some(run) = task.run_mut().filter(|_| is_running) {
             run.observation = Some(Observation::failed(Failure::Interrupted));
         }
-        for place in 0..task.errand().map_or(0, |errand| errand.steps.len()) {
-            let step = &mut errand_of(task)?.steps[place];
+        for place in 0..task.delegated().map_or(0, |delegated| delegated.steps.len()) {
+            let step = &mut delegated_of(task)?.steps[place];
             if matches!(step.state, StepState::Running | StepState::Waiting) {
                 step.state = StepState::Failed;
                 if let Some(run) = step.run.filter(|run| self.is_open(*run)) {

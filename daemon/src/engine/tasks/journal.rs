@@ -7,7 +7,7 @@ use daylily_core::{
     task::{Task, TaskState},
     words::excerpt,
 };
-use daylily_perception::metrics::glance;
+use daylily_perception::metrics::current_usage;
 use daylily_signal_schema::{Fingerprint, redact};
 
 use super::Tasks;
@@ -36,7 +36,7 @@ impl Change {
 
 impl Tasks {
     fn snapshot(&self, task: &Task, state: String, change: &Change) -> StateSnapshot {
-        let (cpu, memory) = glance();
+        let (cpu, memory) = current_usage();
         StateSnapshot {
             task: task.id,
             step: None,
@@ -74,8 +74,8 @@ impl Tasks {
         let seen = task.run().and_then(|run| run.observation.as_ref()).filter(|_| has_failed_now);
         let failure = seen.and_then(|seen| Some((seen.failure.as_ref()?.into(), (seen.took, seen.peak_memory, 0))));
         let input = task
-            .errand()
-            .map_or_else(|| Fingerprint::of([task.package.objective.as_str()]), |errand| errand.fingerprint);
+            .delegated()
+            .map_or_else(|| Fingerprint::of([task.package.objective.as_str()]), |delegated| delegated.fingerprint);
         let network =
             if task.run().is_some_and(|run| run.may_have_sent) { NetworkUse::Sent } else { NetworkUse::Unused };
         let change = Change {
@@ -99,7 +99,7 @@ impl Tasks {
 
     /// Saves a task one of whose steps has changed its state.
     pub fn record_step(&self, task: &mut Task, place: usize, change: Change) -> Result<()> {
-        let Some(step) = task.errand().map(|errand| &errand.steps[place]) else { return Ok(()) };
+        let Some(step) = task.delegated().map(|delegated| &delegated.steps[place]) else { return Ok(()) };
         let state = if change.error.is_some() { "failed".to_owned() } else { step.state.to_string() };
         task.note(self.cx.now(), format!("step {} {state}: {}", step.declared.id, change.text));
         self.cx.atomically(|| {
@@ -114,9 +114,9 @@ impl Tasks {
 
     /// `shown` is what those who wait for the task are told.
     fn journal_step(&self, task: &Task, place: usize, state: &str, shown: &str, change: &Change) -> Result<()> {
-        let Some(errand) = task.errand() else { return Ok(()) };
-        let (step, declared) = (&errand.steps[place], &errand.steps[place].declared);
-        self.show_progress(task.id, format!("{}: {}; {} {}", task.id, errand.progress(), declared.id, shown));
+        let Some(delegated) = task.delegated() else { return Ok(()) };
+        let (step, declared) = (&delegated.steps[place], &delegated.steps[place].declared);
+        self.show_progress(task.id, format!("{}: {}; {} {}", task.id, delegated.progress(), declared.id, shown));
         let snapshot = StateSnapshot {
             step: Some(declared.id.clone()),
             specialist: Some(declared.specialist.clone()),

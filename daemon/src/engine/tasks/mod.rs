@@ -30,7 +30,7 @@ use crate::{
 
 pub use self::{
     journal::Change,
-    work::{errand_of, lineage_after, run_of},
+    work::{delegated_of, lineage_after, run_of},
 };
 
 part! {

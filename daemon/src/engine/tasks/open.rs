@@ -4,7 +4,7 @@ use std::collections::btree_map::Values;
 
 use daylily_control::dispatch::Ticket;
 use daylily_core::{
-    errand::StepState,
+    delegated::StepState,
     id::TaskId,
     task::{Task, TaskState},
 };
@@ -20,7 +20,7 @@ impl Tasks {
             false => task.into(),
         };
         self.tickets.replace(open.iter().map(|task| (task.id, ticket(task))).collect());
-        let plans = open.iter().filter_map(|task| Some((task.id, &task.errand()?.steps)));
+        let plans = open.iter().filter_map(|task| Some((task.id, &task.delegated()?.steps)));
         let steps = plans.flat_map(|(id, steps)| (0..).zip(steps).map(move |(place, step)| (id, place, step)));
         let running = steps.filter(|(.., step)| step.state == StepState::Running);
         self.parents.replace(running.filter_map(|(id, place, step)| Some((step.run?, (id, place)))).collect());

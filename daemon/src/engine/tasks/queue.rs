@@ -2,7 +2,7 @@
 
 use daylily_control::{arbiter, jumps::moved, packages};
 use daylily_core::{
-    errand::{Draft, Purpose},
+    delegated::{Draft, Purpose},
     id::TaskId,
     procedure::ProcedureName,
     task::{Package, Run, Task, TaskState, Work},

@@ -1,16 +1,16 @@
 //! Getting at the work in a task.
 
 use daylily_core::{
-    errand::Errand,
+    delegated::DelegatedTask,
     procedure::ProcedureName,
     task::{Run, Task, Work},
 };
 
 use crate::{Error, Result, error::refuse};
 
-pub fn errand_of(task: &mut Task) -> Result<&mut Errand> {
+pub fn delegated_of(task: &mut Task) -> Result<&mut DelegatedTask> {
     match &mut task.work {
-        Work::Errand(errand) => Ok(errand),
+        Work::Delegated(delegated) => Ok(delegated),
         _ => refuse!("{} is not a task that the coordinator delegated", task.id),
     }
 }

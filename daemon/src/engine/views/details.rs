@@ -65,13 +65,13 @@ impl Views {
         timeline.extend(incident.evidence.first().map(|first| seen(incident.since, "First signal", first)));
         let latest = incident.evidence.last().filter(|_| incident.count > 1);
         timeline.extend(latest.map(|latest| seen(latest.time, &format!("Latest of {}", incident.count), latest)));
-        timeline.extend(incident.joined.iter().map(|strand| Moment {
+        timeline.extend(incident.joined.iter().map(|related| Moment {
             notes: vec![format!(
                 "{}, {}.",
-                self.cx.host().short(&strand.latest.subject),
-                count(strand.count as usize, "time")
+                self.cx.host().short(&related.latest.subject),
+                count(related.count as usize, "time")
             )],
-            ..seen(strand.latest.time, "Joined by", &strand.latest)
+            ..seen(related.latest.time, "Joined by", &related.latest)
         }));
         timeline.push(moment(Some(incident.opened_at), "Opened"));
         timeline.extend(incident.investigation.as_ref().map(|last| Moment {

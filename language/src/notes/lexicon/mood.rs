@@ -102,7 +102,7 @@ pub const OUTBURST: Phrases =
     Phrases("ugh/meh/lol/haha/lmao/wow/omg/huh/argh/damn/god/sigh/smh/jk/man, just kidding, 哈哈/唉/哎/天哪/烦死/笑死");
 
 /// Verbs that fetch or make one thing, so that "this week" or "only" describes the thing and not a rule.
-pub const ERRAND_VERB: Phrases = Phrases(
+pub const ONE_OFF_VERB: Phrases = Phrases(
     "find/search/list/count/display/output/look/locate/fetch/explain/describe/translate/calculate/compute,
      summarise/summarize/create/generate/compose/rewrite/convert/compare/extract/open/play/fix/help/plan/undo/zip,
      unzip/download/install/restart/rerun/retry/kill/dig/grab/look/suggest/recommend/answer/repeat/expand/chart,

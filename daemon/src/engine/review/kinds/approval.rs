@@ -1,8 +1,8 @@
 //! One action that a task will not take unasked. Approving lets it happen once.
 
-use daylily_control::{errands::reach::SENT_BACK, preferences::acts::Act};
+use daylily_control::{delegation::grants::SENT_BACK, preferences::acts::Act};
 use daylily_core::{
-    errand::StepState,
+    delegated::StepState,
     id::{ApprovalId, ReviewId},
     preferences::ActionKind,
     review::{Action, Approval, Decision},
@@ -26,9 +26,9 @@ impl Reviewable for Approval {
         let item = ReviewItem { wider_grants: new_grants.clone(), ..item };
         let Action::Plan(task) = *action else { return Ok(item) };
         // The first reason says why the user is asked, and the others are the steps as they were then.
-        let steps = match review.cx.store.get::<Task>(task)?.as_ref().and_then(Task::errand) {
-            Some(errand) if *decision == Decision::Pending => {
-                let pending = errand.steps.iter().filter(|step| step.state == StepState::Pending);
+        let steps = match review.cx.store.get::<Task>(task)?.as_ref().and_then(Task::delegated) {
+            Some(delegated) if *decision == Decision::Pending => {
+                let pending = delegated.steps.iter().filter(|step| step.state == StepState::Pending);
                 pending.map(|it| StepRow { id: Some(it.declared.id.clone()), text: it.declared.to_string() }).collect()
             }
             _ => item.reasons.iter().skip(1).map(|text| StepRow { id: None, text: text.clone() }).collect(),
@@ -93,7 +93,7 @@ fn decide(approval: &Approval, review: &Review, decision: Decision, reason: Opti
     let landing = Done { tasks: vec![task.id], ..format!("Landing {}.", task.id).into() };
     match (action, is_yes) {
         (Action::Land(id), true) => review.runs.land_anyway(id).map(|()| landing),
-        _ if task.errand().is_some() => {
+        _ if task.delegated().is_some() => {
             if !is_yes && matches!(action, Action::Act(..)) {
                 review.preferences.learn_from(Act::Refused(ActionKind::Sending))?;
             }
@@ -103,7 +103,7 @@ fn decide(approval: &Approval, review: &Review, decision: Decision, reason: Opti
             Ok(Done {
                 follow_up,
                 awaited: is_yes.then_some(task.id),
-                ..review.delegation.decide_for_errand(action, is_yes)?
+                ..review.delegation.decide_for_delegated(action, is_yes)?
             })
         }
         (Action::Apply(_), true) => review.runs.apply_run(task).map(|()| landing),

@@ -2,7 +2,7 @@
 
 use daylily_core::{
     id::ReviewId,
-    incident::{Incident, Strand},
+    incident::{Incident, RelatedSignals},
     review::Decision,
     words::{count, excerpt},
 };
@@ -29,7 +29,7 @@ impl Reviewable for Incident {
         let mut lines =
             vec![excerpt(if title.is_empty() { &kind } else { title }, 300), format!("{times} since {since}.")];
         lines.extend(self.context.iter().chain(&self.findings).cloned());
-        lines.extend(self.joined.iter().map(|Strand { count: times, latest, .. }| {
+        lines.extend(self.joined.iter().map(|RelatedSignals { count: times, latest, .. }| {
             format!(
                 "Also, {} ({}): {}",
                 review.cx.host().short(&latest.subject),

@@ -1,18 +1,18 @@
 //! The kinds of item that can wait for the user. Each module here says all there is to say about one of them.
 
+mod alert_proposal;
 mod approval;
 mod incident;
 mod proposal;
 mod question;
-mod tuning;
 
 use std::fmt;
 
 use daylily_core::{
+    alert_proposal::AlertProposal,
     id::ReviewId,
     incident::Incident,
     review::{Approval, Decision, PreferenceQuestion, Proposal},
-    tuning::Tuning,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -91,7 +91,7 @@ kinds! {
     Proposal(Proposal) as Procedure;
     Approval(Approval) as Approval;
     Question(PreferenceQuestion) as Preference;
-    Tuning(Tuning) as Rule, Baseline;
+    AlertProposal(AlertProposal) as Rule, Baseline;
 }
 
 impl fmt::Display for ReviewKind {

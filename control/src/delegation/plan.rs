@@ -2,8 +2,8 @@
 //! model to act on.
 
 use daylily_core::{
-    config::{Config, Reach, ToolSet},
-    errand::{Check, Declaration, Fallback, PlanStep},
+    config::{Config, TaskGrants, ToolSet},
+    delegated::{Check, Declaration, Fallback, PlanStep},
     files::UserPath,
     id::TaskId,
     procedure::ProcedureName,
@@ -44,7 +44,7 @@ struct Offered {
     id: String,
     specialist: String,
     instruction: String,
-    grants: Reach,
+    grants: TaskGrants,
     seconds: u64,
     after: Vec<String>,
     check: String,
@@ -59,7 +59,7 @@ pub fn fingerprint(instruction: &str) -> Fingerprint {
     Fingerprint::of(lower.split_whitespace().map(|word| word.trim_end_matches(['.', ',', '!', '?', '。'])))
 }
 
-/// Whether a plan is the same work as the last steps of an errand. A model never words it the same twice.
+/// Whether a plan is the same work as the last steps of a delegated task. A model never words it the same twice.
 pub fn is_alike(steps: &[PlanStep], plan: &[Declaration]) -> bool {
     let is_same = |(step, other): (&PlanStep, &Declaration)| {
         (&step.declared.specialist, &step.declared.grants, &step.declared.run)
@@ -218,7 +218,10 @@ mod tests {
     #[test]
     fn steps_are_ordered_and_get_no_more_than_they_can_use() {
         let steps = read(vec![step("b", &["a"]), step("a", &[])]).unwrap();
-        assert_eq!((&*steps[0].id, steps[0].timeout, &steps[0].grants), ("a", Period::seconds(30), &Reach::default()));
+        assert_eq!(
+            (&*steps[0].id, steps[0].timeout, &steps[0].grants),
+            ("a", Period::seconds(30), &TaskGrants::default())
+        );
     }
 
     #[test]

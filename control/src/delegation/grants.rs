@@ -1,10 +1,10 @@
-//! What an errand may do unasked. None of this depends on what a model says.
+//! What a delegated task may do unasked. None of this depends on what a model says.
 
 use std::{collections::HashSet, path::PathBuf};
 
 use daylily_core::{
-    config::{Config, Reach},
-    errand::{Errand, Outward, PlanStep},
+    config::{Config, TaskGrants},
+    delegated::{DelegatedTask, ExternalAction, PlanStep},
     files::{Effect, UserPath},
     id::TaskId,
     procedure::{Manifest, Writes},
@@ -13,9 +13,14 @@ use daylily_core::{
 use url::Url;
 
 /// What a step asks for that the user has not granted. `real` resolves links, so that none can lead out of a grant.
-pub fn new_grants(step: &PlanStep, errand: &Errand, config: &Config, real: impl Fn(&UserPath) -> PathBuf) -> Reach {
+pub fn new_grants(
+    step: &PlanStep,
+    delegated: &DelegatedTask,
+    config: &Config,
+    real: impl Fn(&UserPath) -> PathBuf,
+) -> TaskGrants {
     let own = config.specialists.get(&step.declared.specialist).map(|own| &own.grants);
-    let held: Vec<_> = [&config.ask, &errand.granted].into_iter().chain(own).collect();
+    let held: Vec<_> = [&config.ask, &delegated.granted].into_iter().chain(own).collect();
     let covers = |grants: &[UserPath], path: &UserPath| grants.iter().any(|grant| real(path).starts_with(real(grant)));
     let mut asked = step.declared.grants.clone();
     asked.write.retain(|path| !held.iter().any(|held| covers(&held.write, path)));
@@ -55,24 +60,29 @@ pub fn urls_in(words: &str) -> impl Iterator<Item = Url> {
 }
 
 /// Why an action must wait for approval, if it must.
-pub fn objection(action: &Outward, step: &PlanStep, errand: &Errand, config: &Config) -> Option<String> {
+pub fn objection(
+    action: &ExternalAction,
+    step: &PlanStep,
+    delegated: &DelegatedTask,
+    config: &Config,
+) -> Option<String> {
     match action {
-        Outward::Fetch(url) => {
-            let is_typed = errand.typed.contains(url);
+        ExternalAction::Fetch(url) => {
+            let is_typed = delegated.typed.contains(url);
             let is_granted = step.declared.grants.has_host_of(url) || config.ask.has_host_of(url);
             (!is_typed && !is_granted)
                 .then(|| "That address is not granted, and a request can carry data away.".to_owned())
         }
-        Outward::Tool { server, tool, .. } => {
+        ExternalAction::Tool { server, tool, .. } => {
             if !config.mcp.get(server).is_some_and(|server| server.read_only.contains(tool)) {
                 return Some(format!("Your configuration does not mark {tool} as read-only."));
             }
-            let others = list(errand.sources.iter().filter(|source| *source != server));
+            let others = list(delegated.sources.iter().filter(|source| *source != server));
             (!others.is_empty() && !config.ask.servers.contains(server)).then(|| {
                 format!("It follows untrusted text (from {others}), and could carry data away. To allow such calls, add {server} to `servers` under [ask].")
             })
         }
-        Outward::Run(..) => None,
+        ExternalAction::Run(..) => None,
     }
 }
 

@@ -1,10 +1,10 @@
 //! A proposed rule, sensor or baseline. Approving puts it live, and rejecting raises the alarms that it held back.
 
 use daylily_core::{
+    alert_proposal::AlertProposal,
     config,
     id::ReviewId,
     review::{CaseResult, Decision, Outcome, Verdict},
-    tuning::Tuning,
 };
 use jiff::Timestamp;
 
@@ -16,9 +16,9 @@ use crate::{
     error::refuse,
 };
 
-impl Reviewable for Tuning {
+impl Reviewable for AlertProposal {
     fn summary(&self, _review: &Review) -> Result<ReviewItem> {
-        let Tuning { id, made_at, aim, reasons, cases, verdict, decision, .. } = self;
+        let AlertProposal { id, made_at, aim, reasons, cases, verdict, decision, .. } = self;
         let (kind, name) =
             if aim.is_baseline() { (ReviewKind::Baseline, "Baseline") } else { (ReviewKind::Rule, "Rule") };
         let meaning = match verdict {
@@ -31,7 +31,8 @@ impl Reviewable for Tuning {
             verdict_meaning: meaning.to_owned(),
             ..Wording::named(name)
         };
-        let item = item(ReviewId::Tuning(*id), kind, aim.subject(), *decision, *made_at, wording, reasons.clone());
+        let item =
+            item(ReviewId::AlertProposal(*id), kind, aim.subject(), *decision, *made_at, wording, reasons.clone());
         Ok(ReviewItem { verdict: Some(*verdict), cases: cases.iter().map(incident_case).collect(), ..item })
     }
 
@@ -63,7 +64,7 @@ impl Reviewable for Tuning {
         }
         review.cx.atomically(|| {
             review.sensing.adopt_baseline(&self.aim)?;
-            review.cx.record(&Tuning { decision: Decision::Approved, ..self.clone() }, "approved")
+            review.cx.record(&AlertProposal { decision: Decision::Approved, ..self.clone() }, "approved")
         })?;
         let outcome = match self.rule {
             Some(_) => "It is in config.toml, where you can change it.",
@@ -74,7 +75,7 @@ impl Reviewable for Tuning {
 
     fn reject(&self, review: &Review, _reason: Option<String>) -> Result<Done> {
         refuse_if_decided(self.id, self.decision)?;
-        review.cx.record(&Tuning { decision: Decision::Rejected, ..self.clone() }, "rejected")?;
+        review.cx.record(&AlertProposal { decision: Decision::Rejected, ..self.clone() }, "rejected")?;
         review.sensing.raise_what_was_held(self).map(|()| format!("Rejected {}.", self.id).into())
     }
 

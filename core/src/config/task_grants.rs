@@ -14,7 +14,7 @@ pub const BUILT_IN_SPECIALISTS: [&str; 5] = ["files", "shell", "calendar", "web"
 /// Files and addresses that a step may use.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Reach {
+pub struct TaskGrants {
     pub read: Vec<UserPath>,
     pub write: Vec<UserPath>,
     /// `host` or `host:port`. Any page there may be fetched.
@@ -23,7 +23,7 @@ pub struct Reach {
     pub servers: Vec<String>,
 }
 
-impl Reach {
+impl TaskGrants {
     pub fn extend(&mut self, other: &Self) {
         fn add<T: Clone + PartialEq>(own: &mut Vec<T>, others: &[T]) {
             for item in others {
@@ -105,7 +105,7 @@ pub struct Specialist {
     pub tools: Vec<ToolSet>,
     /// What each of its steps is granted.
     #[serde(default)]
-    pub grants: Reach,
+    pub grants: TaskGrants,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

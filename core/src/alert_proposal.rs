@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::Rule,
     files::UserPath,
-    id::{IncidentId, TaskId, TuningId},
+    id::{AlertProposalId, IncidentId, TaskId},
     review::{CaseResult, Decision, Verdict},
 };
 
-/// What a tuning is for.
+/// What an alert proposal is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Aim {
@@ -41,8 +41,8 @@ impl Aim {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tuning {
-    pub id: TuningId,
+pub struct AlertProposal {
+    pub id: AlertProposalId,
     pub task: TaskId,
     pub made_at: Timestamp,
     pub aim: Aim,

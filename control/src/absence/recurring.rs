@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 /// What a habit is of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Comer {
+pub enum RecurringSource {
     Job(String),
     /// A path with `*` for the numbers in its name.
     File(String),
     Signal(SignalKind, String),
 }
 
-impl Comer {
+impl RecurringSource {
     /// `None` for what nobody would miss, such as a failure.
     pub fn of(signal: &Signal) -> Option<Self> {
         let is_trouble = ["fail", "error", "anomal"].iter().any(|word| signal.kind.as_str().contains(word));

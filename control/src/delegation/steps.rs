@@ -1,9 +1,9 @@
-//! The arbiter's rules for the steps of an errand: what may start, what counts as stalled, and what follows a failure.
+//! The arbiter's rules for the steps of a delegated task: what may start, what counts as stalled, and what follows a failure.
 
 use std::{path::Path, time::Duration};
 
 use daylily_core::{
-    errand::{ActState, Errand, Fallback, PlanStep, StepState},
+    delegated::{ActState, DelegatedTask, Fallback, PlanStep, StepState},
     files::{Effect, UserPath},
     units::Period,
 };
@@ -38,25 +38,25 @@ pub enum Move {
     Fail,
 }
 
-/// What an errand does next.
-pub fn next(errand: &Errand, home: &Path) -> Move {
-    let is_any = |state| errand.steps.iter().any(|step| step.state == state);
-    let running: Vec<_> = errand.steps.iter().filter(|step| step.state == StepState::Running).collect();
+/// What a delegated task does next.
+pub fn next(delegated: &DelegatedTask, home: &Path) -> Move {
+    let is_any = |state| delegated.steps.iter().any(|step| step.state == state);
+    let running: Vec<_> = delegated.steps.iter().filter(|step| step.state == StepState::Running).collect();
     let is_ready = |step: &PlanStep| {
         step.state == StepState::Pending
-            && step.declared.after.iter().all(|id| errand.step(id).is_some_and(PlanStep::is_finished))
+            && step.declared.after.iter().all(|id| delegated.step(id).is_some_and(PlanStep::is_finished))
             && running.iter().all(|other| !collide(step, other, home))
     };
-    let is_stopping = errand.is_pausing || is_any(StepState::Failed);
-    let ready = errand.steps.iter().position(is_ready).filter(|_| !is_stopping && running.len() < MAX_PARALLEL);
-    let has_staged = !errand.staged().is_empty();
+    let is_stopping = delegated.is_pausing || is_any(StepState::Failed);
+    let ready = delegated.steps.iter().position(is_ready).filter(|_| !is_stopping && running.len() < MAX_PARALLEL);
+    let has_staged = !delegated.staged().is_empty();
     match ready {
         // A procedure works on the real files, so what came before it must be there.
-        Some(place) if errand.steps[place].declared.run.is_some() && has_staged => Move::Land,
+        Some(place) if delegated.steps[place].declared.run.is_some() && has_staged => Move::Land,
         Some(place) => Move::Start(place),
         None if !running.is_empty() => Move::Wait,
         None if is_any(StepState::Failed) => Move::Fail,
-        None if errand.is_pausing => Move::Pause,
+        None if delegated.is_pausing => Move::Pause,
         None if is_any(StepState::Waiting) => Move::WaitForUser,
         None if has_staged => Move::Land,
         // Where every step was skipped, nothing was done.
@@ -95,8 +95,8 @@ pub fn advance(step: &mut PlanStep, to: StepState) -> Result<(), Refusal> {
 }
 
 /// All that a step works from: its contract, the reports of those before it, and the state of its files.
-pub fn input_of(errand: &Errand, step: &PlanStep, files: &[String]) -> Fingerprint {
-    let reports = step.declared.after.iter().filter_map(|id| errand.step(id)).map(|earlier| earlier.report.as_str());
+pub fn input_of(delegated: &DelegatedTask, step: &PlanStep, files: &[String]) -> Fingerprint {
+    let reports = step.declared.after.iter().filter_map(|id| delegated.step(id)).map(|earlier| earlier.report.as_str());
     let contract = step.declared.to_string();
     Fingerprint::of(
         [contract.as_str(), step.instruction()].into_iter().chain(reports).chain(files.iter().map(String::as_str)),
@@ -105,7 +105,7 @@ pub fn input_of(errand: &Errand, step: &PlanStep, files: &[String]) -> Fingerpri
 
 /// Takes a step's result, unless it rests on an input that is no longer so.
 pub fn complete(
-    errand: &mut Errand,
+    delegated: &mut DelegatedTask,
     place: usize,
     inputs: [Fingerprint; 2],
     report: String,
@@ -114,8 +114,8 @@ pub fn complete(
     if inputs[0] != inputs[1] {
         return Err(Refusal::InputChanged);
     }
-    let finished_as = errand.steps.iter().map(|step| step.finished_as).max().unwrap_or(0) + 1;
-    let step = &mut errand.steps[place];
+    let finished_as = delegated.steps.iter().map(|step| step.finished_as).max().unwrap_or(0) + 1;
+    let step = &mut delegated.steps[place];
     advance(step, StepState::Done)?;
     (step.report, step.effects, step.finished_as) = (report, effects, finished_as);
     Ok(())
@@ -156,48 +156,48 @@ pub fn has_stalled(expected: Duration, silent_for: Duration) -> bool {
 }
 
 /// The places of a step and of all that finished after it or is not done, which a rewind to before it takes back.
-pub fn from(errand: &Errand, id: Option<&str>) -> Option<Vec<usize>> {
-    let Some(id) = id else { return Some(places_of(errand, |_| true)) };
+pub fn from(delegated: &DelegatedTask, id: Option<&str>) -> Option<Vec<usize>> {
+    let Some(id) = id else { return Some(places_of(delegated, |_| true)) };
     // A skipped step has no place in the order of finishing, but those that waited for it have.
-    let mut followers = vec![errand.step(id)?];
-    for step in &errand.steps {
+    let mut followers = vec![delegated.step(id)?];
+    for step in &delegated.steps {
         if followers.iter().any(|earlier| step.declared.after.contains(&earlier.declared.id)) {
             followers.push(step);
         }
     }
     let first = followers.iter().map(|step| step.finished_as).filter(|order| *order > 0).min();
-    Some(places_of(errand, |step| {
+    Some(places_of(delegated, |step| {
         step.state != StepState::Done || first.is_some_and(|first| step.finished_as >= first)
     }))
 }
 
 /// The places of what a fork does anew: the steps that are not done, or all if nothing is left to do.
-pub fn left_to_do(errand: &Errand) -> Vec<usize> {
-    let is_through = errand.steps.iter().all(|step| step.state == StepState::Done || step.is_declined);
-    places_of(errand, |step| is_through || step.state != StepState::Done)
+pub fn left_to_do(delegated: &DelegatedTask) -> Vec<usize> {
+    let is_through = delegated.steps.iter().all(|step| step.state == StepState::Done || step.is_declined);
+    places_of(delegated, |step| is_through || step.state != StepState::Done)
 }
 
-fn places_of(errand: &Errand, is_wanted: impl Fn(&PlanStep) -> bool) -> Vec<usize> {
-    (0..errand.steps.len()).filter(|place| is_wanted(&errand.steps[*place])).collect()
+fn places_of(delegated: &DelegatedTask, is_wanted: impl Fn(&PlanStep) -> bool) -> Vec<usize> {
+    (0..delegated.steps.len()).filter(|place| is_wanted(&delegated.steps[*place])).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use daylily_core::{
-        config::Reach,
-        errand::{Act, Check, Declaration, Outward},
+        config::TaskGrants,
+        delegated::{Act, Check, Declaration, ExternalAction},
     };
 
     use super::*;
 
     /// Each step as its id, what it writes, and what it comes after.
-    fn errand(steps: &[(&str, &str, &[&str])]) -> Errand {
+    fn delegated(steps: &[(&str, &str, &[&str])]) -> DelegatedTask {
         let steps = steps.iter().map(|(id, written, after)| {
             PlanStep::new(Declaration {
                 id: id.to_string(),
                 specialist: "files".into(),
                 instruction: String::new(),
-                grants: Reach { write: vec![written.parse().unwrap()], ..Reach::default() },
+                grants: TaskGrants { write: vec![written.parse().unwrap()], ..TaskGrants::default() },
                 timeout: Period::seconds(30),
                 after: after.iter().map(ToString::to_string).collect(),
                 check: Check::Reported,
@@ -205,51 +205,51 @@ mod tests {
                 run: None,
             })
         });
-        Errand { steps: steps.collect(), ..Errand::new(Fingerprint::of([])) }
+        DelegatedTask { steps: steps.collect(), ..DelegatedTask::new(Fingerprint::of([])) }
     }
 
     #[test]
     fn independent_steps_run_together_and_others_wait() {
-        let mut errand =
-            errand(&[("a", "~/a", &[]), ("inside", "~/a/b", &[]), ("later", "~/c", &["a"]), ("apart", "~/d", &[])]);
+        let mut delegated =
+            delegated(&[("a", "~/a", &[]), ("inside", "~/a/b", &[]), ("later", "~/c", &["a"]), ("apart", "~/d", &[])]);
         for place in [0, 3] {
-            assert_eq!(next(&errand, "/h".as_ref()), Move::Start(place));
-            advance(&mut errand.steps[place], StepState::Running).unwrap();
+            assert_eq!(next(&delegated, "/h".as_ref()), Move::Start(place));
+            advance(&mut delegated.steps[place], StepState::Running).unwrap();
         }
-        assert_eq!(next(&errand, "/h".as_ref()), Move::Wait);
+        assert_eq!(next(&delegated, "/h".as_ref()), Move::Wait);
     }
 
     #[test]
     fn a_step_neither_runs_twice_nor_ends_on_another_input() {
-        let mut errand = errand(&[("a", "~/a", &[])]);
-        let [old, new] = ["old", "new"].map(|stamp| input_of(&errand, &errand.steps[0], &[stamp.into()]));
-        assert!(complete(&mut errand, 0, [old, old], String::new(), Vec::new()).is_err());
-        advance(&mut errand.steps[0], StepState::Running).unwrap();
-        assert!(advance(&mut errand.steps[0], StepState::Running).is_err());
-        assert_eq!(complete(&mut errand, 0, [old, new], String::new(), Vec::new()), Err(Refusal::InputChanged));
+        let mut delegated = delegated(&[("a", "~/a", &[])]);
+        let [old, new] = ["old", "new"].map(|stamp| input_of(&delegated, &delegated.steps[0], &[stamp.into()]));
+        assert!(complete(&mut delegated, 0, [old, old], String::new(), Vec::new()).is_err());
+        advance(&mut delegated.steps[0], StepState::Running).unwrap();
+        assert!(advance(&mut delegated.steps[0], StepState::Running).is_err());
+        assert_eq!(complete(&mut delegated, 0, [old, new], String::new(), Vec::new()), Err(Refusal::InputChanged));
         assert_eq!(
-            [fall_back(&mut errand.steps[0]), fall_back(&mut errand.steps[0])],
+            [fall_back(&mut delegated.steps[0]), fall_back(&mut delegated.steps[0])],
             [StepState::Pending, StepState::Failed]
         );
     }
 
     #[test]
     fn a_rewind_to_before_a_skipped_step_takes_back_what_followed_it_and_a_fork_does_not() {
-        let mut errand = errand(&[
+        let mut delegated = delegated(&[
             ("first", "~/a", &[]),
             ("skipped", "~/b", &[]),
             ("next", "~/c", &["skipped"]),
             ("last", "~/d", &[]),
         ]);
-        errand.steps[1].state = StepState::Skipped;
+        delegated.steps[1].state = StepState::Skipped;
         for place in [0, 2, 3] {
-            errand.steps[place].state = StepState::Running;
-            complete(&mut errand, place, [Fingerprint::of([]); 2], String::new(), Vec::new()).unwrap();
+            delegated.steps[place].state = StepState::Running;
+            complete(&mut delegated, place, [Fingerprint::of([]); 2], String::new(), Vec::new()).unwrap();
         }
-        assert_eq!(from(&errand, Some("skipped")).unwrap(), [1, 2, 3]);
-        assert_eq!(from(&errand, Some("last")).unwrap(), [1, 3]);
-        assert_eq!(from(&errand, None).unwrap(), [0, 1, 2, 3]);
-        assert_eq!(left_to_do(&errand), [1]);
+        assert_eq!(from(&delegated, Some("skipped")).unwrap(), [1, 2, 3]);
+        assert_eq!(from(&delegated, Some("last")).unwrap(), [1, 3]);
+        assert_eq!(from(&delegated, None).unwrap(), [0, 1, 2, 3]);
+        assert_eq!(left_to_do(&delegated), [1]);
     }
 
     #[test]
@@ -266,8 +266,8 @@ mod tests {
 
     #[test]
     fn a_start_after_an_approval_uses_up_no_attempt() {
-        let mut step = errand(&[("a", "~/a", &[])]).steps.remove(0);
-        let approved = Act { action: Outward::Run("tidy".parse().unwrap(), None), state: ActState::Approved };
+        let mut step = delegated(&[("a", "~/a", &[])]).steps.remove(0);
+        let approved = Act { action: ExternalAction::Run("tidy".parse().unwrap(), None), state: ActState::Approved };
         step.attempt = MAX_WAITS;
         assert!(!may_wait_for_model(&step));
         step.acts.push(approved.clone());

@@ -1,4 +1,4 @@
-//! Errands: what the coordinator has delegated, as steps with contracts.
+//! Delegated tasks: what the coordinator has delegated, as steps with contracts.
 
 use std::{collections::BTreeSet, fmt};
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::{
-    config::Reach,
+    config::TaskGrants,
     files::{Effect, UserPath, merged},
     id::{IncidentId, TaskId},
     preferences::Terms,
@@ -17,13 +17,13 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Errand {
+pub struct DelegatedTask {
     /// The user's own words, and their follow-ups.
     pub instructions: Vec<String>,
     /// Of the latest instruction.
     pub fingerprint: Fingerprint,
-    /// What the user has granted this errand, besides what is in the configuration.
-    pub granted: Reach,
+    /// What the user has granted this delegated task, besides what is in the configuration.
+    pub granted: TaskGrants,
     #[serde(default)]
     pub terms: Terms,
     /// The addresses that the user typed, and so has granted.
@@ -50,7 +50,7 @@ pub struct Declaration {
     pub id: String,
     pub specialist: String,
     pub instruction: String,
-    pub grants: Reach,
+    pub grants: TaskGrants,
     pub timeout: Period,
     pub after: Vec<String>,
     pub check: Check,
@@ -120,13 +120,13 @@ pub enum StepState {
 /// An action outside the sandbox that waits for, or has had, its own approval.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Act {
-    pub action: Outward,
+    pub action: ExternalAction,
     pub state: ActState,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outward {
+pub enum ExternalAction {
     Fetch(Url),
     Tool { server: String, tool: String, arguments: Value },
     Run(ProcedureName, Option<UserPath>),
@@ -174,11 +174,13 @@ impl PlanStep {
 
     /// The approved actions that were carried out, or may have been.
     pub fn performed(&self) -> impl Iterator<Item = String> {
-        self.acts.iter().filter(|act| !matches!(act.action, Outward::Run(..))).filter_map(|act| match &act.state {
-            ActState::Asked | ActState::Approved => None,
-            ActState::Sent => Some(format!("{} (its outcome is unknown)", act.action)),
-            ActState::Answered { is_error, .. } => {
-                Some(format!("{}{}", act.action, if *is_error { " (it failed)" } else { "" }))
+        self.acts.iter().filter(|act| !matches!(act.action, ExternalAction::Run(..))).filter_map(|act| {
+            match &act.state {
+                ActState::Asked | ActState::Approved => None,
+                ActState::Sent => Some(format!("{} (its outcome is unknown)", act.action)),
+                ActState::Answered { is_error, .. } => {
+                    Some(format!("{}{}", act.action, if *is_error { " (it failed)" } else { "" }))
+                }
             }
         })
     }
@@ -188,7 +190,7 @@ impl PlanStep {
     }
 }
 
-impl Errand {
+impl DelegatedTask {
     pub fn new(fingerprint: Fingerprint) -> Self {
         let (instructions, granted, typed, sources, steps) = Default::default();
         Self {
@@ -233,7 +235,7 @@ impl Errand {
     }
 }
 
-impl fmt::Display for Outward {
+impl fmt::Display for ExternalAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Fetch(url) => write!(f, "fetch {url}"),

@@ -2,18 +2,18 @@
 
 use daylily_control::{
     aggregation::{self, Pace, Rules},
+    alert_proposal::{self, Burst},
     packages, recall,
     response::Assessment,
     review::is_worth_proposing,
-    tuning::{self, Burst},
 };
 use daylily_core::{
+    alert_proposal::{Aim, AlertProposal},
     config::Rule,
     files::UserPath,
     incident::Incident,
     review::{CaseResult, Decision, Outcome, Verdict},
     task::{Task, TaskState, Work},
-    tuning::{Aim, Tuning},
     units::Period,
     words::{count, list},
 };
@@ -46,12 +46,14 @@ impl Sensing {
             return Ok(());
         }
         // It is done at once, so that a baseline is proposed before the signals that it explains can raise an alarm.
-        let mut task: Task =
-            self.tasks.queue(Work::Tune(aim.clone()), packages::for_tuning(&aim)).and_then(|id| self.cx.find(id))?;
-        self.run_tuning(&mut task, aim)
+        let mut task: Task = self
+            .tasks
+            .queue(Work::Tune(aim.clone()), packages::for_alert_proposal(&aim))
+            .and_then(|id| self.cx.find(id))?;
+        self.run_alert_proposal(&mut task, aim)
     }
 
-    pub fn run_tuning(&self, task: &mut Task, aim: Aim) -> Result<()> {
+    pub fn run_alert_proposal(&self, task: &mut Task, aim: Aim) -> Result<()> {
         self.tasks.advance(task, TaskState::Running, "replaying the stored signals")?;
         let draft = match &aim {
             Aim::Quieten { kind, source, subject } => {
@@ -68,8 +70,8 @@ impl Sensing {
                 "no change would help and still catch the incidents that were real",
             );
         };
-        let (id, verdict) = (self.cx.store.next_id::<Tuning>()?, Verdict::of(&cases, &[]));
-        let tuning = Tuning {
+        let (id, verdict) = (self.cx.store.next_id::<AlertProposal>()?, Verdict::of(&cases, &[]));
+        let alert_proposal = AlertProposal {
             id,
             task: task.id,
             made_at: self.cx.now(),
@@ -80,14 +82,15 @@ impl Sensing {
             verdict,
             decision: Decision::Pending,
         };
-        self.cx.record(&tuning, &format!("replayed: {verdict}"))?;
+        self.cx.record(&alert_proposal, &format!("replayed: {verdict}"))?;
         // A step to a new level is one anomaly, which is no incident, and yet it may be a leak or a flood.
-        if let Aim::Rebase { series, since } = &tuning.aim
+        if let Aim::Rebase { series, since } = &alert_proposal.aim
             && self
                 .latest_incident(&aggregation::key(&anomaly_of(series, *since)))?
                 .is_none_or(|it| it.closed.is_some())
         {
-            self.notices.notify(series, format!("{id} asks: {} {}", tuning.reasons[0], tuning.reasons[1]))?;
+            self.notices
+                .notify(series, format!("{id} asks: {} {}", alert_proposal.reasons[0], alert_proposal.reasons[1]))?;
         }
         self.tasks.advance(task, TaskState::Done, &format!("{id} waits in review, with the verdict {verdict}"))
     }
@@ -99,7 +102,7 @@ impl Sensing {
 
     fn replay_rule(&self, rule: &Rule, past: &[Incident], stored: &[Burst], pace: Pace) -> Vec<CaseResult> {
         let rules: Vec<_> = [rule].into_iter().chain(&self.cx.host().config.rule).cloned().collect();
-        tuning::replay(past, stored, Rules { own: &rules, home: &self.cx.home.user }, pace)
+        alert_proposal::replay(past, stored, Rules { own: &rules, home: &self.cx.home.user }, pace)
     }
 
     fn draft_rule(&self, like: &Signal) -> Result<Option<Draft>> {
@@ -107,20 +110,24 @@ impl Sensing {
         let mut dismissed: Vec<_> = past.iter().rev().take_while(|incident| incident.is_dismissed).collect();
         dismissed.reverse();
         let pace = self.pace_of(like)?;
-        let drafts = tuning::quieter_rules(&dismissed, &stored, pace, &self.cx.home.user).into_iter().map(|rule| {
-            let saying = rule.text.as_ref().map(|text| format!(" that say \"{text}\"")).unwrap_or_default();
-            let days = rule.within.0.as_secs() / Period::hours(24).0.as_secs();
-            let window = if days == 1 { "a day".to_owned() } else { format!("{days} days") };
-            let effect = match rule.count {
-                0 => "would open no incident".to_owned(),
-                count => format!("would open an incident only if {count} alike come within {window}"),
-            };
-            let reasons = vec![
-                format!("You dismissed the last {} about it. Hear less of them?", count(dismissed.len(), "incident")),
-                format!("Its {} signals{saying} {effect}. They are still stored.", rule.kind),
-            ];
-            Draft { cases: self.replay_rule(&rule, &past, &stored, pace), rule: Some(rule), reasons }
-        });
+        let drafts =
+            alert_proposal::quieter_rules(&dismissed, &stored, pace, &self.cx.home.user).into_iter().map(|rule| {
+                let saying = rule.text.as_ref().map(|text| format!(" that say \"{text}\"")).unwrap_or_default();
+                let days = rule.within.0.as_secs() / Period::hours(24).0.as_secs();
+                let window = if days == 1 { "a day".to_owned() } else { format!("{days} days") };
+                let effect = match rule.count {
+                    0 => "would open no incident".to_owned(),
+                    count => format!("would open an incident only if {count} alike come within {window}"),
+                };
+                let reasons = vec![
+                    format!(
+                        "You dismissed the last {} about it. Hear less of them?",
+                        count(dismissed.len(), "incident")
+                    ),
+                    format!("Its {} signals{saying} {effect}. They are still stored.", rule.kind),
+                ];
+                Draft { cases: self.replay_rule(&rule, &past, &stored, pace), rule: Some(rule), reasons }
+            });
         let has = |draft: &Draft, outcome| draft.cases.iter().any(|case| case.outcome == outcome);
         Ok(drafts.into_iter().find(|draft| has(draft, Outcome::Fixed) && !has(draft, Outcome::Broken)))
     }
@@ -192,7 +199,7 @@ impl Sensing {
             |incident| {
                 let span = incident.since..=incident.evidence.last()?.time;
                 let is_stored = points.first().is_some_and(|(first, _)| *first <= incident.since);
-                tuning::case_of(incident, is_stored.then(|| alerts.iter().any(|time| span.contains(time))))
+                alert_proposal::case_of(incident, is_stored.then(|| alerts.iter().any(|time| span.contains(time))))
             },
         );
         Ok(cases.collect())
@@ -207,7 +214,7 @@ impl Sensing {
         }
         let failures = self.incidents_like(&Signal::new(SignalKind::TOOL_FAILED, Source::Job, job, self.cx.now()))?;
         let stored = self.bursts_of(&SignalKind::TOOL_FAILED)?;
-        cases.extend(self.with_rules(|rules| tuning::replay(&failures, &stored, rules, Pace::default())));
+        cases.extend(self.with_rules(|rules| alert_proposal::replay(&failures, &stored, rules, Pace::default())));
         let measures = list(["its duration", "its output"].into_iter().chain(series.iter().map(String::as_str)));
         let reasons = vec![
             format!("Learn anew what is usual for it? It has another workload: {change}."),
@@ -219,14 +226,16 @@ impl Sensing {
         Ok(Draft { rule: None, reasons, cases })
     }
 
-    fn baseline_awaited_by(&self, subject: &str) -> Result<Option<Tuning>> {
-        let explains = |tuning: &Tuning| match &tuning.aim {
+    fn baseline_awaited_by(&self, subject: &str) -> Result<Option<AlertProposal>> {
+        let explains = |alert_proposal: &AlertProposal| match &alert_proposal.aim {
             Aim::Rebase { series, .. } => series == subject,
             Aim::Relearn { job, .. } => job == subject || self.describes(subject, job),
             _ => false,
         };
-        let mut pending = self.cx.store.open_records::<Tuning>()?.into_iter();
-        Ok(pending.find(|tuning| explains(tuning) && LONGEST_HOLD.after(tuning.made_at) > self.cx.now()))
+        let mut pending = self.cx.store.open_records::<AlertProposal>()?.into_iter();
+        Ok(pending.find(|alert_proposal| {
+            explains(alert_proposal) && LONGEST_HOLD.after(alert_proposal.made_at) > self.cx.now()
+        }))
     }
 
     pub(super) fn awaits_baseline(&self, subject: &str) -> Result<bool> {
@@ -235,9 +244,11 @@ impl Sensing {
 
     /// Leaves in the trace of the task that proposed the baseline why no alarm was raised.
     pub(super) fn note_watching(&self, signal: &Signal, assessment: &Assessment) -> Result<()> {
-        let Some(tuning) = self.baseline_awaited_by(&signal.subject)? else { return Ok(()) };
-        let (mut task, text) =
-            (self.cx.find::<Task>(tuning.task)?, format!("{} of {}; {assessment}", signal.kind, signal.subject));
+        let Some(alert_proposal) = self.baseline_awaited_by(&signal.subject)? else { return Ok(()) };
+        let (mut task, text) = (
+            self.cx.find::<Task>(alert_proposal.task)?,
+            format!("{} of {}; {assessment}", signal.kind, signal.subject),
+        );
         if task.steps.iter().all(|step| step.text != text) {
             task.note(self.cx.now(), text);
             self.cx.store.save(&task)?;
@@ -246,12 +257,12 @@ impl Sensing {
     }
 
     /// If it is no new workload, then it is a problem.
-    pub fn raise_what_was_held(&self, tuning: &Tuning) -> Result<()> {
-        match &tuning.aim {
+    pub fn raise_what_was_held(&self, alert_proposal: &AlertProposal) -> Result<()> {
+        match &alert_proposal.aim {
             Aim::Rebase { series, .. } => {
                 let text = format!(
                     "it has left its baseline, and you said that this is no new workload. {}",
-                    tuning.reasons[1]
+                    alert_proposal.reasons[1]
                 );
                 self.ingest([
                     Signal::new(SignalKind::METRIC_SHIFTED, Source::Emit, series, self.cx.now()).with_text(&text)
@@ -270,9 +281,11 @@ impl Sensing {
 
     /// A job that is back at a workload that is known has its old baseline again.
     pub(super) fn withdraw_baselines_except(&self, job: &str, workload: Fingerprint) -> Result<()> {
-        let is_outdated = |tuning: &Tuning| matches!(&tuning.aim, Aim::Relearn { job: other, workload: was, .. } if other == job && *was != workload);
-        let mut outdated = self.cx.store.open_records::<Tuning>()?.into_iter().filter(is_outdated);
-        outdated.try_for_each(|tuning| self.cx.record(&Tuning { decision: Decision::Withdrawn, ..tuning }, "withdrawn"))
+        let is_outdated = |alert_proposal: &AlertProposal| matches!(&alert_proposal.aim, Aim::Relearn { job: other, workload: was, .. } if other == job && *was != workload);
+        let mut outdated = self.cx.store.open_records::<AlertProposal>()?.into_iter().filter(is_outdated);
+        outdated.try_for_each(|alert_proposal| {
+            self.cx.record(&AlertProposal { decision: Decision::Withdrawn, ..alert_proposal }, "withdrawn")
+        })
     }
 
     pub fn adopt_baseline(&self, aim: &Aim) -> Result<()> {

@@ -1,5 +1,0 @@
-//! Errands: from a model's plan to steps with contracts, and from each step's end to the next move.
-
-pub mod plan;
-pub mod reach;
-pub mod steps;
