@@ -66,7 +66,7 @@ impl From<&Failure> for ErrorCode {
         match failure {
             Failure::Exit(_) => Self::Exit,
             Failure::Killed(_) => Self::Killed,
-            Failure::Check(_) => Self::Check,
+            Failure::Check(_) | Failure::Unexpected(_) => Self::Check,
             Failure::Limit(Limit::Time(_)) => Self::Timeout,
             Failure::Limit(_) => Self::Limit,
             Failure::Overreach(_) => Self::Overreach,
