@@ -56,6 +56,10 @@ pub enum Author {
     Repair(IncidentId),
     /// For a trigger folder that has moved, which opens no incident because nothing fails.
     TriggerRepair,
+    /// For a file that the trigger's pattern has missed, and that came at this time.
+    PatternRepair {
+        since: Timestamp,
+    },
     /// Daylily's own model on request, or another agent.
     Model,
 }

@@ -312,3 +312,29 @@ fn a_triggered_run_fails_at_its_deadline_and_a_waiting_one_can_be_cancelled() {
     world.ok(&["task", "cancel", &task]);
     assert_eq!(world.runs("patient"), ["cancelled"; 2]);
 }
+
+#[test]
+fn a_file_like_the_past_ones_under_another_name_gets_a_wider_pattern() {
+    let world = World::new();
+    let export = |amount: u32| format!("Date,Payee,Amount\n2027-03-01,Bakery,-{amount}\n2027-03-01,Cinema,-12\n");
+    world.write("in/Statement_2026-01-01.csv", &export(1));
+    let settings = "[on]\nfile = '~/in/bank-*.csv' # from the bank\nsettle = '0s'\n[grants]\nwrite = ['~/totals']";
+    world.install("totals", "awk -F, 'NR > 1 { sum += $3 } END { print sum }' $DAYLILY_FILE >> ~/totals", settings);
+    for day in [2, 3] {
+        world.run_on("done", "totals", &format!("bank-{day}.csv"), &export(day));
+    }
+    let _daemon = world.start();
+    world.write("in/guests.csv", "Name,Seats,Table\nA,1,2\nB,2,3\n");
+    world.write("in/copy of an old one.csv", &export(3));
+    world.write("in/Statement_2027-03-04.csv", &export(4));
+    wait_until("a proposal", || !world.inbox("procedure").is_empty());
+
+    let proposal = world.item("procedure");
+    assert_eq!(proposal["verdict"], "passed");
+    assert_mentions(&proposal["diff"], "~/in/{bank-*.csv,Statement_*.csv}\\\" # from the bank");
+    assert_mentions(&proposal["reasons"], "-16");
+    assert_eq!((world.notices().len(), world.read("totals")), (1, "-14\n-15\n".into()));
+    world.approve(&proposal);
+    world.wait_for_runs("totals", &["done"; 3]);
+    assert_eq!(world.read("totals"), "-14\n-15\n-16\n");
+}

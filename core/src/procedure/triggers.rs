@@ -114,6 +114,32 @@ impl FilePattern {
         })
     }
 
+    /// Whether it is a finished, visible file where this pattern looks, whatever it is called.
+    pub fn is_within_reach(&self, path: &Path, home: &Path) -> bool {
+        let any = if self.depth() == Some(1) { "*" } else { "**/*" };
+        self.with_glob(any).is_some_and(|any| any.matches(path, home))
+    }
+
+    /// The pattern that also matches files named like this one, whatever their dates and numbers.
+    pub fn widened_to(&self, path: &Path, home: &Path) -> Option<Self> {
+        let rest = path.strip_prefix(self.folder(home)).ok()?;
+        let (stem, is_digit) = (rest.with_extension(""), |c: char| c.is_ascii_digit());
+        let (whole, stem) = (rest.to_str()?, stem.to_str()?);
+        let literal = |text: &str| globset::escape(text).replace(',', "[,]");
+        let glob = match stem.find(is_digit).zip(stem.rfind(is_digit)) {
+            // A bare `*` before the extension would take every download of that kind.
+            Some((0, last)) => format!("[0-9]*{}", literal(&whole[last + 1..])),
+            Some((first, last)) => format!("{}*{}", literal(&whole[..first]), literal(&whole[last + 1..])),
+            None => literal(whole),
+        };
+        self.with_glob(&format!("{{{},{glob}}}", self.below.glob().glob())).filter(|wider| wider.matches(path, home))
+    }
+
+    fn with_glob(&self, glob: &str) -> Option<Self> {
+        let folder = self.text.as_str().strip_suffix(self.below.glob().glob())?;
+        Self::try_from(format!("{folder}{glob}").parse::<UserPath>().ok()?).ok()
+    }
+
     pub fn as_str(&self) -> &str {
         self.text.as_str()
     }
@@ -128,6 +154,20 @@ impl PartialEq for FilePattern {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wider_pattern_keeps_the_old_names_and_masks_only_numbers() {
+        for (old, name, wider) in [
+            ("bank-*.csv", "Statement_2027-03-06.csv", "{bank-*.csv,Statement_*.csv}"),
+            ("export.csv", "export (1).csv", "{export.csv,export (*).csv}"),
+            ("*.{csv,tsv}", "20270306.txt", "{*.{csv,tsv},[0-9]*.txt}"),
+            ("a.mp3", "b, [c].mp3", "{a.mp3,b[,] [[]c[]].mp3}"),
+        ] {
+            let pattern = FilePattern::try_from(format!("~/in/{old}").parse::<UserPath>().unwrap()).unwrap();
+            let widened = pattern.widened_to(&Path::new("/h/in").join(name), "/h".as_ref()).unwrap();
+            assert_eq!(widened.as_str(), format!("~/in/{wider}"));
+        }
+    }
 
     #[test]
     fn patterns_match_as_in_a_shell() {

@@ -61,7 +61,7 @@ impl Parts {
         let proposals = Proposals::new(cx, &workers!(proposals), &catalog, &notices, &tasks, &models);
         let sensing =
             Sensing::new(cx, &engine.mailbox(|parts| &*parts.sensing), &catalog, &notices, &tasks, &proposals);
-        let triggers = Triggers::new(cx, &catalog, &tasks, &sensing);
+        let triggers = Triggers::new(cx, &catalog, &tasks, &proposals, &sensing);
         let preferences = Preferences::new(cx, &workers!(preferences), &catalog, &policy, &notices, &tasks, &models);
         let versions = Versions::new(cx, &catalog, &tasks, &proposals, &sensing, &triggers);
         let runs = Runs::new(

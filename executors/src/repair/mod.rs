@@ -6,6 +6,7 @@ mod command;
 mod grant;
 mod limit;
 mod moved;
+mod pattern;
 mod redirect;
 mod regression;
 #[doc(hidden)]
@@ -22,6 +23,8 @@ use daylily_core::{
 };
 
 pub use self::moved::follow_trigger;
+
+pub use self::pattern::widen_trigger;
 pub(crate) use self::rewrite::follow_move;
 use crate::{Host, replay::Replay};
 

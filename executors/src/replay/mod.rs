@@ -32,6 +32,7 @@ use daylily_core::{
 };
 use daylily_signal_schema::{error_line, redact};
 
+pub(crate) use self::compare::preview;
 use self::compare::{Comparison, Facets};
 pub use self::moves::moves_between;
 use crate::{

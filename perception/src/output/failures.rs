@@ -16,7 +16,7 @@ const DEATHS: &str = "Segmentation fault|Bus error|Illegal instruction|Floating 
 const START: &str = r"(?:^ *|[0-9Z:\]] +)";
 
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
-    let forms: [&str; 13] = [
+    let forms: [&str; 14] = [
         // `cp: cannot stat 'a': No such file or directory`, perhaps with the error's number or ssh's methods.
         &format!(r"(?:: |Errno [0-9]+\] )(?i:{REASONS})(?: \([^()]*\))?(?:\.?$|: )"),
         // bash leaves a column before it repeats the command.
@@ -25,7 +25,8 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
         // bash and zsh, and then dash.
         r": (?i:command not found)(?:$|: )|: [0-9]+: [^:]+: not found$",
         r": (?:unbound variable$|syntax error|Syntax error: )",
-        r": Failed with result '",
+        r": Failed with result '|^Job for [^ ]+ failed because |: Main process exited, code=[a-z]+, status=[1-9]",
+        r"^npm error |^Permission denied \([a-z,-]+\)\.$|^mount: .* does not exist\.$",
         &format!(r"{START}Failed to start "),
         r"(?:failed|exited) with (?:exit |return )?(?:code|status):? [1-9]|returned non-zero exit status",
         r"(?:^|\[|[^0 ] +|[^ ]0 +)FAILED(?:$|[\]!. ])",

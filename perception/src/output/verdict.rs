@@ -53,6 +53,11 @@ mod tests {
         for line in [
             "ERROR db",
             "worker 0 ERROR db",
+            "npm error code E404",
+            "Permission denied (publickey).",
+            "Job for sync.service failed because the control process exited with error code.",
+            "sync.service: Main process exited, code=exited, status=1/FAILURE",
+            "mount: /mnt/disk: special device /dev/sdb1 does not exist.",
             "[log] ERROR db",
             r#"{"level":"error","msg":"cut sho"#,
             "2027-03-10T09:00:00Z error no route",

@@ -1,6 +1,7 @@
 //! Changes to procedures that are not live yet: making them, replaying them, and keeping their verdicts current.
 
 mod edits;
+mod patterns;
 mod proofs;
 mod replays;
 mod skills;

@@ -109,7 +109,9 @@ impl Sensing {
             return Ok(None);
         }
         series.change.get_or_insert(Change { since: sample.time, points: 1, is_approved: false });
-        let usual = judgement.usual.map(|usual| format!(", and usually about {usual:.2}")).unwrap_or_default();
+        // The detector's own idea of what is usual moves towards the odd points.
+        let usual = series.excursion.map(|excursion| excursion.usual).or(judgement.usual);
+        let usual = usual.map(|usual| format!(", and usually about {usual:.2}")).unwrap_or_default();
         let anomaly = Signal::new(SignalKind::METRIC_ANOMALY, sample.source, &sample.subject, sample.time);
         Ok(Some(anomaly.with_value(value).with_text(&format!("it is {value}{usual}"))))
     }

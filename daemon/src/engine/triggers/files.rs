@@ -25,7 +25,7 @@ use crate::{Error, Result, engine::sensing::stamp};
 const SECOND_LOOK: Duration = Duration::from_millis(250);
 
 impl Triggers {
-    fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
+    pub(super) fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
         self.catalog.names().into_iter().filter(|name| self.is_triggered_by(name, path)).collect()
     }
 
@@ -104,6 +104,7 @@ impl Triggers {
     }
 
     pub fn note_files(&self, paths: &[&PathBuf]) -> Result<()> {
+        self.note_unmatched(paths);
         let concerned =
             paths.iter().flat_map(|path| self.procedures_triggered_by(path).into_iter().map(move |name| (name, path)));
         let concerned: Vec<_> = concerned.collect();
@@ -136,6 +137,7 @@ impl Triggers {
     }
 
     pub fn take_settled_files(&self) -> Result<()> {
+        self.cx.note_fault(self.take_unmatched());
         let now = Instant::now();
         let mut due: Vec<_> = self.settling.borrow_mut().extract_if(.., |_, (due, _)| *due <= now).collect();
         if due.is_empty() {
@@ -203,11 +205,14 @@ impl Triggers {
     }
 
     pub fn next_settled(&self) -> Option<Instant> {
-        self.settling.borrow().values().map(|(due, _)| *due).min()
+        self.settling.borrow().values().map(|(due, _)| *due).chain(self.unmatched.borrow().values().copied()).min()
     }
 
     pub fn look_for_all_files(&self) -> Result<()> {
-        self.catalog.names().iter().try_for_each(|name| self.look_for_files(name))
+        self.catalog
+            .names()
+            .iter()
+            .try_for_each(|name| self.look_for_files(name).and_then(|()| self.look_for_unmatched(name)))
     }
 }
 

@@ -4,6 +4,7 @@ mod files;
 mod own_writes;
 mod schedules;
 mod switch;
+mod unmatched;
 
 use std::{
     cell::RefCell,
@@ -17,6 +18,7 @@ use daylily_core::{files::Stamp, procedure::ProcedureName};
 
 use crate::engine::{
     catalog::Catalog,
+    proposals::Proposals,
     sensing::Sensing,
     shared::{Context, part},
     tasks::Tasks,
@@ -28,6 +30,7 @@ part! {
             cx: Rc<Context>,
             catalog: Rc<Catalog>,
             tasks: Rc<Tasks>,
+            proposals: Rc<Proposals>,
             sensing: Rc<Sensing>,
         }
         owns {
@@ -36,6 +39,8 @@ part! {
             settling: RefCell<BTreeMap<(ProcedureName, PathBuf), (Instant, Stamp)>>,
             /// A direct run may have written these files itself. Each has how many such runs in a row led to it.
             doubtful: RefCell<HashMap<(ProcedureName, PathBuf), (Stamp, u8)>>,
+            /// These files trigger nothing. Each has the time at which it counts as having lain still.
+            unmatched: RefCell<BTreeMap<(ProcedureName, PathBuf), Instant>>,
             next_times: schedules::NextTimes,
         }
     }

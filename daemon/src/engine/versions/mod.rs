@@ -6,7 +6,7 @@ use daylily_control::review;
 use daylily_core::{
     files::Move,
     procedure::{Procedure, ProcedureName},
-    review::{Approval, Author, Decision},
+    review::{Approval, Author, Change, Decision},
     task::TaskState,
 };
 use daylily_executors::Context as _;
@@ -42,19 +42,23 @@ part! {
 
 impl Versions {
     /// Whatever was replayed against the version before is outdated by this.
-    pub fn go_live(&self, procedure: Procedure, moves: &[Move], how: &str) -> Result<()> {
+    pub fn go_live(&self, procedure: Procedure, change: Option<&Change>, how: &str) -> Result<()> {
         let name = procedure.name.clone();
-        let has_new_pattern =
-            self.catalog.get(&name).is_none_or(|old| old.manifest().on.file != procedure.manifest().on.file);
-        let old_folder =
-            self.catalog.get(&name).and_then(|old| Some(old.manifest().on.file.as_ref()?.folder(&self.cx.home.user)));
+        let old = self.catalog.get(&name).map(|old| old.manifest().on.file.clone());
+        let has_new_pattern = old.as_ref() != Some(&procedure.manifest().on.file);
+        let old = old.flatten();
         self.cx.journal(&name, &format!("version {} is live: {how}", procedure.live.number))?;
         self.catalog.save(procedure)?;
         self.proposals.withdraw_all(&name)?;
         if has_new_pattern {
-            match moves.iter().find(|moved| old_folder.as_ref().is_some_and(|folder| folder.starts_with(&moved.from))) {
-                Some(moved) => self.triggers.follow_handled_files(&name, moved)?,
-                None => self.triggers.pass_over_existing_files(&name)?,
+            let is_of_folder =
+                |moved: &&Move| old.as_ref().is_some_and(|it| it.folder(&self.cx.home.user).starts_with(&moved.from));
+            match change.map(|change| (change.author, change.moves.iter().find(is_of_folder))) {
+                Some((Author::PatternRepair { since }, _)) => {
+                    self.triggers.take_files_since(&name, old.as_ref(), since)?
+                }
+                Some((_, Some(moved))) => self.triggers.follow_handled_files(&name, moved)?,
+                _ => self.triggers.pass_over_existing_files(&name)?,
             }
             self.sensing.watch_triggers();
         }
@@ -140,7 +144,7 @@ impl Versions {
             earlier.live.number, procedure.live.number
         );
         let hint = format!("Its folder is as you left it; `daylily checkout {name}` puts the live version there.");
-        self.cx.atomically(|| self.go_live(earlier, &[], &format!("rolled back: {why}")))?;
+        self.cx.atomically(|| self.go_live(earlier, None, &format!("rolled back: {why}")))?;
         Ok(Done { messages: vec![message, hint], ..Done::default() })
     }
 }

@@ -116,7 +116,7 @@ impl Reviewable for Proposal {
         }
         review.cx.atomically(|| {
             review.proposals.decide(self.clone(), Decision::Approved)?;
-            review.versions.go_live(procedure, &self.change.moves, &format!("approved as {id}"))?;
+            review.versions.go_live(procedure, Some(&self.change), &format!("approved as {id}"))?;
             review.catalog.update_expectations(self)?;
             review.preferences.note_wishes_applied(self)?;
             review
