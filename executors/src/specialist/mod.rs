@@ -22,6 +22,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::process::main;
 pub use self::{draft::redraft, step::StepJob};
 
+/// A specialist starts with this the line of its error output that says why it gave up.
+pub const FAILURE_MARK: &str = "error: ";
 /// The variable in which a specialist finds its tool proxy.
 pub(crate) const TOOL_PROXY_VARIABLE: &str = "DAYLILY_ATTENDANT";
 

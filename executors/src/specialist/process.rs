@@ -19,7 +19,7 @@ pub fn main(environment: &BTreeMap<String, FilePath>) -> i32 {
     match work(environment) {
         Ok(()) => 0,
         Err(why) => {
-            eprintln!("error: {why}");
+            eprintln!("{}{why}", super::FAILURE_MARK);
             1
         }
     }

@@ -14,6 +14,7 @@ use daylily_core::{
     task::{Run, Task, TaskState, Trigger},
     words::{count, excerpt, shorten},
 };
+use daylily_executors::specialist::FAILURE_MARK;
 use daylily_signal_schema::Fingerprint;
 
 use super::{Delegation, worker::perform};
@@ -229,7 +230,7 @@ impl Delegation {
         step.faults.extend(
             seen.stderr
                 .lines()
-                .filter(|line| !line.starts_with("error: "))
+                .filter(|line| !line.starts_with(FAILURE_MARK))
                 .take(10)
                 .map(str::to_owned)
                 .chain(activity.warnings),
@@ -332,7 +333,7 @@ impl Delegation {
 }
 
 fn cause_of(failure: &Failure, seen: &Observation) -> String {
-    match (failure, seen.stderr.lines().filter_map(|line| line.strip_prefix("error: ")).next_back()) {
+    match (failure, seen.stderr.lines().filter_map(|line| line.strip_prefix(FAILURE_MARK)).next_back()) {
         (Failure::Exit(_), Some(said)) => said.to_owned(),
         _ => format!("it {failure}"),
     }
