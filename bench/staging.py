@@ -5,25 +5,27 @@ from __future__ import annotations
 import argparse
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 from home import Home
 
-FILES = 100_000
 RUNS = 30
-# Each grant's name, and how many folders its files are spread over.
-GRANTS = {"one-file": 0, "spread": 1000, "flat": 1}
+# Each grant's name, its files, and how many folders they are spread over.
+GRANTS = {"one-file": (0, 0), "small": (600, 1), "spread": (100_000, 1000), "flat": (100_000, 1)}
+# It asks for the metadata of every file, and the supervisor answers each time.
+WALK = "find ~/spread -size +1"
 
 
-def fill(root: Path, folders: int) -> None:
+def fill(root: Path, files: int, folders: int) -> None:
     root.mkdir()
     (root / "log").touch()
     for number in range(folders):
         folder = root / str(number) if folders > 1 else root
         folder.mkdir(exist_ok=True)
-        for name in range(FILES // folders):
+        for name in range(files // folders):
             (folder / f"file-{name}").touch()
 
 
@@ -32,10 +34,11 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     with tempfile.TemporaryDirectory() as folder:
         home = Home(parser.parse_args().binary, Path(folder))
-        for name, folders in GRANTS.items():
-            fill(home.folder / name, folders)
+        for name, size in GRANTS.items():
+            fill(home.folder / name, *size)
             added = home.ask("add", name, "--run", f"echo x >> ~/{name}/log", "--write", f"~/{name}", "--no-trial")
             home.ask("approve", added["id"])
+        home.ask("approve", home.ask("add", "walk", "--run", WALK, "--write", "~/spread", "--no-trial")["id"])
         os.sync()
 
         times: dict[str, list[float]] = {name: [] for name in GRANTS}
@@ -47,6 +50,11 @@ def main() -> None:
                         started = time.perf_counter()
                         home.ask("run", name)
                         taken.append(1000 * (time.perf_counter() - started))
+                started = time.perf_counter()
+                home.ask("run", "walk")
+                walked = time.perf_counter()
+                subprocess.run(WALK, shell=True, env=home.environment, check=True)
+                print(f"walk      {walked - started:6.2f} s, and {time.perf_counter() - walked:.2f} s outside")
             finally:
                 daemon.terminate()
     for name, taken in times.items():

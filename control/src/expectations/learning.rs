@@ -37,8 +37,13 @@ struct History<'a> {
 
 pub fn rules(history: &[Profile]) -> BTreeMap<Subject, Rule> {
     let mut values = BTreeMap::<_, Vec<_>>::new();
-    for (subject, value) in history.iter().flat_map(Profile::subjects) {
-        values.entry(subject).or_default().push(value);
+    for run in history {
+        for (subject, value) in run.subjects() {
+            // That the user has run it on the same input again does not mean that the same input comes again.
+            let may_repeat = run.is_by_hand && matches!(subject.measure, Measure::Content | Measure::LatestDate);
+            let earlier = values.entry(subject).or_default();
+            earlier.extend((!(may_repeat && earlier.contains(&value))).then_some(value));
+        }
     }
     values.retain(|_, values| values.len() >= LEAST_HISTORY);
     let amounts = values.keys().filter(|subject| is_amount(&subject.measure)).count();

@@ -190,6 +190,10 @@ fn weigh(mut findings: Vec<Finding>) -> Judgement {
     // Measures are declared with the most telling first.
     findings
         .sort_by(|one, other| (!one.is_gross, &one.subject.measure).cmp(&(!other.is_gross, &other.subject.measure)));
+    // A size in bytes says nothing new beside another finding about the same thing.
+    let told: Vec<_> =
+        findings.iter().filter(|it| it.subject.measure != Measure::Bytes).map(|it| it.subject.place.clone()).collect();
+    findings.retain(|it| it.subject.measure != Measure::Bytes || it.is_gross || !told.contains(&it.subject.place));
     Judgement { standing, findings }
 }
 

@@ -107,7 +107,7 @@ impl Rule {
             Test::New(_) => "new each time".to_owned(),
             Test::Includes(_) => format!("at least {}", self.usual(measure)),
             Test::Among { .. } => format!("among {}", self.usual(measure)),
-            Test::Amount(_) => format!("near {}", self.usual(measure)),
+            Test::Amount(Amount { seen, narrow, .. }) if seen != narrow => format!("near {}", self.usual(measure)),
             _ => self.usual(measure),
         }
     }

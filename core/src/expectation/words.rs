@@ -34,7 +34,8 @@ impl fmt::Display for Place {
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let before = match &self.measure {
-            Measure::Kind | Measure::Content => "",
+            Measure::Kind => "",
+            Measure::Content => "the content of ",
             Measure::LatestDate => "the latest date in ",
             Measure::Largest => "the largest number in ",
             Measure::Rows => "the number of rows in ",
