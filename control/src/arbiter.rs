@@ -21,6 +21,7 @@ pub fn advance(task: &mut Task, to: TaskState, now: Timestamp, why: &str) -> Res
         (task.state, to),
         (Queued | WaitingUntil(_) | WaitingForUser, Running | Cancelled)
             | (Queued, WaitingUntil(_))
+            | (WaitingForUser, Failed)
             | (Queued | WaitingUntil(_), WaitingForUser | Paused)
             | (WaitingForUser | Paused, Queued | Cancelled)
             | (Running, Queued | WaitingUntil(_) | WaitingForUser | Paused | Done | Failed | Cancelled)

@@ -41,6 +41,7 @@ mod tests {
                 succeeded: true,
                 partial: false,
                 pinned: number == 5,
+                basis: Default::default(),
                 took: Default::default(),
                 variety: Fingerprint::of([if number == 3 { "odd" } else { "usual" }]),
             });

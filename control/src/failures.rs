@@ -4,8 +4,8 @@ use daylily_core::{
     incident::Response,
     procedure::{Procedure, Version},
     review::{Outcome, Proposal},
-    run::Failure,
-    task::{Run, Task},
+    run::{Exchange, Failure},
+    task::{Files, Run, Task},
 };
 use jiff::Timestamp;
 
@@ -61,6 +61,17 @@ pub fn after_roll_back(run: &Run) -> AfterRollBack {
 pub fn would_still_fail(failed: &Task, fix: &Proposal) -> bool {
     let result = fix.cases.iter().find(|case| case.task == failed.id);
     result.is_some_and(|case| case.outcome == Outcome::StillFailing && case.fails_as_before && !case.needs_service)
+}
+
+/// The answers that a run has fetched and misread, if replay shows that the fix reads them rightly. With them it runs
+/// again unasked, since it sends nothing, and gives the result that the user has seen in review.
+pub fn answers_to_reuse(failed: &Task, fix: &Proposal) -> Option<Vec<Exchange>> {
+    let (run, result) = (failed.run()?, fix.cases.iter().find(|case| case.task == failed.id)?);
+    let (seen, fixed) = (run.observation.as_ref()?, result.observation.as_ref()?);
+    let was_misread = seen.is_unexpected() || !fixed.adapted.is_empty();
+    let is_harmless = run.files != Files::WrittenDirectly && seen.has_only_fetched() && fixed.has_only_fetched();
+    (result.outcome == Outcome::Fixed && was_misread && is_harmless && !seen.exchanges.is_empty())
+        .then(|| seen.exchanges.clone())
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -31,6 +31,7 @@ pub mod response;
 pub mod retention;
 pub mod review;
 pub mod schedule;
+pub mod suspicion;
 
 #[cfg(test)]
 mod samples;

@@ -63,4 +63,19 @@ pub struct CaseSummary {
     pub took: Duration,
     /// Equal for cases with the same sort of input and the same sort of result.
     pub variety: Fingerprint,
+    #[serde(default)]
+    pub basis: Basis,
+}
+
+/// Where a case's result comes from, which decides what expectations learn from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// The live version gives it.
+    #[default]
+    Current,
+    /// The run failed, and the result is from the replay of its fix.
+    Fixed,
+    /// Another version gave it, and what the live one would give is not known.
+    Outdated,
 }

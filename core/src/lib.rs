@@ -41,6 +41,7 @@ pub mod review;
 pub mod run;
 pub mod secret;
 pub mod snapshot;
+pub mod suspicion;
 pub mod task;
 pub mod toml;
 pub mod units;

@@ -184,6 +184,8 @@ pub enum Action {
     Start(TaskId),
     /// Land staged changes, if the disk is still as they expect.
     Apply(TaskId),
+    /// Take a run that is not as expected for a good one.
+    Accept(TaskId),
     /// Carry out a delegated task's plan, with its grants.
     Plan(TaskId),
     /// Carry out what the step at this place has asked to.
@@ -194,7 +196,7 @@ impl Action {
     pub fn task(self) -> TaskId {
         match self {
             Self::Land(task) | Self::Rerun(task) | Self::Start(task) | Self::Apply(task) | Self::Plan(task) => task,
-            Self::Prove(_, task) | Self::ReplaySkill(_, task) | Self::Act(task, _) => task,
+            Self::Prove(_, task) | Self::ReplaySkill(_, task) | Self::Act(task, _) | Self::Accept(task) => task,
         }
     }
 

@@ -57,6 +57,15 @@ impl Observation {
         self.failure.is_none()
     }
 
+    pub fn is_unexpected(&self) -> bool {
+        matches!(self.failure, Some(Failure::Unexpected(_)))
+    }
+
+    /// Whether it has changed nothing elsewhere, as far as the methods of its requests tell.
+    pub fn has_only_fetched(&self) -> bool {
+        self.exchanges.iter().all(Exchange::is_fetch)
+    }
+
     pub fn sent_anything(&self) -> bool {
         self.exchanges.iter().any(|exchange| exchange.sent)
     }
@@ -146,6 +155,10 @@ pub enum Answer {
 }
 
 impl Exchange {
+    pub fn is_fetch(&self) -> bool {
+        matches!(&*self.method, "GET" | "HEAD")
+    }
+
     pub fn request_line(&self) -> String {
         format!("{} {}{}", self.method, self.service, self.target)
     }

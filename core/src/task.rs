@@ -14,6 +14,7 @@ use crate::{
     preferences::Terms,
     procedure::{Grants, Limits, ProcedureName},
     run::{Exchange, Observation, Obstacle},
+    suspicion::Suspicion,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,6 +63,14 @@ pub struct Run {
     pub may_start: bool,
     #[serde(default)]
     pub terms: Terms,
+    /// It does the work of another run once more.
+    #[serde(default)]
+    pub is_repeat: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspicion: Option<Suspicion>,
+    /// The held run that must land before this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waits_for: Option<TaskId>,
     /// What landed, where that is not simply what was observed.
     landed: Option<Vec<Effect>>,
 }
@@ -93,6 +102,9 @@ impl Run {
             files: Files::NotLanded,
             may_start: false,
             terms: Terms::default(),
+            is_repeat: false,
+            suspicion: None,
+            waits_for: None,
             landed: None,
         }
     }
@@ -100,7 +112,7 @@ impl Run {
     /// The same work once more, as a run of its own.
     pub fn again(&self) -> Self {
         let terms = Terms { conditions: self.terms.conditions.clone(), excepted: Vec::new() };
-        Self { terms, ..Self::new(self.procedure.clone(), self.trigger.clone(), self.lineage.clone()) }
+        Self { terms, is_repeat: true, ..Self::new(self.procedure.clone(), self.trigger.clone(), self.lineage.clone()) }
     }
 
     pub fn with_answers(self, answers: Option<Vec<Exchange>>) -> Self {
@@ -116,7 +128,26 @@ impl Run {
         }
     }
 
-    pub fn set_landed(&mut self, files: Files, effects: Vec<Effect>) {
+    /// Why it is not as expected, unless the user has approved it.
+    pub fn open_suspicion(&self) -> Option<&Suspicion> {
+        self.suspicion.as_ref().filter(|suspicion| !suspicion.is_approved)
+    }
+
+    /// The changes that have yet to land.
+    pub fn staged(&self) -> Vec<Effect> {
+        let (effects, kept) = (self.observation.iter().flat_map(|seen| &seen.effects), self.kept_while_held());
+        effects.filter(|effect| kept.iter().all(|other| other.path != effect.path)).cloned().collect()
+    }
+
+    fn kept_while_held(&self) -> &[Effect] {
+        if self.files == Files::OnlyKept && self.suspicion.is_some() { self.landed() } else { &[] }
+    }
+
+    pub fn set_landed(&mut self, files: Files, mut effects: Vec<Effect>) {
+        if files == Files::Landed {
+            effects.extend_from_slice(self.kept_while_held());
+            effects.sort_by(|a, b| a.path.cmp(&b.path));
+        }
         if files != Files::Undone {
             self.landed = self.observation.as_ref().is_none_or(|seen| seen.effects != effects).then_some(effects);
         }

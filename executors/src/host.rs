@@ -16,6 +16,7 @@ use daylily_core::{
 };
 
 use crate::{
+    replay::Judge,
     sandbox::{Enforcement, SPAWNING, Spec, launch},
     specialist::ToolProxy,
     staging::{
@@ -75,6 +76,8 @@ pub struct Host {
     pub(crate) other_grants: Vec<OtherGrant>,
     /// For runs that a model leads.
     pub(crate) tool_proxy: Option<Arc<dyn ToolProxy>>,
+    /// For replays. Without one, a result is not held against any expectation.
+    pub(crate) judge: Option<Arc<dyn Judge>>,
     enforcement: Arc<OnceLock<Enforcement>>,
 }
 
@@ -92,6 +95,7 @@ impl Host {
             forbidden: Vec::new(),
             other_grants: Vec::new(),
             tool_proxy: None,
+            judge: None,
             enforcement: Arc::default(),
         }
     }
@@ -106,6 +110,10 @@ impl Host {
 
     pub fn with_tool_proxy(&self, tool_proxy: Arc<dyn ToolProxy>) -> Self {
         Self { tool_proxy: Some(tool_proxy), ..self.clone() }
+    }
+
+    pub fn with_judge(&self, judge: Arc<dyn Judge>) -> Self {
+        Self { judge: Some(judge), ..self.clone() }
     }
 
     /// Both as it is named and where it really is.

@@ -2,6 +2,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use daylily_core::{
+    expectation::ExpectationId,
     id::{ReviewId, TaskId},
     procedure::ProcedureName,
     units::{Period, Size},
@@ -9,7 +10,7 @@ use daylily_core::{
 use daylily_signal_schema::SignalKind;
 use jiff::civil::Date;
 
-use super::{examples::Example, ids};
+use super::{examples::Example, expect, ids};
 
 /// A personal background agent. It runs your scripts in a sandbox, notices when they or the machine drift, proves a
 /// fix on past runs, and asks you.
@@ -160,6 +161,12 @@ pub enum Command {
     #[command(after_help = "Example:
   daylily cases import --pin t12")]
     Cases(Cases),
+    /// List what a procedure's runs are held against, and drop or add an expectation
+    #[command(after_help = "Examples:
+  daylily expect import --drop 4be07
+  daylily expect import --measured
+  daylily expect import --add 91c2a --at-least 10")]
+    Expect(Expect),
     /// Make a procedure's previous version live again
     Rollback { name: ProcedureName },
     /// Put the live version into a procedure's folder, and set what is there aside
@@ -351,6 +358,36 @@ pub struct Cases {
     /// Never replay this case again
     #[arg(long, group = "change", value_name = "CASE", value_parser = ids::task)]
     pub drop: Option<TaskId>,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("demand").multiple(true).requires("add").conflicts_with_all(["all", "measured", "drop", "restore"]))]
+pub struct Expect {
+    pub name: ProcedureName,
+    /// Also list those that hold nothing by themselves
+    #[arg(long, group = "what")]
+    pub all: bool,
+    /// List all that was measured of the last good run
+    #[arg(long, group = "what")]
+    pub measured: bool,
+    /// Stop expecting this
+    #[arg(long, group = "what", value_name = "ID")]
+    pub drop: Option<ExpectationId>,
+    /// Take back a --drop or an --add
+    #[arg(long, group = "what", value_name = "ID")]
+    pub restore: Option<ExpectationId>,
+    /// Expect a value of your own for something that is measured
+    #[arg(long, group = "what", value_name = "ID", requires = "demand")]
+    pub add: Option<ExpectationId>,
+    /// The least that a number may be
+    #[arg(long, group = "demand", value_name = "NUMBER", allow_hyphen_values = true, value_parser = expect::bound)]
+    pub at_least: Option<f64>,
+    /// The most that a number may be
+    #[arg(long, group = "demand", value_name = "NUMBER", allow_hyphen_values = true, value_parser = expect::bound)]
+    pub at_most: Option<f64>,
+    /// The exact value of what is no number, as --measured shows it
+    #[arg(long, group = "demand", value_name = "TEXT", conflicts_with_all = ["at_least", "at_most"])]
+    pub is: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

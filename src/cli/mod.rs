@@ -10,6 +10,7 @@ mod emit;
 mod examples;
 #[doc(hidden)]
 pub mod exec;
+mod expect;
 #[doc(hidden)]
 pub mod export;
 #[doc(hidden)]
@@ -162,6 +163,7 @@ impl Session {
                     show::cases,
                 )
             }
+            Command::Expect(arguments) => expect::run(self, arguments),
             Command::Rollback { name } => self.ask(request::Rollback { name }, show::done),
             Command::Checkout { name } => self.ask(request::Checkout { name }, show::done),
 

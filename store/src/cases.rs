@@ -1,5 +1,6 @@
 use daylily_core::{
     case::{Case, CaseSummary},
+    expectation::Profile,
     id::{Id, TaskId},
     procedure::ProcedureName,
 };
@@ -9,17 +10,26 @@ use crate::{Result, Store};
 impl Store {
     pub fn add_case(&self, name: &ProcedureName, summary: &CaseSummary, case: &Case) -> Result<()> {
         let row = (case.task.number(), name.as_str(), serde_json::to_string(summary)?, serde_json::to_string(case)?);
-        self.execute("REPLACE INTO cases VALUES (?, ?, ?, ?)", row).map(drop)
+        self.execute("REPLACE INTO cases (task, procedure, summary, body) VALUES (?, ?, ?, ?)", row).map(drop)
     }
 
     pub fn update_case(&self, case: &Case) -> Result<()> {
         let row = (serde_json::to_string(case)?, case.task.number());
-        self.execute("UPDATE cases SET body = ? WHERE task = ?", row).map(drop)
+        self.execute("UPDATE cases SET body = ?, profile = NULL WHERE task = ?", row).map(drop)
     }
 
     pub fn update_case_summary(&self, summary: &CaseSummary) -> Result<()> {
         let row = (serde_json::to_string(summary)?, summary.task.number());
         self.execute("UPDATE cases SET summary = ? WHERE task = ?", row).map(drop)
+    }
+
+    pub fn profile(&self, task: TaskId) -> Result<Option<Profile>> {
+        Ok(self.documents("SELECT profile FROM cases WHERE task = ? AND profile IS NOT NULL", [task.number()])?.pop())
+    }
+
+    pub fn set_profile(&self, task: TaskId, profile: &Profile) -> Result<()> {
+        let row = (serde_json::to_string(profile)?, task.number());
+        self.execute("UPDATE cases SET profile = ? WHERE task = ?", row).map(drop)
     }
 
     pub fn drop_case(&self, task: TaskId) -> Result<()> {

@@ -40,6 +40,8 @@ macro_rules! fact_kinds {
 fact_kinds! {
     /// What the user lately rejected or undid, from which preferences are suggested.
     Acts = "acts", Dropped;
+    /// The expectations that the user has dropped or added, by the name of their procedure.
+    Adjustments = "adjustments", Edited;
     /// The pace and the health of one model.
     Breaker = "breaker", Kept;
     /// The channels that were configured when the outbox was last looked at.

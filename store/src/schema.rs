@@ -6,6 +6,7 @@ pub(crate) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002_perception.sql"),
     include_str!("migrations/003_coordinator.sql"),
     include_str!("migrations/004_keeping.sql"),
+    include_str!("migrations/005_profiles.sql"),
 ];
 
 macro_rules! tables {

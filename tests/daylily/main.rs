@@ -15,6 +15,7 @@ mod delegation;
 mod doctor;
 mod drafts;
 mod examples;
+mod expectations;
 mod export;
 mod fidelity;
 mod floods;

@@ -112,6 +112,7 @@ requests! {
     Try { name: ProcedureName, case: Option<TaskId> } -> api::TryReport;
     /// Lists the cases as they are after the change, if there is one.
     Cases { name: ProcedureName, change: Option<(api::CaseChange, TaskId)> } -> Vec<api::CaseSummary>;
+    Expect { name: ProcedureName, change: Option<api::Adjustment> } -> api::Expected;
     /// The items have no diffs.
     Inbox -> Vec<api::ReviewItem>;
     Review { id: ReviewId } -> api::ReviewItem;

@@ -26,6 +26,8 @@ pub struct ReviewItem {
     pub unversioned: Vec<String>,
     /// A unified diff.
     pub diff: Option<String>,
+    /// For a result: how the run looks beside a usual one.
+    pub side_by_side: Option<SideBySide>,
     /// For an incident: the runs whose work is not done.
     pub missed: Vec<TaskId>,
     /// It can also be narrowed, or sent back with a reason.
@@ -39,6 +41,21 @@ pub struct ReviewItem {
     /// It reports something that went wrong, and proposes nothing. It stands out, and comes after the proposals.
     pub is_trouble: bool,
     pub wording: Wording,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SideBySide {
+    pub this: TaskId,
+    pub usual: TaskId,
+    pub pairs: Vec<SamplePair>,
+}
+
+/// The first lines of one input or result, in both runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SamplePair {
+    pub label: String,
+    pub this: Vec<String>,
+    pub usual: Vec<String>,
 }
 
 /// The words and the layout in which kinds of item differ.

@@ -81,6 +81,7 @@ impl Engine {
             Call::Propose { name, again, reply } => self.parts.proposals.propose(&name, again, &reply)?,
             Call::Try { name, case, reply } => self.parts.runs.try_case(&name, case, &reply)?,
             Call::Cases { name, change, reply } => reply.answer(self.parts.catalog.cases(&name, change)?),
+            Call::Expect { name, change, reply } => reply.answer(self.parts.catalog.expected(&name, change)?),
             Call::Inbox { reply } => reply.answer(self.parts.review.inbox()?),
             Call::Review { id, reply } => reply.answer(self.parts.review.item(id)?),
             Call::Approve { id, accept_changes, reply } => reply.answer(self.parts.review.approve(id, accept_changes)?),

@@ -9,6 +9,7 @@
 pub mod clock;
 #[doc(hidden)]
 pub mod compare;
+mod judge;
 #[doc(hidden)]
 pub mod mask;
 mod moves;
@@ -33,7 +34,7 @@ use daylily_core::{
 use daylily_signal_schema::{error_line, redact};
 
 use self::compare::{Comparison, Facets};
-pub use self::moves::moves_between;
+pub use self::{judge::Judge, moves::moves_between};
 use crate::{
     Host,
     broker::Network,
@@ -98,18 +99,29 @@ impl Replay<'_> {
         let is_slow_failure = matches!(case.result.failure, Some(Failure::Limit(Limit::Time(_))));
         let involves_skill = manifest.is_skill() || self.live.is_some_and(|live| live.manifest().is_skill());
         let live = if is_slow_failure || involves_skill { None } else { self.run_live(case) };
-        let (ran, from_today) = self.run_proposal(case, Network::Recorded(case.result.exchanges.clone()));
+        let (mut ran, from_today) = self.run_proposal(case, Network::Recorded(case.result.exchanges.clone()));
+        // The live version ends well on a held case, and still counts as failing it.
+        let was_held = case.result.is_unexpected();
+        let reference = live.as_ref().filter(|live| !was_held && live.succeeded() && self.is_faithful(live, case));
+        let is_as_held = self.repeats_held_result(case, live.as_ref(), &ran.observation);
+        let must_be_fixed = reference.is_none() && !case.result.succeeded();
+        let findings = if must_be_fixed { self.fail_if_unexpected(case, &mut ran) } else { Vec::new() };
+        if is_as_held {
+            ran.observation.failure.clone_from(&case.result.failure);
+        }
         let proposed = &ran.observation;
 
-        match &live {
-            Some(live) if live.succeeded() && self.is_faithful(live, case) => {
-                self.against_live(case, live, proposed, &mut result)
-            }
+        match reference {
+            Some(live) => self.against_live(case, live, proposed, &mut result),
             _ if case.result.succeeded() && involves_skill => self.by_effects(case, proposed, &mut result),
             _ if case.result.succeeded() => self.against_recording(case, proposed, &mut result),
             _ => against_failure(self.host, case, proposed, &mut result),
         }
-        if let Some(live) = live.as_ref().filter(|_| result.outcome == Outcome::StillFailing) {
+        result.details.extend(findings);
+        if was_held {
+            result.fails_as_before &= is_as_held;
+            result.fails_differently = result.outcome == Outcome::StillFailing && !is_as_held;
+        } else if let Some(live) = live.as_ref().filter(|_| result.outcome == Outcome::StillFailing) {
             self.compare_failures(case, live, proposed, &mut result);
         }
         if !proposed.succeeded() {

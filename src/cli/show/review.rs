@@ -1,8 +1,8 @@
 use daylily_core::{
     review::Decision,
-    words::{excerpt, list},
+    words::{capitalised, excerpt, list, shorten},
 };
-use daylily_daemon::api::{CaseRow, CaseSummary, Choice, Done, ReviewItem, TaskStatus, TryReport};
+use daylily_daemon::api::{CaseRow, CaseSummary, Choice, Done, ReviewItem, SideBySide, TaskStatus, TryReport};
 
 use crate::cli::{
     colours::Coloured,
@@ -40,6 +40,7 @@ pub fn item_without_hint(screen: &mut Screen, item: &ReviewItem) {
     screen.heading(format!("{}  {}  {}", item.id, item.kind, excerpt(&item.subject, 200)));
     screen.styled(PLAIN, 2, &item.title);
     item.reasons.iter().for_each(|reason| screen.styled(PLAIN, 2, reason));
+    item.side_by_side.iter().for_each(|runs| side_by_side(screen, runs));
     screen.section(
         "It asks for more than it has",
         WARNING.bold(),
@@ -64,6 +65,21 @@ pub fn item_without_hint(screen: &mut Screen, item: &ReviewItem) {
         screen.styled(verdict.style().bold(), 0, format!("{verdict}: {}", item.wording.verdict_meaning));
     }
     item.objection.iter().for_each(|why| screen.styled(WARNING, 0, format!("It cannot be approved now: {why}.")));
+}
+
+fn side_by_side(screen: &mut Screen, runs: &SideBySide) {
+    const WIDTH: usize = 46;
+    for pair in &runs.pairs {
+        screen.heading(capitalised(&pair.label));
+        let cell = |lines: &[String], row: usize| match lines.get(row) {
+            Some(line) => plain(format!("{:WIDTH$}", shorten(line, WIDTH))),
+            None => (DIM, format!("{:WIDTH$}", if row == 0 { "(nothing)" } else { "" })),
+        };
+        let head = [(DIM, format!("this run, {}", runs.this)), (DIM, format!("a usual run, {}", runs.usual))];
+        let rows =
+            (0..pair.this.len().max(pair.usual.len())).map(|row| [cell(&pair.this, row), cell(&pair.usual, row)]);
+        screen.styled_table(2, [head].into_iter().chain(rows));
+    }
 }
 
 fn next_step(item: &ReviewItem) -> String {

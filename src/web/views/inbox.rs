@@ -3,9 +3,9 @@
 use daylily_core::{
     id::ReviewId,
     review::Decision,
-    words::{count, excerpt, visible},
+    words::{capitalised, count, excerpt, visible},
 };
-use daylily_daemon::api::{Choice, Label, ReviewItem, request};
+use daylily_daemon::api::{Choice, Label, ReviewItem, SideBySide, request};
 use jiff::Timestamp;
 use maud::{Markup, html};
 
@@ -92,6 +92,7 @@ fn card(visit: &Visit, item: &ReviewItem) -> Markup {
             h2.text id={ (id) "-title" } { (lines(&item.title)) }
             @for reason in reasons { p.text.reason { (prose(visit, reason)) } }
             @if let Some(more) = &wording.more { p { a href=(visit.link(Place::of(id))) { (more) } } }
+            @if let Some(runs) = &item.side_by_side { (side_by_side(visit, runs)) }
             (set_apart("It asks for more than it has", &item.wider_grants))
             (set_apart("This code is outside its folder, and can change without review", &item.unversioned))
             @if let Some(diff) = item.diff.as_ref().filter(|diff| !diff.is_empty()) {
@@ -105,6 +106,22 @@ fn card(visit: &Visit, item: &ReviewItem) -> Markup {
             }
             @if let Some(verdict) = item.verdict { p.verdict { (badge(verdict)) " " (wording.verdict_meaning) } }
             (decision(visit, item))
+        }
+    }
+}
+
+fn side_by_side(visit: &Visit, runs: &SideBySide) -> Markup {
+    html! {
+        @for pair in &runs.pairs {
+            h3 { (visible(&capitalised(&pair.label))) }
+            div.pair {
+                @for (which, task, sample) in [("This run", runs.this, &pair.this), ("A usual run", runs.usual, &pair.usual)] {
+                    div {
+                        p.quiet { (which) ", " (task_link(visit, task)) }
+                        @if sample.is_empty() { p.quiet { "Nothing." } } @else { pre { (lines(&sample.join("\n"))) } }
+                    }
+                }
+            }
         }
     }
 }

@@ -3,9 +3,9 @@
 use daylily_core::{
     id::ReviewId,
     procedure::ProcedureName,
-    words::{list, visible},
+    words::{count, list, visible},
 };
-use daylily_daemon::api::{ProcedureDetail, ProcedureStatus, RunRow, VersionRow, request};
+use daylily_daemon::api::{Expected, ProcedureDetail, ProcedureStatus, RunRow, VersionRow, request};
 use maud::{Markup, html};
 
 use super::{
@@ -57,6 +57,8 @@ fn summary(visit: &Visit, procedure: &ProcedureStatus) -> Markup {
 pub fn one(visit: &Visit, name: &ProcedureName) -> Result<View> {
     let ProcedureDetail { status, description, is_on, versions, runs } =
         visit.call(request::Procedure { name: name.clone() })?;
+    let expected =
+        status.version.map(|_| visit.call(request::Expect { name: name.clone(), change: None })).transpose()?;
     let body = html! {
         form.card.split method="post" {
             div { (summary(visit, &status)) }
@@ -75,6 +77,7 @@ pub fn one(visit: &Visit, name: &ProcedureName) -> Result<View> {
                     @for one in earlier { li { (version(visit, one)) } }
                 }
             }
+            @if let Some(expected) = &expected { (expectations(expected)) }
             section.card {
                 h2 { "Runs" }
                 @if runs.is_empty() { p.quiet { "It has not run yet. " code { "daylily run " (name) } " runs it now." } }
@@ -83,6 +86,22 @@ pub fn one(visit: &Visit, name: &ProcedureName) -> Result<View> {
         }
     };
     Ok(View { title: name.to_string(), lead: html! { (visible(&description)) }, body })
+}
+
+fn expectations(expected: &Expected) -> Markup {
+    let gross: Vec<_> = expected.expectations.iter().filter(|it| it.holds).collect();
+    html! {
+        @if !gross.is_empty() {
+            section.card {
+                h2 { "Expected" }
+                p.quiet {
+                    "Learned from " (count(expected.runs, "good run")) ". A run that is far from one of these is held. "
+                    code { "daylily expect " (expected.procedure) } " lists the rest, and changes them."
+                }
+                ul.rows { @for one in gross { li { div.main { (visible(&one.text)) } span.id { (one.id) } } } }
+            }
+        }
+    }
 }
 
 fn version(visit: &Visit, version: &VersionRow) -> Markup {

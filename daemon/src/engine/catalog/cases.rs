@@ -2,10 +2,10 @@
 
 use daylily_control::cases::surplus;
 use daylily_core::{
-    case::{Case, CaseSummary},
+    case::{Basis, Case, CaseSummary},
     id::TaskId,
     procedure::ProcedureName,
-    review::Proposal,
+    review::{Action, Approval, Outcome, Proposal},
     run::Exchange,
 };
 use daylily_signal_schema::Fingerprint;
@@ -24,11 +24,14 @@ impl Catalog {
             pinned: false,
             took: case.result.took,
             variety,
+            basis: Basis::Current,
         };
         self.cx.store.add_case(name, &summary, case)?;
-        Ok(surplus(&self.cx.store.case_summaries(name)?)
-            .into_iter()
-            .try_for_each(|task| self.cx.store.drop_case(task))?)
+        // The case of a held result is what its approval teaches.
+        let asked = self.cx.store.open_about::<Approval>(name.as_str())?;
+        let mut cases = self.cx.store.case_summaries(name)?;
+        cases.retain(|case| asked.iter().all(|approval| approval.action != Action::Accept(case.task)));
+        Ok(surplus(&cases).into_iter().try_for_each(|task| self.cx.store.drop_case(task))?)
     }
 
     /// Returns what the services said to the last run that worked.
@@ -44,12 +47,18 @@ impl Catalog {
         let summaries = self.cx.store.case_summaries(&proposal.procedure)?;
         for (case, mut summary) in self.cx.store.cases(&proposal.procedure)?.into_iter().zip(summaries) {
             let mut case = case.moved(&proposal.change.moves);
-            if let Some(seen) = proposal
-                .cases
-                .iter()
-                .find(|result| result.task == case.task)
-                .and_then(|result| result.observation.clone())
-            {
+            let result = proposal.cases.iter().find(|result| result.task == case.task);
+            let seen = result.and_then(|result| result.observation.clone());
+            let is_changed = seen.is_some() || !proposal.change.moves.is_empty();
+            summary.basis = match result {
+                Some(result) if result.outcome == Outcome::Fixed => Basis::Fixed,
+                _ if seen.is_some() && summary.basis == Basis::Outdated => Basis::Current,
+                Some(result) if seen.is_some() || result.outcome == Outcome::Same || result.fails_as_before => {
+                    summary.basis
+                }
+                _ => Basis::Outdated,
+            };
+            if let Some(seen) = seen {
                 // A recording that this version had no use for may serve a later one.
                 let recordings = std::mem::replace(&mut case.result, seen).exchanges;
                 if !case.result.succeeded() {
@@ -57,7 +66,9 @@ impl Catalog {
                 }
             }
             summary.succeeded = case.result.succeeded();
-            self.cx.store.update_case(&case)?;
+            if is_changed {
+                self.cx.store.update_case(&case)?;
+            }
             self.cx.store.update_case_summary(&summary)?;
         }
         Ok(())

@@ -1,6 +1,8 @@
 //! The procedures that are live, with their folders and their recorded runs.
 
+mod adjustments;
 mod cases;
+mod history;
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
@@ -16,6 +18,9 @@ use crate::{
     engine::shared::{Context, part},
     error::refuse,
 };
+
+use self::adjustments::Adjusted;
+pub use self::history::{History, profile_of, redacted};
 
 part! {
     pub struct Catalog {
@@ -72,6 +77,7 @@ impl Catalog {
 
     pub fn remove(&self, name: &ProcedureName) -> Result<()> {
         self.live.borrow_mut().remove(name);
+        self.cx.store.clear_fact::<Adjusted>(name.as_str())?;
         Ok(self.cx.store.remove_procedure(name)?)
     }
 

@@ -225,6 +225,12 @@ impl Maintenance {
             }
         })?;
         forgotten.count("today's notes", days);
+        let adjusted = store.edit_facts(FactKind::Adjustments, |_, adjustments| {
+            if let Some(added) = adjustments["added"].as_array_mut() {
+                added.retain(|it| !traces.has_path_or_content(&it.to_string()));
+            }
+        })?;
+        forgotten.count("added expectations", adjusted);
         store.edit_facts(FactKind::Line, |_, line| {
             if traces.is_named_within(&line["wish"]["task"]) {
                 line["wish"] = Value::Null;

@@ -137,8 +137,9 @@ impl Proposals {
         let change = same.map_or_else(|| self.edit_of(name, bundle.clone()), |proposal| proposal.change);
         let (live, cases) =
             (self.catalog.get(name).map(|procedure| procedure.live.bundle.clone()), self.cx.store.cases(name)?);
-        let work = move |host: &_, cancel: &_| {
-            (Replay { host, live: live.as_ref(), change: &change, cancel }.all(&cases), change)
+        let host = self.catalog.judging(name, &self.cx.host())?;
+        let work = move |_: &_, cancel: &_| {
+            (Replay { host: &host, live: live.as_ref(), change: &change, cancel }.all(&cases), change)
         };
         let key = name.clone();
         let worker = self.workers.spawn(work, move |this, (cases, change)| this.edit_replayed(&key, change, cases));

@@ -14,7 +14,7 @@ use std::{
 
 use daylily_core::{
     files::Move,
-    id::{IncidentId, ProposalId},
+    id::{IncidentId, ProposalId, TaskId},
     procedure::ProcedureName,
     review::{Author, CaseResult, Change, Decision, Outcome, Proposal, Verdict},
 };
@@ -86,6 +86,19 @@ impl Proposals {
 
     pub fn withdraw(&self, proposal: Proposal) -> Result<()> {
         self.decide(proposal, Decision::Withdrawn)
+    }
+
+    /// The run was right after all, which outdates the verdict of whatever gives another result for it.
+    pub fn withdraw_fixes_of(&self, name: &ProcedureName, task: TaskId) -> Result<()> {
+        let differs =
+            |case: &CaseResult| case.task == task && !case.fails_as_before && case.outcome != Outcome::Unreplayable;
+        for proposal in self.pending_for(name)?.into_iter().filter(|proposal| proposal.cases.iter().any(differs)) {
+            if proposal.change.author == Author::User {
+                self.note_edit(name.clone());
+            }
+            self.withdraw(proposal)?;
+        }
+        Ok(())
     }
 
     /// Its request for a test against the live service ends with it.

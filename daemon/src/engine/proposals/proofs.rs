@@ -94,9 +94,13 @@ impl Proposals {
             })
         }));
         let input = case.input().and_then(|(_, entry)| entry.blob());
+        let host = self.catalog.judging(&proposal.procedure, &self.cx.host())?;
         self.testing.borrow_mut().insert(id);
-        let work = move |host: &_, cancel: &_| {
-            Replay { host, live: None, change: &proposal.change, cancel }.run_proposal(&case, network).0.observation
+        let work = move |_: &_, cancel: &_| {
+            let replay = Replay { host: &host, live: None, change: &proposal.change, cancel };
+            let (mut ran, _) = replay.run_proposal(&case, network);
+            replay.fail_if_unexpected(&case, &mut ran);
+            ran.observation
         };
         self.workers.spawn(work, move |this, seen| this.cx.atomically(|| this.proved(id, task, input, seen)));
         Ok(())

@@ -25,8 +25,9 @@ impl Proposals {
             }
             let procedure = Rc::unwrap_or_clone(procedure);
             let (cases, live) = (self.cx.store.cases(&procedure.name)?, procedure.live.bundle.clone());
+            let host = self.catalog.judging(&procedure.name, &self.cx.host())?;
             self.workers.spawn(
-                move |host, cancel| follow_trigger(host, &live, &cases, cancel),
+                move |_, cancel| follow_trigger(&host, &live, &cases, cancel),
                 move |this, found| {
                     let (name, proposals) = (&procedure.name, this.recent_for(&procedure.name)?);
                     let is_current = this.catalog.get(name).is_some_and(|now| now.live.number == procedure.live.number);
@@ -60,10 +61,11 @@ impl Proposals {
             if cases.is_empty() {
                 continue;
             }
+            let host = self.catalog.judging(name, &self.cx.host())?;
             self.catching_up.borrow_mut().insert(proposal.id);
             let (id, live) = (proposal.id, self.catalog.get(name).map(|procedure| procedure.live.bundle.clone()));
-            let work = move |host: &_, cancel: &_| {
-                Replay { host, live: live.as_ref(), change: &proposal.change, cancel }.all(&cases)
+            let work = move |_: &_, cancel: &_| {
+                Replay { host: &host, live: live.as_ref(), change: &proposal.change, cancel }.all(&cases)
             };
             self.workers.spawn(work, move |this, results| {
                 this.catching_up.borrow_mut().remove(&id);

@@ -55,6 +55,7 @@ impl Proposals {
         let mut cases = self.cx.store.cases(&proposal.procedure)?;
         cases.drain(..cases.len().saturating_sub(MAX_REPLAYED));
         let host = self.models.host_for(&proposal.change.bundle, Account::Trial)?;
+        let host = self.catalog.judging(&proposal.procedure, &host)?;
         self.testing.borrow_mut().insert(id);
         // The recording is the reference, since running the live version too would double the cost.
         let work =

@@ -92,9 +92,10 @@ impl Repairs {
         let (id, base) = (task.id, live.as_ref().map(|live| live.number));
         let assignment =
             Assignment { proxies, package, live: live.map(|live| live.bundle), cases, targets, author, title };
+        let host = self.catalog.judging(name, &self.cx.host())?;
         self.workers.spawn_for(
             id,
-            move |host, cancel| assignment.work(host, cancel),
+            move |_, cancel| assignment.work(&host, cancel),
             move |this, drafted| this.cx.atomically(|| this.drafted(id, draft, base, drafted)),
         );
         Ok(())

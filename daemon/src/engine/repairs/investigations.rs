@@ -45,9 +45,13 @@ impl Repairs {
         let (changed, base) =
             (self.changed_just_before(&incident)?, procedure.as_ref().map(|procedure| procedure.live.number));
 
+        let judging = procedure.as_ref().map(|it| self.catalog.judging(&it.name, &self.cx.host())).transpose()?;
         let procedure = procedure.map(Rc::unwrap_or_clone);
         let work = move |host: &_, cancel: &_| {
-            let diagnosis = diagnose(host, &incident.evidence, changed, failure.as_ref(), &cases, cancel);
+            let host = judging.as_ref().unwrap_or(host);
+            // A held result's evidence already says how its input differs.
+            let unexplained = failure.as_ref().filter(|case| !case.result.is_unexpected());
+            let diagnosis = diagnose(host, &incident.evidence, changed, unexplained, &cases, cancel);
             let attempted = procedure.as_ref().zip(failure.as_ref()).map(|(procedure, failure)| {
                 let (cases, targets, obstacles, rejected) = (&cases, &incident.missed, &obstacles, &rejected);
                 repair::attempt(

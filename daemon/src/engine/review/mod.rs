@@ -53,9 +53,12 @@ part! {
 
 impl Review {
     pub fn inbox(&self) -> Result<Vec<ReviewItem>> {
-        let open = kinds::open(&self.cx)?;
-        let mut items =
-            open.iter().map(|it| self.with_choices(&**it, it.summary(self)?)).collect::<Result<Vec<_>>>()?;
+        let mut items = Vec::new();
+        for record in kinds::open(&self.cx)? {
+            if !record.is_covered(self)? {
+                items.push(self.with_choices(&*record, record.summary(self)?)?);
+            }
+        }
         items.sort_by_key(|item| item.time);
         Ok(items)
     }

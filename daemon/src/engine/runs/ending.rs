@@ -9,6 +9,7 @@ use daylily_core::{
     procedure::Procedure,
     review::Action,
     run::{Failure, Observation},
+    suspicion::Suspicion,
     task::{Files, Run, Task, TaskState, Trigger},
     words::excerpt,
 };
@@ -22,19 +23,31 @@ use crate::{
 };
 
 impl Runs {
-    pub(super) fn ran(&self, id: TaskId, Finished { ran, case, is_regression }: Finished) -> Result<()> {
+    pub(super) fn ran(&self, id: TaskId, finished: Finished) -> Result<()> {
+        let Finished { ran, case, profile, suspicion, is_regression } = finished;
         let mut task = self.cx.find(id)?;
+        if self.wait_for_turn(&mut task, &ran.observation)? {
+            return Ok(());
+        }
         let run = run_of(&mut task)?;
         run.may_have_sent = ran.observation.sent_anything();
-        if ran.observation.steps == 0 {
+        let is_approved = suspicion.as_ref().is_some_and(|it| it.is_approved);
+        let conflicts = self.doubts_about(&ran.observation.effects, Files::Landed, &ran.doubts);
+        run.suspicion = suspicion.map(|suspicion| Suspicion { conflicts, ..suspicion });
+        // What an earlier attempt has kept must not pass for a part of a held result.
+        if ran.observation.steps == 0 || (run.suspicion.is_some() && run.files == Files::OnlyKept) {
             run.files = Files::NotLanded;
         }
         (run.observation, run.obstacles) = (Some(ran.observation), ran.obstacles);
         let name = run.procedure.clone();
         self.cx.atomically(|| {
             self.cx.store.save(&task)?;
-            case.filter(|_| self.catalog.contains(&name))
-                .map_or(Ok(()), |(variety, case)| self.catalog.keep_case(&name, &case, variety))
+            let Some((variety, case)) = case.filter(|_| self.catalog.contains(&name)) else { return Ok(()) };
+            self.catalog.keep_case(&name, &case, variety)?;
+            if is_approved {
+                self.catalog.learn_from(&name, id)?;
+            }
+            Ok(profile.map_or(Ok(()), |profile| self.cx.store.set_profile(id, &profile))?)
         })?;
         self.land_result(task, &ran.doubts, ran.locks, is_regression)
     }
@@ -43,6 +56,10 @@ impl Runs {
     pub(super) fn conclude(&self, mut task: Task, is_regression: bool) -> Result<()> {
         let run = run_of(&mut task)?.clone();
         let seen = run.observation.clone().unwrap_or_default();
+        if let Some(suspicion) = run.open_suspicion().filter(|_| seen.is_unexpected()) {
+            self.tasks.advance(&mut task, TaskState::WaitingForUser, "it is held for your review")?;
+            return self.ask_about_suspect(&task, &run, suspicion);
+        }
         for notice in &seen.notices {
             self.notices.notify_of(&[task.id], run.procedure.as_str(), excerpt(notice, 500))?;
         }
@@ -50,8 +67,13 @@ impl Runs {
             return self.fail(task, is_regression);
         }
         self.tasks.advance(&mut task, TaskState::Done, &format!("it succeeded in {:.0?}", seen.took))?;
-        self.note_success(task.id, &run)?;
-        if !run.trigger.is_manual() {
+        if let Some(suspicion) = run.open_suspicion() {
+            self.ask_about_suspect(&task, &run, suspicion)?;
+        } else {
+            self.note_success(task.id, &run)?;
+            self.replace_earlier(task.id, &run)?;
+        }
+        if !run.trigger.is_manual() && run.suspicion.is_none() {
             self.sensing.note_output(&run.procedure, &seen)?;
         }
         self.mention_refusal(&task, &run)?;
@@ -114,16 +136,24 @@ impl Runs {
     }
 
     fn report_failure(&self, task: &Task, run: &Run, cause: &str) -> Result<()> {
-        let source = if run.trigger.is_manual() { Source::ManualRun } else { Source::TriggeredRun };
-        let lines: Vec<_> = [cause.to_owned()]
-            .into_iter()
-            .chain(run.obstacles.iter().map(|obstacle| obstacle.describe(&self.cx.home.user)))
-            .collect();
-        let signal = Signal::new(SignalKind::TOOL_FAILED, source, run.procedure.as_str(), self.cx.now());
-        self.sensing
-            .ingest_caused([(signal.with_text(&lines.join("\n")).alike_by(&mask(cause)), lineage_after(run))])?;
+        self.sensing.ingest_caused([(self.failure_signal(run, cause, &[]), lineage_after(run))])?;
         self.note_missed(task, run)?;
         self.proposals.catch_up(&run.procedure)
+    }
+
+    pub(super) fn report_suspect(&self, task: &Task, run: &Run, summary: &str, findings: &[String]) -> Result<()> {
+        let signal = self.failure_signal(run, &Failure::Unexpected(summary.to_owned()).to_string(), findings);
+        self.sensing.ingest_told(signal, &lineage_after(run))?;
+        self.note_missed(task, run)?;
+        self.proposals.catch_up(&run.procedure)
+    }
+
+    fn failure_signal(&self, run: &Run, cause: &str, findings: &[String]) -> Signal {
+        let source = if run.trigger.is_manual() { Source::ManualRun } else { Source::TriggeredRun };
+        let obstacles = run.obstacles.iter().map(|obstacle| obstacle.describe(&self.cx.home.user));
+        let lines: Vec<_> = [cause.to_owned()].into_iter().chain(findings.iter().cloned()).chain(obstacles).collect();
+        let signal = Signal::new(SignalKind::TOOL_FAILED, source, run.procedure.as_str(), self.cx.now());
+        signal.with_text(&lines.join("\n")).alike_by(&mask(cause))
     }
 
     /// Deals with a task that was cut off, and that has no steps.

@@ -8,7 +8,7 @@ use daylily_core::{
     files::{Effect, Entry, FilePath},
     id::TaskId,
     review::Action,
-    task::{Files, Task, TaskState},
+    task::{Files, Run, Task, TaskState},
     words::list,
 };
 use daylily_executors::{
@@ -73,15 +73,8 @@ impl Runs {
             false => (landing::within(seen.effects, &keep), Files::OnlyKept),
         };
         landing::merge_appends(&mut effects, &keep, &*self.cx.blobs);
-        let matters = |doubt: &&Doubt| {
-            let is_among_effects = effects.iter().any(|effect| effect.path == doubt.path);
-            is_among_effects
-                || (outcome == Files::Landed && !effects.is_empty() && doubt.cause != Cause::ChangedMeanwhile)
-        };
-        let mut conflicts: Vec<_> =
-            doubts.iter().filter(matters).map(|doubt| doubt.describe(&self.cx.host())).collect();
-        conflicts.extend(landing::conflicts(&self.policy.host_of(&task), &effects));
-        conflicts.extend(landing::overwriting_moves(&self.cx.host(), &effects));
+        let mut conflicts = self.doubts_about(&effects, outcome, doubts);
+        conflicts.extend(self.conflicts_on_disk(&task, &effects));
         conflicts.dedup();
         let reason_to_ask = self.policy.preference_to_ask(&task, &effects);
         match holding::after_run(outcome, !effects.is_empty(), !conflicts.is_empty(), reason_to_ask) {
@@ -99,6 +92,20 @@ impl Runs {
                 self.cx.atomically(|| self.conclude(task, is_regression))
             }
         }
+    }
+
+    pub(super) fn doubts_about(&self, effects: &[Effect], outcome: Files, doubts: &[Doubt]) -> Vec<String> {
+        let matters = |doubt: &&Doubt| {
+            let is_among_effects = effects.iter().any(|effect| effect.path == doubt.path);
+            is_among_effects
+                || (outcome == Files::Landed && !effects.is_empty() && doubt.cause != Cause::ChangedMeanwhile)
+        };
+        doubts.iter().filter(matters).map(|doubt| doubt.describe(&self.cx.host())).collect()
+    }
+
+    pub(super) fn conflicts_on_disk(&self, task: &Task, effects: &[Effect]) -> Vec<String> {
+        let conflicts = landing::conflicts(&self.policy.host_of(task), effects);
+        [conflicts, landing::overwriting_moves(&self.cx.host(), effects)].concat()
     }
 
     pub fn ask_to_apply(&self, mut task: Task, effects: &[Effect], why: String) -> Result<()> {
@@ -138,9 +145,7 @@ impl Runs {
     pub fn staged_to_land(&self, task: &Task) -> Result<Vec<Effect>> {
         let staged = match task.delegated() {
             Some(delegated) => delegated.staged(),
-            None => {
-                task.run().and_then(|run| run.observation.as_ref()).map(|seen| seen.effects.clone()).unwrap_or_default()
-            }
+            None => task.run().map(Run::staged).unwrap_or_default(),
         };
         let host = self.policy.host_of(task);
         if let Some(effect) = staged.iter().find(|effect| host.is_forbidden(&effect.path)) {
@@ -162,7 +167,7 @@ impl Runs {
         self.carry_out(landing, None)
     }
 
-    fn record_landing(&self, landing: &Landing) -> Result<()> {
+    pub(super) fn record_landing(&self, landing: &Landing) -> Result<()> {
         let blobs = landing.effects.iter().flat_map(Effect::entries).filter_map(Entry::blob);
         self.cx.blobs.sync(blobs).trying("keep both sides of the change")?;
         Ok(self.cx.store.set_fact(&landing.task.to_string(), landing)?)

@@ -11,6 +11,7 @@ use daylily_core::{
     files::BlobId,
     id::TaskId,
     incident::Incident,
+    procedure::ProcedureName,
     review::{Action, Approval, Decision, Proof, Proposal},
     run::Exchange,
     task::{Run, Task, TaskState, Trigger},
@@ -76,6 +77,19 @@ impl Runs {
         }
     }
 
+    /// The incident closes if nothing else is left to do.
+    pub(super) fn strike_from_missed(&self, name: &ProcedureName, task: TaskId, why: &str) -> Result<()> {
+        let Some(mut incident) = self.catalog.incident_of(name)?.filter(|it| it.missed.contains(&task)) else {
+            return Ok(());
+        };
+        incident.missed.retain(|missed| *missed != task);
+        if incident.missed.is_empty() {
+            self.sensing.close_incident(incident, why.to_owned())
+        } else {
+            Ok(self.cx.store.save(&incident)?)
+        }
+    }
+
     fn missed_runs(&self, incident: &Incident) -> Result<Vec<Task>> {
         incident.missed.iter().map(|id| self.cx.find(*id)).collect()
     }
@@ -101,7 +115,8 @@ impl Runs {
                     && missed.iter().any(|tested| tested.id == proof.task && is_same_work(tested, task))
             };
             let proof = fix.and_then(|fix| fix.proof.as_ref()).filter(is_for_this);
-            self.redo(task, &run, proof.map(|proof| proof.exchanges.clone()), done)?;
+            let answers = proof.map(|proof| proof.exchanges.clone());
+            self.redo(task, &run, answers.or_else(|| failures::answers_to_reuse(task, fix?)), done)?;
         }
         if !incident.missed.is_empty() {
             done.messages.push(format!("{} stays open: {} would still fail.", incident.id, list(&incident.missed)));
@@ -135,6 +150,10 @@ impl Runs {
                     format!("It failed, but {traces}."),
                     "Running it again may repeat that.".into(),
                 ];
+                self.tasks.withdraw_approvals_if(|action| action == Action::Accept(task.id))?;
+                if task.state == TaskState::WaitingForUser && run.open_suspicion().is_some() {
+                    self.tasks.advance(&mut task.clone(), TaskState::Failed, "it was not as expected")?;
+                }
                 self.tasks.ask_about(task, Action::Rerun(task.id), reasons)?;
                 done.messages.push(format!(
                     "{} may already have had an effect, so `daylily review` asks before it runs again.",
@@ -143,6 +162,7 @@ impl Runs {
             }
             MakeUp::Run => {
                 let again = self.tasks.queue_run(run.again().with_answers(answers))?;
+                self.withdraw_suspect(&mut task.clone(), again)?;
                 done.messages.push(format!("{again} makes up for {} ({what}).", task.id));
                 done.tasks.push(again);
             }

@@ -3,8 +3,10 @@
 mod ending;
 mod landings;
 mod missed;
+mod order;
 mod reports;
 mod starting;
+mod suspects;
 mod trials;
 mod undo;
 mod worker;

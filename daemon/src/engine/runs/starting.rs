@@ -1,6 +1,6 @@
 //! Starting a run, once what it requires is there and the user has no objection.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::Arc};
 
 use daylily_control::{dispatch, packages};
 use daylily_core::{
@@ -13,7 +13,7 @@ use daylily_core::{
 };
 use daylily_executors::{broker::Network, requires};
 
-use super::{Runs, worker::perform};
+use super::{Runs, worker::Assignment};
 use crate::{
     Result,
     api::RunReport,
@@ -109,7 +109,9 @@ impl Runs {
             || Network::Live(self.workers.before_sending(move |this| this.mark_sending(id))),
             Network::Recorded,
         );
-        let trigger = run.trigger.clone();
+        let (trigger, is_repeat) = (run.trigger.clone(), run.is_repeat);
+        let approved_inputs = run.suspicion.as_ref().filter(|it| it.is_approved).map(|it| it.profile.clone());
+        let history = Arc::new(self.catalog.history(&procedure.name)?);
         let usual_answers =
             if procedure.probation > 0 { self.catalog.usual_answers(&procedure.name)? } else { Vec::new() };
         task.package = packages::for_run(&procedure, &trigger, &self.cx.home.user);
@@ -122,9 +124,11 @@ impl Runs {
             .forbidding(self.policy.forbidden_to(&task))
             .beside(self.catalog.grants_besides(Some(&procedure.name)));
         let procedure = Rc::unwrap_or_clone(procedure);
+        let assignment =
+            Assignment { host, procedure, task: id, trigger, usual_answers, history, is_repeat, approved_inputs };
         self.workers.spawn_for(
             id,
-            move |_, cancel| perform(&host, &procedure, id, trigger, network, usual_answers, cancel),
+            move |_, cancel| assignment.perform(network, cancel),
             move |this, finished| this.ran(id, finished),
         );
         Ok(())

@@ -49,9 +49,9 @@ impl Runs {
         let Some(case) = cases.max_by_key(|case| (!case.result.succeeded(), case.task)) else {
             refuse!("{name} has no such case; `daylily cases {name}` lists them");
         };
-        let host = self.models.host_for(&change.bundle, Account::Trial)?;
+        let host = self.catalog.judging(name, &*self.models.host_for(&change.bundle, Account::Trial)?)?;
         self.workers.answer_later(reply, move |_, cancel| {
-            let host = &*host;
+            let host = &host;
             let (result, ran) = Replay { host, live: Some(&live), change: &change, cancel }.one_in_full(&case);
             Ok(TryReport { case: (&result).into(), run: report_of_trial(host, ran) })
         });

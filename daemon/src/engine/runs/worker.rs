@@ -1,13 +1,17 @@
 //! A run's own thread.
 
-use daylily_control::failures;
+use std::sync::Arc;
+
+use daylily_control::{failures, suspicion};
 use daylily_core::{
     cancel::CancelToken,
     case::Case,
+    expectation::{Profile, Standing},
     id::TaskId,
-    procedure::{Bundle, Procedure},
+    procedure::Procedure,
     review::{Author, Change, Outcome},
-    run::{Exchange, Failure},
+    run::{Exchange, Failure, Observation},
+    suspicion::{Caught, Suspicion},
     task::Trigger,
 };
 use daylily_executors::{
@@ -16,42 +20,107 @@ use daylily_executors::{
     diagnosis::variety,
     replay::Replay,
     run::{Job, Ran},
+    staging::snapshot,
 };
+use daylily_perception::profile::Profiler;
 use daylily_signal_schema::Fingerprint;
 
+use crate::engine::catalog::{History, profile_of, redacted};
+
+/// All that a worker needs for one run.
+pub(super) struct Assignment {
+    pub host: Host,
+    pub procedure: Procedure,
+    pub task: TaskId,
+    pub trigger: Trigger,
+    pub usual_answers: Vec<Exchange>,
+    pub history: Arc<History>,
+    /// The user has had it run again, so its input is known to be no new one.
+    pub is_repeat: bool,
+    /// The inputs with which the user has let it start, although they were not as expected.
+    pub approved_inputs: Option<Profile>,
+}
+
 /// What a worker brings back from a run.
+#[derive(Default)]
 pub(super) struct Finished {
     pub ran: Ran,
     pub case: Option<(Fingerprint, Case)>,
+    pub profile: Option<Profile>,
+    pub suspicion: Option<Suspicion>,
     /// The version on probation fails where the one before it succeeds.
     pub is_regression: bool,
 }
 
-pub(super) fn perform(
-    host: &Host,
-    procedure: &Procedure,
-    task: TaskId,
-    trigger: Trigger,
-    network: Network,
-    usual_answers: Vec<Exchange>,
-    cancel: &CancelToken,
-) -> Finished {
-    let live = &procedure.live.bundle;
-    let mut ran = Job { host, bundle: live, trigger: &trigger, cancel }.run(network);
-    let search_path = std::mem::take(&mut ran.search_path);
-    let snapshot = ran
-        .snapshot
-        .take()
-        .filter(|_| !matches!(ran.observation.failure, Some(Failure::Refused(_) | Failure::Interrupted)));
-    let case = snapshot.map(|snapshot| Case { task, trigger, snapshot, search_path, result: ran.observation.clone() });
-    let passes = |bundle: &Bundle, case: &Case| {
-        let change = Change { bundle: bundle.clone(), author: Author::User, reasons: Vec::new(), moves: Vec::new() };
+impl Assignment {
+    pub fn perform(&self, network: Network, cancel: &CancelToken) -> Finished {
+        let before = self.suspect_inputs();
+        if let Some(suspicion) = before.clone().filter(|it| !it.is_approved) {
+            let observation = Observation::failed(Failure::Unexpected(suspicion.summary()));
+            let ran = Ran { observation, ..Ran::default() };
+            return Finished { ran, suspicion: Some(suspicion), ..Finished::default() };
+        }
+        let (host, trigger) = (&self.host, self.trigger.clone());
+        let mut ran = Job { host, bundle: &self.procedure.live.bundle, trigger: &trigger, cancel }.run(network);
+        let search_path = std::mem::take(&mut ran.search_path);
+        let has_run = !matches!(ran.observation.failure, Some(Failure::Refused(_) | Failure::Interrupted));
+        let Some(snapshot) = ran.snapshot.take().filter(|_| has_run) else {
+            return Finished { ran, ..Finished::default() };
+        };
+        let mut case = Case { task: self.task, trigger, snapshot, search_path, result: ran.observation.clone() };
+        let variety = variety(host, &case);
+        if !case.result.succeeded() {
+            let is_regression = self.passes_earlier_version(&case, cancel);
+            return Finished { ran, case: Some((variety, case)), is_regression, ..Finished::default() };
+        }
+        let mut profile = profile_of(host, &case);
+        profile.is_by_hand |= self.is_repeat;
+        let suspicion = before.or_else(|| self.suspect_result(&case, &profile, cancel));
+        if let Some(suspicion) = suspicion.as_ref().filter(|it| !it.is_approved) {
+            case.result.failure = Some(Failure::Unexpected(suspicion.summary()));
+            if suspicion.caught == Caught::BeforeLanding {
+                ran.observation.failure.clone_from(&case.result.failure);
+            }
+        }
+        Finished { ran, case: Some((variety, case)), profile: Some(profile), suspicion, is_regression: false }
+    }
+
+    fn suspect_inputs(&self) -> Option<Suspicion> {
+        let (host, trigger, manifest) = (&self.host, &self.trigger, self.procedure.manifest());
+        if self.history.profiles.is_empty() || !suspicion::acts_at_once(manifest, &self.history.profiles) {
+            return None;
+        }
+        // If no snapshot can be taken, the run itself says why.
+        let snapshot = &snapshot::take(host, manifest, trigger).ok()?;
+        let mut inputs = Profiler { blobs: &*host.blobs, home: &host.home, trigger, snapshot, adapted: &[] }.inputs();
+        inputs.is_by_hand |= self.is_repeat;
+        let judgement = redacted(self.history.expectations().judge_inputs(&inputs));
+        // A fraction may not come back from the store to its last digit, so values are compared as they are shown.
+        let contents = |of: &Profile| Vec::from_iter(of.subjects().map(|(it, value)| (it.measure.show(value), it)));
+        let is_approved = self.approved_inputs.as_ref().is_some_and(|it| contents(it) == contents(&inputs));
+        (judgement.standing == Standing::Broken)
+            .then(|| Suspicion { is_approved, ..Suspicion::new(Caught::BeforeStart, judgement, inputs) })
+    }
+
+    fn suspect_result(&self, case: &Case, profile: &Profile, _cancel: &CancelToken) -> Option<Suspicion> {
+        let judgement = redacted(self.history.expectations().judge(profile));
+        let is_misread = None;
+        let can_hold = suspicion::can_hold_back(self.procedure.manifest(), &case.result);
+        let caught = if can_hold { Caught::BeforeLanding } else { Caught::TooLate };
+        suspicion::is_suspect(judgement.standing, is_misread).then(|| Suspicion {
+            is_misread: is_misread == Some(true),
+            ..Suspicion::new(caught, judgement, profile.clone())
+        })
+    }
+
+    fn passes_earlier_version(&self, case: &Case, cancel: &CancelToken) -> bool {
+        let Some(earlier) = failures::version_to_compare(&self.procedure) else { return false };
+        let (bundle, live) = (earlier.bundle.clone(), Some(&self.procedure.live.bundle));
+        let change = Change { bundle, author: Author::User, reasons: Vec::new(), moves: Vec::new() };
         // A version that crashed before it sent anything has left no answer for the earlier one's requests.
         let mut case = case.clone();
-        case.result.exchanges.extend(usual_answers.clone());
-        Replay { host, live: Some(live), change: &change, cancel }.one(&case).outcome == Outcome::Fixed
-    };
-    let previous = failures::version_to_compare(procedure).filter(|_| !ran.observation.succeeded());
-    let is_regression = previous.zip(case.as_ref()).is_some_and(|(previous, case)| passes(&previous.bundle, case));
-    Finished { ran, case: case.map(|case| (variety(host, &case), case)), is_regression }
+        case.result.exchanges.extend(self.usual_answers.clone());
+        let host = &self.host.with_judge(self.history.clone());
+        Replay { host, live, change: &change, cancel }.one(&case).outcome == Outcome::Fixed
+    }
 }

@@ -34,9 +34,14 @@ pub struct IncidentBatch {
     claimed: HashSet<Fingerprint>,
     /// These are the signals that had no room for another incident.
     overflowed: HashMap<Fingerprint, Source>,
+    is_told: bool,
 }
 
 impl IncidentBatch {
+    pub fn already_told() -> Self {
+        Self { is_told: true, ..Self::default() }
+    }
+
     /// Returns whether such signals are in an incident or can have none, so that the store need not be asked how many
     /// there are.
     pub fn has_settled(&self, fingerprint: Fingerprint) -> bool {
@@ -96,7 +101,7 @@ impl Sensing {
                     count: alike.iter().map(|row| row.count).sum(),
                     examples: alike.into_iter().map(|row| row.signal).collect(),
                 };
-                match tally.count >= threshold.count {
+                match tally.count >= threshold.count || batch.is_told {
                     true if intake::has_room(&signal, open.values()) => {
                         self.open_new(tally, &signal, &mut open, batch)?
                     }
@@ -152,6 +157,7 @@ impl Sensing {
                 incident.context.push(format!("It goes with {}, which you were told of.", told.id));
                 incident.response = told.response;
             }
+            None if batch.is_told => incident.response = assessment.response(),
             None => self.respond(&mut incident, assessment.response(), signal)?,
         }
         self.cx.record(&incident, "opened")?;

@@ -88,6 +88,17 @@ impl Sensing {
         })
     }
 
+    /// Takes the failure of a run that the user is told of otherwise. It is an incident at once, and brings no notice.
+    pub fn ingest_told(&self, signal: Signal, lineage: &[ProcedureName]) -> Result<()> {
+        self.cx.atomically(|| {
+            let mut batch = IncidentBatch::already_told();
+            self.cx.store.add_signal(&signal, 1)?;
+            self.trigger_listeners(&signal, lineage)?;
+            self.aggregate(&mut batch, signal)?;
+            self.store_batch(batch)
+        })
+    }
+
     /// It is not generic, so that [`Self::ingest_caused`] can call it.
     fn ingest_all(&self, signals: Vec<Signal>) -> Result<()> {
         self.ingest(signals)

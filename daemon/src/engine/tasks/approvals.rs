@@ -17,6 +17,19 @@ impl Tasks {
 
     /// `reasons` start with the question.
     pub fn ask(&self, task: &Task, action: Action, reasons: Vec<String>, new_grants: Vec<String>) -> Result<()> {
+        let approval = self.ask_quietly(task, action, reasons, new_grants)?;
+        let text = format!("{} asks: {}", approval.id, excerpt(&approval.reasons[..2].join(" "), 400));
+        self.notices.notify_of(&[task.id], &approval.subject, text)
+    }
+
+    /// The caller sends the notice, if one is due.
+    pub fn ask_quietly(
+        &self,
+        task: &Task,
+        action: Action,
+        reasons: Vec<String>,
+        new_grants: Vec<String>,
+    ) -> Result<Approval> {
         let subject = task.procedure().map_or_else(|| format!("task {}", task.id), ToString::to_string);
         let approval = Approval {
             id: self.cx.store.next_id::<Approval>()?,
@@ -27,12 +40,7 @@ impl Tasks {
             new_grants,
             decision: Decision::Pending,
         };
-        self.notices.notify_of(
-            &[task.id],
-            &approval.subject,
-            format!("{} asks: {}", approval.id, excerpt(&approval.reasons[..2].join(" "), 400)),
-        )?;
-        self.cx.record(&approval, "asked")
+        self.cx.record(&approval, "asked").map(|()| approval)
     }
 
     pub fn withdraw_approvals_if(&self, is_outdated: impl Fn(Action) -> bool) -> Result<()> {

@@ -5,6 +5,7 @@ mod cancelling;
 mod dispatch;
 mod journal;
 mod open;
+mod order;
 mod queue;
 mod waiters;
 mod work;

@@ -31,7 +31,10 @@ impl Tasks {
         if to != TaskState::Running {
             tracing::info!("{} {to}: {}", task.id, visible(&format!("{}: {why}", task.package.objective)));
         }
-        self.record_state(task, why)
+        self.cx.atomically(|| {
+            self.record_state(task, why)?;
+            if to.is_over() { self.release_after(task) } else { Ok(()) }
+        })
     }
 
     pub fn save(&self, task: &Task, event: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use daylily_control::review;
 use daylily_core::{
     files::Move,
     procedure::{Procedure, ProcedureName},
-    review::{Approval, Author, Decision},
+    review::{Approval, Author, Decision, Proposal, Verdict},
     task::TaskState,
 };
 use daylily_executors::Context as _;
@@ -72,7 +72,8 @@ impl Versions {
             refuse!("{} is running; `daylily disable {name}`, and remove it when that has ended", running.task);
         }
         self.cx.atomically(|| {
-            for ticket in open {
+            // The latest go first, so that none is started by the end of one that it waited for.
+            for ticket in open.into_iter().rev() {
                 self.tasks.advance(
                     &mut self.cx.find(ticket.task)?,
                     TaskState::Cancelled,
@@ -140,7 +141,14 @@ impl Versions {
             earlier.live.number, procedure.live.number
         );
         let hint = format!("Its folder is as you left it; `daylily checkout {name}` puts the live version there.");
-        self.cx.atomically(|| self.go_live(earlier, &[], &format!("rolled back: {why}")))?;
+        let approved = self.cx.store.get::<Proposal>(procedure.live.proposal)?;
+        self.cx.atomically(|| {
+            // Unless replay found the two versions alike, the cases hold results that the earlier one does not give.
+            if approved.is_none_or(|proposal| proposal.verdict != Verdict::Passed) {
+                self.catalog.outdate_cases(name)?;
+            }
+            self.go_live(earlier, &[], &format!("rolled back: {why}"))
+        })?;
         Ok(Done { messages: vec![message, hint], ..Done::default() })
     }
 }

@@ -37,8 +37,10 @@ impl<'a> PrivacyFilter<'a> {
     pub fn hides_incident(&self, incident: &Incident, cases: &[Case]) -> bool {
         let signals = incident.evidence.iter().chain(incident.latest_signals());
         let mut paths = signals.map(|signal| Path::new(&signal.subject)).filter(|path| path.is_absolute());
+        // What was expected of a held run quotes the good ones too.
+        let was_held = cases.iter().any(|case| incident.missed.contains(&case.task) && case.result.is_unexpected());
         paths.any(|path| self.hides(path) || self.hides(&real_path(path)))
-            || cases.iter().any(|case| incident.missed.contains(&case.task) && self.hides_case(case))
+            || cases.iter().any(|case| (was_held || incident.missed.contains(&case.task)) && self.hides_case(case))
     }
 
     /// A procedure's folder is itself protected, from runs. What counts here is where a link in it leads.

@@ -57,8 +57,9 @@ impl Repairs {
         let moves = moves_between(&self.cx.host(), base.bundle.manifest(), bundle.manifest());
         let change = Change { bundle, author: Author::Model, reasons: Vec::new(), moves };
         let (cases, reply) = (self.cx.store.cases(&name)?, reply.clone());
-        let work = move |host: &_, cancel: &_| {
-            let results = Replay { host, live: Some(&base.bundle), change: &change, cancel }.all(&cases);
+        let host = self.catalog.judging(&name, &self.cx.host())?;
+        let work = move |_: &_, cancel: &_| {
+            let results = Replay { host: &host, live: Some(&base.bundle), change: &change, cancel }.all(&cases);
             Replayed { name, base, change, cases, results }
         };
         self.workers.spawn(work, move |this, replayed| {

@@ -10,7 +10,7 @@ use daylily_core::{
 };
 use jiff::Timestamp;
 
-use super::{ReviewKind, Reviewable, item, refuse_if_decided};
+use super::{ReviewKind, Reviewable, item, refuse_if_decided, result::HeldResult};
 use crate::{
     Result,
     api::{Done, Label, ReviewItem, StepRow, Wording},
@@ -20,6 +20,9 @@ use crate::{
 
 impl Reviewable for Approval {
     fn summary(&self, review: &Review) -> Result<ReviewItem> {
+        if let Action::Accept(_) = self.action {
+            return HeldResult(self).summary(review);
+        }
         let Approval { id, subject, asked_at, reasons, new_grants, decision, action } = self;
         let (id, wording) = (ReviewId::Approval(*id), Wording::named("Approval"));
         let item = item(id, ReviewKind::Approval, subject, *decision, *asked_at, wording, reasons.clone());
@@ -41,6 +44,10 @@ impl Reviewable for Approval {
         Ok(ReviewItem { is_plan: true, steps, wording, ..item })
     }
 
+    fn detail(&self, review: &Review) -> Result<ReviewItem> {
+        if let Action::Accept(_) = self.action { HeldResult(self).detail(review) } else { self.summary(review) }
+    }
+
     fn check(&self, review: &Review) -> Result<()> {
         match self.action {
             _ if self.decision != Decision::Pending => Ok(()),
@@ -51,18 +58,25 @@ impl Reviewable for Approval {
                 .find::<Task>(task)?
                 .procedure()
                 .map_or(Ok(()), |name| review.catalog.procedure(name).map(drop)),
+            Action::Accept(_) => HeldResult(self).check(review),
             Action::Land(task) => review.runs.staged_to_land(&review.cx.find(task)?).map(drop),
             _ => Ok(()),
         }
     }
 
-    fn approve(&self, review: &Review, _accept_changes: bool) -> Result<Done> {
+    fn approve(&self, review: &Review, accept_changes: bool) -> Result<Done> {
+        if let Action::Accept(_) = self.action {
+            return HeldResult(self).approve(review, accept_changes);
+        }
         let done = review.cx.atomically(|| decide(self, review, Decision::Approved, None))?;
         review.runs.finish_landings().map(|()| done)
     }
 
     fn reject(&self, review: &Review, reason: Option<String>) -> Result<Done> {
-        decide(self, review, Decision::Rejected, reason)
+        match self.action {
+            Action::Accept(_) => HeldResult(self).reject(review, reason),
+            _ => decide(self, review, Decision::Rejected, reason),
+        }
     }
 
     fn waits_since(&self) -> Option<Timestamp> {

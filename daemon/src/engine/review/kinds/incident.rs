@@ -57,6 +57,12 @@ impl Reviewable for Incident {
         Ok(ReviewItem { missed: self.missed.clone(), is_trouble: true, ..item })
     }
 
+    fn is_covered(&self, review: &Review) -> Result<bool> {
+        let Some(name) = self.procedure.as_ref().filter(|_| !self.missed.is_empty()) else { return Ok(false) };
+        let suspects = review.runs.suspects(name)?;
+        Ok(self.missed.iter().all(|missed| suspects.iter().any(|(_, task)| task.id == *missed)))
+    }
+
     fn check(&self, review: &Review) -> Result<()> {
         match review.proposals.repair_for(self.id)?.filter(|repair| review.proposals.outdated_move(repair).is_none()) {
             Some(repair) => {

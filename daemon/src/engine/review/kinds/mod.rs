@@ -5,6 +5,7 @@ mod approval;
 mod incident;
 mod proposal;
 mod question;
+mod result;
 
 use std::fmt;
 
@@ -33,6 +34,11 @@ pub(super) trait Reviewable {
     /// Returns how it is shown on its own, with what is too costly for a list.
     fn detail(&self, review: &Review) -> Result<ReviewItem> {
         self.summary(review)
+    }
+
+    /// Returns whether other items say all that it would, so that the inbox leaves it out.
+    fn is_covered(&self, _review: &Review) -> Result<bool> {
+        Ok(false)
     }
 
     /// Refuses with what stands in the way of approving it, even with its changes accepted.
@@ -89,7 +95,7 @@ macro_rules! kinds {
 kinds! {
     Incident(Incident) as Incident;
     Proposal(Proposal) as Procedure;
-    Approval(Approval) as Approval;
+    Approval(Approval) as Approval, Result;
     Question(PreferenceQuestion) as Preference;
     AlertProposal(AlertProposal) as Rule, Baseline;
 }
@@ -131,6 +137,7 @@ fn item(
         wider_grants: Vec::new(),
         unversioned: Vec::new(),
         diff: None,
+        side_by_side: None,
         missed: Vec::new(),
         is_plan: false,
         steps: Vec::new(),

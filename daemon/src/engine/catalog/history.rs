@@ -1,0 +1,112 @@
+//! What was measured of a procedure's good runs, from which its expectations are learned.
+
+use std::sync::Arc;
+
+use daylily_control::expectations::Expectations;
+use daylily_core::{
+    case::{Basis, Case, CaseSummary},
+    expectation::{Adjustments, Judgement, Measure, Profile},
+    id::TaskId,
+    procedure::ProcedureName,
+};
+use daylily_executors::{Host, replay::Judge};
+use daylily_perception::profile::Profiler;
+use daylily_signal_schema::redact;
+
+use super::{Adjusted, Catalog};
+use crate::Result;
+
+/// It is a copy, so a worker can take it along.
+pub struct History {
+    tasks: Vec<TaskId>,
+    /// There is one for each task, oldest first.
+    pub profiles: Vec<Profile>,
+    pub adjustments: Adjustments,
+}
+
+impl History {
+    pub fn expectations(&self) -> Expectations<'_> {
+        Expectations::learn(&self.profiles, &self.adjustments)
+    }
+
+    pub fn before(&self, task: TaskId) -> &[Profile] {
+        &self.profiles[..self.tasks.partition_point(|other| *other < task)]
+    }
+
+    pub fn last_before(&self, task: TaskId) -> Option<(TaskId, &Profile)> {
+        self.tasks.iter().copied().zip(self.before(task)).next_back()
+    }
+}
+
+impl Judge for History {
+    fn judge(&self, host: &Host, case: &Case) -> Judgement {
+        redacted(Expectations::learn(self.before(case.task), &self.adjustments).judge(&profile_of(host, case)))
+    }
+}
+
+pub fn profile_of(host: &Host, case: &Case) -> Profile {
+    let Case { trigger, snapshot, result, .. } = case;
+    Profiler { blobs: &*host.blobs, home: &host.home, trigger, snapshot, adapted: &result.adapted }.run(result)
+}
+
+/// Findings quote inputs and results, and go into notices.
+pub fn redacted(mut judgement: Judgement) -> Judgement {
+    judgement.findings.iter_mut().for_each(|finding| finding.text = redact(&finding.text).into_owned());
+    judgement
+}
+
+impl Catalog {
+    /// Measures the cases that have no profile yet.
+    pub fn history(&self, name: &ProcedureName) -> Result<History> {
+        let Adjusted(adjustments) = self.cx.store.fact(name.as_str())?.unwrap_or_default();
+        let mut history = History { tasks: Vec::new(), profiles: Vec::new(), adjustments };
+        let (is_good, mut measured) = (|it: &CaseSummary| it.succeeded && it.basis != Basis::Outdated, Vec::new());
+        for summary in self.cx.store.case_summaries(name)?.into_iter().filter(is_good) {
+            let mut profile = match self.cx.store.profile(summary.task)? {
+                Some(profile) => profile,
+                None => {
+                    let Some(case) = self.cx.store.case(summary.task)? else { continue };
+                    let profile = profile_of(&self.cx.host(), &case);
+                    measured.push((summary.task, profile.clone()));
+                    profile
+                }
+            };
+            // Its input has yet to be dealt with, so the run that does that repeats nothing.
+            for part in profile.parts.values_mut().filter(|_| summary.basis == Basis::Fixed) {
+                part.values.retain(|measure, _| !matches!(measure, Measure::Content | Measure::LatestDate));
+            }
+            history.tasks.push(summary.task);
+            history.profiles.push(profile);
+        }
+        if !measured.is_empty() {
+            let store = &self.cx.store;
+            self.cx.atomically(|| Ok(measured.iter().try_for_each(|(task, it)| store.set_profile(*task, it))?))?;
+        }
+        Ok(history)
+    }
+
+    /// Returns a host on which replay holds the results of this procedure against its expectations.
+    pub fn judging(&self, name: &ProcedureName, host: &Host) -> Result<Host> {
+        Ok(host.with_judge(Arc::new(self.history(name)?)))
+    }
+
+    /// The user has said that this run was right. Its case is pinned, so that the same is not asked again later.
+    pub fn learn_from(&self, name: &ProcedureName, task: TaskId) -> Result<()> {
+        let summary = self.cx.store.case_summaries(name)?.into_iter().find(|summary| summary.task == task);
+        let Some((summary, mut case)) = summary.zip(self.cx.store.case(task)?) else { return Ok(()) };
+        if case.result.is_unexpected() {
+            case.result.failure = None;
+            self.cx.store.update_case(&case)?;
+        }
+        let succeeded = case.result.succeeded();
+        Ok(self.cx.store.update_case_summary(&CaseSummary { succeeded, pinned: true, ..summary })?)
+    }
+
+    /// The recorded results are not those that the live version would give, so expectations are learned anew.
+    pub fn outdate_cases(&self, name: &ProcedureName) -> Result<()> {
+        for summary in self.cx.store.case_summaries(name)? {
+            self.cx.store.update_case_summary(&CaseSummary { basis: Basis::Outdated, ..summary })?;
+        }
+        Ok(())
+    }
+}
