@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use daylily_core::{
-    procedure::{Bundle, MANIFEST_FILE},
+    procedure::{Bundle, MANIFEST_FILE, adapter::Adapter},
     run::{Access, Limit, Obstacle},
     units::{Period, Size},
 };
-use toml_edit::{Array, DocumentMut, table, value};
+use serde::Serialize;
+use toml_edit::{Array, DocumentMut, Value, array, ser::ValueSerializer, table, value};
 
 use crate::{Host, bundle};
 
@@ -46,6 +47,22 @@ pub fn with_more(host: &Host, bundle: &Bundle, limit: Limit, factor: u32) -> Bun
         let mut new = toml_edit::Value::from(raised.as_str());
         *new.decor_mut() = comments.unwrap_or_default();
         document[key] = value(new);
+    })
+}
+
+/// Each field gets a line of its own.
+pub fn with_adapter(host: &Host, bundle: &Bundle, adapter: &Adapter) -> Bundle {
+    edit(host, bundle, |document| {
+        let Ok(Value::InlineTable(written)) = adapter.serialize(ValueSerializer::new()) else { return };
+        let mut written = written.into_table();
+        if let Some(fields) = written.get_mut("fields").and_then(|fields| fields.as_array_mut()) {
+            fields.iter_mut().for_each(|field| field.decor_mut().set_prefix("\n  "));
+            fields.set_trailing("\n");
+            fields.set_trailing_comma(true);
+        }
+        if let Some(adapters) = document["adapter"].or_insert(array()).as_array_of_tables_mut() {
+            adapters.push(written);
+        }
     })
 }
 

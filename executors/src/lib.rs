@@ -3,10 +3,12 @@
 //! A [`run`] takes a snapshot of what is granted, lays it out on a stage, and has a fresh specialist work there. What
 //! changed on the stage is read back as effects, which reach the real files only through [`staging::landing`]. A
 //! [`replay`] is the same run on the snapshot of a past one, with recordings in place of the network. A [`repair`] is
-//! an edit that the evidence suggests and that replay bears out.
+//! an edit that the evidence suggests and that replay bears out. An [`adapter`] gives a script a changed input in the
+//! form that it knows.
 //!
 //! Executors make one attempt and report what they saw. They keep no state and decide nothing.
 
+pub mod adapter;
 mod amend;
 pub mod broker;
 pub mod bundle;

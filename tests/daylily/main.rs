@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "in a test, a panic is the report")]
 
+mod adapters;
 mod adding;
 mod agents;
 mod alert_proposals;

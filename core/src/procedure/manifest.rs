@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Triggers;
+use super::{Triggers, adapter::Adapter};
 use crate::{
     config::{SecretSource, ServiceUrl},
     files::UserPath,
@@ -43,6 +43,9 @@ pub struct Manifest {
     pub secrets: BTreeMap<String, SecretSource>,
     /// Services that have moved for good: from the configured address to the new one.
     pub moved: BTreeMap<ServiceUrl, ServiceUrl>,
+    /// Oldest first.
+    #[serde(rename = "adapter")]
+    pub adapters: Vec<Adapter>,
 }
 
 impl Default for Manifest {
@@ -71,6 +74,7 @@ impl Default for Manifest {
             env: BTreeMap::new(),
             secrets: BTreeMap::new(),
             moved: BTreeMap::new(),
+            adapters: Vec::new(),
         }
     }
 }
@@ -140,6 +144,11 @@ pub fn service_variable(service: &str) -> String {
 impl Manifest {
     pub fn parse(file: &TomlFile<'_>, has_skill: bool) -> Result<Self, TomlError> {
         let manifest: Self = file.parse()?;
+        for (place, adapter) in manifest.adapters.iter().enumerate() {
+            if let Some((key, problem)) = adapter.problem(&manifest) {
+                return Err(file.error_at(&["adapter", &place.to_string(), key], problem));
+            }
+        }
         match manifest.problem(has_skill) {
             Some((keys, problem)) => Err(file.error_at(keys, problem)),
             None => Ok(manifest),

@@ -1,5 +1,6 @@
 //! Procedures: what the user writes, and the approved versions that run.
 
+pub mod adapter;
 mod bundle;
 mod manifest;
 mod name;

@@ -4,6 +4,7 @@
 //! `/<token>/<service>`; the credential is added on the way out and scrubbed from what comes back. A granted host is
 //! reached by `CONNECT`. When nothing may be sent, the same server answers from recordings and opens no connection.
 
+mod adapting;
 pub(crate) mod client;
 mod forward;
 #[doc(hidden)]
@@ -23,8 +24,8 @@ use std::{
 use daylily_core::{
     cancel::CancelToken,
     config::ServiceUrl,
-    files::Blobs,
-    procedure::{Manifest, service_variable},
+    files::{BlobId, Blobs},
+    procedure::{Manifest, adapter::Adapter, service_variable},
     run::Exchange,
 };
 use tokio::sync::oneshot;
@@ -58,6 +59,7 @@ struct ServerState {
     services: BTreeMap<String, Service>,
     hosts: Vec<String>,
     source: Source,
+    adapters: Vec<Adapter>,
     blobs: Arc<dyn Blobs>,
     log: Mutex<Log>,
     /// With the token that ends what it is doing for this run.
@@ -75,10 +77,15 @@ enum Source {
 }
 
 #[derive(Default)]
-struct Log {
-    exchanges: Vec<Exchange>,
+pub(crate) struct Log {
+    /// With the answers as they came.
+    pub exchanges: Vec<Exchange>,
     bytes: u64,
-    refused_hosts: Vec<String>,
+    /// The hosts that were asked for without a grant.
+    pub refused_hosts: Vec<String>,
+    pub adapted: Vec<(BlobId, BlobId)>,
+    /// Why an answer that an adapter knows could not be converted.
+    pub unconverted: Option<String>,
 }
 
 impl ServerState {
@@ -127,6 +134,7 @@ impl Broker {
             services,
             hosts: manifest.grants.hosts.clone(),
             source,
+            adapters: manifest.adapters.clone(),
             blobs: host.blobs.clone(),
             log: Mutex::default(),
             tool_proxy: tool_proxy.map(|tool_proxy| (tool_proxy, CancelToken::default())),
@@ -169,13 +177,11 @@ impl Broker {
         text.replace(&format!("http://127.0.0.1:{}/{}/", self.state.port, self.state.token), "$")
     }
 
-    /// The exchanges, and the hosts that were asked for without a grant.
-    pub fn finish(self) -> (Vec<Exchange>, Vec<String>) {
+    pub fn finish(self) -> Log {
         self.state.tool_proxy.iter().for_each(|(_, cancel)| cancel.cancel());
         drop(self.stop);
         let _ = self.thread.join();
-        let log = std::mem::take(&mut *self.state.log());
-        (log.exchanges, log.refused_hosts)
+        std::mem::take(&mut *self.state.log())
     }
 }
 

@@ -1,7 +1,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use daylily_core::{
-    procedure::service_variable,
+    procedure::{adapter::Input, service_variable},
     run::{Answer, Exchange},
     units::Size,
 };
@@ -132,7 +132,7 @@ async fn serve(request: Request<Incoming>, state: &ServerState) -> Result<Respon
         }
     };
     state.settle(place, answer.clone(), sent);
-    respond(&answer, state, name)
+    respond(&state.adapted(&Input::answers_to(name, target), answer)?, state, name)
 }
 
 impl ServerState {

@@ -1,11 +1,14 @@
 //! Built-in repairs. Each reads the evidence and suggests edits; replay decides whether any is worth the user's time.
 
+mod adapter;
 #[doc(hidden)]
 pub mod calls;
 mod command;
 mod grant;
+mod inputs;
 mod limit;
 mod moved;
+mod probe;
 mod redirect;
 mod regression;
 #[doc(hidden)]
@@ -21,8 +24,8 @@ use daylily_core::{
     run::Obstacle,
 };
 
-pub use self::moved::follow_trigger;
 pub(crate) use self::rewrite::follow_move;
+pub use self::{adapter::misreads, moved::follow_trigger};
 use crate::{Host, replay::Replay};
 
 /// What is known about a failing procedure.
@@ -93,7 +96,8 @@ pub struct Attempted {
 }
 
 pub fn attempt(evidence: &Evidence<'_>, cancel: &CancelToken) -> Attempted {
-    let repairs = [moved::leads, command::leads, redirect::leads, grant::leads, limit::leads, regression::leads];
+    let repairs =
+        [moved::leads, command::leads, redirect::leads, grant::leads, limit::leads, regression::leads, adapter::leads];
     let mut attempted = Attempted::default();
     for repair in repairs {
         let Leads { candidates, findings } = repair(evidence, cancel);

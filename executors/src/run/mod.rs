@@ -18,6 +18,7 @@ use daylily_core::{
 
 use crate::{
     Host,
+    adapter::files::adapt_files,
     broker::Network,
     error::Result,
     staging::{Disk, Doubt, Routes, Stage, locks::HeldLocks, snapshot, toolchains},
@@ -107,7 +108,13 @@ impl Job<'_> {
         if !self.bundle.manifest().sandbox {
             crate::error::refuse!("it has sandbox = false, so it cannot be tried without real effects");
         }
-        let stage = Stage::lay_out(self.host, self.bundle, &snapshot, disk)?;
+        let search_path = toolchains::search_path(self.host, self.bundle);
+        let adapted = match adapt_files(self.host, self.bundle.manifest(), self.trigger, &snapshot) {
+            Ok(adapted) => adapted,
+            // The case is kept, so that a repair can learn the form that could not be converted.
+            Err(error) => return Ok(Ran { snapshot: Some(snapshot), search_path, ..settled(Err(error)) }),
+        };
+        let stage = Stage::lay_out(self.host, self.bundle, &snapshot, disk, adapted)?;
         let routes = (disk == Disk::Direct).then(|| Routes::take(self.host));
         let mut ran = self.perform(&stage, Some(&snapshot), network, purpose)?;
         if let Some(routes) = routes {
@@ -126,7 +133,7 @@ impl Job<'_> {
         for effect in &ran.observation.effects {
             snapshot.entries.extend(effect.before.clone().map(|before| (effect.path.clone(), before)));
         }
-        Ok(Ran { snapshot: Some(snapshot), search_path: toolchains::search_path(self.host, self.bundle), ..ran })
+        Ok(Ran { snapshot: Some(snapshot), search_path, ..ran })
     }
 
     /// What differs in the write grants that are small enough to compare.

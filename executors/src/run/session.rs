@@ -98,9 +98,13 @@ impl Job<'_> {
             *text = broker.iter().fold(std::mem::take(text), |text, broker| broker.with_plain_addresses(&text));
             *text = environment.secrets.scrub(text);
         }
-        if let Some((exchanges, refused_hosts)) = broker.map(Broker::finish) {
-            seen.exchanges = exchanges;
-            refused_connections.extend(refused_hosts);
+        seen.adapted.extend(stage.adapted.iter().map(|file| file.blobs));
+        if let Some(log) = broker.map(Broker::finish) {
+            seen.exchanges = log.exchanges;
+            seen.adapted.extend(log.adapted);
+            // A careless script ends well even though the broker has refused it the answer.
+            seen.failure = log.unconverted.map(Failure::Refused).or(seen.failure);
+            refused_connections.extend(log.refused_hosts);
         }
         if let Some(snapshot) = snapshot {
             let evidence = Evidence { host: self.host, stage, snapshot, seen: &seen };
@@ -179,7 +183,8 @@ impl Session<'_> {
 
     fn collect(&mut self, snapshot: &Snapshot) -> Result<Option<Failure>> {
         let host = self.job.host;
-        let collected = self.stage.collect(host, snapshot)?;
+        let mut collected = self.stage.collect(host, snapshot)?;
+        self.stage.adapted.iter().try_for_each(|file| file.restore_in(host, &mut collected.effects))?;
         self.seen.effects = collected.effects;
         self.ran.doubts.extend(collected.doubts);
         if !collected.discarded.is_empty() {

@@ -25,6 +25,7 @@ use super::{
 };
 use crate::{
     Context, Host,
+    adapter::files::AdaptedFile,
     error::{Result, refuse},
     host::within,
 };
@@ -63,6 +64,9 @@ impl Stage {
         match layout.disk {
             Disk::Recorded => filler.lay_out_case(snapshot)?,
             _ => layout.copied.iter().try_for_each(|root| filler.copy(root, &apart))?,
+        }
+        for file in &self.adapted {
+            filler.put_adapted(file).trying_on("adapt", &file.path)?;
         }
         let apart: Vec<_> = apart.into_iter().chain(roots().cloned()).collect();
         layout.large_copies.iter().try_for_each(|root| filler.copy(root, &apart))?;
@@ -157,6 +161,28 @@ impl<'a> Filler<'a> {
             copied => copied?,
         }
         self.origins.note(&Handle::open(&copy)?, Origin::of(path, &real))
+    }
+
+    /// Under an overlay the file has no copy yet, and one in the mirror hides the real one.
+    fn put_adapted(&mut self, file: &AdaptedFile) -> io::Result<()> {
+        let (path, copy) = (&*file.path, self.stage.at(&file.path));
+        if within(path, &self.layout.overlaid) {
+            for folder in path.ancestors().skip(1).take_while(|folder| within(folder, &self.layout.overlaid)) {
+                self.make_folder(folder, Model::Real(folder.metadata()?))?;
+            }
+            self.copy_one(path, path.symlink_metadata()?)?;
+        }
+        // A link on the way could lead to the real file.
+        let found = copy.symlink_metadata().ok().filter(|found| found.is_file() && is_reached_directly(&copy));
+        let found = found.ok_or(ErrorKind::NotFound)?;
+        metadata::open_to_owner(&copy, 0o600)?;
+        let mut content = File::create(&copy)?;
+        io::copy(&mut self.host.blobs.open(file.blobs.1)?, &mut content)?;
+        content.set_modified(found.modified()?).and(content.set_permissions(found.permissions()))?;
+        match self.origins.get(found.ino()).cloned() {
+            Some(origin) => self.origins.note(&Handle::open(&copy)?, origin),
+            None => Ok(()),
+        }
     }
 
     fn lay_out_case(&mut self, snapshot: &'a Snapshot) -> Result<()> {

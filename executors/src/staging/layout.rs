@@ -64,12 +64,14 @@ pub struct Layout {
     pub may_remake_roots: bool,
     /// Every grant, and the trigger file.
     pub granted: Vec<PathBuf>,
+    /// The files that an adapter has converted. Each needs a copy of its own in the mirror.
+    pub adapted: Vec<PathBuf>,
     pub aliases: BTreeMap<FilePath, FilePath>,
     pub protected: Vec<PathBuf>,
 }
 
 impl Layout {
-    pub fn plan(host: &Host, bundle: &Bundle, snapshot: &Snapshot, disk: Disk) -> Result<Self> {
+    pub fn plan(host: &Host, bundle: &Bundle, snapshot: &Snapshot, disk: Disk, adapted: Vec<PathBuf>) -> Result<Self> {
         let roots = |wanted: &dyn Fn(&Root) -> bool| {
             outermost(snapshot.roots.iter().filter(|root| wanted(root)).map(|root| root.real.to_path_buf()))
         };
@@ -80,6 +82,9 @@ impl Layout {
         let large = roots(&|root| root.writable && disk == Disk::Staged && root.capture == Capture::TooLarge);
         for path in &direct {
             check_direct(host, path, &protected)?;
+        }
+        if let Some(path) = adapted.iter().find(|path| within(path, &direct)) {
+            refuse!("{} needs its adapter, which cannot work where writes are direct", host.short(path));
         }
 
         let mut aliases = snapshot.aliases.clone();
@@ -112,7 +117,7 @@ impl Layout {
         }
 
         // A read grant is mounted whole, so one with something to keep apart inside it is copied.
-        let apart: Vec<_> = protected.iter().chain(&staged).chain(&direct).collect();
+        let apart: Vec<_> = protected.iter().chain(&staged).chain(&direct).chain(&adapted).collect();
         let is_mounted = |root: &Root| {
             let is_plain = has_namespaces && is_today && !apart.iter().any(|path| path.starts_with(&root.real));
             !root.writable && (root.capture == Capture::TooLarge || (root.capture == Capture::Whole && is_plain))
@@ -134,7 +139,9 @@ impl Layout {
         let uncopied: Vec<_> = direct.iter().chain(&overlaid).collect();
         let copied = roots(&|root| {
             !within(&root.real, &uncopied)
-                && (root.writable || !(is_mounted(root) || is_today && within(&root.real, &shown)))
+                && (root.writable
+                    || root.capture == Capture::Whole && adapted.iter().any(|path| path.starts_with(&root.real))
+                    || !(is_mounted(root) || is_today && within(&root.real, &shown)))
         });
         Ok(Self {
             large_copies,
@@ -148,6 +155,7 @@ impl Layout {
             direct,
             copied,
             shown,
+            adapted,
             aliases,
             protected,
         })
@@ -155,7 +163,7 @@ impl Layout {
 
     /// Whether the specialist finds the user's files in the mirror, and not on the real disk.
     pub fn is_mirrored(&self) -> bool {
-        self.has_namespaces || self.disk == Disk::Recorded || !self.staged.is_empty()
+        self.has_namespaces || self.disk == Disk::Recorded || !self.staged.is_empty() || !self.adapted.is_empty()
     }
 
     /// What is shown, cut around all that is protected or that the stage has its own version of.

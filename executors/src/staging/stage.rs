@@ -18,7 +18,9 @@ use super::{
     layout::{Disk, Layout},
 };
 use crate::{
-    Context, Host, bundle,
+    Context, Host,
+    adapter::files::AdaptedFile,
+    bundle,
     error::Result,
     sandbox::{Confinement, weigh},
 };
@@ -33,6 +35,8 @@ pub struct Stage {
     pub root: PathBuf,
     /// `None` for a run outside the sandbox, which gets only its own folder.
     pub(super) mirror: Option<Mirror>,
+    /// The files whose copies hold other content than they do.
+    pub(crate) adapted: Vec<AdaptedFile>,
 }
 
 pub(super) struct Mirror {
@@ -46,16 +50,24 @@ impl Stage {
     /// A stage with only the procedure's own folder on it.
     pub fn bare(host: &Host, bundle: &Bundle) -> Result<Self> {
         let folder = tempfile::tempdir_in(&host.stages).trying_on("make a stage in", &host.stages)?.keep();
-        let stage = Self { root: folder.join("root"), folder, mirror: None };
+        let stage = Self { root: folder.join("root"), folder, mirror: None, adapted: Vec::new() };
         fs::create_dir_all(stage.at(TEMP_FOLDER)).trying("make a stage")?;
         bundle::write_out(bundle, &stage.at(WORK_FOLDER), &*host.blobs).trying("copy the procedure's folder")?;
         Ok(stage)
     }
 
-    pub fn lay_out(host: &Host, bundle: &Bundle, snapshot: &Snapshot, disk: Disk) -> Result<Self> {
+    pub(crate) fn lay_out(
+        host: &Host,
+        bundle: &Bundle,
+        snapshot: &Snapshot,
+        disk: Disk,
+        adapted: Vec<AdaptedFile>,
+    ) -> Result<Self> {
         host.enforcement().require_landlock()?;
-        let layout = Layout::plan(host, bundle, snapshot, disk)?;
+        let layout =
+            Layout::plan(host, bundle, snapshot, disk, adapted.iter().map(|file| file.path.to_path_buf()).collect())?;
         let mut stage = Self::bare(host, bundle)?;
+        stage.adapted = adapted;
         let pieces = layout.shown_pieces(&host.home)?;
         if layout.is_mirrored() {
             stage.fill(host, &layout, snapshot, &pieces)?;
