@@ -44,6 +44,10 @@ impl Judge for History {
     }
 }
 
+fn is_good(case: &CaseSummary) -> bool {
+    case.succeeded && case.basis != Basis::Outdated
+}
+
 pub fn profile_of(host: &Host, case: &Case) -> Profile {
     let Case { trigger, snapshot, result, .. } = case;
     Profiler { blobs: &*host.blobs, home: &host.home, trigger, snapshot, adapted: &result.adapted }.run(result)
@@ -60,7 +64,7 @@ impl Catalog {
     pub fn history(&self, name: &ProcedureName) -> Result<History> {
         let Adjusted(adjustments) = self.cx.store.fact(name.as_str())?.unwrap_or_default();
         let mut history = History { tasks: Vec::new(), profiles: Vec::new(), adjustments };
-        let (is_good, mut measured) = (|it: &CaseSummary| it.succeeded && it.basis != Basis::Outdated, Vec::new());
+        let mut measured = Vec::new();
         for summary in self.cx.store.case_summaries(name)?.into_iter().filter(is_good) {
             let mut profile = match self.cx.store.profile(summary.task)? {
                 Some(profile) => profile,
@@ -83,6 +87,12 @@ impl Catalog {
             self.cx.atomically(|| Ok(measured.iter().try_for_each(|(task, it)| store.set_profile(*task, it))?))?;
         }
         Ok(history)
+    }
+
+    /// Returns the cases that the history is made of, oldest first.
+    pub fn good_cases(&self, name: &ProcedureName) -> Result<Vec<Case>> {
+        let good = self.cx.store.case_summaries(name)?.into_iter().filter(is_good);
+        Ok(good.filter_map(|it| self.cx.store.case(it.task).transpose()).collect::<std::result::Result<_, _>>()?)
     }
 
     /// Returns a host on which replay holds the results of this procedure against its expectations.

@@ -124,8 +124,22 @@ impl Runs {
             .forbidding(self.policy.forbidden_to(&task))
             .beside(self.catalog.grants_besides(Some(&procedure.name)));
         let procedure = Rc::unwrap_or_clone(procedure);
-        let assignment =
-            Assignment { host, procedure, task: id, trigger, usual_answers, history, is_repeat, approved_inputs };
+        let (mailbox, name) = (self.workers.mailbox(), procedure.name.clone());
+        let good_cases = Box::new(move || {
+            let name = name.clone();
+            mailbox.call(move |this| this.catalog.good_cases(&name)).ok()
+        });
+        let assignment = Assignment {
+            host,
+            procedure,
+            task: id,
+            trigger,
+            usual_answers,
+            history,
+            good_cases,
+            is_repeat,
+            approved_inputs,
+        };
         self.workers.spawn_for(
             id,
             move |_, cancel| assignment.perform(network, cancel),

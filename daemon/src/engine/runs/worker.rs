@@ -18,6 +18,7 @@ use daylily_executors::{
     Host,
     broker::Network,
     diagnosis::variety,
+    repair::misreads,
     replay::Replay,
     run::{Job, Ran},
     staging::snapshot,
@@ -35,6 +36,8 @@ pub(super) struct Assignment {
     pub trigger: Trigger,
     pub usual_answers: Vec<Exchange>,
     pub history: Arc<History>,
+    /// It asks the engine for them, since few runs need them and they are large.
+    pub good_cases: Box<dyn Fn() -> Option<Vec<Case>> + Send>,
     /// The user has had it run again, so its input is known to be no new one.
     pub is_repeat: bool,
     /// The inputs with which the user has let it start, although they were not as expected.
@@ -102,9 +105,10 @@ impl Assignment {
             .then(|| Suspicion { is_approved, ..Suspicion::new(Caught::BeforeStart, judgement, inputs) })
     }
 
-    fn suspect_result(&self, case: &Case, profile: &Profile, _cancel: &CancelToken) -> Option<Suspicion> {
+    fn suspect_result(&self, case: &Case, profile: &Profile, cancel: &CancelToken) -> Option<Suspicion> {
         let judgement = redacted(self.history.expectations().judge(profile));
-        let is_misread = None;
+        let cases = suspicion::may_be_misread(judgement.standing).then(&self.good_cases).flatten();
+        let is_misread = cases.and_then(|cases| misreads(&self.host, &self.procedure, &cases, case, cancel));
         let can_hold = suspicion::can_hold_back(self.procedure.manifest(), &case.result);
         let caught = if can_hold { Caught::BeforeLanding } else { Caught::TooLate };
         suspicion::is_suspect(judgement.standing, is_misread).then(|| Suspicion {
