@@ -33,6 +33,8 @@ struct History<'a> {
     values: Vec<&'a Value>,
     /// This subject's part of the budget of false alarms.
     chance: f64,
+    /// Whether its place has always held just one number.
+    is_single_number: bool,
 }
 
 pub fn rules(history: &[Profile]) -> BTreeMap<Subject, Rule> {
@@ -51,7 +53,9 @@ pub fn rules(history: &[Profile]) -> BTreeMap<Subject, Rule> {
     // Beside other results, what a script prints is only its chatter.
     let prints_its_result = history.len() >= SETTLED && !history.iter().any(super::has_results);
     let learned = values.iter().filter_map(|(subject, values)| {
-        let (test, weight) = History { subject, values: values.clone(), chance }.learn()?;
+        let mut parts = history.iter().filter_map(|run| run.parts.get(&subject.place));
+        let is_single_number = parts.all(|part| part.number(&Measure::Numbers) == Some(1.0));
+        let (test, weight) = History { subject, values: values.clone(), chance, is_single_number }.learn()?;
         let weight = if subject.place == Place::Printed && !prints_its_result { Weight::Slight } else { weight };
         Some((subject.clone(), Rule { test, weight, runs: values.len() }))
     });
@@ -59,7 +63,7 @@ pub fn rules(history: &[Profile]) -> BTreeMap<Subject, Rule> {
 }
 
 fn is_amount(measure: &Measure) -> bool {
-    matches!(measure, Measure::Rows | Measure::Bytes | Measure::Files | Measure::Largest | Measure::Mean(_))
+    matches!(measure, Measure::Rows | Measure::Bytes | Measure::Files | Measure::Largest | Measure::Typical(_))
 }
 
 impl History<'_> {
@@ -93,7 +97,7 @@ impl History<'_> {
             Deleted | Rewritten => (self.count_rising(10.0)?, gross_if(runs > LEAST_HISTORY)),
             Rows | Bytes | Files => self.volume()?,
             Largest if !is_input => self.magnitude(is_result(place) || *place == Place::Printed)?,
-            Mean(_) => self.magnitude(false)?,
+            Typical(_) => self.magnitude(false)?,
             _ => return None,
         })
     }
@@ -210,9 +214,12 @@ impl History<'_> {
         let is_steady = largest < smallest * GROSS_FACTOR && self.values.len() >= SETTLED;
         let wide = self.wide_bounds(&spread);
         let wide = if is_steady && !is_small_count { wide } else { 0.0..=wide.end().max(10.0 * GROSS_FACTOR) };
+        // Among many numbers, one may always stand out.
+        let is_among_many = self.subject.measure == Measure::Largest && !self.is_single_number;
+        let wide = if is_among_many { 0.0..=f64::MAX } else { wide };
         let amount = Amount {
             must_not_vanish: is_all && !is_small_count,
-            must_keep_sign: is_steady,
+            must_keep_sign: is_steady && !is_among_many,
             ..self.amount(signed(spread.bounds(SLIGHT_CHANCE, SLIGHT_FACTOR)), signed(wide))
         };
         Some((Test::Amount(amount), Weight::Gross))

@@ -103,11 +103,21 @@ impl<'a> Expectations<'a> {
         run.subjects().filter_map(move |(subject, value)| {
             let rule =
                 self.rules.get(&subject).filter(|rule| !(run.is_by_hand && matches!(rule.test, Test::New(_))))?;
+            if subject.measure != Measure::Kept && self.is_written_otherwise(&subject.place, run) {
+                return None;
+            }
             let scale = if subject.place.is_input() { 1.0..=1.0 } else { volume.clone() };
             let weight = self.temper(&subject, rule, rule.check(value, scale)?, run);
             let text = sentence(rule.departure(&subject, value, run));
             Some(Finding { subject, text, is_gross: weight == Weight::Gross })
         })
+    }
+
+    /// A list that is written anew can by chance start with the old one. Its new end is no match for the whole lists.
+    fn is_written_otherwise(&self, place: &Place, run: &Profile) -> bool {
+        let manner = Subject { place: place.clone(), measure: Measure::Manner };
+        let mut past = self.history.iter().filter_map(|past| past.get(&manner)).peekable();
+        run.get(&manner).is_some_and(|own| past.peek().is_some() && past.all(|past| past != own))
     }
 
     /// Fewer numbers are gross only in as many lines as ever, since a line with nothing to report may be left out.
@@ -179,10 +189,16 @@ fn has_results(run: &Profile) -> bool {
         || run.parts.get(&Place::Changes).and_then(|it| it.number(&Measure::Files)) > Some(0.0)
 }
 
+/// Other values are not the same facts in another form, so no test with an adapter can clear them.
+fn is_about_facts(finding: &Finding) -> bool {
+    finding.subject.place.is_input() && matches!(finding.subject.measure, Measure::Typical(_) | Measure::Missing(_))
+}
+
 fn weigh(mut findings: Vec<Finding>) -> Judgement {
     let has = |is_input| findings.iter().any(|finding| finding.subject.place.is_input() == is_input);
     let standing = match (findings.iter().any(|finding| finding.is_gross), has(true), has(false)) {
         (true, ..) => Standing::Broken,
+        (_, true, true) if findings.iter().any(is_about_facts) => Standing::Broken,
         (_, true, true) => Standing::Doubtful,
         (_, true, false) => Standing::Changed,
         (_, false, _) => return Judgement::default(),

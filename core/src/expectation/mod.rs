@@ -115,7 +115,7 @@ pub enum Standing {
     Changed,
     /// The input has another form, and the result is somewhat off.
     Doubtful,
-    /// The input lacks its facts, or the result is far off.
+    /// The input lacks its facts, or the result is far off, or both have odd values.
     Broken,
 }
 

@@ -99,6 +99,8 @@ pub enum Measure {
     Bytes,
     /// How large a replaced file is, as a share of its size before.
     Kept,
+    /// Whether a file that was there was added to or replaced.
+    Manner,
     Deleted,
     Rewritten,
     ErrorLines,
@@ -106,7 +108,8 @@ pub enum Measure {
     Missing(String),
     Spelling(String),
     Categories(String),
-    Mean(String),
+    /// The median of its numbers other than zero.
+    Typical(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -54,6 +54,7 @@ impl fmt::Display for Subject {
             Measure::TextFiles => "the share of text files in ",
             Measure::Bytes => "the number of bytes in ",
             Measure::Kept => "the size, against the size before, of ",
+            Measure::Manner => "the way of writing ",
             Measure::Deleted => "the number of deleted files among ",
             Measure::Rewritten => "the number of rewritten files among ",
             Measure::ErrorLines => "the number of errors in ",
@@ -61,7 +62,7 @@ impl fmt::Display for Subject {
             Measure::Missing(field) => &format!("the share of empty values for {field} in "),
             Measure::Spelling(field) => &format!("the spelling of {field} in "),
             Measure::Categories(field) => &format!("the list of values for {field} in "),
-            Measure::Mean(field) => &format!("the typical value of {field} in "),
+            Measure::Typical(field) => &format!("the typical value of {field} in "),
         };
         write!(f, "{before}{}", self.place)
     }

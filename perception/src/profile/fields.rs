@@ -73,12 +73,13 @@ fn describe(name: &str, cells: &[Cell<'_>], part: &mut Part) {
     if !spellings.is_empty() {
         part.set(Measure::Spelling(name.into()), spellings.into_iter().take(MAX_CATEGORIES).collect::<BTreeSet<_>>());
     }
-    let numbers: Vec<_> = cells.iter().filter_map(number).collect();
-    let mean = numbers.iter().map(|number| number / numbers.len() as f64).sum::<f64>();
+    let mut numbers: Vec<_> = cells.iter().filter_map(number).filter(|number| *number != 0.0).collect();
+    numbers.sort_by(f64::total_cmp);
+    let median = numbers.get(numbers.len() / 2).copied().unwrap_or(0.0);
     let words: BTreeSet<_> =
         cells.iter().filter_map(|cell| if let Cell::Text(text) = cell { Some(*text) } else { None }).collect();
     match sort {
-        Sort::Numbers => part.set(Measure::Mean(name.into()), mean),
+        Sort::Numbers => part.set(Measure::Typical(name.into()), median),
         Sort::Text if words.len() <= MAX_CATEGORIES => {
             part.set(Measure::Categories(name.into()), words.into_iter().map(shown).collect::<BTreeSet<_>>());
         }

@@ -159,8 +159,10 @@ impl Profiler<'_> {
             let start = || BlobId::of_stream(self.blobs.open(blob).ok()?.take(before.size())).ok();
             before.size() < after.size() && start() == before.blob()
         };
-        let (head, size) = self.read(blob, before.filter(starts_with).map_or(0, Entry::size), MOST_READ)?;
+        let start = before.filter(starts_with).map_or(0, Entry::size);
+        let (head, size) = self.read(blob, start, MOST_READ)?;
         let mut part = content::of_result(&head, size);
+        part.values.extend(before.map(|_| (Measure::Manner, if start > 0 { "adding" } else { "replacing" }.into())));
         part.values
             .extend(before.map(|before| (Measure::Kept, (after.size() as f64 / before.size() as f64).min(1.0).into())));
         Some(part)

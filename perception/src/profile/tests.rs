@@ -45,7 +45,7 @@ fn a_table_has_the_same_values_in_every_dialect() {
         (titled.as_bytes(), Measure::Frame, "a table with lines above"),
     ] {
         assert_eq!(input(bytes, measure), Some(label.into()));
-        assert_eq!(input(bytes, Measure::Mean("\"Amount\"".into())), Some((-6.0).into()), "{label}");
+        assert_eq!(input(bytes, Measure::Typical("\"Amount\"".into())), Some((-4.5).into()), "{label}");
         assert_eq!(input(bytes, Measure::Sort("\"Date\"".into())), Some(Sort::Dates.into()), "{label}");
     }
     assert_eq!(input(format!("{TABLE},Total,-18.00\n"), Measure::Frame), Some("a table with a line below".into()));

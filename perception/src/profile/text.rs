@@ -79,7 +79,7 @@ fn by_numbers(lines: &[&str], part: &mut Part) {
     fields.describe(part);
     part.values.retain(|measure, _| !matches!(measure, Measure::Sort(_) | Measure::Missing(_) | Measure::Spelling(_)));
     // The only number is also the largest.
-    part.values.retain(|measure, _| count > 1 || !matches!(measure, Measure::Mean(_)));
+    part.values.retain(|measure, _| count > 1 || !matches!(measure, Measure::Typical(_)));
     part.set(Measure::Numbers, count);
     part.set(Measure::Blanks, share(are_blank).unwrap_or(1.0));
 }
