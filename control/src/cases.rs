@@ -1,6 +1,10 @@
 //! Which cases to keep. The odd input is worth more than the hundredth usual one.
 
-use daylily_core::{case::CaseSummary, id::TaskId};
+use daylily_core::{
+    case::{Basis, CaseSummary},
+    expectation::{Measure, Profile},
+    id::TaskId,
+};
 
 pub const MAX_SUCCESSES: usize = 40;
 pub const MAX_FAILURES: usize = 10;
@@ -21,6 +25,29 @@ pub fn surplus(cases: &[CaseSummary]) -> Vec<TaskId> {
         }
     }
     dropped
+}
+
+/// The profiles that expectations are learned from, of a procedure's good cases in order.
+///
+/// A fixed case stands in for its run until that is made again. It must not make that run look like a repeat, and
+/// afterwards the same input must not count twice.
+pub fn to_learn_from(good: Vec<(CaseSummary, Profile)>) -> Vec<(TaskId, Profile)> {
+    let (mut learned, mut later_inputs) = (Vec::new(), Vec::new());
+    for (case, mut profile) in good.into_iter().rev() {
+        let input: Vec<_> = profile.parts.values().filter_map(|it| it.values.get(&Measure::Content)).cloned().collect();
+        if case.basis == Basis::Fixed {
+            if !input.is_empty() && later_inputs.contains(&input) {
+                continue;
+            }
+            for part in profile.parts.values_mut() {
+                part.values.retain(|measure, _| !matches!(measure, Measure::Content | Measure::LatestDate));
+            }
+        }
+        later_inputs.push(input);
+        learned.push((case.task, profile));
+    }
+    learned.reverse();
+    learned
 }
 
 #[cfg(test)]

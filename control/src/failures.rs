@@ -2,9 +2,9 @@
 
 use daylily_core::{
     incident::Response,
-    procedure::{Procedure, Version},
+    procedure::{Manifest, Procedure, Version},
     review::{Outcome, Proposal},
-    run::{Exchange, Failure},
+    run::{Exchange, Failure, Observation},
     task::{Files, Run, Task},
 };
 use jiff::Timestamp;
@@ -22,6 +22,20 @@ pub enum AfterFailure {
 /// The version that a failed run's input is tried on, to tell whether the live version is at fault.
 pub fn version_to_compare(procedure: &Procedure) -> Option<&Version> {
     procedure.earlier.last().filter(|_| procedure.probation > 0 && !procedure.manifest().is_skill())
+}
+
+/// A refusal says nothing about the script. An adapter's is kept all the same, so that a repair can learn the new form.
+pub fn is_worth_a_case(manifest: &Manifest, seen: &Observation) -> bool {
+    match seen.failure {
+        Some(Failure::Interrupted) => false,
+        Some(Failure::Refused(_)) => !manifest.adapters.is_empty(),
+        _ => true,
+    }
+}
+
+/// Of a run that has a case. An earlier version that ends well on such an input has only misread it.
+pub fn involves_adapter(seen: &Observation) -> bool {
+    !seen.adapted.is_empty() || matches!(seen.failure, Some(Failure::Refused(_)))
 }
 
 /// `earlier_passes` says whether [`version_to_compare`] passed the run's input. `procedure` is as it is now.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Server, World, column, http, text, wait_until};
+use crate::support::*;
 
 const SUM: &str = r#"awk -F, 'NR > 1 { sum += $3 } END { printf "%.2f\n", sum }' "$DAYLILY_FILE""#;
 const PAGE: &str = "<!DOCTYPE html>\n<html><body><h1>Please log in</h1></body></html>\n";
@@ -268,4 +268,49 @@ fn a_held_result_outlasts_a_restart_and_a_good_file_of_its_name_replaces_it() {
     world.write("in/bank.csv", &export(7));
     wait_until("the item to be withdrawn", || kinds(&world).is_empty());
     assert_eq!(last_lines(&world, 2), ["-464.00", "-472.00"]);
+}
+
+#[test]
+fn a_misread_input_is_held_however_plausible_its_result_and_a_harmless_change_lands() {
+    let world = appending();
+    world.run_on("done", "sum", "bank-7.csv", &export(7).replace("payee", "shop"));
+    assert!(kinds(&world).is_empty() && world.notices().is_empty());
+
+    // The script stops at a decimal comma, so its total is only a little off.
+    let world = trained(&format!("{} >> ~/out/totals", SUM.replace("-F,", "-F'[,;]'")), GRANT);
+    let changed = |number| export(number).replace(',', ";").replace('.', ",");
+    world.run_on("waiting", "sum", "bank-7.csv", &changed(7));
+    assert_mentions(&world.item("result")["title"], "another result for the same facts in their usual form");
+    assert_eq!((kinds(&world), world.notices().len()), (vec!["result".to_owned(), "procedure".into()], 1));
+    world.approve(&world.item("procedure"));
+    world.run_on("done", "sum", "bank-8.csv", &changed(8));
+    assert_eq!((last_lines(&world, 2), kinds(&world).len()), (vec!["-472.00".to_owned(), "-480.00".into()], 0));
+}
+
+#[test]
+fn approving_a_result_withdraws_its_repair() {
+    let world = appending();
+    world.run_on("waiting", "sum", "bank-7.csv", &export(7).replace(',', ";"));
+    assert_mentions(&world.item("result")["reasons"], "A repair waits for you");
+    world.approve(&world.item("result"));
+    assert!(kinds(&world).is_empty());
+}
+
+#[test]
+fn a_model_is_shown_what_was_expected_and_its_wrong_result_is_turned_down() {
+    let world = appending();
+    let model = Model::start(&world, Wire::OpenAi, "", |asked| {
+        let sign = if asked.said.contains("turned down") { "-" } else { "-9000" };
+        let script =
+            format!("sed 's/two -/{sign}/' $DAYLILY_FILE > $TMPDIR/in; DAYLILY_FILE=$TMPDIR/in; {SUM} >> ~/out/totals");
+        match asked.results.len() {
+            0 => call("write_file", json!({"path": "~/procedure/main.sh", "content": script})),
+            _ => say("Done."),
+        }
+    });
+    world.run_on("waiting", "sum", "bank-7.csv", &export(7).replace(",-", ",two -"));
+    assert_eq!(world.item("procedure")["verdict"], "passed");
+    let asked = model.asked();
+    assert_mentions(&asked[0].said, "Wrote 0.00 to ~/out/totals; the last 6 runs wrote -424 to -464");
+    assert_mentions(&asked[2].said, "is still_failing. it was not as expected");
 }

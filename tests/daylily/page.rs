@@ -71,6 +71,23 @@ fn emit_spike(world: &World) {
 }
 
 #[test]
+fn a_held_result_is_shown_beside_a_usual_one_as_text_and_can_be_landed() {
+    let world = World::new();
+    world.write("out/count", "");
+    world.install("count", "grep -c shop \"$DAYLILY_FILE\" > ~/out/count || true", "[grants]\nwrite = ['~/out']");
+    (1..4).for_each(|day| _ = world.run_on("done", "count", "a.csv", &format!("payee,sum\nshop,{day}\nshop,7\n")));
+    world.run_on("waiting", "count", "a.csv", "<!DOCTYPE html>\n<html><h1>Log in</h1></html>\n");
+    let daemon = world.start();
+    let inbox = get(&daemon.url);
+    for shown in ["A usual run", "payee,sum", "&lt;h1&gt;Log in", "Land it"] {
+        assert_mentions(&inbox, shown);
+    }
+    assert_mentions(get(&url_of(&daemon.url, "/procedures/count")), "The file is text.");
+    post(&daemon.url, "action=approve&id=a1");
+    assert_eq!(world.read("out/count"), "0\n");
+}
+
+#[test]
 fn every_address_needs_the_token_and_the_pages_own_host_and_origin() {
     let world = World::new();
     world.draft("job", "echo '<script>alert(1)</script>'", "");

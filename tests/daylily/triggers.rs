@@ -27,12 +27,12 @@ fn assert_seen(world: &World, expected: &str) {
 fn each_save_by_rename_triggers_and_reading_does_not() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();
-    for save in 1..=3 {
-        world.sh(&format!("echo {save} > in/.draft; mv in/.draft in/file"));
+    for (save, word) in (1..).zip(["one", "two", "three"]) {
+        world.sh(&format!("echo {word} > in/.draft; mv in/.draft in/file"));
         world.wait_for_runs("job", &vec!["done"; save]);
     }
     world.sh("cat in/*; chmod 600 in/file");
-    assert_seen(&world, "1\n2\n3\n");
+    assert_seen(&world, "one\ntwo\nthree\n");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod environment;
 #[doc(hidden)]
 pub mod obstacles;
+mod preview;
 mod session;
 pub mod trial;
 

@@ -24,7 +24,7 @@ mod own_path;
 pub(crate) mod paths;
 mod redirects;
 mod results;
-pub mod snapshot;
+pub(crate) mod snapshot;
 mod stage;
 pub(crate) mod toolchains;
 mod walk;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use daylily_control::expectations::Expectations;
+use daylily_control::{cases::to_learn_from, expectations::Expectations};
 use daylily_core::{
     case::{Basis, Case, CaseSummary},
-    expectation::{Adjustments, Judgement, Measure, Profile},
+    expectation::{Adjustments, Judgement, Profile},
     id::TaskId,
     procedure::ProcedureName,
 };
@@ -63,10 +63,9 @@ impl Catalog {
     /// Measures the cases that have no profile yet.
     pub fn history(&self, name: &ProcedureName) -> Result<History> {
         let Adjusted(adjustments) = self.cx.store.fact(name.as_str())?.unwrap_or_default();
-        let mut history = History { tasks: Vec::new(), profiles: Vec::new(), adjustments };
-        let mut measured = Vec::new();
+        let (mut cases, mut measured) = (Vec::new(), Vec::new());
         for summary in self.cx.store.case_summaries(name)?.into_iter().filter(is_good) {
-            let mut profile = match self.cx.store.profile(summary.task)? {
+            let profile = match self.cx.store.profile(summary.task)? {
                 Some(profile) => profile,
                 None => {
                     let Some(case) = self.cx.store.case(summary.task)? else { continue };
@@ -75,18 +74,14 @@ impl Catalog {
                     profile
                 }
             };
-            // Its input has yet to be dealt with, so the run that does that repeats nothing.
-            for part in profile.parts.values_mut().filter(|_| summary.basis == Basis::Fixed) {
-                part.values.retain(|measure, _| !matches!(measure, Measure::Content | Measure::LatestDate));
-            }
-            history.tasks.push(summary.task);
-            history.profiles.push(profile);
+            cases.push((summary, profile));
         }
         if !measured.is_empty() {
             let store = &self.cx.store;
             self.cx.atomically(|| Ok(measured.iter().try_for_each(|(task, it)| store.set_profile(*task, it))?))?;
         }
-        Ok(history)
+        let (tasks, profiles) = to_learn_from(cases).into_iter().unzip();
+        Ok(History { tasks, profiles, adjustments })
     }
 
     /// Returns the cases that the history is made of, oldest first.

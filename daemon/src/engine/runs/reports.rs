@@ -7,6 +7,7 @@ use daylily_core::{
     procedure::{Bundle, Procedure},
     review::{Approval, Proposal},
     run::{Observation, Obstacle},
+    suspicion::Caught,
     task::{Files, Run, Task, TaskKind, TaskState},
     words::list,
 };
@@ -116,7 +117,8 @@ impl Runs {
                 .remarks
                 .push(format!("the daemon will run it when it can, unless you say `daylily task cancel {}`", task.id));
         }
-        if task.state != TaskState::Done && run.may_have_sent {
+        let is_held = task.state == TaskState::WaitingForUser && (seen.is_unexpected() || run.waits_for.is_some());
+        if task.state != TaskState::Done && run.may_have_sent && !is_held {
             let sent =
                 Some(list(seen.exchanges.iter().filter(|exchange| exchange.sent))).filter(|sent| !sent.is_empty());
             let sent = sent.map_or("it may have sent a request".to_owned(), |sent| {
@@ -124,6 +126,8 @@ impl Runs {
             });
             report.reasons.push(format!("{sent}, so it will not run again unless you say so"));
         }
+        let too_late = run.open_suspicion().filter(|suspicion| suspicion.caught == Caught::TooLate);
+        report.remarks.extend(too_late.map(|it| format!("it could not be held, and may be wrong. {}", it.summary())));
         report.remarks.extend(match run.files {
             Files::WrittenDirectly => Some("it wrote directly, so there is no undo".to_owned()),
             Files::Undone => Some("its changes to files were undone".to_owned()),

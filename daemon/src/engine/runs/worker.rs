@@ -21,7 +21,6 @@ use daylily_executors::{
     repair::misreads,
     replay::Replay,
     run::{Job, Ran},
-    staging::snapshot,
 };
 use daylily_perception::profile::Profiler;
 use daylily_signal_schema::Fingerprint;
@@ -57,17 +56,18 @@ pub(super) struct Finished {
 
 impl Assignment {
     pub fn perform(&self, network: Network, cancel: &CancelToken) -> Finished {
-        let before = self.suspect_inputs();
+        let (host, trigger) = (&self.host, self.trigger.clone());
+        let job = Job { host, bundle: &self.procedure.live.bundle, trigger: &trigger, cancel };
+        let before = self.suspect_inputs(job);
         if let Some(suspicion) = before.clone().filter(|it| !it.is_approved) {
             let observation = Observation::failed(Failure::Unexpected(suspicion.summary()));
             let ran = Ran { observation, ..Ran::default() };
             return Finished { ran, suspicion: Some(suspicion), ..Finished::default() };
         }
-        let (host, trigger) = (&self.host, self.trigger.clone());
-        let mut ran = Job { host, bundle: &self.procedure.live.bundle, trigger: &trigger, cancel }.run(network);
+        let mut ran = job.run(network);
         let search_path = std::mem::take(&mut ran.search_path);
-        let has_run = !matches!(ran.observation.failure, Some(Failure::Refused(_) | Failure::Interrupted));
-        let Some(snapshot) = ran.snapshot.take().filter(|_| has_run) else {
+        let is_case = failures::is_worth_a_case(self.procedure.manifest(), &ran.observation);
+        let Some(snapshot) = ran.snapshot.take().filter(|_| is_case) else {
             return Finished { ran, ..Finished::default() };
         };
         let mut case = Case { task: self.task, trigger, snapshot, search_path, result: ran.observation.clone() };
@@ -88,14 +88,14 @@ impl Assignment {
         Finished { ran, case: Some((variety, case)), profile: Some(profile), suspicion, is_regression: false }
     }
 
-    fn suspect_inputs(&self) -> Option<Suspicion> {
+    fn suspect_inputs(&self, job: Job<'_>) -> Option<Suspicion> {
         let (host, trigger, manifest) = (&self.host, &self.trigger, self.procedure.manifest());
         if self.history.profiles.is_empty() || !suspicion::acts_at_once(manifest, &self.history.profiles) {
             return None;
         }
-        // If no snapshot can be taken, the run itself says why.
-        let snapshot = &snapshot::take(host, manifest, trigger).ok()?;
-        let mut inputs = Profiler { blobs: &*host.blobs, home: &host.home, trigger, snapshot, adapted: &[] }.inputs();
+        // If it cannot start, the run itself says why.
+        let (snapshot, adapted) = &job.preview()?;
+        let mut inputs = Profiler { blobs: &*host.blobs, home: &host.home, trigger, snapshot, adapted }.inputs();
         inputs.is_by_hand |= self.is_repeat;
         let judgement = redacted(self.history.expectations().judge_inputs(&inputs));
         // A fraction may not come back from the store to its last digit, so values are compared as they are shown.
@@ -118,7 +118,8 @@ impl Assignment {
     }
 
     fn passes_earlier_version(&self, case: &Case, cancel: &CancelToken) -> bool {
-        let Some(earlier) = failures::version_to_compare(&self.procedure) else { return false };
+        let earlier = failures::version_to_compare(&self.procedure);
+        let Some(earlier) = earlier.filter(|_| !failures::involves_adapter(&case.result)) else { return false };
         let (bundle, live) = (earlier.bundle.clone(), Some(&self.procedure.live.bundle));
         let change = Change { bundle, author: Author::User, reasons: Vec::new(), moves: Vec::new() };
         // A version that crashed before it sent anything has left no answer for the earlier one's requests.

@@ -7,7 +7,7 @@ use daylily_control::{
 use daylily_core::{
     case::Case,
     procedure::{Bundle, ProcedureName, Version, widenings},
-    review::{Author, CaseResult, Change, Verdict},
+    review::{Author, CaseResult, Change, Outcome, Verdict},
     words::shorten,
 };
 use daylily_executors::replay::{Replay, moves_between};
@@ -115,10 +115,14 @@ impl Repairs {
         } else {
             live.files().keys().any(|file| privacy.hides_file_of(&folder, file)).then_some(OFF_LIMITS)
         };
+        let has_hidden = cases.iter().any(|case| privacy.hides_case(case));
         let tried = |result: &CaseResult| {
             let is_hidden = cases.iter().any(|case| case.task == result.task && privacy.hides_case(case));
             let trigger = if is_hidden { format!("withheld: {OFF_LIMITS}") } else { redact(&result.trigger).into() };
-            let details = if is_hidden || withheld.is_some() { Vec::new() } else { details_of(result) };
+            // What was expected of a result quotes the good runs.
+            let may_quote_hidden = has_hidden && result.outcome == Outcome::StillFailing;
+            let details =
+                if is_hidden || may_quote_hidden || withheld.is_some() { Vec::new() } else { details_of(result) };
             TriedCase { task: result.task, trigger, outcome: result.outcome, details }
         };
         PatchReport {

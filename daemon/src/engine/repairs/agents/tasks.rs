@@ -65,10 +65,14 @@ impl Repairs {
             let working = cases.iter().rfind(|case| case.result.succeeded() && !privacy.hides_case(case));
             // Findings compare the failed input with those that worked.
             let may_quote_hidden = cases.iter().any(|case| privacy.hides_case(case));
+            // The evidence of a held run says what was expected and what came, at more length than the package does.
+            let was_held = failing.is_some_and(|case| case.result.is_unexpected());
+            let departures = incident.latest_text().lines().filter(|_| was_held).map(str::to_owned);
+            let findings: Vec<_> = departures.chain(incident.findings.iter().cloned()).collect();
             Ok(AgentTask {
                 incident: row,
                 package,
-                findings: if may_quote_hidden { Vec::new() } else { shared(&incident.findings) },
+                findings: if may_quote_hidden { Vec::new() } else { shared(&findings) },
                 procedure: procedure.map(|(it, folder)| live_files(host, &privacy, &it, &folder)).transpose()?,
                 failing_case: failing.map(|case| shared_case(host, case)).transpose()?,
                 working_case: working.map(|case| shared_case(host, case)).transpose()?,
