@@ -1,8 +1,14 @@
 //! Web pages, and what runs read and print.
 
 use daylily_connectors::web::html;
-use daylily_core::{files::Snapshot, run::Observation};
-use daylily_executors::{diagnosis::shape::Shape, replay::mask::Pattern, run::obstacles::Evidence, staging::Stage};
+use daylily_core::{files::Snapshot, procedure::adapter::Input, run::Observation};
+use daylily_executors::{
+    adapter::{adapt, infer::infer},
+    diagnosis::shape::Shape,
+    replay::mask::Pattern,
+    run::obstacles::Evidence,
+    staging::Stage,
+};
 
 use crate::{
     halves,
@@ -23,6 +29,15 @@ pub fn evidence(bytes: &[u8]) {
         let (expected, sample) = pattern.align(second);
         assert_eq!(expected, sample);
         pattern.align(found);
+    }
+}
+
+pub fn adapter(bytes: &[u8]) {
+    let parting = bytes.windows(4).position(|window| window == b"\n==\n");
+    let (good, new) = parting.map_or((bytes, bytes), |at| (&bytes[..=at], &bytes[at + 4..]));
+    if let Ok(Some(found)) = infer(&Input::Trigger, &[good.to_vec()], new, &[]) {
+        assert!(found.output().is_some());
+        assert_eq!(adapt(&[found.adapter], &Input::Trigger, good), Ok(None));
     }
 }
 

@@ -52,6 +52,7 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
         "calendar" => Bytes(calendar::calendar),
         "html" => Text(executors::html),
         "evidence" => Bytes(executors::evidence),
+        "adapter" => Bytes(executors::adapter),
         "denials" => Text(executors::denials),
         "hook" => Text(cli::hook),
         "broker" => Text(network::broker),

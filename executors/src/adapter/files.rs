@@ -71,23 +71,26 @@ pub fn adapt_files(
 
 impl AdaptedFile {
     /// Puts the real content back wherever the run has moved or archived the file. A copy under another name, of a
-    /// file that stays, is a result like any other.
+    /// file that is not deleted, is a result like any other.
     pub fn restore_in(&self, host: &Host, effects: &mut [Effect]) -> Result<()> {
-        let is_gone = effects.iter().any(|effect| effect.path == self.path && effect.after.is_none());
         let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
+        let is_itself = |path: &FilePath, after: &Entry| {
+            *path == self.path || (after.identity.is_some() && after.identity == self.original.identity)
+        };
+        let has_its_name = |path: &FilePath| path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(name));
+        let lives_on = effects.iter().any(|it| it.after.as_ref().is_some_and(|after| is_itself(&it.path, after)));
+        let is_gone = !lives_on && effects.iter().any(|effect| effect.path == self.path);
         for Effect { path, after, .. } in effects {
             let Some((after, blob)) = after.as_mut().and_then(|after| after.blob().map(|blob| (after, blob))) else {
                 continue;
             };
-            let is_itself =
-                *path == self.path || (after.identity.is_some() && after.identity == self.original.identity);
-            let has_its_name = path.file_name().is_some_and(|other| other.as_encoded_bytes().starts_with(name));
-            if blob == self.blobs.1 && (is_itself || is_gone || has_its_name) {
+            let (is_itself, is_archive) = (is_itself(path, after), is_gone || has_its_name(path));
+            if blob == self.blobs.1 && (is_itself || is_archive) {
                 after.content = self.original.content.clone();
                 after.details.iter_mut().for_each(|details| details.holes = self.original.holes().to_vec());
             } else if is_itself {
                 refuse!("it changed {}, which an adapter had converted for it", host.short(&self.path));
-            } else if (is_gone || has_its_name) && after.size() <= text::MAX_SIZE.0 {
+            } else if is_archive && after.size() <= text::MAX_SIZE.0 {
                 after.content = self.recompressed(host, path, blob)?.unwrap_or_else(|| after.content.clone());
             }
         }

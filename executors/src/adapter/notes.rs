@@ -54,8 +54,9 @@ fn is_note(row: &Row, earlier: &[Row], width: usize, may_be_cut: bool) -> bool {
         return true;
     }
     if row.len() != width {
+        let is_remark = row.len() * 2 <= width && kind_of(&row[0]) == Some(CellKind::Text);
         let is_comment = row[0].starts_with('#') && !earlier[0][0].starts_with('#');
-        return is_comment || starts_oddly || (!may_be_cut && (says_sum || row.len() == 1));
+        return is_comment || starts_oddly || (!may_be_cut && (says_sum || row.len() == 1 || is_remark));
     }
     let column = |place: usize| earlier.iter().filter(|row| row.len() == width).map(move |row| row[place].trim());
     let lacks_a_cell = (0..width).any(|at| row[at].trim().is_empty() && column(at).all(|cell| !cell.is_empty()));
@@ -65,5 +66,5 @@ fn is_note(row: &Row, earlier: &[Row], width: usize, may_be_cut: bool) -> bool {
     };
     let is_sum = || earlier.len() > 1 && (0..width).any(is_sum_at);
     let is_odd = lacks_a_cell || starts_oddly;
-    (says_sum && is_odd) || (starts_oddly && filled == 1) || ((says_sum || is_odd) && is_sum())
+    (says_sum && is_odd) || (starts_oddly && lacks_a_cell) || ((says_sum || is_odd) && is_sum())
 }

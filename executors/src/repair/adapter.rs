@@ -111,7 +111,7 @@ fn search<'a>(
         let given: Vec<_> = models.iter().map(|model| model.given.clone()).collect();
         let earlier: Vec<_> = manifest.adapters.iter().filter(|it| it.input.covers(&input)).cloned().collect();
         let Some(inferred) = infer(&input, &given, &new, &earlier)? else { continue };
-        if adapt(&earlier, &input, &new).ok().flatten().as_ref() != Some(&inferred.output) {
+        if adapt(&earlier, &input, &new).ok().flatten() != inferred.output() {
             let found =
                 Found { models: inferred.models.iter().map(|place| models[*place].clone()).collect(), inferred };
             found.check_gaps(probe, probed)?;
@@ -184,9 +184,9 @@ impl Found<'_> {
     }
 
     fn rows(&self) -> impl Iterator<Item = String> {
-        let sides = ["It came as:", "The script gets:"].into_iter().zip(&self.inferred.shown);
+        let sides = ["It came as:", "The script gets:"].into_iter().zip(self.inferred.first_rows());
         sides.flat_map(|(label, rows)| {
-            [label.to_owned()].into_iter().chain(rows.iter().map(|row| format!("  {}", visible(row))))
+            [label.to_owned()].into_iter().chain(rows.into_iter().map(|row| format!("  {}", visible(&row))))
         })
     }
 }

@@ -12,7 +12,8 @@ use crate::adapter::text::Text;
 const ROWS_SHOWN: usize = 3;
 const WIDTH: usize = 160;
 
-pub(super) fn first_rows(text: &Text, form: &Form) -> Vec<String> {
+fn first_rows(bytes: &[u8], form: &Form) -> Vec<String> {
+    let text = Text::decode(bytes, form.encoding);
     match form.json {
         Some(_) => vec![shorten(&text.content.split_whitespace().take(WIDTH).collect::<Vec<_>>().join(" "), WIDTH)],
         None => {
@@ -22,6 +23,11 @@ pub(super) fn first_rows(text: &Text, form: &Form) -> Vec<String> {
 }
 
 impl Inferred {
+    /// The start of the new input, and of what the script gets.
+    pub fn first_rows(&self) -> [Vec<String>; 2] {
+        [first_rows(&self.new, &self.adapter.from), first_rows(&self.output().unwrap_or_default(), &self.adapter.to)]
+    }
+
     /// Clauses, such as "the separator is ';', not ','".
     pub fn changes(&self) -> Vec<String> {
         let Adapter { from, to, fields, .. } = &self.adapter;

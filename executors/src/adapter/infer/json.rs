@@ -7,7 +7,8 @@ use daylily_core::procedure::adapter::{Adapter, Field, Form, JsonType, KeyPath, 
 use super::{
     Draft, Extent, commonest,
     matching::{Given, Match, matches, mentioned},
-    names::{Likeness, of_keys},
+    names::{Likeness, of_keys, squashed},
+    share,
     values::Known,
 };
 use crate::adapter::{json::Json, text::Text};
@@ -69,6 +70,12 @@ impl<'a> Leaves<'a> {
             .filter_map(|it| if let Json::Scalar(sort, _) = it { Some(*sort) } else { None })
     }
 
+    fn reports_error(&self) -> bool {
+        let is_about_errors = |path: &&KeyPath| matches!(path.0.first(), Some(Step::Key(key)) if ["error", "errors"].contains(&&*squashed(key)));
+        let mut said = self.paths.iter().filter(is_about_errors).flat_map(|path| self.cells(path));
+        said.any(|cell| !["", "false", "0"].contains(&cell))
+    }
+
     fn extent(&self) -> Extent {
         Extent::of(self.longest_list.iter().map(|item| item.write(&Form::default())))
     }
@@ -115,10 +122,16 @@ pub(super) fn draft(old: &[Text], new: &Text, earlier: &[Adapter]) -> Option<Dra
     let unplaced: Vec<_> = gaps.iter().map(|(_, place)| paths[*place]).collect();
     let fields = joined(fields.into_iter().filter_map(|(field, _)| field).collect(), &unplaced, &new.paths);
     let is_gap = |(place, found): &(usize, Match)| found.given.is_some() || unplaced.contains(&paths[*place]);
-    let matched = found.iter().filter(|found| found.given.is_some()).count();
+    // One number that happens to fit does not make an error message the usual answer.
+    let is_named_alike =
+        |found: &Match| found.given.is_some() && squashed(found.field.source()).ends_with(&squashed(&found.field.name));
+    let is_recognised =
+        found.iter().any(is_named_alike) || share(&found, |it| it.given.is_some() || it.field.optional) > 0.6;
     let gaps = found.into_iter().enumerate().filter(is_gap).filter_map(|(_, found)| found.gap).collect();
     let flaw = new.extent().flaw(&old.iter().map(Leaves::extent).collect::<Vec<_>>());
-    (matched > 0).then_some(Draft { from, to, fields, gaps, models, flaw })
+    let flaw = flaw
+        .or((new.reports_error() && !old.iter().any(Leaves::reports_error)).then(|| "it reports an error".to_owned()));
+    is_recognised.then_some(Draft { from, to, fields, gaps, models, flaw })
 }
 
 /// A key that comes only at times, and has not come now, is taken to be where the keys beside it have gone.

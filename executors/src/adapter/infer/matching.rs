@@ -77,8 +77,10 @@ pub fn matches(
         let open: Vec<_> =
             (0..known.len()).filter(|old| sources[*old].is_empty()).map(|old| (old, candidates(old))).collect();
         for (old, found) in &open {
-            rivals[*old] =
-                open.iter().find(|(other, theirs)| other != old && theirs == found && found.len() == 1).map(|it| it.0);
+            rivals[*old] = open
+                .iter()
+                .find(|(other, theirs)| other != old && matches!(found[..], [new] if theirs.contains(&new)))
+                .map(|it| it.0);
             sources[*old].clone_from(found);
         }
     }

@@ -31,10 +31,7 @@ pub struct Inferred {
     pub gaps: Vec<Gap>,
     /// The places of the good inputs that are in the form that it gives back.
     pub models: Vec<usize>,
-    /// What it makes of the new input.
-    pub output: Vec<u8>,
-    /// The first rows of the new input, and of the output.
-    pub shown: [Vec<String>; 2],
+    new: Vec<u8>,
 }
 
 /// A column or key of the old form that cannot be had from the new one with certainty.
@@ -83,11 +80,15 @@ pub fn infer(input: &Input, good: &[Vec<u8>], new: &[u8], earlier: &[Adapter]) -
     if models.iter().any(|model| convert(&good[*model]) != Ok(None)) {
         return Err(about("no adapter could tell it from the input of good runs"));
     }
-    let shown = [
-        changes::first_rows(&text, &adapter.from),
-        changes::first_rows(&Text::decode(&output, adapter.to.encoding), &adapter.to),
-    ];
-    Ok(Some(Inferred { adapter, gaps, models, output, shown }))
+
+    Ok(Some(Inferred { adapter, gaps, models, new: new.to_vec() }))
+}
+
+impl Inferred {
+    /// What the adapter makes of the new input.
+    pub fn output(&self) -> Option<Vec<u8>> {
+        adapt(slice::from_ref(&self.adapter), &self.adapter.input, &self.new).ok().flatten()
+    }
 }
 
 /// How many rows or records an input has.

@@ -66,8 +66,17 @@ const UNITS: &[&str] = &[
     "liters",
     "gal",
     "gallons",
-    "net",
-    "gross",
+];
+const OPPOSITES: [[&str; 2]; 9] = [
+    ["net", "gross"],
+    ["min", "max"],
+    ["low", "high"],
+    ["debit", "credit"],
+    ["buy", "sell"],
+    ["bid", "ask"],
+    ["start", "end"],
+    ["open", "close"],
+    ["in", "out"],
 ];
 
 /// From the strongest sign to the weakest.
@@ -113,12 +122,14 @@ pub fn of_columns(old: &str, new: &str, is_mentioned: &dyn Fn(&str) -> bool) -> 
     };
     let has_other_unit =
         units(&is).iter().any(|unit| !was.contains(unit) && (!units(&was).is_empty() || !is_mentioned(unit)));
+    let has = |words: &[String], word: &str| words.iter().any(|it| it == word);
+    let is_opposite = OPPOSITES.iter().any(|[a, b]| (has(&was, a) && has(&is, b)) || (has(&was, b) && has(&is, a)));
     let is_code = |name: &str| name.len() == 3 && name.bytes().all(|byte| byte.is_ascii_uppercase());
     let is_shared = |a: &String| is.iter().any(|b| a == b || (a.len().min(b.len()) > 2 && abbreviates(a, b)));
     match () {
         () if old == new => Likeness::Same,
         () if !was.is_empty() && was.concat() == is.concat() => Likeness::Rejoined,
-        () if has_other_unit || (is_code(old) && is_code(new)) => Likeness::Distinct,
+        () if has_other_unit || is_opposite || (is_code(old) && is_code(new)) => Likeness::Distinct,
         () if was.iter().any(is_shared) => Likeness::Similar,
         () => Likeness::Unlike,
     }

@@ -48,6 +48,9 @@ pub fn read(known: &Known, old: &NumberStyle, cells: &[&str]) -> Reading {
     readings.retain(|(values, _)| is_of_usual_size(&usual, values));
     match &*readings {
         [] => Reading::misfit("holds numbers of another size or sign"),
+        [(values, style)] if style.unit() != old.unit() && !is_close(&usual, values) => {
+            Reading::twofold("has another sign for its unit, and unusual values".to_owned())
+        }
         [(values, style)] => {
             let number = (!is_as_before).then(|| [style.clone(), old.clone()]);
             let fit = if is_close(&usual, values) { Fit::Close } else { Fit::Loose };

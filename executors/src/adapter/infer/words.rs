@@ -117,9 +117,8 @@ fn renamed_words(known: &Known, seen: &HashSet<&str>, cells: &[&str]) -> Option<
     }
     let is_one_to_one = words.values().collect::<HashSet<_>>().len() == words.len();
     // Where some words have stayed, those that did not come today are taken to have stayed too.
-    if words.iter().any(|(new, old)| new == old) {
-        let absent: Vec<_> = seen.iter().filter(|old| !words.values().any(|word| word == **old)).collect();
-        words.extend(absent.into_iter().map(|old| ((*old).to_owned(), (*old).to_owned())));
-    }
-    is_one_to_one.then_some(words)
+    let absent: Vec<_> = seen.iter().filter(|old| !words.values().any(|word| word == **old)).collect();
+    let is_complete = absent.is_empty() || words.iter().any(|(new, old)| new == old);
+    words.extend(absent.into_iter().map(|old| ((*old).to_owned(), (*old).to_owned())));
+    (is_one_to_one && is_complete).then_some(words)
 }

@@ -52,7 +52,8 @@ fn a_list_is_wrapped_unwrapped_or_taken_from_lines() {
 #[test]
 fn missing_facts_and_two_readings_are_named() {
     for (template, expected) in [
-        (r#"{"error": {"code": 60, "text": "Try later"}}"#.to_owned(), "\"outside.wind\" is gone"),
+        (r#"{"error": {"code": 60, "text": "Try later"}}"#.to_owned(), "no adapter"),
+        (format!(r#"{{"error": "Out of date", "data": {USUAL}}}"#), "it reports an error"),
         (format!(r#"{{"data": {}}}"#, USUAL.replace("WIND", "null")), "\"outside.wind\" is left blank"),
         (format!(r#"{{"data": {}}}"#, USUAL.replace("ITEMS", "")), "it has 0 rows"),
         (format!(r#"{{"now": {USUAL}, "forecast": {USUAL}}}"#), "could now be \"now.day\" or \"forecast.day\""),

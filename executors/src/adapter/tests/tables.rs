@@ -100,7 +100,8 @@ fn a_table_that_is_cut_within_a_row_is_never_mended() {
         let whole = disguised(seed, TODAY);
         let cut = &whole[..Rng::with_seed(seed).usize(..whole.len())];
         if let Some(found) = inferred(&usual, cut).ok().flatten().filter(|found| found.gaps.is_empty()) {
-            assert!(usual(TODAY).starts_with(&found.output), "seed {seed}: {}", String::from_utf8_lossy(&found.output));
+            let output = found.output().unwrap();
+            assert!(usual(TODAY).starts_with(&output), "seed {seed}: {}", String::from_utf8_lossy(&output));
         }
     }
 }
@@ -134,7 +135,7 @@ fn lines_of_words_are_tables_too() {
         (0..40).map(line).collect::<String>().into_bytes()
     };
     let changes: [fn(&str) -> String; 4] =
-        [|it| format!("[{it}]"), str::to_lowercase, |it| it.replace("WARN", "WARNING"), |it| format!("hall {it}")];
+        [|it| format!("[{it}]"), str::to_lowercase, |it| it.replace("WARN", "WARNING"), |it| format!("412 {it}")];
     for (place, change) in changes.into_iter().enumerate() {
         assert_mended(&format!("change {place}"), &|day| log(day, str::to_owned), &|day| log(day, change));
     }
