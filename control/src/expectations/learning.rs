@@ -217,10 +217,12 @@ impl History<'_> {
         // Among many numbers, one may always stand out.
         let is_among_many = self.subject.measure == Measure::Largest && !self.is_single_number;
         let wide = if is_among_many { 0.0..=f64::MAX } else { wide };
+        let narrow =
+            if self.values.len() < SETTLED { ANY } else { signed(spread.bounds(SLIGHT_CHANCE, SLIGHT_FACTOR)) };
         let amount = Amount {
             must_not_vanish: is_all && !is_small_count,
             must_keep_sign: is_steady && !is_among_many,
-            ..self.amount(signed(spread.bounds(SLIGHT_CHANCE, SLIGHT_FACTOR)), signed(wide))
+            ..self.amount(narrow, signed(wide))
         };
         Some((Test::Amount(amount), Weight::Gross))
     }

@@ -64,7 +64,8 @@ impl Amount {
         let is_gross = match value * self.seen.start() {
             _ if value == 0.0 && !self.seen.contains(&0.0) => self.must_not_vanish,
             product if product < 0.0 && !self.seen.contains(&0.0) => {
-                (self.must_keep_sign && is_within(&self.narrow, -value)) || value.abs() > self.wide.start().abs().max(self.wide.end().abs()) * scale.end()
+                (self.must_keep_sign && is_within(&self.narrow, -value))
+                    || value.abs() > self.wide.start().abs().max(self.wide.end().abs()) * scale.end()
             }
             _ => !is_within(&self.wide, value),
         };

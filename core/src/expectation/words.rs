@@ -60,7 +60,7 @@ impl fmt::Display for Subject {
             Measure::ErrorLines => "the number of errors in ",
             Measure::Sort(field) => &format!("the type of {field} in "),
             Measure::Missing(field) => &format!("the share of empty values for {field} in "),
-            Measure::Spelling(field) => &format!("the spelling of {field} in "),
+            Measure::Spelling(field) => &format!("the pattern for {field} in "),
             Measure::Categories(field) => &format!("the list of values for {field} in "),
             Measure::Typical(field) => &format!("the typical value of {field} in "),
         };
