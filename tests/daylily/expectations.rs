@@ -301,14 +301,15 @@ fn a_model_is_shown_what_was_expected_and_its_wrong_result_is_turned_down() {
     let world = appending();
     let model = Model::start(&world, Wire::OpenAi, "", |asked| {
         let sign = if asked.said.contains("turned down") { "-" } else { "-9000" };
-        let script =
-            format!("sed 's/two -/{sign}/' $DAYLILY_FILE > $TMPDIR/in; DAYLILY_FILE=$TMPDIR/in; {SUM} >> ~/out/totals");
+        let script = format!(
+            "sed 's/minus /{sign}/; s/ and /./' $DAYLILY_FILE > $TMPDIR/in; DAYLILY_FILE=$TMPDIR/in; {SUM} >> ~/out/totals"
+        );
         match asked.results.len() {
             0 => call("write_file", json!({"path": "~/procedure/main.sh", "content": script})),
             _ => say("Done."),
         }
     });
-    world.run_on("waiting", "sum", "bank-7.csv", &export(7).replace(",-", ",two -"));
+    world.run_on("waiting", "sum", "bank-7.csv", &export(7).replace(",-", ",minus ").replace('.', " and "));
     assert_eq!(world.item("procedure")["verdict"], "passed");
     let asked = model.asked();
     assert_mentions(&asked[0].said, "Wrote 0.00 to ~/out/totals; the last 6 runs wrote -424 to -464");
