@@ -21,15 +21,15 @@ fn splitting_at(separators: &str) -> String {
     COMMAS.replace("IFS=,", &format!("IFS='{separators}'"))
 }
 
-/// `bank` has worked once, and failed since the separator changed.
+/// `bank` has worked once, and failed since the separator changed to one that no adapter knows.
 fn with_incident(script: &str) -> World {
     let world = World::new();
     world.write("books/ledger", "");
     world.install("bank", script.trim_end(), SETTINGS);
     world.run_on("done", "bank", "1.csv", "bakery,3\n");
-    world.run_on("failed", "bank", "2.csv", "grocer;5\n");
-    world.run_on("failed", "bank", "3.csv", "florist;7\ntoken=S3CR3T\n");
-    world.run_on("failed", "bank", "4.csv", "cobbler;9\ntoken=S3CR3T\n");
+    world.run_on("failed", "bank", "2.csv", "grocer^5\n");
+    world.run_on("failed", "bank", "3.csv", "florist^7\ntoken=S3CR3T\n");
+    world.run_on("failed", "bank", "4.csv", "cobbler^9\ntoken=S3CR3T\n");
     world
 }
 
@@ -43,7 +43,7 @@ fn with(mut arguments: Value, name: &str, value: impl Into<Value>) -> Value {
 }
 
 fn submission(script: &str) -> Value {
-    with(patch("main.sh", script), "reason", "The bank now\nuses semicolons.")
+    with(patch("main.sh", script), "reason", "The bank now\nuses carets.")
 }
 
 struct Agent {
@@ -152,17 +152,17 @@ fn repair(world: &World, mut agent: Agent) {
     assert_mentions(&task["package"]["objective"], "why bank fails");
     assert_eq!(column(&task["procedure"]["files"], "path"), ["procedure.toml", "main.sh"]);
     assert_eq!(task["procedure"]["files"][1]["content"], COMMAS);
-    assert_eq!(task["failing_case"]["input"]["content"], "cobbler;9\ntoken=[redacted]\n");
-    assert_eq!(task["failing_case"]["stdout"], "cobbler;9\n");
+    assert_eq!(task["failing_case"]["input"]["content"], "cobbler^9\ntoken=[redacted]\n");
+    assert_eq!(task["failing_case"]["stdout"], "cobbler^9\n");
     assert_eq!(task["failing_case"]["stderr"], "no amount\n");
     assert_eq!(task["working_case"]["input"]["content"], "bakery,3\n");
     assert!(!task.to_string().contains("S3CR3T"), "{task:#}");
 
-    let first = agent.ok("try_patch", patch("main.sh", &splitting_at(";")));
+    let first = agent.ok("try_patch", patch("main.sh", &splitting_at("^")));
     assert_eq!(first["verdict"], "regressed");
     assert_eq!(column(&first["cases"], "outcome"), ["broken", "fixed", "fixed", "fixed"]);
     assert_mentions(&first["cases"][0]["details"], "no amount");
-    let both = splitting_at(",;");
+    let both = splitting_at(",^");
     let second = agent.ok("try_patch", with(patch("main.sh", &both), "version", task["procedure"]["version"].clone()));
     assert_eq!(second["verdict"], "passed");
     assert_eq!(column(&second["cases"], "outcome"), ["same", "fixed", "fixed", "fixed"]);
@@ -171,7 +171,7 @@ fn repair(world: &World, mut agent: Agent) {
     let submitted = agent.ok("submit_patch", submission(&both));
     let item = world.item("procedure");
     assert_eq!((&item["id"], &item["verdict"]), (&submitted["proposal"], &json!("passed")));
-    assert_eq!(item["reasons"][0], "The claim of an agent that calls itself \"tester\": The bank now uses semicolons.");
+    assert_eq!(item["reasons"][0], "The claim of an agent that calls itself \"tester\": The bank now uses carets.");
     assert_eq!(agent.task()["incident"]["repair"], item["id"]);
     assert_eq!(agent.task()["procedure"], task["procedure"]);
     assert_eq!(world.read("daylily/procedures/bank/main.sh"), COMMAS);
