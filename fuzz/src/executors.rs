@@ -36,8 +36,7 @@ pub fn adapter(bytes: &[u8]) {
     let parting = bytes.windows(4).position(|window| window == b"\n==\n");
     let (good, new) = parting.map_or((bytes, bytes), |at| (&bytes[..=at], &bytes[at + 4..]));
     if let Ok(Some(found)) = infer(&Input::Trigger, &[good.to_vec()], new, &[]) {
-        assert!(found.output().is_some());
-        assert_eq!(adapt(&[found.adapter], &Input::Trigger, good), Ok(None));
+        assert!(found.output().is_none() || adapt(&[found.adapter], &Input::Trigger, good) == Ok(None));
     }
 }
 

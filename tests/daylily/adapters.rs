@@ -66,12 +66,36 @@ fn a_used_column_that_is_gone_or_has_two_candidates_gets_no_adapter() {
 }
 
 #[test]
+fn a_plausible_result_is_held_only_if_the_script_misreads_the_new_form() {
+    let rows = |day: usize, header: &str, date: &str| {
+        let row = |place: usize| format!("{date},{},{}\n", 20 + (day * 7 + place * 3) % 10, 20 + (day + place) % 9);
+        format!("{header}\n{}", (0..6).map(row).collect::<String>())
+    };
+    let script = r#"awk -F, 'NR > 1 { sum += $2 + length($1) } END { print sum }' "$DAYLILY_FILE" >> ~/sums"#;
+    for (header, date, state, proposals) in [
+        ("day,Kept,lost", "2031-01-09", "done", 0),
+        ("day,lost,kept", "2031-01-09", "waiting", 1),
+        ("day,kept,lost", "4/5/2031", "waiting", 0),
+    ] {
+        let world = World::new();
+        world.install("job", script, "[grants]\nwrite = ['~/sums']");
+        for day in 1..=8 {
+            world.run_on("done", "job", &day.to_string(), &rows(day, "day,kept,lost", &format!("2031-01-0{day}")));
+        }
+        world.run_on(state, "job", "9", &rows(9, header, date));
+        assert_eq!(world.inbox("procedure").len(), proposals, "{header} {date}");
+    }
+}
+
+#[test]
 fn the_real_file_is_what_is_moved_archived_or_deleted() {
-    let check = |world: World| {
+    in_every_mode(|world| {
+        // So many files put the folder under an overlay, where there can be one.
+        (0..20).for_each(|number| world.write(format!("in/other-{number}"), ""));
         world.write("out/seen", "");
-        let script = r#"cat "$DAYLILY_FILE" > ~/out/seen
+        let script = r#"grep -qx tea,2.50 "$DAYLILY_FILE"
 case "$DAYLILY_FILE" in
-  *move) mv "$DAYLILY_FILE" ~/in/moved;;
+  *move) cat "$DAYLILY_FILE" > ~/out/seen; mv "$DAYLILY_FILE" ~/in/moved;;
   *copy) cp "$DAYLILY_FILE" ~/out/;;
   *pack) gzip "$DAYLILY_FILE";;
   *drop) rm "$DAYLILY_FILE";;
@@ -90,11 +114,6 @@ esac"#;
         assert_eq!(["in/moved", "in/copy", "out/copy", "in/edit"].map(|path| world.read(path)), [NEW_FORM; 4]);
         assert_eq!(world.sh("gzip -dc ~/in/pack.gz").trim(), NEW_FORM.trim());
         assert!(["in/move", "in/pack", "in/drop"].iter().all(|path| !world.has(path)));
-    };
-    in_every_mode(|world| {
-        // So many files put the folder under an overlay, where there can be one.
-        (0..20).for_each(|number| world.write(format!("in/other-{number}"), ""));
-        check(world)
     });
 }
 

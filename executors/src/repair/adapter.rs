@@ -20,7 +20,7 @@ use crate::{
     Host,
     adapter::{
         adapt,
-        infer::{Filling, Inferred, infer, varied},
+        infer::{Doubt, Filling, Inferred, infer, varied},
     },
     amend::with_adapter,
 };
@@ -38,6 +38,13 @@ struct Found<'a> {
     models: Vec<Model<'a>>,
 }
 
+/// Why an input of another form gets no adapter.
+struct Objection {
+    why: String,
+    /// The script uses values whose new spelling can be read in two ways.
+    uses_two_spellings: bool,
+}
+
 #[derive(Clone)]
 struct Model<'a> {
     case: &'a Case,
@@ -50,7 +57,9 @@ pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
     let mut found = match search(probe, evidence.successes(), failure, PROBED_CASES) {
         Ok(found) if found.is_empty() => return Leads::default(),
         Ok(found) => found,
-        Err(why) => return Leads { findings: vec![format!("No adapter is proposed: {why}.")], ..Leads::default() },
+        Err(Objection { why, .. }) => {
+            return Leads { findings: vec![format!("No adapter is proposed: {why}.")], ..Leads::default() };
+        }
     };
     found.iter_mut().for_each(|found| found.drop_idle_respellings(probe));
     let bundle = with_adapters(probe, &found, failure);
@@ -69,11 +78,16 @@ pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
 }
 
 /// Whether a run that ended well would have had another result with its input in the usual form. `cases` are the
-/// earlier ones, oldest first. `None` if no adapter is found, or if replay cannot tell.
+/// earlier ones, oldest first. `None` if no adapter is found, or if replay cannot tell. Values that the script uses,
+/// in a new spelling with two readings, count as misread.
 pub fn misreads(host: &Host, procedure: &Procedure, cases: &[Case], case: &Case, cancel: &CancelToken) -> Option<bool> {
     let probe = Probe { host, live: &procedure.live.bundle, cancel };
     let good = cases.iter().rev().filter(|good| good.result.succeeded() && good.task != case.task);
-    let found = search(probe, good, case, 1).ok()?;
+    let found = match search(probe, good, case, 1) {
+        Ok(found) => found,
+        // Whichever reading is meant, it is not the spelling that the script was written for.
+        Err(objection) => return objection.uses_two_spellings.then_some(true),
+    };
     let bundle = Some(with_adapters(probe, &found, case)).filter(|bundle| bundle != probe.live)?;
     let adapted = Some(probe.run(&bundle, case)).filter(|seen| seen.succeeded())?;
     probe.differs(case, &case.result, &adapted)
@@ -85,7 +99,7 @@ fn search<'a>(
     good: impl Iterator<Item = &'a Case>,
     case: &Case,
     probed: usize,
-) -> Result<Vec<Found<'a>>, String> {
+) -> Result<Vec<Found<'a>>, Objection> {
     let (host, manifest, mut all) = (probe.host, probe.live.manifest(), Vec::<Found<'a>>::new());
     if manifest.unreplayable().is_some() || manifest.is_skill() {
         return Ok(all);
@@ -110,12 +124,15 @@ fn search<'a>(
         };
         let given: Vec<_> = models.iter().map(|model| model.given.clone()).collect();
         let earlier: Vec<_> = manifest.adapters.iter().filter(|it| it.input.covers(&input)).cloned().collect();
-        let Some(inferred) = infer(&input, &given, &new, &earlier)? else { continue };
-        if adapt(&earlier, &input, &new).ok().flatten() != inferred.output() {
+        let inferred =
+            infer(&input, &given, &new, &earlier).map_err(|why| Objection { why, uses_two_spellings: false });
+        let Some(inferred) = inferred? else { continue };
+        let (output, as_live) = (inferred.output(), adapt(&earlier, &input, &new).ok().flatten());
+        if output != as_live || inferred.gaps.iter().any(|gap| gap.doubt != Doubt::Missing) {
             let found =
                 Found { models: inferred.models.iter().map(|place| models[*place].clone()).collect(), inferred };
             found.check_gaps(probe, probed)?;
-            all.push(found);
+            all.extend((output.is_some() && output != as_live).then_some(found));
         }
     }
     Ok(all)
@@ -153,16 +170,20 @@ impl Found<'_> {
     }
 
     /// With no gaps, this still shows that the adapter writes the old form well enough for the script.
-    fn check_gaps(&self, probe: Probe<'_>, probed: usize) -> Result<(), String> {
+    fn check_gaps(&self, probe: Probe<'_>, probed: usize) -> Result<(), Objection> {
         let (gaps, input) = (&self.inferred.gaps, self.inferred.adapter.input.describe());
         if self.does_without(probe, &gaps.iter().map(|gap| &*gap.name).collect::<Vec<_>>(), probed) {
             return Ok(());
         }
-        Err(match gaps.len() {
+        let respelled: Vec<_> =
+            gaps.iter().filter(|gap| gap.doubt == Doubt::TwoSpellings).map(|gap| &*gap.name).collect();
+        let uses_two_spellings = !respelled.is_empty() && !self.does_without(probe, &respelled, probed);
+        let why = match gaps.len() {
             0 => format!("{input} has another form, but the script needs more of the old one than can be given back"),
             1 => format!("in {input} {}, and the script uses it", gaps[0].why),
             _ => format!("in {input} {}, and the script uses some of them", list(gaps.iter().map(|gap| &gap.why))),
-        })
+        };
+        Err(Objection { why, uses_two_spellings })
     }
 
     /// Dates are what changes its spelling most often, and that should not stop runs that do not use them.

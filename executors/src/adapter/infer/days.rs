@@ -3,7 +3,10 @@
 use daylily_core::procedure::adapter::Field;
 use jiff::civil::Date;
 
-use super::values::{Fit, Known, Reading, sample, with_digits};
+use super::{
+    Doubt,
+    values::{Fit, Known, Reading, sample, with_digits},
+};
 use crate::adapter::dates;
 
 /// So many days beyond the usual dates are still near them.
@@ -66,7 +69,12 @@ pub fn read(known: &Known, old: &'static str, cells: &[&str]) -> Reading {
         (_, [format]) => (*format, Fit::Close),
         ([format], _) => (*format, Fit::Loose),
         ([format, ..], _) if *format == old => (old, if near.is_empty() { Fit::Loose } else { Fit::Close }),
-        _ => return Reading::twofold(format!("has dates like {} that can be read day first or month first", cells[0])),
+        _ => {
+            return Reading::doubtful(
+                Doubt::TwoSpellings,
+                format!("has dates like {} that can be read day first or month first", cells[0]),
+            );
+        }
     };
     let needs_time = dates::has_time(old) && !known.all().all(|cell| dates::is_midnight(old, cell));
     let loses_zone = dates::has_zone(format) && !dates::has_zone(old) && !format.ends_with('Z');
@@ -75,7 +83,7 @@ pub fn read(known: &Known, old: &'static str, cells: &[&str]) -> Reading {
     } else if needs_time && !dates::has_time(format) {
         Reading::misfit("no longer has the time of day")
     } else if loses_zone || (dates::has_zone(old) && !dates::has_zone(format)) {
-        Reading::twofold("has times whose time zone would have to be guessed".to_owned())
+        Reading::doubtful(Doubt::Unsure, "has times whose time zone would have to be guessed".to_owned())
     } else {
         Reading::sure(fit, Field { date: Some([format, old].map(str::to_owned)), ..Field::default() })
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use daylily_core::procedure::adapter::{Adapter, Field, Form, JsonType, KeyPath, Step};
 
 use super::{
-    Draft, Extent, commonest,
+    Doubt, Draft, Extent, commonest,
     matching::{Given, Match, matches, mentioned},
     names::{Likeness, of_keys, squashed},
     share,
@@ -125,8 +125,9 @@ pub(super) fn draft(old: &[Text], new: &Text, earlier: &[Adapter]) -> Option<Dra
     // One number that happens to fit does not make an error message the usual answer.
     let is_named_alike =
         |found: &Match| found.given.is_some() && squashed(found.field.source()).ends_with(&squashed(&found.field.name));
+    let has_candidates = |found: &Match| found.gap.as_ref().is_none_or(|gap| gap.doubt != Doubt::Missing);
     let is_recognised =
-        found.iter().any(is_named_alike) || share(&found, |it| it.given.is_some() || it.field.optional) > 0.6;
+        found.iter().any(is_named_alike) || share(&found, |it| has_candidates(it) || it.field.optional) > 0.6;
     let gaps = found.into_iter().enumerate().filter(is_gap).filter_map(|(_, found)| found.gap).collect();
     let flaw = new.extent().flaw(&old.iter().map(Leaves::extent).collect::<Vec<_>>());
     let flaw = flaw
@@ -142,7 +143,7 @@ fn placed(found: &[Match], place: usize) -> Option<Field> {
     }
     let path = KeyPath::new(&field.name);
     let (key, parent) =
-        path.0.split_last().filter(|_| field.optional && gap.as_ref().is_none_or(|gap| !gap.is_ambiguous))?;
+        path.0.split_last().filter(|_| field.optional && gap.as_ref().is_none_or(|gap| gap.doubt == Doubt::Missing))?;
     found.iter().filter(|other| other.given.is_some()).find_map(|other| {
         let (name, source) = (KeyPath::new(&other.field.name), KeyPath::new(other.field.source()));
         let home = source.0.strip_suffix(name.0.strip_prefix(parent)?)?;

@@ -5,7 +5,7 @@ use std::{cell::OnceCell, collections::HashSet};
 use daylily_core::procedure::adapter::{Adapter, Field};
 
 use super::{
-    Gap,
+    Doubt, Gap,
     names::{Likeness, words},
     values::{Fit, Known, Reading},
 };
@@ -86,23 +86,21 @@ pub fn matches(
     }
 
     let matched = |(old, Known { name, .. }): (usize, &Known)| {
-        let gap = |why: &str, is_ambiguous| {
-            Some(Gap { name: name.clone(), why: format!("the {noun} {name:?} {why}"), is_ambiguous })
-        };
+        let gap = |why: &str, doubt| Some(Gap { name: name.clone(), why: format!("the {noun} {name:?} {why}"), doubt });
         let unmatched = |gap| Match { given: None, field: Field::named(name), gap };
         match (&sources[old][..], rivals[old]) {
-            ([], _) => unmatched(gap("is gone", false)),
+            ([], _) => unmatched(gap("is gone", Doubt::Missing)),
             ([a, b, ..], _) => {
-                unmatched(gap(&format!("could now be {:?} or {:?}", given[*a].name, given[*b].name), true))
+                unmatched(gap(&format!("could now be {:?} or {:?}", given[*a].name, given[*b].name), Doubt::Unsure))
             }
             ([new], Some(rival)) => unmatched(gap(
                 &format!("could now be {:?}, but so could {:?}", given[*new].name, known[rival].name),
-                true,
+                Doubt::Unsure,
             )),
             ([new], None) => {
-                let Reading { fit, field, doubt } = reading(old, *new).clone();
+                let Reading { field, doubt, .. } = reading(old, *new).clone();
                 let from = Some(given[*new].name.clone()).filter(|from| from != name);
-                let gap = doubt.and_then(|why| gap(&why, fit > Fit::No));
+                let gap = doubt.and_then(|(doubt, why)| gap(&why, doubt));
                 Match { given: Some(*new), field: Field { name: name.clone(), from, ..field }, gap }
             }
         }

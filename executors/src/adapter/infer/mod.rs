@@ -38,8 +38,17 @@ pub struct Inferred {
 pub struct Gap {
     pub name: String,
     pub why: String,
-    /// There are two readings, and not none.
-    pub is_ambiguous: bool,
+    pub doubt: Doubt,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    /// Its values are not there.
+    Missing,
+    /// They could be in several places, or in another unit or time zone.
+    Unsure,
+    /// They are there in a new spelling, which can be read in two ways.
+    TwoSpellings,
 }
 
 struct Draft {
@@ -63,13 +72,15 @@ pub fn infer(input: &Input, good: &[Vec<u8>], new: &[u8], earlier: &[Adapter]) -
     let text = Text::decode(new, encoding.unwrap_or(Encoding::Windows1252));
     let is_json = old.iter().take(3).any(|text| Json::read(&text.content).is_some());
     let draft = if is_json { json::draft(&old, &text, earlier) } else { table::draft(&old, &text, earlier) };
-    let Some(Draft { from, to, fields, gaps, models, flaw }) = draft else { return Ok(None) };
+    let Some(Draft { from, to, fields, mut gaps, models, flaw }) = draft else { return Ok(None) };
 
     let adapter = Adapter { input: input.clone(), from, to, fields };
     let convert = |bytes| adapt(slice::from_ref(&adapter), input, bytes);
     let about = |why: &str| format!("{} has another form, but {why}", input.describe());
     let Some(output) = convert(new)? else {
-        return gaps.iter().find(|gap| gap.is_ambiguous).map_or(Ok(None), |gap| Err(about(&gap.why)));
+        // There is nothing to convert, but it still matters whether the script uses what is in doubt.
+        gaps.retain(|gap| gap.doubt != Doubt::Missing);
+        return Ok((!gaps.is_empty()).then(|| Inferred { adapter, gaps, models, new: new.to_vec() }));
     };
     if let Some(flaw) = flaw.or(encoding.is_none().then(|| "its encoding cannot be told".to_owned())) {
         return Err(about(&flaw));
@@ -85,7 +96,7 @@ pub fn infer(input: &Input, good: &[Vec<u8>], new: &[u8], earlier: &[Adapter]) -
 }
 
 impl Inferred {
-    /// What the adapter makes of the new input.
+    /// What the adapter makes of the new input. `None` if all that has changed is in its gaps.
     pub fn output(&self) -> Option<Vec<u8>> {
         adapt(slice::from_ref(&self.adapter), &self.adapter.input, &self.new).ok().flatten()
     }

@@ -3,7 +3,7 @@
 use daylily_core::procedure::adapter::{Field, NumberStyle};
 
 use super::{
-    share,
+    Doubt, share,
     values::{Fit, Known, Reading, sample, with_digits},
 };
 
@@ -49,7 +49,7 @@ pub fn read(known: &Known, old: &NumberStyle, cells: &[&str]) -> Reading {
     match &*readings {
         [] => Reading::misfit("holds numbers of another size or sign"),
         [(values, style)] if style.unit() != old.unit() && !is_close(&usual, values) => {
-            Reading::twofold("has another sign for its unit, and unusual values".to_owned())
+            Reading::doubtful(Doubt::Unsure, "has another sign for its unit, and unusual values".to_owned())
         }
         [(values, style)] => {
             let number = (!is_as_before).then(|| [style.clone(), old.clone()]);
@@ -58,7 +58,10 @@ pub fn read(known: &Known, old: &NumberStyle, cells: &[&str]) -> Reading {
         }
         _ => {
             let example = cells.iter().find(|cell| cell.contains(['.', ','])).unwrap_or(&cells[0]);
-            Reading::twofold(format!("has numbers like {example}, whose mark can be for decimals or for thousands"))
+            Reading::doubtful(
+                Doubt::TwoSpellings,
+                format!("has numbers like {example}, whose mark can be for decimals or for thousands"),
+            )
         }
     }
 }

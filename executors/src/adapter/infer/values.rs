@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use daylily_core::procedure::adapter::{Field, NumberStyle};
 
-use super::{days, numbers, share, words};
+use super::{Doubt, days, numbers, share, words};
 use crate::adapter::spelling::has_digit;
 
 /// Of each good input, so many values are compared.
@@ -39,8 +39,8 @@ pub struct Reading {
     pub fit: Fit,
     /// Only its respelling is set.
     pub field: Field,
-    /// Why the values cannot be used. With a fit, there are two ways to read them.
-    pub doubt: Option<String>,
+    /// Why the values cannot be used.
+    pub doubt: Option<(Doubt, String)>,
 }
 
 impl Reading {
@@ -49,11 +49,12 @@ impl Reading {
     }
 
     pub fn misfit(why: impl Into<String>) -> Self {
-        Self { fit: Fit::No, field: Field::default(), doubt: Some(why.into()) }
+        Self { fit: Fit::No, field: Field::default(), doubt: Some((Doubt::Missing, why.into())) }
     }
 
-    pub fn twofold(why: String) -> Self {
-        Self { fit: Fit::Close, ..Self::misfit(why) }
+    /// They may well be the old values, so no other column is taken for those.
+    pub fn doubtful(doubt: Doubt, why: String) -> Self {
+        Self { fit: Fit::Close, field: Field::default(), doubt: Some((doubt, why)) }
     }
 }
 
