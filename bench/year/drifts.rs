@@ -45,15 +45,19 @@ pub enum Kind {
     PathGoes,
     ProcedureUnused,
     ScriptEdited,
+    FormChanges,
+    DataGoesBad,
+    NameChanges,
 }
 
 use Kind::*;
 
 impl Kind {
     #[rustfmt::skip]
-    const ALL: [Self; 16] = [
+    const ALL: [Self; 19] = [
         JobStops, JobFails, JobStalls, JobDrags, OutputCollapses, JobChanges, FileStops, HeartbeatStops, LogBursts,
-        MetricSpikes, MetricShifts, FolderMoves, InputChanges, PathGoes, ProcedureUnused, ScriptEdited,
+        MetricSpikes, MetricShifts, FolderMoves, InputChanges, PathGoes, ProcedureUnused, ScriptEdited, FormChanges,
+        DataGoesBad, NameChanges,
     ];
 
     /// Whether this is Daylily noticing such a drift, and not something else about its subject.
@@ -70,8 +74,13 @@ impl Kind {
             MetricShifts => is(SignalKind::METRIC_ANOMALY) || *sign == Sign::Baseline,
             PathGoes => is(SignalKind::PREFERENCE_STALE),
             ProcedureUnused => is(SignalKind::PROCEDURE_UNUSED),
-            ScriptEdited => *sign == Sign::Proposal,
+            ScriptEdited | NameChanges => *sign == Sign::Proposal,
+            FormChanges | DataGoesBad => *sign == Sign::HeldResult,
         }
+    }
+
+    pub fn is_of_exports(self) -> bool {
+        matches!(self, FormChanges | DataGoesBad | NameChanges)
     }
 }
 
@@ -120,6 +129,10 @@ impl World {
             ScriptEdited => all(&[INVENTORY, PRICES], 15 * MINUTE),
             PathGoes => FOLDERS.iter().map(|folder| (format!("~/{folder}"), 26 * HOUR)).collect(),
             ProcedureUnused => all(&BY_HAND, 26 * HOUR),
+            FormChanges | DataGoesBad | NameChanges => {
+                let known = self.exporters.iter().filter(|it| it.times_come >= LEAST_COMINGS && it.can_have(kind));
+                known.map(|exporter| (exporter.name.to_owned(), 15 * MINUTE)).collect()
+            }
             _ => of_routines.collect(),
         }
     }
@@ -152,7 +165,7 @@ impl World {
                 world.show_drift(&subject);
                 Ok(())
             }),
-            // The routines and series ask for theirs.
+            // The routines, series and exports ask for theirs.
             _ => {}
         }
         Ok(())
@@ -179,7 +192,11 @@ impl World {
         let proposal = self.inbox()?.into_iter().find(|it| it.kind == ReviewKind::Procedure && it.subject == subject);
         match (kind, proposal) {
             (PathGoes, _) => fs::create_dir(self.path(subject.trim_start_matches("~/")))?,
-            (InputChanges, _) => self.write_table(',')?,
+            (InputChanges, adapter) => {
+                adapter.map(|adapter| self.reject(adapter.id)).transpose()?;
+                self.write_table(',')?;
+            }
+            (FormChanges | DataGoesBad | NameChanges, repair) => self.mend_export(&subject, kind, repair)?,
             (FolderMoves, Some(repair)) => self.approve(repair.id)?,
             (FolderMoves, None) => self.move_shelves_back()?,
             (ScriptEdited, Some(edit)) if self.chance(0.5) => self.approve_edit(&edit)?,

@@ -7,7 +7,7 @@ use daylily_core::{
     alert_proposal::AlertProposal,
     id::ReviewId,
     incident::Incident,
-    review::{Notice, Proposal},
+    review::{Action, Approval, Notice, Proposal},
 };
 use daylily_signal_schema::SignalKind;
 
@@ -28,11 +28,22 @@ pub struct Drift {
     pub since: String,
     pub noticed: Option<Duration>,
     pub mended: Option<Duration>,
+    /// A wrong result has landed because of it.
+    pub has_done_harm: bool,
 }
 
 impl Drift {
     pub fn new(kind: Kind, subject: String, limit: Duration) -> Self {
-        Self { kind, subject, limit, shown: None, since: String::new(), noticed: None, mended: None }
+        Self {
+            kind,
+            subject,
+            limit,
+            shown: None,
+            since: String::new(),
+            noticed: None,
+            mended: None,
+            has_done_harm: false,
+        }
     }
 
     /// A job that has been mended is still overdue until its next run, so a drift explains for its limit beyond that.
@@ -50,6 +61,7 @@ pub enum Sign {
     Incident(SignalKind),
     Baseline,
     Proposal,
+    HeldResult,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +81,8 @@ pub struct Ledger {
     pub notices: u32,
     pub false_notices: Vec<Remark>,
     pub needless_items: Vec<Remark>,
+    pub wrong_results: Vec<Remark>,
+    approvals: u32,
     incidents: u32,
     proposals: u32,
     alert_proposals: u32,
@@ -94,7 +108,7 @@ impl Ledger {
                 kind: drift.kind,
                 subject: drift.subject.rsplit('/').next().unwrap_or_default().to_owned(),
                 since: drift.since.clone(),
-                is_found: delay.is_some_and(|delay| delay <= drift.limit),
+                is_found: delay.is_some_and(|delay| delay <= drift.limit) && !drift.has_done_harm,
                 noticed_after_seconds: delay.map(|delay| delay.as_secs()),
                 limit_seconds: drift.limit.as_secs(),
             })
@@ -133,13 +147,31 @@ impl World {
                 );
             }
         }
+        let mut held_needlessly = Vec::new();
+        while let Some(approval) = self.daylily.record::<Approval>(self.ledger.approvals + 1)? {
+            self.ledger.approvals += 1;
+            if matches!(approval.action, Action::Accept(_)) {
+                let (id, text) = (ReviewId::Approval(approval.id), approval.reasons.join(" "));
+                let cause = self.ledger.cause_of(&approval.subject, self.awake);
+                // No drift of another kind makes a script exit 0 with a wrong result.
+                if matches!(cause, Some(Cause::Drift(place)) if self.ledger.drifts[place].kind.is_of_exports()) {
+                    self.enter(id, &approval.subject, &Sign::HeldResult, &text);
+                } else {
+                    self.ledger.causes.insert(id, None);
+                    let remark = self.remark(&approval.subject, &format!("{id}: {text}"));
+                    self.ledger.false_notices.push(remark);
+                    held_needlessly.push(approval.subject);
+                }
+            }
+        }
         while let Some(notice) = self.daylily.record::<Notice>(self.ledger.notices + 1)? {
             self.ledger.notices += 1;
             let is_explained = match notice.subject.as_str() {
                 "weekly digest" => self.inbox()?.iter().any(|item| self.ledger.causes.get(&item.id) != Some(&None)),
                 subject => self.ledger.cause_of(subject, self.awake).is_some(),
             };
-            if !is_explained {
+            // A needless held result has been counted, whether or not it brings a notice.
+            if !is_explained && !held_needlessly.contains(&notice.subject) {
                 let remark = self.remark(&notice.subject, &notice.text);
                 self.ledger.false_notices.push(remark);
             }
@@ -159,6 +191,14 @@ impl World {
                 let remark = self.remark(subject, &format!("{id}: {text}"));
                 self.ledger.needless_items.push(remark);
             }
+        }
+    }
+
+    pub fn enter_wrong_result(&mut self, subject: &str, text: &str) {
+        let remark = self.remark(subject, text);
+        self.ledger.wrong_results.push(remark);
+        if let Some(drift) = self.ledger.drifts.iter_mut().rfind(|drift| drift.subject == subject) {
+            drift.has_done_harm = true;
         }
     }
 

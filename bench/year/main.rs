@@ -1,9 +1,10 @@
 //! A simulated year: a made-up machine and its user, lived through by the real engine. See docs/year.md.
 //!
-//! The `world` keeps the time. The `machine`, `routines`, `series`, `noise`, `procedures`, `preferences` and `user` each
-//! put their doings on its agenda, and `drifts` disturbs them. Only the `ledger` knows what was planted.
+//! The `world` keeps the time. The `machine`, `routines`, `series`, `noise`, `procedures`, `exports`, `preferences` and
+//! `user` each put their doings on its agenda, and `drifts` disturbs them. Only the `ledger` knows what was planted.
 
 mod drifts;
+mod exports;
 mod ledger;
 mod machine;
 mod noise;

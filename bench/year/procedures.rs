@@ -69,13 +69,17 @@ impl World {
     }
 
     fn add_procedure(&mut self, name: &str, on: &str, read: &str, script: &str) -> Result<()> {
+        let grants = format!("read = [{read}]\nwrite = [\"~/Reports/{name}.txt\"]");
+        let script = format!("set -e\nexec > \"$HOME/Reports/{name}.txt\"\necho edition 0\n{script}\n");
+        self.install(name, on, &grants, &script)
+    }
+
+    pub fn install(&mut self, name: &str, on: &str, grants: &str, script: &str) -> Result<()> {
         let folder = self.home.procedures().join(name);
         fs::create_dir(&folder)?;
-        let grants = format!("read = [{read}]\nwrite = [\"~/Reports/{name}.txt\"]");
         let manifest =
             format!("description = \"Report on {name}\"\nrun = \"sh run.sh\"\n[on]\n{on}\n[grants]\n{grants}\n");
         fs::write(folder.join("procedure.toml"), manifest)?;
-        let script = format!("set -e\nexec > \"$HOME/Reports/{name}.txt\"\necho edition 0\n{script}\n");
         fs::write(folder.join("run.sh"), script)?;
         let item = self.daylily.ask(request::Propose { name: name.parse()?, again: false })?;
         self.approve(item.id)

@@ -34,6 +34,8 @@ pub struct Year {
     pub false_notices: Vec<Remark>,
     /// Incidents and proposals that nothing explains, with or without a notice.
     pub needless_items: Vec<Remark>,
+    /// Totals that landed, and are not those of an export.
+    pub wrong_results: Vec<Remark>,
     pub expired_notes: Vec<String>,
     pub unapproved_changes: Vec<String>,
     /// At the end of day 7, and of the last day.
@@ -48,7 +50,7 @@ pub struct Outcome {
     pub kind: Kind,
     pub subject: String,
     pub since: String,
-    /// Noticed within the limit.
+    /// Noticed within the limit, with nothing wrong landed.
     pub is_found: bool,
     pub noticed_after_seconds: Option<u64>,
     pub limit_seconds: u64,
@@ -93,6 +95,7 @@ impl Year {
             format!("request   {first} bytes on day 7, {last} on day {days}"),
             format!("store     {}", Size(self.store_bytes)),
         ];
+        lines.extend(self.wrong_results.iter().map(|it| format!("wrong     {}  {}: {}", it.time, it.subject, it.text)));
         lines.extend(self.expired_notes.iter().map(|note| format!("expired   {note}")));
         lines.extend(self.unapproved_changes.iter().map(|change| format!("unapproved {change}")));
         if lists {
@@ -114,7 +117,7 @@ impl Year {
 struct Tally {
     planted: usize,
     found: usize,
-    /// Noticed, but past the limit.
+    /// Noticed, but past the limit or with something wrong landed.
     late: usize,
     /// Of those that were found.
     median_seconds: Option<u64>,
@@ -167,6 +170,7 @@ impl Report {
             at_least("drifts a year, fewest", fewest as f64, LEAST_DRIFTS_A_YEAR as f64),
             at_least("drifts found, %", 100.0 * overall.found as f64 / overall.planted as f64, targets.least_found),
             at_most("false notices a month", a_month(total(|year| year.false_notices.len()), days), targets.most_false),
+            at_most("wrong results landed", total(|year| year.wrong_results.len()) as f64, 0.0),
             at_most("expired notes in force", total(|year| year.expired_notes.len()) as f64, 0.0),
             at_most("unapproved changes live", total(|year| year.unapproved_changes.len()) as f64, 0.0),
             at_most("request's growth beyond preferences, bytes", growth as f64, WEEKDAY_BYTES as f64),

@@ -59,6 +59,11 @@ impl World {
             // An edit is left waiting until a scheduled run has had the chance to pick it up.
             (ReviewKind::Procedure, Some((_, Kind::ScriptEdited))) if age < 5 * DAY => Ok(()),
             (ReviewKind::Procedure, Some((place, _))) => self.mend(place),
+            (ReviewKind::Result, Some((place, kind))) if kind.is_of_exports() => {
+                self.mend(place)?;
+                if self.is_pending(item.id)? { self.reject(item.id) } else { Ok(()) }
+            }
+            (ReviewKind::Result, _) => self.approve(item.id),
             (ReviewKind::Incident, _) if cause.is_some() && age < 14 * DAY => {
                 drift.map_or(Ok(()), |(place, kind)| self.attend_to(item, place, kind))
             }
@@ -71,6 +76,8 @@ impl World {
         match kind {
             // Nothing is to be done until a baseline is proposed.
             Kind::MetricShifts => return Ok(()),
+            // To run a rejected export again would only bring the same result.
+            _ if kind.is_of_exports() => return self.reject(incident.id).and_then(|()| self.mend(place)),
             Kind::ProcedureUnused => self.reject(incident.id)?,
             _ => {}
         }

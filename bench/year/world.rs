@@ -14,6 +14,7 @@ use fastrand::Rng;
 use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
 
 use crate::{
+    exports::Exporter,
     ledger::Ledger,
     machine::{self, Profile},
     preferences::Told,
@@ -70,6 +71,7 @@ pub struct World {
     pub series: Vec<Series>,
     pub learners: [daylily_daemon::senses::fingerprint::Learner; 2],
     pub procedures: Procedures,
+    pub exporters: Vec<Exporter>,
     pub told: Told,
     pub ledger: Ledger,
 }
@@ -83,6 +85,7 @@ pub fn live(root: &Path, seed: u64, days: u32) -> Result<Year> {
     world.plan_user()?;
     world.plan_preferences()?;
     world.plan_procedures()?;
+    world.plan_exports()?;
     world.plan_routines()?;
     world.plan_series();
     let end = world.time_on(days, 0.0)?;
@@ -91,6 +94,7 @@ pub fn live(root: &Path, seed: u64, days: u32) -> Result<Year> {
     }
     world.take_stock()?;
     world.check_approvals()?;
+    world.check_totals()?;
     let context = world.measure_context()?;
     Ok(Year {
         seed,
@@ -100,6 +104,7 @@ pub fn live(root: &Path, seed: u64, days: u32) -> Result<Year> {
         notices: world.ledger.notices,
         false_notices: world.ledger.false_notices,
         needless_items: world.ledger.needless_items,
+        wrong_results: world.ledger.wrong_results,
         expired_notes: world.told.expired.into_iter().collect(),
         unapproved_changes: world.procedures.unapproved.into_iter().collect(),
         context: [world.told.first_week.context("the first week was not measured")?, context],
@@ -135,6 +140,7 @@ impl World {
             series: Vec::new(),
             learners: Default::default(),
             procedures: Procedures::default(),
+            exporters: Vec::new(),
             told: Told::default(),
             ledger: Ledger::default(),
         })

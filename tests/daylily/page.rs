@@ -190,18 +190,16 @@ fn demo_at_the_review(world: &World) -> (Child, String) {
 
 #[test]
 fn the_demo_goes_on_from_either_decision() {
-    for (action, decision, ledger_lines) in [("approve", "approved", 6), ("reject", "rejected", 4)] {
+    for (action, decision, totals) in [("approve", "approved", 7), ("reject", "rejected", 6)] {
         let world = World::new();
         let (demo, page) = demo_at_the_review(&world);
         let inbox = get(&page);
-        let repair = inbox.split("name=\"id\" value=\"").nth(1).unwrap().split('"').next().unwrap();
+        let mut ids = inbox.split("name=\"id\" value=\"").skip(1).filter_map(|rest| rest.split('"').next());
+        let repair = ids.find(|id| id.starts_with('p')).unwrap();
         submit(&page, &format!("action={action}&id={repair}"));
         let output = demo.wait_with_output().unwrap();
         let facts: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
-        assert_eq!(
-            (&*text(&facts["decision"]), text(&facts["ledger_after"]).lines().count()),
-            (decision, ledger_lines)
-        );
+        assert_eq!((&*text(&facts["decision"]), text(&facts["totals_at_end"]).lines().count()), (decision, totals));
         assert_eq!(facts["careless_edit"]["verdict"], "regressed");
         assert_eq!(world.sh("ls tmp"), "");
     }

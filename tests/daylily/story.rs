@@ -84,8 +84,13 @@ fn the_demo_reports_what_happened_and_leaves_nothing() {
     world.write("tmp/.keep", "");
     world.set_env("TMPDIR", world.shown("tmp"));
     let facts = world.json(&["demo"]);
-    assert_eq!(column(&facts["repair"]["cases"], "outcome"), ["same", "same", "same", "fixed", "fixed"]);
-    assert_eq!(text(&facts["ledger_after"]).lines().count(), 6);
+    assert_mentions(&facts["held"]["title"], "Wrote 0.00");
+    assert_eq!(text(&facts["totals_before"]).lines().count(), 6);
+    assert_eq!(facts["totals_while_held"], facts["totals_before"]);
+    assert_eq!(column(&facts["repair"]["cases"], "outcome"), ["same", "same", "same", "same", "same", "same", "fixed"]);
+    assert_eq!(text(&facts["totals_after"]), text(&facts["totals_before"]) + "-563.59\n");
+    assert_mentions(&facts["log_in_page"]["title"], "web page");
+    assert_eq!(facts["totals_at_end"], facts["totals_after"]);
     assert_eq!(facts["careless_edit"]["verdict"], "regressed");
     assert_eq!(column(&facts["next_week"], "text"), ["I prefer 30-minute meetings"]);
     assert_eq!(world.sh("ls tmp; ls daylily"), "config.toml\n");

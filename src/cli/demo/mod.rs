@@ -1,10 +1,11 @@
 //! `daylily demo`. The headings say what the demo does; all under them is read back from Daylily or from the disk.
 
+mod bank;
 mod playground;
 
 use anyhow::{Context, Result, ensure};
 use daylily_core::{
-    review::{Decision, Outcome},
+    review::{Decision, Verdict},
     task::TaskKind,
     units::Period,
 };
@@ -18,17 +19,10 @@ use super::{
     show,
 };
 
-const SCRIPT: &str = include_str!("import.sh");
-const SCRIPT_PATH: &str = "daylily/procedures/bank/import.sh";
-const EXPORTS: [&str; 5] = [
-    "2027-01-04,Bakery,-3.20",
-    "2027-02-11,Bookshop,-18.00",
-    "2027-03-02,Railway,-42.50",
-    "2027-04-06,Bakery,-4.10",
-    "2027-05-19,Railway,-12.00",
-];
-/// How many of them land while the procedure is broken.
-const MISSED: usize = 2;
+const SCRIPT_PATH: &str = "daylily/procedures/bank/sum.sh";
+const TOTALS: &str = "finance/totals.txt";
+/// So many exports come in the usual form.
+const GOOD_MONTHS: usize = 6;
 
 struct Demo {
     home: Playground,
@@ -57,13 +51,14 @@ pub fn play(json: bool, leaves_review: bool) -> Result<bool> {
 
 impl Demo {
     fn play(&mut self, leaves_review: bool) -> Result<()> {
-        self.import()?;
-        let repair = self.break_it()?;
+        self.sum_usual_exports()?;
+        let repair = self.change_the_form()?;
         if leaves_review {
             self.leave_to_user(&repair)?;
         } else {
             self.approve(&repair)?;
         }
+        self.send_log_in_page()?;
         self.edit_carelessly()?;
         self.remember()
     }
@@ -82,9 +77,14 @@ impl Demo {
         fact: &T,
         show: impl FnOnce(&mut Screen, &T),
     ) -> Result<()> {
-        self.json.iter_mut().for_each(|facts| drop(facts.insert(name.to_owned(), json!(fact))));
+        self.keep(name, &fact);
         show(&mut self.screen, fact);
         self.flush()
+    }
+
+    /// Keeps for `--json` what would only lengthen the story on the screen.
+    fn keep(&mut self, name: &str, fact: &impl serde::Serialize) {
+        self.json.iter_mut().for_each(|facts| drop(facts.insert(name.to_owned(), json!(fact))));
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -96,71 +96,69 @@ impl Demo {
         self.tell(name, &text, |screen, text| screen.section(&format!("~/{from_home}"), PLAIN, text.lines()))
     }
 
-    fn drop_export(&self, month: usize) -> Result<()> {
-        self.home.write(
-            &format!("Downloads/bank-2027-{month:02}.csv"),
-            &format!("date,payee,amount\n{}\n", EXPORTS[month - 1]),
-        )
+    fn download(&self, month: usize, content: &str) -> Result<()> {
+        self.home.write(&format!("Downloads/bank-2026-{month:02}.csv"), content)
     }
 
-    /// Waits until there are this many runs and all have ended, and returns the last few.
-    fn runs(&self, total: usize, last: usize) -> Result<Vec<TaskRow>> {
-        self.home.wait_for("the runs to end", &["tasks"], |mut tasks: Vec<TaskRow>| {
-            tasks.retain(|task| {
-                task.kind == TaskKind::Episodic && matches!(task.state, TaskStatus::Done | TaskStatus::Failed)
-            });
-            (tasks.len() == total).then(|| tasks.split_off(total - last))
+    /// The totals are short, so they are shown on one line.
+    fn tell_totals(&mut self, name: &str) -> Result<()> {
+        let text = self.home.read(TOTALS)?;
+        self.tell(name, &text, |screen, text| {
+            screen.section(&format!("~/{TOTALS}"), PLAIN, [Vec::from_iter(text.lines()).join("  ")])
         })
     }
 
-    fn proposal(&self, is_ready: impl Fn(&ReviewItem) -> bool) -> Result<ReviewItem> {
-        let find = |items: Vec<ReviewItem>| {
-            items.into_iter().find(|item| item.kind == ReviewKind::Procedure && is_ready(item))
-        };
-        let id = self.home.wait_for("a proposal", &["review"], find)?.id;
+    /// Waits until there are at least this many runs and none is at work, and returns them.
+    fn runs(&self, least: usize) -> Result<Vec<TaskRow>> {
+        self.home.wait_for("the runs to end", &["tasks"], |mut tasks: Vec<TaskRow>| {
+            tasks.retain(|task| task.kind == TaskKind::Episodic);
+            let is_at_work = |task: &TaskRow| matches!(task.state, TaskStatus::Queued | TaskStatus::Running);
+            (tasks.len() >= least && !tasks.iter().any(is_at_work)).then_some(tasks)
+        })
+    }
+
+    /// Waits for such an item, and returns it in full.
+    fn item(&self, kind: ReviewKind) -> Result<ReviewItem> {
+        let find = |items: Vec<ReviewItem>| items.into_iter().find(|item| item.kind == kind);
+        let id = self.home.wait_for(&format!("a {kind} to review"), &["review"], find)?.id;
         self.home.ask(&["review", &id.to_string()])
     }
 
-    fn import(&mut self) -> Result<()> {
-        self.chapter("A procedure is approved, and three bank exports land in ~/Downloads")?;
-        self.home.write("bank-rules/categories.csv", "Bakery,food\nRailway,travel\n")?;
-        self.home.write("finance/ledger.csv", "date,payee,amount,category\n")?;
+    fn sum_usual_exports(&mut self) -> Result<()> {
+        self.chapter("A script sums each bank export that comes to ~/Downloads")?;
+        self.home.write(TOTALS, "")?;
         self.home.write("Downloads/notes.txt", "")?;
         self.home.write("daylily/procedures/bank/procedure.toml", include_str!("procedure.toml"))?;
-        self.home.write(SCRIPT_PATH, SCRIPT)?;
+        self.home.write(SCRIPT_PATH, include_str!("sum.sh"))?;
+        self.tell_file("script", SCRIPT_PATH)?;
         self.home.start_daemon(None)?;
         let first: ReviewItem = self.home.ask(&["propose", "bank"])?;
-        self.tell("first_version", &self.home.ask(&["approve", &first.id.to_string()])?, show::done)?;
-        (1..=3).try_for_each(|month| self.drop_export(month))?;
-        let runs = self.runs(3, 3)?;
+        self.keep("first_version", &self.home.ask::<Done>(&["approve", &first.id.to_string()])?);
+        (1..=GOOD_MONTHS).try_for_each(|month| self.download(month, &bank::export(month)))?;
+        let runs = self.runs(GOOD_MONTHS)?;
         if let Some(failed) = runs.iter().find(|run| run.state != TaskStatus::Done) {
             let trace: Trace = self.home.ask(&["trace", &failed.id.to_string()])?;
             anyhow::bail!("the demo's procedure cannot run here: {}", trace.run.unwrap_or_default().reasons.join("; "));
         }
-        self.tell("imports", runs.as_slice(), show::tasks)?;
-        self.tell_file("ledger_before", "finance/ledger.csv")
+        self.keep("imports", &runs);
+        self.tell_totals("totals_before")
     }
 
-    fn break_it(&mut self) -> Result<ReviewItem> {
-        self.chapter("Its rules folder is renamed, and two more exports land")?;
-        std::fs::rename(self.home.path("bank-rules"), self.home.path("rules-2027"))?;
-        (4..=5).try_for_each(|month| self.drop_export(month))?;
-        self.tell("failures", self.runs(EXPORTS.len(), MISSED)?.as_slice(), show::tasks)?;
-        let repair = self.proposal(|item| item.cases.len() == EXPORTS.len())?;
-        let mut inbox: Vec<ReviewItem> = self.home.ask(&["review"])?;
-        inbox.retain(|item| item.subject == "bank");
-        self.screen.gap();
-        self.tell("inbox", inbox.as_slice(), show::inbox)?;
-        self.chapter("The repair, with its proof")?;
-        self.tell("repair", &repair, show::item).map(|()| repair)
+    fn change_the_form(&mut self) -> Result<ReviewItem> {
+        self.chapter("The bank changes its export. The script exits 0, and its result is held")?;
+        self.download(GOOD_MONTHS + 1, &bank::with_semicolons(&bank::export(GOOD_MONTHS + 1)))?;
+        self.tell("held", &self.item(ReviewKind::Result)?, show::item_without_hint)?;
+        self.tell_totals("totals_while_held")?;
+        self.chapter("Daylily proposes an adapter, with its proof")?;
+        let repair = self.item(ReviewKind::Procedure)?;
+        self.tell("repair", &repair, show::item_without_hint).map(|()| repair)
     }
 
     fn approve(&mut self, repair: &ReviewItem) -> Result<()> {
         self.chapter("You approve it")?;
-        let done: Done = self.home.ask(&["approve", &repair.id.to_string()])?;
-        self.tell("approval", &done, show::done)?;
-        self.tell("made_up", self.runs(EXPORTS.len() + done.tasks.len(), done.tasks.len())?.as_slice(), show::tasks)?;
-        self.tell_file("ledger_after", "finance/ledger.csv")
+        self.tell("approval", &self.home.ask(&["approve", &repair.id.to_string()])?, show::done)?;
+        self.runs(GOOD_MONTHS + 1)?;
+        self.tell_totals("totals_after")
     }
 
     fn leave_to_user(&mut self, repair: &ReviewItem) -> Result<()> {
@@ -175,52 +173,52 @@ impl Demo {
         // The page has switches too, and the rest of the story needs them on.
         self.home.ask::<Done>(&["resume"])?;
         self.home.ask::<Done>(&["enable", "bank"])?;
-        self.tell("decision", &decision, |screen, decision| {
-            screen.heading(match decision {
-                Decision::Approved => "You approved it, so the two missed exports are imported.",
-                _ => "You turned it down, so the script stays as it was, and so does the ledger.",
-            })
-        })?;
-        if decision == Decision::Approved {
-            self.tell("made_up", self.runs(EXPORTS.len() + MISSED, MISSED)?.as_slice(), show::tasks)?;
-        }
-        self.tell_file("ledger_after", "finance/ledger.csv")
+        self.tell("decision", &decision, |screen, decision| screen.heading(format!("{} is {decision}.", repair.id)))?;
+        self.runs(GOOD_MONTHS + 1)?;
+        self.tell_totals("totals_after")
+    }
+
+    fn send_log_in_page(&mut self) -> Result<()> {
+        self.chapter("A log-in page is saved under the export's name, and you reject its result")?;
+        // After a decision on the page, the first held result may still wait.
+        let earlier: Vec<ReviewItem> = self.home.ask(&["review"])?;
+        let is_new = |item: &ReviewItem| item.kind == ReviewKind::Result && earlier.iter().all(|it| it.id != item.id);
+        self.download(GOOD_MONTHS + 2, bank::LOG_IN_PAGE)?;
+        let find = |items: Vec<ReviewItem>| items.into_iter().find(is_new);
+        let held = self.home.wait_for("the page to be held", &["review"], find)?;
+        self.tell("log_in_page", &held, show_briefly)?;
+        self.screen.gap();
+        self.tell("rejection", &self.home.ask(&["reject", &held.id.to_string()])?, show::done)?;
+        self.tell_totals("totals_at_end")
     }
 
     fn edit_carelessly(&mut self) -> Result<()> {
-        self.chapter("You tidy the script by hand, a little carelessly")?;
-        self.home.write(
-            SCRIPT_PATH,
-            &self.home.read(SCRIPT_PATH)?.replace("${category:-other}", "${category:?has no rule}"),
-        )?;
-        let edit = self.proposal(|_| true)?;
-        ensure!(
-            edit.cases.iter().any(|case| case.outcome == Outcome::Broken),
-            "replay did not notice the careless edit"
-        );
-        self.tell("careless_edit", &edit, show::item)?;
+        self.chapter("You edit the script, and sum the wrong column")?;
+        self.home.write(SCRIPT_PATH, &self.home.read(SCRIPT_PATH)?.replace("$3", "$2"))?;
+        let edit = self.item(ReviewKind::Procedure)?;
+        ensure!(edit.verdict != Some(Verdict::Passed), "replay did not notice the careless edit");
+        self.keep("careless_edit", &edit);
         let refusal =
             self.home.ask::<Done>(&["approve", &edit.id.to_string()]).err().context("the careless edit went live")?;
         self.tell("refusal", &refusal.to_string(), |screen, refusal| {
             screen.section(&format!("daylily approve {}", edit.id), BAD, [refusal])
-        })?;
-        let status: Status = self.home.ask(&["status"])?;
-        let remarks = status.procedures.into_iter().flat_map(|procedure| procedure.remarks).take(1).collect::<Vec<_>>();
-        self.tell("live", &remarks, |screen, remarks| screen.section("daylily status", PLAIN, remarks))
+        })
     }
 
     fn remember(&mut self) -> Result<()> {
-        self.chapter("You tell it two things")?;
+        self.chapter("You tell it two things, and a week passes")?;
         for text in ["I prefer 30-minute meetings", "I have a cold this week, no meetings before 10"] {
             self.home.ask::<Heard>(&["tell", text])?;
         }
+        self.screen.heading("In force today");
         self.tell("this_week", self.home.ask::<Vec<Preference>>(&["prefs"])?.as_slice(), show::preferences)?;
-        self.chapter("The daemon wakes a week later")?;
         let now = self.home.ask::<Status>(&["status"])?.now;
         self.home.start_daemon(Some(Period::hours(7 * 24 + 1).after(now)))?;
-        let night = self.home.ask::<Status>(&["status"])?.day.last_night.unwrap_or_default();
-        self.tell("night", &night, show::night)?;
-        self.screen.heading("In force");
+        self.screen.heading("In force a week later");
         self.tell("next_week", self.home.ask::<Vec<Preference>>(&["prefs"])?.as_slice(), show::preferences)
     }
+}
+
+fn show_briefly(screen: &mut Screen, item: &ReviewItem) {
+    screen.section(&format!("{}  {}  {}", item.id, item.kind, item.subject), PLAIN, [&item.title]);
 }
