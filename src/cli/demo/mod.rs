@@ -4,11 +4,7 @@ mod bank;
 mod playground;
 
 use anyhow::{Context, Result, ensure};
-use daylily_core::{
-    review::{Decision, Verdict},
-    task::TaskKind,
-    units::Period,
-};
+use daylily_core::{review::Verdict, task::TaskKind, units::Period};
 use daylily_daemon::api::{Done, Heard, Preference, ReviewItem, ReviewKind, Status, TaskRow, TaskStatus, Trace};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
@@ -197,7 +193,7 @@ impl Demo {
         self.home.write(SCRIPT_PATH, &self.home.read(SCRIPT_PATH)?.replace("$3", "$2"))?;
         let edit = self.item(ReviewKind::Procedure)?;
         ensure!(edit.verdict != Some(Verdict::Passed), "replay did not notice the careless edit");
-        self.keep("careless_edit", &edit);
+        self.tell("careless_edit", &edit, show_briefly)?;
         let refusal =
             self.home.ask::<Done>(&["approve", &edit.id.to_string()]).err().context("the careless edit went live")?;
         self.tell("refusal", &refusal.to_string(), |screen, refusal| {
@@ -221,4 +217,7 @@ impl Demo {
 
 fn show_briefly(screen: &mut Screen, item: &ReviewItem) {
     screen.section(&format!("{}  {}  {}", item.id, item.kind, item.subject), PLAIN, [&item.title]);
+    if let Some(verdict) = item.verdict {
+        screen.styled(BAD, 2, format!("{verdict}: {}", item.wording.verdict_meaning));
+    }
 }
