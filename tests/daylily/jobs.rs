@@ -98,7 +98,8 @@ fn a_procedure_with_next_to_no_output_is_noticed_until_the_user_says_that_it_is_
     world.write("out/copy", "");
     let run = || world.emit_one("go", "x");
     (0..3).for_each(|_| run());
-    world.write("source", "");
+    // After so few runs, this is not little enough for the result to be held.
+    world.write("source", &"row\n".repeat(40));
     run();
     assert_eq!(world.item("incident")["subject"], "export");
     world.ok(&["dismiss", "i1"]);

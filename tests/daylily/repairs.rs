@@ -324,7 +324,8 @@ fn when_no_repair_fits_the_incident_says_how_the_input_differs() {
         (r#"{"a":"x,amount"}"#, r#"{"data":{"a":"x"}}"#, r#"the key "a" is now "data.a""#),
     ] {
         let world = impatient(World::new());
-        world.install("job", "grep -q ,amount \"$DAYLILY_FILE\" || { echo 'no amount column' >&2; exit 1; }", "");
+        // It also refuses the new day, so that no adapter mends it.
+        world.install("job", "grep -q ,amount $DAYLILY_FILE && ! grep -q 01-02 $DAYLILY_FILE || { echo 'no amount column' >&2; exit 1; }", "");
         world.run_on("done", "job", "good", good);
         world.run_on("failed", "job", "bad", bad);
         for said in [finding, "no amount column", "1 time since"] {

@@ -90,7 +90,11 @@ fn nothing_that_conflicts_runs_together_and_all_work_ends() {
             for task in &mut open {
                 let (from, to) = (task.state, random_state(&mut rng, now));
                 if rng.u8(..4) == 0 && advance(task, to, now, "").is_ok() {
-                    assert!(from == Running || !matches!(to, Done | Failed), "seed {seed}: {to} without a run");
+                    let is_rejected_result = (from, to) == (WaitingForUser, Failed);
+                    assert!(
+                        from == Running || is_rejected_result || !matches!(to, Done | Failed),
+                        "seed {seed}: {to} without a run"
+                    );
                 }
                 if task.state == Running || task.state.is_over() {
                     assert!(advance(task, Running, now, "").is_err(), "seed {seed}: it starts twice");
