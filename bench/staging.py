@@ -16,7 +16,7 @@ RUNS = 30
 # Each grant's name, its files, and how many folders they are spread over.
 GRANTS = {"one-file": (0, 0), "small": (600, 1), "spread": (100_000, 1000), "flat": (100_000, 1)}
 # It asks for the metadata of every file, and the supervisor answers each time.
-WALK = "find ~/spread -size +1"
+WALK = "find ~/spread -type f -size +1"
 
 
 def fill(root: Path, files: int, folders: int) -> None:

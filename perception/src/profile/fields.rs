@@ -1,6 +1,6 @@
 //! Summing up the values of each field, be it a column, a JSON key or a place in a line.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use daylily_core::{
     expectation::{Measure, Part, Sort},
@@ -99,6 +99,7 @@ fn date_spelling(date: &str) -> String {
 
 /// The share of lines that repeat an earlier one, where there are enough to tell.
 pub fn repeats<'l>(lines: impl Iterator<Item = &'l str>) -> Option<f64> {
-    let mut seen = std::collections::HashSet::new();
-    share(lines.map(|line| !seen.insert(line))).filter(|_| seen.len() >= 3)
+    let lines: Vec<_> = lines.collect();
+    let distinct = HashSet::<_>::from_iter(&lines).len();
+    (distinct >= 3).then(|| 1.0 - distinct as f64 / lines.len() as f64)
 }

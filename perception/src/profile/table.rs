@@ -1,6 +1,6 @@
 //! Separated values, perhaps with a header, and with other lines above and below.
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::{Reader, ReaderBuilder, StringRecord};
 use daylily_core::{
     expectation::{Kind, Measure, Part},
     words::shorten,
@@ -17,17 +17,34 @@ use super::{
 const SEPARATORS: [(u8, &str); 4] = [(b',', "a comma"), (b'|', "a bar"), (b';', "a semicolon"), (b'\t', "a tab")];
 const ROWS_TO_DECIDE: usize = 30;
 
-fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
-    let reader =
-        ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    reader.into_records().map_while(Result::ok)
+fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+/// The first records, the last one, and some that are spread evenly between them. It also counts them all.
+fn sample(text: &str, separator: u8) -> (Vec<StringRecord>, usize) {
+    let step = text.bytes().filter(|byte| *byte == b'\n').count().div_ceil(ROWS_SAMPLED).max(1);
+    let (mut reader, mut kept, mut count) = (reader(text, separator), Vec::new(), 0);
+    let (mut next, mut last) = (StringRecord::new(), StringRecord::new());
+    while reader.read_record(&mut next).unwrap_or(false) {
+        kept.extend((count > 0 && (count <= ROWS_TO_DECIDE || count % step == 0)).then(|| last.clone()));
+        std::mem::swap(&mut next, &mut last);
+        count += 1;
+    }
+    kept.push(last);
+    (kept, count)
 }
 
 /// The separator by which most of the first rows are equally wide, with its name and that width.
 fn dialect(text: &str) -> Option<(u8, &'static str, usize)> {
     let fits = SEPARATORS.into_iter().filter(|(separator, _)| text.as_bytes().contains(separator)).filter_map(
         |(separator, name)| {
-            let widths: Vec<_> = records(text, separator).take(ROWS_TO_DECIDE).map(|record| record.len()).collect();
+            let widths: Vec<_> = reader(text, separator)
+                .into_records()
+                .map_while(Result::ok)
+                .take(ROWS_TO_DECIDE)
+                .map(|record| record.len())
+                .collect();
             let rows_of = |width| widths.iter().filter(|other| **other == width).count();
             let (rows, width) =
                 widths.iter().filter(|width| **width > 1).map(|width| (rows_of(*width), *width)).max()?;
@@ -45,7 +62,7 @@ fn is_header(record: &StringRecord) -> bool {
 /// `None` if it is no table.
 pub fn read(content: Text<'_>, part: &mut Part) -> Option<Kind> {
     let (separator, separator_name, width) = dialect(content.text)?;
-    let all: Vec<_> = records(content.text, separator).collect();
+    let (all, count) = sample(content.text, separator);
     let above = all.iter().position(|record| record.len() == width)?;
     let header = Some(&all[above]).filter(|record| is_header(record));
     let rows = &all[above + usize::from(header.is_some())..];
@@ -64,11 +81,11 @@ pub fn read(content: Text<'_>, part: &mut Part) -> Option<Kind> {
     let name =
         |place: usize| header.map_or(format!("column {}", place + 1), |header| format!("\"{}\"", header[place].trim()));
     let names: Vec<_> = (0..width).map(name).collect();
-    let sampled = || rows.iter().step_by(rows.len().div_ceil(ROWS_SAMPLED)).filter(|row| row.len() == width);
+    let sampled = || rows.iter().filter(|row| row.len() == width);
     sampled().flat_map(|row| names.iter().zip(row)).for_each(|(name, cell)| fields.add(name, Cell::read(cell)));
     fields.describe(part);
     part.set(Measure::Keys, fields.names());
-    part.set(Measure::Rows, rows.len() as f64 * content.scale);
+    part.set(Measure::Rows, (count + rows.len() - all.len()) as f64 * content.scale);
     part.values
         .extend(repeats(content.text.lines().filter(|line| !line.is_empty())).map(|it| (Measure::Repeats, it.into())));
 

@@ -41,7 +41,8 @@ impl Emulation<'_> {
         let own = found.staged.as_ref().map(Metadata::ino);
         let identity = match self.origin_of(&found) {
             Some(origin) => Some(origin.identity),
-            None => real_file(&found).filter(|real| real.nlink() > 1).as_ref().map(Identity::from),
+            None if found.seen.nlink() > 1 => real_file(&found).as_ref().map(Identity::from),
+            None => None,
         };
         let written =
             |(inode, origin): &(u64, &Origin)| origin.is_written && Some(*inode) != own && self.has_name(*inode);

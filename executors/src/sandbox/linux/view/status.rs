@@ -86,6 +86,8 @@ impl Emulation<'_> {
             if !is_writable || (real.mode(), modified_at(&real)) == (seen.mode(), modified_at(seen)) {
                 (status.mode, status.names, status.changed_at) = (real.mode(), real.nlink(), changed_at(&real));
             }
+        } else if found.staged.is_none() && !within(&found.path, &self.view.overlaid) {
+            // It is mounted as it really is, and only the namespace would hide its owner.
         } else if let Some(real) = found.path.ancestors().find_map(|path| path.symlink_metadata().ok()) {
             status.device = real.dev();
             if let Some(staged) = &found.staged {
