@@ -64,7 +64,11 @@ pub fn read(content: Text<'_>, part: &mut Part) -> Option<Kind> {
     let (separator, separator_name, width) = dialect(content.text)?;
     let (all, count) = sample(content.text, separator);
     let above = all.iter().position(|record| record.len() == width)?;
-    let header = Some(&all[above]).filter(|record| is_header(record));
+    // Sentences with a comma in them are no table, so a result's header must have a number or a date under it.
+    let has_values =
+        |row: &StringRecord| row.iter().any(|cell| matches!(Cell::read(cell), Cell::Number(..) | Cell::Date(_)));
+    let header =
+        Some(&all[above]).filter(|it| is_header(it) && (!content.is_result || all[above..].iter().any(has_values)));
     let rows = &all[above + usize::from(header.is_some())..];
     // A few lines of a result are better known by their numbers, unless they name their columns.
     if content.is_result && (all.len() == 1 || (header.is_none() && all.len() <= text::MAX_SHORT_LINES)) {

@@ -65,6 +65,7 @@ fn a_short_result_is_known_by_its_numbers_and_its_gaps() {
         ("\"2027-03-01\",3,104\n", 2.0, Some(104.0), false),
         ("\"2027-03-01\",1.08,\n", 1.0, Some(1.08), true),
         ("info=340 warn= error=2\n", 2.0, Some(340.0), true),
+        ("- #7 null (desk, open)\n- #9 null (site, open)\n", 2.0, Some(9.0), true),
         ("commit 3f9a2c71 by host7: null\n", 0.0, None, true),
     ] {
         let found =
