@@ -1,4 +1,4 @@
-"""What do expectations add to a run on a large table? Random bytes of the same size, which have no rows, are the baseline."""
+"""What do expectations add to a run on a large table? The baseline is a run on as many random bytes."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 use daylily_control::{
     consolidation::consolidate,
-    delegation::{plan::Plan, grants},
+    delegation::{grants, plan::Plan},
     preferences::{self, offers},
 };
 use daylily_core::{

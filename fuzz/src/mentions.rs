@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
 
-use daylily_control::{absence::RecurringSource, aggregation::Pace, correlation, recall, alert_proposal};
+use daylily_control::{absence::RecurringSource, aggregation::Pace, alert_proposal, correlation, recall};
 use daylily_core::{files::FilePath, incident::Incident};
 use daylily_daemon::Traces;
 use daylily_signal_schema::{Signal, SignalKind, Source};
