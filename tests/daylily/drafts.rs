@@ -11,9 +11,9 @@ fn a_repair_whose_first_patch_breaks_an_old_case_is_tried_again() {
         world.run_on("done", "sum", "old.csv", "a,1");
         let model = Model::start(&world, wire, "", |asked| {
             let split = if asked.said.contains("turned down") {
-                "tr ^ , < \"$DAYLILY_FILE\" | cut -d, -f2"
+                "tr @ , < \"$DAYLILY_FILE\" | cut -d, -f2"
             } else {
-                "cut -d^ -f2 \"$DAYLILY_FILE\""
+                "cut -d@ -f2 \"$DAYLILY_FILE\""
             };
             match asked.results.len() {
                 0 => call("read_file", json!({"path": "~/input/failed/new.csv"})),
@@ -24,19 +24,19 @@ fn a_repair_whose_first_patch_breaks_an_old_case_is_tried_again() {
                 _ => say("The separator changed."),
             }
         });
-        (0..3).for_each(|_| _ = world.run_on("failed", "sum", "new.csv", "b^2"));
+        (0..3).for_each(|_| _ = world.run_on("failed", "sum", "new.csv", "b@2"));
         let repair = world.item("procedure");
         assert_eq!(
             (text(&repair["verdict"]), &column(&repair["cases"], "outcome")[..2]),
             ("passed".into(), &["same".to_owned(), "fixed".into()][..])
         );
         let asked = model.asked();
-        assert_eq!((asked.len(), &*asked[1].results[0]), (6, "b^2"));
+        assert_eq!((asked.len(), &*asked[1].results[0]), (6, "b@2"));
         assert_mentions(&asked[3].said, "t1 (~/in/old.csv) is broken");
         assert!(world.read("daylily/procedures/sum/main.sh").contains("cut -d, -f2 \""));
 
         world.approve(&repair);
-        assert_eq!(world.run_on("done", "sum", "new.csv", "b^2")["stdout"], "3\n");
+        assert_eq!(world.run_on("done", "sum", "new.csv", "b@2")["stdout"], "3\n");
     });
 }
 

@@ -88,7 +88,7 @@ impl Results<'_> {
         let staged = self.stage.at(path).symlink_metadata().ok().filter(|staged| !is_whiteout(staged));
         let is_its_copy =
             |staged: Metadata| self.origins.get(staged.ino()).is_some_and(|it| it.path.as_deref() == Some(path));
-        let is_late = |real: Metadata| changed_at(&real) >= self.snapshot.taken_at;
+        let is_late = |real: Metadata| changed_at(&real) >= self.snapshot.taken_at || entries::open(path).is_ok();
         within(path, &self.layout.overlaid)
             && !self.snapshot.entries.contains_key(path)
             && path.symlink_metadata().is_ok_and(is_late)

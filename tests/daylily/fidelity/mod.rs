@@ -87,8 +87,10 @@ fn a_removed_name_no_longer_counts_for_the_others() {
 #[test]
 fn an_incremental_backup_holds_only_what_has_changed() {
     with_grants_of_each_size(|world| {
-        world.sh("mkdir docs; touch docs/old docs/edited; tar cf out/full.tar -g out/state docs; echo x > docs/edited");
+        world.sh("mkdir docs; touch docs/old docs/edited; tar cf out/full.tar -g out/state docs");
         world.install("job", "cd; tar cf out/next.tar -g out/state docs", &format!("{WRITES_OUT}\nread = ['~/docs']"));
+        // File times move in ticks, so an edit right after the first backup could seem older than it.
+        world.sh("echo x > docs/edited");
         world.run("done", &["job"]);
         assert_eq!(world.sh("tar tf out/next.tar"), "docs/\ndocs/edited\n");
     });
