@@ -183,3 +183,16 @@ fn an_archive_that_names_the_stage_is_held() {
         world.ok(&["reject", &text(&world.item("approval")["id"])]);
     }
 }
+
+#[test]
+fn a_locked_folder_can_be_renamed_but_not_given_another_parent() {
+    with_grants_of_each_size(|world| {
+        if world.sh("id -u") == "0\n" {
+            return;
+        }
+        world.sh("mkdir out/locked out/other; chmod 555 out/locked");
+        world.install("job", "cd ~/out; mv locked other/ || mv locked renamed", WRITES_OUT);
+        world.run("done", &["job"]);
+        assert!(world.has("out/renamed") && !world.has("out/other/locked"));
+    });
+}

@@ -1,7 +1,7 @@
 //! Random file operations, made plainly and through Daylily, must leave the same tree.
 //!
 //! `DAYLILY_TEST_SEEDS=100..200` tries other seeds than the usual ones. A rare one fails because a stage counts a file
-//! as read once it is opened for reading.
+//! as read once it is opened for reading, or because root's supervisor may do what root itself may.
 
 use std::{cell::Cell, ops::Range};
 

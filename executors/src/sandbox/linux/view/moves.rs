@@ -94,6 +94,7 @@ impl Emulation<'_> {
     /// What the kernel would have answered, if it had not stopped at the mounts.
     fn check_movable(&self, source: &Found, to: &Place, flags: RenameFlags) -> Result<(), Errno> {
         let is_folder = source.seen.is_dir();
+        let is_locked = || rustix::fs::access(&source.handle.path, rustix::fs::Access::WRITE_OK).is_err();
         let size = |(_, found): (_, fs::Metadata)| found.blocks() * 512;
         match to.held.symlink_metadata() {
             Ok(_) if flags.contains(RenameFlags::NOREPLACE) => Err(Errno::EXIST),
@@ -101,6 +102,7 @@ impl Emulation<'_> {
             Ok(target) if !target.is_dir() && is_folder => Err(Errno::NOTDIR),
             Ok(_) if is_folder && list(&to.held).is_ok_and(|mut names| names.next().is_some()) => Err(Errno::NOTEMPTY),
             _ if !is_folder && to.held.as_os_str().as_bytes().ends_with(b"/") => Err(Errno::NOTDIR),
+            _ if is_folder && is_locked() && source.path.parent() != to.real.parent() => Err(Errno::ACCESS),
             _ if self.view.overlaid.iter().any(|root| root.starts_with(&source.path)) => Err(Errno::BUSY),
             // The script's own copying can be stopped at the limit.
             _ if is_folder && walk(&source.handle.path.join("."), &[]).map(size).sum::<u64>() > self.staged_limit.0 => {
