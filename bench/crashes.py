@@ -206,7 +206,8 @@ def has_open(process: subprocess.Popen[bytes], file: Path) -> bool:
 
 def has_processes(home: Home) -> bool:
     """Whatever Daylily starts has the home in its environment or its arguments."""
-    for file in (*Path("/proc").glob("[0-9]*/environ"), *Path("/proc").glob("[0-9]*/cmdline")):
+    processes = [entry for entry in Path("/proc").iterdir() if entry.name.isdigit()]
+    for file in (process / name for process in processes for name in ("environ", "cmdline")):
         with contextlib.suppress(OSError):
             if bytes(home.folder) in file.read_bytes():
                 return True

@@ -111,6 +111,10 @@ impl Runs {
         );
         let (trigger, is_repeat) = (run.trigger.clone(), run.is_repeat);
         let approved_inputs = run.suspicion.as_ref().filter(|it| it.is_approved).map(|it| it.profile.clone());
+        // An attempt that was cut off before it landed has left a good case, beside which this one would look stale.
+        if self.cx.store.case_summaries(&procedure.name)?.iter().any(|case| case.task == id && case.succeeded) {
+            self.cx.store.drop_case(id)?;
+        }
         let history = Arc::new(self.catalog.history(&procedure.name)?);
         let usual_answers =
             if procedure.probation > 0 { self.catalog.usual_answers(&procedure.name)? } else { Vec::new() };
