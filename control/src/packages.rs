@@ -60,7 +60,7 @@ pub fn for_delegated(delegated: &DelegatedTask) -> Package {
         completion: vec!["each step's tools succeed, and it passes its check".to_owned(), "its changes to files land".to_owned()],
         context: delegated.instructions.iter().skip(1).map(|words| format!("follow-up: {}", quoted(words))).collect(),
         contract: Contract {
-            grants: Grants { read: reach.read, write: reach.write, services: Vec::new(), hosts: reach.hosts },
+            grants: Grants { read: reach.read, write: reach.write, hosts: reach.hosts, ..Grants::default() },
             limits: Limits { timeout, ..Limits::DEFAULT },
             dependencies: delegated.steps.iter().map(|step| step.declared.to_string()).collect(),
             fallback: "Each step has its own.".to_owned(),
@@ -129,7 +129,12 @@ pub fn for_incident(incident: &Incident, manifest: Option<&Manifest>) -> Package
             completion: vec!["a repair that replay bears out is proposed".to_owned(), format!("or {told}")],
             context,
             contract: Contract {
-                grants: Grants { services: Vec::new(), hosts: Vec::new(), ..manifest.grants.clone() },
+                grants: Grants {
+                    services: Vec::new(),
+                    hosts: Vec::new(),
+                    sockets: Vec::new(),
+                    ..manifest.grants.clone()
+                },
                 limits: manifest.limits(),
                 dependencies: vec![format!("the recorded cases of {subject}")],
                 fallback: "Leave the incident with its evidence for the user.".to_owned(),

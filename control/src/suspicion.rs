@@ -30,7 +30,10 @@ pub fn is_suspect(standing: Standing, is_misread: Option<bool>) -> bool {
 /// Whether a run is likely to do what cannot be held back, so that its input must be judged before it starts.
 pub fn acts_at_once(manifest: &Manifest, history: &[Profile]) -> bool {
     let has_sent = |past: &Profile| past.parts.keys().any(|place| matches!(place, Place::Sent(_)));
-    manifest.writes_in_place() || !manifest.grants.hosts.is_empty() || history.iter().any(has_sent)
+    manifest.writes_in_place()
+        || !manifest.grants.hosts.is_empty()
+        || !manifest.grants.sockets.is_empty()
+        || history.iter().any(has_sent)
 }
 
 /// The files of a run that has sent something must land, or its next run may send the same again.

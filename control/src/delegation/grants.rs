@@ -7,7 +7,7 @@ use daylily_core::{
     delegated::{DelegatedTask, ExternalAction, PlanStep},
     files::{Effect, UserPath},
     id::TaskId,
-    procedure::{Manifest, Writes},
+    procedure::Manifest,
     words::list,
 };
 use url::Url;
@@ -88,10 +88,7 @@ pub fn objection(
 
 /// Whether a procedure's run can do what `undo` cannot take back.
 pub fn reaches_outside(manifest: &Manifest) -> bool {
-    !manifest.sandbox
-        || manifest.writes == Writes::Direct
-        || !manifest.grants.services.is_empty()
-        || !manifest.grants.hosts.is_empty()
+    manifest.writes_in_place() || manifest.grants.can_send()
 }
 
 /// The files whose content would be gone: removed or emptied, and not moved to another path.

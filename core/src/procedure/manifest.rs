@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Triggers, adapter::Adapter};
+use super::{Socket, Triggers, adapter::Adapter};
 use crate::{
     config::{SecretSource, ServiceUrl},
     files::UserPath,
@@ -36,6 +36,8 @@ pub struct Manifest {
     pub crontab: Option<String>,
     /// The file that held that line, if it was not read with `crontab -l`.
     pub crontab_file: Option<UserPath>,
+    /// The systemd timer that this procedure was adopted from. It stays off while that timer is enabled.
+    pub timer: Option<String>,
     pub on: Triggers,
     pub grants: Grants,
     pub requires: Requires,
@@ -68,6 +70,7 @@ impl Default for Manifest {
             retry_after: Period::seconds(60),
             crontab: None,
             crontab_file: None,
+            timer: None,
             on: Triggers::default(),
             grants: Grants::default(),
             requires: Requires::default(),
@@ -94,6 +97,18 @@ pub struct Grants {
     pub services: Vec<String>,
     /// `host` or `host:port`, reached through a tunnel that Daylily cannot see into.
     pub hosts: Vec<String>,
+    pub sockets: Vec<Socket>,
+    /// Files and folders with keys or passwords. They can be read even in a protected place, and are never recorded.
+    pub secret_files: Vec<UserPath>,
+    /// It may move or delete its trigger file, and nothing else in that folder.
+    pub move_trigger: bool,
+}
+
+impl Grants {
+    /// Whether a run can send anything out of the sandbox.
+    pub fn can_send(&self) -> bool {
+        !(self.services.is_empty() && self.hosts.is_empty() && self.sockets.is_empty())
+    }
 }
 
 /// What must be there for a run to make sense. While it is not, the run waits.
@@ -202,6 +217,7 @@ impl Manifest {
             (self.steps == 0, &["steps"], "a run takes at least one step"),
             (has_glob(&self.grants.read), &["grants", "read"], NAME_THE_FOLDER),
             (has_glob(&self.grants.write), &["grants", "write"], NAME_THE_FOLDER),
+            (has_glob(&self.grants.secret_files), &["grants", "secret_files"], NAME_THE_FOLDER),
             (has_glob(&self.keep), &["keep"], NAME_THE_FOLDER),
             (!self.grants.hosts.iter().all(is_host), &["grants", "hosts"], "write each host like \"example.com\""),
             (
@@ -210,9 +226,14 @@ impl Manifest {
                 "a name cannot be empty or hold `=`",
             ),
             (
-                self.sandbox && !self.secrets.is_empty(),
+                self.is_skill() && !(self.secrets.is_empty() && self.grants.secret_files.is_empty()),
                 &["secrets"],
-                "a sandboxed run holds no secret; grant it a service, or set sandbox = false",
+                "a model follows this procedure, and is given no secret; grant it a service",
+            ),
+            (
+                self.grants.move_trigger && self.writes == Writes::Direct,
+                &["grants", "move_trigger"],
+                "this needs staged writes; with writes = \"direct\", grant the file's folder",
             ),
             (
                 self.on.subject.is_some() && self.on.signal.is_none(),
@@ -236,7 +257,7 @@ mod tests {
             ("run = \"x\"\ntimeout = 30", ":2: `30` is not a length of time; write it like \"30s\""),
             ("run = \"x\"\n[on]\ncron = \"61 * * * *\"", ":3: `61 * * * *` is not a schedule"),
             ("run = \"x\"\n[grants]\n\nread = [\"~/*.csv\"]", ":4: this takes files and folders"),
-            ("run = \"x\"\n[secrets]\nA = { env = \"B\" }", ":2: a sandboxed run holds no secret"),
+            ("run = \"x\"\n[grants]\nsockets = [\"db\"]", ":3: `db` is not a socket"),
         ] {
             let error = Manifest::parse(&TomlFile::new("", text.as_bytes()).unwrap(), false).unwrap_err().to_string();
             assert!(error.starts_with(expected), "{error}");

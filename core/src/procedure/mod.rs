@@ -5,6 +5,7 @@ mod bundle;
 mod manifest;
 mod name;
 mod schedule;
+mod socket;
 mod triggers;
 mod widening;
 
@@ -15,6 +16,7 @@ pub use bundle::{Bundle, BundleFile, MANIFEST_FILE, SKILL_FILE};
 pub use manifest::{Grants, Limits, Manifest, Requires, Writes, service_variable};
 pub use name::{InvalidName, ProcedureName};
 pub use schedule::{Schedule, ScheduleError};
+pub use socket::{InvalidSocket, Socket};
 pub use triggers::{FilePattern, Triggers};
 pub use widening::widenings;
 

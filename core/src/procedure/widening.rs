@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use super::{Manifest, Writes};
-use crate::files::UserPath;
+use super::{Manifest, Socket, Writes};
+use crate::{config::SecretSource, files::UserPath};
 
 /// All that `new` may do and `old` may not, in words for the review. A first version is compared with the defaults.
 pub fn widenings(old: Option<&Manifest>, new: &Manifest, home: &Path) -> Vec<String> {
@@ -32,8 +32,19 @@ pub fn widenings(old: Option<&Manifest>, new: &Manifest, home: &Path) -> Vec<Str
     wider.extend(new_path.map(|path| format!("reads the folders on a PATH of its own: {path}")));
     wider.extend(added(&had.services, &has.services).map(|name| format!("uses the service {name}")));
     wider.extend(added(&had.hosts, &has.hosts).map(|host| format!("connects to {host}, unrecorded: no replay")));
+    wider.extend(added(&had.sockets, &has.sockets).map(|socket| match socket {
+        Socket::SshAgent => "uses your SSH agent, and so all keys in it: no replay".to_owned(),
+        Socket::SessionBus => "uses the session bus, through which it can start any program: no replay".to_owned(),
+        _ => format!("talks to {socket}, unrecorded: no replay"),
+    }));
+    wider.extend(added(&had.secret_files, &has.secret_files).map(|path| format!("reads the secrets in {path}")));
+    wider.extend((has.move_trigger && !had.move_trigger).then(|| "moves or deletes its trigger file".to_owned()));
     let new_secrets = new.secrets.iter().filter(|(name, source)| old.secrets.get(*name) != Some(source));
-    wider.extend(new_secrets.map(|(name, _)| format!("holds the secret {name}")));
+    wider.extend(new_secrets.map(|(name, source)| match source {
+        SecretSource::Env(variable) => format!("holds the secret {name}, from Daylily's variable {variable}"),
+        SecretSource::File(path) => format!("holds the secret {name}, from {path}"),
+        SecretSource::Command(command) => format!("holds the secret {name}, from `{command}`, which runs unconfined"),
+    }));
     let new_moves = new.moved.iter().filter(|(from, to)| old.moved.get(from) != Some(to));
     wider.extend(new_moves.map(|(from, to)| format!("sends requests for {from}, with their credential, to {to}")));
 

@@ -43,6 +43,8 @@ fn package(screen: &mut Screen, package: &Package) {
         ("write", list(&grants.write)),
         ("services", list(&grants.services)),
         ("hosts", list(&grants.hosts)),
+        ("sockets", list(&grants.sockets)),
+        ("secret files", list(&grants.secret_files)),
     ];
     let granted: Vec<_> =
         granted.into_iter().filter(|(_, what)| !what.is_empty()).map(|(sort, what)| format!("{sort} {what}")).collect();

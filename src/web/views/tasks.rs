@@ -167,6 +167,8 @@ fn package(visit: &Visit, package: &Package) -> Markup {
         ("May write", each(&grants.write)),
         ("Services", each(&grants.services)),
         ("Hosts", each(&grants.hosts)),
+        ("Sockets", each(&grants.sockets)),
+        ("Secret files", each(&grants.secret_files)),
         ("Limits", vec![limits]),
         ("Depends on", each(&contract.dependencies)),
         ("Fallback", vec![contract.fallback.clone()]),
