@@ -4,6 +4,7 @@ use daylily_core::{
     files::Effect,
     preferences::{ActionKind, Binding},
     procedure::{Manifest, ProcedureName},
+    run::Observation,
     task::Files,
 };
 
@@ -37,6 +38,15 @@ pub fn before_starting<'a>(bindings: &'a [Binding], name: &ProcedureName, manife
         Binding::AskBeforeLanding { procedure } => is_direct && name.as_str().eq_ignore_ascii_case(procedure),
         _ => false,
     })
+}
+
+/// How often a run may start, if each time a file comes that it does not see.
+const MAX_STARTS: usize = 4;
+
+/// Whether a run that has missed a file is made again, in place of being held. Nobody may notice that, or pay for it.
+pub fn starts_over(manifest: &Manifest, seen: &Observation, starts: usize) -> bool {
+    let has_left_no_trace = !manifest.writes_in_place() && seen.exchanges.is_empty() && !seen.sent_anything();
+    seen.succeeded() && has_left_no_trace && !manifest.is_skill() && starts < MAX_STARTS
 }
 
 /// What becomes of the changes that a run has staged.

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::{
     Doubt, OWN_FOLDER, Stage, WORK_FOLDER, layout::Layout, metadata::changed_at, origins::Origins, overlay::is_opaque,
-    paths::is_reached_directly, redirects, results::Results, walk,
+    paths::is_reached_directly, reads::Reads, redirects, results::Results, walk,
 };
 use crate::{Context, Host, error::Result, host::within};
 
@@ -47,6 +47,10 @@ impl Baseline {
         Self(marked.collect())
     }
 
+    pub fn has(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+
     fn differences(&self, other: &Self) -> BTreeSet<PathBuf> {
         self.0.keys().chain(other.0.keys()).filter(|path| self.0.get(*path) != other.0.get(*path)).cloned().collect()
     }
@@ -72,8 +76,9 @@ impl Stage {
         let mut changed = mirror.baseline.differences(&Baseline::take(&self.root, layout));
         changed.extend(self.hidden_by(&changed, layout));
         let origins = Origins::load(&self.folder).trying("read the stage")?;
+        let reads = Reads::load(&self.folder).trying("read the stage")?;
         let mut results =
-            Results { stage: self, host, snapshot, layout, origins, effects: Vec::new(), doubts: Vec::new() };
+            Results { stage: self, host, snapshot, layout, origins, reads, effects: Vec::new(), doubts: Vec::new() };
 
         for path in changed {
             let is_folder = self.at(&path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
@@ -90,6 +95,7 @@ impl Stage {
         }
         results.drop_unchanged_folders();
         results.check_hard_links();
+        results.check_arrivals(&mirror.baseline);
         (collected.effects, collected.doubts) = (results.effects, results.doubts);
         collected.doubts.extend(redirects::doubts(host, &collected.effects));
         let reachable: Vec<_> = snapshot.roots.iter().flat_map(|root| [&*root.real, &*root.named]).collect();
@@ -125,7 +131,7 @@ fn is_scratch(path: &Path, is_folder: bool, host: &Host, baseline: &Baseline) ->
     let top_in_tmp = path.ancestors().find(|ancestor| ancestor.parent() == Some("/tmp".as_ref()));
     within(path, &[OWN_FOLDER, "/dev"])
         || path == Path::new("/tmp")
-        || top_in_tmp.is_some_and(|top| !baseline.0.contains_key(top))
+        || top_in_tmp.is_some_and(|top| !baseline.has(top))
         || in_home.is_some_and(|rest| within(rest, &CACHES))
         || (is_hidden && is_folder)
 }

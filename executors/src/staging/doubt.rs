@@ -15,11 +15,15 @@ pub struct Doubt {
 pub enum Cause {
     ChangedMeanwhile,
     ChangedBeforeLock,
+    /// Its grant had been copied, so the run did not find it where it looked.
+    CameUnseen,
     Replaced,
     MadeByAnother,
     InUse,
     OwnerLost,
     HoldsStagePath,
+    /// The run read a text that lands with real paths in place of the stage's.
+    ReadBeforeRewriting,
     /// An overlay cannot change it, or what is in it.
     OtherOwner,
     /// The stage had two copies of one file, and a change to one did not reach the other.
@@ -51,6 +55,10 @@ impl Doubt {
         let what = match &self.cause {
             Cause::ChangedMeanwhile => "has changed since",
             Cause::ChangedBeforeLock => "was changed before the run got its lock, and the run read it as it was before",
+            Cause::CameUnseen => "came or changed just after the run began, and the run did not see that",
+            Cause::ReadBeforeRewriting => {
+                "names files by the stage's own path, as `~` does without user namespaces, and the run read it in another form than would land; use relative paths, or see `daylily doctor`"
+            }
             Cause::Replaced => "was replaced or removed by another program after the run had changed it",
             Cause::MadeByAnother => {
                 "was made by another program while the run had its own, so neither kept the other out"

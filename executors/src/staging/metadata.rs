@@ -68,7 +68,11 @@ pub fn details(path: &Path, metadata: &Metadata) -> io::Result<Details> {
 /// Security labels are the system's to give, and an overlay's marks are not the user's.
 pub fn is_carried(attribute: &Path) -> bool {
     let starts = |prefix: &[u8]| attribute.as_os_str().as_bytes().starts_with(prefix);
-    (starts(b"user.") && !starts(b"user.overlay.")) || starts(b"system.posix_acl_")
+    (starts(b"user.") && !starts(b"user.overlay.")) || is_access_list(attribute)
+}
+
+pub fn is_access_list(attribute: &Path) -> bool {
+    attribute.as_os_str().as_bytes().starts_with(b"system.posix_acl_")
 }
 
 fn attributes(file: &Handle) -> io::Result<BTreeMap<FilePath, Vec<u8>>> {

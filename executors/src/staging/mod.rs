@@ -8,6 +8,7 @@
 //! of their origins. By that table the supervisor shows a script the real inodes, and a landing changes, moves and
 //! links the real files as the script did the copies.
 
+pub(crate) mod carried;
 mod collect;
 mod confine;
 mod doubt;
@@ -22,6 +23,7 @@ pub(crate) mod origins;
 pub(crate) mod overlay;
 mod own_path;
 pub(crate) mod paths;
+pub(crate) mod reads;
 mod redirects;
 mod results;
 pub(crate) mod snapshot;

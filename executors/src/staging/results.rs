@@ -18,6 +18,7 @@ use super::{
     origins::{Origin, Origins},
     overlay::{is_opaque, is_whiteout},
     paths::is_reached_directly,
+    reads::Reads,
 };
 use crate::{
     Context, Host,
@@ -32,6 +33,7 @@ pub struct Results<'a> {
     pub snapshot: &'a Snapshot,
     pub layout: &'a Layout,
     pub origins: Origins,
+    pub reads: Reads,
     pub effects: Vec<Effect>,
     pub doubts: Vec<Doubt>,
 }
@@ -117,12 +119,13 @@ impl Results<'_> {
         let is_written = written.is_some() || origin.as_ref().is_none_or(|origin| origin.is_written);
         let latest = written.map_or(staged, |inode| self.origins.path_of(inode));
         let Some(mut entry) = entries::read(&latest, &*self.host.blobs)? else { return Ok(None) };
+        let was_read = self.reads.opened.contains(&(&found).into());
         if !self.layout.has_namespaces
             && is_written
-            && self.stage.put_real_paths_in(&mut entry, &*self.host.blobs)?
+            && let Some(cause) = self.stage.put_real_paths_in(&mut entry, was_read, &*self.host.blobs)?
             && !is_clutter(path)
         {
-            self.doubts.push(Doubt::new(path, Cause::HoldsStagePath));
+            self.doubts.push(Doubt::new(path, cause));
         }
         let original_owner = match &origin {
             Some(origin) => Some(origin.owner),

@@ -196,3 +196,52 @@ fn a_locked_folder_can_be_renamed_but_not_given_another_parent() {
         assert!(world.has("out/renamed") && !world.has("out/other/locked"));
     });
 }
+
+#[test]
+fn a_text_that_names_the_stage_is_held_only_if_the_run_has_read_it() {
+    let Some(world) = World::in_mode(Mode::PLAIN) else { return };
+    world.sh("mkdir out");
+    world.install("lists", "echo ~/out > ~/out/list", WRITES_OUT);
+    world.run("done", &["lists"]);
+    assert_eq!(world.read("out/list"), world.sh("echo ~/out"));
+    for (name, script) in [
+        ("sums", "cd ~/out; echo ~/a > new; cksum new > sum"),
+        ("drafts", "draft=$(mktemp); echo ~/a > $draft; cksum < $draft > ~/out/sum; mv $draft ~/out/new"),
+        ("searches", "grep -qx ~/out ~/out/list || echo ~/out >> ~/out/list"),
+    ] {
+        world.install(name, script, WRITES_OUT);
+        assert_mentions(&world.run("waiting", &[name])["reasons"], "the run read it in another form");
+        world.ok(&["reject", &text(&world.item("approval")["id"])]);
+    }
+}
+
+#[test]
+fn a_renamed_folder_keeps_its_inode_and_so_does_undo() {
+    with_grants_of_each_size(|world| {
+        world.sh("mkdir -p out/old/sub out/old/empty out/bare; echo x > out/old/sub/file");
+        // The time of birth tells it from a new folder that got the same number.
+        let describe = |[full, bare]: [&str; 2]| {
+            world.sh(&format!("cd out; stat -c '%i %w' {full} {full}/sub {full}/empty {bare}"))
+        };
+        let first = describe(["old", "bare"]);
+        world.install("job", "cd ~/out; mkdir in; mv old in/new; mv bare still-bare; touch in/new/added", WRITES_OUT);
+        world.run("done", &["job"]);
+        assert_eq!(describe(["in/new", "still-bare"]), first);
+        world.ok(&["undo", "t1"]);
+        assert_eq!(describe(["old", "bare"]), first);
+        assert_eq!(world.sh("ls -A out"), "bare\nmany\nold\n");
+    });
+}
+
+#[test]
+fn moving_and_linking_do_not_count_as_writing() {
+    with_grants_of_each_size(|world| {
+        world.sh("mkdir out/0; head -c 3M /dev/urandom > out/0/big");
+        let limited = format!("staged = '1MiB'\n{WRITES_OUT}");
+        world.install("rotates", "cd ~/out; mv 0 1; cp -al 1 0", &limited);
+        world.run("done", &["rotates"]);
+        assert_eq!(world.sh("cd out; find [01] -samefile 0/big | sort | xargs"), "0/big 1/big\n");
+        world.install("copies", "cd ~/out; mv 1 2; cp -r 2 1", &limited);
+        assert_mentions(&world.run("failed", &["copies"]), "1MiB");
+    });
+}

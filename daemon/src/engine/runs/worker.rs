@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use daylily_control::{failures, suspicion};
+use daylily_control::{failures, holding, suspicion};
 use daylily_core::{
     cancel::CancelToken,
     case::Case,
@@ -21,6 +21,7 @@ use daylily_executors::{
     repair::misreads,
     replay::Replay,
     run::{Job, Ran},
+    staging::Cause,
 };
 use daylily_perception::profile::Profiler;
 use daylily_signal_schema::Fingerprint;
@@ -64,7 +65,7 @@ impl Assignment {
             let ran = Ran { observation, ..Ran::default() };
             return Finished { ran, suspicion: Some(suspicion), ..Finished::default() };
         }
-        let mut ran = job.run(network);
+        let mut ran = run_on_current_files(job, &network);
         let search_path = std::mem::take(&mut ran.search_path);
         let is_case = failures::is_worth_a_case(self.procedure.manifest(), &ran.observation);
         let Some(snapshot) = ran.snapshot.take().filter(|_| is_case) else {
@@ -127,5 +128,22 @@ impl Assignment {
         case.result.exchanges.extend(self.usual_answers.clone());
         let host = &self.host.with_judge(self.history.clone());
         Replay { host, live, change: &change, cancel }.one(&case).outcome == Outcome::Fixed
+    }
+}
+
+/// A copied grant does not show a file that comes just after the run began. A fresh copy does.
+fn run_on_current_files(job: Job<'_>, network: &Network) -> Ran {
+    let mut remarks = Vec::new();
+    loop {
+        let mut ran = job.run(network.clone());
+        match ran.doubts.iter().find(|doubt| doubt.cause == Cause::CameUnseen) {
+            Some(doubt) if holding::starts_over(job.bundle.manifest(), &ran.observation, remarks.len() + 1) => {
+                remarks.push(format!("it started over, because {}", doubt.describe(job.host)))
+            }
+            _ => {
+                ran.observation.remarks.extend(remarks);
+                return ran;
+            }
+        }
     }
 }

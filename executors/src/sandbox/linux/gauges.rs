@@ -11,7 +11,10 @@ use std::{
 use daylily_core::run::Limit;
 
 use super::{specialist::HELPER_PROCESSES, tree};
-use crate::{sandbox::Spec, staging::walk};
+use crate::{
+    sandbox::Spec,
+    staging::{carried, walk},
+};
 
 /// How often memory and processes are counted.
 pub const PULSE: Duration = Duration::from_millis(25);
@@ -59,7 +62,7 @@ impl<'a> Gauges<'a> {
     pub fn staged_too_much(&self) -> Option<Limit> {
         let (stage, laid_out) = self.spec.stage.as_ref()?;
         let limit = self.spec.limits.staged;
-        (weigh(stage).saturating_sub(*laid_out) > limit.0).then_some(Limit::Staged(limit))
+        (weigh(stage).saturating_sub(laid_out + carried::total(stage)) > limit.0).then_some(Limit::Staged(limit))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The steps of a landing, each of which can be repeated.
 //!
 //! A real file keeps its inode: a change is written into it, and a move or a hard link gives it another name. Only
-//! what is new is made as a draft, and renamed into place.
+//! what is new is made as a draft, and renamed into place. A renamed folder is emptied, and becomes the new name's draft.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -12,11 +12,11 @@ use std::{
 
 use daylily_core::files::{Blobs, Effect, Entry, FilePath, Identity};
 
-use super::{holds, names::other_names, reshaped, results, steady_folder};
+use super::{folders::renamed, holds, names::other_names, reshaped, results, steady_folder};
 use crate::{
     Context,
     error::Result,
-    staging::{entries, metadata, paths::is_reached_directly},
+    staging::{entries, list, metadata, paths::is_reached_directly},
 };
 
 /// Applies effects that are sorted by path, and returns the paths left alone because someone else changed them.
@@ -24,7 +24,7 @@ use crate::{
 pub fn apply(effects: &[Effect], name: &str, blobs: &dyn Blobs) -> Result<Vec<FilePath>> {
     let landing = Landing { effects, name, blobs, reshaped: reshaped(effects), results: results(effects) };
     let applied = landing.change_files();
-    (0..effects.len()).for_each(|index| drop(fs::remove_file(landing.draft(index))));
+    (0..effects.len()).for_each(|index| drop(remove(&landing.draft(index))));
     let (folders, left_alone) = applied?;
     for (path, folder) in folders.iter().rev().filter(|(path, _)| !left_alone.contains(*path)) {
         entries::finish(path, folder).trying_on("finish", path)?;
@@ -197,10 +197,15 @@ impl<'a> Landing<'a> {
         let changes_sort =
             |effect: &Effect| effect.before.is_some() && is_folder(&effect.before) != is_folder(&effect.after);
         let is_as_before = |effect: &Effect| holds(&effect.path, effect.before.as_ref()) || self.is_updated(effect);
-        let mut left_alone = BTreeSet::new();
+        let (renamed, mut left_alone) = (renamed(self.effects), BTreeSet::new());
         for effect in self.effects.iter().rev().filter(|effect| changes_sort(effect)) {
             if is_as_before(effect) {
-                remove(&effect.path).trying_on("remove", &effect.path)?;
+                let is_empty = || list(&effect.path).is_ok_and(|mut names| names.next().is_none());
+                let new_name = renamed.get(&*effect.path).filter(|_| is_empty());
+                // As for `mv`, it is made anew on another disk.
+                if new_name.is_none_or(|index| fs::rename(&effect.path, self.draft(*index)).is_err()) {
+                    remove(&effect.path).trying_on("remove", &effect.path)?;
+                }
             } else if !holds(&effect.path, None) && !holds(&effect.path, effect.after.as_ref()) {
                 left_alone.insert(effect.path.clone());
             }
@@ -210,7 +215,7 @@ impl<'a> Landing<'a> {
             let is_free = || if changes_sort(effect) { holds(path, None) } else { is_as_before(effect) };
             if effect.is_in_place() || !is_reached_directly(path) || !is_free() {
                 left_alone.extend((!holds(path, Some(after))).then(|| path.clone()));
-            } else if after.is_folder() {
+            } else if after.is_folder() && !self.draft(index).is_dir() {
                 fs::create_dir_all(path).trying_on("create", path)?;
             } else {
                 fs::rename(self.draft(index), path).trying_on("write", path)?;

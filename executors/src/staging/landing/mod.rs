@@ -4,6 +4,7 @@
 //! effect is applied only where the disk still holds its `before`.
 
 mod apply;
+mod folders;
 mod names;
 
 use std::{

@@ -1,21 +1,17 @@
 //! An access control list names users and groups that a namespace does not know, so it is read past the namespace.
 
-use std::{io, os::unix::ffi::OsStrExt, path::Path};
+use std::io;
 
 use rustix::{fs::getxattr, io::Errno};
 
 use super::Emulation;
 use crate::{
     sandbox::linux::call::{Call, Name},
-    staging::Handle,
+    staging::{Handle, metadata::is_access_list},
 };
 
 /// The kernel's own limit.
 const LARGEST: usize = 1 << 16;
-
-pub fn is_access_list(attribute: &Path) -> bool {
-    attribute.as_os_str().as_bytes().starts_with(b"system.posix_acl_")
-}
 
 impl Emulation<'_> {
     pub(super) fn read_access_list(

@@ -15,11 +15,18 @@ use super::{Emulation, Found};
 use crate::{
     host::within,
     sandbox::linux::call::{Answer, Call, HERE, Name},
-    staging::{Cause, Handle, inside, metadata, origins::Origin, paths::is_reached_directly, walk},
+    staging::{Cause, Handle, carried, inside, metadata, origins::Origin, paths::is_reached_directly, walk},
 };
 
 /// What a file is called for a moment, while the supervisor moves it.
 pub const PASSING_NAME: &str = ".daylily-passing";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Write,
+    /// It gets another name, or one more.
+    Rename,
+}
 
 /// An overlay copies a file for any change of owner, even one that changes nothing.
 pub fn copy_up(file: &Handle) -> io::Result<()> {
@@ -30,7 +37,7 @@ pub fn copy_up(file: &Handle) -> io::Result<()> {
 impl Emulation<'_> {
     pub(super) fn prepare_to_write(&mut self, found: Found) -> Option<Found> {
         let found = self.bring_up_to_date(found)?;
-        let found = self.put_on_stage(found)?;
+        let found = self.put_on_stage(found, Purpose::Write)?;
         self.check_not_outdated(&found);
         found.staged.iter().for_each(|staged| self.origins.mark_written(staged.ino()));
         Some(found)
@@ -57,18 +64,25 @@ impl Emulation<'_> {
     }
 
     /// Makes sure that the mirror has the file, and that its origin is known.
-    pub(super) fn put_on_stage(&mut self, found: Found) -> Option<Found> {
+    pub(super) fn put_on_stage(&mut self, found: Found, purpose: Purpose) -> Option<Found> {
         let Some(real) = real_file(&found).filter(|_| within(&found.path, &self.view.overlaid)) else {
             return Some(found);
         };
         let twins: Vec<_> = self.origins.copies_of((&real).into()).map(|(inode, _)| inode).collect();
         if !twins.into_iter().any(|inode| self.join(&found, inode).is_some()) {
+            let is_free = purpose == Purpose::Rename && self.carry(&real);
             // A file over the limit is left to the kernel, whose copying can be stopped.
-            (real.blocks() * 512 <= self.staged_limit.0).then(|| copy_up(&found.handle).ok())??;
+            (is_free || real.blocks() * 512 <= self.staged_limit.0).then(|| copy_up(&found.handle).ok())??;
             let copy = self.in_mirror(&found.path).ok()?;
             self.origins.note(&copy, Origin::of(&found.path, &real)).ok()?;
         }
         self.find_again(&found.path)
+    }
+
+    /// Keeps a copy of a real file from counting towards the limit, and says whether there was room for that.
+    pub(super) fn carry(&self, real: &Metadata) -> bool {
+        let (stage, size) = (&self.view.stage, real.len().min(real.blocks() * 512));
+        carried::has_room(stage, size) && carried::add(stage, size).is_ok()
     }
 
     /// An overlay only hides a name, so the file's other names would go on counting it. The kernel makes the call.

@@ -17,6 +17,7 @@ impl Emulation<'_> {
     pub(super) fn list(&mut self, call: &Call) -> Option<io::Result<usize>> {
         let [number, address, room, ..] = call.arguments;
         let folder = self.find(call, &call.name(number, 0, 0).ok()?).filter(|folder| folder.staged.is_some())?;
+        self.note_look(&folder);
         let mut batch = vec![0; u64::from(room as u32).min(LARGEST_BATCH) as usize];
         let length = match sys::read_folder(&call.borrow_descriptor(number).ok()?, &mut batch) {
             Ok(length) => length,

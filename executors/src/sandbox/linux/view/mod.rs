@@ -30,6 +30,7 @@ use daylily_core::{
     run::Access,
     units::Size,
 };
+use jiff::Timestamp;
 use libc::*;
 pub use locking::LOCK_COMMANDS;
 
@@ -45,9 +46,10 @@ use crate::{
     sandbox::{Confinement, Report, View},
     staging::{
         Cause, Doubt, Handle, inside,
-        metadata::{MODE_BITS, modified_at, own, owner_behind},
+        metadata::{MODE_BITS, is_access_list, modified_at, own, owner_behind},
         origins::{Origin, Origins},
         paths::is_reached_directly,
+        reads::Reads,
     },
 };
 
@@ -89,6 +91,7 @@ pub struct Emulation<'a> {
     /// The specialist's root, with namespaces. It is known from the first call on.
     root: Option<Handle>,
     origins: Origins,
+    reads: Reads,
     /// The names of real files with several that the script has asked to remove from an overlay.
     removed: HashMap<Identity, BTreeSet<PathBuf>>,
     /// Each name that the script has written, with the real file that had it at that time.
@@ -116,6 +119,7 @@ impl<'a> Emulation<'a> {
             staged_limit,
             root: None,
             origins,
+            reads: Reads::load(&view.stage)?,
             removed: HashMap::new(),
             written: HashMap::new(),
             locks: Locks::default(),
@@ -127,6 +131,7 @@ impl<'a> Emulation<'a> {
         self.check_races();
         report.doubts = self.doubts;
         (report.locks, report.held_locks) = self.locks.finish();
+        self.reads.save(&self.view.stage)?;
         self.origins.save()
     }
 
@@ -201,7 +206,7 @@ impl<'a> Emulation<'a> {
                 }
                 Some(past_namespace(self, &what))
             }
-            What::SetAttribute(name, ..) | What::RemoveAttribute(name) if access_lists::is_access_list(name) => {
+            What::SetAttribute(name, ..) | What::RemoveAttribute(name) if is_access_list(name) => {
                 let made = past_namespace(self, &change.what);
                 // The list sets the mode, of which an overlay keeps its own copy until it is next used to change it.
                 Some(made.and_then(|()| copies::copy_up(&found.handle)))
@@ -215,8 +220,12 @@ impl<'a> Emulation<'a> {
         if flags & (O_PATH | O_DIRECTORY) != 0 || flags & (O_CREAT | O_EXCL) == O_CREAT | O_EXCL {
             return None;
         }
-        let found = self.find(call, &Name { follows_links: flags & O_NOFOLLOW == 0, ..name })?;
-        let found = Some(found).filter(|found| found.seen.is_file())?;
+        let handle = self.hold(call, &Name { follows_links: flags & O_NOFOLLOW == 0, ..name })?;
+        if self.confinement.root.is_none() && flags & O_ACCMODE != O_WRONLY && self.real_path_of(&handle).is_some() {
+            // A temporary file counts too, since it may yet be renamed into a grant.
+            self.reads.opened.insert((&handle.metadata().ok()?).into());
+        }
+        let found = self.identify(handle).filter(|found| found.seen.is_file())?;
         let found = match flags & (O_ACCMODE | O_TRUNC) != O_RDONLY && within(&found.path, &self.view.staged) {
             true => self.prepare_to_write(found)?,
             false => self.bring_up_to_date(found)?,
@@ -243,6 +252,13 @@ impl<'a> Emulation<'a> {
         let state = |found: &Metadata| (found.len(), Some(modified_at(found)).filter(|_| found.len() > 0));
         if path.symlink_metadata().ok().map(|real| state(&real)) != Some(state(&found.seen)) {
             self.doubt(&path, Cause::ChangedBeforeLock);
+        }
+    }
+
+    /// A copy does not show what has come since it was made.
+    fn note_look(&mut self, found: &Found) {
+        if found.staged.is_some() && !within(&found.path, &self.view.overlaid) {
+            self.reads.looked_at.insert(found.path.clone().into(), Timestamp::now());
         }
     }
 

@@ -18,7 +18,7 @@ use rustix::{
 
 use super::{
     Emulation, Found,
-    copies::{PASSING_NAME, restore},
+    copies::{PASSING_NAME, Purpose, restore},
 };
 use crate::{
     host::within,
@@ -29,7 +29,9 @@ use crate::{
             tree,
         },
     },
-    staging::{Cause, Handle, TEMP_FOLDER, WORK_FOLDER, entries, inside, list, metadata, origins::Origin, walk},
+    staging::{
+        Cause, Handle, TEMP_FOLDER, WORK_FOLDER, carried, entries, inside, list, metadata, origins::Origin, walk,
+    },
 };
 
 /// A name in a folder that is held.
@@ -63,12 +65,12 @@ impl Emulation<'_> {
         if let Err(error) = from.held.symlink_metadata() {
             return Some(Err(error));
         }
-        let source = self.put_on_stage(self.find_movable(&from)?)?;
+        let source = self.put_on_stage(self.find_movable(&from)?, Purpose::Rename)?;
         // Renaming a file onto another name of itself does nothing, which the stage must know them to be.
         if let Some(target) =
             self.find_again(&to.real).filter(|target| target.seen.nlink() > 1 || flags == RenameFlags::EXCHANGE)
         {
-            self.put_on_stage(target);
+            self.put_on_stage(target, Purpose::Rename);
         }
         let rename = |from: &Path| Ok(renameat_with(CWD, from, CWD, &to.held, flags)?);
         let renamed = rename(&from.held);
@@ -95,7 +97,10 @@ impl Emulation<'_> {
     fn check_movable(&self, source: &Found, to: &Place, flags: RenameFlags) -> Result<(), Errno> {
         let is_folder = source.seen.is_dir();
         let is_locked = || rustix::fs::access(&source.handle.path, rustix::fs::Access::WRITE_OK).is_err();
-        let size = |(_, found): (_, fs::Metadata)| found.blocks() * 512;
+        let is_too_large = || {
+            let size = walk(&source.handle.path.join("."), &[]).map(|(_, found)| found.blocks() * 512).sum();
+            size > self.staged_limit.0 && !carried::has_room(&self.view.stage, size)
+        };
         match to.held.symlink_metadata() {
             Ok(_) if flags.contains(RenameFlags::NOREPLACE) => Err(Errno::EXIST),
             Ok(target) if target.is_dir() && !is_folder => Err(Errno::ISDIR),
@@ -105,15 +110,14 @@ impl Emulation<'_> {
             _ if is_folder && is_locked() && source.path.parent() != to.real.parent() => Err(Errno::ACCESS),
             _ if self.view.overlaid.iter().any(|root| root.starts_with(&source.path)) => Err(Errno::BUSY),
             // The script's own copying can be stopped at the limit.
-            _ if is_folder && walk(&source.handle.path.join("."), &[]).map(size).sum::<u64>() > self.staged_limit.0 => {
-                Err(Errno::XDEV)
-            }
+            _ if is_folder && is_too_large() => Err(Errno::XDEV),
             _ => Ok(()),
         }
     }
 
     fn move_tree(&mut self, from: &Place, to: &Place) -> io::Result<()> {
-        let source = self.find_movable(from).and_then(|found| self.put_on_stage(found)).ok_or(Errno::XDEV)?;
+        let source =
+            self.find_movable(from).and_then(|found| self.put_on_stage(found, Purpose::Rename)).ok_or(Errno::XDEV)?;
         if source.seen.is_dir() {
             // Its own parent changes here, which takes a right that the script's rename did not need.
             metadata::open_to_owner(&source.handle.path, 0o700)?;
@@ -150,6 +154,9 @@ impl Emulation<'_> {
                 self.origins.note(&original, origin.clone()).map(|()| origin)?
             }
         };
+        if origin.path.is_some() {
+            self.carry(&source.seen);
+        }
         entries::copy(&from.held, &source.seen, &to.held)?;
         self.origins.note(&self.in_mirror(&to.real)?, Origin { is_written: false, names_taken: 0, ..origin })
     }
@@ -165,7 +172,7 @@ impl Emulation<'_> {
             return Some(Err(Errno::XDEV.into()));
         }
         self.check_owners(&source.path);
-        let source = self.put_on_stage(source)?;
+        let source = self.put_on_stage(source, Purpose::Rename)?;
         let linked = source.handle.link_to(&to.held);
         if !crosses_mounts(&linked) {
             return Some(linked);

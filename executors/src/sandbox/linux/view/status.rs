@@ -56,6 +56,9 @@ impl Emulation<'_> {
     fn look_at(&mut self, call: &Call, name: &Name) -> Option<(Found, Status)> {
         let found = self.find(call, name)?;
         let found = self.bring_up_to_date(found)?;
+        if !found.seen.is_dir() {
+            self.note_look(&found);
+        }
         let status = self.status(&found);
         Some((found, status))
     }
