@@ -26,13 +26,24 @@ pub fn client_with<'a>(
     addresses: impl IntoIterator<Item = &'a Url>,
     adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
 ) -> Result<Client> {
+    build(addresses, |builder| adjust(builder.no_proxy()))
+}
+
+/// The same, but HTTPS follows `HTTPS_PROXY` and `NO_PROXY`. A proxy only tunnels it, and so sees no credential.
+pub fn proxied_client(address: &Url) -> Result<Client> {
+    if address.scheme() == "https" { build([address], |builder| builder) } else { client([address]) }
+}
+
+fn build<'a>(
+    addresses: impl IntoIterator<Item = &'a Url>,
+    adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+) -> Result<Client> {
     // It fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with only a C compiler")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
-        .no_proxy()
         .connect_timeout(CONNECT_TIMEOUT);
     if addresses.into_iter().all(|address| address.scheme() == "http") {
         builder = builder.tls_certs_only([]); // Loading the system's certificates is slow.

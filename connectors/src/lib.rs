@@ -6,8 +6,9 @@
 //! runtime that lasts for the call. Only an MCP connection lasts longer, and nothing is stored. Whether to call, and
 //! whether to try again, is for the caller to decide.
 //!
-//! What comes back is untrusted. An HTTP client follows no redirect by itself and uses no proxy, so a credential goes
-//! only where it was meant to. Errors name a host and not a whole address, and secrets are scrubbed from what they quote.
+//! What comes back is untrusted. An HTTP client follows no redirect by itself, and shows no proxy a request, so a
+//! credential goes only where it was meant to. Errors name a host and not a whole address, and secrets are scrubbed from
+//! what they quote.
 //!
 //! The settings, the secrets and the running of the user's own commands come from a
 //! [`Machine`](daylily_core::machine::Machine), so this crate knows nothing of the sandbox.

@@ -12,6 +12,8 @@ pub enum Message {
     Assistant {
         text: String,
         calls: Vec<ToolCall>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reasoning: Option<Reasoning>,
     },
     /// One follows for each call, before anything else.
     Result {
@@ -19,6 +21,30 @@ pub enum Message {
         text: String,
         is_error: bool,
     },
+}
+
+impl Message {
+    /// What a model said, with nothing attached.
+    pub fn assistant(text: String, calls: Vec<ToolCall>) -> Self {
+        Self::Assistant { text, calls, reasoning: None }
+    }
+}
+
+impl From<Completion> for Message {
+    fn from(Completion { text, calls, reasoning, .. }: Completion) -> Self {
+        Self::Assistant { text, calls, reasoning }
+    }
+}
+
+/// What a server attached to an answer, and wants back with the results of its calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reasoning {
+    /// The model that it came from. No other can read it.
+    pub origin: String,
+    /// A hash of the prompt that it answered.
+    pub prefix: String,
+    /// In the server's own format.
+    pub state: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,7 +103,8 @@ pub struct Completion {
     pub calls: Vec<ToolCall>,
     /// As the server counted, or estimated if it did not.
     pub usage: Usage,
-    /// What the user should know, such as that the server cut the prompt.
+    pub reasoning: Option<Reasoning>,
+    /// What the user should know, such as that the answer was cut short.
     pub warnings: Vec<String>,
 }
 

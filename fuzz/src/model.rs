@@ -3,18 +3,17 @@
 use std::sync::LazyLock;
 
 use daylily_connectors::model::{
-    anthropic,
+    absorb,
     draft::{Draft, Stop},
     events::Events,
     failure::ServerError,
-    openai,
     progress::Progress,
     verdict,
 };
 use daylily_control::briefing::tools_of;
 use daylily_core::{
     chat::Prompt,
-    config::{Config, Model, ToolSet},
+    config::{Config, Model, ModelApi, ToolSet},
 };
 
 static MODELS: LazyLock<[Model; 2]> = LazyLock::new(|| {
@@ -34,12 +33,12 @@ fn judge(draft: Draft, model: &Model) {
 pub fn stream(bytes: &[u8]) {
     let (events, mut in_pieces) = (Events::default().feed(bytes), Events::default());
     assert!(bytes.chunks(3).flat_map(|piece| in_pieces.feed(piece)).eq(events.clone()));
-    for absorb in [openai::absorb, anthropic::absorb] {
+    for api in [ModelApi::OpenAi, ModelApi::Responses, ModelApi::Anthropic, ModelApi::Ollama] {
         let mut draft = Draft::default();
         for event in events.iter().filter_map(|data| serde_json::from_slice(data).ok()) {
             match ServerError::in_event(&event) {
                 Some(error) => drop(error.into_error(&MODELS[0], None, None)),
-                None => absorb(&event, &mut draft),
+                None => absorb(api, &event, &mut draft),
             }
         }
         judge(draft, &MODELS[0]);

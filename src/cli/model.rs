@@ -13,6 +13,9 @@ use super::{
     usage,
 };
 
+/// In tokens. Current hosted models have at least this much.
+const HOSTED_CONTEXT: i64 = 128_000;
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Preset {
     Ollama,
@@ -21,17 +24,23 @@ pub enum Preset {
     Openrouter,
     Openai,
     Anthropic,
+    Gemini,
+    Deepseek,
 }
 
 impl Preset {
     /// Its wire format, its address, and the variable for its key. One without a key is local.
     fn settings(self) -> (&'static str, &'static str, Option<&'static str>) {
         match self {
-            Self::Ollama => ("openai", "http://127.0.0.1:11434/v1", None),
+            Self::Ollama => ("ollama", "http://127.0.0.1:11434", None),
             Self::LlamaCpp => ("openai", "http://127.0.0.1:8080/v1", None),
             Self::Openrouter => ("openai", "https://openrouter.ai/api/v1", Some("OPENROUTER_API_KEY")),
-            Self::Openai => ("openai", "https://api.openai.com/v1", Some("OPENAI_API_KEY")),
+            Self::Openai => ("responses", "https://api.openai.com/v1", Some("OPENAI_API_KEY")),
             Self::Anthropic => ("anthropic", "https://api.anthropic.com/v1", Some("ANTHROPIC_API_KEY")),
+            Self::Gemini => {
+                ("openai", "https://generativelanguage.googleapis.com/v1beta/openai", Some("GEMINI_API_KEY"))
+            }
+            Self::Deepseek => ("openai", "https://api.deepseek.com", Some("DEEPSEEK_API_KEY")),
         }
     }
 }
@@ -73,7 +82,6 @@ fn set(session: &mut Session, choice: &SetModel) -> Result<bool> {
         ("name", Some(choice.name.clone())),
         ("key_env", choice.key_env.clone().or(key.map(str::to_owned))),
         ("tools", choice.json_tools.then(|| "json".to_owned())),
-        ("lifetime", key.is_none().then(|| "2m".to_owned())),
     ];
     session.home().edit_config(|text| {
         edited(text, |document| {
@@ -92,6 +100,9 @@ fn set(session: &mut Session, choice: &SetModel) -> Result<bool> {
                 .iter()
                 .filter_map(|(key, text)| Some((key, text.as_ref()?)))
                 .for_each(|(key, text)| _ = table.insert(key, value(text)));
+            if key.is_some() {
+                table.insert("context", value(HOSTED_CONTEXT));
+            }
             Some(())
         })
     })?;

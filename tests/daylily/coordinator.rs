@@ -160,7 +160,7 @@ fn a_kill_during_a_tool_call_leaves_every_call_with_its_result() {
 
         world.ok(&["ask", "hello"]);
         let messages = model.asked().pop().unwrap().body["messages"].to_string();
-        assert_eq!(messages.matches("\"call_1\"").count(), 2, "{messages}");
+        assert!(messages.contains("interrupted during this call"), "{messages}");
     });
 }
 

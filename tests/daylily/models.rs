@@ -16,7 +16,7 @@ fn answer(wire: Wire, text: &str, is_cut: bool, read: u64) -> Say {
             "choices": [{"message": {"content": text}, "finish_reason": if is_cut { "length" } else { "stop" }}],
             "usage": {"prompt_tokens": read, "completion_tokens": 7},
         }),
-        Wire::Anthropic => json!({
+        _ => json!({
             "type": "message", "content": [{"type": "text", "text": text}], "stop_reason": if is_cut { "max_tokens" } else { "end_turn" },
             "usage": {"input_tokens": read, "output_tokens": 7},
         }),
@@ -25,6 +25,10 @@ fn answer(wire: Wire, text: &str, is_cut: bool, read: u64) -> Say {
 
 fn write_note(content: &str) -> Value {
     json!({"steps": [step("a", "files", json!([["write_file", {"path": "~/notes/a", "content": content}]]), json!({"grants": {"write": ["~/notes"]}}))]})
+}
+
+fn list_and_tell(asked: &Asked) -> Say {
+    asked.results.first().map_or_else(|| call("list_files", json!({"path": "~"})), |listing| say(listing))
 }
 
 #[test]
@@ -37,13 +41,50 @@ fn with_no_model_ask_says_what_to_set_up_and_what_works() {
 #[test]
 fn model_set_writes_a_preset_tests_it_and_keeps_no_old_key() {
     let world = World::new();
-    let model = Model::start(&world, Wire::OpenAi, "key_env = 'OLD_KEY'", |_| call("list_files", json!({"path": "~"})));
+    let model = Model::start(&world, Wire::Ollama, "key_env = 'OLD_KEY'", list_and_tell);
     let url = format!("http://127.0.0.1:{}/v1", model.server.port);
     assert_mentions(world.ok(&["model", "set", "ollama", "small", "--url", &url]), "answers and calls tools");
     world.ok(&["model", "set", "anthropic", "big", "--as", "fallback", "--url", &url, "--no-test"]);
     let config = world.read("daylily/config.toml");
     assert!(config.contains("[model.fallback]\napi = \"anthropic\"") && !config.contains("OLD_KEY"), "{config}");
     assert_mentions(world.json(&["model", "test"]), "ANTHROPIC_API_KEY is not in Daylily's environment");
+}
+
+#[test]
+fn model_test_fails_a_server_that_refuses_the_second_round() {
+    let world = World::new();
+    let _model = Model::start(&world, Wire::OpenAi, "", |asked| match asked.results.is_empty() {
+        true => list_and_tell(asked),
+        false => Say::Raw(http(400, "", r#"{"error": "no role tool"}"#)),
+    });
+    assert_mentions(world.json(&["model", "test"]), "fails on a result");
+}
+
+#[test]
+fn reasoning_comes_back_with_a_calls_result_in_this_turn_and_the_next() {
+    in_every_format(|mut world, wire| {
+        world.write("notes/a", "");
+        let _model = Model::planning(&world, wire, write_note);
+        for (words, now) in [("one", "2027-03-01T09:00:00Z"), ("two", "2027-03-01T09:05:00Z")] {
+            world.set_now(now);
+            assert_eq!(world.json(&["ask", "--write", "notes", words])["answer"], "All done!");
+            assert_eq!(world.read("notes/a"), words);
+        }
+    });
+}
+
+#[test]
+fn https_goes_through_the_proxy_and_plain_http_does_not() {
+    let (mut world, proxy) = (World::new(), Server::start(|_| http(403, "", "")));
+    for name in ["HTTPS_PROXY", "HTTP_PROXY"] {
+        world.set_env(name, &format!("http://127.0.0.1:{}", proxy.port));
+    }
+    let model = Model::start(&world, Wire::OpenAi, "", list_and_tell);
+    world.ok(&["model", "test"]);
+    assert_eq!(proxy.received(), [""; 0]);
+    let address = format!("localhost:{}", model.server.port);
+    world.fails(1, &["model", "set", "llama.cpp", "small", "--url", &format!("https://{address}/v1")]);
+    assert!(proxy.received()[0].starts_with(&format!("CONNECT {address} ")));
 }
 
 #[test]
@@ -97,12 +138,12 @@ fn an_answer_cut_off_before_it_began_is_an_accurate_error_and_overwrites_nothing
 }
 
 #[test]
-fn a_prompt_that_the_server_cut_is_warned_of_and_usage_is_counted() {
+fn a_prompt_that_the_server_cut_is_a_failure_and_usage_is_counted() {
     in_both_formats(|world, wire| {
         let _model = Model::start(&world, wire, "price = { input = 1000.0, output = 0.0 }", move |_| {
             answer(wire, "Hi.", false, 2_048)
         });
-        assert_mentions(&world.json(&["ask", &"many words ".repeat(4_400)])["warnings"], "cut");
+        assert_mentions(&world.json(&["ask", &"many words ".repeat(4_400)])["failure"], "its server cut the prompt");
         let spending = &world.json(&["today"])["spending"];
         assert_eq!((&spending["tokens"], &spending["money"]), (&json!(2_055), &json!(2.048)));
     });

@@ -12,8 +12,12 @@ use daylily_core::{
     cancel::CancelToken, chat::Tool, config::McpServer, machine::Machine, secret::Secrets, units::Period,
 };
 use rmcp::{
-    Peer, RoleClient, ServiceError, ServiceExt,
-    model::{CallToolRequestParams, CallToolResponse, ClientConfig, Implementation, ProtocolVersion},
+    ClientHandler, Peer, RoleClient, ServiceError, ServiceExt,
+    model::{
+        CallToolRequestParams, CallToolResponse, ClientConfig, Implementation, ProgressNotificationParam,
+        ProtocolVersion,
+    },
+    service::NotificationContext,
 };
 use serde_json::Value;
 use tokio::process::{ChildStdin, ChildStdout};
@@ -21,7 +25,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 pub use self::outcome::Outcome;
 use self::{
     program::{Pipes, Program},
-    session::Session,
+    session::{LastProgress, Session},
 };
 use crate::error::{Result, refuse};
 
@@ -43,7 +47,7 @@ impl Connection {
         let (program, pipes) = Program::start(&server.command, &environment, machine)?;
         let session = Session::start(program, secrets)?;
         let (peer, tools) = session
-            .run(greet(pipes), TIME_TO_START, cancel)?
+            .run(greet(pipes, Client(session.progress.clone())), TIME_TO_START, cancel)?
             .map_err(|why| session.failure_on_exit(&format!("did not start ({why})")))?;
         let tools = tools.into_iter().map(|tool| Tool {
             name: tool.name.into_owned(),
@@ -76,11 +80,25 @@ impl Connection {
     }
 }
 
-async fn greet((input, output): Pipes) -> std::result::Result<(Peer<RoleClient>, Vec<rmcp::model::Tool>), String> {
+struct Client(LastProgress);
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(Default::default(), Implementation::new("daylily", env!("CARGO_PKG_VERSION")))
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_progress(&self, _: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
+        self.0.note();
+    }
+}
+
+async fn greet(
+    (input, output): Pipes,
+    client: Client,
+) -> std::result::Result<(Peer<RoleClient>, Vec<rmcp::model::Tool>), String> {
     let input = ChildStdin::from_std(input).map_err(|error| error.to_string())?;
     let output = ChildStdout::from_std(output).map_err(|error| error.to_string())?;
-    let client = ClientConfig::new(Default::default(), Implementation::new("daylily", env!("CARGO_PKG_VERSION")))
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
     let service = client.serve((output, input)).await.map_err(|error| error.to_string())?;
     let peer = service.peer().clone();
     tokio::spawn(service.waiting());

@@ -7,7 +7,7 @@ use std::{
     process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio},
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use daylily_core::machine::Machine;
@@ -15,8 +15,10 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::error::{Context, Result, refuse};
 
-/// Leads the group, and kills it when its input closes. The kernel sees to that however Daylily ends.
-const GUARD: &str = "trap '' HUP INT TERM; read -r line; kill -s KILL 0";
+/// Leads the group, and ends it when its input closes. The kernel sees to that however Daylily ends.
+const GUARD: &str = "trap '' HUP INT TERM; read -r line; kill -s TERM 0; sleep 2; kill -s KILL 0";
+/// How long a server has to end once its input is closed, and again after SIGTERM.
+const GRACE: Duration = Duration::from_secs(2);
 const LONGEST_LINE: u64 = 16 * 1024;
 
 pub type Pipes = (ChildStdin, ChildStdout);
@@ -83,8 +85,26 @@ struct Group {
     server: Option<Child>,
 }
 
+impl Group {
+    fn has_ended_in_time(&mut self) -> bool {
+        let started = Instant::now();
+        while self.server.as_mut().is_some_and(|server| matches!(server.try_wait(), Ok(None))) {
+            if started.elapsed() >= GRACE {
+                return false;
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+        true
+    }
+}
+
+/// In the order of the specification: the server's input is closed, then comes SIGTERM, and SIGKILL last.
 impl Drop for Group {
     fn drop(&mut self) {
+        if !self.has_ended_in_time() {
+            let _ = kill_process_group(Pid::from_child(&self.guard), Signal::TERM);
+            self.has_ended_in_time();
+        }
         // These fail only for what has ended already. The server is killed by itself too, in case it left the group.
         let _ = kill_process_group(Pid::from_child(&self.guard), Signal::KILL);
         for child in self.server.iter_mut().chain([&mut self.guard]) {

@@ -15,6 +15,10 @@ while read -r line; do
     *'"show"'*) text "$PLAIN $SET $TOKEN ${#TOKEN} ${MAIL_KEY-unset}" ',{"type":"image","data":"AA==","mimeType":"image/png"}';;
     *'"fork"'*) sleep 600 & text $!;;
     *'"hang"'*) ;;
+    *'"toil"'*) token=${line#*\"progressToken\":}; token=${token%%[,\}]*}
+        for n in $(seq 30); do sleep 0.05
+            printf '{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":%s}}\n' $token $n
+        done; text done;;
     *'"die"'*) echo "refused $TOKEN" >&2; exit 1;;
     *tools/call*) answer '"error":{"code":-32602,"message":"no such tool"}';;
     esac
@@ -75,4 +79,19 @@ fn dropping_it_ends_the_servers_children() {
     while is_running() {
         std::thread::yield_now();
     }
+}
+
+#[test]
+fn a_tool_that_reports_progress_outlasts_its_patience() {
+    let connection = open(&["sh", "-c", SERVER]).unwrap();
+    let outcome = connection.call("toil", json!({}), Duration::from_secs(1), &CancelToken::default());
+    assert_eq!(outcome.unwrap().text, "done");
+}
+
+#[test]
+fn a_server_is_asked_to_end_by_closing_its_input_and_then_by_sigterm() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let script = format!("trap 'echo term >> $0; exit' TERM; {SERVER}; echo closed >> $0; sleep 600 & wait");
+    drop(open(&["sh", "-c", &script, log.path().to_str().unwrap()]).unwrap());
+    assert_eq!(std::fs::read_to_string(log).unwrap(), "closed\nterm\n");
 }

@@ -3,23 +3,17 @@
 use daylily_core::{
     chat::{Message, Prompt, Tool, ToolCall},
     config::Model,
-    secret::Secret,
 };
-use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
-use super::draft::{Draft, DraftCall, Stop, arguments_text, items, raise, text};
+use super::{
+    draft::{Draft, DraftCall, Stop, append, arguments_text, items, raise, text},
+    reasoning::with_calls,
+};
 
-pub fn request(
-    client: &Client,
-    model: &Model,
-    key: Option<&Secret>,
-    prompt: &Prompt,
-    schema: Option<Value>,
-) -> RequestBuilder {
-    let url = format!("{}/v1/messages", model.url.to_string().trim_end_matches("/v1"));
+pub fn body(model: &Model, prompt: &Prompt, schema: Option<Value>) -> Value {
     let mut body =
-        json!({"model": model.name, "max_tokens": model.max_output, "messages": messages(prompt), "stream": true});
+        json!({"model": model.name, "max_tokens": model.max_output(), "messages": messages(prompt), "stream": true});
     if !prompt.system.trim().is_empty() {
         body["system"] = prompt.system.as_str().into();
     }
@@ -29,11 +23,7 @@ pub fn request(
     if let Some(schema) = schema {
         body["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}});
     }
-    let request = client.post(url).header("anthropic-version", "2023-06-01").body(body.to_string());
-    match key {
-        Some(key) => request.header("x-api-key", key.expose()),
-        None => request,
-    }
+    body
 }
 
 fn tool(Tool { name, description, parameters }: &Tool) -> Value {
@@ -53,7 +43,12 @@ fn blocks(message: &Message) -> Vec<(&'static str, Value)> {
     let call = |ToolCall { id, name, arguments }: &ToolCall| json!({"type": "tool_use", "id": id, "name": name, "input": arguments});
     match message {
         Message::User(text) => Vec::from_iter(words(text).map(|block| ("user", block))),
-        Message::Assistant { text, calls } => {
+        Message::Assistant { calls, reasoning: Some(reasoning), .. } => {
+            let is_blank = |block: &Value| block["type"] == "text" && text(&block["text"]).trim().is_empty();
+            let blocks = with_calls(&reasoning.state, "tool_use", calls.iter().map(call));
+            blocks.into_iter().filter(|block| !is_blank(block)).map(|block| ("assistant", block)).collect()
+        }
+        Message::Assistant { text, calls, .. } => {
             words(text).into_iter().chain(calls.iter().map(call)).map(|block| ("assistant", block)).collect()
         }
         Message::Result { call, text, is_error } => {
@@ -77,21 +72,30 @@ pub fn absorb(event: &Value, draft: &mut Draft) {
         "content_block_delta" => {
             draft.text.push_str(text(&delta["text"]));
             draft.thought_bytes += text(&delta["thinking"]).len();
+            for field in ["text", "thinking", "signature"] {
+                if let (Some(more), Some(block)) = (delta[field].as_str(), draft.parts.last_mut()) {
+                    append(&mut block[field], more);
+                }
+            }
             if let Some(call) = draft.call_at(index) {
                 call.arguments.push_str(text(&delta["partial_json"]));
             }
         }
-        "message_delta" => draft.stop = delta["stop_reason"].as_str().map(stop).or(draft.stop),
-        "message_stop" => draft.stop = draft.stop.or(Some(Stop::Finished)),
+        "message_delta" if delta["stop_reason"].is_string() => finish(text(&delta["stop_reason"]), draft),
+        "message_stop" => {
+            draft.has_ended = true;
+            draft.stop.get_or_insert(Stop::Finished);
+        }
         _ if event["content"].is_array() => {
             items(&event["content"]).iter().for_each(|block| begin_block(None, block, draft));
-            draft.stop = Some(stop(text(&event["stop_reason"])));
+            finish(text(&event["stop_reason"]), draft);
         }
         _ => {}
     }
 }
 
 fn begin_block(index: Option<u64>, block: &Value, draft: &mut Draft) {
+    draft.parts.extend(block.is_object().then(|| block.clone()));
     match text(&block["type"]) {
         "text" => draft.text.push_str(text(&block["text"])),
         "thinking" => draft.thought_bytes += text(&block["thinking"]).len(),
@@ -113,11 +117,15 @@ fn count(usage: &Value, draft: &mut Draft) {
     raise(&mut draft.output_tokens, &usage["output_tokens"]);
 }
 
-fn stop(reason: &str) -> Stop {
-    match reason {
+fn finish(reason: &str, draft: &mut Draft) {
+    draft.stop = Some(match reason {
+        "end_turn" | "tool_use" | "stop_sequence" | "" => Stop::Finished,
         "max_tokens" => Stop::OutputLimit,
         "model_context_window_exceeded" => Stop::ContextLimit,
         "refusal" => Stop::Refused,
-        _ => Stop::Finished,
+        other => Stop::Other(other.to_owned()),
+    });
+    if draft.parts.iter().any(|block| text(&block["type"]).ends_with("thinking")) {
+        draft.reasoning = std::mem::take(&mut draft.parts).into();
     }
 }

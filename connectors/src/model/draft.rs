@@ -14,6 +14,12 @@ pub struct Draft {
     pub cache_tokens: [u64; 2],
     pub output_tokens: u64,
     pub stop: Option<Stop>,
+    /// The stream's last event has come.
+    pub has_ended: bool,
+    /// The answer's blocks or items so far, in formats that have them.
+    pub parts: Vec<Value>,
+    /// What the server wants back, or null.
+    pub reasoning: Value,
 }
 
 #[derive(Default)]
@@ -25,12 +31,14 @@ pub struct DraftCall {
     pub arguments: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Stop {
     Finished,
     OutputLimit,
     ContextLimit,
     Refused,
+    /// The server's own word for why the answer is not to be used.
+    Other(String),
 }
 
 impl Draft {
@@ -61,6 +69,19 @@ pub fn arguments_text(value: &Value) -> String {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     }
+}
+
+/// Adds to a string, which need not be there yet.
+pub fn append(value: &mut Value, more: &str) {
+    match value {
+        Value::String(text) => text.push_str(more),
+        other => *other = more.into(),
+    }
+}
+
+/// For formats that have no mark for a call that failed.
+pub fn result_text(text: &str, is_error: bool) -> String {
+    format!("{}{text}", if is_error { "Error: " } else { "" })
 }
 
 /// Counts are running totals, and an event may leave one out or give it as zero.

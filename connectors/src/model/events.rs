@@ -1,4 +1,4 @@
-//! Server-sent events. Both formats repeat an event's name in its data, so only the data is kept.
+//! Server-sent events, or lines of JSON. Each format repeats an event's name in its data, so only the data is kept.
 
 #[derive(Default)]
 pub struct Events {
@@ -29,6 +29,9 @@ impl Events {
 
     fn end_line(&mut self) -> Option<Vec<u8>> {
         let line = std::mem::take(&mut self.line);
+        if line.starts_with(b"{") {
+            return Some(line);
+        }
         if let Some(data) = line.strip_prefix(b"data:") {
             self.data.extend(data.iter().chain(b"\n"));
         }

@@ -12,11 +12,10 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{
-    anthropic,
+    absorb,
     draft::{Draft, Stop},
     events::Events,
     failure::{self, ServerError},
-    openai,
     progress::Progress,
 };
 use crate::web::response::{read_up_to, retry_after};
@@ -24,6 +23,8 @@ use crate::web::response::{read_up_to, retry_after};
 /// A whole call may last this many times the longest silence. A server can keep a dead call alive with comments.
 const SILENCES_IN_A_CALL: u32 = 20;
 const MAX_ANSWER: Size = Size::mebibytes(4);
+/// Of a whole stream, which wraps each token in an event.
+const MAX_STREAM: Size = Size::mebibytes(64);
 const MAX_CALLS: usize = 128;
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 
@@ -59,9 +60,15 @@ impl Exchange<'_> {
     /// The first byte tells a plain answer from a stream, since simple servers label either as anything.
     async fn receive(self, mut response: Response, progress: &mut Progress<'_>) -> Result<Draft> {
         let (mut draft, mut events, mut whole) = (Draft::default(), Events::default(), Vec::new());
-        let mut is_plain = None;
+        let (mut is_plain, mut received) = (None, 0);
+        // Ollama's stream is lines of JSON.
+        let plain_starts: &[u8] = if self.model.api == ModelApi::Ollama { b"[<" } else { b"{[<" };
         while let Some(chunk) = self.patiently(response.chunk()).await?.map_err(|error| self.broken(&error))? {
-            is_plain = is_plain.or(chunk.trim_ascii_start().first().map(|first| b"{[<".contains(first)));
+            is_plain = is_plain.or(chunk.trim_ascii_start().first().map(|first| plain_starts.contains(first)));
+            received += chunk.len() as u64;
+            if received > MAX_STREAM.0 {
+                return Err(self.stalled(&format!("was cut off for streaming over {MAX_STREAM}")));
+            }
             let mut is_over = false;
             match is_plain {
                 Some(true) => whole.extend_from_slice(&chunk),
@@ -80,7 +87,7 @@ impl Exchange<'_> {
             self.absorb_events(events.feed(b"\n\n"), &mut draft)?;
         }
         self.check_size(&draft, 0)?;
-        draft.stop.map(|_| draft).ok_or_else(|| self.stalled("broke off before the end of its answer"))
+        if draft.stop.is_some() { Ok(draft) } else { Err(self.stalled("broke off before the end of its answer")) }
     }
 
     /// Returns whether the stream's last event was among them.
@@ -93,7 +100,7 @@ impl Exchange<'_> {
             let event =
                 serde_json::from_slice(&data).map_err(|_| self.stalled("broke off with an unreadable event"))?;
             self.absorb(&event, draft)?;
-            if event["type"] == "message_stop" {
+            if draft.has_ended {
                 return Ok(true);
             }
         }
@@ -107,17 +114,14 @@ impl Exchange<'_> {
             Err(_) => {}
         }
         let wrong = || format!("what {} sent is not a model's answer; check url and api", self.model.url);
-        draft.stop.map(drop).ok_or_else(|| ModelError::Rejected(wrong()))
+        draft.stop.as_ref().map(drop).ok_or_else(|| ModelError::Rejected(wrong()))
     }
 
     fn absorb(self, event: &Value, draft: &mut Draft) -> Result<()> {
-        match (ServerError::in_event(event), self.model.api) {
-            (Some(server_error), _) if draft.bytes() == 0 => {
-                return Err(server_error.into_error(self.model, self.key, None));
-            }
-            (Some(server_error), _) => return Err(self.stalled(&format!("broke off: {}", server_error.message))),
-            (None, ModelApi::OpenAi) => openai::absorb(event, draft),
-            (None, ModelApi::Anthropic) => anthropic::absorb(event, draft),
+        match ServerError::in_event(event) {
+            Some(server_error) if draft.bytes() == 0 => return Err(server_error.into_error(self.model, self.key, None)),
+            Some(server_error) => return Err(self.stalled(&format!("broke off: {}", server_error.message))),
+            None => absorb(self.model.api, event, draft),
         }
         Ok(())
     }

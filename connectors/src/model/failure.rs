@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use daylily_core::{
     chat::ModelError,
-    config::Model,
+    config::{Model, ModelApi},
     secret::Secret,
     words::{shorten, visible},
 };
@@ -22,7 +22,11 @@ pub struct ServerError {
 impl ServerError {
     pub fn in_response(status: u16, body: &[u8]) -> Self {
         match serde_json::from_slice::<Value>(body) {
-            Ok(json) => Self::new(status, json.get("error").unwrap_or(&json)),
+            Ok(json) => {
+                // Gemini puts its error in a list.
+                let json = json.get(0).unwrap_or(&json);
+                Self::new(status, json.get("error").unwrap_or(json))
+            }
             Err(_) => Self::new(status, &String::from_utf8_lossy(body).into()),
         }
     }
@@ -30,11 +34,14 @@ impl ServerError {
     /// An error that comes after a status of success, with the status that it would have had.
     pub fn in_event(event: &Value) -> Option<Self> {
         let choice = &event["choices"][0];
-        let Some(error) = [&event["error"], &choice["error"]].into_iter().find(|error| !error.is_null()) else {
+        let mut places = [&event["error"], &choice["error"], &event["response"]["error"]].into_iter();
+        let Some(error) = places.find(|error| !error.is_null()).or((event["type"] == "error").then_some(event)) else {
             return (choice["finish_reason"] == "error").then(|| Self::new(500, &"an error with no reason".into()));
         };
         let status = match (error["code"].as_u64(), text(&error["type"])) {
             (Some(code @ 400..600), _) => code as u16,
+            _ if error["code"] == "rate_limit_exceeded" => 429,
+            _ if error["code"] == "context_length_exceeded" || text(&error["code"]).starts_with("invalid_") => 400,
             (_, "invalid_request_error") => 400,
             (_, "authentication_error") => 401,
             (_, "permission_error") => 403,
@@ -49,7 +56,11 @@ impl ServerError {
     fn new(status: u16, error: &Value) -> Self {
         // OpenAI gives this the status of a rate limit, but waiting does not mend it.
         let is_out_of_credit = status == 402 || ["code", "type"].iter().any(|key| error[key] == "insufficient_quota");
-        let message = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
+        let mut message = message_of(error);
+        // OpenRouter's own message says only that the provider behind it failed.
+        if let Some(raw) = error["metadata"].get("raw") {
+            message = format!("{message}: {}", message_of(raw));
+        }
         Self { status, is_out_of_credit, message }
     }
 
@@ -64,12 +75,28 @@ impl ServerError {
             300..=399 => "redirects are not followed, so set url to the final address",
             401 | 403 if key.is_none() => "set key_env, key_file or key_command",
             401 | 403 => "check the key",
+            _ if model.api == ModelApi::OpenAi && mentions(&["v1/responses"]) => "set api = \"responses\"",
             _ if mentions(&["not support tool", "support tool use", "--jinja"]) => "set tools = \"json\"",
+            404 if model.api == ModelApi::Ollama => "check url, and fetch the model with `ollama pull`",
             404 | 405 => "check the model's name and url, which often ends in /v1",
+            _ if model.api == ModelApi::Ollama && mentions(&["context"]) => "raise context, if the model has more",
             _ if mentions(&["context", "too long"]) => "set context to what the model really has",
+            _ if mentions(&["max_tokens", "max_output_tokens", "max_completion_tokens"]) => "lower max_output",
             _ => return ModelError::Rejected(why),
         };
         ModelError::Rejected(format!("{why}; {fix}"))
+    }
+}
+
+/// A server that stands in front of another may pass that one's error on as JSON in a string.
+fn message_of(error: &Value) -> String {
+    match error.get("message").or(error.get("error")).unwrap_or(error) {
+        Value::String(words) => match serde_json::from_str(words) {
+            Ok(inner @ Value::Object(_)) => message_of(&inner),
+            _ => words.clone(),
+        },
+        inner if inner != error => message_of(inner),
+        other => other.to_string(),
     }
 }
 

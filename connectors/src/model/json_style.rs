@@ -24,7 +24,7 @@ pub fn prompt(prompt: &Prompt) -> Prompt {
         system = format!("{system}\n\n{INSTRUCTIONS}{}", String::from_iter(tools));
     }
     let mut names = BTreeMap::new();
-    let said = |text| Message::Assistant { text, calls: Vec::new() };
+    let said = |text| Message::assistant(text, Vec::new());
     let messages = prompt.messages.iter().map(|message| match message {
         Message::Assistant { calls, .. } if !calls.is_empty() => {
             names.extend(calls.iter().map(|call| (&call.id, call.name.as_str())));
@@ -38,7 +38,8 @@ pub fn prompt(prompt: &Prompt) -> Prompt {
             let (kind, name) = (if *is_error { "Error" } else { "Result" }, names.get(call).unwrap_or(&"a tool"));
             Message::User(format!("{kind} from {name}:\n{text}"))
         }
-        other => other.clone(),
+        Message::Assistant { text, .. } => said(text.clone()),
+        Message::User(_) => message.clone(),
     });
     Prompt { system, messages: messages.collect(), tools: Vec::new() }
 }
@@ -48,12 +49,12 @@ pub fn schema(tools: &[Tool], api: ModelApi) -> Value {
     let call =
         |names: Value, arguments| object(json!({"action": {"type": "string", "enum": names}, "arguments": arguments}));
     let mut replies: Vec<_> = match api {
-        ModelApi::OpenAi => tools.iter().map(|tool| call(json!([tool.name]), outline(&tool.parameters))).collect(),
         // It refuses any object that is open to further keys, which a tool's arguments may be.
         ModelApi::Anthropic => {
             let names = tools.iter().map(|tool| tool.name.as_str()).collect();
             vec![call(names, json!({"type": "string", "description": "The arguments, as a JSON object."}))]
         }
+        _ => tools.iter().map(|tool| call(json!([tool.name]), outline(&tool.parameters))).collect(),
     };
     replies.push(object(json!({"answer": {"type": "string"}})));
     object(json!({"reply": {"anyOf": replies}}))

@@ -1,10 +1,10 @@
 //! One call to a model.
 //!
-//! A prompt is put into the server's wire format (`openai`, `anthropic`) and sent (`exchange`). What comes back, as a
-//! stream or in one piece, is gathered in a draft, which becomes a completion only if it is whole and usable (`verdict`).
+//! A prompt is put into the server's wire format (`openai`, `responses`, `anthropic`, `ollama`) and sent (`exchange`).
+//! What comes back, as a stream or in one piece, is gathered in a draft, which becomes a completion only if it is whole
+//! and usable (`verdict`). What the server attached to it goes back with the next request (`reasoning`).
 
-#[doc(hidden)]
-pub mod anthropic;
+mod anthropic;
 #[doc(hidden)]
 pub mod draft;
 #[doc(hidden)]
@@ -14,10 +14,12 @@ mod exchange;
 pub mod failure;
 mod json_style;
 mod names;
-#[doc(hidden)]
-pub mod openai;
+mod ollama;
+mod openai;
 #[doc(hidden)]
 pub mod progress;
+mod reasoning;
+mod responses;
 #[cfg(test)]
 mod tests;
 mod thinking;
@@ -31,8 +33,10 @@ use daylily_core::{
     config::{Model, ModelApi, ToolStyle},
     secret::Secret,
 };
+use reqwest::{Client, RequestBuilder};
+use serde_json::Value;
 
-use self::{exchange::Exchange, progress::Progress};
+use self::{draft::Draft, exchange::Exchange, progress::Progress};
 use crate::{ConnectorError, http};
 
 /// Makes one attempt. `on_progress` is called whenever bytes arrive, with the text that has become safe to show.
@@ -47,14 +51,11 @@ pub fn complete(
     let (sent, schema) = match model.tools {
         // Servers refuse earlier calls in a request that offers no tools.
         _ if prompt.tools.is_empty() => (json_style::prompt(prompt), None),
-        ToolStyle::Native => (names::made_plain(prompt), None),
+        ToolStyle::Native => (names::made_plain(reasoning::kept(prompt, model)), None),
         ToolStyle::Json => (json_style::prompt(prompt), Some(json_style::schema(&prompt.tools, model.api))),
     };
-    let client = http::client([model.url.url()]).map_err(not_started)?;
-    let request = match model.api {
-        ModelApi::OpenAi => openai::request(&client, model, key, &sent, schema),
-        ModelApi::Anthropic => anthropic::request(&client, model, key, &sent, schema),
-    };
+    let client = http::proxied_client(model.url.url()).map_err(not_started)?;
+    let request = request(&client, model, key, &sent, schema);
     let mut progress = Progress::new(model, prompt, on_progress);
     let exchange = Exchange { model, key }.run(request, &mut progress);
     let draft = http::wait_for(cancel, exchange).map_err(not_started)?.ok_or(ModelError::Interrupted)??;
@@ -64,4 +65,41 @@ pub fn complete(
     })?;
     progress.finish(&completion.text);
     Ok(completion)
+}
+
+fn request(
+    client: &Client,
+    model: &Model,
+    key: Option<&Secret>,
+    prompt: &Prompt,
+    schema: Option<Value>,
+) -> RequestBuilder {
+    let url = model.url.to_string();
+    let root = url.trim_end_matches("/v1");
+    let (url, body) = match model.api {
+        ModelApi::OpenAi => (format!("{url}/chat/completions"), openai::body(model, prompt, schema)),
+        ModelApi::Responses => (format!("{url}/responses"), responses::body(model, prompt, schema)),
+        ModelApi::Anthropic => (format!("{root}/v1/messages"), anthropic::body(model, prompt, schema)),
+        ModelApi::Ollama => (format!("{root}/api/chat"), ollama::body(model, prompt, schema)),
+    };
+    let mut request = client.post(url).body(body.to_string());
+    if model.api == ModelApi::Anthropic {
+        request = request.header("anthropic-version", "2023-06-01");
+    }
+    match key {
+        Some(key) if model.api == ModelApi::Anthropic => request.header("x-api-key", key.expose()),
+        Some(key) => request.bearer_auth(key.expose()),
+        None => request,
+    }
+}
+
+/// Takes in one event of a stream, or a whole answer.
+#[doc(hidden)]
+pub fn absorb(api: ModelApi, event: &Value, draft: &mut Draft) {
+    match api {
+        ModelApi::OpenAi => openai::absorb(event, draft),
+        ModelApi::Responses => responses::absorb(event, draft),
+        ModelApi::Anthropic => anthropic::absorb(event, draft),
+        ModelApi::Ollama => ollama::absorb(event, draft),
+    }
 }

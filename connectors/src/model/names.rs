@@ -5,8 +5,7 @@ use daylily_core::chat::{Message, Prompt, Tool};
 const LONGEST_NAME: usize = 64;
 const LONGEST_ID: usize = 40;
 
-pub fn made_plain(prompt: &Prompt) -> Prompt {
-    let mut prompt = prompt.clone();
+pub fn made_plain(mut prompt: Prompt) -> Prompt {
     prompt.tools.iter_mut().for_each(|tool| tool.name = plain(&tool.name, LONGEST_NAME));
     for message in &mut prompt.messages {
         match message {

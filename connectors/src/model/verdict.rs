@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     draft::{Draft, DraftCall, Stop},
-    json_style, names,
+    json_style, names, reasoning,
     thinking::without_thinking,
     written,
 };
@@ -19,27 +19,33 @@ use super::{
 const BYTES_IN_A_TOKEN: u64 = 4;
 
 /// The error completes a sentence that starts with the model's name.
-pub fn judge(draft: Draft, model: &Model, prompt: &Prompt) -> Result<Completion, (String, Usage)> {
+pub fn judge(mut draft: Draft, model: &Model, prompt: &Prompt) -> Result<Completion, (String, Usage)> {
     let read = draft.cache_tokens.into_iter().fold(draft.input_tokens, u64::saturating_add);
     let or_estimate = |count, bytes: u64| if count > 0 { count } else { bytes.div_ceil(BYTES_IN_A_TOKEN) };
     let usage = Usage {
         input: or_estimate(read, prompt.bytes()),
         output: or_estimate(draft.output_tokens, draft.bytes() as u64),
     };
-    let mut warnings = Vec::from_iter(cut_prompt(read, model, prompt));
-    let (stop, limit) = (draft.stop, limit_reached(&draft, model));
+    let objection = match &draft.stop {
+        Some(Stop::Refused) => Some("declined to answer, or its server's filter stopped it".to_owned()),
+        Some(Stop::Other(reason)) => Some(format!("ended with `{reason}`, so its answer is not used")),
+        _ => cut_prompt(read, model, prompt),
+    };
+    if let Some(why) = objection {
+        return Err((why, usage));
+    }
+    let (limit, reasoning) = (limit_reached(&draft, model), reasoning::attached(draft.reasoning.take(), model, prompt));
     let content = content(draft, model, prompt);
     let why = match (content, limit) {
-        _ if stop == Some(Stop::Refused) => "declined to answer, or its server's filter stopped it".to_owned(),
         (Ok((text, calls)), None) if !text.is_empty() || !calls.is_empty() => {
-            return Ok(Completion { text, calls, usage, warnings });
+            return Ok(Completion { text, calls, usage, reasoning, warnings: Vec::new() });
         }
         (Ok(_), None) => "gave an empty answer".to_owned(),
         (Err(why), None) => why,
         (Ok((text, calls)), Some((limit, fix))) if calls.is_empty() => {
             if !text.is_empty() {
-                warnings.push(format!("the answer is cut short: {} reached {limit}; {fix}", model.name));
-                return Ok(Completion { text, calls, usage, warnings });
+                let warnings = vec![format!("the answer is cut short: {} reached {limit}; {fix}", model.name)];
+                return Ok(Completion { text, calls, usage, reasoning, warnings });
             }
             format!("reached {limit} before it wrote any answer; {fix}")
         }
@@ -52,16 +58,19 @@ pub fn judge(draft: Draft, model: &Model, prompt: &Prompt) -> Result<Completion,
 
 /// The limit that ended the answer, and the fix.
 fn limit_reached(draft: &Draft, model: &Model) -> Option<(String, &'static str)> {
-    let (written, allowed) = (draft.output_tokens, model.max_output);
-    match draft.stop? {
+    let (written, allowed) = (draft.output_tokens, model.max_output());
+    match draft.stop.as_ref()? {
         // OpenAI's format has one word for both limits.
         Stop::OutputLimit if (1..allowed / 2).contains(&written) => Some((
             format!("a length limit after {written} tokens (max_output is {allowed})"),
             "raise the server's context length or its own output limit",
         )),
+        Stop::OutputLimit if model.is_output_reduced => {
+            Some((format!("the {allowed} tokens that its budget had room for"), "raise the budget"))
+        }
         Stop::OutputLimit => Some((format!("max_output ({allowed} tokens)"), "raise max_output")),
         Stop::ContextLimit => Some(("the end of its context".to_owned(), "set context to what the model really has")),
-        Stop::Finished | Stop::Refused => None,
+        Stop::Finished | Stop::Refused | Stop::Other(_) => None,
     }
 }
 
@@ -113,18 +122,26 @@ fn object_in(arguments: &str) -> Option<Value> {
     }
 }
 
-/// Only letters and digits are weighed, since runs of anything else can take very few tokens.
+/// Only letters and digits are weighed, since runs of anything else can take very few tokens. Reasoning is not, since
+/// a server may drop it.
 fn cut_prompt(read: u64, model: &Model, prompt: &Prompt) -> Option<String> {
-    const MOST_LETTERS_IN_A_TOKEN: u64 = 6;
     /// A shorter prompt fits any context.
     const FEWEST_LETTERS: u64 = 7_000;
-    let letters = serde_json::to_string(prompt).ok()?.chars().filter(|it| it.is_alphanumeric()).count() as u64;
-    (letters > FEWEST_LETTERS && (1..letters / MOST_LETTERS_IN_A_TOKEN).contains(&read)).then(|| {
+    let count = |text: &str| text.chars().filter(|it| it.is_alphanumeric()).count() as u64;
+    let messages = prompt.messages.iter().map(|message| match message {
+        Message::User(text) | Message::Result { text, .. } => count(text),
+        Message::Assistant { text, calls, .. } => {
+            count(text) + calls.iter().map(|call| count(&call.arguments.to_string())).sum::<u64>()
+        }
+    });
+    let letters = count(&prompt.system) + messages.sum::<u64>();
+    // A count that is just the size of a context is suspect sooner.
+    let most_letters_in_a_token = if read >= 2_048 && read.is_power_of_two() { 4 } else { 6 };
+    (letters > FEWEST_LETTERS && (1..letters / most_letters_in_a_token).contains(&read)).then(|| {
         format!(
-            "the server cut the prompt: {} read {read} of about {} tokens; raise its context length to {} \
-             (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower context",
-            model.name,
-            prompt.bytes() / BYTES_IN_A_TOKEN,
+            "read only {read} of about {} tokens, so its server cut the prompt and the answer is not used; raise the \
+             server's context length to {} (for Ollama, set api = \"ollama\"), or lower context",
+            letters / BYTES_IN_A_TOKEN,
             model.context
         )
     })

@@ -45,7 +45,7 @@ struct Offered {
     specialist: String,
     instruction: String,
     grants: TaskGrants,
-    seconds: u64,
+    seconds: Option<u64>,
     after: Vec<String>,
     check: String,
     fallback: String,
@@ -152,7 +152,7 @@ impl Offered {
         if !(1..=32).contains(&id.len()) || !id.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
             object!("an id is a short word");
         }
-        if instruction.trim().is_empty() || seconds == 0 || fallback.trim().is_empty() {
+        if instruction.trim().is_empty() || seconds == Some(0) || fallback.trim().is_empty() {
             object!("instruction, seconds and fallback cannot be empty");
         }
         let has_files = tools.iter().any(|set| matches!(set, ToolSet::Files | ToolSet::Shell));
@@ -190,7 +190,7 @@ impl Offered {
             specialist,
             instruction,
             grants,
-            timeout: Period::seconds(seconds).min(lifetime),
+            timeout: seconds.map_or(lifetime, Period::seconds).min(lifetime),
             after,
             check,
             fallback,
@@ -227,7 +227,7 @@ mod tests {
     #[test]
     fn a_cycle_or_an_incomplete_contract_is_refused() {
         assert!(read(vec![step("a", &["b"]), step("b", &["a"]), step("c", &[])]).unwrap_err().ends_with("cycle: a, b"));
-        for field in ["grants", "seconds", "after", "check", "fallback"] {
+        for field in ["grants", "after", "check", "fallback"] {
             let mut incomplete = step("a", &[]);
             incomplete.as_object_mut().unwrap().remove(field);
             assert_eq!(

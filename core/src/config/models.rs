@@ -20,12 +20,14 @@ pub struct Model {
     /// In tokens. A longer day is shortened to fit.
     #[serde(default = "default_context")]
     pub context: u64,
-    #[serde(default = "default_max_output")]
-    pub max_output: u64,
+    max_output: Option<u64>,
+    /// Whether a budget, and not the user, has set `max_output`.
+    #[serde(skip)]
+    pub is_output_reduced: bool,
     /// How long the server may stay silent.
     #[serde(default = "default_timeout")]
     pub timeout: Period,
-    /// How long a specialist that uses this model lives.
+    /// How long a specialist that uses this model may work. Its waits for the model are not counted.
     #[serde(default = "default_lifetime")]
     pub lifetime: Period,
     /// The most requests in a minute.
@@ -41,12 +43,9 @@ fn default_context() -> u64 {
     32_000
 }
 
-fn default_max_output() -> u64 {
-    4_096
-}
-
+/// Some models think without sending a byte, and a local one must first be loaded.
 fn default_timeout() -> Period {
-    Period::seconds(60)
+    Period::seconds(180)
 }
 
 fn default_lifetime() -> Period {
@@ -60,8 +59,12 @@ fn default_per_minute() -> u32 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ModelApi {
+    /// Chat Completions, which most servers speak.
     OpenAi,
+    /// OpenAI's Responses API.
+    Responses,
     Anthropic,
+    Ollama,
 }
 
 /// How a model is offered its tools.
@@ -91,6 +94,23 @@ impl Model {
         SecretSource::among(&self.key_env, &self.key_file, &self.key_command)
     }
 
+    /// In tokens, thinking included.
+    pub fn max_output(&self) -> u64 {
+        const ROOM_TO_THINK: u64 = 16_000;
+        self.max_output.unwrap_or(ROOM_TO_THINK.min(self.context / 2))
+    }
+
+    /// The same model with half the output, for when a budget has no room for more. A limit that the user set stands.
+    pub fn with_less_output(&self) -> Option<Self> {
+        const LEAST: u64 = 4_000;
+        let half = self.max_output() / 2;
+        (half >= LEAST && self.max_output.is_none_or(|_| self.is_output_reduced)).then(|| Self {
+            max_output: Some(half),
+            is_output_reduced: true,
+            ..self.clone()
+        })
+    }
+
     pub fn for_specialists(&self) -> &Self {
         self.specialists.as_deref().unwrap_or(self)
     }
@@ -114,7 +134,7 @@ impl Model {
         let checks = [
             (self.keys().count() > 1, "keep only one of key_env, key_file and key_command"),
             (self.price.is_some_and(|it| !is_amount(it.input) || !is_amount(it.output)), "a price is 0 or more"),
-            (self.max_output == 0 || self.max_output >= self.context, "max_output must be above 0 and below context"),
+            (!(1..self.context).contains(&self.max_output()), "max_output must be above 0 and below context"),
             (self.per_minute == 0, "per_minute must be 1 or more"),
             (self.timeout.0.is_zero() || self.lifetime.0.is_zero(), "write timeout and lifetime like \"30s\""),
         ];

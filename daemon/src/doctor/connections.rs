@@ -2,12 +2,14 @@
 
 use daylily_core::{
     cancel::CancelToken,
-    config::{McpServer, SecretSource},
+    config::{McpServer, ModelApi, SecretSource},
     procedure::Procedure,
 };
 use daylily_executors::{Host, requires::find_command};
 
 use crate::api::Check;
+
+const OLLAMA_PORT: u16 = 11434;
 
 pub fn examine(procedures: &[Procedure], host: &Host, cancel: &CancelToken) -> Vec<Check> {
     let (config, mut checks) = (&host.config, Vec::new());
@@ -22,6 +24,10 @@ pub fn examine(procedures: &[Procedure], host: &Host, cancel: &CancelToken) -> V
         let key = if model.key().is_some() { "has its key" } else { "is set" };
         let finding = format!("{} at {} {key}; `daylily model test` calls it", model.name, model.url);
         checks.push(lack.unwrap_or_else(|| Check::ok("model", finding)));
+        if model.api == ModelApi::OpenAi && model.url.url().port() == Some(OLLAMA_PORT) {
+            let finding = format!("Ollama may cut the prompts for {}, whose context this API cannot set", model.name);
+            checks.push(Check::gap("model", finding).fixed_by("Set api = \"ollama\" for it in config.toml."));
+        }
     }
     for (name, service) in &config.services {
         let lack = service.secret().and_then(|secret| lacking("service", name, &secret, host, cancel));

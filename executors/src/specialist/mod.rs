@@ -11,6 +11,8 @@ mod process;
 mod step;
 mod tools;
 
+use std::time::Duration;
+
 use daylily_core::{
     cancel::CancelToken,
     chat::{Completion, Message, ToolCall},
@@ -31,7 +33,10 @@ pub trait ToolProxy: Send + Sync {
     /// The token is cancelled when the specialist is gone.
     fn attend(&self, call: Call, cancel: &CancelToken) -> Reply;
 
-    /// How long a skill's specialist may live, if that is longer than its procedure says.
+    /// How long the specialist has waited for answers so far, which is not its own time.
+    fn waited(&self) -> Duration;
+
+    /// How long a skill's specialist may work, if that is longer than its procedure says.
     fn lifetime(&self) -> Option<Period>;
 }
 

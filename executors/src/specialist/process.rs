@@ -44,7 +44,7 @@ fn work(environment: &BTreeMap<String, FilePath>) -> Result<(), String> {
         if thought.calls.len() > MAX_CALLS_AT_ONCE {
             return Err(format!("the model made more than {MAX_CALLS_AT_ONCE} calls at once"));
         }
-        messages.push(Message::Assistant { text: thought.text, calls: thought.calls.clone() });
+        messages.push(thought.clone().into());
         last_failure = None;
         for call in thought.calls {
             let result = match brief.local_tools.contains(&call.name) {

@@ -4,14 +4,26 @@ use serde_json::{Value, json};
 
 use super::{Server, World, http, text};
 
+mod wire;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wire {
     OpenAi,
     Anthropic,
+    Responses,
+    Ollama,
+}
+
+pub fn in_every_format(test: impl Fn(World, Wire)) {
+    in_formats(&[Wire::OpenAi, Wire::Anthropic, Wire::Responses, Wire::Ollama], test);
 }
 
 pub fn in_both_formats(test: impl Fn(World, Wire)) {
-    for wire in [Wire::OpenAi, Wire::Anthropic] {
+    in_formats(&[Wire::OpenAi, Wire::Anthropic], test);
+}
+
+fn in_formats(wires: &[Wire], test: impl Fn(World, Wire)) {
+    for &wire in wires {
         eprintln!("in {wire:?}");
         test(World::new(), wire);
     }
@@ -61,7 +73,7 @@ pub fn obey(asked: &Asked) -> Say {
     }
 }
 
-/// A scripted model on loopback.
+/// A scripted model on loopback. It thinks before each call, and refuses the requests that a real server would.
 pub struct Model {
     pub server: Server,
     asked: Arc<Mutex<Vec<Asked>>>,
@@ -90,7 +102,10 @@ impl Model {
         let server = Server::start(move |request| {
             let asked = Asked::read(serde_json::from_str(request.split_once("\r\n\r\n").unwrap().1).unwrap());
             let number = log.lock().map(|mut log| (log.push(asked.clone()), log.len()).1).unwrap();
-            respond(wire, script(&asked), number)
+            match wire::objection(wire, request, &asked.body) {
+                Some(why) => http(400, "", &json!({"error": {"message": why}}).to_string()),
+                None => wire::respond(wire, &asked.body, script(&asked), number),
+            }
         });
         let api = format!("{wire:?}").to_lowercase();
         let pace = if settings.contains("per_minute") { "" } else { "per_minute = 1000" };
@@ -127,14 +142,15 @@ impl Asked {
                 .map_or_else(|| text(content), |parts| parts.iter().map(|part| text(&part["text"])).collect())
         };
         let (mut system, mut said, mut results) =
-            (body.get("system").map(words).unwrap_or_default(), String::new(), Vec::new());
-        for message in body["messages"].as_array().unwrap() {
+            (body.get("system").or(body.get("instructions")).map(words).unwrap_or_default(), String::new(), Vec::new());
+        for message in wire::messages(&body) {
+            results.extend(message.get("output").map(text));
             let parts = message["content"]
                 .as_array()
                 .cloned()
                 .unwrap_or_else(|| vec![json!({"type": "text", "text": message["content"]})]);
             for part in parts {
-                match (message["role"].as_str().unwrap(), part["type"].as_str().unwrap()) {
+                match (message["role"].as_str().unwrap_or_default(), part["type"].as_str().unwrap()) {
                     ("system", _) => system = text(&part["text"]),
                     ("tool", _) => results.push(text(&part["text"])),
                     (_, "tool_result") => results.push(words(&part["content"])),
@@ -145,28 +161,6 @@ impl Asked {
         }
         Self { is_coordinator: system.starts_with("You are Daylily"), body, system, said, results }
     }
-}
-
-fn respond(wire: Wire, said: Say, number: usize) -> String {
-    let id = format!("call_{number}");
-    let body = match (wire, said) {
-        (_, Say::Raw(response)) => return response,
-        (Wire::OpenAi, Say::Text(text)) => {
-            json!({"choices": [{"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}]})
-        }
-        (Wire::OpenAi, Say::Call(name, arguments)) => {
-            let calls =
-                json!([{"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}}]);
-            json!({"choices": [{"message": {"role": "assistant", "content": null, "tool_calls": calls}, "finish_reason": "tool_calls"}]})
-        }
-        (Wire::Anthropic, Say::Text(text)) => {
-            json!({"type": "message", "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"})
-        }
-        (Wire::Anthropic, Say::Call(name, input)) => {
-            json!({"type": "message", "content": [{"type": "tool_use", "id": id, "name": name, "input": input}], "stop_reason": "tool_use"})
-        }
-    };
-    json_response(&body)
 }
 
 pub fn json_response(body: &Value) -> String {

@@ -16,8 +16,8 @@ fn a_stream_in_openais_format() {
     ]);
     let calls = vec![read("a", json!({"path": 1})), read("b", json!({})), read("c", json!({"path": 2}))];
     let expected =
-        Completion { text: "Looking.".into(), calls, usage: Usage { input: 50, output: 9 }, warnings: vec![] };
-    assert_eq!(outcome("openai", answer), Ok(expected));
+        Completion { text: "Looking.".into(), calls, usage: Usage { input: 50, output: 9 }, ..Completion::default() };
+    assert_eq!(outcome("openai", answer).map(|it| Completion { reasoning: None, ..it }), Ok(expected));
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn anthropics_format_gives_the_same_streamed_or_whole() {
         json!({"content": content, "stop_reason": "tool_use", "usage": {"input_tokens": 50, "output_tokens": 9}});
     let calls = vec![read("a", json!({"path": 1}))];
     let expected =
-        Completion { text: "Looking.".into(), calls, usage: Usage { input: 50, output: 9 }, warnings: vec![] };
+        Completion { text: "Looking.".into(), calls, usage: Usage { input: 50, output: 9 }, ..Completion::default() };
     for answer in [streamed, response("200 OK", plain.to_string())] {
         assert_eq!(outcome("anthropic", answer).as_ref(), Ok(&expected));
     }
@@ -59,7 +59,7 @@ fn calls_get_objects_and_unique_ids_and_missing_usage_is_estimated() {
         call("", "unknown", json!("")),
     ];
     let mut prompt = prompt();
-    prompt.messages.push(Message::Assistant { text: String::new(), calls: vec![read("old", json!({}))] });
+    prompt.messages.push(Message::assistant(String::new(), vec![read("old", json!({}))]));
     let server = Server::answering([whole(json!({"content": null, "tool_calls": calls}), "tool_calls")]);
     let completion = ask(&model(&server, "openai", ""), &prompt).0.unwrap();
     assert_eq!(completion.calls[..3], ["call00002", "a", "call00004"].map(|id| read(id, json!({"path": 1}))));
@@ -124,7 +124,7 @@ fn an_answer_that_reached_the_limit_is_used_only_if_it_is_text() {
         let Err(ModelError::Unusable { why, .. }) = outcome("openai", whole(message, "length")) else {
             panic!("{what}")
         };
-        assert!(why.starts_with(&format!("tiny reached max_output (4096 tokens) {what}")), "{why}");
+        assert!(why.starts_with(&format!("tiny reached max_output (16000 tokens) {what}")), "{why}");
     }
     let completion = outcome("openai", whole(json!({"content": "It is"}), "length")).unwrap();
     assert_eq!(completion.text, "It is");
@@ -132,19 +132,41 @@ fn an_answer_that_reached_the_limit_is_used_only_if_it_is_text() {
 }
 
 #[test]
-fn a_cut_prompt_is_reported_and_a_cached_one_is_not() {
+fn a_cut_prompt_is_a_failure_and_a_cached_one_is_not() {
     let prompt = Prompt { messages: vec![Message::User("the cat sat down ".repeat(3_000))], ..prompt() };
-    let warnings = |usage| {
+    let outcome = |usage| {
         let answer = json!({"content": [{"type": "text", "text": "Yes."}], "usage": usage});
         let server = Server::answering([response("200 OK", answer.to_string())]);
-        ask(&model(&server, "anthropic", ""), &prompt).0.unwrap().warnings
+        ask(&model(&server, "anthropic", ""), &prompt).0
     };
-    assert!(
-        warnings(json!({"input_tokens": 2048}))[0].starts_with("the server cut the prompt: tiny read 2048 of about 12")
-    );
+    for read in [2_050, 8_192] {
+        let Err(ModelError::Unusable { why, .. }) = outcome(json!({ "input_tokens": read })) else { panic!() };
+        assert!(why.starts_with(&format!("tiny read only {read} of about 97")), "{why}");
+    }
     for usage in
         [json!({"input_tokens": 12_000}), json!({"input_tokens": 9, "cache_read_input_tokens": 11_991}), json!({})]
     {
-        assert_eq!(warnings(usage), [""; 0]);
+        outcome(usage).unwrap();
+    }
+}
+
+#[test]
+fn an_answer_that_its_server_disowns_is_not_used() {
+    let call = json!({"type": "tool_use", "id": "a", "name": "read", "input": {}});
+    let incomplete = |reason| json!({"status": "incomplete", "incomplete_details": {"reason": reason}, "output": []});
+    for (api, answer, expected) in [
+        ("anthropic", json!({"content": [call], "stop_reason": "schema_enforcement_failed"}), "`schema_enforcement"),
+        ("responses", incomplete("max_output_tokens"), "before it wrote any answer"),
+        ("responses", incomplete("content_filter"), "declined"),
+        (
+            "ollama",
+            json!({"message": {"thinking": "and so"}, "done": true, "done_reason": "length"}),
+            "before it wrote",
+        ),
+    ] {
+        let Err(ModelError::Unusable { why, .. }) = outcome(api, response("200 OK", answer.to_string())) else {
+            panic!("{answer}")
+        };
+        assert!(why.contains(expected), "{why}");
     }
 }

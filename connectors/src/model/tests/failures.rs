@@ -12,10 +12,18 @@ fn a_status_says_whether_to_try_again() {
     };
     assert_eq!(retry_after, Some(Duration::from_secs(7)));
     assert!(matches!(outcome("anthropic", response("529 Busy", "")), Err(ModelError::Unavailable { .. })));
+    let raw = json!({"type": "error", "error": {"message": "No tools"}}).to_string();
     for (status, body, expected) in [
         ("429 No", json!({"error": {"message": "Spent.", "code": "insufficient_quota"}}), "429: Spent; add credit"),
         ("401 No", json!({"error": {"message": format!("Bad {KEY}")}}), "401: Bad [redacted]; check the key"),
         ("400 No", json!({"error": "tiny does not support tools"}), "set tools = \"json\""),
+        (
+            "400 No",
+            json!({"error": {"message": "Provider returned error", "metadata": {"raw": raw}}}),
+            "error: No tools",
+        ),
+        ("400 No", json!([{"error": {"message": "No signature."}}]), "400: No signature"),
+        ("400 No", json!({"error": {"message": "Use /v1/responses."}}), "set api = \"responses\""),
         ("200 OK", json!({"status": "fine"}), "not a model's answer"),
     ] {
         let Err(ModelError::Rejected(why)) = outcome("openai", response(status, body.to_string())) else {
@@ -34,6 +42,9 @@ fn an_error_in_a_stream_may_have_been_billed_once_text_has_come() {
         Err(ModelError::Stalled("tiny broke off: Overloaded".into()))
     );
     assert!(matches!(outcome("anthropic", stream(&[error])), Err(ModelError::Unavailable { .. })));
+    let failed = |code| json!({"type": "response.failed", "response": {"error": {"code": code, "message": "No."}}});
+    assert!(matches!(outcome("responses", stream(&[failed("server_error")])), Err(ModelError::Unavailable { .. })));
+    assert!(matches!(outcome("responses", stream(&[failed("context_length_exceeded")])), Err(ModelError::Rejected(_))));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 mod answers;
 mod failures;
 mod requests;
+mod rounds;
 
 use daylily_core::{
     chat::{Message, Tool, ToolCall, Usage},

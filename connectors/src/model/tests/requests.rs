@@ -3,9 +3,9 @@ use super::*;
 fn conversation() -> Prompt {
     let mut prompt = prompt();
     prompt.messages.extend([
-        Message::Assistant { text: " ".into(), calls: Vec::new() },
+        Message::assistant(" ".into(), Vec::new()),
         Message::User("again".into()),
-        Message::Assistant { text: String::new(), calls: vec![read("a", json!({"path": "x"})), read("b", json!({}))] },
+        Message::assistant(String::new(), vec![read("a", json!({"path": "x"})), read("b", json!({}))]),
         Message::Result { call: "a".into(), text: "four".into(), is_error: false },
         Message::Result { call: "b".into(), text: String::new(), is_error: true },
         Message::User("and?".into()),
@@ -26,7 +26,7 @@ fn a_request_in_openais_format() {
     let (request, body) = sent("openai", "", &conversation());
     assert_eq!(request.line, "POST /v1/chat/completions");
     assert_eq!(request.headers["authorization"], format!("Bearer {KEY}"));
-    assert_eq!((&body["max_tokens"], &body["stream_options"]), (&json!(4096), &json!({"include_usage": true})));
+    assert_eq!((&body["max_tokens"], &body["stream_options"]), (&json!(16000), &json!({"include_usage": true})));
     assert_eq!(body["tools"][0]["function"]["name"], "read");
     let call =
         |id, arguments| json!({"id": id, "type": "function", "function": {"name": "read", "arguments": arguments}});
@@ -44,7 +44,7 @@ fn a_request_in_openais_format() {
 #[test]
 fn openai_itself_gets_the_newer_name_for_the_limit() {
     let body = openai::body(&model_at("https://api.openai.com/v1", "openai", ""), &prompt(), None);
-    assert_eq!((body.get("max_tokens"), &body["max_completion_tokens"]), (None, &json!(4096)));
+    assert_eq!((body.get("max_tokens"), &body["max_completion_tokens"]), (None, &json!(16000)));
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn a_request_in_anthropics_format() {
 fn names_and_ids_that_servers_refuse_are_changed_and_changed_back() {
     let mut prompt = prompt();
     prompt.tools[0].name = "mail.read".into();
-    prompt.messages.push(Message::Assistant { text: String::new(), calls: vec![read("functions.read:0", json!({}))] });
+    prompt.messages.push(Message::assistant(String::new(), vec![read("functions.read:0", json!({}))]));
     prompt.messages.push(Message::Result { call: "functions.read:0".into(), text: "x".into(), is_error: false });
     let (_, body) = sent("anthropic", "", &prompt);
     let (name, id) = (&body["tools"][0]["name"], &body["messages"][1]["content"][0]["id"]);

@@ -104,7 +104,7 @@ impl Turn {
             let prompt = self.conversation.fit(&self.frame, self.client.room());
             if prompt.most_tokens() > self.client.room() {
                 self.answer.warnings.push(format!(
-                    "Your preferences and this request take about {} tokens, more than fits in the model's context. All was sent, but the server may cut it; shorten preferences.md, or raise `context` under [model].",
+                    "Your preferences and this request take about {} tokens, more than fits in the model's context. All was sent, but the server may refuse it; shorten preferences.md, or raise `context` under [model].",
                     self.frame.most_tokens()
                 ));
             }
@@ -112,10 +112,8 @@ impl Turn {
                 |text: &str| _ = (!text.is_empty()).then(|| self.reply.show(Progress::Text(text.to_owned())));
             let completion =
                 self.client.complete(&prompt, &mut show, cancel).map_err(|denied| Error::Refused(denied.why()))?;
-            self.answer.warnings.extend(completion.warnings);
-            self.conversation
-                .messages
-                .push(Message::Assistant { text: completion.text.clone(), calls: completion.calls.clone() });
+            self.answer.warnings.extend(completion.warnings.clone());
+            self.conversation.messages.push(completion.clone().into());
             if completion.calls.is_empty() {
                 self.answer.answer = completion.text;
                 return self.give_up_if_never_scheduled();

@@ -51,11 +51,11 @@ impl Running {
     /// It cancels the specialist if that has stalled.
     fn poll(&mut self) -> Option<News> {
         let seen = self.activity.seen().clone();
-        if rules::has_stalled(self.expected, seen.progress_at.elapsed()) {
+        if rules::has_stalled(self.expected, seen.silent_for()) {
             self.cancel.cancel();
             let why = format!(
                 "it made no progress for {:.0?}, and was expected to take {:.0?}",
-                seen.progress_at.elapsed(),
+                seen.silent_for(),
                 self.expected
             );
             return Some(News::Stalled(Change::failure(ErrorCode::Stalled, why)));

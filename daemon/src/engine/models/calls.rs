@@ -74,7 +74,7 @@ impl Denied {
 }
 
 enum Admission {
-    Go(usize, Spent, jiff::civil::Date),
+    Go(Box<Model>, Spent, jiff::civil::Date),
     Wait(Duration),
     No(Denied),
 }
@@ -91,10 +91,9 @@ pub struct ModelClient {
 impl ModelClient {
     /// Returns the tokens that a prompt may have.
     pub fn room(&self) -> u64 {
-        self.models.iter().map(|model| model.context - model.max_output).min().unwrap_or(0)
+        self.models.iter().map(|model| model.context - model.max_output()).min().unwrap_or(0)
     }
 
-    /// `on_progress` is also called while it waits for its turn.
     pub fn complete(
         &self,
         prompt: &Prompt,
@@ -111,13 +110,10 @@ impl ModelClient {
                 .map_err(|error| outright(&error))?
             {
                 Admission::No(denied) => return Err(denied),
-                Admission::Wait(pause) => {
-                    on_progress("");
-                    std::thread::sleep(pause.min(Duration::from_millis(200)));
-                }
-                Admission::Go(place, reserved, day) => {
+                Admission::Wait(pause) => std::thread::sleep(pause.min(Duration::from_millis(200))),
+                Admission::Go(model, reserved, day) => {
                     attempts += 1;
-                    let (model, account) = (self.models[place].clone(), self.account);
+                    let account = self.account;
                     let key = model.key().map(|source| self.host.secret(&source, cancel)).transpose();
                     let key = key.map_err(|error| ModelError::Rejected(error.to_string()));
                     let result = key.and_then(|key| complete(&model, key.as_ref(), prompt, on_progress, cancel));
@@ -195,17 +191,20 @@ impl Models {
         }
         let (Days(mut ledger), OfAccount(mut spent)) =
             (self.cx.store.fact("")?.unwrap_or_default(), self.cx.store.fact(&account)?.unwrap_or_default());
-        let reserved = Spent::on(model, Usage { input: tokens, output: model.max_output });
         let task = if let Account::Task(id) = client.account { self.cx.store.get::<Task>(id)? } else { None };
         let bindings = self.policy.bindings_with(task.as_ref().and_then(Task::terms));
         let caps = bindings
             .iter()
             .filter_map(|it| if let Binding::SpendingCap { amount, per } = it { Some((*amount, *per)) } else { None });
-        if let Some(why) =
-            ledger.objection(reserved, spent, &self.cx.host().config.budget, &caps.collect::<Vec<_>>(), today)
-        {
-            return Ok(Admission::No(Denied::Outright(why)));
-        }
+        let (caps, mut model): (Vec<_>, _) = (caps.collect(), model.clone());
+        let reserved = loop {
+            let most = Spent::on(&model, Usage { input: tokens, output: model.max_output() });
+            let Some(why) = ledger.objection(most, spent, &self.cx.host().config.budget, &caps, today) else {
+                break most;
+            };
+            let Some(briefer) = model.with_less_output() else { return Ok(Admission::No(Denied::Outright(why))) };
+            model = briefer;
+        };
         *ledger.on(today) += reserved;
         spent += reserved;
         breaker.note_request(now);
@@ -213,9 +212,9 @@ impl Models {
         self.cx.atomically(|| {
             self.cx.store.set_fact("", &Days(ledger))?;
             self.cx.store.set_fact(&account, &OfAccount(spent))?;
-            Ok(self.cx.store.set_fact(&key_of(model), &Health(breaker))?)
+            Ok(self.cx.store.set_fact(&key_of(&model), &Health(breaker))?)
         })?;
-        Ok(Admission::Go(place, reserved, today))
+        Ok(Admission::Go(model.into(), reserved, today))
     }
 
     fn settle(

@@ -3,7 +3,7 @@
 use daylily_control::{briefing, models::Spent};
 use daylily_core::{
     cancel::CancelToken,
-    chat::{Message, Prompt},
+    chat::{Message, Prompt, ToolCall},
     config::{Model, ToolSet},
 };
 
@@ -36,7 +36,7 @@ impl Models {
             .collect())
     }
 
-    /// Sends one small request to each configured model, whatever its breaker says.
+    /// Plays a tool call and its result with each configured model, whatever its breaker says.
     pub fn test(&self, reply: &Reply<Vec<Check>>) -> Result<()> {
         let Some(model) = self.cx.host().config.model.clone() else { return Err(Error::Usage(NO_MODEL.into())) };
         let mut clients = Vec::new();
@@ -51,20 +51,34 @@ impl Models {
     }
 }
 
+/// Most faults show only in the second request, which carries a tool's result and the model's own reasoning.
 fn test_one(client: &ModelClient, cancel: &CancelToken) -> Check {
-    let (name, messages) =
-        (key_of(&client.models[0]), vec![Message::User("Call the tool list_files on the folder ~.".into())]);
-    let prompt = Prompt {
+    const WORD: &str = "marigold";
+    let name = key_of(&client.models[0]);
+    let mut prompt = Prompt {
         system: "You test a connection.".into(),
-        messages,
+        messages: vec![Message::User("Call list_files on the folder ~, and tell me the name of its one file.".into())],
         tools: briefing::tools_of(&[ToolSet::Files])[..1].to_vec(),
     };
-    match client.complete(&prompt, &mut |_| (), cancel) {
+    let first = match client.complete(&prompt, &mut |_| (), cancel) {
+        Err(denied) => return Check::problem("model", format!("{name}: {}", denied.why())),
         Ok(answer) if answer.calls.is_empty() => {
-            Check::gap("model", format!("{name} answers, but did not call the tool that it was asked to"))
-                .fixed_by("Choose a model that is trained to call tools, or set tools = \"json\" under [model].")
+            return Check::gap("model", format!("{name} answers, but did not call the tool that it was asked to"))
+                .fixed_by("Choose a model that is trained to call tools, or set tools = \"json\" under [model].");
         }
-        Ok(answer) => Check::ok("model", format!("{name} answers and calls tools ({} tokens)", answer.usage.total())),
-        Err(denied) => Check::problem("model", format!("{name}: {}", denied.why())),
+        Ok(answer) => answer,
+    };
+    let result =
+        |call: &ToolCall| Message::Result { call: call.id.clone(), text: format!("{WORD}.txt"), is_error: false };
+    prompt.messages.push(first.clone().into());
+    prompt.messages.extend(first.calls.iter().map(result));
+    match client.complete(&prompt, &mut |_| (), cancel) {
+        Err(denied) => Check::problem("model", format!("{name} calls tools, but fails on a result: {}", denied.why())),
+        Ok(second) if second.text.to_lowercase().contains(WORD) => {
+            let tokens = first.usage.total() + second.usage.total();
+            Check::ok("model", format!("{name} answers and calls tools, and reads their results ({tokens} tokens)"))
+        }
+        Ok(_) => Check::gap("model", format!("{name} calls tools, but did not say what the result held"))
+            .fixed_by("Choose a more capable model."),
     }
 }

@@ -64,6 +64,16 @@ pub struct Activity {
     pub tokens: u64,
     pub warnings: Vec<String>,
     pub stop: Option<Stop>,
+    /// How long the specialist has waited for the model and for tools outside the sandbox, in waits that are over.
+    waited: Duration,
+    waits_since: Option<Instant>,
+}
+
+impl Activity {
+    /// A wait has limits of its own, so it is no silence.
+    pub fn silent_for(&self) -> Duration {
+        if self.waits_since.is_some() { Duration::ZERO } else { self.progress_at.elapsed() }
+    }
 }
 
 #[derive(Clone)]
@@ -76,6 +86,15 @@ impl SharedActivity {
 
     pub fn note_progress(&self) {
         self.seen().progress_at = Instant::now();
+    }
+
+    fn waiting_for<T>(&self, answer: impl FnOnce() -> T) -> T {
+        self.seen().waits_since.get_or_insert_with(Instant::now);
+        let answer = answer();
+        let mut seen = self.seen();
+        let waited = seen.waits_since.take().map_or(Duration::ZERO, |since| since.elapsed());
+        (seen.waited, seen.progress_at) = (seen.waited + waited, Instant::now());
+        answer
     }
 }
 
@@ -102,7 +121,15 @@ type Outcome = Result<String, String>;
 impl TaskToolProxy {
     pub fn new(client: ModelClient, system: String, sets: &[ToolSet]) -> Self {
         let local: Vec<_> = sets.iter().copied().filter(|set| matches!(set, ToolSet::Files | ToolSet::Shell)).collect();
-        let seen = Activity { progress_at: Instant::now(), calls: 0, tokens: 0, warnings: Vec::new(), stop: None };
+        let seen = Activity {
+            progress_at: Instant::now(),
+            calls: 0,
+            tokens: 0,
+            warnings: Vec::new(),
+            stop: None,
+            waited: Duration::ZERO,
+            waits_since: None,
+        };
         Self {
             client,
             system,
@@ -122,7 +149,7 @@ impl TaskToolProxy {
             return Err(Stop::Model(why));
         }
         let prompt = Prompt { system: self.system.clone(), messages, tools: self.tools.clone() };
-        match self.client.complete(&prompt, &mut |_| self.activity.note_progress(), cancel) {
+        match self.client.complete(&prompt, &mut |_| (), cancel) {
             Ok(completion) => {
                 let mut seen = self.activity.seen();
                 (seen.calls, seen.tokens) =
@@ -233,9 +260,10 @@ impl ToolProxy for TaskToolProxy {
         let stopped = self.activity.seen().stop.clone();
         let reply = stopped.map_or(Ok(()), Err).and_then(|()| match call {
             Call::Begin => Ok(Reply::Brief(self.brief())),
-            Call::Think(messages) => self.think(messages, cancel),
+            Call::Think(messages) => self.activity.waiting_for(|| self.think(messages, cancel)),
             Call::Use(call) => self
-                .use_tool(call, cancel)
+                .activity
+                .waiting_for(|| self.use_tool(call, cancel))
                 .map(|outcome| Reply::Result { is_error: outcome.is_err(), text: outcome.unwrap_or_else(|why| why) }),
             Call::Pulse => Ok(Reply::Noted),
         });
@@ -246,6 +274,11 @@ impl ToolProxy for TaskToolProxy {
             Err(stop) if cancel.is_cancelled() => Reply::Stop(stop.why()),
             Err(stop) => Reply::Stop(self.activity.seen().stop.get_or_insert(stop).why()),
         }
+    }
+
+    fn waited(&self) -> Duration {
+        let seen = self.activity.seen();
+        seen.waited + seen.waits_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     /// A step has declared its own.
