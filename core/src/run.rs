@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::ServiceUrl,
     files::{BlobId, Effect, FilePath},
+    procedure::Socket,
     units::{Period, Size},
 };
 
@@ -188,6 +189,18 @@ pub enum Obstacle {
         grant: FilePath,
         guessed: bool,
     },
+    /// Only `secret_files` reaches it, or should.
+    Secret {
+        path: FilePath,
+    },
+    /// It tried to move or delete its trigger file.
+    Trigger {
+        path: FilePath,
+    },
+    Socket {
+        socket: Socket,
+    },
+    Unavailable(Feature),
     /// No grant reaches it.
     Protected {
         path: FilePath,
@@ -203,6 +216,31 @@ pub enum Obstacle {
     Connection {
         address: String,
     },
+}
+
+/// What no confined run can have.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feature {
+    /// A program that takes another user's or group's rights, as `sudo` does.
+    SetId(FilePath),
+    /// A program that reports on the machine, of which a run sees little.
+    MachineState(String),
+    SystemCall(String),
+    Listening,
+    Datagrams,
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SetId(program) => write!(f, "the privileges that {program} runs with"),
+            Self::MachineState(program) => write!(f, "the machine's own processes and disks, which {program} looks at"),
+            Self::SystemCall(name) => write!(f, "the system call {name}"),
+            Self::Listening => f.write_str("a port to listen on"),
+            Self::Datagrams => f.write_str("a datagram or raw socket"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -231,6 +269,17 @@ impl Obstacle {
                 short(path),
                 short(grant)
             ),
+            Self::Secret { path } => {
+                format!("denied: {0} is protected; to allow it, add secret_files = [{0:?}] under [grants]", short(path))
+            }
+            Self::Trigger { path } => format!(
+                "denied: its trigger file {} may only be read; to let it be moved or deleted, add move_trigger = true under [grants]",
+                short(path)
+            ),
+            Self::Socket { socket } => {
+                format!("denied: a connection to {socket}; to allow it, add sockets = [\"{socket}\"] under [grants]")
+            }
+            Self::Unavailable(feature) => format!("denied: {feature}; only sandbox = false allows that"),
             Self::Protected { path } => {
                 format!("denied: {} is protected, and no grant reaches it", short(path))
             }
@@ -238,7 +287,10 @@ impl Obstacle {
                 "denied: without user namespaces {path} cannot be written by its absolute path; \
                  use ~, $HOME or $TMPDIR, set writes = \"direct\", or see `daylily doctor`"
             ),
-            Self::SharedMemory => "denied: without user namespaces there is no /dev/shm, which Python's multiprocessing needs; use threads, or see `daylily doctor`".to_owned(),
+            Self::SharedMemory => {
+                "denied: without user namespaces /dev/shm holds no ordinary files; use $TMPDIR, or see `daylily doctor`"
+                    .to_owned()
+            }
             Self::Missing { path } => format!("missing: {} does not exist", short(path)),
             Self::Connection { address } => {
                 format!("denied: a connection to {address}; to allow it, add services or hosts under [grants]")

@@ -43,6 +43,15 @@ impl fmt::Debug for Secret {
     }
 }
 
+/// Whether the name of a variable or a file says that it holds one.
+pub fn names_a_secret(name: &str) -> bool {
+    const WORDS: [&str; 7] = ["pass", "pw", "pwd", "key", "keys", "auth", "env"];
+    const PARTS: [&str; 7] = ["password", "passwd", "passphrase", "secret", "token", "credential", "apikey"];
+    let name = name.to_lowercase();
+    name.split(|character: char| !character.is_alphanumeric()).any(|word| WORDS.contains(&word))
+        || PARTS.iter().any(|part| name.contains(part))
+}
+
 /// The secrets that one program is given.
 pub struct Secrets(Vec<Secret>);
 
@@ -53,15 +62,19 @@ impl Secrets {
         sources: &BTreeMap<String, SecretSource>,
         fetch: impl Fn(&SecretSource) -> Result<Secret, E>,
     ) -> Result<Self, E> {
-        let mut secrets = Vec::new();
+        let mut secrets = Self(Vec::new());
         for (name, source) in sources {
             let secret = fetch(source)?;
             variables.insert(name.clone(), secret.0.clone());
-            secrets.push(secret);
+            secrets.add(secret);
         }
+        Ok(secrets)
+    }
+
+    pub fn add(&mut self, secret: Secret) {
+        self.0.push(secret);
         // One may be part of another, whose rest would then be left standing.
-        secrets.sort_by_key(|secret| Reverse(secret.0.len()));
-        Ok(Self(secrets))
+        self.0.sort_by_key(|secret| Reverse(secret.0.len()));
     }
 
     pub fn scrub(&self, text: &str) -> String {

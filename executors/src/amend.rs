@@ -15,7 +15,9 @@ use crate::{Host, bundle};
 pub fn with_grants_for(host: &Host, bundle: &Bundle, obstacles: &[Obstacle]) -> Bundle {
     edit(host, bundle, |document| {
         for obstacle in obstacles {
-            if let Obstacle::Denied { access, grant, .. } = obstacle {
+            if let Obstacle::Trigger { .. } = obstacle {
+                document["grants"].or_insert(table())["move_trigger"] = value(true);
+            } else if let Obstacle::Denied { access, grant, .. } = obstacle {
                 let (grants, grant) = (document["grants"].or_insert(table()), host.short(grant));
                 if let (Access::Write, Some(reads)) =
                     (access, grants.get_mut("read").and_then(|reads| reads.as_array_mut()))

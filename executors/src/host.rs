@@ -74,6 +74,8 @@ pub struct Host {
     pub forbidden: Vec<PathBuf>,
     /// The grants of the procedures besides the one that runs.
     pub(crate) other_grants: Vec<OtherGrant>,
+    /// The code that runs is a model's and not approved, so it gets stand-ins for its secrets.
+    pub(crate) withholds_secrets: bool,
     /// For runs that a model leads.
     pub(crate) tool_proxy: Option<Arc<dyn ToolProxy>>,
     /// For replays. Without one, a result is not held against any expectation.
@@ -94,6 +96,7 @@ impl Host {
             blobs,
             forbidden: Vec::new(),
             other_grants: Vec::new(),
+            withholds_secrets: false,
             tool_proxy: None,
             judge: None,
             enforcement: Arc::default(),
@@ -106,6 +109,10 @@ impl Host {
 
     pub fn beside(&self, other_grants: Vec<OtherGrant>) -> Self {
         Self { other_grants, ..self.clone() }
+    }
+
+    pub fn without_secrets(&self) -> Self {
+        Self { withholds_secrets: true, ..self.clone() }
     }
 
     pub fn with_tool_proxy(&self, tool_proxy: Arc<dyn ToolProxy>) -> Self {
@@ -126,18 +133,22 @@ impl Host {
         self.enforcement.get_or_init(|| Enforcement::probe(self.config.sandbox, &self.stages))
     }
 
-    /// What no grant reaches, both as it is named and where it really is, or would be if a run made it.
+    /// What no read or write grant reaches.
     pub fn protected(&self) -> Vec<PathBuf> {
+        [self.named_and_real(KEY_PLACES.iter().map(|place| self.home.join(place))), self.off_limits()].concat()
+    }
+
+    /// The part of that which `secret_files` and `sockets` do not reach either.
+    pub fn off_limits(&self) -> Vec<PathBuf> {
         let secret_files = self.config.secrets().into_iter().filter_map(|source| match source {
             SecretSource::File(path) => Some(path.resolve(&self.home)),
             _ => None,
         });
-        let named = KEY_PLACES
-            .iter()
-            .map(|place| self.home.join(place))
-            .chain(self.own_paths.clone())
-            .chain(secret_files)
-            .chain(self.forbidden.clone());
+        self.named_and_real(self.own_paths.iter().cloned().chain(secret_files).chain(self.forbidden.clone()))
+    }
+
+    /// Both as each is named and where it really is, or would be if a run made it.
+    fn named_and_real(&self, named: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
         let real = |path: &Path| real_path_from(self.home.clone(), path.strip_prefix(&self.home).unwrap_or(path));
         named.flat_map(|path| [Some(real(&path)).filter(|real| *real != path), Some(path)]).flatten().collect()
     }

@@ -26,6 +26,7 @@ pub mod sandbox;
 mod secrets;
 pub mod specialist;
 pub mod staging;
+mod tool_settings;
 
 pub use error::{Context, ExecError};
 pub use host::Host;

@@ -1,12 +1,12 @@
 //! Web pages, and what runs read and print.
 
 use daylily_connectors::web::html;
-use daylily_core::{files::Snapshot, procedure::adapter::Input, run::Observation};
+use daylily_core::{files::Snapshot, procedure::adapter::Input, run::Observation, task::Trigger};
 use daylily_executors::{
     adapter::{adapt, infer::infer},
     diagnosis::shape::Shape,
     replay::mask::Pattern,
-    run::obstacles::Evidence,
+    run::{Job, obstacles::Evidence},
     staging::Stage,
 };
 
@@ -42,7 +42,9 @@ pub fn adapter(bytes: &[u8]) {
 
 pub fn denials(text: &str) {
     let host = host();
-    let stage = Stage::bare(&host, &with_script(&host, "")).unwrap();
+    let bundle = &with_script(&host, "");
+    let job = Job { host: &host, bundle, trigger: &Trigger::Manual { file: None }, cancel: &Default::default() };
+    let stage = Stage::bare(&host, bundle).unwrap();
     let seen = Observation { stderr: text.to_owned(), ..Observation::default() };
-    assert!(Evidence { host: &host, stage: &stage, snapshot: &Snapshot::default(), seen: &seen }.guessed().len() <= 3);
+    assert!(Evidence { job, stage: &stage, snapshot: &Snapshot::default(), seen: &seen }.guessed().len() <= 3);
 }

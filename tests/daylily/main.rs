@@ -41,6 +41,7 @@ mod staging;
 mod story;
 mod support;
 mod terminal;
+mod tools;
 mod triggers;
 mod upkeep;
 mod waiting;

@@ -9,7 +9,7 @@ const MAX_ROUNDS: usize = 4;
 
 pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
     let (host, failure) = (evidence.host, evidence.failure);
-    let is_denial = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Denied { .. });
+    let is_denial = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Denied { .. } | Obstacle::Trigger { .. });
     let mut denials: Vec<_> = evidence.obstacles.iter().filter(|obstacle| is_denial(obstacle)).cloned().collect();
     if denials.is_empty() {
         return Leads::default();
@@ -28,6 +28,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
     }
     let needs = denials.iter().filter_map(|denial| match denial {
         Obstacle::Denied { path, access, .. } => Some(format!("{access} {}", host.short(path))),
+        Obstacle::Trigger { .. } => Some("move its trigger file".to_owned()),
         _ => None,
     });
     let reasons = [

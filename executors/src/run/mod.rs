@@ -4,7 +4,9 @@ mod environment;
 #[doc(hidden)]
 pub mod obstacles;
 mod preview;
+mod scope;
 mod session;
+pub(crate) mod sockets;
 pub mod trial;
 
 use std::time::Duration;
@@ -22,6 +24,7 @@ use crate::{
     adapter::files::adapt_files,
     broker::Network,
     error::Result,
+    sandbox::Attempt,
     staging::{Disk, Doubt, Routes, Stage, locks::HeldLocks, snapshot, toolchains},
 };
 
@@ -54,6 +57,8 @@ pub struct Ran {
     pub observation: Observation,
     /// Why it may have failed.
     pub obstacles: Vec<Obstacle>,
+    /// What it reached for, by real path, if it was traced.
+    pub attempts: Vec<Attempt>,
     /// Why its result must not land unasked.
     pub doubts: Vec<Doubt>,
     /// The locks that it took, which must last until it has landed.
@@ -162,9 +167,12 @@ impl Job<'_> {
         if is_worth_tracing && !self.bundle.manifest().is_skill() && observation.took <= MAX_TRACED_DURATION {
             let again = self.traced(observation.exchanges.clone());
             if again.observation.failure == observation.failure {
-                ran.obstacles.retain(|obstacle| matches!(obstacle, Obstacle::Connection { .. }));
-                ran.obstacles
-                    .extend(again.obstacles.into_iter().filter(|it| !matches!(it, Obstacle::Connection { .. })));
+                // The supervisor saw these for itself, and a run that sends nothing may not get as far.
+                let is_connection = |it: &Obstacle| matches!(it, Obstacle::Connection { .. } | Obstacle::Socket { .. });
+                ran.obstacles.retain(is_connection);
+                let is_vague = |it: &Obstacle| matches!(it, Obstacle::Unavailable(_)) && !ran.obstacles.is_empty();
+                let traced = again.obstacles.into_iter().filter(|it| !is_connection(it) && !is_vague(it));
+                ran.obstacles.extend(traced.collect::<Vec<_>>());
             }
         }
         ran

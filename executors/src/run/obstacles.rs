@@ -2,27 +2,34 @@
 
 use std::{
     cell::LazyCell,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use daylily_core::{
     files::{Capture, Snapshot},
-    run::{Access, Observation, Obstacle},
+    run::{Access, Feature, Observation, Obstacle},
 };
 
+use super::{
+    Job,
+    scope::{Scope, mentions},
+};
 use crate::{
     Host,
     host::within,
-    sandbox::Attempt,
-    staging::{OWN_FOLDER, Stage, paths::real_path, toolchains},
+    sandbox::{Attempt, Use},
+    staging::{OWN_FOLDER, Stage, metadata::SET_ID_BITS, paths::real_path},
+    tool_settings::GNUPG_HOME,
 };
 
 const MAX_OBSTACLES: usize = 3;
+const MACHINE_REPORTS: [&str; 9] = ["df", "findmnt", "killall", "lsblk", "pgrep", "pidof", "pkill", "ps", "top"];
 const ABSENCES: [&str; 2] = ["No such file", "ENOENT"];
 const REFUSALS: [&str; 4] = ["Permission denied", "EACCES", "Read-only file system", "Directory nonexistent"];
 
 pub struct Evidence<'a> {
-    pub host: &'a Host,
+    pub job: Job<'a>,
     pub stage: &'a Stage,
     pub snapshot: &'a Snapshot,
     pub seen: &'a Observation,
@@ -30,16 +37,19 @@ pub struct Evidence<'a> {
 
 impl Evidence<'_> {
     pub fn traced(&self, attempts: &[Attempt]) -> Vec<Obstacle> {
-        let protected = self.host.protected();
+        let protected = self.job.host.protected();
         let judged = attempts.iter().rev().filter_map(|attempt| {
             let obstacle = self.judge(attempt, &protected, false)?;
             let path = self.stage.real(&attempt.path);
             // Programs look for many optional files. One that the run complained about by name is the best lead.
-            let rank = match (self.is_mentioned(&path), self.is_hidden(&path), attempt.is_probe) {
+            let is_probe = attempt.purpose == Use::Probe;
+            let rank = match (self.is_mentioned(&path), self.is_hidden(&path), is_probe) {
+                _ if matches!(obstacle, Obstacle::Unavailable(_) | Obstacle::Trigger { .. }) => 0,
+                (false, true, _) if matches!(obstacle, Obstacle::Secret { .. }) && !self.seen.succeeded() => 3,
                 (true, ..) => 0,
                 (false, true, _) => return None,
-                (false, false, _) if matches!(obstacle, Obstacle::Missing { .. }) && attempt.is_probe => return None,
-                (false, false, is_probe) => 1 + u8::from(is_probe),
+                (false, false, _) if matches!(obstacle, Obstacle::Missing { .. }) && is_probe => return None,
+                (false, false, _) => 1 + u8::from(is_probe),
             };
             Some((rank, obstacle))
         });
@@ -59,14 +69,14 @@ impl Evidence<'_> {
             // A pattern that matched nothing stands for its folder.
             let path = Path::new(word).ancestors().find(|path| !path.to_string_lossy().contains('*'))?;
             let is_new_file = !path.exists() && says(line, &REFUSALS) && path.parent().is_some_and(Path::is_dir);
-            Some(Attempt {
-                path: self.stage.seen(path),
-                access: if is_new_file { Access::Write } else { Access::Read },
-                is_probe: true,
-                is_removal: false,
-            })
+            let purpose = match says(line, &REFUSALS) && self.job.trigger.file() == Some(path) {
+                true => Use::Remove,
+                false if is_new_file => Use::Write,
+                false => Use::Probe,
+            };
+            Some(Attempt { path: self.stage.seen(path), purpose, is_removal: false })
         });
-        let protected = LazyCell::new(|| self.host.protected());
+        let protected = LazyCell::new(|| self.job.host.protected());
         self.shortlist(attempts.filter_map(|attempt| self.judge(&attempt, &protected, true)))
     }
 
@@ -94,11 +104,17 @@ impl Evidence<'_> {
 
     fn judge(&self, attempt: &Attempt, protected: &[PathBuf], guessed: bool) -> Option<Obstacle> {
         let named = self.stage.real(&attempt.path);
-        let (path, access) = (real_path(&named), attempt.access);
-        if named.starts_with("/dev/shm") && access == Access::Write && !self.host.enforcement().has_namespaces() {
+        let (path, access) = (real_path(&named), attempt.purpose.access());
+        if let Some(feature) = lacking_feature(attempt) {
+            return Some(Obstacle::Unavailable(feature));
+        }
+        if let Some(keyring) = private_keyring(self.job.host, &named).filter(|it| !within(it, self.stage.exempt())) {
+            return Some(Obstacle::Secret { path: keyring.into() });
+        }
+        if named.starts_with("/dev/shm") && access == Access::Write && !self.job.host.enforcement().has_namespaces() {
             return Some(Obstacle::SharedMemory);
         }
-        let is_on_the_way = self.host.home.starts_with(&path) || self.stage.root.starts_with(&named);
+        let is_on_the_way = self.job.host.home.starts_with(&path) || self.stage.root.starts_with(&named);
         if within(&named, &["/proc", "/dev", "/sys", OWN_FOLDER]) || is_on_the_way {
             return None;
         }
@@ -107,10 +123,19 @@ impl Evidence<'_> {
         let leads_to_grant = self.snapshot.roots.iter().any(|root| root.real.starts_with(&path))
             || self.stage.shown().iter().any(|shown| shown.starts_with(&path));
         let is_in_tmp = path.ancestors().any(|above| above.parent() == Some("/tmp".as_ref()) && !above.is_dir());
-        let misses_the_mirror = named == *attempt.path && !self.host.enforcement().has_namespaces();
+        let misses_the_mirror = named == *attempt.path && !self.job.host.enforcement().has_namespaces();
         let is_direct = self.stage.confinement().is_some_and(|confinement| within(&path, &confinement.writable));
         match access {
-            _ if within(&path, protected) => path.exists().then(|| Obstacle::Protected { path: path.into() }),
+            Access::Read if within(&path, self.stage.exempt()) => None,
+            Access::Read
+                if attempt.purpose == Use::Probe && self.stage.exempt().iter().any(|it| it.starts_with(&path)) =>
+            {
+                None
+            }
+            _ if within(&path, protected) => path.exists().then(|| self.denial(&path, access, guessed)),
+            Access::Write if !is_granted && moves_trigger(self.job, attempt.purpose, &path) => {
+                Some(Obstacle::Trigger { path: path.into() })
+            }
             Access::Write if misses_the_mirror && (is_granted || is_in_tmp) && !is_direct => {
                 Some(Obstacle::AbsoluteWrite { path: path.into() })
             }
@@ -120,7 +145,11 @@ impl Evidence<'_> {
                     .then(|| Obstacle::Missing { path: path.into() })
             }
             Access::Read if !path.exists() || within(&path, self.stage.shown()) => None,
-            Access::Read if leads_to_grant && (attempt.is_probe || !path.starts_with(&self.host.home)) => None,
+            Access::Read
+                if leads_to_grant && (attempt.purpose == Use::Probe || !path.starts_with(&self.job.host.home)) =>
+            {
+                None
+            }
             Access::Write
                 if is_granted
                     || is_in_tmp
@@ -135,33 +164,25 @@ impl Evidence<'_> {
 
     /// With the narrowest grant that is likely to serve the next run too.
     pub fn denial(&self, path: &Path, access: Access, guessed: bool) -> Obstacle {
-        let folder = path.parent().filter(|folder| !self.host.home.starts_with(folder) && *folder != Path::new("/tmp"));
-        let grant = match access {
-            Access::Read => toolchains::installation(path, &self.host.home).into_iter().next(),
-            Access::Write => folder.filter(|_| !path.is_dir()).map(Path::to_owned),
-        };
-        match within(path, &self.host.protected()) {
-            true => Obstacle::Protected { path: path.into() },
-            false => {
-                Obstacle::Denied { path: path.into(), access, grant: grant.as_deref().unwrap_or(path).into(), guessed }
-            }
+        let Job { host, bundle, .. } = self.job;
+        if !within(path, &host.protected()) {
+            let grant = Scope::of(host, bundle).grant_for(path, access).into();
+            Obstacle::Denied { path: path.into(), access, grant, guessed }
+        } else if access == Access::Read && !within(path, &host.off_limits()) {
+            Obstacle::Secret { path: path.into() }
+        } else {
+            Obstacle::Protected { path: path.into() }
         }
     }
 
     fn is_mentioned(&self, path: &Path) -> bool {
-        let Some(name) = path.file_name().map(|name| name.to_string_lossy()) else { return false };
-        let is_part_of_name = |character: char| character.is_alphanumeric() || "_-".contains(character);
-        [&self.seen.stderr, &self.seen.stdout].iter().any(|output| {
-            output.match_indices(&*name).any(|(start, _)| {
-                !output[..start].ends_with(is_part_of_name)
-                    && !output[start + name.len()..].starts_with(is_part_of_name)
-            })
-        })
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        [&self.seen.stderr, &self.seen.stdout].iter().any(|output| mentions(output, &name))
     }
 
     /// Settings and caches, and the system's own probing outside the home.
     fn is_hidden(&self, path: &Path) -> bool {
-        match path.strip_prefix(&self.host.home) {
+        match path.strip_prefix(&self.job.host.home) {
             Ok(rest) => rest.iter().any(|part| part.as_encoded_bytes().starts_with(b".") || part == "__pycache__"),
             Err(_) => {
                 within(path, &["/run", "/var/run", "/var/cache", "/var/lib"])
@@ -169,6 +190,28 @@ impl Evidence<'_> {
             }
         }
     }
+}
+
+/// For a program that starts, and then fails or misleads because it is confined.
+pub(super) fn lacking_feature(attempt: &Attempt) -> Option<Feature> {
+    let found = (attempt.purpose == Use::Execute).then(|| attempt.path.metadata().ok())??;
+    let name = attempt.path.file_name()?.to_str()?;
+    if MACHINE_REPORTS.contains(&name) {
+        return Some(Feature::MachineState(name.to_owned()));
+    }
+    // Debian's `ssh-agent` takes a group only to hide its memory.
+    (found.is_file() && found.mode() & SET_ID_BITS != 0 && name != "ssh-agent")
+        .then(|| Feature::SetId(attempt.path.clone()))
+}
+
+/// The user's own keyring, if `path` is where GnuPG looks for a key that is in it.
+pub(super) fn private_keyring(host: &Host, path: &Path) -> Option<PathBuf> {
+    let (keyring, name) = (host.home.join(".gnupg"), path.strip_prefix(GNUPG_HOME).ok()?);
+    (name.extension()? == "key" && keyring.join(name).exists()).then(|| real_path(&keyring))
+}
+
+pub(super) fn moves_trigger(job: Job<'_>, purpose: Use, path: &Path) -> bool {
+    matches!(purpose, Use::Remove | Use::Change) && job.trigger.file().is_some_and(|file| real_path(file) == path)
 }
 
 fn denied_path(obstacle: &Obstacle) -> Option<&Path> {

@@ -1,11 +1,15 @@
 //! The specialists of one run, one after another on the same stage.
 
-use std::io::Read;
+use std::{
+    cell::LazyCell,
+    collections::BTreeSet,
+    io::{self, Read},
+};
 
 use daylily_core::{
-    files::Snapshot,
+    files::{Effect, Entry, FilePath, Snapshot},
     procedure::Limits,
-    run::{Access, Failure, Limit, Observation, Obstacle},
+    run::{Access, Failure, Feature, Limit, Observation, Obstacle},
     units::Period,
     words::list,
 };
@@ -15,16 +19,19 @@ use super::{
     Job, Purpose, Ran,
     environment::{CHECKPOINT_FILE, NOTICE_FILE},
     obstacles::Evidence,
+    sockets,
 };
 use crate::{
     broker::{Broker, Network},
-    error::Result,
+    error::{Result, refuse},
+    host::within,
     sandbox::{Attempt, Confinement, Program, Spec, launch},
-    staging::{Stage, WORK_FOLDER, entries},
+    staging::{Stage, WORK_FOLDER, entries, real_path},
 };
 
 /// `EX_TEMPFAIL`: with a new checkpoint, it asks for a fresh specialist.
 const GO_ON: Failure = Failure::Exit(75);
+const MAX_LOGS: usize = 3;
 const MAX_NOTICES: usize = 10;
 const MAX_MESSAGE_BYTES: u64 = 64 << 10;
 
@@ -36,6 +43,9 @@ struct Session<'a> {
     ran: Ran,
     attempts: Vec<Attempt>,
     refused_connections: Vec<String>,
+    refused_features: BTreeSet<Feature>,
+    used_sockets: BTreeSet<FilePath>,
+    refused_sockets: BTreeSet<FilePath>,
 }
 
 impl Job<'_> {
@@ -47,6 +57,14 @@ impl Job<'_> {
         purpose: Purpose,
     ) -> Result<Ran> {
         let (manifest, trace) = (self.bundle.manifest(), purpose == Purpose::Trace);
+        let granted_sockets = sockets::granted(self.host, manifest);
+        let open_sockets = match &network {
+            Network::Live(_) if granted_sockets.is_empty() => Vec::new(),
+            // The supervisor makes these connections, and cannot wait for the store.
+            Network::Live(before_sending) if !before_sending() => refuse!("it could not be noted that it may send"),
+            Network::Live(_) => granted_sockets.iter().map(|path| path.as_path().into()).collect(),
+            Network::Recorded(_) => Vec::new(),
+        };
         let broker = Broker::start(self.host, manifest, network, self.cancel)?;
         let environment = self.environment(stage, broker.as_ref())?;
         let broker_port = broker.as_ref().map(Broker::port);
@@ -67,6 +85,10 @@ impl Job<'_> {
             stage: stage.scale(),
             confinement: stage.confinement().map(|confinement| Confinement {
                 broker_port,
+                closed_sockets: open_sockets
+                    .first()
+                    .map_or_else(Vec::new, |_| self.host.off_limits().into_iter().map(Into::into).collect()),
+                sockets: open_sockets,
                 trace: trace || notes_writes,
                 ..confinement
             }),
@@ -83,17 +105,31 @@ impl Job<'_> {
             ran: Ran::default(),
             attempts: Vec::new(),
             refused_connections: Vec::new(),
+            refused_features: BTreeSet::new(),
+            used_sockets: BTreeSet::new(),
+            refused_sockets: BTreeSet::new(),
         };
         // From here on an error is the run's failure, so that what it has already sent stays on record.
         session.seen.failure = session.play(snapshot).unwrap_or_else(|error| Some(Failure::Refused(error.to_string())));
 
-        let Session { mut seen, mut ran, attempts, mut refused_connections, .. } = session;
-        let writes = attempts.iter().filter(|attempt| attempt.access == Access::Write && !attempt.is_removal);
+        let Session {
+            mut seen,
+            mut ran,
+            attempts,
+            mut refused_connections,
+            refused_features,
+            used_sockets,
+            refused_sockets,
+            ..
+        } = session;
+        let writes = attempts.iter().filter(|attempt| attempt.purpose.access() == Access::Write && !attempt.is_removal);
         seen.written = notes_writes.then(|| writes.map(|attempt| stage.real(&attempt.path).into()).collect());
         let notices = String::from_utf8_lossy(&read_message(stage, NOTICE_FILE)).into_owned();
         seen.notices =
             notices.lines().filter(|line| !line.trim().is_empty()).take(MAX_NOTICES).map(str::to_owned).collect();
-        for text in [&mut seen.stdout, &mut seen.stderr].into_iter().chain(&mut seen.notices) {
+        // A job that sends its errors to its log must still be explained.
+        let mut logged = self.logged(&seen.effects);
+        for text in [&mut seen.stdout, &mut seen.stderr, &mut logged].into_iter().chain(&mut seen.notices) {
             *text = stage.with_real_paths(text);
             *text = broker.iter().fold(std::mem::take(text), |text, broker| broker.with_plain_addresses(&text));
             *text = environment.secrets.scrub(text);
@@ -106,13 +142,34 @@ impl Job<'_> {
             seen.failure = log.unconverted.map(Failure::Refused).or(seen.failure);
             refused_connections.extend(log.refused_hosts);
         }
+        let off_limits = LazyCell::new(|| self.host.off_limits());
+        let (unsent, refused_sockets): (Vec<_>, Vec<_>) =
+            refused_sockets.into_iter().partition(|path| within(path, &granted_sockets) && !within(path, &off_limits));
+        for (path, sent) in used_sockets.iter().map(|path| (path, true)).chain(unsent.iter().map(|path| (path, false)))
+        {
+            seen.exchanges.push(sockets::exchange(self.host, path, sent)?);
+        }
+        let own_errors = seen.stderr.len();
+        seen.stderr += &logged;
         if let Some(snapshot) = snapshot {
-            let evidence = Evidence { host: self.host, stage, snapshot, seen: &seen };
+            let evidence = Evidence { job: self, stage, snapshot, seen: &seen };
             ran.obstacles.extend(if trace { evidence.traced(&attempts) } else { evidence.guessed() });
             ran.obstacles.extend(refused_connections.into_iter().map(|address| Obstacle::Connection { address }));
+            ran.obstacles.extend(refused_sockets.into_iter().filter_map(|path| sockets::obstacle(self.host, path)));
+            // Libraries try many things that they can do without, so these count only where nothing else explains it.
+            if !seen.succeeded() && ran.obstacles.is_empty() && seen.exchanges.is_empty() {
+                ran.obstacles.extend(refused_features.into_iter().map(Obstacle::Unavailable));
+            }
             // A run that succeeded may still have been refused something, and have made do without it.
             ran.obstacles.retain(|obstacle| !seen.succeeded() || !matches!(obstacle, Obstacle::Missing { .. }));
             ran.obstacles.dedup();
+        }
+        if seen.succeeded() || own_errors > 0 {
+            seen.stderr.truncate(own_errors);
+        }
+        if trace {
+            let real = |attempt: Attempt| Attempt { path: stage.real(&attempt.path).into(), ..attempt };
+            ran.attempts = attempts.into_iter().map(real).collect();
         }
         if !seen.succeeded() {
             let causes = ran.doubts.iter().filter(|doubt| doubt.cause.can_fail_a_run());
@@ -126,6 +183,21 @@ impl Job<'_> {
             ran.locks = Default::default();
         }
         Ok(Ran { observation: seen, ..ran })
+    }
+
+    /// The end of what it has added to the texts under `keep`.
+    fn logged(self, effects: &[Effect]) -> String {
+        let kept: Vec<_> =
+            self.bundle.manifest().keep.iter().map(|it| real_path(&it.resolve(&self.host.home))).collect();
+        let added = |effect: &Effect| {
+            let (before, after) = (effect.before.as_ref().map_or(0, Entry::size), effect.after.as_ref()?);
+            let start =
+                if before < after.size() { before } else { 0 }.max(after.size().saturating_sub(MAX_MESSAGE_BYTES));
+            let (mut log, mut bytes) = (self.host.blobs.open(after.blob()?).ok()?, Vec::new());
+            io::copy(&mut log.by_ref().take(start), &mut io::sink()).and_then(|_| log.read_to_end(&mut bytes)).ok()?;
+            (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned())
+        };
+        effects.iter().filter(|effect| within(&effect.path, &kept)).filter_map(added).take(MAX_LOGS).collect()
     }
 }
 
@@ -178,6 +250,9 @@ impl Session<'_> {
         }
         self.attempts.extend(report.attempts);
         self.refused_connections.extend(report.refused_connections);
+        self.refused_features.extend(report.refused_features);
+        self.used_sockets.extend(report.used_sockets);
+        self.refused_sockets.extend(report.refused_sockets);
         Ok(report.failure)
     }
 
@@ -185,6 +260,19 @@ impl Session<'_> {
         let host = self.job.host;
         let mut collected = self.stage.collect(host, snapshot)?;
         self.stage.adapted.iter().try_for_each(|file| file.restore_in(host, &mut collected.effects))?;
+        // A trigger file that may be moved is writable on the stage, but must not land changed where it is.
+        let grants = snapshot.roots.iter().filter(|root| root.writable);
+        if let Some(trigger) =
+            self.job.trigger.file().map(real_path).filter(|_| self.job.bundle.manifest().grants.move_trigger)
+            && grants.filter(|root| trigger.starts_with(&root.real)).count() == 1
+        {
+            let is_change = |effect: &mut Effect| {
+                effect.path.starts_with(&trigger) && effect.after.is_some() && !effect.is_incidental()
+            };
+            collected
+                .strays
+                .extend(collected.effects.extract_if(.., is_change).map(|effect| effect.path.to_path_buf()));
+        }
         self.seen.effects = collected.effects;
         self.ran.doubts.extend(collected.doubts);
         if !collected.discarded.is_empty() {
@@ -193,7 +281,7 @@ impl Session<'_> {
                 "it wrote {names} where nothing lasts, in its own folder or /tmp; to keep a file, grant a path"
             ));
         }
-        let evidence = Evidence { host, stage: self.stage, snapshot, seen: &self.seen };
+        let evidence = Evidence { job: self.job, stage: self.stage, snapshot, seen: &self.seen };
         self.ran
             .obstacles
             .extend(collected.strays.iter().take(3).map(|path| evidence.denial(path, Access::Write, false)));

@@ -53,10 +53,13 @@ fn try_namespaces(landlock_abi: u8, stages: &Path) -> Result<()> {
         stage: None,
         confinement: Some(Confinement {
             root: Some((root.path().into(), Vec::new())),
+            mirror: root.path().into(),
             landlock_abi,
             readable: Vec::new(),
             writable: Vec::new(),
             broker_port: None,
+            sockets: Vec::new(),
+            closed_sockets: Vec::new(),
             trace: false,
             view: None,
         }),

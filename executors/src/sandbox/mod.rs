@@ -29,7 +29,7 @@ pub use enforcement::Enforcement;
 pub use linux::{ProcessStat, is_open_for_writing, lock_range, mount_points, supervise, weigh};
 #[doc(hidden)]
 pub use linux::{formats, status_field};
-pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec, View};
+pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec, Use, View};
 
 use crate::{
     Context,

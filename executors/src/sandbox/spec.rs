@@ -1,11 +1,15 @@
 //! What the engine and a supervisor say to each other.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use daylily_core::{
     files::FilePath,
     procedure::Limits,
-    run::{Access, Failure, Lock},
+    run::{Access, Failure, Feature, Lock},
 };
 use serde::{Deserialize, Serialize};
 
@@ -58,16 +62,29 @@ pub enum Program {
 pub struct Confinement {
     /// With namespaces: the folder that becomes `/`, and what is mounted in it, in order.
     pub root: Option<(FilePath, Vec<Mount>)>,
+    /// The stage's mirror of the real tree, with or without namespaces.
+    pub mirror: FilePath,
     pub landlock_abi: u8,
     /// As the specialist sees them.
     pub readable: Vec<FilePath>,
     pub writable: Vec<FilePath>,
     /// The one port, on loopback, that it may connect to.
     pub broker_port: Option<u16>,
+    /// The real paths of the Unix sockets that it may connect to, or of their folders. An abstract name starts with `@`.
+    pub sockets: Vec<FilePath>,
+    /// The places that are left out of those.
+    pub closed_sockets: Vec<FilePath>,
     /// Whether to note every path that it reaches for. That is slow, and so only for explaining a failure.
     pub trace: bool,
     /// `None` where the specialist has the real files themselves, or a case's.
     pub view: Option<View>,
+}
+
+impl Confinement {
+    /// What stands for `/dev/shm` without namespaces. It lies beside the mirror, where the run cannot put a link.
+    pub(super) fn shared_memory(&self) -> PathBuf {
+        self.mirror.with_file_name("shm")
+    }
 }
 
 /// How a stage stands for today's files. The lists hold real paths.
@@ -121,6 +138,10 @@ pub struct Report {
     /// In order of first attempt. Only when traced.
     pub attempts: Vec<Attempt>,
     pub refused_connections: Vec<String>,
+    pub refused_features: BTreeSet<Feature>,
+    /// Unix sockets, by their real paths.
+    pub used_sockets: Vec<FilePath>,
+    pub refused_sockets: Vec<FilePath>,
     pub doubts: Vec<Doubt>,
     pub locks: Vec<Lock>,
     /// These travel beside the text, as descriptors.
@@ -131,9 +152,26 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Attempt {
     pub path: FilePath,
-    pub access: Access,
-    /// It only asked whether the path exists.
-    pub is_probe: bool,
+    pub purpose: Use,
     /// It only took the name away.
     pub is_removal: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Use {
+    /// It only asked whether the path exists, and what it is.
+    Probe,
+    Read,
+    List,
+    Execute,
+    Write,
+    Remove,
+    /// It changed the file's metadata, or gave it another name.
+    Change,
+}
+
+impl Use {
+    pub fn access(self) -> Access {
+        if matches!(self, Self::Write | Self::Remove | Self::Change) { Access::Write } else { Access::Read }
+    }
 }

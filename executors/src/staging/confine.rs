@@ -13,6 +13,7 @@ use daylily_core::files::{FilePath, Snapshot};
 use super::{
     OWN_FOLDER, Stage,
     layout::{Disk, Layout},
+    list,
     paths::carve,
     toolchains::SYSTEM_SECRETS,
     walk,
@@ -23,6 +24,8 @@ use crate::{
     host::within,
     sandbox::{Confinement, Mount, View},
 };
+
+const SSH_INCLUDES: &str = "/etc/ssh/ssh_config.d";
 
 impl Stage {
     pub(super) fn confine_by_mounts(&self, host: &Host, layout: &Layout, pieces: Vec<PathBuf>) -> Result<Confinement> {
@@ -48,6 +51,15 @@ impl Stage {
         for piece in pieces.into_iter().filter(|piece| !piece.is_symlink()).map(FilePath::from) {
             mounts.push(Mount::ReadOnly { source: piece.clone(), at: piece.clone() });
             confinement.readable.push(piece);
+        }
+        // In a namespace the system's files seem to be nobody's, and `ssh` refuses to include those.
+        if layout.uses_sockets && secrets.is_empty() && Path::new(SSH_INCLUDES).is_dir() {
+            let copies = self.folder.join("ssh");
+            fs::create_dir(&copies).trying_on("copy", SSH_INCLUDES)?;
+            for path in list(SSH_INCLUDES.as_ref()).trying_on("list", SSH_INCLUDES)? {
+                let _ = fs::copy(&path, copies.join(path.file_name().unwrap_or_default()));
+            }
+            mounts.push(Mount::ReadOnly { source: copies.into(), at: Path::new(SSH_INCLUDES).into() });
         }
         let direct = layout.direct.iter().map(|path| FilePath::from(path.clone()));
         mounts.extend(direct.map(|path| Mount::ReadWrite { source: path.clone(), at: path }));
@@ -82,7 +94,8 @@ impl Stage {
         let holes: Vec<_> = layout.protected.iter().cloned().chain(system_secrets()).collect();
         for root in pieces.into_iter().chain(real) {
             // A rule on a link would be a rule on what it leads to.
-            let allowed = carve(&root, &holes)?.into_iter().filter(|piece| !piece.is_symlink());
+            let holes = if layout.exempt.contains(&root) { &[] } else { &holes[..] };
+            let allowed = carve(&root, holes)?.into_iter().filter(|piece| !piece.is_symlink());
             confinement.readable.extend(allowed.map(FilePath::from));
         }
         confinement.readable.push(self.root.clone().into());
@@ -100,10 +113,13 @@ impl Stage {
         writable.extend(layout.direct.iter().map(|path| path.clone().into()));
         Confinement {
             root: None,
+            mirror: self.root.clone().into(),
             landlock_abi: host.enforcement().landlock_abi,
             readable: Vec::new(),
             writable: writable.into_iter().collect(),
             broker_port: None,
+            sockets: Vec::new(),
+            closed_sockets: Vec::new(),
             view: (layout.is_mirrored() && layout.disk != Disk::Recorded).then(|| self.view(layout)),
             trace: false,
         }

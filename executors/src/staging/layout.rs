@@ -2,18 +2,18 @@
 
 use std::{
     collections::BTreeMap,
-    os::unix::fs::MetadataExt,
+    os::unix::fs::{FileTypeExt, MetadataExt},
     path::{Path, PathBuf},
 };
 
 use daylily_core::{
     files::{Capture, FilePath, Root, Snapshot},
-    procedure::Bundle,
+    procedure::{Bundle, Manifest},
 };
 
 use super::{
     fill, metadata,
-    paths::{carve, outermost, resolve},
+    paths::{carve, outermost, real_path, resolve},
     toolchains::{self, SYSTEM},
     walk,
 };
@@ -21,7 +21,9 @@ use crate::{
     Host, bundle,
     error::{Result, refuse},
     host::within,
+    run::sockets,
     sandbox::mount_points,
+    tool_settings,
 };
 
 /// So few entries are copied sooner than an overlay is mounted.
@@ -56,6 +58,8 @@ pub struct Layout {
     pub copied: Vec<PathBuf>,
     /// Shown as they are on the disk, read-only: programs, and read grants that are not copied.
     pub shown: Vec<PathBuf>,
+    /// Shown in the same way, although they may be in protected places: secret files, sockets and SSH's settings.
+    pub exempt: Vec<PathBuf>,
     /// Read grants that are too large for the snapshot, and are copied from the disk because nothing can be mounted.
     /// A link would not do: `tar` and `cp -a` would save the link, and nobody would notice.
     pub large_copies: Vec<PathBuf>,
@@ -68,6 +72,7 @@ pub struct Layout {
     pub adapted: Vec<PathBuf>,
     pub aliases: BTreeMap<FilePath, FilePath>,
     pub protected: Vec<PathBuf>,
+    pub uses_sockets: bool,
 }
 
 impl Layout {
@@ -89,7 +94,8 @@ impl Layout {
 
         let mut aliases = snapshot.aliases.clone();
         let programs = SYSTEM.iter().map(PathBuf::from).chain(toolchains::find(host, bundle, &protected));
-        let programs: Vec<_> = programs.map(|path| resolve(&path, &mut aliases)).collect();
+        let settings = tool_settings::shown(host).into_iter().filter(|path| !within(&real_path(path), &protected));
+        let programs: Vec<_> = programs.chain(settings).map(|path| resolve(&path, &mut aliases)).collect();
         let has_namespaces = host.enforcement().has_namespaces();
         let deletes_folders = |text: &str| FOLDER_DELETIONS.iter().any(|deletion| text.contains(deletion));
         let may_remake_roots = large.is_empty()
@@ -143,7 +149,15 @@ impl Layout {
                     || root.capture == Capture::Whole && adapted.iter().any(|path| path.starts_with(&root.real))
                     || !(is_mounted(root) || is_today && within(&root.real, &shown)))
         });
+        let mut exempt = exempt(host, bundle.manifest(), &mut aliases)?;
+        // What another grant or a program's folder already holds needs no place of its own.
+        let granted = roots(&|_| true);
+        exempt.retain(|path| within(path, &protected) || !(within(path, &granted) || within(path, &shown)));
+        if let Some(path) = exempt.iter().find(|path| within(path, &overlaid)) {
+            refuse!("{} is protected, and lies in a folder that may be written; grant less of that", host.short(path));
+        }
         Ok(Self {
+            exempt,
             large_copies,
             may_remake_roots,
             disk,
@@ -151,13 +165,14 @@ impl Layout {
             staged,
             large,
             overlaid,
-            granted: roots(&|_| true),
+            granted,
             direct,
             copied,
             shown,
             adapted,
             aliases,
             protected,
+            uses_sockets: !bundle.manifest().grants.sockets.is_empty(),
         })
     }
 
@@ -176,8 +191,25 @@ impl Layout {
             let holes = own.clone().chain(&self.protected).cloned().chain(home).filter(|hole| hole.starts_with(root));
             pieces.extend(carve(root, &holes.collect::<Vec<_>>())?);
         }
-        Ok(pieces)
+        Ok([pieces, self.exempt.clone()].concat())
     }
+}
+
+fn exempt(host: &Host, manifest: &Manifest, aliases: &mut BTreeMap<FilePath, FilePath>) -> Result<Vec<PathBuf>> {
+    let (off_limits, mut pieces) = (host.off_limits(), Vec::new());
+    for secret in manifest.grants.secret_files.iter().filter(|_| !host.withholds_secrets) {
+        let path = resolve(&secret.resolve(&host.home), aliases);
+        if within(&path, &off_limits) || host.home.starts_with(&path) || within(&path, &["/proc", "/dev"]) {
+            refuse!("{secret} cannot be among secret_files; name only the files or folders that hold its secrets");
+        }
+        pieces.extend(carve(&path, &off_limits)?);
+    }
+    // Scripts look whether a socket is there before they use it.
+    let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|found| found.file_type().is_socket());
+    let sockets = sockets::granted(host, manifest).into_iter().filter(is_socket);
+    let for_ssh = tool_settings::shown_for_ssh(host, manifest);
+    pieces.extend(for_ssh.into_iter().chain(sockets).map(|path| resolve(&path, aliases)));
+    Ok(outermost(pieces.into_iter().filter(|path| path.exists() && !within(path, &off_limits))))
 }
 
 /// An overlay cannot change a file of another owner or group, and refuses some file systems. The stage's own suits it.

@@ -25,8 +25,9 @@ const MAX_SIZE: Size = Size::mebibytes(32);
 /// The paths that a run is given, each with whether it may be written.
 fn granted(manifest: &Manifest, trigger: &Trigger, home: &Path) -> Vec<(PathBuf, bool)> {
     let writes = manifest.grants.write.iter().chain(&manifest.keep).map(|path| (path.resolve(home), true));
-    let reads = manifest.grants.read.iter().map(|path| path.resolve(home)).chain(trigger.file().map(Path::to_owned));
-    writes.chain(reads.map(|path| (path, false))).collect()
+    let reads = manifest.grants.read.iter().map(|path| path.resolve(home));
+    let trigger = trigger.file().map(|path| (path.to_owned(), manifest.grants.move_trigger));
+    writes.chain(reads.map(|path| (path, false))).chain(trigger).collect()
 }
 
 pub fn take(host: &Host, manifest: &Manifest, trigger: &Trigger) -> Result<Snapshot> {
@@ -106,7 +107,10 @@ impl<'a> Taker<'a> {
             refuse!("your preferences say never to touch {}", self.host.short(named));
         }
         if within(&real, &self.protected) {
-            refuse!("{} is protected, and no grant reaches it; only sandbox = false does", self.host.short(named));
+            refuse!(
+                "{} is protected, so it can at most be read, through secret_files under [grants]",
+                self.host.short(named)
+            );
         }
         if real.parent().is_none() || within(&real, &["/proc", "/dev", super::OWN_FOLDER]) {
             refuse!("{} cannot be granted; name the files or folders that it needs", real.display());

@@ -119,6 +119,11 @@ impl Stage {
     pub fn shown(&self) -> &[PathBuf] {
         self.mirror.as_ref().map_or(&[], |mirror| &mirror.layout.shown)
     }
+
+    /// What is there to be read although it may be protected.
+    pub fn exempt(&self) -> &[PathBuf] {
+        self.mirror.as_ref().map_or(&[], |mirror| &mirror.layout.exempt)
+    }
 }
 
 impl Drop for Stage {

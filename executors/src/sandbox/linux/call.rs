@@ -29,7 +29,7 @@ pub const HERE: u64 = libc::AT_FDCWD as u64;
 pub enum Answer {
     Proceed,
     Done(io::Result<()>),
-    /// The call has read so many bytes.
+    /// The call returns this number: how much it has read, or a descriptor.
     Read(io::Result<usize>),
     /// The caller goes on waiting, and the call is tried again.
     Later,
@@ -119,6 +119,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// What the caller sees as `/`.
+    pub fn root(&self) -> io::Result<Handle> {
+        self.open(&Name { folder: HERE, path: "/proc/self/root".into(), follows_links: true }, None)
+    }
+
     /// A link to what the caller's descriptor refers to. [`HERE`] is its working folder.
     pub fn descriptor(&self, number: u64) -> PathBuf {
         if number as i32 == libc::AT_FDCWD { self.proc("cwd") } else { self.proc(format!("fd/{}", number as i32)) }
@@ -138,6 +143,11 @@ impl<'a> Call<'a> {
 
     /// Puts `source` in place of the caller's descriptor `number`.
     pub fn replace_descriptor(&self, number: u32, source: BorrowedFd<'_>, flags: OFlags) -> io::Result<()> {
-        self.listener.replace_descriptor(self.id, number, source, flags)
+        self.listener.give(self.id, Some(number), source, flags).map(drop)
+    }
+
+    /// Returns the number that `source` gets in the caller.
+    pub fn add_descriptor(&self, source: BorrowedFd<'_>, flags: OFlags) -> io::Result<usize> {
+        self.listener.give(self.id, None, source, flags)
     }
 }

@@ -9,34 +9,33 @@ use seccompiler::{
 };
 
 use super::{
+    devices,
     landlock::{ABI_WITH_SCOPES, ABI_WITH_TRUNCATE},
-    metadata, sys, trace,
+    metadata, sockets, sys, trace,
     vetting::SIGNAL_CALLS,
     view,
 };
 use crate::sandbox::Confinement;
 
-/// Ways into other processes, the kernel or the keyring that no script needs.
-const FORBIDDEN: &[c_long] = &[
-    SYS_ptrace,
-    SYS_process_vm_readv,
-    SYS_process_vm_writev,
-    SYS_pidfd_getfd,
-    SYS_unshare,
-    SYS_setns,
-    SYS_mount,
-    SYS_umount2,
-    SYS_pivot_root,
-    SYS_open_by_handle_at,
-    SYS_bpf,
-    SYS_perf_event_open,
-    SYS_userfaultfd,
-    SYS_keyctl,
-    SYS_add_key,
-    SYS_request_key,
-    SYS_syslog,
-    SYS_bind,
-    SYS_listen,
+/// Ways into other processes, the kernel or the keyring. The supervisor refuses them, so that it can name them.
+pub const FORBIDDEN: &[(c_long, &str)] = &[
+    (SYS_ptrace, "ptrace"),
+    (SYS_process_vm_readv, "process_vm_readv"),
+    (SYS_process_vm_writev, "process_vm_writev"),
+    (SYS_pidfd_getfd, "pidfd_getfd"),
+    (SYS_unshare, "unshare"),
+    (SYS_setns, "setns"),
+    (SYS_mount, "mount"),
+    (SYS_umount2, "umount2"),
+    (SYS_pivot_root, "pivot_root"),
+    (SYS_open_by_handle_at, "open_by_handle_at"),
+    (SYS_bpf, "bpf"),
+    (SYS_perf_event_open, "perf_event_open"),
+    (SYS_userfaultfd, "userfaultfd"),
+    (SYS_keyctl, "keyctl"),
+    (SYS_add_key, "add_key"),
+    (SYS_request_key, "request_key"),
+    (SYS_syslog, "syslog"),
 ];
 
 /// Shared with the user's other programs unless there is an IPC namespace.
@@ -106,7 +105,19 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
     ];
     programs.iter().try_for_each(|program| seccompiler::apply_filter(program)).map_err(io::Error::other)?;
 
-    let mut asked = Calls::default().always([SYS_connect]);
+    let mut asked = Calls::default().always([SYS_connect]).always(sockets::CALLS);
+    asked = asked.always(FORBIDDEN.iter().map(|(call, _)| *call));
+    if shares_host {
+        // The supervisor could not serve a process that hides its memory, as `gpg-agent` asks to.
+        let hiding = [(0, SeccompCmpOp::Eq, PR_SET_DUMPABLE.into()), (1, SeccompCmpOp::Eq, 0)];
+        let ignored = Calls::default().when(SYS_prctl, hiding).compile(SeccompAction::Errno(0))?;
+        seccompiler::apply_filter(&ignored).map_err(io::Error::other)?;
+        asked = asked.always(devices::NAMING_CALLS.iter().copied());
+        asked = asked.when(SYS_ioctl, [(1, SeccompCmpOp::Eq, TIOCGPTPEER as i64)]);
+        for &(call, place) in devices::OPENING_CALLS {
+            asked = asked.when(call, [(place, SeccompCmpOp::MaskedEq(O_ACCMODE as u64), O_RDWR.into())]);
+        }
+    }
     if shares_host || confinement.view.is_some() {
         asked = asked.always(metadata::CALLS.iter().copied());
         asked = asked.when(SYS_rt_sigaction, [(0, SeccompCmpOp::Eq, SIGCHLD.into())]);
@@ -134,24 +145,13 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
 fn denied(confinement: &Confinement) -> Calls {
     use SeccompCmpOp::{Eq, MaskedEq, Ne};
     let has_flag = |place, flag: c_int| (place, MaskedEq(flag as u64), flag.into());
-    // The low bits of a socket's type; the others are flags.
-    let is_type = |kind: c_int| (1, MaskedEq(0xf), kind.into());
 
     let mut calls = Calls::default()
-        .always(FORBIDDEN.iter().copied())
         .when(SYS_clone, [has_flag(0, CLONE_NEWUSER)])
-        // Only TCP, which cannot send before the `connect` that the supervisor vets, except by fast open.
-        .when(SYS_socket, [(0, Ne, AF_INET.into()), (0, Ne, AF_INET6.into())])
-        .when(SYS_socket, [(2, Ne, 0), (2, Ne, IPPROTO_TCP.into())])
+        // TCP cannot send before the `connect` that the supervisor vets, except by fast open.
         .when(SYS_sendto, [has_flag(3, MSG_FASTOPEN)])
         .when(SYS_sendmsg, [has_flag(2, MSG_FASTOPEN)])
-        .when(SYS_sendmmsg, [has_flag(3, MSG_FASTOPEN)])
-        .when(SYS_socket, [is_type(SOCK_SEQPACKET)])
-        .when(SYS_socketpair, [(0, Ne, AF_UNIX.into())]);
-    // Even one of a pair of datagram sockets can send to any address.
-    for kind in [SOCK_DGRAM, SOCK_RAW] {
-        calls = calls.when(SYS_socket, [is_type(kind)]).when(SYS_socketpair, [is_type(kind)]);
-    }
+        .when(SYS_sendmmsg, [has_flag(3, MSG_FASTOPEN)]);
     if confinement.root.is_some() {
         return calls;
     }

@@ -34,8 +34,9 @@ fn apply(confinement: &Confinement) -> Result<RulesetStatus, landlock::RulesetEr
         ruleset = ruleset.scope(Scope::from_all(abi))?;
     }
 
-    let special: BitFlags<_> = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::MakeSock | AccessFs::ResolveUnix;
-    let device = (AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate) & everything;
+    let special: BitFlags<_> = AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::ResolveUnix;
+    let device = (AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev) & everything;
+    let terminals = confinement.root.as_ref().map_or("/dev/ptmx", |_| "/dev/pts");
     let readable = confinement.readable.iter().map(AsRef::as_ref).chain([Path::new("/proc")]);
     // A root of its own holds only what may be seen, so all of it may be listed.
     let listable = confinement.root.as_ref().map(|_| "/");
@@ -43,7 +44,7 @@ fn apply(confinement: &Confinement) -> Result<RulesetStatus, landlock::RulesetEr
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(abi)))?
         .add_rules(path_beneath_rules(&confinement.writable, everything & !special))?
-        .add_rules(path_beneath_rules(DEVICES, device))?
+        .add_rules(path_beneath_rules(DEVICES.into_iter().chain([terminals]), device))?
         .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
         .restrict_self()?;
     Ok(restricted.ruleset)

@@ -2,12 +2,14 @@
 
 mod call;
 pub mod descriptors;
+mod devices;
 mod filter;
 pub mod formats;
 mod gauges;
 mod landlock;
 mod metadata;
 mod mounts;
+mod sockets;
 mod specialist;
 mod supervisor;
 #[expect(unsafe_code, reason = "the system calls that no safe wrapper covers, and nothing else")]

@@ -16,7 +16,8 @@ use rustix::{
 use super::{formats::mount_points_in, sys};
 use crate::{Context, error::Result, sandbox::Mount, staging::inside};
 
-pub const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+/// A run starts with no terminal, so `/dev/tty` can only be one that it has made itself.
+pub const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
 /// The caller's next child becomes PID 1. A run with a broker keeps the host's network, where the broker is, and
 /// seccomp alone holds it to that one address.
@@ -81,7 +82,10 @@ fn add_devices(root: &Path) -> std::io::Result<()> {
         fs::File::create(&target)?;
         bind_read_only(device.as_ref(), &target)?;
     }
-    for (name, target) in [("fd", "fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2")] {
+    fs::create_dir_all(root.join("dev/pts"))?;
+    mount("devpts", root.join("dev/pts"), "devpts", MountFlags::NOSUID | MountFlags::NOEXEC, c"ptmxmode=0666")?;
+    let links = [("fd", "fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2"), ("ptmx", "/dev/pts/ptmx")];
+    for (name, target) in links {
         let link = root.join("dev").join(name);
         if !link.is_symlink() {
             symlink(Path::new("/proc/self").join(target), link)?;

@@ -19,7 +19,7 @@ use rustix::{
 use super::{
     descriptors,
     gauges::{Gauges, PULSE},
-    specialist::become_specialist,
+    specialist::{HELPER_PROCESSES, become_specialist},
     sys::{self, Listener},
     tree,
     vetting::Vetting,
@@ -143,6 +143,9 @@ impl Watch<'_> {
             // With namespaces the child is only a helper, and the script's status comes through the pipe.
             let told = ending.take_if(|_| !has_ending.is_empty() || own_status.is_some()).and_then(read_status);
             ended = ended.or(told.or(own_status).map(|status| (status, Instant::now())));
+            let has_namespaces = self.spec.confinement.as_ref().is_some_and(|it| it.root.is_some());
+            let own = if has_namespaces { HELPER_PROCESSES as usize } else { 0 };
+            let is_alone = is_alone || (ended.is_some() && tree::has_only_idle_helpers(own));
             match (ended, self.gauges.passed_limit()) {
                 (Some((status, at)), limit) if is_alone || limit.is_some() || at.elapsed() >= GRACE => {
                     self.left_running = !is_alone;

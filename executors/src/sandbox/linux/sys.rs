@@ -158,16 +158,16 @@ impl Listener {
         checked(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) }).map(drop)
     }
 
-    /// Puts `source` in place of the caller's descriptor `number`.
-    pub fn replace_descriptor(&self, id: u64, number: u32, source: BorrowedFd<'_>, flags: OFlags) -> io::Result<()> {
+    /// Gives `source` to the caller, as its descriptor `number` or else as a new one, and returns the number.
+    pub fn give(&self, id: u64, number: Option<u32>, source: BorrowedFd<'_>, flags: OFlags) -> io::Result<usize> {
         let request = libc::seccomp_notif_addfd {
             id,
-            flags: libc::SECCOMP_ADDFD_FLAG_SETFD as u32,
+            flags: number.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD as u32),
             srcfd: source.as_raw_fd() as u32,
-            newfd: number,
+            newfd: number.unwrap_or(0),
             newfd_flags: (flags & OFlags::CLOEXEC).bits(),
         };
         // SAFETY: the request reads one `seccomp_notif_addfd`.
-        checked(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) }).map(drop)
+        Ok(checked(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) })? as usize)
     }
 }

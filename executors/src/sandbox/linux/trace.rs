@@ -6,28 +6,26 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use daylily_core::run::Access;
+use daylily_core::{files::FilePath, run::Access};
 use libc::*;
 
 use super::call::Call;
-use crate::sandbox::Attempt;
+use crate::{
+    host::within,
+    sandbox::{Attempt, Use},
+};
 
 const MAX_ATTEMPTS: usize = 20_000;
 
-#[derive(Clone, Copy)]
-enum Use {
-    Probe,
-    Read,
-    Write,
-    Remove,
-    /// The flags in the next argument tell.
-    Open,
-}
-
 /// A call, the argument that holds a path, whether a folder's descriptor comes just before it, and what it is for.
+/// The flags in the next argument can turn reading into writing.
 const PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
-    (SYS_openat, 1, true, Use::Open),
-    (SYS_execve, 0, false, Use::Read),
+    (SYS_openat, 1, true, Use::Read),
+    (SYS_execve, 0, false, Use::Execute),
+    (SYS_fchmodat, 1, true, Use::Change),
+    (SYS_fchownat, 1, true, Use::Change),
+    (SYS_utimensat, 1, true, Use::Change),
+    (SYS_linkat, 1, true, Use::Change),
     (SYS_chdir, 0, false, Use::Probe),
     (SYS_newfstatat, 1, true, Use::Probe),
     (SYS_statx, 1, true, Use::Probe),
@@ -44,7 +42,9 @@ const PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
 
 #[cfg(target_arch = "x86_64")]
 const OLDER_PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
-    (SYS_open, 0, false, Use::Open),
+    (SYS_open, 0, false, Use::Read),
+    (SYS_chmod, 0, false, Use::Change),
+    (SYS_link, 0, false, Use::Change),
     (SYS_creat, 0, false, Use::Write),
     (SYS_stat, 0, false, Use::Probe),
     (SYS_lstat, 0, false, Use::Probe),
@@ -63,7 +63,7 @@ const OLDER_PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
 const OLDER_PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[];
 
 pub fn calls() -> impl Iterator<Item = c_long> {
-    PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).map(|(call, ..)| *call)
+    PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).map(|(call, ..)| *call).chain([SYS_getdents64])
 }
 
 /// Those that make or remove a name.
@@ -72,19 +72,18 @@ pub fn writing_calls() -> impl Iterator<Item = c_long> {
     all.filter(|(.., purpose)| matches!(purpose, Use::Write | Use::Remove)).map(|(call, ..)| *call)
 }
 
-/// What a call reaches for, with any access or only with the `wanted` one.
+/// What a call reaches for: all of it, or only the names that it uses with the `wanted` access.
 pub fn attempts(call: &Call, wanted: Option<Access>) -> impl Iterator<Item = Attempt> {
     let arguments = PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).filter(|(number, ..)| *number == call.number);
     arguments.filter_map(move |&(_, place, has_folder, purpose)| {
-        let writes = match purpose {
-            Use::Open => call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY,
-            _ => matches!(purpose, Use::Write | Use::Remove),
-        };
-        let access = Some(if writes { Access::Write } else { Access::Read });
-        let access = access.filter(|access| wanted.is_none_or(|wanted| wanted == *access))?;
+        let writes = call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY;
+        let purpose = if purpose == Use::Read && writes { Use::Write } else { purpose };
+        if wanted.is_some_and(|wanted| wanted != purpose.access() || purpose == Use::Change) {
+            return None;
+        }
         let folder = if has_folder { call.arguments[place - 1] } else { AT_FDCWD as u64 };
-        let (is_probe, is_removal) = (matches!(purpose, Use::Probe), matches!(purpose, Use::Remove));
-        Some(Attempt { path: absolute(call, folder, call.arguments[place])?.into(), access, is_probe, is_removal })
+        let is_removal = purpose == Use::Remove;
+        Some(Attempt { path: absolute(call, folder, call.arguments[place])?.into(), purpose, is_removal })
     })
 }
 
@@ -95,11 +94,15 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn note(&mut self, call: &Call) {
-        for attempt in attempts(call, None) {
-            // A run that reads much must not hide what it writes.
-            let room = if attempt.access == Access::Write { 10 * MAX_ATTEMPTS } else { MAX_ATTEMPTS };
-            if self.attempts.len() < room && self.seen.insert(attempt.clone()) {
+    pub fn note(&mut self, call: &Call, readable: &[FilePath]) {
+        let listed = (call.number == SYS_getdents64).then(|| fs::read_link(call.descriptor(call.arguments[0])).ok());
+        let listed = listed.flatten().map(|path| Attempt { path: path.into(), purpose: Use::List, is_removal: false });
+        for attempt in attempts(call, None).chain(listed) {
+            // A run that reads much must not hide what it writes, or is refused.
+            let is_routine = || attempt.purpose.access() == Access::Read && within(&attempt.path, readable);
+            let has_room =
+                self.attempts.len() < MAX_ATTEMPTS || (self.attempts.len() < 10 * MAX_ATTEMPTS && !is_routine());
+            if has_room && self.seen.insert(attempt.clone()) {
                 self.attempts.push(attempt);
             }
         }

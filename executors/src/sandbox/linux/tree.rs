@@ -53,6 +53,14 @@ pub fn working_folders() -> Vec<PathBuf> {
     folders
 }
 
+/// Whether all that is left are the helpers that GnuPG starts and never ends. They have no work of the script's to do.
+pub fn has_only_idle_helpers(own: usize) -> bool {
+    let mut names = Vec::new();
+    visit(|process| names.push(field(&status(process), "Name:").unwrap_or_default().to_owned()));
+    let is_helper = |name: &String| ["gpg-agent", "keyboxd", "dirmngr", "scdaemon"].contains(&name.as_str());
+    names.len() > own && names.iter().skip(own).all(is_helper)
+}
+
 pub fn is_descendant(process: Pid) -> bool {
     let parent = |process: &Pid| Pid::from_raw(field(&status(*process), "PPid:")?.parse().ok()?);
     std::iter::successors(parent(&process), parent).any(|ancestor| ancestor == getpid())

@@ -5,21 +5,25 @@
 //! calls through, but they only take notes and prepare the stage; Landlock still decides.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     net::{Ipv4Addr, SocketAddr, TcpStream},
     os::fd::{AsFd, BorrowedFd},
     time::Instant,
 };
 
-use daylily_core::units::Size;
+use daylily_core::{run::Feature, units::Size};
 use libc::{c_long, seccomp_notif};
 use rustix::{event::PollFlags, fs::OFlags, io::Errno, process::Pid};
 
 use super::{
     call::{Answer, Call},
+    devices,
+    filter::FORBIDDEN,
     formats::socket_address,
     gauges::PULSE,
     metadata::{self, Change},
+    sockets::{self, Sockets},
     sys::Listener,
     trace::Trace,
     tree,
@@ -45,6 +49,8 @@ pub struct Vetting<'a> {
     /// Calls that wait for a lock, with when they were last tried.
     blocked: Vec<(seccomp_notif, Instant)>,
     trace: Trace,
+    sockets: Sockets<'a>,
+    refused_features: BTreeSet<Feature>,
     refused_connections: Vec<String>,
 }
 
@@ -61,6 +67,8 @@ impl<'a> Vetting<'a> {
             is_over: false,
             blocked: Vec::new(),
             trace: Trace::default(),
+            sockets: Sockets::new(confinement),
+            refused_features: BTreeSet::new(),
             refused_connections: Vec::new(),
         })
     }
@@ -100,14 +108,33 @@ impl<'a> Vetting<'a> {
 
     pub fn add_to(self, report: &mut Report) -> io::Result<()> {
         report.attempts = self.trace.into_attempts();
+        report.refused_features = self.refused_features;
+        self.sockets.add_to(report);
         report.refused_connections = self.refused_connections;
         self.emulation.map_or(Ok(()), |emulation| emulation.add_to(report))
     }
 
     fn decide(&mut self, notification: seccomp_notif) -> Answer {
         let call = Call::new(&self.listener, notification);
-        if call.number == libc::SYS_connect {
-            Answer::Done(connect(&call, self.confinement.broker_port, &mut self.refused_connections))
+        let shares_host = self.confinement.root.is_none();
+        if let Some(answer) = shares_host.then(|| devices::answer(&call, &self.confinement.shared_memory())).flatten() {
+            return answer;
+        }
+        if self.confinement.trace {
+            self.trace.note(&call, &self.confinement.readable);
+        }
+        let mut refuse = |feature| {
+            self.refused_features.insert(feature);
+            Answer::Done(Err(Errno::ACCESS.into()))
+        };
+        if let Some((_, name)) = FORBIDDEN.iter().find(|(number, _)| *number == call.number) {
+            refuse(Feature::SystemCall((*name).to_owned()))
+        } else if sockets::CALLS.contains(&call.number) {
+            sockets::answer(&call).unwrap_or_else(refuse)
+        } else if call.number == libc::SYS_connect {
+            self.sockets.connect(&call).unwrap_or_else(|| {
+                Answer::Done(connect(&call, self.confinement.broker_port, &mut self.refused_connections))
+            })
         } else if SIGNAL_CALLS.contains(&call.number) {
             if may_signal(call.arguments[0] as i32) { Answer::Proceed } else { Answer::Done(Err(Errno::PERM.into())) }
         } else if call.number == libc::SYS_rt_sigaction {
@@ -126,9 +153,6 @@ impl<'a> Vetting<'a> {
                 None => Answer::Done(change.and_then(|change| change.make(&call, &self.confinement.writable))),
             }
         } else {
-            if self.confinement.trace {
-                self.trace.note(&call);
-            }
             self.emulation.as_mut().and_then(|emulation| emulation.answer(&call)).unwrap_or(Answer::Proceed)
         }
     }
