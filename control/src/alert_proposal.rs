@@ -5,6 +5,7 @@ use daylily_core::{
     files::abbreviate,
     incident::Incident,
     review::{CaseResult, Outcome},
+    run::Failure,
     units::Period,
     words::excerpt,
 };
@@ -44,13 +45,13 @@ pub fn quieter_rules(dismissed: &[&Incident], stored: &[Burst], pace: Pace, home
 
 /// The longest run of words without a number that all the texts have in their first line.
 fn words_in_common(texts: &[&str]) -> Option<String> {
-    let line = texts.first()?.lines().next()?;
-    let cause = line.split_once(": ").filter(|(head, _)| head.starts_with("exited")).map_or(line, |(_, cause)| cause);
-    let words: Vec<_> = cause.split(' ').take(40).collect();
+    let words: Vec<_> = texts.first()?.lines().next()?.split(' ').take(44).collect();
     let runs = (1..=words.len()).flat_map(|length| words.windows(length)).map(|run| run.join(" "));
     let shared =
         runs.filter(|run| !run.contains(|c: char| c.is_ascii_digit()) && texts.iter().all(|text| text.contains(run)));
-    shared.max_by_key(String::len).filter(|run| run.len() >= LEAST_TELLING && !run.starts_with("exited"))
+    // Every failure has these words, so they tell none from another.
+    let of_any = Failure::Exit(1).to_string();
+    shared.filter(|run| run.len() >= LEAST_TELLING && !of_any.contains(run)).max_by_key(String::len)
 }
 
 fn holds(incident: &Incident, signal: &Signal) -> bool {

@@ -64,6 +64,7 @@ mod tests {
             cases.push(CaseSummary {
                 task: TaskId::from_number(number),
                 recorded_at: Default::default(),
+                taken_at: None,
                 trigger: String::new(),
                 succeeded: true,
                 partial: false,

@@ -31,9 +31,7 @@ pub fn before_landing<'a>(
 pub fn before_starting<'a>(bindings: &'a [Binding], name: &ProcedureName, manifest: &Manifest) -> Option<&'a Binding> {
     let is_direct = manifest.writes_in_place();
     bindings.iter().find(|binding| match binding {
-        Binding::AskBefore(ActionKind::Sending) => {
-            !manifest.sandbox || !manifest.grants.services.is_empty() || !manifest.grants.hosts.is_empty()
-        }
+        Binding::AskBefore(ActionKind::Sending) => !manifest.sandbox || manifest.grants.can_send(),
         Binding::AskBefore(ActionKind::Deleting | ActionKind::ChangingFiles) => is_direct,
         Binding::AskBeforeLanding { procedure } => is_direct && name.as_str().eq_ignore_ascii_case(procedure),
         _ => false,

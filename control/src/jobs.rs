@@ -16,7 +16,13 @@ const LEAST_RUNS: usize = 3;
 /// Output that is never larger than this cannot be said to collapse.
 const LEAST_OUTPUT: u64 = 64;
 const LEAST_OVERRUN: Period = Period::seconds(600);
+const LONG_JOB: Period = Period::seconds(600);
 const MAX_WORKLOADS: usize = 5;
+
+/// Someone may be waiting for a long job to end, unless it runs regularly.
+pub fn is_end_news(took: Period, is_routine: bool) -> bool {
+    took >= LONG_JOB && !is_routine
+}
 
 /// Of the latest successes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

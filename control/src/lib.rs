@@ -21,6 +21,7 @@ pub mod holding;
 pub mod intake;
 pub mod jobs;
 pub mod jumps;
+pub mod loops;
 pub mod models;
 pub mod notices;
 pub mod packages;

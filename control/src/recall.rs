@@ -36,13 +36,8 @@ pub fn blame(events: &[Signal], words: &str, recent: Timestamp, now: Timestamp, 
     let packages: Vec<_> = packages.iter().filter(|package| package.time >= recent).collect();
     match (named, packages.last()) {
         (Some(package), _) => {
-            let (verb, versions) = package.text.split_once(' ').unwrap_or((&package.text, ""));
-            let versions = if versions.is_empty() { String::new() } else { format!(" ({versions})") };
-            lines.push(format!(
-                "Failing since {} was {verb} {}{versions}.",
-                package.subject,
-                on_day(package.time, now, zone)
-            ));
+            let day = on_day(package.time, now, zone);
+            lines.push(format!("Failing since {} changed {day} ({}).", package.subject, package.text));
         }
         (None, Some(latest)) => {
             let names = list(packages.iter().rev().map(|package| &package.subject));
@@ -115,7 +110,10 @@ mod tests {
             Signal::new(SignalKind::PACKAGE_CHANGED, Source::System, name, tuesday).with_text("upgraded from 1 to 2")
         });
         let blamed = |words| blame(&events, words, tuesday, friday, &TimeZone::UTC).lines.concat();
-        assert_eq!(blamed("/usr/bin/python import.py"), "Failing since python3 was upgraded on Tuesday (from 1 to 2).");
+        assert_eq!(
+            blamed("/usr/bin/python import.py"),
+            "Failing since python3 changed on Tuesday (upgraded from 1 to 2)."
+        );
         assert!(blamed("rsync -a").starts_with("Shortly before, on Tuesday, 4 packages changed"));
     }
 }

@@ -1,7 +1,42 @@
-//! How much history goes when the store has passed its cap. All sizes are in bytes.
+//! How long history is kept, and how much goes when the store has passed its cap. All sizes are in bytes.
 
+use daylily_core::{history::History, units::Period};
+
+const NONE: Period = Period::seconds(0);
+const HOUR: Period = Period::hours(1);
+const DAY: Period = Period::hours(24);
+pub const WEEK: Period = Period::hours(7 * 24);
+const SEASON: Period = Period::hours(90 * 24);
+/// It has time to spare, so that what comes once a year is recognised.
+const YEAR: Period = Period::hours(400 * 24);
+/// This is how long each is kept, and how long even if the cap is passed. Cases and samples are limited by their
+/// number.
+const LIFETIMES: [(History, Option<Period>, Period); 11] = [
+    (History::Cases, None, HOUR),
+    (History::Tasks, Some(SEASON), HOUR),
+    (History::StepEnds, Some(SEASON), NONE),
+    (History::Signals, Some(SEASON), NONE),
+    (History::Samples, None, NONE),
+    (History::Notices, Some(SEASON), DAY),
+    (History::Incidents, Some(YEAR), HOUR),
+    (History::Proposals, Some(YEAR), HOUR),
+    (History::Approvals, Some(YEAR), HOUR),
+    (History::Turns, Some(YEAR), NONE),
+    (History::Journal, Some(YEAR), NONE),
+];
+pub const SAMPLES_KEPT: u32 = 20_000;
 pub const FIRST_BATCH: u32 = 8;
 pub const LARGEST_BATCH: u32 = 20_000;
+
+/// The age at which each goes. Time that the clock has `skipped` makes nothing older.
+pub fn lifetimes(skipped: Period) -> Vec<(History, Period)> {
+    LIFETIMES.into_iter().filter_map(|(history, kept, _)| Some((history, Period(kept?.0 + skipped.0)))).collect()
+}
+
+/// The age from which each may go to meet the cap.
+pub fn least_lifetimes() -> Vec<(History, Period)> {
+    LIFETIMES.into_iter().map(|(history, _, least)| (history, least)).collect()
+}
 
 /// The size past which the store is tidied. `overrun` is a cap that could not be met, with the size that was left.
 /// Such a cap is tried again only when there is something new to drop.

@@ -56,6 +56,9 @@ impl Case {
 pub struct CaseSummary {
     pub task: TaskId,
     pub recorded_at: Timestamp,
+    /// When its snapshot was taken, by the clock that file times follow. Older summaries lack it.
+    #[serde(default)]
+    pub taken_at: Option<Timestamp>,
     pub trigger: String,
     pub succeeded: bool,
     pub partial: bool,

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use daylily_core::{
     files::BlobId,
+    history::History,
     id::{Id, IncidentId, ProposalId, TaskId},
     incident::Incident,
     task::Task,
@@ -12,36 +13,18 @@ use jiff::Timestamp;
 
 use crate::{Result, Store, Table, named_in};
 
-/// What can grow old.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum History {
-    Cases,
-    Tasks,
-    StepEnds,
-    Signals,
-    Samples,
-    Incidents,
-    Proposals,
-    Approvals,
-    Notices,
-    Turns,
-    Journal,
-}
-
-impl History {
-    fn table(self) -> Table {
-        match self {
-            Self::Cases => Table::Cases,
-            Self::Tasks => Table::Tasks,
-            Self::StepEnds => Table::StepEnds,
-            Self::Signals | Self::Samples => Table::Signals,
-            Self::Incidents => Table::Incidents,
-            Self::Proposals => Table::Proposals,
-            Self::Approvals => Table::Approvals,
-            Self::Notices => Table::Notices,
-            Self::Turns => Table::Turns,
-            Self::Journal => Table::Journal,
-        }
+fn table_of(history: History) -> Table {
+    match history {
+        History::Cases => Table::Cases,
+        History::Tasks => Table::Tasks,
+        History::StepEnds => Table::StepEnds,
+        History::Signals | History::Samples => Table::Signals,
+        History::Incidents => Table::Incidents,
+        History::Proposals => Table::Proposals,
+        History::Approvals => Table::Approvals,
+        History::Notices => Table::Notices,
+        History::Turns => Table::Turns,
+        History::Journal => Table::Journal,
     }
 }
 
@@ -108,7 +91,7 @@ impl Store {
                 json(tasks.iter().chain(undoable).chain(latest_runs))?,
             ),
         };
-        let (table, age) = (of.table().name(), if of == History::Samples { "first_ms" } else { "at" });
+        let (table, age) = (table_of(of).name(), if of == History::Samples { "first_ms" } else { "at" });
         let sql = format!("SELECT at, rowid FROM {table} WHERE {old} AND rowid NOT {AMONG} ORDER BY {age} LIMIT ?");
         let mut statement = self.connection.prepare_cached(&sql)?;
         let rows = statement.query_map((before.as_second(), spared, limit), |row| row.try_into())?;
@@ -120,7 +103,7 @@ impl Store {
         match of {
             History::Journal => rows.iter().max().map_or(Ok(()), |last| self.cut_journal(now, *last)),
             History::Tasks => self.drop_tasks(&rows.iter().map(|row| TaskId::from_number(*row as u32)).collect()),
-            _ => self.drop_rows(of.table(), rows).map(drop),
+            _ => self.drop_rows(table_of(of), rows).map(drop),
         }
     }
 

@@ -22,7 +22,7 @@ mod space;
 mod spool;
 mod tables;
 
-pub use ageing::{History, Retained, blobs_named_in};
+pub use ageing::{Retained, blobs_named_in};
 pub use atomic::{Replaced, create_folders, create_if_missing, replace_if_unchanged, sync_folder_of};
 pub use blobs::BlobFolder;
 pub use database::{Store, StoreError};

@@ -315,3 +315,28 @@ fn a_model_is_shown_what_was_expected_and_its_wrong_result_is_turned_down() {
     assert_mentions(&asked[0].said, "Wrote 0.00 to ~/out/totals; the last 6 runs wrote -424 to -464");
     assert_mentions(&asked[2].said, "is still_failing. it was not as expected");
 }
+
+#[test]
+fn a_run_that_starts_again_is_no_repeat_of_its_own_first_attempt() {
+    let world = trained(&format!("{SUM} >> ~/out/totals"), &format!("[on]\nfile = '~/new/*.csv'\n{GRANT}"));
+    world.write("new/bank-7.csv", &export(7));
+    let mut runs = vec!["done"; GOOD_RUNS as usize + 1];
+    let daemon = world.start();
+    world.wait_for_runs("sum", &runs);
+    daemon.stop();
+    // So the store is after a crash between the commits of a run's case and of its landing.
+    let cut_off = "UPDATE tasks SET open = 1, body = json_set(body, '$.state', 'running')
+        WHERE id = (SELECT max(task) FROM cases)";
+    world.store().execute_batch(cut_off).unwrap();
+    let lines = world.read("out/totals").lines().count();
+    let _daemon = world.start();
+    world.wait_until_idle();
+    assert_eq!(
+        (world.runs("sum"), world.read("out/totals").lines().count()),
+        (runs.iter().map(|it| it.to_string()).collect(), lines + 1)
+    );
+
+    world.write("new/copy.csv", &export(7));
+    runs.push("waiting");
+    world.wait_for_runs("sum", &runs);
+}

@@ -63,7 +63,7 @@ fn an_incident_names_the_upgrade_before_it_and_recalls_what_ended_it() {
     change(&world, "upgraded from 3.11 to 3.12");
     world.set_now("2027-03-05T04:00:00Z");
     fail_job(&world, "sync", "/usr/bin/python3: No module named imp");
-    assert_mentions(&world.notices()[0], "Failing since python3 was upgraded on Tuesday (from 3.11 to 3.12).");
+    assert_mentions(&world.notices()[0], "Failing since python3 changed on Tuesday (upgraded from 3.11 to 3.12).");
 
     world.set_now("2027-03-05T06:00:00Z");
     change(&world, "downgraded from 3.12 to 3.11");

@@ -4,6 +4,7 @@ use std::iter::repeat_n;
 
 use daylily_core::{
     procedure::adapter::{Adapter, CellKind, Form, Quoting},
+    table::reader,
     words::count,
 };
 
@@ -41,9 +42,7 @@ pub fn records(text: &str, separator: char, width: usize) -> Box<dyn Iterator<It
         let words = move |line: &str| line.splitn(width.max(1), ' ').map(str::to_owned).collect();
         return Box::new(lines.filter(|(_, line)| !line.is_empty()).map(move |(start, line)| (start, words(line))));
     }
-    let mut builder = csv::ReaderBuilder::new();
-    let reader = builder.delimiter(separator as u8).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    Box::new(reader.into_records().map_while(Result::ok).map(|record| {
+    Box::new(reader(text, separator as u8).into_records().map_while(Result::ok).map(|record| {
         let rest = text.get(record.position().map_or(0, |position| position.byte() as usize)..).unwrap_or_default();
         let start = text.len() - rest.trim_start_matches(['\r', '\n']).len();
         (start, record.iter().take(MAX_CELLS + 1).map(str::to_owned).collect())

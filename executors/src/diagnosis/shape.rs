@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use daylily_core::table::{Dialect, reader};
 use serde_json::Value;
 
 const MAX_ROWS: usize = 200;
@@ -133,11 +134,10 @@ fn json(text: &str) -> Option<Form> {
 }
 
 fn table(text: &str) -> Option<Form> {
-    let header = text.lines().next()?;
-    let separator = b",;\t|".iter().copied().max_by_key(|separator| header.matches(char::from(*separator)).count())?;
-    let mut reader = csv::ReaderBuilder::new().delimiter(separator).flexible(true).from_reader(text.as_bytes());
-    let names = reader.headers().ok().filter(|names| (2..MAX_KEYS).contains(&names.len()))?.clone();
-    let rows: Vec<_> = reader.records().flatten().take(MAX_ROWS).collect();
+    let separator = Dialect::of(text)?.separator;
+    let mut rows = reader(text, separator).into_records().flatten();
+    let names = rows.next().filter(|first| first.len() > 1)?;
+    let rows: Vec<_> = rows.take(MAX_ROWS).collect();
     let columns = names.iter().enumerate().map(|(place, name)| {
         let mut looks = rows.iter().map(|row| look(row.get(place).unwrap_or_default().trim()));
         let name = if look(name) == "text" { name.to_owned() } else { format!("number {}", place + 1) };

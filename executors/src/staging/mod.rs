@@ -34,6 +34,7 @@ mod walk;
 pub use doubt::{Cause, Doubt};
 pub(crate) use handle::Handle;
 pub(crate) use layout::Disk;
+pub use metadata::changed_at;
 pub(crate) use paths::inside;
 pub use paths::real_path;
 pub use redirects::OtherGrant;

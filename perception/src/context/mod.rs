@@ -6,7 +6,6 @@
 #[doc(hidden)]
 pub mod entry;
 mod packages;
-mod place;
 mod system;
 #[cfg(test)]
 mod tests;

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{
     MAX_PACKAGES_A_LOOK,
     entry::{self, Entry, Step},
-    place::Place,
     version,
 };
+use crate::logs::Bookmark;
 
 pub(super) const LOGS: [Log; 4] = [
     Log { path: "var/log/dpkg.log", parse: entry::dpkg },
@@ -30,7 +30,7 @@ pub(super) struct Log {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Progress {
-    place: Place,
+    place: Bookmark,
     /// New versions whose old one has not left yet.
     arrivals: Vec<Arrival>,
     last_step: Timestamp,
@@ -49,11 +49,11 @@ impl Log {
         let path = root.join(self.path);
         let Some(progress) = known.get_mut(self.path) else {
             let start = |place| Progress { place, arrivals: Vec::new(), last_step: Timestamp::UNIX_EPOCH };
-            return known.extend(Place::end_of(&path).map(|place| (self.path.to_owned(), start(place))));
+            return known.extend(Bookmark::end_of(&path).map(|place| (self.path.to_owned(), start(place))));
         };
         if fs::metadata(&path).is_ok_and(|log| log.is_file() && !progress.place.is_end_of(&log)) {
             let mut place = progress.place.clone();
-            let read = place.read_on(&path, |line| match (self.parse)(line) {
+            let read = place.read_lines(&path, |line| match (self.parse)(line) {
                 Some(entry) => progress.take(entry, signals),
                 None => ControlFlow::Continue(()),
             });

@@ -147,6 +147,21 @@ fn rotation_loses_and_repeats_nothing_and_a_look_is_bounded() {
 }
 
 #[test]
+fn a_place_from_a_store_of_format_4_is_read_on_from() {
+    for name in [DPKG, "var/log/dpkg.log.1"] {
+        let (mut rig, past) = (Rig::new(), install("old").repeat(10));
+        fs::write(rig.path(DPKG), "").unwrap();
+        fs::write(rig.path(name), past.clone() + &install("new")).unwrap();
+        let digest = &blake3::hash(&past.as_bytes()[past.len() - 256..]).to_hex()[..16];
+        let place = serde_json::json!({"inode": 7, "offset": past.len(), "digest": digest});
+        let log = serde_json::json!({"place": place, "arrivals": [], "last_step": rig.now});
+        rig.memory = serde_json::from_value(serde_json::json!({"logs": {DPKG: log}})).unwrap();
+        assert_eq!(rig.told(), ["new installed 1.2"]);
+        assert_eq!(rig.look(), []);
+    }
+}
+
+#[test]
 fn a_reboot_is_dated_and_names_a_new_kernel() {
     let mut rig = Rig::new();
     let booted = rig.now;

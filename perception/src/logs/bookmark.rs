@@ -2,21 +2,25 @@
 
 use std::{
     collections::BTreeSet,
-    fs::{self, Metadata},
-    os::unix::fs::MetadataExt,
+    fs::{self, File, Metadata},
+    io,
+    os::unix::fs::{FileExt, MetadataExt},
+    path::Path,
     time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    pattern::{Entry, Pattern},
-    tail::Tail,
-};
+use super::pattern::{Entry, Pattern};
+
+/// How much of what was read is read again each time, to see that the file is still the same.
+pub(super) const OVERLAP_BYTES: usize = 4096;
+/// Stores of format 4 have a digest of only so much for a package log.
+const SHORT_OVERLAP_BYTES: usize = 256;
 
 /// The birth time is there because inodes are reused. The device is not, because its number can change at a reboot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct FileId {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FileId {
     inode: u64,
     born: Option<SystemTime>,
 }
@@ -27,44 +31,79 @@ impl FileId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Bookmark {
+/// The default is the start of a log that does not exist yet.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Bookmark {
     pub file: FileId,
     /// When the file was last written, as of this reading.
-    pub modified: SystemTime,
+    pub modified: Option<SystemTime>,
     /// How far the file was read.
+    #[serde(alias = "offset")]
     pub read: u64,
     /// Of the bytes just before `read`: if they have changed, so has the file.
     pub digest: String,
     /// Where to read on. Before `read` while a line or a stack trace is unfinished.
     pub settled: u64,
     /// The series whose latest value was not finite.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub diverged: BTreeSet<String>,
 }
 
 impl Bookmark {
+    pub fn at(file: &File, read: u64) -> io::Result<Self> {
+        let (metadata, digest) = (file.metadata()?, digest(&before(file, read)?));
+        let (file, modified) = (FileId::of(&metadata), Some(modified(&metadata)));
+        Ok(Self { file, modified, read, digest, settled: read, diverged: BTreeSet::new() })
+    }
+
+    pub fn end_of(path: &Path) -> io::Result<Self> {
+        match File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            file => file.and_then(|file| Self::at(&file, file.metadata()?.len())),
+        }
+    }
+
+    pub fn is_end_of(&self, file: &Metadata) -> bool {
+        self.is_of(file) && self.read == file.len()
+    }
+
+    /// Whether the file holds what the bookmark was made on.
+    pub fn fits(&self, file: &File) -> bool {
+        let is_same = |bytes: &[u8], most: usize| digest(&bytes[bytes.len().saturating_sub(most)..]) == self.digest;
+        before(file, self.read).is_ok_and(|it| is_same(&it, OVERLAP_BYTES) || is_same(&it, SHORT_OVERLAP_BYTES))
+    }
+
     /// The files that `bookmarks` may be in now.
-    pub fn candidates(bookmarks: &[Self], pattern: &Pattern) -> Vec<Entry> {
+    pub(super) fn candidates(bookmarks: &[Self], pattern: &Pattern) -> Vec<Entry> {
         let entries = pattern.neighbours().filter_map(|path| Some(Entry { metadata: fs::metadata(&path).ok()?, path }));
-        let may_hold = |entry: &Entry, mark: &Self| mark.is_in(entry) || mark.may_be_copied_to(entry, pattern);
+        let may_hold =
+            |entry: &Entry, mark: &Self| mark.is_of(&entry.metadata) || mark.may_be_copied_to(entry, pattern);
         entries.filter(|entry| entry.metadata.is_file() && bookmarks.iter().any(|mark| may_hold(entry, mark))).collect()
     }
 
-    /// Reads on in the marked file or, if that was copied and truncated, in the copy.
-    pub fn find(&self, pattern: &Pattern, candidates: &[Entry]) -> Option<Tail> {
-        let originals = candidates.iter().filter(|entry| self.is_in(entry));
+    /// Opens the marked file or, if that was copied and truncated, the copy.
+    pub(super) fn find<'a>(&self, pattern: &Pattern, candidates: &'a [Entry]) -> Option<(File, &'a Path)> {
+        let originals = candidates.iter().filter(|entry| self.is_of(&entry.metadata));
         let copies = candidates.iter().filter(|entry| self.may_be_copied_to(entry, pattern));
-        originals.chain(copies).find_map(|entry| Tail::resume(&entry.path, self).ok().flatten())
+        let opened = |entry: &'a Entry| Some((File::open(&entry.path).ok()?, &*entry.path));
+        originals.chain(copies).filter_map(opened).find(|(file, _)| self.fits(file))
     }
 
-    fn is_in(&self, entry: &Entry) -> bool {
-        FileId::of(&entry.metadata) == self.file
+    pub fn is_of(&self, file: &Metadata) -> bool {
+        FileId::of(file) == self.file
     }
 
     fn may_be_copied_to(&self, entry: &Entry, pattern: &Pattern) -> bool {
-        self.read > 0 && modified(&entry.metadata) >= self.modified && pattern.names_copy(&entry.path)
+        self.read > 0 && Some(modified(&entry.metadata)) >= self.modified && pattern.names_copy(&entry.path)
     }
+}
+
+/// The overlap that ends at `offset`.
+fn before(file: &File, offset: u64) -> io::Result<Vec<u8>> {
+    let start = offset.saturating_sub(OVERLAP_BYTES as u64);
+    let mut bytes = vec![0; (offset - start) as usize];
+    file.read_exact_at(&mut bytes, start).map(|()| bytes)
 }
 
 /// Never before 1970, which cannot be serialised.
@@ -77,6 +116,6 @@ pub(super) fn born(metadata: &Metadata) -> SystemTime {
     FileId::of(metadata).born.unwrap_or_else(|| modified(metadata))
 }
 
-pub fn digest(bytes: &[u8]) -> String {
+pub(super) fn digest(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..16].to_owned()
 }

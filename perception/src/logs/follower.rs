@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     bookmark::{Bookmark, FileId, born, modified},
-    pattern::Pattern,
+    pattern::{Entry, Pattern},
     tail::{Progress, Tail},
 };
 use crate::output::{Finding, MAX_FINDINGS, Rules};
@@ -47,7 +47,7 @@ impl Follower {
         let (mut tails, mut unopened) = (Vec::<Tail>::new(), Vec::new());
         let candidates = if files.is_empty() { Vec::new() } else { Bookmark::candidates(&files, &pattern) };
         for bookmark in files {
-            match bookmark.find(&pattern, &candidates) {
+            match reopen(&bookmark, &pattern, &candidates) {
                 Some(tail) if tails.iter().any(|other| other.id == tail.id) => {}
                 Some(tail) => tails.push(tail),
                 None => unopened.push(bookmark),
@@ -106,8 +106,8 @@ impl Follower {
                 continue;
             }
             let opened = match self.unopened.iter().find(|bookmark| bookmark.file == id) {
-                Some(bookmark) => Tail::resume(&entry.path, bookmark)
-                    .and_then(|resumed| resumed.map_or_else(|| Tail::at_start(&entry.path), Ok)),
+                Some(bookmark) => reopen(bookmark, &self.pattern, slice::from_ref(entry))
+                    .map_or_else(|| Tail::at_start(&entry.path), Ok),
                 None if is_old(born(&entry.metadata)) => Tail::at_end(&entry.path),
                 None => Tail::at_start(&entry.path),
             };
@@ -157,7 +157,7 @@ impl Follower {
         let rewound = self.tails[index].rewound()?;
         let old = std::mem::replace(&mut self.tails[index], rewound);
         let bookmark = old.bookmark();
-        let copy = bookmark.find(&self.pattern, &Bookmark::candidates(slice::from_ref(&bookmark), &self.pattern));
+        let copy = reopen(&bookmark, &self.pattern, &Bookmark::candidates(slice::from_ref(&bookmark), &self.pattern));
         match copy.filter(|copy| self.tails.iter().all(|tail| tail.id != copy.id)) {
             Some(mut copy) => {
                 copy.expires = Some(Instant::now() + LINGER);
@@ -167,4 +167,8 @@ impl Follower {
         }
         Ok(())
     }
+}
+
+fn reopen(bookmark: &Bookmark, pattern: &Pattern, candidates: &[Entry]) -> Option<Tail> {
+    bookmark.find(pattern, candidates).and_then(|(file, path)| Tail::resume(file, path, bookmark).ok())
 }

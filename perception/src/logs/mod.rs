@@ -6,6 +6,7 @@
 
 mod bookmark;
 mod follower;
+mod lines;
 #[doc(hidden)]
 pub mod pattern;
 mod tail;
@@ -27,8 +28,8 @@ use std::{
 use daylily_signal_schema::Signal;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::bookmark::digest;
-use self::{bookmark::Bookmark, watch::Waker, worker::Worker};
+pub(crate) use self::bookmark::Bookmark;
+use self::{watch::Waker, worker::Worker};
 use crate::{Clock, Health, fingerprint::Learner};
 
 /// How long a drop waits for the thread, which may be blocked in a report to the very thread that drops it.

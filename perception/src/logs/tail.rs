@@ -8,11 +8,9 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use super::bookmark::{self, Bookmark, FileId};
+use super::bookmark::{self, Bookmark, FileId, OVERLAP_BYTES};
 use crate::output::{Finding, Parser, Rules};
 
-/// How much of what was read is read again each time, to see that the file is still the same.
-const OVERLAP_BYTES: usize = 4096;
 const CHUNK_BYTES: usize = 64 * 1024;
 
 pub(super) enum Progress {
@@ -69,16 +67,12 @@ impl Tail {
         Ok(tail)
     }
 
-    /// `None` if the file does not hold what the bookmark was made on.
-    pub fn resume(path: &Path, bookmark: &Bookmark) -> io::Result<Option<Self>> {
-        let mut tail = Self::at_start(path)?;
-        tail.seek(bookmark.read)?;
-        if bookmark::digest(&tail.overlap) != bookmark.digest {
-            return Ok(None);
-        }
+    /// For a file that the bookmark fits.
+    pub fn resume(file: File, path: &Path, bookmark: &Bookmark) -> io::Result<Self> {
+        let mut tail = Self::of(file, path)?;
         tail.seek(bookmark.settled)?;
         tail.parser.recall(bookmark.read, bookmark.diverged.clone());
-        Ok(Some(tail))
+        Ok(tail)
     }
 
     fn seek(&mut self, offset: u64) -> io::Result<()> {
@@ -98,7 +92,7 @@ impl Tail {
     pub fn bookmark(&self) -> Bookmark {
         Bookmark {
             file: self.id,
-            modified: self.modified,
+            modified: Some(self.modified),
             read: self.parser.offset(),
             digest: bookmark::digest(&self.overlap),
             settled: self.parser.settled(),

@@ -1,8 +1,9 @@
 //! Separated values, perhaps with a header, and with other lines above and below.
 
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::StringRecord;
 use daylily_core::{
     expectation::{Kind, Measure, Part},
+    table::{Dialect, reader},
     words::shorten,
 };
 use daylily_signal_schema::redact;
@@ -14,12 +15,7 @@ use super::{
     values::Cell,
 };
 
-const SEPARATORS: [(u8, &str); 4] = [(b',', "a comma"), (b'|', "a bar"), (b';', "a semicolon"), (b'\t', "a tab")];
-const ROWS_TO_DECIDE: usize = 30;
-
-fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
-}
+const FIRST_ROWS: usize = 30;
 
 /// The first records, the last one, and some that are spread evenly between them. It also counts them all.
 fn sample(text: &str, separator: u8) -> (Vec<StringRecord>, usize) {
@@ -27,31 +23,12 @@ fn sample(text: &str, separator: u8) -> (Vec<StringRecord>, usize) {
     let (mut reader, mut kept, mut count) = (reader(text, separator), Vec::new(), 0);
     let (mut next, mut last) = (StringRecord::new(), StringRecord::new());
     while reader.read_record(&mut next).unwrap_or(false) {
-        kept.extend((count > 0 && (count <= ROWS_TO_DECIDE || count % step == 0)).then(|| last.clone()));
+        kept.extend((count > 0 && (count <= FIRST_ROWS || count % step == 0)).then(|| last.clone()));
         std::mem::swap(&mut next, &mut last);
         count += 1;
     }
     kept.push(last);
     (kept, count)
-}
-
-/// The separator by which most of the first rows are equally wide, with its name and that width.
-fn dialect(text: &str) -> Option<(u8, &'static str, usize)> {
-    let fits = SEPARATORS.into_iter().filter(|(separator, _)| text.as_bytes().contains(separator)).filter_map(
-        |(separator, name)| {
-            let widths: Vec<_> = reader(text, separator)
-                .into_records()
-                .map_while(Result::ok)
-                .take(ROWS_TO_DECIDE)
-                .map(|record| record.len())
-                .collect();
-            let rows_of = |width| widths.iter().filter(|other| **other == width).count();
-            let (rows, width) =
-                widths.iter().filter(|width| **width > 1).map(|width| (rows_of(*width), *width)).max()?;
-            (rows * 2 > widths.len() || rows + 1 == widths.len()).then_some(((rows, width), (separator, name, width)))
-        },
-    );
-    fits.max_by_key(|(fit, _)| *fit).map(|(_, dialect)| dialect)
 }
 
 fn is_header(record: &StringRecord) -> bool {
@@ -61,7 +38,7 @@ fn is_header(record: &StringRecord) -> bool {
 
 /// `None` if it is no table.
 pub fn read(content: Text<'_>, part: &mut Part) -> Option<Kind> {
-    let (separator, separator_name, width) = dialect(content.text)?;
+    let Dialect { separator, width, .. } = Dialect::of(content.text).filter(|it| it.other_rows < it.rows.max(2))?;
     let (all, count) = sample(content.text, separator);
     let above = all.iter().position(|record| record.len() == width)?;
     // Sentences with a comma in them are no table, so a result's header must have a number or a date under it.
@@ -74,6 +51,12 @@ pub fn read(content: Text<'_>, part: &mut Part) -> Option<Kind> {
     if content.is_result && (all.len() == 1 || (header.is_none() && all.len() <= text::MAX_SHORT_LINES)) {
         return None;
     }
+    let separator_name = match separator {
+        b',' => "a comma",
+        b'|' => "a bar",
+        b';' => "a semicolon",
+        _ => "a tab",
+    };
     part.set(Measure::Separator, separator_name);
     if let Some(header) = header {
         let names: Vec<_> = header.iter().collect();
@@ -93,7 +76,7 @@ pub fn read(content: Text<'_>, part: &mut Part) -> Option<Kind> {
     part.values
         .extend(repeats(content.text.lines().filter(|line| !line.is_empty())).map(|it| (Measure::Repeats, it.into())));
 
-    let first_lines = || content.text.lines().take(ROWS_TO_DECIDE).filter(|line| !line.is_empty());
+    let first_lines = || content.text.lines().take(FIRST_ROWS).filter(|line| !line.is_empty());
     let is_quoted = share(first_lines().map(|line| line.starts_with('"'))) > Some(0.9);
     let is_padded = share(sampled().flatten().map(|cell| cell.trim().len() < cell.len())) > Some(0.3);
     part.set(

@@ -18,6 +18,7 @@ impl Catalog {
         let summary = CaseSummary {
             task: case.task,
             recorded_at: self.cx.now(),
+            taken_at: Some(case.snapshot.taken_at),
             trigger: case.trigger.describe(&self.cx.home.user),
             succeeded: case.result.succeeded(),
             partial: case.snapshot.is_partial(),

@@ -29,6 +29,15 @@ impl History {
         Expectations::learn(&self.profiles, &self.adjustments)
     }
 
+    /// A run is not judged by itself. An attempt of it that was cut off before it landed has left a good case.
+    pub fn without(mut self, task: TaskId) -> Self {
+        if let Ok(place) = self.tasks.binary_search(&task) {
+            self.tasks.remove(place);
+            self.profiles.remove(place);
+        }
+        self
+    }
+
     pub fn before(&self, task: TaskId) -> &[Profile] {
         &self.profiles[..self.tasks.partition_point(|other| *other < task)]
     }
@@ -84,9 +93,9 @@ impl Catalog {
         Ok(History { tasks, profiles, adjustments })
     }
 
-    /// Returns the cases that the history is made of, oldest first.
-    pub fn good_cases(&self, name: &ProcedureName) -> Result<Vec<Case>> {
-        let good = self.cx.store.case_summaries(name)?.into_iter().filter(is_good);
+    /// Returns the cases that the history is made of, oldest first, [without](History::without) the one of `task`.
+    pub fn good_cases(&self, name: &ProcedureName, task: TaskId) -> Result<Vec<Case>> {
+        let good = self.cx.store.case_summaries(name)?.into_iter().filter(|it| is_good(it) && it.task != task);
         Ok(good.filter_map(|it| self.cx.store.case(it.task).transpose()).collect::<std::result::Result<_, _>>()?)
     }
 

@@ -2,39 +2,18 @@
 
 use std::{collections::BTreeMap, time::SystemTime};
 
-use daylily_control::retention::{self as rules, FIRST_BATCH, LARGEST_BATCH};
-use daylily_core::units::{Period, Size};
+use daylily_control::retention::{self as rules, FIRST_BATCH, LARGEST_BATCH, SAMPLES_KEPT, WEEK};
+use daylily_core::{
+    history::History,
+    units::{Period, Size},
+};
 use daylily_executors::Context;
-use daylily_store::{Fact, FactKind, History, Retained};
+use daylily_store::{Fact, FactKind, Retained};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Maintenance, forgetting::ScrubDue};
 use crate::Result;
-
-const NONE: Period = Period::seconds(0);
-const HOUR: Period = Period::hours(1);
-const DAY: Period = Period::hours(24);
-const WEEK: Period = Period::hours(7 * 24);
-const SEASON: Period = Period::hours(90 * 24);
-/// It has time to spare, so that what comes once a year is recognised.
-const YEAR: Period = Period::hours(400 * 24);
-/// This is how long each is kept, and how long even if the cap is passed. Cases and samples are limited by their
-/// number.
-const LIFETIMES: [(History, Option<Period>, Period); 11] = [
-    (History::Cases, None, HOUR),
-    (History::Tasks, Some(SEASON), HOUR),
-    (History::StepEnds, Some(SEASON), NONE),
-    (History::Signals, Some(SEASON), NONE),
-    (History::Samples, None, NONE),
-    (History::Notices, Some(SEASON), DAY),
-    (History::Incidents, Some(YEAR), HOUR),
-    (History::Proposals, Some(YEAR), HOUR),
-    (History::Approvals, Some(YEAR), HOUR),
-    (History::Turns, Some(YEAR), NONE),
-    (History::Journal, Some(YEAR), NONE),
-];
-const SAMPLES_KEPT: u32 = 20_000;
 
 /// This is what spares the engine from measuring, and from looking again at what has not changed.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -93,9 +72,7 @@ impl Maintenance {
         let ledger = self.ledger()?;
         self.cx.store.thin_samples(SAMPLES_KEPT, ledger.swept_at)?;
         let skipped = Period::between(self.sensing.retention_time()?, now);
-        let by_age =
-            LIFETIMES.into_iter().filter_map(|(history, kept, _)| Some((history, Period(kept?.0 + skipped.0))));
-        let by_age: Vec<_> = by_age.collect();
+        let by_age = rules::lifetimes(skipped);
         let mut frees_blobs = false;
         while let Some(held_blobs) = self.drop_oldest(&by_age, LARGEST_BATCH, &retained)? {
             frees_blobs |= held_blobs;
@@ -122,7 +99,7 @@ impl Maintenance {
         let kept: u64 =
             self.cx.store.promised_blobs(retained)?.into_iter().filter_map(|id| self.cx.blobs.size_of(id)).sum();
         let goal = rules::goal(cap, kept);
-        let by_need = LIFETIMES.map(|(history, _, least)| (history, least));
+        let by_need = rules::least_lifetimes();
         let mut left = self.size()?;
         while left > goal
             && let Some(held_blobs) = self.drop_oldest(&by_need, batch, retained)?

@@ -6,21 +6,21 @@ use std::{
     rc::Rc,
 };
 
-use daylily_control::{expectations::Expectations, review::turned_down};
+use daylily_control::expectations::Expectations;
 use daylily_core::{
     case::Case,
-    expectation::Adjustments,
+    expectation::{Adjustments, Profile},
     files::BlobId,
     procedure::ProcedureName,
-    review::{Author, Change},
+    review::Author,
 };
 use daylily_executors::{Host, repair::widen_trigger};
-use daylily_perception::profile::{Profiler, of_arrival};
+use daylily_perception::profile::of_arrival;
 
 use super::Proposals;
 use crate::Result;
 
-/// A file is compared with so many of the latest good runs.
+/// The wider pattern is replayed on so many of the latest good runs.
 const CASES: usize = 6;
 
 impl Proposals {
@@ -35,21 +35,14 @@ impl Proposals {
         for summary in &good[good.len().saturating_sub(CASES)..] {
             cases.extend(self.cx.store.case(summary.task)?);
         }
-        let live = procedure.live.bundle.clone();
+        let (live, history) = (procedure.live.bundle.clone(), self.catalog.history(name)?);
         let work = move |host: &Host, cancel: &_| {
-            let file = first_alike(host, &cases, files)?;
+            let file = first_alike(host, &history.profiles, &cases, files)?;
             Some((host.short(&file), widen_trigger(host, &live, &file, &cases, cancel)?))
         };
         self.workers.spawn(work, move |this, found| {
-            let (name, proposals) = (&procedure.name, this.recent_for(&procedure.name)?);
-            let is_current = this.catalog.get(name).is_some_and(|now| now.live.number == procedure.live.number);
-            let is_welcome =
-                |change: &Change| turned_down(&proposals, Some(&procedure)).all(|bundle| *bundle != change.bundle);
-            let Some((file, (change, cases))) = found.filter(|(_, (change, _))| is_current && is_welcome(change))
-            else {
-                return Ok(());
-            };
-            if this.has_pattern_repair(name)? {
+            let (name, Some((file, (change, cases)))) = (&procedure.name, found) else { return Ok(()) };
+            if !this.is_wanted(&procedure, &change)? || this.has_pattern_repair(name)? {
                 return Ok(());
             }
             this.cx.atomically(|| {
@@ -69,15 +62,10 @@ impl Proposals {
 }
 
 /// A past file that the user has renamed or copied is no new one.
-fn first_alike(host: &Host, cases: &[Case], files: Vec<PathBuf>) -> Option<PathBuf> {
-    let profile = |case: &Case| {
-        let (trigger, snapshot, adapted) = (&case.trigger, &case.snapshot, &case.result.adapted);
-        let mut inputs = Profiler { blobs: &*host.blobs, home: &host.home, trigger, snapshot, adapted }.inputs();
-        inputs.parts.retain(|place, _| matches!(place, daylily_core::expectation::Place::File(_)));
-        inputs
-    };
-    let (history, adjustments): (Vec<_>, _) = (cases.iter().map(profile).collect(), Adjustments::default());
-    let expectations = Expectations::learn(&history, &adjustments);
+fn first_alike(host: &Host, history: &[Profile], cases: &[Case], files: Vec<PathBuf>) -> Option<PathBuf> {
+    // What the user has said is to be expected is no mark of what the files are like.
+    let adjustments = Adjustments::default();
+    let expectations = Expectations::learn(history, &adjustments);
     let is_new = |file: &Path| {
         let content = File::open(file).and_then(BlobId::of_stream).ok();
         cases.iter().filter_map(Case::input).all(|(_, past)| past.blob() != content)

@@ -28,19 +28,22 @@ impl Proposals {
             let host = self.catalog.judging(&procedure.name, &self.cx.host())?;
             self.workers.spawn(
                 move |_, cancel| follow_trigger(&host, &live, &cases, cancel),
-                move |this, found| {
-                    let (name, proposals) = (&procedure.name, this.recent_for(&procedure.name)?);
-                    let is_current = this.catalog.get(name).is_some_and(|now| now.live.number == procedure.live.number);
-                    let is_welcome = |change: &Change| {
-                        is_current && turned_down(&proposals, Some(&procedure)).all(|bundle| *bundle != change.bundle)
-                    };
-                    found
-                        .filter(|(change, _)| is_welcome(change))
-                        .map_or(Ok(()), |(change, cases)| this.submit(name, change, cases).map(drop))
+                move |this, found| match found {
+                    Some((change, cases)) if this.is_wanted(&procedure, &change)? => {
+                        this.submit(&procedure.name, change, cases).map(drop)
+                    }
+                    _ => Ok(()),
                 },
             );
         }
         Ok(())
+    }
+
+    /// Whether a change that was worked out for this version still fits, and has not been turned down.
+    pub(super) fn is_wanted(&self, procedure: &Procedure, change: &Change) -> Result<bool> {
+        let is_current = self.catalog.get(&procedure.name).is_some_and(|now| now.live.number == procedure.live.number);
+        let proposals = self.recent_for(&procedure.name)?;
+        Ok(is_current && turned_down(&proposals, Some(procedure)).all(|bundle| *bundle != change.bundle))
     }
 
     /// Replays the pending proposals on the runs that came after them, so that no verdict goes stale.

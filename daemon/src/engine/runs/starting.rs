@@ -111,11 +111,7 @@ impl Runs {
         );
         let (trigger, is_repeat) = (run.trigger.clone(), run.is_repeat);
         let approved_inputs = run.suspicion.as_ref().filter(|it| it.is_approved).map(|it| it.profile.clone());
-        // An attempt that was cut off before it landed has left a good case, beside which this one would look stale.
-        if self.cx.store.case_summaries(&procedure.name)?.iter().any(|case| case.task == id && case.succeeded) {
-            self.cx.store.drop_case(id)?;
-        }
-        let history = Arc::new(self.catalog.history(&procedure.name)?);
+        let history = Arc::new(self.catalog.history(&procedure.name)?.without(id));
         let usual_answers =
             if procedure.probation > 0 { self.catalog.usual_answers(&procedure.name)? } else { Vec::new() };
         task.package = packages::for_run(&procedure, &trigger, &self.cx.home.user);
@@ -131,7 +127,7 @@ impl Runs {
         let (mailbox, name) = (self.workers.mailbox(), procedure.name.clone());
         let good_cases = Box::new(move || {
             let name = name.clone();
-            mailbox.call(move |this| this.catalog.good_cases(&name)).ok()
+            mailbox.call(move |this| this.catalog.good_cases(&name, id)).ok()
         });
         let assignment = Assignment {
             host,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use daylily_control::{
     absence::{Habit, RecurringSource},
-    jobs::{Job, Running, Usual},
+    jobs::{self, Job, Running, Usual},
     jumps::moved,
 };
 use daylily_core::{
@@ -24,9 +24,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Sensing;
 use crate::Result;
-
-/// The end of a job that took this long is news, unless it runs regularly.
-const LONG_JOB: Period = Period::seconds(600);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct WatchedJob(pub Job);
@@ -78,7 +75,7 @@ impl Sensing {
                 if !self.awaits_baseline(&name)? {
                     *job.usual() = usual;
                 }
-                if took >= LONG_JOB && !self.is_routine(&name)? {
+                if jobs::is_end_news(took, self.is_routine(&name)?) {
                     self.notices.notify(&name, finished.clone())?;
                 }
                 Some(finished)
@@ -172,7 +169,7 @@ impl Sensing {
                 && so_far > limit
             {
                 job.running[place].is_reported_slow = true;
-                let usual = job.usual().longest().unwrap_or(LONG_JOB);
+                let usual = job.usual().longest().unwrap_or(limit);
                 let text = format!(
                     "it has been running for {}, and usually takes {} at most",
                     so_far.roughly(),

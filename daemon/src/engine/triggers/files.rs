@@ -201,7 +201,8 @@ impl Triggers {
         }
         let id =
             self.tasks.queue_run(Run::new(name.clone(), Trigger::File { path: path.as_path().into() }, lineage))?;
-        if self.may_be_looping(name, path, now) { self.ask_whether_it_loops(id) } else { Ok(()) }
+        let may_be_looping = self.doubtful.borrow_mut().may_be_looping(name, path, now);
+        if may_be_looping { self.ask_whether_it_loops(id) } else { Ok(()) }
     }
 
     pub fn next_settled(&self) -> Option<Instant> {

@@ -6,14 +6,9 @@ mod schedules;
 mod switch;
 mod unmatched;
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, HashMap},
-    path::PathBuf,
-    rc::Rc,
-    time::Instant,
-};
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, rc::Rc, time::Instant};
 
+use daylily_control::loops::DoubtfulFiles;
 use daylily_core::{files::Stamp, procedure::ProcedureName};
 
 use crate::engine::{
@@ -37,8 +32,7 @@ part! {
             /// Each file has the time at which it counts as having lain still, and the state that it must then still be
             /// in.
             settling: RefCell<BTreeMap<(ProcedureName, PathBuf), (Instant, Stamp)>>,
-            /// A direct run may have written these files itself. Each has how many such runs in a row led to it.
-            doubtful: RefCell<HashMap<(ProcedureName, PathBuf), (Stamp, u8)>>,
+            doubtful: RefCell<DoubtfulFiles>,
             /// These files trigger nothing. Each has the time at which it counts as having lain still.
             unmatched: RefCell<BTreeMap<(ProcedureName, PathBuf), Instant>>,
             next_times: schedules::NextTimes,

@@ -1,12 +1,12 @@
 //! Keeping a procedure from being triggered by the files that it wrote itself.
 
 use std::{
-    collections::{HashSet, hash_map::Entry},
+    collections::HashSet,
     path::{Path, PathBuf},
 };
 
+use daylily_control::loops::MAX_DOUBTFUL_RUNS;
 use daylily_core::{
-    files::Stamp,
     id::TaskId,
     procedure::ProcedureName,
     review::Action,
@@ -19,10 +19,6 @@ use crate::{
     Result,
     engine::{sensing::stamp, tasks::lineage_after},
 };
-
-const MAX_DOUBTFUL_FILES: usize = 50_000;
-/// So many runs in a row, each on a file that the one before may have written, look like a loop.
-const MAX_DOUBTFUL_RUNS: u8 = 5;
 
 impl Triggers {
     /// Notes that Daylily wrote these real paths, so that they do not trigger the procedures in `causes`.
@@ -57,40 +53,24 @@ impl Triggers {
         };
         self.note_written(own.iter().map(PathBuf::as_path), &lineage_after(run))?;
 
-        let (name, files) = (&run.procedure, self.matching_files(&run.procedure));
-        let mut doubtful = self.doubtful.borrow_mut();
-        let before = run.trigger.file().and_then(|path| doubtful.remove(&(name.clone(), path.to_owned())));
-        let runs = before.map_or(1, |(_, runs)| runs.saturating_add(1));
-        if doubtful.len() > MAX_DOUBTFUL_FILES {
-            doubtful.retain(|(_, path), _| path.exists());
-        }
-        for (path, now) in files {
-            let key = (name.clone(), path);
-            let is_known = doubtful.get(&key).is_some_and(|(seen, _)| *seen == now);
-            if is_known || now.is_same_as(self.cx.store.handled(name, &key.1)?) {
+        let (name, mut unsure) = (&run.procedure, Vec::new());
+        for (path, now) in self.matching_files(name) {
+            if now.is_same_as(self.cx.store.handled(name, &path)?) {
                 continue;
             }
-            let real = real_path(&key.1);
+            let real = real_path(&path);
             if own.contains(&real) {
                 // It is a link to what the run wrote.
-                self.cx.store.set_handled(name, &key.1, Some(now))?;
+                self.cx.store.set_handled(name, &path, Some(now))?;
             } else if traced.is_none() || real.ancestors().any(|folder| own.contains(folder)) {
                 // A trace shows that a folder was moved here, but not what was in it.
-                doubtful.insert(key, (now, runs));
+                unsure.push((path, now));
             }
         }
+        let mut doubtful = self.doubtful.borrow_mut();
+        doubtful.thin_out(Path::exists);
+        doubtful.note_run(name, run.trigger.file(), unsure);
         Ok(())
-    }
-
-    pub(super) fn may_be_looping(&self, name: ProcedureName, path: PathBuf, now: Stamp) -> bool {
-        match self.doubtful.borrow_mut().entry((name, path)) {
-            Entry::Occupied(known) if known.get().0 != now => {
-                known.remove();
-                false
-            }
-            Entry::Occupied(known) => known.get().1 >= MAX_DOUBTFUL_RUNS,
-            Entry::Vacant(_) => false,
-        }
     }
 
     pub(super) fn ask_whether_it_loops(&self, id: TaskId) -> Result<()> {

@@ -2,13 +2,12 @@
 
 use std::{
     collections::BTreeMap,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use daylily_core::procedure::{FilePattern, ProcedureName};
-use daylily_executors::sandbox::is_open_for_writing;
+use daylily_executors::{sandbox::is_open_for_writing, staging::changed_at};
 use jiff::Timestamp;
 
 use super::Triggers;
@@ -39,10 +38,9 @@ impl Triggers {
     pub(super) fn look_for_unmatched(&self, name: &ProcedureName) -> Result<()> {
         let last = self.cx.store.case_summaries(name)?.into_iter().rfind(|case| case.succeeded);
         let Some((last, pattern)) = last.zip(self.pattern(name)) else { return Ok(()) };
-        let Some(case) = self.cx.store.case(last.task)? else { return Ok(()) };
+        let since = last.taken_at.unwrap_or(last.recorded_at);
         let files = std::fs::read_dir(pattern.folder(&self.cx.home.user)).into_iter().flatten().flatten();
-        let newer: Vec<_> =
-            files.map(|file| file.path()).filter(|path| came_at(path) > Some(case.snapshot.taken_at)).collect();
+        let newer: Vec<_> = files.map(|file| file.path()).filter(|path| came_at(path) > Some(since)).collect();
         self.note_unmatched(&newer.iter().collect::<Vec<_>>());
         Ok(())
     }
@@ -81,5 +79,5 @@ impl Triggers {
 
 /// A download may keep the server's time of modification, but it cannot set its change time.
 fn came_at(path: &Path) -> Option<Timestamp> {
-    path.metadata().ok().and_then(|found| Timestamp::new(found.ctime(), found.ctime_nsec() as i32).ok())
+    path.metadata().ok().as_ref().map(changed_at)
 }

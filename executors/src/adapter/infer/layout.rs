@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use daylily_core::procedure::adapter::{CellKind, Encoding, Form};
+use daylily_core::{
+    procedure::adapter::{CellKind, Encoding, Form},
+    table::Dialect,
+};
 
 use super::{commonest, names::squashed, share};
 use crate::adapter::{
@@ -13,7 +16,6 @@ use crate::adapter::{
 };
 
 const ROWS_READ: usize = 120;
-const MAX_COLUMNS: usize = 500;
 const MAX_WORDS: usize = 10;
 const OTHER_ENCODINGS: [Encoding; 7] = {
     use Encoding::*;
@@ -56,14 +58,9 @@ pub fn separated(text: &Text, known: &[String]) -> Option<Table> {
     if is_other_content(text) {
         return None;
     }
-    let tried = [',', '|', '\t', ';'].into_iter().filter(|it| text.content.contains(*it)).filter_map(|separator| {
-        let rows: Vec<_> = records(&text.content, separator, 0).take(ROWS_READ).collect();
-        let with = |width: usize| rows.iter().filter(|(_, row)| row.len() == width).count();
-        let widths = rows.iter().map(|(_, row)| row.len()).filter(|width| (2..=MAX_COLUMNS).contains(width));
-        let width = widths.max_by_key(|width| with(*width) * width)?;
-        Some(((with(width), width), separator, rows))
-    });
-    let ((_, width), separator, rows) = tried.max_by_key(|(score, ..)| *score)?;
+    let Dialect { separator, width, .. } = Dialect::of(&text.content)?;
+    let separator = char::from(separator);
+    let rows: Vec<_> = records(&text.content, separator, 0).take(ROWS_READ).collect();
     at_best_start(text, separator, width, &rows, known)
         .filter(|table| table.rows.is_empty() || share(&table.rows, |row| row.len() == width) >= 0.5)
 }

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
+use daylily_core::table::Dialect;
+
 use super::{
     TableError, number,
     record::{self, Record},
     time,
 };
 
-/// In order of preference: a comma or a space may also be part of a cell.
-const DELIMITERS: [u8; 5] = *b"\t;|, ";
 /// The layout is settled from this many records at the top, and this many columns at the left.
 const SAMPLE_RECORDS: usize = 1000;
 const SAMPLE_COLUMNS: usize = 64;
@@ -39,15 +39,15 @@ pub struct Entry {
 impl Layout {
     /// `None` for a table that is empty, or only a header.
     pub fn of(text: &str) -> Result<Option<Self>, TableError> {
-        let sample = |delimiter| (delimiter, record::split(text, delimiter).take(SAMPLE_RECORDS).collect::<Vec<_>>());
-        let samples = DELIMITERS.map(sample);
-        if let Some(layout) = samples.iter().find_map(|(delimiter, records)| Self::of_steps(*delimiter, records)) {
+        let is_row = |cells| {
+            let record = Record { line: 0, cells };
+            holds_point(&record) || has_numbers(&record)
+        };
+        let delimiter = Dialect::of_rows(text, is_row).map_or(b' ', |dialect| dialect.separator);
+        let records: Vec<_> = record::split(text, delimiter).take(SAMPLE_RECORDS).collect();
+        if let Some(layout) = Self::of_steps(delimiter, &records) {
             return layout.map(Some);
         }
-        let (delimiter, records) = samples
-            .into_iter()
-            .min_by_key(|(_, records)| Reverse(records.iter().filter(|record| holds_point(record)).count()))
-            .unwrap_or_default();
         let Some(start) = records.iter().position(holds_point) else {
             return match &records[..] {
                 [] => Ok(None),
@@ -88,7 +88,6 @@ impl Layout {
 
     /// `None` unless a header names a counter, and no column holds times.
     fn of_steps(delimiter: u8, records: &[Record]) -> Option<Result<Self, TableError>> {
-        let has_numbers = |record: &Record| record.cells().filter(|cell| number::is_number(cell)).count() > 1;
         let (above, data) = records.split_at(records.iter().position(has_numbers)?);
         let header = above.last()?;
         let columns = 0..header.width().min(SAMPLE_COLUMNS);
@@ -168,6 +167,10 @@ fn step_rank(name: &str) -> Option<usize> {
 
 fn words(name: &str) -> Vec<String> {
     name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+}
+
+fn has_numbers(record: &Record) -> bool {
+    record.cells().filter(|cell| number::is_number(cell)).count() > 1
 }
 
 fn holds_point(record: &Record) -> bool {

@@ -1,10 +1,11 @@
 //! Text into cells.
 
-use csv::{ReaderBuilder, StringRecord};
+use csv::StringRecord;
+use daylily_core::table::reader;
 
 pub struct Record {
     pub line: usize,
-    cells: StringRecord,
+    pub cells: StringRecord,
 }
 
 impl Record {
@@ -24,10 +25,7 @@ impl Record {
 
 /// The records that are not blank, of text whose lines end in `\n`.
 pub fn split(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    let reader =
-        ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    // Reading cannot fail: the input is text in memory, and rows may have any width.
-    let records = reader.into_records().flatten().filter_map(move |cells| {
+    let records = reader(text, delimiter).into_records().flatten().filter_map(move |cells| {
         // The reader's position is from before the empty lines that it skipped.
         let position = cells.position()?;
         let rest = text.get(position.byte() as usize..)?;
