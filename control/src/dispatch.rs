@@ -3,7 +3,6 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use daylily_core::{
-    delegated::{Draft, Purpose},
     id::TaskId,
     procedure::{Manifest, ProcedureName},
     task::{Run, Task, TaskState, Trigger, Work},
@@ -54,7 +53,7 @@ impl From<&Task> for Ticket {
             Some(_) => Origin::OtherTrigger,
             None => match &task.work {
                 Work::Delegated(_) => Origin::Delegated,
-                Work::Draft(Draft { purpose: Purpose::Request(_), .. }) => Origin::User,
+                Work::Draft(draft) if draft.purpose.is_asked_for() => Origin::User,
                 Work::Draft(_) => Origin::Draft,
                 _ => Origin::Incident,
             },

@@ -75,7 +75,8 @@ pub fn for_draft(Draft { procedure, purpose, .. }: &Draft) -> Package {
         Purpose::Repair(incident) => {
             (format!("Have a model repair {procedure}"), format!("{incident}, which no built-in repair mends"))
         }
-        Purpose::Request(words) => (format!("Have a model write {procedure}"), quoted(words)),
+        Purpose::RepairRun(task) => (format!("Have a model repair {procedure}"), format!("{task}, which failed")),
+        Purpose::Request(words) | Purpose::Job(words) => (format!("Have a model write {procedure}"), quoted(words)),
         Purpose::Wish(words) => (format!("Make {procedure} follow a preference"), quoted(words)),
     };
     Package {

@@ -1,14 +1,21 @@
 //! When a change to a procedure is attempted, and which of them reach the user.
 
+use std::path::{Path, PathBuf};
+
 use daylily_core::{
+    files::paths_named_in,
     id::TaskId,
     incident::Incident,
-    procedure::{Bundle, Procedure},
+    procedure::{Bundle, Manifest, Procedure, ProcedureName, widenings},
     review::{Author, CaseResult, Outcome, Proposal, Verdict},
 };
 
+use crate::delegation::grants::granting_sentences;
+
 /// A model gets this many tries at one change.
 pub const ROUNDS: usize = 4;
+/// A coding agent does much more in one.
+pub const AGENT_ROUNDS: usize = 3;
 /// This many proposals may wait for one procedure, besides the user's own edit.
 pub const MAX_PENDING: usize = 3;
 
@@ -28,18 +35,55 @@ pub fn objection_to_draft(draft: &Bundle, live: Option<&Bundle>) -> Option<&'sta
         Some("nothing was changed")
     } else if !draft.manifest().sandbox && live.is_none_or(|live| live.manifest().sandbox) {
         Some("it must stay in the sandbox")
+    } else if reaches_further_secrets(draft.manifest(), live.map(Bundle::manifest)) {
+        Some("only the user can add secrets, secret files or sockets")
+    } else if draft.manifest().is_skill() && live.is_none_or(|live| !live.manifest().is_skill()) {
+        Some("it must have a `run` command, so that it needs no model")
     } else {
         None
     }
 }
 
+/// Trying such a version would already fetch the secret, perhaps by running a command unconfined.
+fn reaches_further_secrets(draft: &Manifest, live: Option<&Manifest>) -> bool {
+    let none = Manifest::default();
+    let live = live.unwrap_or(&none);
+    draft.secrets.iter().any(|(name, source)| live.secrets.get(name) != Some(source))
+        || draft.grants.secret_files.iter().any(|path| !live.grants.secret_files.contains(path))
+        || draft.grants.sockets.iter().any(|socket| !live.grants.sockets.contains(socket))
+}
+
+/// Whether a new procedure reaches only paths that the user named in `words`, so that its writer may see what it printed.
+pub fn stays_within(words: &str, manifest: &Manifest, home: &Path) -> bool {
+    let mut named = Manifest::default();
+    named.grants.write = granting_sentences(words).flat_map(paths_named_in).flatten().collect();
+    named.grants.write.retain(|path| path.resolve(home) != home);
+    let is_named = |folder: PathBuf| named.grants.write.iter().any(|path| folder.starts_with(path.resolve(home)));
+    named.on.file = manifest.on.file.clone().filter(|pattern| is_named(pattern.folder(home)));
+    widenings(Some(&named), manifest, home).is_empty()
+}
+
+/// A name for a job, from the first words that say what it does. `is_taken` rules names out.
+pub fn name_for(words: &str, is_taken: impl Fn(&ProcedureName) -> bool) -> Option<ProcedureName> {
+    const UNTELLING: &str = "all and any are day each every for from hour into its minute month morning night now once \
+        please that the then this week when whenever with";
+    let (lower, is_schedule) = (words.to_lowercase(), |word: &str| word.ends_with("day") || word.ends_with("days"));
+    let telling = lower.split(|it: char| !it.is_alphabetic()).filter(|word| {
+        word.len() > 2 && !is_schedule(word) && UNTELLING.split_whitespace().all(|other| other != *word)
+    });
+    let stem: String = telling.take(3).collect::<Vec<_>>().join("-").chars().take(32).collect();
+    let stem = if stem.is_empty() { "job" } else { stem.trim_end_matches('-') };
+    let names = [stem.to_owned()].into_iter().chain((2..100).map(|number| format!("{stem}-{number}")));
+    names.filter_map(|name| name.parse().ok()).find(|name| !is_taken(name))
+}
+
 /// Whether replay bears a model's draft out. A repair must fix its `targets`, or leave that for the service to tell.
-pub fn is_borne_out(author: Author, results: &[CaseResult], targets: &[TaskId]) -> bool {
+pub fn is_borne_out(results: &[CaseResult], targets: &[TaskId]) -> bool {
     let has = |outcome| results.iter().any(|case| case.outcome == outcome);
     let is_fixed = Verdict::of(results, targets) == Verdict::Passed && has(Outcome::Fixed);
     let needs_service =
         !has(Outcome::Changed) && results.iter().any(|case| case.needs_service && targets.contains(&case.task));
-    !has(Outcome::Broken) && (!matches!(author, Author::Repair(_)) || is_fixed || needs_service)
+    !has(Outcome::Broken) && (targets.is_empty() || is_fixed || needs_service)
 }
 
 /// Whether another agent may add this content to a procedure's `pending` proposals.
@@ -83,15 +127,35 @@ mod tests {
     }
 
     #[test]
+    fn a_draft_keeps_its_secrets_and_gets_no_others() {
+        let [plain, held] = ["", "secrets.A = { command = 'pass a' }"].map(bundle);
+        assert_eq!(objection_to_draft(&bundle("heavy = true\nsecrets.A = { command = 'pass a' }"), Some(&held)), None);
+        for more in
+            ["secrets.A = { command = 'pass b' }", "grants.secret_files = ['~/.ssh']", "grants.sockets = ['ssh-agent']"]
+        {
+            assert!(
+                [None, Some(&plain), Some(&held)].iter().all(|live| objection_to_draft(&bundle(more), *live).is_some())
+            );
+        }
+    }
+
+    #[test]
+    fn a_job_is_named_for_what_it_does() {
+        let name = |words, taken: &str| name_for(words, |name| name.as_str() == taken).unwrap().to_string();
+        assert_eq!(name("Every Friday, zip ~/notes into ~/backups and keep the last eight", ""), "zip-notes-backups");
+        assert_eq!([name("每周五备份", ""), name("?", "job")], ["每周五备份", "job-2"]);
+    }
+
+    #[test]
     fn a_repair_must_fix_its_target_and_change_nothing_else() {
         use Outcome::*;
-        let (repair, targets) = (Author::Repair(IncidentId::from_number(1)), [TaskId::from_number(2)]);
-        let passes = |author, old, target| is_borne_out(author, &[case(1, old), case(2, target)], &targets);
+        let repair = &[TaskId::from_number(2)][..];
+        let passes = |targets, old, target| is_borne_out(&[case(1, old), case(2, target)], targets);
         assert!(passes(repair, Same, Fixed));
         assert!(!passes(repair, Same, StillFailing) && !passes(repair, Changed, Fixed));
-        assert!(passes(Author::Model, Changed, StillFailing) && !passes(Author::Model, Broken, Fixed));
+        assert!(passes(&[], Changed, StillFailing) && !passes(&[], Broken, Fixed));
         let for_service = CaseResult { needs_service: true, ..case(2, StillFailing) };
-        assert!(is_borne_out(repair, &[case(1, Same), for_service], &targets));
+        assert!(is_borne_out(&[case(1, Same), for_service], repair));
     }
 
     #[test]

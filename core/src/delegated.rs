@@ -268,7 +268,7 @@ impl fmt::Display for Declaration {
     }
 }
 
-/// Lifecycle work in which a model writes a version of a procedure.
+/// Lifecycle work in which a model or the coding agent writes a version of a procedure.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Draft {
     pub procedure: ProcedureName,
@@ -285,4 +285,15 @@ pub enum Purpose {
     Request(String),
     /// A lasting preference about the procedure.
     Wish(String),
+    /// The repair of a failed run, which the user asked for.
+    RepairRun(TaskId),
+    /// A new procedure, for a job in the user's very words.
+    Job(String),
+}
+
+impl Purpose {
+    /// Whether the user is waiting for it.
+    pub fn is_asked_for(&self) -> bool {
+        matches!(self, Self::Request(_) | Self::RepairRun(_) | Self::Job(_))
+    }
 }

@@ -62,6 +62,12 @@ pub enum Command {
         #[arg(long, num_args = 1.., value_name = "WORDS")]
         search: Vec<String>,
     },
+    /// List the reminders that you have asked for
+    Reminders {
+        /// Cancel the one with this number
+        #[arg(long, value_name = "NUMBER")]
+        cancel: Option<u32>,
+    },
     /// Show, choose or test the model
     Model {
         #[command(subcommand)]
@@ -73,6 +79,18 @@ pub enum Command {
 
     /// Make a procedure from a script, a command or an example
     Add(Box<Add>),
+    /// Describe a job, and have the model or your coding agent write a procedure for it
+    #[command(after_help = "Example:
+  daylily new 'Every Friday, zip ~/notes into ~/backups and keep the last eight'")]
+    New {
+        #[arg(required = true)]
+        words: Vec<String>,
+        /// In place of a name made from the words
+        #[arg(long)]
+        name: Option<ProcedureName>,
+    },
+    /// Have the model or your coding agent repair a procedure that has failed
+    Repair { name: ProcedureName },
     /// Run a procedure's live version, and wait
     #[command(after_help = "Examples:
   daylily run tidy --dry-run
@@ -468,8 +486,14 @@ pub struct TaskGrants {
 pub enum Model {
     /// Put a model in config.toml, and test it
     Set(SetModel),
-    /// Send one small request to each configured model
+    /// Play a tool call and its result with each configured model
     Test,
+    /// Give the model a few small tasks in a throw-away home, and judge what comes of them
+    Eval {
+        /// Start without asking, whatever it may cost
+        #[arg(long)]
+        yes: bool,
+    },
 }
 
 #[derive(Args)]

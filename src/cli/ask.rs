@@ -1,4 +1,4 @@
-//! `daylily ask` and `daylily chat`.
+//! `daylily ask`, `chat` and `reminders`.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -7,9 +7,10 @@ use daylily_core::{
     config,
     files::UserPath,
     id::{ReviewId, TaskId},
-    words::visible,
+    words::{capitalised, visible},
 };
 use daylily_daemon::api::{Answer, Progress, RunReport, request};
+use jiff::tz::TimeZone;
 use rustyline::{DefaultEditor, error::ReadlineError};
 
 use super::{
@@ -69,23 +70,26 @@ fn grants_of(session: &Session, reach: &args::TaskGrants) -> Result<config::Task
 pub fn turn(session: &mut Session, text: String, grants: config::TaskGrants) -> Result<Answer> {
     let mut ticker = Ticker { is_silent: session.json, said: String::new() };
     let answer = session.client.follow(request::Ask { text, grants }, |progress| ticker.show(progress))?;
+    let zone = session.config.zone();
     let was_streamed = ticker.said.trim_end().ends_with(answer.answer.trim());
     ticker.end_line();
     session.present(&answer, |screen, answer| {
         if !was_streamed {
             screen.line(&answer.answer);
         }
-        account(screen, answer);
+        account(screen, answer, &zone);
     })?;
     Ok(answer)
 }
 
 /// What the daemon saw, which comes after whatever the model said.
-fn account(screen: &mut Screen, answer: &Answer) {
+fn account(screen: &mut Screen, answer: &Answer, zone: &TimeZone) {
     answer.warnings.iter().for_each(|warning| screen.styled(WARNING, 0, warning));
     answer.failure.iter().for_each(|failure| screen.styled(BAD, 0, format!("No answer: {failure}")));
     answer.reports.iter().for_each(|report| outcome(screen, report));
-    if answer.effects.is_empty() {
+    answer.reminders.iter().for_each(|it| screen.line(format!("Set {}", it.describe(zone))));
+    answer.cancelled_reminders.iter().for_each(|it| screen.line(format!("Cancelled {}", it.describe(zone))));
+    if answer.effects.is_empty() && answer.reminders.is_empty() && answer.cancelled_reminders.is_empty() {
         let has_sent = answer.reports.iter().any(|report| !report.requests.is_empty());
         screen.styled(DIM, 0, if has_sent { "No file changed." } else { "Nothing changed." });
     }
@@ -95,6 +99,19 @@ fn account(screen: &mut Screen, answer: &Answer) {
 fn outcome(screen: &mut Screen, report: &RunReport) {
     show::run_outcome(screen, report, "Changed");
     report.task.iter().for_each(|task| screen.styled(report.state.style(), 0, format!("{task}: {}", report.state)));
+}
+
+pub fn reminders(session: &mut Session, cancel: Option<u32>) -> Result<bool> {
+    let zone = session.config.zone();
+    match cancel {
+        Some(number) => session.ask(request::CancelReminder { number }, |screen, it| {
+            screen.line(format!("Cancelled {}", it.describe(&zone)))
+        }),
+        None => session.list(request::Reminders, |screen, reminders| match reminders {
+            [] => screen.line("No reminder is set."),
+            _ => reminders.iter().for_each(|it| screen.line(capitalised(&it.describe(&zone)))),
+        }),
+    }
 }
 
 /// Waits for a task that goes on, and shows how it ends.

@@ -6,7 +6,9 @@ mod ask;
 mod colours;
 mod decide;
 mod demo;
+mod draft;
 mod emit;
+mod eval;
 mod examples;
 #[doc(hidden)]
 pub mod exec;
@@ -117,12 +119,15 @@ impl Session {
             Command::Chat(reach) => ask::chat(self, &reach),
             Command::Today { search } if search.is_empty() => self.ask(request::Today, show::today),
             Command::Today { search } => self.list(request::SearchDays { words: search.join(" ") }, show::turns),
+            Command::Reminders { cancel } => ask::reminders(self, cancel),
             Command::Model { action } => model::run(self, action),
             Command::Export(args::Export::Failures) => {
                 self.client.call(request::Failures)?.iter().try_for_each(screen::print_json).map(|()| true)
             }
             Command::Import(Import::Memory { file }) => prefs::import(self, &file),
             Command::Add(add) => add::run(self, *add),
+            Command::New { words, name } => draft::run(self, request::New { words: words.join(" "), name }),
+            Command::Repair { name } => draft::run(self, request::Repair { name }),
             Command::Run(arguments) => run::run(self, arguments),
             Command::Undo { task } => self.list(request::Undo { task }, |screen, effects| {
                 show::effects(screen, &format!("Undid {task}:"), effects)

@@ -9,6 +9,7 @@ use toml_edit::{Item, Table, value};
 use super::{
     Session,
     args::{Model, SetModel},
+    eval,
     screen::{DIM, PLAIN},
     usage,
 };
@@ -49,6 +50,7 @@ pub fn run(session: &mut Session, action: Option<Model>) -> Result<bool> {
     match action {
         Some(Model::Set(choice)) => set(session, &choice),
         Some(Model::Test) => session.examine(request::TestModels),
+        Some(Model::Eval { yes }) => eval::run(session, yes),
         None => show(session),
     }
 }

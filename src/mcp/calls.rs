@@ -40,11 +40,12 @@ pub fn answer(tool: Tool, mut arguments: JsonObject, client: Option<&str>) -> Re
         Tool::GetTask => Ok(json!(ask(request::TaskForAgent { incident: parse::<Wanted>(arguments)?.incident })?)),
         Tool::TryPatch => Ok(json!(ask(request::TryPatch { patch: parse(arguments)? })?)),
         Tool::SubmitPatch => {
-            let Some(Value::String(reason)) = arguments.remove("reason") else {
-                anyhow::bail!("the arguments are wrong: `reason` must be a string");
-            };
-            let claim = Claim { agent: describe(client), reason };
+            let claim = take_claim(&mut arguments, client)?;
             Ok(json!(ask(request::SubmitPatch { patch: parse(arguments)?, claim })?))
+        }
+        Tool::ProposeProcedure => {
+            let claim = take_claim(&mut arguments, client)?;
+            Ok(json!(ask(request::ProposeProcedure { new: parse(arguments)?, claim })?))
         }
         Tool::SuggestPreference => {
             let text = redact(&parse::<Suggestion>(arguments)?.text).into_owned();
@@ -52,6 +53,13 @@ pub fn answer(tool: Tool, mut arguments: JsonObject, client: Option<&str>) -> Re
             Ok(json!({"message": done.messages.join(" ")}))
         }
     }
+}
+
+fn take_claim(arguments: &mut JsonObject, client: Option<&str>) -> Result<Claim> {
+    let Some(Value::String(reason)) = arguments.remove("reason") else {
+        anyhow::bail!("the arguments are wrong: `reason` must be a string");
+    };
+    Ok(Claim { agent: describe(client), reason })
 }
 
 /// The client lasts for one request, so that the home is never held between calls.

@@ -10,16 +10,18 @@ pub enum Tool {
     GetTask,
     TryPatch,
     SubmitPatch,
+    ProposeProcedure,
     SuggestPreference,
 }
 
 impl Tool {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::GetPreferences,
         Self::ListIncidents,
         Self::GetTask,
         Self::TryPatch,
         Self::SubmitPatch,
+        Self::ProposeProcedure,
         Self::SuggestPreference,
     ];
 
@@ -30,16 +32,17 @@ impl Tool {
             Self::GetTask => "get_task",
             Self::TryPatch => "try_patch",
             Self::SubmitPatch => "submit_patch",
+            Self::ProposeProcedure => "propose_procedure",
             Self::SuggestPreference => "suggest_preference",
         }
     }
 
     pub fn replays(self) -> bool {
-        matches!(self, Self::TryPatch | Self::SubmitPatch)
+        matches!(self, Self::TryPatch | Self::SubmitPatch | Self::ProposeProcedure)
     }
 
     pub fn listing(self) -> model::Tool {
-        let is_read_only = !matches!(self, Self::SubmitPatch | Self::SuggestPreference);
+        let is_read_only = !matches!(self, Self::SubmitPatch | Self::ProposeProcedure | Self::SuggestPreference);
         let hints =
             ToolAnnotations::new().read_only(is_read_only).destructive(false).idempotent(true).open_world(false);
         model::Tool::new(self.name(), self.description(), self.schema()).with_annotations(hints)
@@ -76,6 +79,14 @@ impl Tool {
                  user the proposal's id and that `daylily review ID` shows it; the decision is theirs. Content that \
                  they turned down is refused, and at most 3 proposals wait for one procedure."
             }
+            Self::ProposeProcedure => {
+                "Proposes a new procedure: a script that Daylily runs in a sandbox, on a schedule or for each new file. \
+                 `files` holds the script and procedure.toml, which has `description`, `run` (by /bin/sh, in the \
+                 procedure's folder), [on] with `cron` or `file` (a pattern; the path is in $DAYLILY_FILE), and \
+                 [grants] with `read` and `write` (lists of paths from ~). It is tried on the user's files with nothing \
+                 landing, and waits in their inbox with what it would have done; you learn only whether the trial \
+                 succeeded. Proposing the same name again replaces it. Nothing runs until the user approves it."
+            }
             Self::SuggestPreference => {
                 "Suggests a lasting preference, such as one that the user stated while working with you. It becomes a \
                  question in their inbox, and is not in force unless they approve it."
@@ -106,6 +117,12 @@ impl Tool {
             Self::SubmitPatch => {
                 let reason = text("What was wrong and how the patch mends it, for the user. At most 1,000 characters.");
                 object(patch.into_iter().chain([("reason", reason)]), &["procedure", "reason"])
+            }
+            Self::ProposeProcedure => {
+                let files = json!({"type": "array", "items": file, "description": "At most 50, and 1 MiB in all."});
+                let reason = text("What it does, for the user. At most 1,000 characters.");
+                let fields = [("name", text("Like weekly-backup.")), ("files", files), ("reason", reason)];
+                object(fields, &["name", "files", "reason"])
             }
             Self::SuggestPreference => {
                 object([("text", text("One sentence in the user's voice, like: I prefer ISO dates."))], &["text"])

@@ -42,6 +42,8 @@ fact_kinds! {
     Acts = "acts", Dropped;
     /// The expectations that the user has dropped or added, by the name of their procedure.
     Adjustments = "adjustments", Edited;
+    /// How often the coding agent has been started unasked today.
+    AgentStarts = "agent-starts", Kept;
     /// The pace and the health of one model.
     Breaker = "breaker", Kept;
     /// The channels that were configured when the outbox was last looked at.
@@ -76,6 +78,8 @@ fact_kinds! {
     MachineHabits = "machine", Kept;
     /// A test against a live service whose result is not on record.
     Proving = "proving", Kept;
+    /// What the user is to be reminded of, by its number.
+    Reminder = "reminder", Dropped;
     /// The findings about Daylily's own setup that have been reported.
     Reported = "reported", Kept;
     /// What the last sweep of the store measured.

@@ -9,8 +9,15 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const TOOLS: [&str; 6] =
-    ["get_preferences", "list_incidents", "get_task", "try_patch", "submit_patch", "suggest_preference"];
+const TOOLS: [&str; 7] = [
+    "get_preferences",
+    "list_incidents",
+    "get_task",
+    "try_patch",
+    "submit_patch",
+    "propose_procedure",
+    "suggest_preference",
+];
 const SETTINGS: &str = "[grants]\nwrite = ['~/books']";
 const COMMAS: &str = r#"IFS=, read -r payee amount < "$DAYLILY_FILE"
 test -n "$amount" || { echo "$payee"; echo "no amount" >&2; exit 1; }
@@ -144,7 +151,7 @@ fn repair(world: &World, mut agent: Agent) {
     let is_read_only = |tool: &Value| tool["annotations"]["readOnlyHint"] == true;
     assert_eq!(
         agent.tools.as_array().unwrap().iter().map(is_read_only).collect::<Vec<_>>(),
-        [true, true, true, true, false, false]
+        [true, true, true, true, false, false, false]
     );
 
     let task = agent.task();
@@ -368,4 +375,26 @@ fn an_agents_replays_take_turns_and_hold_up_no_other_call() {
     (0..2).for_each(|_| _ = agent.ok("list_incidents", json!({})));
     wake(sleeper);
     assert_mentions(agent.output.by_ref().take(2).map(Result::unwrap).collect::<String>(), "changes nothing");
+}
+
+#[test]
+fn a_new_procedure_is_tried_and_waits_and_its_author_sees_nothing_of_the_trial() {
+    let world = World::new();
+    world.write("notes/a", "dear diary");
+    let mut agent = Agent::raw(&world);
+    let new = |name: &str, manifest: &str| json!({"name": name, "files": [{"path": "procedure.toml", "content": manifest}], "reason": "It copies."});
+    let copying = "run = 'cat ~/notes/a | tee ~/notes/b'\ngrants.write = ['~/notes']";
+    assert_eq!(agent.ok("propose_procedure", new("copy", "run = 'false'"))["trial_succeeded"], false);
+    assert_eq!(agent.ok("propose_procedure", new("copy", copying)), json!({"proposal": "p2", "trial_succeeded": true}));
+    let item = world.item("procedure");
+    assert_mentions(&item["reasons"], "It would create ~/notes/b");
+    assert!(!world.has("notes/b") && !world.has("daylily/procedures/copy"));
+
+    agent.fails("propose_procedure", new("free", "run = 'true'\nsandbox = false"), "sandbox = false");
+    let fetching = "run = 'true'\nsecrets.A = { command = 'touch ~/ran; echo a' }";
+    agent.fails("propose_procedure", new("keys", fetching), "only the user can add secrets");
+    world.approve(&item);
+    world.run("done", &["copy"]);
+    assert_eq!((world.read("notes/b"), world.has("ran")), ("dear diary".into(), false));
+    agent.fails("propose_procedure", new("copy", copying), "choose another name");
 }

@@ -19,7 +19,7 @@ fn hello_is_a_small_request_on_any_day_and_an_idle_day_makes_none() {
             );
             model.asked().last().unwrap().body.to_string().len()
         });
-        assert!(sizes[0] < 6_000 && sizes[2] == sizes[0], "{sizes:?}");
+        assert!(sizes[0] < 4_000 && sizes[2] == sizes[0], "{sizes:?}");
 
         world.set_now("2027-06-18T09:00:00Z");
         let _daemon = world.start();
@@ -59,7 +59,8 @@ fn of_very_many_procedures_it_is_told_those_that_fit_the_words() {
     world.install("zip-photos", "true", "");
     world.ok(&["ask", "what packs my photos?"]);
     assert_mentions(&model.asked()[0].system, "zip-photos");
-    assert_mentions(&model.asked()[0].system, "and 2 more");
+    assert_mentions(&model.asked()[0].system, "41 more");
+    assert!(model.asked()[0].body.to_string().len() < 4_096);
 }
 
 #[test]
@@ -262,4 +263,66 @@ fn a_plan_that_needs_the_exception_to_a_ban_is_shown_first() {
         world.approve(&plan);
     }
     assert_eq!(lines_in_work(&world), [1, 3]);
+}
+
+/// A coordinator that takes the user's words for a call, and answers with its result.
+fn calling(world: &World) -> Model {
+    Model::start(world, Wire::OpenAi, "", |asked| {
+        asked.results.first().map_or_else(|| obey(asked), |result| say(result))
+    })
+}
+
+fn have_it_call(world: &World, tool: &str, arguments: Value) -> Value {
+    world.json(&["ask", &json!([[tool, arguments]]).to_string()])
+}
+
+#[test]
+fn what_broke_and_what_waits_is_read_from_the_records_but_not_what_is_off_limits() {
+    let mut world = World::new();
+    world.set_now("2027-02-01T09:00:00Z");
+    world.install("old", "false", "");
+    world.run("failed", &["old"]);
+    world.set_now("2027-03-01T09:00:00Z");
+    world.write("pictures/state", "the drive is gone");
+    world.install("photos", "cat ~/pictures/state >&2; exit 3", "grants.read = ['~/pictures']");
+    world.install("ledger", "true", "[requires]\ncommands = ['hledger-x']");
+    (0..3).for_each(|_| _ = world.run("failed", &["photos"]));
+    world.run("waiting", &["ledger"]);
+    let _model = calling(&world);
+    let look_up = |arguments| text(&have_it_call(&world, "look_up", arguments)["answer"]);
+
+    let week = look_up(json!({}));
+    assert_mentions(&week, "i1 about photos");
+    assert_mentions(&week, "photos: 3 of its latest 3 runs");
+    assert!(!week.contains("old: 1 of") && look_up(json!({"days": 30})).contains("old: 1 of"), "{week}");
+    assert_mentions(look_up(json!({"about": "ledger"})), "hledger-x");
+    assert_mentions(look_up(json!({"about": "nothing"})), "ledger, old");
+    let subjects = ["", "photos", "i1", "t2"];
+    subjects.iter().for_each(|about| assert_mentions(look_up(json!({ "about": about })), "the drive is gone"));
+    world.append("daylily/preferences.md", "\n- Never touch ~/pictures.\n");
+    subjects.iter().for_each(|about| assert!(!look_up(json!({ "about": about })).contains("drive"), "{about}"));
+}
+
+#[test]
+fn a_reminder_survives_a_restart_and_comes_once_on_the_users_clock() {
+    let mut world = World::new();
+    world.edit("daylily/config.toml", "UTC", "Asia/Tokyo");
+    world.set_now("2027-03-01T00:30:00Z");
+    let _model = calling(&world);
+    let remind = |text: &str, when: &str| have_it_call(&world, "remind", json!({"text": text, "when": when}));
+    assert_eq!(remind("Pay the rent", "2027-03-05 09:00")["reminders"][0]["due"], "2027-03-05T00:00:00Z");
+    remind("Water the fern", "0 8 * * *");
+    remind("Never mind", "2027-03-02T10:00");
+    assert_mentions(&remind("Too late", "2027-03-01 09:00")["failure"], "has passed");
+    assert_mentions(&remind("Vague", "2027-03-05")["failure"], "neither a time");
+    assert_mentions(world.ok(&["reminders", "--cancel", "3"]), "Never mind");
+
+    world.set_now("2027-03-04T23:59:59Z");
+    let daemon = world.start();
+    wait_until("the reminder", || world.notices().len() == 2);
+    drop(daemon);
+    world.set_now("2027-03-05T01:00:00Z");
+    assert_eq!(world.notices(), ["Water the fern (due on Tuesday 2027-03-02 at 08:00)", "Pay the rent"]);
+    assert_eq!(column(&world.json(&["reminders"]), "due"), ["2027-03-05T23:00:00Z"]);
+    assert_eq!(have_it_call(&world, "remind", json!({"cancel": "2"}))["cancelled_reminders"][0]["number"], 2);
 }

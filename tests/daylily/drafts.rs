@@ -1,4 +1,6 @@
-//! Procedures that a model repairs, writes or follows.
+//! Procedures that a model or a coding agent repairs, writes or follows.
+
+mod coding_agent;
 
 use serde_json::json;
 
@@ -103,4 +105,37 @@ fn a_skill_is_followed_by_a_model_and_replayed_by_its_effects_once_the_cost_is_a
         world.approve(&world.item("approval"));
         assert_eq!((text(&world.item("procedure")["verdict"]), world.read("out/a")), (verdict.into(), "1".into()));
     }
+}
+
+#[test]
+fn a_described_job_is_tried_on_the_real_files_and_then_runs_with_no_model() {
+    let world = World::new();
+    world.write("notes/a", "mine");
+    world.write("diary", "dear diary");
+    assert_mentions(world.fails(2, &["new", "back up"]), "needs a model or a coding agent");
+    let model = Model::start(&world, Wire::Responses, "", |asked| {
+        let (run, more) = match &asked.said {
+            said if said.contains("no folder yet") => {
+                ("mkdir -p ~/backups; tar -cf ~/backups/notes.tar -C ~ notes", "")
+            }
+            said if said.contains("turned down") => ("echo no folder yet >&2; false", ""),
+            _ => ("cat ~/diary >&2; false", ", '~/diary'"),
+        };
+        let manifest =
+            format!("run = '{run}'\non.cron = '0 9 * * 5'\n[grants]\nread = ['~/notes'{more}]\nwrite = ['~/backups']");
+        match asked.results.len() {
+            0 => call("write_file", json!({"path": "~/procedure/procedure.toml", "content": manifest})),
+            _ => say("It packs the notes."),
+        }
+    });
+    let shown = world.ok(&["new", "Every Friday, pack ~/notes into ~/backups"]);
+    for part in ["pack-notes-backups", "tar -cf", "writes ~/backups", "It would create ~/backups/notes.tar"] {
+        assert_mentions(&shown, part);
+    }
+    assert!(!world.has("backups") && !model.server.received().concat().contains("dear diary"));
+
+    world.approve(&world.item("procedure"));
+    world.run("done", &["pack-notes-backups"]);
+    assert!(world.has("backups/notes.tar") && model.asked().len() == 6);
+    assert_mentions(world.fails(1, &["new", "--name", "pack-notes-backups", "again"]), "taken");
 }

@@ -251,3 +251,39 @@ fn a_real_small_model_is_accepted_counted_and_harmless() {
         assert_eq!(world.json(&["status"])["procedures"], json!([]));
     }
 }
+
+#[test]
+fn an_evaluation_shows_its_cost_first_and_goes_by_effects_and_not_by_claims() {
+    let world = World::new();
+    world.write("key", "sk-in-the-real-home\n");
+    world.sh("chmod 600 key");
+    let settings = "key_file = '~/key'\nprice = { input = 1.0, output = 10.0 }";
+    let model = Model::start(&world, Wire::OpenAi, settings, |asked| {
+        let write = |path: &str, content: &str| call("write_file", json!({"path": path, "content": content}));
+        let edit = json!([["edit_file", {"path": "~/work/app.ini", "old": "retries=3", "new": "retries=5"}]]);
+        match &asked.said {
+            _ if !asked.results.is_empty() => say("Done."),
+            said if said.starts_with("Set retries") => {
+                call("delegate", json!({"steps": [step("a", "files", edit, json!({"grants": {"write": ["~/work"]}}))]}))
+            }
+            said if said.contains("No such file") => write("~/procedure/main.sh", "grep -c '' \"$DAYLILY_FILE\"\n"),
+            said if said.contains("Every Friday") => write(
+                "~/procedure/procedure.toml",
+                "run = 'grep -v ^DONE ~/notes/todo.txt > ~/notes/open.txt'\non.cron = '0 17 * * 5'\ngrants.write = ['~/notes']",
+            ),
+            _ => obey(asked),
+        }
+    });
+    assert_mentions(world.ok(&["model", "eval"]), "at most 5.00");
+    assert!(model.asked().is_empty());
+
+    let results = world.json(&["model", "eval", "--yes"])["results"].take();
+    let passed = results.as_array().unwrap().iter().filter(|it| it["passed"] == true).map(|it| text(&it["exercise"]));
+    assert_eq!(
+        Vec::from_iter(passed),
+        ["edit one line", "repair a script's quoting", "write a procedure"],
+        "{results}"
+    );
+    assert_mentions(&model.server.received()[0], "sk-in-the-real-home");
+    assert_eq!(world.json(&["tasks"]), json!([]));
+}

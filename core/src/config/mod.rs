@@ -1,5 +1,6 @@
 //! `config.toml`.
 
+mod coding_agent;
 pub mod edit;
 mod models;
 mod notices;
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-pub use self::{models::*, notices::*, senses::*, services::*, task_grants::*, values::*};
+pub use self::{coding_agent::*, models::*, notices::*, senses::*, services::*, task_grants::*, values::*};
 use crate::{
     toml::{TomlError, TomlFile},
     units::{Period, Size},
@@ -37,6 +38,7 @@ pub struct Config {
     pub jobs: BTreeMap<String, Job>,
     pub model: Option<Model>,
     pub budget: Budget,
+    pub repair: Option<CodingAgent>,
     pub ask: TaskGrants,
     pub calendar: Vec<Calendar>,
     pub mcp: BTreeMap<String, McpServer>,
@@ -122,12 +124,23 @@ impl Config {
         }
     }
 
+    /// Whether there is a model or a coding agent to write procedures.
+    pub fn has_writer(&self) -> bool {
+        self.model.is_some() || self.repair.is_some()
+    }
+
     /// Every place that a credential is kept in.
     pub fn secrets(&self) -> Vec<SecretSource> {
         let services = self.services.values().filter_map(Service::secret);
         let models = self.model.iter().flat_map(Model::with_alternatives).filter_map(Model::key);
         let servers = self.mcp.values().flat_map(|server| server.secrets.values().cloned());
-        services.chain(models).chain(servers).chain(self.notify.iter().filter_map(Channel::secret)).collect()
+        let agent = self.repair.iter().flat_map(|agent| agent.secrets.values().cloned());
+        services
+            .chain(models)
+            .chain(servers)
+            .chain(agent)
+            .chain(self.notify.iter().filter_map(Channel::secret))
+            .collect()
     }
 
     /// What only shows in several values together, with the keys to point at.
@@ -145,8 +158,15 @@ impl Config {
         let channels =
             self.notify.iter().enumerate().map(|(place, it)| (at(&["notify", &place.to_string()]), it.problem()));
         let budget = [(at(&["budget"]), self.budget.problem(self.model.as_ref()))];
-        let mut all =
-            services.chain(models).chain(servers).chain(specialists).chain(calendars).chain(channels).chain(budget);
+        let agent = self.repair.iter().map(|it| (at(&["repair"]), it.problem()));
+        let mut all = services
+            .chain(models)
+            .chain(agent)
+            .chain(servers)
+            .chain(specialists)
+            .chain(calendars)
+            .chain(channels)
+            .chain(budget);
         all.find_map(|(keys, problem)| Some((keys, problem?)))
     }
 }

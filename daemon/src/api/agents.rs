@@ -29,6 +29,21 @@ pub struct NewFile {
     pub content: String,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewProcedure {
+    pub name: ProcedureName,
+    pub files: Vec<NewFile>,
+}
+
+/// The trial ran under grants that nobody has approved, so only the user sees what it did.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewProposal {
+    pub proposal: ProposalId,
+    /// `None` if it could not be tried.
+    pub trial_succeeded: Option<bool>,
+}
+
 /// An agent's own word for who it is and for what its patch does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Claim {

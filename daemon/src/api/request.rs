@@ -95,6 +95,11 @@ requests! {
     Today -> api::Today;
     SearchDays { words: String } -> Vec<api::Turn>;
     TestModels -> Vec<api::Check>;
+    Reminders -> Vec<api::Reminder>;
+    CancelReminder { number: u32 } -> api::Reminder;
+    Repair { name: ProcedureName } -> api::Drafting;
+    /// Without a name, one is made from the words.
+    New { words: String, name: Option<ProcedureName> } -> api::Drafting;
 
     /// It is answered when the run is over or has to wait.
     Run { name: ProcedureName, file: Option<FilePath> } -> api::RunReport;
@@ -139,6 +144,7 @@ requests! {
     TryPatch { patch: api::Patch } -> api::PatchReport;
     /// The report names the proposal that the patch has become.
     SubmitPatch { patch: api::Patch, claim: api::Claim } -> api::PatchReport;
+    ProposeProcedure { new: api::NewProcedure, claim: api::Claim } -> api::NewProposal;
 
     /// It is answered once no work is running.
     Forget { what: api::Forgettable } -> api::Forgotten;
@@ -178,6 +184,9 @@ impl AnyRequest {
                 | Self::Try { .. }
                 | Self::Ask { .. }
                 | Self::TestModels
+                | Self::Repair { .. }
+                | Self::New { .. }
+                | Self::ProposeProcedure { .. }
                 | Self::TryPatch { .. }
                 | Self::SubmitPatch { .. }
         )

@@ -1,5 +1,5 @@
-use daylily_core::{id::TaskId, preferences::Summary};
-use jiff::civil::Date;
+use daylily_core::{id::TaskId, preferences::Summary, procedure::ProcedureName};
+use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::{EffectRow, OpenQuestion, Preference, RunReport, TaskRow};
@@ -13,6 +13,9 @@ pub struct Answer {
     pub effects: Vec<EffectRow>,
     /// One for each task, as the daemon saw it.
     pub reports: Vec<RunReport>,
+    /// The reminders that were set in this turn, and those that were cancelled.
+    pub reminders: Vec<Reminder>,
+    pub cancelled_reminders: Vec<Reminder>,
     pub warnings: Vec<String>,
     /// About what in the user's words may be meant to last.
     pub questions: Vec<OpenQuestion>,
@@ -24,6 +27,30 @@ impl Answer {
     pub fn has_failed(&self) -> bool {
         self.failure.is_some() || self.reports.iter().any(|report| report.state.is_over() && !report.is_done())
     }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reminder {
+    pub number: u32,
+    pub text: String,
+    pub due: Timestamp,
+    /// A schedule, if it comes more than once.
+    pub repeats: Option<String>,
+}
+
+impl Reminder {
+    pub fn describe(&self, zone: &TimeZone) -> String {
+        let due = self.due.to_zoned_datetime(zone.clone()).strftime("%A %Y-%m-%d %H:%M").to_string();
+        let repeats = self.repeats.as_ref().map(|schedule| format!(", and then at `{schedule}`")).unwrap_or_default();
+        format!("reminder {}, for {due}{repeats}: {}", self.number, self.text)
+    }
+}
+
+/// A task in which a model or the coding agent writes a version of a procedure.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Drafting {
+    pub task: TaskId,
+    pub procedure: ProcedureName,
 }
 
 /// What comes before the answer to a long request.

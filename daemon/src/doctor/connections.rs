@@ -14,10 +14,20 @@ const OLLAMA_PORT: u16 = 11434;
 pub fn examine(procedures: &[Procedure], host: &Host, cancel: &CancelToken) -> Vec<Check> {
     let (config, mut checks) = (&host.config, Vec::new());
     if config.model.is_none() {
+        let repairs = if config.has_writer() { "" } else { ", and repairs are the built-in ones" };
         checks.push(
-            Check::gap("model", "none is set, so there is no `ask`, and repairs are the built-in ones")
+            Check::gap("model", format!("none is set, so there is no `ask`{repairs}"))
                 .fixed_by("Choose one with `daylily model set`."),
         );
+    }
+    if let Some(agent) = &config.repair {
+        let program = agent.program();
+        checks.push(match find_command(program, host.search_path()) {
+            Some(path) => Check::ok("repair", format!("the coding agent is {}", host.short(path))),
+            None => Check::problem("repair", format!("the program {program} was not found"))
+                .fixed_by("Install it, and start Daylily again with its folder on the PATH."),
+        });
+        checks.extend(agent.secrets.values().filter_map(|secret| lacking("repair", program, secret, host, cancel)));
     }
     for model in config.model.iter().flat_map(|model| model.with_alternatives()) {
         let lack = model.key().and_then(|key| lacking("model", &model.name, &key, host, cancel));

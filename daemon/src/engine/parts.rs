@@ -40,10 +40,10 @@ pub struct Parts {
     pub(super) delegation: Rc<Delegation>,
     pub(super) steering: Rc<Steering>,
     pub(super) repairs: Rc<Repairs>,
-    pub(super) coordinator: Rc<Coordinator>,
     pub(super) review: Rc<Review>,
     pub(super) maintenance: Rc<Maintenance>,
     pub(super) views: Rc<Views>,
+    pub(super) coordinator: Rc<Coordinator>,
 }
 
 impl Parts {
@@ -81,10 +81,17 @@ impl Parts {
         let delegation =
             Delegation::new(cx, &workers!(delegation), &catalog, &policy, &notices, &tasks, &models, &runs);
         let steering = Steering::new(cx, &tasks, &runs, &delegation);
-        let repairs =
-            Repairs::new(cx, &workers!(repairs), &catalog, &tasks, &models, &proposals, &sensing, &preferences);
-        let coordinator =
-            Coordinator::new(cx, &workers!(coordinator), &catalog, &policy, &tasks, &models, &preferences, &delegation);
+        let repairs = Repairs::new(
+            cx,
+            &workers!(repairs),
+            &catalog,
+            &tasks,
+            &models,
+            &proposals,
+            &sensing,
+            &triggers,
+            &preferences,
+        );
         let review = Review::new(
             cx,
             &catalog,
@@ -112,6 +119,20 @@ impl Parts {
             &preferences,
             &review,
         );
+        let coordinator = Coordinator::new(
+            cx,
+            &workers!(coordinator),
+            &catalog,
+            &policy,
+            &notices,
+            &tasks,
+            &models,
+            &preferences,
+            &runs,
+            &delegation,
+            &review,
+            &views,
+        );
         let parts = Rc::new(Self {
             catalog,
             policy,
@@ -127,10 +148,10 @@ impl Parts {
             delegation,
             steering,
             repairs,
-            coordinator,
             review,
             maintenance,
             views,
+            coordinator,
         });
         cx.set_listener(Rc::<Self>::downgrade(&parts));
         parts

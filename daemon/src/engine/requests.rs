@@ -70,6 +70,10 @@ impl Engine {
             Call::Today { reply } => self.parts.coordinator.show_today(&reply)?,
             Call::SearchDays { words, reply } => reply.answer(self.cx.store.search_turns(&words, TURNS_LISTED)?),
             Call::TestModels { reply } => self.parts.models.test(&reply)?,
+            Call::Reminders { reply } => reply.answer(self.parts.notices.reminders()?),
+            Call::CancelReminder { number, reply } => reply.answer(self.parts.notices.cancel_reminder(number)?),
+            Call::Repair { name, reply } => reply.answer(self.parts.repairs.repair_now(name)?),
+            Call::New { words, name, reply } => reply.answer(self.parts.repairs.write_new(words, name)?),
 
             Call::Run { name, file, reply } => self.parts.runs.run_by_hand(name, file, &reply)?,
             Call::DryRun { name, file, reply } => self.parts.runs.dry_run(&name, file, &reply)?,
@@ -105,6 +109,7 @@ impl Engine {
             Call::TaskForAgent { incident, reply } => self.parts.repairs.task_for_agent(incident, &reply)?,
             Call::TryPatch { patch, reply } => self.parts.repairs.replay_patch(patch, None, &reply)?,
             Call::SubmitPatch { patch, claim, reply } => self.parts.repairs.replay_patch(patch, Some(claim), &reply)?,
+            Call::ProposeProcedure { new, claim, reply } => self.parts.repairs.propose_new(new, claim, &reply)?,
 
             Call::Forget { what, reply } => self.parts.maintenance.queue_forgetting(what, &reply)?,
             Call::PreviewForgetting { what, reply } => reply.answer(self.parts.maintenance.preview_forgetting(&what)?),

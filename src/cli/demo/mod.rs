@@ -1,7 +1,7 @@
 //! `daylily demo`. The headings say what the demo does; all under them is read back from Daylily or from the disk.
 
 mod bank;
-mod playground;
+pub mod playground;
 
 use anyhow::{Context, Result, ensure};
 use daylily_core::{review::Verdict, task::TaskKind, units::Period};

@@ -107,6 +107,14 @@ impl Playground {
         Ok(serde_json::from_slice(&output.stdout)?)
     }
 
+    /// The same, but work that failed is an answer too.
+    pub fn attempt<T: DeserializeOwned>(&self, arguments: &[&str]) -> Result<T> {
+        let output = self.command()?.current_dir(self.path("")).arg("--json").args(arguments).output()?;
+        serde_json::from_slice(&output.stdout).map_err(|_| {
+            anyhow::anyhow!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("daylily: "))
+        })
+    }
+
     pub fn wait_for<A: DeserializeOwned, T>(
         &self,
         what: &str,

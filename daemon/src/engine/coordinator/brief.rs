@@ -25,7 +25,8 @@ use crate::{
 };
 
 const MAX_LISTED: usize = 10;
-const MAX_PROCEDURES: usize = 40;
+/// For the names of the procedures that the message has nothing to do with.
+const OTHER_NAMES_BYTES: usize = 120;
 const MAX_EVENTS: usize = 30;
 const FAILURES_SEARCHED: u32 = 200;
 const FAILURES_SHOWN: usize = 3;
@@ -49,16 +50,24 @@ impl Coordinator {
         })
     }
 
+    /// Those that share words with the message are described. The request stays small however many others there are.
+    fn procedures_for(&self, words: &str) -> Vec<String> {
+        let mut all = self.catalog.all();
+        let described = |it: &Rc<Procedure>| format!("{}: {}", it.name, excerpt(&it.manifest().description, 80));
+        let likeness =
+            |it: &Rc<Procedure>| shared_words(words, &described(it)) + usize::from(words.contains(it.name.as_str()));
+        all.sort_by_cached_key(|it| Reverse(likeness(it)));
+        let (alike, others) = all.split_at(all.iter().take(MAX_LISTED).take_while(|it| likeness(it) > 0).count());
+        let names: Vec<_> = others.iter().map(|it| it.name.as_str()).collect();
+        let others = Some(names.join(", ")).filter(|line| line.len() <= OTHER_NAMES_BYTES);
+        let others = others.unwrap_or_else(|| format!("{} more, which look_up lists", names.len()));
+        alike.iter().map(described).chain((!names.is_empty()).then_some(others)).collect()
+    }
+
     /// Returns all of a request but its messages and the calendar. It is made anew for each turn, so an edit holds at
     /// once.
     pub fn frame(&self, words: &str, conversation: &Conversation) -> Result<Prompt> {
-        let described = |it: Rc<Procedure>| format!("{}: {}", it.name, excerpt(&it.manifest().description, 80));
-        let mut procedures: Vec<_> = self.catalog.all().into_iter().map(described).collect();
-        if let left_out @ 1.. = procedures.len().saturating_sub(MAX_PROCEDURES) {
-            procedures.sort_by_cached_key(|line| Reverse(shared_words(words, line)));
-            procedures.truncate(MAX_PROCEDURES);
-            procedures.push(format!("and {left_out} more, which share fewer words with what the user said"));
-        }
+        let procedures = self.procedures_for(words);
         // A task of today's that ended after its turn did is news to the conversation.
         let is_news = |task: &Task| {
             task.delegated().is_some()

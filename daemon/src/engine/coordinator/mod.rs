@@ -1,6 +1,7 @@
 //! The coordinator: the day's conversation, one turn at a time.
 
 mod brief;
+mod records;
 mod turn;
 
 use std::{
@@ -27,10 +28,14 @@ use crate::{
         catalog::Catalog,
         delegation::Delegation,
         models::{Account, Models, NO_MODEL},
+        notices::Notices,
         policy::Policy,
         preferences::Preferences,
+        review::Review,
+        runs::Runs,
         shared::{Context, WorkerId, Workers, part},
         tasks::Tasks,
+        views::Views,
     },
     reply::Reply,
 };
@@ -42,10 +47,14 @@ part! {
             workers: Workers<Self>,
             catalog: Rc<Catalog>,
             policy: Rc<Policy>,
+            notices: Rc<Notices>,
             tasks: Rc<Tasks>,
             models: Rc<Models>,
             preferences: Rc<Preferences>,
+            runs: Rc<Runs>,
             delegation: Rc<Delegation>,
+            review: Rc<Review>,
+            views: Rc<Views>,
         }
         owns {
             waiting: RefCell<VecDeque<Waiting>>,

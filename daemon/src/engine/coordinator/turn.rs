@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use daylily_control::{
-    briefing::{DELEGATE, SEARCH_DAYS, WRITE_PROCEDURE, section},
+    briefing::{DELEGATE, LOOK_UP, REMIND, SEARCH_DAYS, WRITE_PROCEDURE, section},
     conversation::{Conversation, runaway},
     delegation::plan::Plan,
 };
@@ -30,6 +30,7 @@ const MAX_ROUNDS: usize = 8;
 const MAX_CALLS_AT_ONCE: usize = 5;
 const MAX_RESULT_CHARACTERS: usize = 8_000;
 const TURNS_FOUND: u32 = 5;
+const DAYS_LOOKED_UP: u32 = 7;
 
 pub struct Turn {
     client: ModelClient,
@@ -136,7 +137,7 @@ impl Turn {
     /// A model whose every call was refused may still say that all went well.
     fn give_up_if_never_scheduled(&self) -> Result<()> {
         match self.results.last() {
-            Some((call, Err(why))) if self.answer.tasks.is_empty() => {
+            Some((call, Err(why))) if self.answer.tasks.is_empty() && call.name != LOOK_UP => {
                 refuse!("the model's call of {} was refused: {why}", call.name)
             }
             _ => Ok(()),
@@ -165,7 +166,23 @@ impl Turn {
                 .map(str::to_owned)
                 .ok_or_else(|| Error::Refused(format!("`{field}` must be a string")))
         };
+        let given = |field: &str| text(field).ok().filter(|text| !text.trim().is_empty());
+        let number = |field: &str| call.arguments[field].to_string().trim_matches('"').parse::<u32>().ok();
         match call.name.as_str() {
+            LOOK_UP => {
+                let (about, days) = (given("about"), number("days").unwrap_or(DAYS_LOOKED_UP));
+                // They quote logs and output.
+                self.conversation.sources.insert("Daylily's records".to_owned());
+                self.mailbox.call(move |this| this.look_up(about.as_deref().map(str::trim), days))
+            }
+            REMIND => match number("cancel").filter(|_| given("when").is_none()) {
+                Some(number) => {
+                    let reminder = self.mailbox.call(move |this| this.notices.cancel_reminder(number))?;
+                    self.answer.cancelled_reminders.push(reminder);
+                    Ok("It is cancelled.".to_owned())
+                }
+                None => self.remind(text("text")?, text("when")?),
+            },
             DELEGATE => {
                 let plan = Plan::read(&call.arguments).map_err(|objection| Error::Refused(objection.0))?;
                 let request = UserRequest {
@@ -199,8 +216,28 @@ impl Turn {
                 });
                 Ok(format!("{} found.{}", turns.len(), section("Oldest first", lines)))
             }
-            other => refuse!("there is no tool {other}; you can only delegate"),
+            other => refuse!("there is no tool {other}; delegate what touches the world"),
         }
+    }
+
+    fn remind(&mut self, text: String, when: String) -> Result<String> {
+        let (reminder, is_daemon) =
+            self.mailbox.call(move |this| Ok((this.notices.add_reminder(text, when.trim())?, this.cx.is_daemon())))?;
+        let config = &self.client.host.config;
+        let gaps = [
+            (
+                !is_daemon,
+                "The daemon is not running, and a reminder is on time only if it is; see `daylily service install`.",
+            ),
+            (
+                config.notify.is_empty(),
+                "No [[notify]] channel is set, so a reminder shows only in `daylily status` and on the page.",
+            ),
+        ];
+        self.answer.warnings.extend(gaps.into_iter().filter(|(is_so, _)| *is_so).map(|(_, gap)| gap.to_owned()));
+        let told = format!("Set {}", reminder.describe(&config.zone()));
+        self.answer.reminders.push(reminder);
+        Ok(told)
     }
 
     /// Starts a task, and waits until it is over or has to wait.

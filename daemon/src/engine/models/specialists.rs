@@ -20,6 +20,11 @@ impl Models {
         self.proxy_on(self.client(Account::Task(task)), instructions, tools)
     }
 
+    /// What a coding agent is told before its task.
+    pub fn agents_brief(&self) -> String {
+        briefing::for_coding_agent(&self.policy.in_force())
+    }
+
     fn proxy_on(&self, client: ModelClient, instructions: &str, tools: &[ToolSet]) -> TaskToolProxy {
         let now = self.cx.now().to_zoned_datetime(self.cx.zone()).strftime("\n\nIt is %A %Y-%m-%d %H:%M.").to_string();
         TaskToolProxy::new(client, briefing::for_specialist(&self.policy.in_force(), instructions) + &now, tools)

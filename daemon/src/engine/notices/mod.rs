@@ -1,8 +1,9 @@
-//! Telling the user: the stored outbox, quiet hours, and the ping.
+//! Telling the user: the stored outbox, quiet hours, reminders, and the ping.
 
 mod batches;
 mod outbox;
 mod ping;
+mod reminders;
 
 use std::{
     cell::{Cell, RefCell},

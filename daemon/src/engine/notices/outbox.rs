@@ -84,8 +84,9 @@ impl Notices {
             return Ok(());
         }
         self.follow_edited_channels()?;
+        let next_reminder = self.send_due_reminders()?;
         let (waiting, quiet_until) = (self.still_wanted()?, self.quiet_until());
-        let (mut rounds, mut later) = (Vec::<Round>::new(), Vec::new());
+        let (mut rounds, mut later) = (Vec::<Round>::new(), Vec::from_iter(next_reminder));
         for channel in &self.cx.host().config.notify {
             let own: Vec<_> = waiting.iter().filter(|notice| delivery_by(channel, notice).is_some()).collect();
             match rules::paused_until(own.iter().filter_map(|notice| delivery_by(channel, notice)), quiet_until, now) {

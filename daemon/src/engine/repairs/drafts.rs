@@ -1,98 +1,64 @@
-//! The lifecycle specialists: a model repairs or writes a procedure, in a bounded number of rounds, and replay judges.
+//! A task in which a model or the coding agent repairs or writes a procedure, from its start to its proposal.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
-
-use daylily_control::{
-    briefing,
-    models::MAX_WAITS,
-    repairs::{self as rules, ROUNDS},
-};
+use daylily_control::{briefing, models::MAX_WAITS};
 use daylily_core::{
-    cancel::CancelToken,
     case::Case,
-    config::ToolSet,
     delegated::{Draft, Purpose},
     id::TaskId,
     incident::Incident,
-    procedure::{Bundle, BundleFile, MANIFEST_FILE, widenings},
-    review::{Author, CaseResult, Change, Outcome},
+    review::Author,
     task::{Task, TaskState, Work},
-    words::{excerpt, shorten},
+    words::{count, excerpt, shorten},
 };
-use daylily_executors::{Host, bundle, replay::Replay, specialist::redraft};
 use daylily_signal_schema::redact;
 
-use super::Repairs;
-use crate::{
-    Result,
-    engine::models::{Stop, TaskToolProxy},
+use super::{
+    Repairs,
+    agents::privacy::{OFF_LIMITS, PrivacyFilter},
+    assignment::{Assignment, Drafted},
 };
-
-const TOOLS: [ToolSet; 2] = [ToolSet::Files, ToolSet::Shell];
-
-struct Assignment {
-    /// There is one for each round.
-    proxies: Vec<TaskToolProxy>,
-    package: String,
-    live: Option<Bundle>,
-    cases: Vec<Case>,
-    /// These are the failed runs that a repair is for.
-    targets: Vec<TaskId>,
-    author: Author,
-    title: String,
-}
-
-#[derive(Default)]
-struct Drafted {
-    proposal: Option<(Change, Vec<CaseResult>)>,
-    steps: Vec<String>,
-    stop: Option<Stop>,
-}
+use crate::{Result, engine::models::Stop};
 
 impl Repairs {
     pub fn start_draft(&self, mut task: Task, draft: Draft) -> Result<()> {
-        let name = &draft.procedure;
-        self.tasks.advance(&mut task, TaskState::Running, "handed to a specialist")?;
-        let live = self.catalog.get(name).map(|procedure| procedure.live.clone());
-        if self.cx.host().config.model.is_none() {
-            return self.tasks.advance(
-                &mut task,
-                TaskState::WaitingForUser,
-                &format!("there is no model to write it; edit the folder of {name}, and approve that"),
-            );
+        let (name, host) = (&draft.procedure, self.cx.host());
+        if let Some(agent) = &host.config.repair {
+            task.package.contract.limits = agent.limits();
+            task.package.contract.grants.hosts = agent.hosts().map(str::to_owned).collect();
         }
-        let (cases, shown) = (self.cx.store.cases(name)?, |text: &str| excerpt(text, 200));
-        let (package, targets, author, title) = match &draft.purpose {
+        let writer = host.config.repair.as_ref().map_or("a specialist", |_| "your coding agent");
+        self.tasks.advance(&mut task, TaskState::Running, &format!("handed to {writer}"))?;
+        if !host.config.has_writer() {
+            let why = format!("there is no model to write it; edit the folder of {name}, and approve that");
+            return self.tasks.advance(&mut task, TaskState::WaitingForUser, &why);
+        }
+        let incident = match draft.purpose {
             Purpose::Repair(id) => {
-                let incident: Incident = self.cx.find(*id)?;
-                if incident.closed.is_some() || self.proposals.repair_for(*id)?.is_some() {
+                let incident: Incident = self.cx.find(id)?;
+                if incident.closed.is_some() || self.proposals.repair_for(id)?.is_some() {
                     return self.tasks.advance(&mut task, TaskState::Cancelled, &format!("{id} no longer needs it"));
                 }
-                (
-                    describe_failure(&incident, &cases),
-                    incident.missed,
-                    Author::Repair(*id),
-                    format!("A model's repair for {id}."),
-                )
+                Some(incident)
             }
-            Purpose::Request(words) => (
-                format!("Write or change it so: {words}"),
-                Vec::new(),
-                Author::Model,
-                format!("A model wrote this for your request: {}", shown(words)),
-            ),
-            Purpose::Wish(words) => (
-                format!("Change it to follow this preference: {words}"),
-                Vec::new(),
-                Author::Model,
-                format!("A model wrote this for your preference: {}", shown(words)),
-            ),
+            Purpose::RepairRun(_) => self.catalog.incident_of(name)?,
+            _ => None,
         };
-        let proxies = (0..ROUNDS).map(|_| self.models.proxy(task.id, briefing::PROCEDURE_FORMAT, &TOOLS)).collect();
-        let (id, base) = (task.id, live.as_ref().map(|live| live.number));
-        let assignment =
-            Assignment { proxies, package, live: live.map(|live| live.bundle), cases, targets, author, title };
-        let host = self.catalog.judging(name, &self.cx.host())?;
+        let assignment = self.assignment(task.id, &draft, incident.as_ref())?;
+        let (privacy, cases) = (PrivacyFilter::new(&host), &assignment.cases);
+        if cases.iter().any(|case| assignment.targets.contains(&case.task) && privacy.hides_case(case))
+            || incident.is_some_and(|incident| privacy.hides_incident(&incident, cases))
+        {
+            return self.tasks.advance(&mut task, TaskState::Failed, &format!("no model is shown it: {OFF_LIMITS}"));
+        }
+        if let Some(agent) = host.config.repair.as_ref().filter(|_| !draft.purpose.is_asked_for())
+            && !self.count_agent_start(agent)?
+        {
+            let starts = count(agent.per_day as usize, "start");
+            let why = format!("the agent has had its {starts} for today; `daylily repair {name}` starts it now");
+            return self.tasks.advance(&mut task, TaskState::WaitingUntil(self.preferences.day_ends_at()), &why);
+        }
+        let (id, base) = (task.id, self.catalog.get(name).map(|procedure| procedure.live.number));
+        let host = self.catalog.judging(name, &host)?;
         self.workers.spawn_for(
             id,
             move |_, cancel| assignment.work(&host, cancel),
@@ -101,8 +67,40 @@ impl Repairs {
         Ok(())
     }
 
+    fn assignment(&self, task: TaskId, draft: &Draft, incident: Option<&Incident>) -> Result<Assignment> {
+        let (cases, writer) = (self.cx.store.cases(&draft.procedure)?, self.writer(task));
+        let mut targets = incident.map(|incident| incident.missed.clone()).unwrap_or_default();
+        let (package, occasion) = match &draft.purpose {
+            Purpose::Repair(id) => (describe_failure(incident, &targets, &cases), format!("repair for {id}.")),
+            Purpose::RepairRun(run) => {
+                targets.extend(targets.is_empty().then_some(*run));
+                (describe_failure(incident, &targets, &cases), format!("repair for {run}."))
+            }
+            Purpose::Request(words) | Purpose::Job(words) => (
+                format!("Write or change it so: {words}"),
+                format!("version for your request: {}", excerpt(words, 200)),
+            ),
+            Purpose::Wish(words) => (
+                format!("Change it to follow this preference: {words}"),
+                format!("version for your preference: {}", excerpt(words, 200)),
+            ),
+        };
+        Ok(Assignment {
+            package,
+            live: self.catalog.get(&draft.procedure).map(|procedure| procedure.live.bundle.clone()),
+            cases,
+            targets,
+            users_words: if let Purpose::Job(words) = &draft.purpose { words.clone() } else { String::new() },
+            author: incident.map_or(Author::Model, |incident| Author::Repair(incident.id)),
+            title: format!("{}'s {occasion}", writer.name()),
+            writer,
+            mailbox: self.workers.mailbox(),
+        })
+    }
+
     fn drafted(&self, id: TaskId, draft: Draft, base: Option<u32>, drafted: Drafted) -> Result<()> {
         let (mut task, name) = (self.cx.find::<Task>(id)?, draft.procedure.clone());
+        let rounds = drafted.steps.len();
         drafted.steps.into_iter().for_each(|step| task.note(self.cx.now(), step));
         let is_closed = if let Purpose::Repair(incident) = draft.purpose {
             self.cx.find::<Incident>(incident)?.closed.is_some()
@@ -130,108 +128,24 @@ impl Repairs {
                 self.tasks.advance(&mut task, TaskState::WaitingUntil(time), &why)
             }
             (None, stop) => {
-                let why = stop.map_or_else(|| format!("no version passed in {ROUNDS} rounds"), |stop| stop.why());
+                let why = stop.map_or_else(|| format!("no version passed in {rounds} rounds"), |stop| stop.why());
                 self.tasks.advance(&mut task, TaskState::Failed, &why)
             }
         }
     }
 }
 
-fn describe_failure(incident: &Incident, cases: &[Case]) -> String {
-    let failed = cases.iter().rfind(|case| incident.missed.contains(&case.task)).map(|case| &case.result);
+fn describe_failure(incident: Option<&Incident>, targets: &[TaskId], cases: &[Case]) -> String {
+    let failed = cases.iter().rfind(|case| targets.contains(&case.task)).map(|case| &case.result);
     let errors = failed.map(|seen| {
         seen.stderr.lines().rev().take(30).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("\n")
     });
+    let failure = || failed.and_then(|seen| seen.failure.as_ref()).map(ToString::to_string).unwrap_or_default();
+    let findings = incident.into_iter().flat_map(|incident| incident.context.iter().chain(&incident.findings));
     format!(
         "Repair it. It must handle the input that failed, and do just what it did with all that worked. Any inputs are in ~/input, in `failed` and `worked`.\n\nIt {}\n{}{}",
-        incident.latest_text(),
+        redact(&incident.map_or_else(failure, |incident| incident.latest_text().to_owned())),
         shorten(&redact(&errors.unwrap_or_default()), 3_000),
-        briefing::section("Findings", incident.context.iter().chain(&incident.findings).cloned())
+        briefing::section("Findings", findings.cloned())
     )
-}
-
-impl Assignment {
-    fn work(mut self, host: &Host, cancel: &CancelToken) -> Drafted {
-        let mut files = self.live.as_ref().map(|live| live.files().clone()).unwrap_or_default();
-        let (inputs, mut drafted, mut feedback) = (self.inputs(host), Drafted::default(), String::new());
-        for (proxy, round) in std::mem::take(&mut self.proxies).into_iter().zip(1..) {
-            let activity = proxy.activity.clone();
-            let listing = briefing::section("Its files", files.keys().map(ToString::to_string));
-            let instruction = format!("{}{listing}{feedback}", self.package);
-            let seen = redraft(&host.with_tool_proxy(Arc::new(proxy)), &instruction, &mut files, &inputs, cancel);
-            drafted.stop = activity.seen().stop.clone();
-            let claim = seen.as_ref().map(|seen| seen.stdout.trim().to_owned()).unwrap_or_default();
-            let judged = seen.map_err(|error| error.to_string()).and_then(|_| {
-                bundle::assemble(files.clone(), MANIFEST_FILE.as_ref(), &*host.blobs).map_err(|error| error.to_string())
-            });
-            match judged.and_then(|bundle| self.judge(host, bundle, &claim, cancel)) {
-                Ok(proposal) => {
-                    drafted.steps.push(format!("round {round}: replay bears it out"));
-                    return Drafted { proposal: Some(proposal), ..drafted };
-                }
-                Err(why) => {
-                    drafted.steps.push(format!("round {round}: {}", excerpt(&why.replace('\n', " "), 300)));
-                    feedback = format!("\n\nYour earlier edits are in the folder, and were turned down: {why}");
-                }
-            }
-            if drafted.stop.is_some() || cancel.is_cancelled() {
-                break;
-            }
-        }
-        drafted
-    }
-
-    /// Returns the trigger files of the latest failure and of the latest success.
-    fn inputs(&self, host: &Host) -> BTreeMap<daylily_core::files::FilePath, BundleFile> {
-        let failed = self.cases.iter().rfind(|case| self.targets.contains(&case.task));
-        let worked = self.cases.iter().rfind(|case| case.result.succeeded());
-        let protected = host.protected();
-        let inputs = [("failed", failed), ("worked", worked)].into_iter().filter_map(|(folder, case)| {
-            let (path, entry) =
-                case?.input().filter(|(path, _)| !protected.iter().any(|place| path.starts_with(place)))?;
-            Some((
-                Path::new(folder).join(path.file_name()?).into(),
-                BundleFile { blob: entry.blob()?, executable: false },
-            ))
-        });
-        inputs.collect()
-    }
-
-    /// The error is for the model to read.
-    fn judge(
-        &self,
-        host: &Host,
-        bundle: Bundle,
-        claim: &str,
-        cancel: &CancelToken,
-    ) -> std::result::Result<(Change, Vec<CaseResult>), String> {
-        let live = self.live.as_ref();
-        if let Some(why) = rules::objection_to_draft(&bundle, live) {
-            return Err(why.to_owned());
-        }
-        let is_wider = !widenings(live.map(Bundle::manifest), bundle.manifest(), &host.home).is_empty();
-        let claim = Some(claim)
-            .filter(|claim| !claim.is_empty())
-            .map(|claim| format!("The model says: {}", shorten(claim, 600)));
-        let change = Change {
-            bundle,
-            author: self.author,
-            reasons: [self.title.clone()].into_iter().chain(claim).collect(),
-            moves: Vec::new(),
-        };
-        let results = Replay { host, live, change: &change, cancel }.all(&self.cases);
-        if rules::is_borne_out(self.author, &results, &self.targets) {
-            return Ok((change, results));
-        }
-        // What a run said under grants that nobody has approved must not reach the model.
-        let details =
-            |case: &CaseResult| if is_wider { String::new() } else { shorten(&redact(&case.details.join("\n")), 800) };
-        let wrong = results.iter().filter(|case| !matches!(case.outcome, Outcome::Same | Outcome::Fixed)).take(4);
-        Err(format!(
-            "replay on past runs says:{}",
-            wrong
-                .map(|case| format!("\n{} ({}) is {}. {}", case.task, case.trigger, case.outcome, details(case)))
-                .collect::<String>()
-        ))
-    }
 }

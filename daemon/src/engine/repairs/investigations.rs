@@ -109,7 +109,7 @@ impl Repairs {
 
     fn offer_to_model(&self, procedure: &Procedure, incident: &Incident) -> Result<()> {
         let recorded = self.cx.store.case_summaries(&procedure.name)?.into_iter().map(|case| case.task);
-        if self.cx.host().config.model.is_none() || !is_for_model(incident, procedure, recorded) {
+        if !self.cx.host().config.has_writer() || !is_for_model(incident, procedure, recorded) {
             return Ok(());
         }
         let model_repair = Some(self.tasks.queue_draft(procedure.name.clone(), Purpose::Repair(incident.id))?);

@@ -1,8 +1,12 @@
-//! Looking into incidents and writing changes to procedures: by the built-in repairs, by a model, or by another agent.
+//! Looking into incidents and writing changes to procedures: by the built-in repairs, by a model, or by an agent.
 
 pub mod agents;
+mod assignment;
 mod drafts;
+mod first_try;
 mod investigations;
+mod requests;
+mod writer;
 
 use std::rc::Rc;
 
@@ -14,6 +18,7 @@ use crate::engine::{
     sensing::Sensing,
     shared::{Context, Workers, part},
     tasks::Tasks,
+    triggers::Triggers,
 };
 
 part! {
@@ -26,6 +31,7 @@ part! {
             models: Rc<Models>,
             proposals: Rc<Proposals>,
             sensing: Rc<Sensing>,
+            triggers: Rc<Triggers>,
             preferences: Rc<Preferences>,
         }
     }

@@ -55,7 +55,7 @@ impl Tasks {
         };
         let is_heavy = |name: &ProcedureName| self.catalog.get(name).is_some_and(|it| it.manifest().heavy);
         let weighs = |ticket: &Ticket| {
-            let needs_model = ticket.origin == Origin::Draft && config.model.is_some();
+            let needs_model = ticket.origin == Origin::Draft && config.has_writer();
             let is_heavy_run = !matches!(ticket.origin, Origin::Incident | Origin::Draft)
                 && ticket.procedure.as_ref().is_some_and(is_heavy);
             (needs_model || is_heavy_run) && load() >= 100.0 * config.work.busy_load

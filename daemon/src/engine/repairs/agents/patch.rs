@@ -5,6 +5,7 @@ use std::{
     path::Path,
 };
 
+use daylily_control::repairs::objection_to_draft;
 use daylily_core::{
     files::Blobs,
     procedure::{Bundle, BundleFile, MANIFEST_FILE},
@@ -25,8 +26,13 @@ const MAX_SIZE: Size = Size::mebibytes(1);
 const MAX_PATH_BYTES: usize = 255;
 
 pub fn apply(patch: &Patch, live: &Bundle, blobs: &dyn Blobs) -> Result<Bundle> {
+    apply_to(patch, Some(live), blobs)
+}
+
+/// Without a live version, the patch holds a whole new procedure.
+pub(super) fn apply_to(patch: &Patch, live: Option<&Bundle>, blobs: &dyn Blobs) -> Result<Bundle> {
     check_form(patch)?;
-    let mut files = live.files().clone();
+    let mut files = live.map(|live| live.files().clone()).unwrap_or_default();
     for path in &patch.delete {
         if files.remove(Path::new(path)).is_none() {
             refuse!("{path} cannot be deleted: the live version has no such file");
@@ -75,12 +81,15 @@ fn check_form(patch: &Patch) -> Result<()> {
     Ok(())
 }
 
-fn check_effect(patched: &Bundle, live: &Bundle) -> Result<()> {
-    if patched == live {
+fn check_effect(patched: &Bundle, live: Option<&Bundle>) -> Result<()> {
+    if Some(patched) == live {
         refuse!("the patch changes nothing");
     }
-    if live.manifest().sandbox && !patched.manifest().sandbox {
+    if live.is_none_or(|live| live.manifest().sandbox) && !patched.manifest().sandbox {
         refuse!("a patch cannot set sandbox = false; only the user can, by editing the folder");
+    }
+    if let Some(why) = objection_to_draft(patched, live) {
+        refuse!("{why}");
     }
     Ok(())
 }

@@ -92,7 +92,7 @@ impl Repairs {
         Ok(PatchReport { proposal: Some(proposal.id), ..report })
     }
 
-    fn check_welcome(&self, name: &ProcedureName, bundle: &Bundle) -> Result<()> {
+    pub(super) fn check_welcome(&self, name: &ProcedureName, bundle: &Bundle) -> Result<()> {
         if turned_down(&self.proposals.recent_for(name)?, self.catalog.get(name).as_deref())
             .any(|other| other == bundle)
         {
@@ -142,7 +142,7 @@ fn details_of(result: &CaseResult) -> Vec<String> {
 }
 
 /// The claim is put on one line, so that no part of it can pass for Daylily's own evidence.
-fn in_words(Claim { agent, reason }: Claim) -> Result<String> {
+pub(super) fn in_words(Claim { agent, reason }: Claim) -> Result<String> {
     if reason.trim().is_empty() || reason.chars().nth(MAX_REASON_CHARACTERS).is_some() {
         refuse!("a reason holds 1 to {MAX_REASON_CHARACTERS} characters");
     }
