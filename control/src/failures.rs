@@ -84,7 +84,8 @@ pub fn answers_to_reuse(failed: &Task, fix: &Proposal) -> Option<Vec<Exchange>> 
     let (seen, fixed) = (run.observation.as_ref()?, result.observation.as_ref()?);
     let was_misread = seen.is_unexpected() || !fixed.adapted.is_empty();
     let is_harmless = run.files != Files::WrittenDirectly && seen.has_only_fetched() && fixed.has_only_fetched();
-    (result.outcome == Outcome::Fixed && was_misread && is_harmless && !seen.exchanges.is_empty())
+    let is_whole = !seen.exchanges.iter().any(|exchange| exchange.is_redacted);
+    (result.outcome == Outcome::Fixed && was_misread && is_harmless && is_whole && !seen.exchanges.is_empty())
         .then(|| seen.exchanges.clone())
 }
 

@@ -36,6 +36,7 @@ pub mod id;
 pub mod incident;
 pub mod job;
 pub mod machine;
+pub mod network;
 pub mod preferences;
 pub mod procedure;
 pub mod review;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::ServiceUrl,
     files::{BlobId, Effect, FilePath},
+    network::{Connection, Endpoint, Unkept},
     procedure::Socket,
     units::{Period, Size},
 };
@@ -15,7 +16,7 @@ use crate::{
 /// Everything here was observed from outside the sandbox. None of it is the script's own claim.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
-    /// By the system's clock, which is the one that the script saw.
+    /// By the clock that the script saw: the system's, or in a replay the case's.
     pub started_at: Timestamp,
     pub took: Duration,
     pub peak_memory: u64,
@@ -69,6 +70,24 @@ impl Observation {
 
     pub fn sent_anything(&self) -> bool {
         self.exchanges.iter().any(|exchange| exchange.sent)
+    }
+
+    /// Why the run cannot be replayed, if something passed that has no recording.
+    pub fn unreplayable(&self) -> Option<String> {
+        self.exchanges.iter().find_map(|exchange| {
+            let why = match exchange.answer {
+                Answer::Unkept(why) => why,
+                Answer::Tunnel => Unkept::Socket,
+                _ => return None,
+            };
+            Some(format!("what it exchanged with {} is not recorded: {why}", exchange.service))
+        })
+    }
+
+    /// Where its clients were found to pin certificates.
+    pub fn pinned(&self) -> impl Iterator<Item = Endpoint> {
+        let pinned = self.exchanges.iter().filter(|exchange| exchange.answer == Answer::Unkept(Unkept::Pinned));
+        pinned.map(|exchange| exchange.service.clone().into())
     }
 }
 
@@ -125,11 +144,12 @@ impl fmt::Display for Failure {
     }
 }
 
-/// One request through the broker. It never holds the credential.
+/// One request through the broker. It holds no credential.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exchange {
+    /// A service's name, a host or a socket.
     pub service: String,
-    /// `None` for a tunnel to a granted host.
+    /// `None` where it stands for a whole connection.
     pub address: Option<ServiceUrl>,
     pub method: String,
     /// The path and query below the service's address.
@@ -139,6 +159,9 @@ pub struct Exchange {
     pub answer: Answer,
     /// Whether it may have reached the outside world.
     pub sent: bool,
+    /// The answer's body has stand-ins where the script got credentials.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_redacted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,10 +175,30 @@ pub enum Answer {
     Error(String),
     /// Nothing was to be sent, and no recording fitted.
     Unrecorded,
+    /// A Unix socket was used.
     Tunnel,
+    Unkept(Unkept),
 }
 
 impl Exchange {
+    /// The method of one that stands for a whole connection.
+    pub const CONNECT: &str = "CONNECT";
+
+    /// One that has not been sent.
+    pub fn new(method: &str, service: &str, body: BlobId) -> Self {
+        Self {
+            service: service.to_owned(),
+            address: None,
+            method: method.to_owned(),
+            target: String::new(),
+            headers: Vec::new(),
+            body,
+            answer: Answer::Unrecorded,
+            sent: false,
+            is_redacted: false,
+        }
+    }
+
     pub fn is_fetch(&self) -> bool {
         matches!(&*self.method, "GET" | "HEAD")
     }
@@ -174,6 +217,7 @@ impl fmt::Display for Exchange {
             Answer::Error(error) => f.write_str(error),
             Answer::Unrecorded => f.write_str("not sent"),
             Answer::Tunnel => f.write_str("tunnelled, not recorded"),
+            Answer::Unkept(why) => write!(f, "not recorded, as {why}"),
         }
     }
 }
@@ -213,9 +257,7 @@ pub enum Obstacle {
     Missing {
         path: FilePath,
     },
-    Connection {
-        address: String,
-    },
+    Connection(Connection),
 }
 
 /// What no confined run can have.
@@ -285,16 +327,14 @@ impl Obstacle {
             }
             Self::AbsoluteWrite { path } => format!(
                 "denied: without user namespaces {path} cannot be written by its absolute path; \
-                 use ~, $HOME or $TMPDIR, set writes = \"direct\", or see `daylily doctor`"
+                 use ~, $HOME or $TMPDIR, set writes = \"direct\", or try `daylily doctor --fix`"
             ),
             Self::SharedMemory => {
-                "denied: without user namespaces /dev/shm holds no ordinary files; use $TMPDIR, or see `daylily doctor`"
+                "denied: without user namespaces /dev/shm holds no ordinary files; use $TMPDIR, or try `daylily doctor --fix`"
                     .to_owned()
             }
             Self::Missing { path } => format!("missing: {} does not exist", short(path)),
-            Self::Connection { address } => {
-                format!("denied: a connection to {address}; to allow it, add services or hosts under [grants]")
-            }
+            Self::Connection(connection) => connection.describe_denial(),
         }
     }
 }

@@ -77,6 +77,10 @@ impl Secrets {
         self.0.sort_by_key(|secret| Reverse(secret.0.len()));
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Secret> {
+        self.0.iter()
+    }
+
     pub fn scrub(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| secret.scrub_text(&text))
     }

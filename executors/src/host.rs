@@ -1,5 +1,5 @@
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock, RwLock},
@@ -10,14 +10,16 @@ use daylily_core::{
     config::{Config, SecretSource},
     files::{Blobs, abbreviate},
     machine::{CommandOutput, Machine, Variables},
+    network::Endpoint,
     procedure::Limits,
     secret::Secret,
     units::Period,
 };
+use jiff::Timestamp;
 
 use crate::{
     replay::Judge,
-    sandbox::{Enforcement, SPAWNING, Spec, launch},
+    sandbox::{Enforcement, SPAWNING, Spec, can_set_clocks, launch},
     specialist::ToolProxy,
     staging::{
         OtherGrant,
@@ -76,6 +78,10 @@ pub struct Host {
     pub(crate) other_grants: Vec<OtherGrant>,
     /// The code that runs is a model's and not approved, so it gets stand-ins for its secrets.
     pub(crate) withholds_secrets: bool,
+    /// Where clients are known to pin certificates.
+    pub(crate) pinned: BTreeSet<Endpoint>,
+    /// Where the run's clock starts, if it is not the system's.
+    pub(crate) clock: Option<Timestamp>,
     /// For runs that a model leads.
     pub(crate) tool_proxy: Option<Arc<dyn ToolProxy>>,
     /// For replays. Without one, a result is not held against any expectation.
@@ -97,6 +103,8 @@ impl Host {
             forbidden: Vec::new(),
             other_grants: Vec::new(),
             withholds_secrets: false,
+            pinned: BTreeSet::new(),
+            clock: None,
             tool_proxy: None,
             judge: None,
             enforcement: Arc::default(),
@@ -113,6 +121,19 @@ impl Host {
 
     pub fn without_secrets(&self) -> Self {
         Self { withholds_secrets: true, ..self.clone() }
+    }
+
+    pub fn tunnelling(&self, pinned: impl IntoIterator<Item = Endpoint>) -> Self {
+        Self { pinned: self.pinned.iter().cloned().chain(pinned).collect(), ..self.clone() }
+    }
+
+    pub(crate) fn at_present(&self) -> Self {
+        Self { clock: None, ..self.clone() }
+    }
+
+    /// For runs that send nothing and leave nothing. Where no clock can be set, they keep the system's.
+    pub fn at_time(&self, time: Timestamp) -> Self {
+        Self { clock: can_set_clocks().then_some(time), ..self.clone() }
     }
 
     pub fn with_tool_proxy(&self, tool_proxy: Arc<dyn ToolProxy>) -> Self {

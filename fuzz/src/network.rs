@@ -17,14 +17,9 @@ const LOCAL: &str = "http://127.0.0.1:1/token/API_URL";
 
 pub fn get(target: &str) -> Exchange {
     Exchange {
-        service: "api".to_owned(),
-        address: None,
-        method: "GET".to_owned(),
         target: target.to_owned(),
-        headers: Vec::new(),
-        body: BlobId::of(b""),
         answer: Answer::Error(target.to_owned()),
-        sent: false,
+        ..Exchange::new("GET", "api", BlobId::of(b""))
     }
 }
 
@@ -43,7 +38,10 @@ pub fn broker(text: &str) {
         }
         assert_ne!(target::moved_to(&address, asked, answered), Some(address));
     }
-    assert_eq!(recordings::Recordings::new(vec![get(answered), get(asked)]).take(&get(asked)), Some(get(asked).answer));
+    // A stand-in for a credential fits any value.
+    if !answered.contains("redacted") {
+        assert_eq!(recordings::Recordings::new(vec![get(answered), get(asked)]).take(&get(asked)), Some(get(asked)));
+    }
 }
 
 pub fn headers(text: &str) {

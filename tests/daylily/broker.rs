@@ -1,4 +1,6 @@
-//! A run's only way out: services, hosts and notices.
+//! A run's services and notices.
+
+mod hosts;
 
 use crate::support::*;
 
@@ -83,30 +85,6 @@ curl -sfL --path-as-is $url || echo refused; done";
     world.install("job", script, USES_API);
     assert_eq!(world.run("done", &["job"])["stdout"], "refused\nrefused\nrefused\nrefused\narrived");
     assert_eq!((server.received().len(), elsewhere.received().len()), (3, 0));
-}
-
-#[test]
-fn a_granted_host_is_tunnelled_and_not_replayed() {
-    if lacks(&["curl"]) {
-        return;
-    }
-    in_every_mode(|world| {
-        let (granted, other) = (Server::answering("hello"), Server::answering("no"));
-        let fetch = |server: &Server| format!("curl -sf --proxytunnel --proxy $HTTPS_PROXY {}", server.url());
-        world.install(
-            "job",
-            &format!("{}; ! {}", fetch(&granted), fetch(&other)),
-            &format!("[grants]\nhosts = ['127.0.0.1:{}']", granted.port),
-        );
-        assert_eq!(world.run("done", &["job"])["stdout"], "hello");
-        world.append("daylily/procedures/job/main.sh", "# edited\n");
-        let proposal = world.json(&["propose", "job"]);
-        assert_eq!(
-            (text(&proposal["verdict"]), column(&proposal["cases"], "outcome")),
-            ("untested".into(), vec!["unreplayable".into()])
-        );
-        assert_eq!((granted.received().len(), other.received().len()), (1, 0));
-    });
 }
 
 #[test]

@@ -153,7 +153,8 @@ fn it_opens_no_connection_but_to_its_broker() {
                 "socket(type=SOCK_DGRAM).sendto(b\"x\", (\"127.0.0.1\", {}))",
                 udp.local_addr().unwrap().port()
             )),
-            python("socket().listen()"),
+            // In a network of its own it may listen, since nobody else can connect.
+            python(if world.mode.namespaces { "exit(1)" } else { "socket().listen()" }),
             python(&format!("socket(AF_UNIX).connect(\"{home}/daylily/state/socket\")")),
             python(&format!("socket(AF_UNIX).connect(\"{home}/granted/stream\")")),
             python(&format!("socketpair(type=SOCK_DGRAM)[0].sendto(b\"x\", \"{home}/granted/datagram\")")),
@@ -165,7 +166,7 @@ fn it_opens_no_connection_but_to_its_broker() {
             "[grants]\nread = ['~/granted']\nservices = ['api']",
         );
         world.install("offline", &tried[0], "");
-        assert_mentions(&world.run("failed", &["offline"])["reasons"], &format!("a connection to 127.0.0.1:{port}"));
+        assert_mentions(&world.run("failed", &["offline"])["reasons"], &format!("a connection to localhost:{port}"));
         assert_eq!((stranger.received().len(), service.received().len()), (0, 1));
     });
 }

@@ -1,5 +1,7 @@
 //! What replay sees, and what it does not hold against a change.
 
+mod time;
+
 use crate::support::*;
 
 const SCRIPT: &str = "daylily/procedures/job/main.sh";

@@ -10,6 +10,9 @@ use super::{Entry, FilePath, Move};
 pub struct Snapshot {
     /// By the system's clock, which is the one that file times follow.
     pub taken_at: Timestamp,
+    /// The name of the time zone then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
     pub roots: Vec<Root>,
     /// By real path, with links resolved.
     pub entries: BTreeMap<FilePath, Entry>,
@@ -37,6 +40,11 @@ pub enum Capture {
 }
 
 impl Snapshot {
+    /// The start of the second in which it was taken. Quick runs that start then all see the same second.
+    pub fn second(&self) -> Timestamp {
+        Timestamp::from_second(self.taken_at.as_second()).unwrap_or(self.taken_at)
+    }
+
     pub fn is_partial(&self) -> bool {
         self.roots.iter().any(|root| root.capture == Capture::TooLarge)
     }

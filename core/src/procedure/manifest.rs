@@ -6,6 +6,7 @@ use super::{Socket, Triggers, adapter::Adapter};
 use crate::{
     config::{SecretSource, ServiceUrl},
     files::UserPath,
+    network::Endpoint,
     toml::{TomlError, TomlFile},
     units::{Period, Size},
 };
@@ -95,7 +96,7 @@ pub struct Grants {
     pub read: Vec<UserPath>,
     pub write: Vec<UserPath>,
     pub services: Vec<String>,
-    /// `host` or `host:port`, reached through a tunnel that Daylily cannot see into.
+    /// `host` or `host:port`, where HTTP and HTTPS are recorded.
     pub hosts: Vec<String>,
     pub sockets: Vec<Socket>,
     /// Files and folders with keys or passwords. They can be read even in a protected place, and are never recorded.
@@ -105,6 +106,12 @@ pub struct Grants {
 }
 
 impl Grants {
+    /// Whether `name` is that of a granted service or host, as an exchange has it.
+    pub fn has_service_or_host(&self, name: &String) -> bool {
+        let mut hosts = self.hosts.iter().flat_map(|entry| Endpoint::granted_by(entry));
+        self.services.contains(name) || hosts.any(|host| Endpoint::granted_by(name).contains(&host))
+    }
+
     /// Whether a run can send anything out of the sandbox.
     pub fn can_send(&self) -> bool {
         !(self.services.is_empty() && self.hosts.is_empty() && self.sockets.is_empty())
@@ -192,19 +199,13 @@ impl Manifest {
 
     /// Why past runs cannot be replayed against this content, if they cannot.
     pub fn unreplayable(&self) -> Option<&'static str> {
-        if !self.sandbox {
-            Some("it runs outside the sandbox")
-        } else if !self.grants.hosts.is_empty() {
-            Some("what it exchanges with its granted hosts is not recorded")
-        } else {
-            None
-        }
+        (!self.sandbox).then_some("it runs outside the sandbox")
     }
 
     fn problem(&self, has_skill: bool) -> Option<(&'static [&'static str], &'static str)> {
         let has_glob = |paths: &[UserPath]| paths.iter().any(|path| path.as_str().contains('*'));
         let is_variable = |name: &String| !name.is_empty() && !name.contains(['=', '\0']);
-        let is_host = |host: &String| host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:".contains(c));
+        let is_host = |host: &String| host.chars().all(|c| c.is_ascii_alphanumeric() || "._-:[]".contains(c));
         const NAME_THE_FOLDER: &str = "this takes files and folders, not patterns; name the folder";
         let checks: [(bool, &'static [&'static str], &'static str); _] = [
             (self.is_skill() && !has_skill, &["run"], "say what to run, like run = \"sh script.sh\""),

@@ -31,7 +31,7 @@ pub fn widenings(old: Option<&Manifest>, new: &Manifest, home: &Path) -> Vec<Str
     let new_path = new.env.get("PATH").filter(|path| old.env.get("PATH") != Some(path));
     wider.extend(new_path.map(|path| format!("reads the folders on a PATH of its own: {path}")));
     wider.extend(added(&had.services, &has.services).map(|name| format!("uses the service {name}")));
-    wider.extend(added(&had.hosts, &has.hosts).map(|host| format!("connects to {host}, unrecorded: no replay")));
+    wider.extend(added(&had.hosts, &has.hosts).map(|host| format!("connects to {host}")));
     wider.extend(added(&had.sockets, &has.sockets).map(|socket| match socket {
         Socket::SshAgent => "uses your SSH agent, and so all keys in it: no replay".to_owned(),
         Socket::SessionBus => "uses the session bus, through which it can start any program: no replay".to_owned(),

@@ -7,8 +7,12 @@ use super::{ServerState, server::Refusal};
 use crate::adapter::adapt;
 
 impl ServerState {
+    pub(super) fn has_adapter_for(&self, input: &Input) -> bool {
+        self.adapters.iter().any(|adapter| adapter.input.covers(input))
+    }
+
     pub(super) fn adapted(&self, input: &Input, answer: Answer) -> Result<Answer, Refusal> {
-        let is_wanted = self.adapters.iter().any(|adapter| adapter.input.covers(input));
+        let is_wanted = self.has_adapter_for(input);
         let (true, Answer::Response { status: status @ 200..300, headers, body }) = (is_wanted, &answer) else {
             return Ok(answer);
         };
@@ -17,7 +21,7 @@ impl ServerState {
             Refusal(StatusCode::BAD_GATEWAY, why)
         })?;
         let Some(bytes) = converted else { return Ok(answer) };
-        let adapted = self.blobs.put(&bytes)?;
+        let adapted = self.blobs.put(bytes.clone());
         self.log().adapted.push((*body, adapted));
         // These headers describe the bytes that came.
         let mut headers = headers.clone();

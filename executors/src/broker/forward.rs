@@ -8,7 +8,7 @@ use reqwest::RequestBuilder;
 
 use super::{
     ServerState,
-    server::{MAX_BODY, end_to_end},
+    server::{MAX_BODY, kept},
 };
 use crate::{
     Host,
@@ -73,11 +73,7 @@ async fn receive(
         }
     }
     state.log().bytes += body.len() as u64;
-    let mut headers = end_to_end(response.headers());
-    // The answer to HEAD gives a length with no body.
-    let length =
-        response.headers().get("content-length").and_then(|length| length.to_str().ok()).filter(|_| body.is_empty());
-    headers.extend(length.map(|length| ("content-length".to_owned(), length.to_owned())));
+    let mut headers = kept(response.headers(), &body);
     if let Some(secret) = secret {
         if headers.iter().any(|(name, value)| name == "content-encoding" && value != "identity") && !body.is_empty() {
             return Err(
@@ -90,5 +86,5 @@ async fn receive(
         headers.iter_mut().for_each(|(_, value)| *value = secret.scrub_text(value));
         body = secret.scrub(&body);
     }
-    Ok(Answer::Response { status: response.status().as_u16(), headers, body: state.blobs.put(&body)? })
+    Ok(Answer::Response { status: response.status().as_u16(), headers, body: state.blobs.put(body) })
 }

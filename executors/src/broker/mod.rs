@@ -1,21 +1,34 @@
 //! The broker: a specialist's only way out.
 //!
-//! Each run gets a server of its own on loopback, with a token of its own. A granted service is at
-//! `/<token>/<service>`; the credential is added on the way out and scrubbed from what comes back. A granted host is
-//! reached by `CONNECT`. When nothing may be sent, the same server answers from recordings and opens no connection.
+//! Each run gets one of its own, with two ports on loopback. At one, a granted service is at `/<token>/<service>`; the
+//! credential is added on the way out and scrubbed from what comes back. At the other, the gateway, the supervisor
+//! hands in every other connection that the run makes. HTTP to a granted host is relayed and recorded, and so is HTTPS,
+//! under an authority that only this run trusts. When nothing may be sent, both answer from recordings and open no
+//! connection.
 
 mod adapting;
+mod authority;
 pub(crate) mod client;
+mod credentials;
 mod forward;
+mod gateway;
+mod log;
 #[doc(hidden)]
 pub mod recordings;
+mod relay;
+mod routes;
 mod server;
+mod sniff;
 #[doc(hidden)]
 pub mod target;
+mod tee;
+mod trust;
 mod tunnel;
+mod upstream;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
+    io,
     net::{Ipv4Addr, TcpListener},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread::{self, JoinHandle},
@@ -24,17 +37,31 @@ use std::{
 use daylily_core::{
     cancel::CancelToken,
     config::ServiceUrl,
-    files::{BlobId, Blobs},
+    files::FilePath,
+    network::{Connection, Endpoint},
     procedure::{Manifest, adapter::Adapter, service_variable},
-    run::Exchange,
+    run::{Exchange, Failure, Observation},
+    secret::Secrets,
 };
-use tokio::sync::oneshot;
+use rustls::pki_types::CertificateDer;
+use tokio::sync::{Semaphore, oneshot};
 
-use self::{forward::Credential, recordings::Recordings};
+pub(crate) use self::routes::LOCALHOST;
+use self::{
+    authority::Authority,
+    credentials::Credentials,
+    forward::Credential,
+    log::{Bodies, Log, connections},
+    recordings::Recordings,
+    routes::Routes,
+    upstream::Upstream,
+};
 use crate::{
     Context, Host,
     error::{Result, refuse},
+    sandbox::Gateway,
     specialist::{TOOL_PROXY_VARIABLE, ToolProxy},
+    staging::Stage,
 };
 
 /// Called before anything leaves. It returns once that is on record, or `false` if it could not be recorded.
@@ -43,11 +70,15 @@ pub type BeforeSending = Arc<dyn Fn() -> bool + Send + Sync>;
 #[derive(Clone)]
 pub enum Network {
     Live(BeforeSending),
+    /// Live, and to any host, granted or not. It is for one run that the user has agreed to, to learn what a job needs.
+    Watched(BeforeSending),
     Recorded(Vec<Exchange>),
 }
 
 pub(crate) struct Broker {
     state: Arc<ServerState>,
+    gateway_port: u16,
+    roots: Vec<CertificateDer<'static>>,
     stop: oneshot::Sender<()>,
     thread: JoinHandle<()>,
 }
@@ -56,11 +87,19 @@ pub(crate) struct Broker {
 struct ServerState {
     port: u16,
     token: String,
+    /// Only the supervisor has it. It keeps the machine's other programs out of the gateway.
+    key: String,
     services: BTreeMap<String, Service>,
-    hosts: Vec<String>,
+    routes: Routes,
+    page_port: u16,
+    is_trial: bool,
+    /// One for each connection that the gateway may have open.
+    places: Arc<Semaphore>,
+    authority: Option<Authority>,
     source: Source,
+    upstream: Option<Upstream>,
     adapters: Vec<Adapter>,
-    blobs: Arc<dyn Blobs>,
+    blobs: Bodies,
     log: Mutex<Log>,
     /// With the token that ends what it is doing for this run.
     tool_proxy: Option<(Arc<dyn ToolProxy>, CancelToken)>,
@@ -72,20 +111,21 @@ struct Service {
 }
 
 enum Source {
-    Live { client: reqwest::Client, before_sending: BeforeSending },
+    Live { client: reqwest::Client, before_sending: BeforeSending, admits_all: bool },
     Recorded(Mutex<Recordings>),
 }
 
+/// Where a run has connected to, besides its services.
 #[derive(Default)]
-pub(crate) struct Log {
-    /// With the answers as they came.
-    pub exchanges: Vec<Exchange>,
-    bytes: u64,
-    /// The hosts that were asked for without a grant.
-    pub refused_hosts: Vec<String>,
-    pub adapted: Vec<(BlobId, BlobId)>,
-    /// Why an answer that an adapter knows could not be converted.
-    pub unconverted: Option<String>,
+pub struct Traffic {
+    /// For lack of a grant. Nothing was sent there.
+    pub refused: Vec<Connection>,
+    /// The granted hosts that it reached, and in a watched run the others too.
+    pub reached: Vec<Connection>,
+    /// The granted hosts whose clients refused the run's authority.
+    pub distrusted: BTreeSet<Endpoint>,
+    /// It was given a recorded answer with a stand-in for a credential.
+    pub has_stand_ins: bool,
 }
 
 impl ServerState {
@@ -99,77 +139,93 @@ impl ServerState {
 }
 
 impl Broker {
-    /// `None` if the procedure needs no service, no host and no model.
-    pub fn start(host: &Host, manifest: &Manifest, network: Network, cancel: &CancelToken) -> Result<Option<Self>> {
+    /// In a trial, a client that is refused is first heard out, to learn what it speaks.
+    pub fn start(
+        host: &Host,
+        manifest: &Manifest,
+        network: Network,
+        is_trial: bool,
+        cancel: &CancelToken,
+    ) -> Result<Self> {
         let tool_proxy = host.tool_proxy.clone().filter(|_| manifest.is_skill());
         if manifest.is_skill() && tool_proxy.is_none() {
             refuse!("a model follows this procedure, and none may be called here");
         }
-        if manifest.grants.services.is_empty() && manifest.grants.hosts.is_empty() && tool_proxy.is_none() {
-            return Ok(None);
-        }
+        let (is_live, admits_all) = (!matches!(network, Network::Recorded(_)), matches!(network, Network::Watched(_)));
         let mut services = BTreeMap::new();
         for name in &manifest.grants.services {
             let Some(service) = host.config.services.get(name) else {
                 refuse!("the service {name} is granted but not configured; add [services.{name}] to config.toml");
             };
-            let credential = match network {
-                Network::Live(_) => Credential::fetch(service, host, cancel)?,
-                Network::Recorded(_) => None,
-            };
+            let credential = if is_live { Credential::fetch(service, host, cancel)? } else { None };
             services.insert(name.clone(), Service { address: manifest.address_of(&service.url).clone(), credential });
         }
         let source = match network {
-            Network::Live(before_sending) => Source::Live {
+            Network::Live(before_sending) | Network::Watched(before_sending) => Source::Live {
                 client: client::client(services.values().map(|service| service.address.url()))?,
                 before_sending,
+                admits_all,
             },
             Network::Recorded(exchanges) => Source::Recorded(Mutex::new(Recordings::new(exchanges))),
         };
+        let has_hosts = manifest.sandbox && (admits_all || is_trial || !manifest.grants.hosts.is_empty());
+        let roots = if has_hosts && is_live { trust::roots([&host.environment, &manifest.env]) } else { Vec::new() };
 
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).trying("start the broker")?;
-        let state = Arc::new(ServerState {
-            port: listener.local_addr().trying("start the broker")?.port(),
-            token: random_token().trying("start the broker")?,
-            services,
-            hosts: manifest.grants.hosts.clone(),
-            source,
-            adapters: manifest.adapters.clone(),
-            blobs: host.blobs.clone(),
-            log: Mutex::default(),
-            tool_proxy: tool_proxy.map(|tool_proxy| (tool_proxy, CancelToken::default())),
-        });
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start the broker")?;
-        runtime.spawn(server::accept(listener, state.clone()));
-        let (stop, stopped) = oneshot::channel();
-        let thread = thread::spawn(move || {
-            let _ = runtime.block_on(stopped);
-            // A name look-up that hangs must not keep the run from ending.
-            runtime.shutdown_background();
-        });
-        Ok(Some(Self { state, stop, thread }))
+        let start = || {
+            let [listener, gateway] = [(); 2].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)));
+            let (listener, gateway) = (listener?, gateway?);
+            let state = Arc::new(ServerState {
+                port: listener.local_addr()?.port(),
+                token: random_token()?,
+                key: random_token()?,
+                services,
+                routes: Routes::new(&manifest.grants),
+                page_port: host.config.web.port,
+                is_trial,
+                places: Arc::new(Semaphore::new(gateway::MAX_CONNECTIONS)),
+                authority: has_hosts.then(Authority::new).transpose()?,
+                source,
+                upstream: is_live.then(|| Upstream::new(&host.environment, &roots)).transpose()?,
+                adapters: manifest.adapters.clone(),
+                blobs: Bodies::new(host.blobs.clone()),
+                log: Mutex::new(Log::tunnelling(host.pinned.clone())),
+                tool_proxy: tool_proxy.map(|tool_proxy| (tool_proxy, CancelToken::default())),
+            });
+            let (gateway_port, runtime) =
+                (gateway.local_addr()?.port(), tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+            runtime.spawn(server::accept(listener, state.clone()));
+            runtime.spawn(gateway::accept(gateway, state.clone()));
+            let (stop, stopped) = oneshot::channel();
+            let ending = state.clone();
+            let thread = thread::spawn(move || {
+                if runtime.block_on(stopped).is_ok() {
+                    runtime.block_on(gateway::drained(&ending));
+                }
+                // A name look-up that hangs must not keep the run from ending.
+                runtime.shutdown_background();
+            });
+            io::Result::Ok(Self { state, gateway_port, roots, stop, thread })
+        };
+        start().trying("start the broker")
     }
 
-    pub fn port(&self) -> u16 {
-        self.state.port
+    pub fn gateway(&self) -> Gateway {
+        let state = &self.state;
+        let services_port = (!state.services.is_empty() || state.tool_proxy.is_some()).then_some(state.port);
+        Gateway { port: self.gateway_port, key: state.key.clone(), services_port }
     }
 
     pub fn variables(&self) -> Vec<(String, String)> {
         let state = &self.state;
-        let mut variables: Vec<_> =
-            state.services.keys().map(|name| (service_variable(name), state.local_url(name))).collect();
-        variables.extend(
-            state
-                .tool_proxy
-                .as_ref()
-                .map(|_| (TOOL_PROXY_VARIABLE.to_owned(), format!("http://127.0.0.1:{}/{}", state.port, state.token))),
-        );
-        if !state.hosts.is_empty() {
-            let proxy = format!("http://run:{}@127.0.0.1:{}", state.token, state.port);
-            variables.extend(["HTTPS_PROXY", "https_proxy"].map(|name| (name.to_owned(), proxy.clone())));
-            variables.push(("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned()));
-        }
-        variables
+        let services = state.services.keys().map(|name| (service_variable(name), state.local_url(name)));
+        let model = || (TOOL_PROXY_VARIABLE.to_owned(), format!("http://127.0.0.1:{}/{}", state.port, state.token));
+        services.chain(state.tool_proxy.is_some().then(model)).collect()
+    }
+
+    /// Returns the variables that make the run's programs trust its authority.
+    pub fn install_trust(&self, stage: &Stage) -> Result<Vec<(String, FilePath)>> {
+        let Some(authority) = &self.state.authority else { return Ok(Vec::new()) };
+        trust::install(stage, [authority.certificate()].into_iter().chain(&self.roots)).trying("write the certificates")
     }
 
     /// Replaces this run's addresses, which differ every time, with the variables that held them.
@@ -177,16 +233,36 @@ impl Broker {
         text.replace(&format!("http://127.0.0.1:{}/{}/", self.state.port, self.state.token), "$")
     }
 
-    pub fn finish(self) -> Log {
+    /// Adds the exchanges to what was `seen`. They hold none of the `secrets`, and no credential of the script's own.
+    /// Those are also taken out of its output, and out of what it has `logged`.
+    pub fn finish(self, secrets: &Secrets, seen: &mut Observation, logged: &mut String) -> Traffic {
         self.state.tool_proxy.iter().for_each(|(_, cancel)| cancel.cancel());
-        drop(self.stop);
+        let _ = self.stop.send(());
         let _ = self.thread.join();
-        std::mem::take(&mut *self.state.log())
+        let mut log = std::mem::take(&mut *self.state.log());
+        let mut credentials = Credentials::default();
+        // Where a secret is withheld, the script has another value for it, which must come out the same.
+        secrets.iter().for_each(|secret| _ = credentials.learn(secret.expose(), true));
+        let stored = log.store(&self.state.blobs, credentials, seen, logged);
+        let problem = stored.err().map(|error| format!("its requests could not be recorded: {error}"));
+        // A careless script ends well even though the broker has refused it the answer.
+        seen.failure = problem.or(log.unconverted.take()).map(Failure::Refused).or(seen.failure.take());
+        seen.remarks.append(&mut log.remarks);
+        Traffic {
+            refused: connections(&log.refused),
+            reached: connections(&log.reached),
+            distrusted: log.distrusted(),
+            has_stand_ins: log.has_given_stand_ins,
+        }
     }
 }
 
-pub fn random_token() -> std::io::Result<String> {
+pub(crate) fn count_stand_ins(bytes: &[u8]) -> usize {
+    credentials::STAND_INS.find_iter(bytes).count()
+}
+
+pub fn random_token() -> io::Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
+    getrandom::fill(&mut bytes).map_err(io::Error::other)?;
     Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
 }

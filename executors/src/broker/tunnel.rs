@@ -1,59 +1,47 @@
-//! `CONNECT` to a granted host. What passes is encrypted, so it is neither recorded nor replayable.
+//! Connections whose bytes pass unread, and those that could not be made.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use daylily_core::run::{Answer, Exchange};
-use hyper::{Request, StatusCode, body::Incoming, header::PROXY_AUTHORIZATION};
-use hyper_util::rt::TokioIo;
-use tokio::{io::copy_bidirectional, net::TcpStream, time::timeout};
+use std::io;
 
-use super::{
-    ServerState, Source,
-    client::CONNECT_TIMEOUT,
-    server::{Refusal, Response},
+use daylily_core::{
+    network::Unkept,
+    run::{Answer, Exchange},
 };
+use tokio::io::copy_bidirectional_with_sizes;
 
-const MAX_REFUSED_HOSTS: usize = 8;
+use super::{ServerState, Source, routes::Route, sniff::Stream};
 
-pub(super) async fn open(request: Request<Incoming>, state: &ServerState) -> Result<Response, Refusal> {
-    let expected = format!("Basic {}", BASE64_STANDARD.encode(format!("run:{}", state.token)));
-    if request.headers().get(PROXY_AUTHORIZATION).is_none_or(|given| given != &expected) {
-        // Some clients send their password only when they are asked for it.
-        let challenge = hyper::Response::builder().status(407).header("proxy-authenticate", "Basic realm=\"daylily\"");
-        return Ok(challenge.body(Default::default()).map_err(std::io::Error::other)?);
-    }
-    let asked = request.uri().authority().map_or("", |authority| authority.as_str()).to_lowercase();
-    let with_port = |host: &String| if host.contains(':') { host.clone() } else { format!("{host}:443") };
-    if !state.hosts.iter().any(|host| with_port(host).eq_ignore_ascii_case(&asked)) {
-        let refused = &mut state.log().refused_hosts;
-        refused.extend((refused.len() < MAX_REFUSED_HOSTS).then(|| asked.clone()));
-        return Err(Refusal(StatusCode::FORBIDDEN, format!("{asked} is not among the granted hosts")));
-    }
+const BUFFER: usize = 64 << 10;
 
-    let exchange = Exchange {
-        service: asked.clone(),
-        address: None,
-        method: request.method().to_string(),
-        target: String::new(),
-        headers: Vec::new(),
-        body: state.blobs.put(&[])?,
-        answer: Answer::Unrecorded,
-        sent: false,
-    };
-    let place = state.record(exchange, 0)?;
-    let Source::Live { before_sending, .. } = &state.source else {
-        return Err(Refusal(StatusCode::BAD_GATEWAY, "nothing is sent in a dry run".into()));
-    };
-    state.mark_sending(place, before_sending)?;
-    let connected = timeout(CONNECT_TIMEOUT, TcpStream::connect(&asked)).await;
-    let mut remote = connected.unwrap_or_else(|elapsed| Err(elapsed.into())).map_err(|error| {
-        state.settle(place, Answer::Error(error.to_string()), false);
-        Refusal(StatusCode::BAD_GATEWAY, error.to_string())
-    })?;
-    state.settle(place, Answer::Tunnel, true);
-    tokio::spawn(async move {
-        if let Ok(local) = hyper::upgrade::on(request).await {
-            let _ = copy_bidirectional(&mut TokioIo::new(local), &mut remote).await;
+pub async fn splice(
+    state: &ServerState,
+    route: &Route,
+    mut client: Stream,
+    mut server: Stream,
+    why: Unkept,
+) -> io::Result<()> {
+    state.announce_sending()?;
+    state.note_connection(route, Answer::Unkept(why));
+    copy_bidirectional_with_sizes(&mut client, &mut server, BUFFER, BUFFER).await.map(drop)
+}
+
+impl ServerState {
+    /// Connections that are alike are noted once, so that there is always room for them.
+    pub(super) fn note_connection(&self, route: &Route, answer: Answer) {
+        let exchange = Exchange {
+            sent: matches!(answer, Answer::Unkept(_)),
+            answer,
+            ..Exchange::new(Exchange::CONNECT, &route.address.to_string(), self.blobs.put(Vec::new()))
+        };
+        let mut log = self.log();
+        if !log.exchanges.contains(&exchange) {
+            log.exchanges.push(exchange);
         }
-    });
-    Ok(Response::default())
+    }
+
+    /// Whether the recorded run could not connect there, and never did later.
+    pub(super) fn recorded_outage(&self, route: &Route) -> bool {
+        let Source::Recorded(recordings) = &self.source else { return false };
+        let outage = recordings.lock().ok().and_then(|recordings| recordings.outage(&route.address));
+        outage.map(|answer| self.note_connection(route, answer)).is_some()
+    }
 }

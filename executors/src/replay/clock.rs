@@ -1,15 +1,32 @@
-//! Where a recording is the only reference, there is no second run to show which parts of it came from the clock.
-//! They are found by spelling the recorded run's own time in the usual ways.
+//! The time at which a case is replayed, and what is masked of the time at which it was recorded.
 
-use daylily_core::run::Observation;
+use daylily_core::{case::Case, run::Observation, words::list};
 use jiff::{Timestamp, tz::TimeZone};
 use regex::{Captures, Regex};
 
-use crate::Host;
+use crate::{Host, run::Ran, sandbox::can_set_clocks};
 
 const DATES: [&str; 6] = ["%Y-%m-%d", "%Y%m%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%a %b %e"];
 
-/// A function that alters every spelling of the time of `recorded`, so that masking sees it vary.
+/// For a run whose clock starts at the case's time, or in the second in which an `earlier` run of it ended.
+pub fn following(host: &Host, case: &Case, earlier: Option<&Observation>) -> Host {
+    let ended =
+        earlier.and_then(|seen| Timestamp::from_second(seen.started_at.checked_add(seen.took).ok()?.as_second()).ok());
+    host.at_time(ended.unwrap_or_default().max(case.snapshot.second()))
+}
+
+/// What the user must know where a replay has seen today's clock.
+pub fn remark(ran: &Ran) -> Option<String> {
+    let who = match &ran.on_system_clock {
+        _ if !can_set_clocks() => "on this system it".to_owned(),
+        programs if programs.is_empty() => return None,
+        programs => list(programs),
+    };
+    Some(format!("{who} could not be given the case's time and saw today's, so what varies with the clock is masked"))
+}
+
+/// Where a recording is the only reference, there is no second run to show which parts of it came from the clock.
+/// So this returns a function that alters the usual spellings of the time of `recorded`, and masking sees them vary.
 pub fn time_scrambler(host: &Host, recorded: &Observation, now: &Observation) -> impl Fn(&str) -> String + use<> {
     let local = host.config.zone();
     // Setting the sandbox up takes a moment too.

@@ -1,9 +1,9 @@
 //! Replay: a change is judged by what it does with the input of past runs.
 //!
-//! A sandbox cannot set the clock, so an old recording is a poor reference for a script that prints today's date.
-//! The reference is the live version, run now on the same case. If the proposal's result differs, the live version is
-//! run again: the proposal ran in between, so whatever the clock changed for it has changed for the live version too,
-//! and only that is masked.
+//! The reference is the live version, run now on the same case. Both get a clock that starts at the case's time. If the
+//! proposal's result differs, the live version is run again, and only what varies among its own runs is masked. Each
+//! run's clock starts in the second in which the one before it ended, so whatever the clock changed for the proposal
+//! has changed for the live version too.
 
 #[doc(hidden)]
 pub mod clock;
@@ -26,9 +26,9 @@ use daylily_core::{
     cancel::CancelToken,
     case::Case,
     files::{Capture, Effect, telling},
-    procedure::Bundle,
-    review::{CaseResult, Change, Outcome},
-    run::{Answer, Failure, Limit, Observation},
+    procedure::{Bundle, MANIFEST_FILE},
+    review::{Author, CaseResult, Change, Outcome},
+    run::{Answer, Exchange, Failure, Limit, Observation},
     words::{excerpt, list},
 };
 use daylily_signal_schema::{error_line, redact};
@@ -83,24 +83,45 @@ impl Replay<'_> {
 
     /// With the proposal's run itself.
     pub fn one_in_full(self, case: &Case) -> (CaseResult, Ran) {
+        if !self.withholds_secrets() {
+            return self.compared(case);
+        }
+        // The live version does without them too, so that a case which needs them counts neither way.
+        let (mut result, ran) = Replay { host: &self.host.without_secrets(), ..self }.compared(case);
+        if !ran.observation.succeeded() {
+            result.details.push("it ran with stand-ins for its secrets, which it gets once it is approved".to_owned());
+        }
+        (result, ran)
+    }
+
+    /// Code that the user has neither written nor approved must not hold their secrets.
+    fn withholds_secrets(self) -> bool {
+        fn code(bundle: &Bundle) -> impl PartialEq {
+            let (it, files) = (bundle.manifest(), bundle.files().iter());
+            let files: Vec<_> = files.filter(|(name, _)| name.as_os_str() != MANIFEST_FILE).collect();
+            (files, &it.run, &it.check, &it.env, &it.secrets, &it.grants.secret_files)
+        }
+        let manifest = self.change.bundle.manifest();
+        let has_secrets = !manifest.secrets.is_empty() || !manifest.grants.secret_files.is_empty();
+        has_secrets && self.change.author != Author::User && self.live.map(code) != Some(code(&self.change.bundle))
+    }
+
+    fn compared(self, case: &Case) -> (CaseResult, Ran) {
         let mut result = CaseResult::new(case.task, case.trigger.describe(&self.host.home));
         let manifest = self.change.bundle.manifest();
         let needs_approval = manifest.is_skill() && self.host.tool_proxy.is_none();
-        if let Some(why) = manifest
+        let why = manifest
             .unreplayable()
-            .or(needs_approval.then_some("its replay calls the model, and that has not been approved"))
-        {
-            result.details.push(why.to_owned());
-            return (
-                result,
-                Ran { observation: Observation::failed(Failure::Refused(why.to_owned())), ..Ran::default() },
-            );
+            .or(needs_approval.then_some("its replay calls the model, and that has not been approved"));
+        if let Some(why) = why.map(str::to_owned).or_else(|| case.result.unreplayable()) {
+            result.details.push(why.clone());
+            return (result, Ran { observation: Observation::failed(Failure::Refused(why)), ..Ran::default() });
         }
         // Waiting for the same timeout again would show nothing.
         let is_slow_failure = matches!(case.result.failure, Some(Failure::Limit(Limit::Time(_))));
         let involves_skill = manifest.is_skill() || self.live.is_some_and(|live| live.manifest().is_skill());
-        let live = if is_slow_failure || involves_skill { None } else { self.run_live(case) };
-        let (mut ran, from_today) = self.run_proposal(case, Network::Recorded(case.result.exchanges.clone()));
+        let live = if is_slow_failure || involves_skill { None } else { self.run_live(case, None) };
+        let (mut ran, from_today) = self.replay_proposal(case, live.as_ref());
         // The live version ends well on a held case, and still counts as failing it.
         let was_held = case.result.is_unexpected();
         let reference = live.as_ref().filter(|live| !was_held && live.succeeded() && self.is_faithful(live, case));
@@ -135,6 +156,7 @@ impl Replay<'_> {
         if is_partial(case) {
             result.details.push("a partial case: of its large grants it holds only what the run changed".to_owned());
         }
+        result.details.extend(clock::remark(&ran).filter(|_| !involves_skill));
         let sets_expectation = matches!(result.outcome, Outcome::Changed | Outcome::Broken | Outcome::Fixed);
         result.observation = sets_expectation.then(|| proposed.clone());
         (result, ran)
@@ -147,8 +169,18 @@ impl Replay<'_> {
             .rerun(&case.snapshot, network)
     }
 
-    fn run_live(self, case: &Case) -> Option<Observation> {
-        let job = Job { host: self.host, bundle: self.live?, trigger: &case.trigger, cancel: self.cancel };
+    fn replay_proposal(self, case: &Case, earlier: Option<&Observation>) -> (Ran, Vec<std::path::PathBuf>) {
+        let host = clock::following(self.host, case, earlier);
+        Replay { host: &host, ..self }.run_proposal(case, Network::Recorded(case.result.exchanges.clone()))
+    }
+
+    fn run_live(self, case: &Case, earlier: Option<&Observation>) -> Option<Observation> {
+        let job = Job {
+            host: &clock::following(self.host, case, earlier),
+            bundle: self.live?,
+            trigger: &case.trigger,
+            cancel: self.cancel,
+        };
         Some(job.rerun(&case.snapshot, Network::Recorded(case.result.exchanges.clone())).0.observation)
     }
 
@@ -188,12 +220,12 @@ impl Replay<'_> {
 
     /// `None` if the live version does not always end as it did at first.
     fn compare_with_live(self, case: &Case, first: &Observation, proposed: &Observation) -> Option<Comparison> {
-        let proposed = Facets::of(self.host, proposed, &[]);
+        let (earlier, proposed) = (proposed, Facets::of(self.host, proposed, &[]));
         let mut references = vec![Facets::of(self.host, first, &self.change.moves)];
         let most = if first.took < QUICK { MAX_LIVE_RUNS } else { 2 };
         let mut comparison = proposed.compare(&references);
         while comparison != Comparison::Same && references.len() < most {
-            let again = self.run_live(case).filter(|again| again.failure == first.failure)?;
+            let again = self.run_live(case, Some(earlier)).filter(|again| again.failure == first.failure)?;
             references.push(Facets::of(self.host, &again, &self.change.moves));
             comparison = proposed.compare(&references);
         }
@@ -247,7 +279,7 @@ impl Replay<'_> {
     fn differs_only_as_it_varies(self, case: &Case, proposed: &Observation) -> bool {
         let first = Facets::of(self.host, proposed, &[]);
         let mut samples = vec![first.map_text(clock::time_scrambler(self.host, proposed, &case.result)), first];
-        let again = || self.run_proposal(case, Network::Recorded(case.result.exchanges.clone())).0.observation;
+        let again = || self.replay_proposal(case, Some(proposed)).0.observation;
         let runs = std::iter::repeat_with(again).take(if proposed.took < QUICK { MAX_LIVE_RUNS - 1 } else { 1 });
         samples.extend(runs.filter(Observation::succeeded).map(|seen| Facets::of(self.host, &seen, &[])));
         Facets::of(self.host, &case.result, &self.change.moves).compare(&samples) == Comparison::Same
@@ -270,7 +302,7 @@ fn against_failure(host: &Host, case: &Case, proposed: &Observation, result: &mu
     let cause =
         |seen: &Observation| (seen.failure.clone(), error_line(&seen.stderr).replace(|c: char| c.is_ascii_digit(), ""));
     result.fails_as_before = cause(proposed) == cause(&case.result);
-    let was_asked = |request: &daylily_core::run::Exchange| {
+    let was_asked = |request: &Exchange| {
         let mut recorded = case.result.exchanges.iter();
         recorded.any(|old| {
             (&old.address, &old.target, &old.headers, old.body)

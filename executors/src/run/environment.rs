@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use daylily_core::{
-    files::FilePath,
+    files::{FilePath, Snapshot},
     machine::Machine,
     secret::{Secret, Secrets, names_a_secret},
     task::Trigger,
@@ -50,7 +50,12 @@ pub struct Environment {
 }
 
 impl Job<'_> {
-    pub(super) fn environment(self, stage: &Stage, broker: Option<&Broker>) -> Result<Environment> {
+    pub(super) fn environment(
+        self,
+        stage: &Stage,
+        snapshot: Option<&Snapshot>,
+        broker: &Broker,
+    ) -> Result<Environment> {
         let (host, manifest) = (self.host, self.bundle.manifest());
         let is_inherited =
             |name: &String| !manifest.sandbox || INHERITED.contains(&name.as_str()) || name.starts_with("LC_");
@@ -58,9 +63,12 @@ impl Job<'_> {
         text.retain(|name, _| is_inherited(name));
         let zone = manifest.on.timezone.as_ref().or(host.config.timezone.as_ref());
         text.extend(zone.and_then(|zone| zone.0.iana_name()).map(|name| ("TZ".to_owned(), name.to_owned())));
+        // A case is replayed in the zone that it was recorded in.
+        let is_other = |zone: &String| manifest.on.timezone.is_none() && host.config.zone().iana_name() != Some(zone);
+        text.extend(snapshot.and_then(|it| it.zone.clone()).filter(is_other).map(|zone| ("TZ".to_owned(), zone)));
         text.extend(manifest.env.clone());
         text.insert("PATH".to_owned(), toolchains::search_path(host, self.bundle));
-        text.extend(broker.into_iter().flat_map(Broker::variables));
+        text.extend(broker.variables());
         if let Trigger::Signal { signal } = self.trigger {
             text.extend(serde_json::to_string(signal).ok().map(|json| ("DAYLILY_SIGNAL".to_owned(), json)));
         }
@@ -85,8 +93,8 @@ impl Job<'_> {
             paths.extend(["TMPDIR", "XDG_CACHE_HOME"].map(|name| (name, Path::new(TEMP_FOLDER))));
         }
         let text = text.into_iter().map(|(name, value)| (name, Path::new(&value).into()));
-        let variables = text.chain(paths.into_iter().map(|(name, path)| (name.to_owned(), stage.seen(path)))).collect();
-        Ok(Environment { variables, secrets })
+        let paths = paths.into_iter().map(|(name, path)| (name.to_owned(), stage.seen(path)));
+        Ok(Environment { variables: text.chain(paths).chain(broker.install_trust(stage)?).collect(), secrets })
     }
 }
 

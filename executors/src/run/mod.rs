@@ -1,5 +1,6 @@
 //! One run of a procedure: stage, specialists, check, effects.
 
+mod connections;
 mod environment;
 #[doc(hidden)]
 pub mod obstacles;
@@ -9,7 +10,7 @@ mod session;
 pub(crate) mod sockets;
 pub mod trial;
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use daylily_core::{
     cancel::CancelToken,
@@ -22,7 +23,7 @@ use daylily_core::{
 use crate::{
     Host,
     adapter::files::adapt_files,
-    broker::Network,
+    broker::{Network, Traffic},
     error::Result,
     sandbox::Attempt,
     staging::{Disk, Doubt, Routes, Stage, locks::HeldLocks, snapshot, toolchains},
@@ -59,6 +60,9 @@ pub struct Ran {
     pub obstacles: Vec<Obstacle>,
     /// What it reached for, by real path, if it was traced.
     pub attempts: Vec<Attempt>,
+    pub traffic: Traffic,
+    /// The programs that could not be given the clock that it was to have.
+    pub on_system_clock: BTreeSet<String>,
     /// Why its result must not land unasked.
     pub doubts: Vec<Doubt>,
     /// The locks that it took, which must last until it has landed.
@@ -83,19 +87,27 @@ impl Job<'_> {
             );
         }
         let disk = if manifest.writes == Writes::Direct { Disk::Direct } else { Disk::Staged };
-        self.explained(self.on_today(disk, network, Purpose::Real))
+        self.explained(self.with_tunnels_as_needed(disk, network, Purpose::Real))
     }
 
     /// With writes held back whatever the manifest says. Only a live `network` can have an effect.
     pub fn dry_run(self, network: Network) -> Ran {
-        self.explained(self.on_today(Disk::Staged, network, Purpose::Test))
+        self.explained(self.with_tunnels_as_needed(Disk::Staged, network, Purpose::Test))
     }
 
-    /// On a case's files and recordings. Also returns the paths that had to come from today's disk.
+    /// On a case's files and recordings, at its time. Also returns the paths that had to come from today's disk.
     pub(crate) fn rerun(self, recorded: &Snapshot, network: Network) -> (Ran, Vec<std::path::PathBuf>) {
-        match snapshot::recall(self.host, self.bundle.manifest(), self.trigger, recorded) {
+        // A live service and a model belong to today.
+        let host = match (&network, self.host.clock) {
+            (Network::Recorded(_), time) if !self.bundle.manifest().is_skill() => {
+                self.host.at_time(time.unwrap_or(recorded.second()))
+            }
+            _ => self.host.at_present(),
+        };
+        let job = Job { host: &host, ..self };
+        match snapshot::recall(&host, self.bundle.manifest(), self.trigger, recorded) {
             Ok((snapshot, from_today)) => {
-                (settled(self.on_stage(snapshot, Disk::Recorded, network, Purpose::Test)), from_today)
+                (settled(job.on_stage(snapshot, Disk::Recorded, network, Purpose::Test)), from_today)
             }
             Err(error) => (settled(Err(error)), Vec::new()),
         }
@@ -149,7 +161,7 @@ impl Job<'_> {
         let comparable =
             roots.filter(|(was, is)| was.writable && ![was.capture, is.capture].contains(&Capture::TooLarge));
         let paths = comparable.flat_map(|(root, _)| before.under(&root.real).chain(after.under(&root.real)));
-        let paths: std::collections::BTreeSet<_> = paths.map(|(path, _)| path).collect();
+        let paths: BTreeSet<_> = paths.map(|(path, _)| path).collect();
         let effects = paths.into_iter().map(|path| Effect {
             path: path.clone(),
             before: before.entries.get(path).cloned(),
@@ -166,9 +178,17 @@ impl Job<'_> {
         // A model would not do the same again, and would have to be paid for it.
         if is_worth_tracing && !self.bundle.manifest().is_skill() && observation.took <= MAX_TRACED_DURATION {
             let again = self.traced(observation.exchanges.clone());
+            // Only that run hears what a refused client speaks.
+            for obstacle in &mut ran.obstacles {
+                if let Obstacle::Connection(connection) = obstacle
+                    && let Some(heard) = again.traffic.refused.iter().find(|it| it.address == connection.address)
+                {
+                    connection.protocol = heard.protocol.or(connection.protocol);
+                }
+            }
             if again.observation.failure == observation.failure {
                 // The supervisor saw these for itself, and a run that sends nothing may not get as far.
-                let is_connection = |it: &Obstacle| matches!(it, Obstacle::Connection { .. } | Obstacle::Socket { .. });
+                let is_connection = |it: &Obstacle| matches!(it, Obstacle::Connection(_) | Obstacle::Socket { .. });
                 ran.obstacles.retain(is_connection);
                 let is_vague = |it: &Obstacle| matches!(it, Obstacle::Unavailable(_)) && !ran.obstacles.is_empty();
                 let traced = again.obstacles.into_iter().filter(|it| !is_connection(it) && !is_vague(it));

@@ -16,7 +16,7 @@ use daylily_core::{
 use jiff::Timestamp;
 
 use super::{
-    Job, Purpose, Ran,
+    Job, Purpose, Ran, connections,
     environment::{CHECKPOINT_FILE, NOTICE_FILE},
     obstacles::Evidence,
     sockets,
@@ -42,7 +42,7 @@ struct Session<'a> {
     seen: Observation,
     ran: Ran,
     attempts: Vec<Attempt>,
-    refused_connections: Vec<String>,
+    connections: connections::Notes,
     refused_features: BTreeSet<Feature>,
     used_sockets: BTreeSet<FilePath>,
     refused_sockets: BTreeSet<FilePath>,
@@ -59,15 +59,18 @@ impl Job<'_> {
         let (manifest, trace) = (self.bundle.manifest(), purpose == Purpose::Trace);
         let granted_sockets = sockets::granted(self.host, manifest);
         let open_sockets = match &network {
-            Network::Live(_) if granted_sockets.is_empty() => Vec::new(),
+            _ if granted_sockets.is_empty() => Vec::new(),
             // The supervisor makes these connections, and cannot wait for the store.
-            Network::Live(before_sending) if !before_sending() => refuse!("it could not be noted that it may send"),
-            Network::Live(_) => granted_sockets.iter().map(|path| path.as_path().into()).collect(),
+            Network::Live(before_sending) | Network::Watched(before_sending) if !before_sending() => {
+                refuse!("it could not be noted that it may send")
+            }
+            Network::Live(_) | Network::Watched(_) => {
+                granted_sockets.iter().map(|path| path.as_path().into()).collect()
+            }
             Network::Recorded(_) => Vec::new(),
         };
-        let broker = Broker::start(self.host, manifest, network, self.cancel)?;
-        let environment = self.environment(stage, broker.as_ref())?;
-        let broker_port = broker.as_ref().map(Broker::port);
+        let broker = Broker::start(self.host, manifest, network, trace, self.cancel)?;
+        let environment = self.environment(stage, snapshot, &broker)?;
         let lifetime =
             self.host.tool_proxy.as_ref().filter(|_| manifest.is_skill()).and_then(|tool_proxy| tool_proxy.lifetime());
         // Its own files must be told from those that arrive meanwhile, if either could set off a loop.
@@ -84,7 +87,7 @@ impl Job<'_> {
             },
             stage: stage.scale(),
             confinement: stage.confinement().map(|confinement| Confinement {
-                broker_port,
+                gateway: Some(broker.gateway()),
                 closed_sockets: open_sockets
                     .first()
                     .map_or_else(Vec::new, |_| self.host.off_limits().into_iter().map(Into::into).collect()),
@@ -96,7 +99,7 @@ impl Job<'_> {
         if let Some(view) = spec.view_mut() {
             view.counts_reads = purpose == Purpose::Real;
         }
-        let seen = Observation { started_at: Timestamp::now(), ..Observation::default() };
+        let seen = Observation { started_at: self.host.clock.unwrap_or_else(Timestamp::now), ..Observation::default() };
         let mut session = Session {
             job: self,
             stage,
@@ -104,7 +107,7 @@ impl Job<'_> {
             seen,
             ran: Ran::default(),
             attempts: Vec::new(),
-            refused_connections: Vec::new(),
+            connections: connections::Notes::default(),
             refused_features: BTreeSet::new(),
             used_sockets: BTreeSet::new(),
             refused_sockets: BTreeSet::new(),
@@ -113,14 +116,7 @@ impl Job<'_> {
         session.seen.failure = session.play(snapshot).unwrap_or_else(|error| Some(Failure::Refused(error.to_string())));
 
         let Session {
-            mut seen,
-            mut ran,
-            attempts,
-            mut refused_connections,
-            refused_features,
-            used_sockets,
-            refused_sockets,
-            ..
+            mut seen, mut ran, attempts, connections, refused_features, used_sockets, refused_sockets, ..
         } = session;
         let writes = attempts.iter().filter(|attempt| attempt.purpose.access() == Access::Write && !attempt.is_removal);
         seen.written = notes_writes.then(|| writes.map(|attempt| stage.real(&attempt.path).into()).collect());
@@ -131,17 +127,11 @@ impl Job<'_> {
         let mut logged = self.logged(&seen.effects);
         for text in [&mut seen.stdout, &mut seen.stderr, &mut logged].into_iter().chain(&mut seen.notices) {
             *text = stage.with_real_paths(text);
-            *text = broker.iter().fold(std::mem::take(text), |text, broker| broker.with_plain_addresses(&text));
+            *text = broker.with_plain_addresses(text);
             *text = environment.secrets.scrub(text);
         }
         seen.adapted.extend(stage.adapted.iter().map(|file| file.blobs));
-        if let Some(log) = broker.map(Broker::finish) {
-            seen.exchanges = log.exchanges;
-            seen.adapted.extend(log.adapted);
-            // A careless script ends well even though the broker has refused it the answer.
-            seen.failure = log.unconverted.map(Failure::Refused).or(seen.failure);
-            refused_connections.extend(log.refused_hosts);
-        }
+        ran.traffic = broker.finish(&environment.secrets, &mut seen, &mut logged);
         let off_limits = LazyCell::new(|| self.host.off_limits());
         let (unsent, refused_sockets): (Vec<_>, Vec<_>) =
             refused_sockets.into_iter().partition(|path| within(path, &granted_sockets) && !within(path, &off_limits));
@@ -154,7 +144,7 @@ impl Job<'_> {
         if let Some(snapshot) = snapshot {
             let evidence = Evidence { job: self, stage, snapshot, seen: &seen };
             ran.obstacles.extend(if trace { evidence.traced(&attempts) } else { evidence.guessed() });
-            ran.obstacles.extend(refused_connections.into_iter().map(|address| Obstacle::Connection { address }));
+            ran.weigh_connections(self.host, connections, purpose, &mut seen);
             ran.obstacles.extend(refused_sockets.into_iter().filter_map(|path| sockets::obstacle(self.host, path)));
             // Libraries try many things that they can do without, so these count only where nothing else explains it.
             if !seen.succeeded() && ran.obstacles.is_empty() && seen.exchanges.is_empty() {
@@ -234,6 +224,9 @@ impl Session<'_> {
     fn specialist(&mut self, script: &str) -> Result<Option<Failure>> {
         self.spec.program =
             if script.trim().is_empty() { Program::Specialist } else { Program::Shell(script.to_owned()) };
+        if let Some(confinement) = &mut self.spec.confinement {
+            confinement.clock = self.job.host.clock.and_then(|start| start.checked_add(self.seen.took).ok());
+        }
         let report = launch(&self.spec, self.job.cancel)?;
         self.seen.stdout += &report.stdout;
         self.seen.stderr += &report.stderr;
@@ -249,7 +242,9 @@ impl Session<'_> {
             self.seen.locks.clone_from(&view.locks);
         }
         self.attempts.extend(report.attempts);
-        self.refused_connections.extend(report.refused_connections);
+        self.connections.own_ports.extend(report.own_ports);
+        self.connections.unused_names.extend(report.unused_names);
+        self.ran.on_system_clock.extend(report.on_system_clock);
         self.refused_features.extend(report.refused_features);
         self.used_sockets.extend(report.used_sockets);
         self.refused_sockets.extend(report.refused_sockets);

@@ -42,16 +42,9 @@ pub fn grant_for(host: &Host, path: &Path) -> Option<Socket> {
 }
 
 pub fn exchange(host: &Host, path: &Path, sent: bool) -> Result<Exchange> {
-    Ok(Exchange {
-        service: grant_for(host, path).map_or_else(|| host.short(path), |socket| socket.to_string()),
-        address: None,
-        method: "CONNECT".to_owned(),
-        target: String::new(),
-        headers: Vec::new(),
-        body: host.blobs.put(&[]).trying("record a connection")?,
-        answer: if sent { Answer::Tunnel } else { Answer::Unrecorded },
-        sent,
-    })
+    let name = grant_for(host, path).map_or_else(|| host.short(path), |socket| socket.to_string());
+    let unsent = Exchange::new(Exchange::CONNECT, &name, host.blobs.put(&[]).trying("record a connection")?);
+    Ok(if sent { Exchange { answer: Answer::Tunnel, sent, ..unsent } } else { unsent })
 }
 
 pub fn obstacle(host: &Host, path: FilePath) -> Option<Obstacle> {

@@ -26,10 +26,12 @@ use std::{
 
 use daylily_core::cancel::CancelToken;
 pub use enforcement::Enforcement;
-pub use linux::{ProcessStat, is_open_for_writing, lock_range, mount_points, supervise, weigh};
+pub use linux::{
+    ProcessStat, can_set_clocks, is_listened_on, is_open_for_writing, lock_range, mount_points, supervise, weigh,
+};
 #[doc(hidden)]
 pub use linux::{formats, status_field};
-pub use spec::{Attempt, Confinement, Mount, Program, Report, Spec, Use, View};
+pub use spec::{Attempt, Confinement, Gateway, Introduction, Mount, Program, Report, Spec, Use, View};
 
 use crate::{
     Context,

@@ -8,9 +8,11 @@ use std::{
 
 use daylily_core::{
     files::FilePath,
+    network::Endpoint,
     procedure::Limits,
     run::{Access, Failure, Feature, Lock},
 };
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::staging::{Doubt, locks::HeldLocks};
@@ -68,8 +70,9 @@ pub struct Confinement {
     /// As the specialist sees them.
     pub readable: Vec<FilePath>,
     pub writable: Vec<FilePath>,
-    /// The one port, on loopback, that it may connect to.
-    pub broker_port: Option<u16>,
+    pub gateway: Option<Gateway>,
+    /// Where its wall clock starts, if that is not the system's.
+    pub clock: Option<Timestamp>,
     /// The real paths of the Unix sockets that it may connect to, or of their folders. An abstract name starts with `@`.
     pub sockets: Vec<FilePath>,
     /// The places that are left out of those.
@@ -85,6 +88,23 @@ impl Confinement {
     pub(super) fn shared_memory(&self) -> PathBuf {
         self.mirror.with_file_name("shm")
     }
+}
+
+/// The run's broker, by its ports on loopback.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Gateway {
+    pub port: u16,
+    pub key: String,
+    /// The one port that the specialist connects to by its own number.
+    pub services_port: Option<u16>,
+}
+
+/// What the supervisor says first on each connection to the gateway, after its length in two bytes. The broker answers
+/// with one byte: 0, or the error that the specialist's `connect` gets.
+#[derive(Serialize, Deserialize)]
+pub struct Introduction {
+    pub key: String,
+    pub address: Endpoint,
 }
 
 /// How a stage stands for today's files. The lists hold real paths.
@@ -137,7 +157,12 @@ pub struct Report {
     pub left_running: bool,
     /// In order of first attempt. Only when traced.
     pub attempts: Vec<Attempt>,
-    pub refused_connections: Vec<String>,
+    /// Where it has connected to servers of its own.
+    pub own_ports: BTreeSet<u16>,
+    /// The names that it looked up and did not connect to.
+    pub unused_names: Vec<String>,
+    /// The programs that could not be given its clock.
+    pub on_system_clock: BTreeSet<String>,
     pub refused_features: BTreeSet<Feature>,
     /// Unix sockets, by their real paths.
     pub used_sockets: Vec<FilePath>,

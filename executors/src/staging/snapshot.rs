@@ -47,6 +47,10 @@ pub fn recall(
     recorded: &Snapshot,
 ) -> Result<(Snapshot, Vec<PathBuf>)> {
     let mut taker = Taker::new(host);
+    if host.clock.is_some() {
+        taker.snapshot.taken_at = recorded.taken_at;
+    }
+    taker.snapshot.zone.clone_from(&recorded.zone);
     let age = taker.snapshot.taken_at - recorded.taken_at;
     let (mut recalled, mut from_today) = (Vec::new(), Vec::new());
     for (named, writable) in granted(manifest, trigger, &host.home) {
@@ -97,7 +101,11 @@ struct Taker<'a> {
 
 impl<'a> Taker<'a> {
     fn new(host: &'a Host) -> Self {
-        let snapshot = Snapshot { taken_at: Timestamp::now(), ..Snapshot::default() };
+        let snapshot = Snapshot {
+            taken_at: Timestamp::now(),
+            zone: host.config.zone().iana_name().map(str::to_owned),
+            ..Snapshot::default()
+        };
         Self { host, protected: host.protected(), mounts: mount_points(), snapshot }
     }
 

@@ -109,7 +109,7 @@ impl Adapter {
         let of_input = match &self.input {
             _ if !manifest.sandbox => Some("an adapter needs the sandbox; take out sandbox = false".to_owned()),
             Input::File(path) if !is_read(path) => Some(format!("{path} is not among the grants to read; add it")),
-            Input::Service { name, .. } if !manifest.grants.services.contains(name) => {
+            Input::Service { name, .. } if !manifest.grants.has_service_or_host(name) => {
                 Some(format!("the service {name} is not granted; add it under [grants]"))
             }
             _ => None,

@@ -4,9 +4,11 @@ use daylily_control::cases::surplus;
 use daylily_core::{
     case::{Basis, Case, CaseSummary},
     id::TaskId,
-    procedure::ProcedureName,
+    network::Endpoint,
+    procedure::{Procedure, ProcedureName},
     review::{Action, Approval, Outcome, Proposal},
-    run::Exchange,
+    run::{Exchange, Observation},
+    task::Task,
 };
 use daylily_signal_schema::Fingerprint;
 
@@ -41,6 +43,17 @@ impl Catalog {
             return Ok(Vec::new());
         };
         Ok(self.cx.store.case(last_good.task)?.map(|case| case.result.exchanges).unwrap_or_default())
+    }
+
+    /// Where the latest run of the live version has found clients that pin certificates.
+    pub fn pinned_hosts(&self, procedure: &Procedure) -> Result<Vec<Endpoint>> {
+        if procedure.manifest().grants.hosts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(latest) = self.cx.store.case_summaries(&procedure.name)?.pop() else { return Ok(Vec::new()) };
+        let task = self.cx.store.get::<Task>(latest.task)?;
+        let run = task.as_ref().and_then(Task::run).filter(|run| run.version == Some(procedure.live.number));
+        Ok(run.iter().flat_map(|run| &run.observation).flat_map(Observation::pinned).collect())
     }
 
     /// What the approved version does with each case is from now on what is expected.

@@ -73,17 +73,21 @@ impl<'a> Call<'a> {
         Self { number: data.nr.into(), arguments: data.args, id, thread: pid, listener }
     }
 
+    pub fn thread(&self) -> u32 {
+        self.thread
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.listener.is_pending(self.id)
+    }
+
     pub fn read(&self, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
         sys::read_memory(self.thread, address, buffer)
     }
 
     /// The memory is only the caller's to give while it still waits.
     pub fn write<T: ?Sized>(&self, address: u64, value: &T) -> io::Result<()> {
-        if self.listener.is_pending(self.id) {
-            sys::write_memory(self.thread, address, value)
-        } else {
-            Err(Errno::INTR.into())
-        }
+        if self.is_pending() { sys::write_memory(self.thread, address, value) } else { Err(Errno::INTR.into()) }
     }
 
     pub fn read_path(&self, address: u64) -> io::Result<PathBuf> {

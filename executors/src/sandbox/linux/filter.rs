@@ -9,9 +9,9 @@ use seccompiler::{
 };
 
 use super::{
-    devices,
+    clock, devices,
     landlock::{ABI_WITH_SCOPES, ABI_WITH_TRUNCATE},
-    metadata, sockets, sys, trace,
+    metadata, network, sockets, sys, trace, vdso,
     vetting::SIGNAL_CALLS,
     view,
 };
@@ -106,6 +106,13 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
     programs.iter().try_for_each(|program| seccompiler::apply_filter(program)).map_err(io::Error::other)?;
 
     let mut asked = Calls::default().always([SYS_connect]).always(sockets::CALLS);
+    asked = asked.when(SYS_sendto, [(5, SeccompCmpOp::Ne, 0)]);
+    for (level, name) in network::ERROR_OPTIONS {
+        asked = asked.when(SYS_setsockopt, [(1, SeccompCmpOp::Eq, level.into()), (2, SeccompCmpOp::Eq, name.into())]);
+    }
+    if confinement.clock.is_some() {
+        asked = about_time(asked);
+    }
     asked = asked.always(FORBIDDEN.iter().map(|(call, _)| *call));
     if shares_host {
         // The supervisor could not serve a process that hides its memory, as `gpg-agent` asks to.
@@ -120,6 +127,8 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
     }
     if shares_host || confinement.view.is_some() {
         asked = asked.always(metadata::CALLS.iter().copied());
+    }
+    if shares_host || confinement.view.is_some() || confinement.clock.is_some() {
         asked = asked.when(SYS_rt_sigaction, [(0, SeccompCmpOp::Eq, SIGCHLD.into())]);
     }
     if confinement.view.is_some() {
@@ -140,6 +149,26 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
         instruction.k = SECCOMP_RET_USER_NOTIF;
     }
     sys::install_notifying_filter(&program)
+}
+
+fn about_time(mut calls: Calls) -> Calls {
+    let is_unmarked = || (5, SeccompCmpOp::Ne, vdso::MARK.into());
+    calls = calls.always(clock::STARTING_CALLS).always(clock::STATUS_CALLS.iter().copied());
+    for id in clock::WALL_CLOCKS {
+        calls = calls.when(SYS_clock_gettime, [(0, SeccompCmpOp::Eq, id.into()), is_unmarked()]);
+    }
+    for call in clock::READING_CALLS {
+        calls = calls.when(*call, [is_unmarked()]);
+    }
+    for (call, place, flag) in clock::DEADLINE_CALLS {
+        let is_absolute = (place, SeccompCmpOp::MaskedEq(flag as u64), flag.into());
+        // The C library sets the flag on waits that have no deadline too.
+        calls = match call {
+            libc::SYS_futex => calls.when(call, [is_absolute, (3, SeccompCmpOp::Ne, 0)]),
+            _ => calls.when(call, [is_absolute]),
+        };
+    }
+    calls
 }
 
 fn denied(confinement: &Confinement) -> Calls {

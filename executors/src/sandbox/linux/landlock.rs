@@ -26,8 +26,8 @@ fn apply(confinement: &Confinement) -> Result<RulesetStatus, landlock::RulesetEr
     let abi = ABI::from(i32::from(confinement.landlock_abi));
     let everything = AccessFs::from_all(abi);
     let mut ruleset = Ruleset::default().handle_access(everything)?;
-    // No port is allowed, not even the broker's: the supervisor makes that connection.
-    if !AccessNet::from_all(abi).is_empty() {
+    // No port is allowed: the supervisor makes each connection. A network of its own holds nothing but the run.
+    if !AccessNet::from_all(abi).is_empty() && confinement.root.is_none() {
         ruleset = ruleset.handle_access(AccessNet::from_all(abi))?;
     }
     if !Scope::from_all(abi).is_empty() {

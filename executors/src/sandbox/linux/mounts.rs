@@ -19,13 +19,12 @@ use crate::{Context, error::Result, sandbox::Mount, staging::inside};
 /// A run starts with no terminal, so `/dev/tty` can only be one that it has made itself.
 pub const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
-/// The caller's next child becomes PID 1. A run with a broker keeps the host's network, where the broker is, and
-/// seccomp alone holds it to that one address.
-pub fn enter_namespaces(keep_network: bool) -> Result<()> {
+/// The caller's next child becomes PID 1.
+pub fn enter_namespaces() -> Result<()> {
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    let mut flags = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
-    flags.set(UnshareFlags::NEWNET, !keep_network);
-    sys::unshare(flags).trying("create namespaces")?;
+    let flags = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
+    sys::unshare(flags | UnshareFlags::NEWNET).trying("create namespaces")?;
+    sys::start_loopback().trying("set up the run's own network")?;
     let maps = [
         ("setgroups", "deny".to_owned()),
         ("uid_map", format!("{user} {user} 1")),

@@ -36,8 +36,8 @@ fn start(spec: &Spec, [stdout, stderr, ending]: [PipeWriter; 3], setup: &UnixStr
     set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the run to its supervisor")?;
     sys::close_descriptors_on_exec().trying("close inherited files")?;
 
-    if let Some(Confinement { root: Some((root, steps)), broker_port, .. }) = &spec.confinement {
-        mounts::enter_namespaces(broker_port.is_some())?;
+    if let Some(Confinement { root: Some((root, steps)), .. }) = &spec.confinement {
+        mounts::enter_namespaces()?;
         fork_and_reap(drop)?;
         // This is PID 1 now. It cannot die of a signal to pass one on, so it writes the script's status to a pipe.
         mounts::enter_root(root, steps)?;

@@ -6,23 +6,23 @@
 
 use std::{
     collections::BTreeSet,
-    fs, io,
-    net::{Ipv4Addr, SocketAddr, TcpStream},
+    io,
     os::fd::{AsFd, BorrowedFd},
     time::Instant,
 };
 
 use daylily_core::{run::Feature, units::Size};
 use libc::{c_long, seccomp_notif};
-use rustix::{event::PollFlags, fs::OFlags, io::Errno, process::Pid};
+use rustix::{event::PollFlags, io::Errno, process::Pid};
 
 use super::{
     call::{Answer, Call},
+    clock::Clock,
     devices,
     filter::FORBIDDEN,
-    formats::socket_address,
     gauges::PULSE,
     metadata::{self, Change},
+    network::Internet,
     sockets::{self, Sockets},
     sys::Listener,
     trace::Trace,
@@ -35,8 +35,6 @@ use crate::sandbox::{Confinement, Report};
 pub const SIGNAL_CALLS: [c_long; 5] =
     [libc::SYS_kill, libc::SYS_tkill, libc::SYS_tgkill, libc::SYS_rt_sigqueueinfo, libc::SYS_rt_tgsigqueueinfo];
 
-const MAX_REFUSED_CONNECTIONS: usize = 8;
-
 /// The kernel's own error for a call that a signal has interrupted, which it restarts if the handler asks for that.
 const ERESTARTSYS: i32 = 512;
 
@@ -46,12 +44,13 @@ pub struct Vetting<'a> {
     emulation: Option<Emulation<'a>>,
     /// No process that could ask is left.
     pub is_over: bool,
-    /// Calls that wait for a lock, with when they were last tried.
+    /// Calls that wait for a lock, a connection or a deadline, with when they were last tried.
     blocked: Vec<(seccomp_notif, Instant)>,
     trace: Trace,
     sockets: Sockets<'a>,
     refused_features: BTreeSet<Feature>,
-    refused_connections: Vec<String>,
+    internet: Internet<'a>,
+    clock: Option<Clock<'a>>,
 }
 
 impl<'a> Vetting<'a> {
@@ -69,7 +68,8 @@ impl<'a> Vetting<'a> {
             trace: Trace::default(),
             sockets: Sockets::new(confinement),
             refused_features: BTreeSet::new(),
-            refused_connections: Vec::new(),
+            internet: Internet::new(confinement),
+            clock: confinement.clock.map(|start| Clock::new(start, confinement)),
         })
     }
 
@@ -81,6 +81,7 @@ impl<'a> Vetting<'a> {
         {
             self.answer(notification);
         }
+        self.internet.resolve();
         let due: Vec<_> = self.blocked.extract_if(.., |(_, tried)| tried.elapsed() >= PULSE).collect();
         for (notification, _) in due {
             if tree::has_pending_signal(notification.pid) {
@@ -110,7 +111,8 @@ impl<'a> Vetting<'a> {
         report.attempts = self.trace.into_attempts();
         report.refused_features = self.refused_features;
         self.sockets.add_to(report);
-        report.refused_connections = self.refused_connections;
+        self.internet.add_to(report);
+        report.on_system_clock = self.clock.map(|clock| clock.missed).unwrap_or_default();
         self.emulation.map_or(Ok(()), |emulation| emulation.add_to(report))
     }
 
@@ -123,6 +125,9 @@ impl<'a> Vetting<'a> {
         if self.confinement.trace {
             self.trace.note(&call, &self.confinement.readable);
         }
+        if let Some(answer) = self.internet.answer(&call).or_else(|| self.clock.as_mut()?.answer(&call)) {
+            return answer;
+        }
         let mut refuse = |feature| {
             self.refused_features.insert(feature);
             Answer::Done(Err(Errno::ACCESS.into()))
@@ -132,9 +137,7 @@ impl<'a> Vetting<'a> {
         } else if sockets::CALLS.contains(&call.number) {
             sockets::answer(&call).unwrap_or_else(refuse)
         } else if call.number == libc::SYS_connect {
-            self.sockets.connect(&call).unwrap_or_else(|| {
-                Answer::Done(connect(&call, self.confinement.broker_port, &mut self.refused_connections))
-            })
+            self.sockets.connect(&call).unwrap_or(Answer::Done(Err(Errno::ACCESS.into())))
         } else if SIGNAL_CALLS.contains(&call.number) {
             if may_signal(call.arguments[0] as i32) { Answer::Proceed } else { Answer::Done(Err(Errno::PERM.into())) }
         } else if call.number == libc::SYS_rt_sigaction {
@@ -164,25 +167,6 @@ impl AsFd for Vetting<'_> {
     }
 }
 
-fn connect(call: &Call, broker_port: Option<u16>, refused: &mut Vec<String>) -> io::Result<()> {
-    let address = read_address(call).ok_or(Errno::ACCESS)?;
-    if broker_port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))) != Some(address) {
-        let address = address.to_string();
-        if refused.len() < MAX_REFUSED_CONNECTIONS && !refused.contains(&address) {
-            refused.push(address);
-        }
-        return Err(Errno::ACCESS.into());
-    }
-    let number = call.arguments[0] as u32;
-    let info = fs::read_to_string(call.proc(format!("fdinfo/{number}")))?;
-    let octal = tree::field(&info, "flags:").and_then(|octal| u32::from_str_radix(octal, 8).ok());
-    let flags = OFlags::from_bits_retain(octal.ok_or(Errno::BADF)?);
-    let stream = TcpStream::connect(address)?;
-    stream.set_nodelay(true)?;
-    stream.set_nonblocking(flags.contains(OFlags::NONBLOCK))?;
-    call.replace_descriptor(number, stream.as_fd(), flags)
-}
-
 /// A call that waits for the supervisor can be interrupted, and no shell expects `test -f` to fail because a job in the
 /// background has ended. So the handler for that is made one after which calls go on.
 fn restart_after_children(call: &Call) -> io::Result<()> {
@@ -190,12 +174,6 @@ fn restart_after_children(call: &Call) -> io::Result<()> {
     let (address, mut flags) = (call.arguments[1].saturating_add(8), [0; 8]);
     call.read(address, &mut flags)?;
     call.write(address, &(u64::from_ne_bytes(flags) | libc::SA_RESTART as u64))
-}
-
-fn read_address(call: &Call) -> Option<SocketAddr> {
-    let mut raw = [0; 24];
-    call.read(call.arguments[1], &mut raw).ok()?;
-    socket_address(raw)
 }
 
 /// The specialist has a session of its own, so its own group, or one that a descendant leads, holds no stranger.
