@@ -26,6 +26,7 @@ pub mod models;
 pub mod notices;
 pub mod packages;
 pub mod preferences;
+pub mod protection;
 pub mod recall;
 pub mod repairs;
 pub mod response;

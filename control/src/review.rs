@@ -54,7 +54,13 @@ pub fn approve(
         return Err(Objection::Regressed(proposal.id));
     }
     let number = current.map_or(1, |procedure| procedure.latest_number + 1);
-    let live = Version { number, bundle: proposal.change.bundle.clone(), approved_at: now, proposal: proposal.id };
+    let live = Version {
+        number,
+        bundle: proposal.change.bundle.clone(),
+        approved_at: now,
+        proposal: proposal.id,
+        may_run_despite: Default::default(),
+    };
     let mut earlier: Vec<_> =
         current.iter().flat_map(|procedure| procedure.earlier.iter().chain([&procedure.live])).cloned().collect();
     earlier.drain(..earlier.len().saturating_sub(MAX_EARLIER_VERSIONS));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     alert_proposal::Aim,
     delegated::{DelegatedTask, Draft},
-    files::{Effect, FilePath, abbreviate},
+    files::{Effect, FilePath, UserPath, abbreviate},
     id::{IncidentId, TaskId},
     preferences::Terms,
     procedure::{Grants, Limits, ProcedureName},
@@ -61,6 +61,9 @@ pub struct Run {
     /// The user wanted to be asked before it starts, and has said yes.
     #[serde(default)]
     pub may_start: bool,
+    /// It waits to hear whether it may run outside the sandbox while these paths are banned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asks_about_bans: Vec<UserPath>,
     #[serde(default)]
     pub terms: Terms,
     /// It does the work of another run once more.
@@ -101,6 +104,7 @@ impl Run {
             obstacles: Vec::new(),
             files: Files::NotLanded,
             may_start: false,
+            asks_about_bans: Vec::new(),
             terms: Terms::default(),
             is_repeat: false,
             suspicion: None,

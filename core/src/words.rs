@@ -18,6 +18,12 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+/// With a capital letter and a full stop.
+pub fn sentence(words: String) -> String {
+    let mut characters = words.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
+}
+
 /// The start of a text's first line.
 pub fn excerpt(text: &str, characters: usize) -> String {
     shorten(text.trim_start().lines().next().unwrap_or_default(), characters)

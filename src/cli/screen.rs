@@ -172,6 +172,13 @@ pub fn print_json(value: &(impl Serialize + ?Sized)) -> Result<()> {
     print(format!("{}\n", serde_json::to_string(value)?).as_bytes())
 }
 
+pub fn confirms(question: &str) -> Result<bool> {
+    write!(anstream::stderr(), "{BOLD}{question} [y,N]? {BOLD:#}")?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
+}
+
 pub fn complain(message: &str) {
     let lines: Vec<_> = message.lines().map(visible).collect();
     let _ = writeln!(anstream::stderr(), "{BAD}daylily:{BAD:#} {}", lines.join("\n"));

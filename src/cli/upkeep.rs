@@ -1,7 +1,7 @@
 //! `daylily forget`, `backup` and `restore`.
 
 use std::{
-    io::{IsTerminal, Write},
+    io::IsTerminal,
     path::{Path, PathBuf},
 };
 
@@ -17,7 +17,7 @@ use daylily_daemon::{
 
 use super::{
     Session, paths,
-    screen::{BOLD, DIM, PLAIN, Screen, WARNING},
+    screen::{self, BOLD, DIM, PLAIN, Screen, WARNING},
 };
 
 #[derive(clap::Subcommand)]
@@ -87,7 +87,7 @@ fn forget(session: &mut Session, what: Forgettable, is_dry_run: bool, is_sure: b
         }
         // The home is not held while the user thinks.
         session.client.let_go();
-        if !preview.is_nothing() && !confirms()? {
+        if !preview.is_nothing() && !screen::confirms("This cannot be undone. Forget it")? {
             return Ok(false);
         }
     }
@@ -103,13 +103,6 @@ fn forget(session: &mut Session, what: Forgettable, is_dry_run: bool, is_sure: b
         session.present(&forgotten, |screen, it| show_forgotten(screen, it, "Forgotten"))?;
     }
     Ok(true)
-}
-
-fn confirms() -> Result<bool> {
-    write!(anstream::stderr(), "{BOLD}This cannot be undone. Forget it [y,N]? {BOLD:#}")?;
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
 }
 
 fn show_forgotten(screen: &mut Screen, forgotten: &Forgotten, heading: &str) {

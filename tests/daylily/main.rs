@@ -31,6 +31,7 @@ mod moved_service;
 mod notices;
 mod page;
 mod preferences;
+mod protection;
 mod repairs;
 mod replay;
 mod review;

@@ -82,7 +82,9 @@ fn a_held_result_is_shown_beside_a_usual_one_as_text_and_can_be_landed() {
     for shown in ["A usual run", "payee,sum", "&lt;h1&gt;Log in", "Land it"] {
         assert_mentions(&inbox, shown);
     }
-    assert_mentions(get(&url_of(&daemon.url, "/procedures/count")), "The file is text.");
+    let procedure = get(&url_of(&daemon.url, "/procedures/count"));
+    assert_mentions(&procedure, "The file is text.");
+    assert_eq!(procedure.matches(r#"<span class="badge good">yes"#).count(), 4);
     post(&daemon.url, "action=approve&id=a1");
     assert_eq!(world.read("out/count"), "0\n");
 }

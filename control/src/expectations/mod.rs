@@ -14,8 +14,11 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use daylily_core::expectation::{
-    Adjustments, Expectation, Finding, Judgement, Kind, Measure, Place, Profile, Sort, Standing, Subject, Value,
+use daylily_core::{
+    expectation::{
+        Adjustments, Expectation, Finding, Judgement, Kind, Measure, Place, Profile, Sort, Standing, Subject, Value,
+    },
+    words::sentence,
 };
 
 use self::rule::{Rule, Test, Weight};
@@ -216,9 +219,4 @@ fn weigh(mut findings: Vec<Finding>) -> Judgement {
 /// Kinds of content in which no script finds its facts.
 fn is_void(value: &Value) -> bool {
     matches!(value, Value::Kind(Kind::Empty | Kind::Zeros | Kind::CutOff | Kind::Page))
-}
-
-fn sentence(words: String) -> String {
-    let mut characters = words.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
 }

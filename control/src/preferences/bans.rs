@@ -43,3 +43,29 @@ pub fn add_conditions(conditions: &mut Vec<Binding>, message: &str) {
         }
     }
 }
+
+/// What a ban means for a run outside the sandbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unguarded {
+    Allowed,
+    Ask,
+    Refused,
+}
+
+/// `answer` is what the user has said for this version. By starting it themselves, they can take a no back.
+pub fn unguarded(is_related: bool, answer: Option<bool>, is_by_hand: bool) -> Unguarded {
+    match answer {
+        _ if is_related => Unguarded::Refused,
+        Some(true) => Unguarded::Allowed,
+        Some(false) if !is_by_hand => Unguarded::Refused,
+        _ => Unguarded::Ask,
+    }
+}
+
+/// Whether one of a procedure's texts has the path, after whatever stands for the home.
+pub fn is_named_in(texts: &[String], banned: &Path, home: &Path) -> bool {
+    let path = Path::new("/").join(banned.strip_prefix(home).unwrap_or(banned));
+    let path = path.to_string_lossy();
+    let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c));
+    texts.iter().any(|text| text.split(&*path).skip(1).any(|rest| !goes_on(rest)))
+}

@@ -4,10 +4,13 @@ pub mod adapter;
 mod bundle;
 mod manifest;
 mod name;
+pub mod protection;
 mod schedule;
 mod socket;
 mod triggers;
 mod widening;
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -20,7 +23,7 @@ pub use socket::{InvalidSocket, Socket};
 pub use triggers::{FilePattern, Triggers};
 pub use widening::widenings;
 
-use crate::id::ProposalId;
+use crate::{files::UserPath, id::ProposalId};
 
 /// A procedure that has been approved at least once.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +47,9 @@ pub struct Version {
     pub bundle: Bundle,
     pub approved_at: Timestamp,
     pub proposal: ProposalId,
+    /// For a version outside the sandbox: whether the user lets it run although nothing keeps it from each banned path.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub may_run_despite: BTreeMap<UserPath, bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

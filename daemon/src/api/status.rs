@@ -1,4 +1,8 @@
-use daylily_core::{preferences::Summary, procedure::ProcedureName, review::Notice};
+use daylily_core::{
+    preferences::Summary,
+    procedure::{ProcedureName, protection::Protection},
+    review::Notice,
+};
 pub use daylily_perception::metrics::Gauge;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
@@ -58,6 +62,9 @@ pub struct ProcedureStatus {
     pub last_run: Option<TaskRow>,
     pub next_run: Option<Timestamp>,
     pub remarks: Vec<String>,
+    /// Empty until its first approval.
+    #[serde(default)]
+    pub protection: Vec<Protection>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +73,15 @@ pub struct Check {
     pub topic: String,
     pub finding: String,
     pub fix: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
+}
+
+/// What `doctor --fix` can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    AppArmorProfile,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -61,7 +61,7 @@ fn needs_of(procedure: &Procedure, host: &Host) -> Vec<Check> {
 
 impl Check {
     pub fn ok(topic: &str, finding: impl Into<String>) -> Self {
-        Self { severity: Severity::Ok, topic: topic.to_owned(), finding: finding.into(), fix: None }
+        Self { severity: Severity::Ok, topic: topic.to_owned(), finding: finding.into(), fix: None, remedy: None }
     }
 
     pub fn gap(topic: &str, finding: impl Into<String>) -> Self {

@@ -3,7 +3,7 @@
 use daylily_core::words::list;
 use daylily_executors::Host;
 
-use crate::api::Check;
+use crate::api::{Check, Remedy};
 
 pub fn examine(host: &Host) -> Vec<Check> {
     let enforcement = host.enforcement();
@@ -31,11 +31,9 @@ pub fn examine(host: &Host) -> Vec<Check> {
         return checks;
     };
     let signals = if abi < 6 { "seccomp vets them" } else { "Landlock keeps them inside" };
+    let gap = Check::gap("namespaces", format!("not in use: {why}"));
     checks.extend([
-        Check {
-            fix: host.config.sandbox.namespaces.then(|| how_to_allow_namespaces(why)),
-            ..Check::gap("namespaces", format!("not in use: {why}"))
-        },
+        if host.config.sandbox.namespaces { with_way_to_allow_namespaces(gap) } else { gap },
         Check::ok("signals", signals),
         Check::ok("metadata", "seccomp vets changes of mode, owner and time"),
         Check::gap("paths", "a run must write through ~ or $HOME and use $TMPDIR, and large write grants are copied"),
@@ -44,26 +42,19 @@ pub fn examine(host: &Host) -> Vec<Check> {
     checks
 }
 
-fn how_to_allow_namespaces(refusal: &str) -> String {
-    // That is how the kernel says that a user may have no more of them.
-    if refusal.contains("No space left") {
-        return "Raise their limit with `sudo sysctl user.max_user_namespaces=10000`.".to_owned();
-    }
-    let program = std::env::current_exe().unwrap_or_default();
-    format!(
-        "On Ubuntu 24.04 and later, save this as /etc/apparmor.d/daylily and run `sudo systemctl reload apparmor`:\n\
-         abi <abi/4.0>,\n\
-         include <tunables/global>\n\
-         profile daylily {program:?} flags=(unconfined) {{\n  userns,\n}}"
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_denied_permission_is_put_down_to_apparmor() {
-        assert!(how_to_allow_namespaces("Permission denied (os error 13)").contains("userns,"));
+/// The kernel's refusal does not say which of its settings is the cause.
+fn with_way_to_allow_namespaces(gap: Check) -> Check {
+    let is = |setting: &str, value: &str| {
+        std::fs::read_to_string(format!("/proc/sys/{setting}")).is_ok_and(|found| found.trim() == value)
+    };
+    if is("user/max_user_namespaces", "0") {
+        gap.fixed_by("Raise their limit with `sudo sysctl user.max_user_namespaces=10000`.")
+    } else if is("kernel/unprivileged_userns_clone", "0") {
+        gap.fixed_by("Allow them with `sudo sysctl kernel.unprivileged_userns_clone=1`.")
+    } else if is("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        let fix = "AppArmor denies them. `daylily doctor --fix` installs a profile that allows them, and asks first.";
+        Check { remedy: Some(Remedy::AppArmorProfile), ..gap.fixed_by(fix) }
+    } else {
+        gap.fixed_by("If this is a container, start it with the right to make user namespaces and mounts.")
     }
 }

@@ -57,7 +57,7 @@ impl Doubt {
             Cause::ChangedBeforeLock => "was changed before the run got its lock, and the run read it as it was before",
             Cause::CameUnseen => "came or changed just after the run began, and the run did not see that",
             Cause::ReadBeforeRewriting => {
-                "names files by the stage's own path, as `~` does without user namespaces, and the run read it in another form than would land; use relative paths, or see `daylily doctor`"
+                "names files by the stage's own path, as `~` does without user namespaces, and the run read it in another form than would land; use relative paths, or try `daylily doctor --fix`"
             }
             Cause::Replaced => "was replaced or removed by another program after the run had changed it",
             Cause::MadeByAnother => {

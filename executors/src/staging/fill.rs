@@ -132,7 +132,8 @@ impl<'a> Filler<'a> {
                 self.host.short(root),
                 match self.layout.has_namespaces {
                     true => "as a single file; grant its folder, or set writes = \"direct\"",
-                    false => "without user namespaces; grant less, set writes = \"direct\", or see `daylily doctor`",
+                    false =>
+                        "without user namespaces; grant less, set writes = \"direct\", or try `daylily doctor --fix`",
                 }
             );
         };

@@ -1,6 +1,9 @@
 //! `daylily status`: whether all is well and what needs the user, on one screen however much there is.
 
-use daylily_core::words::{count, list};
+use daylily_core::{
+    procedure::protection::Degree,
+    words::{count, list, sentence},
+};
 use daylily_daemon::api::{ProcedureStatus, Status, TaskStatus};
 
 use super::{day::night_lines, records::notice_rows, review::inbox_rows};
@@ -156,6 +159,7 @@ fn sections<'a>(screen: &Screen, status: &'a Status) -> Vec<Section<'a>> {
                 notice_rows(screen, 2, &status.notices[status.notices.len() - shown..], Some(status.now))
             }),
         },
+        protection(status),
         text(
             &day.date.strftime("Today, %A %Y-%m-%d").to_string(),
             PLAIN,
@@ -179,6 +183,22 @@ fn text(
         fuller,
         draw: Box::new(move |screen, shown| rows[..shown].iter().for_each(|row| screen.styled(style, 2, row))),
     }
+}
+
+/// The least protected come first. Safeguards that lack for the same reason share a row.
+fn protection(status: &Status) -> Section<'static> {
+    let mut live: Vec<_> = status.procedures.iter().filter(|it| !it.protection.is_empty()).collect();
+    live.sort_by_key(|it| it.protection.iter().map(|it| it.holds).min());
+    let rows = live.into_iter().flat_map(|procedure| {
+        let lacks = procedure.protection.chunk_by(|one, other| one.reason == other.reason).filter_map(|alike| {
+            let (reason, step) = alike[0].reason.as_ref().zip(alike[0].next_step.as_ref())?;
+            Some(format!("  {} {step}", sentence(format!("{}: {reason}", list(alike)))))
+        });
+        let held = list(procedure.protection.iter().filter(|it| it.holds == Degree::Yes));
+        let held = if held.is_empty() { "watched only".to_owned() } else { held };
+        [format!("{}: {held}", procedure.name)].into_iter().chain(lacks)
+    });
+    text("Protection", PLAIN, EVERYTHING, rows)
 }
 
 /// Those whose last run failed come first.

@@ -9,7 +9,7 @@ use crate::cli::screen::{BAD, BOLD, GOOD, Screen, WARNING, plain};
 /// Each fix stands under its finding.
 pub fn checks(screen: &mut Screen, checks: &[Check]) {
     let width = checks.iter().map(|check| check.topic.chars().count()).max().unwrap_or(0);
-    for Check { severity, topic, finding, fix } in checks {
+    for Check { severity, topic, finding, fix, .. } in checks {
         let (style, word) = match severity {
             Severity::Ok => (GOOD, "ok"),
             Severity::Gap => (WARNING, "gap"),

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use daylily_core::{
     files::Op,
+    procedure::protection::Degree,
     review::{Decision, Outcome, Verdict},
 };
 use daylily_daemon::api::TaskStatus;
@@ -30,6 +31,16 @@ impl Toned for TaskStatus {
             Self::Waiting | Self::Paused => "warning",
             Self::Queued | Self::Running => "busy",
             Self::Cancelled => "plain",
+        }
+    }
+}
+
+impl Toned for Degree {
+    fn tone(self) -> &'static str {
+        match self {
+            Self::Yes => "good",
+            Self::No | Self::Partly => "warning",
+            Self::NotYet => "plain",
         }
     }
 }

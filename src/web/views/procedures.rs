@@ -2,8 +2,8 @@
 
 use daylily_core::{
     id::ReviewId,
-    procedure::ProcedureName,
-    words::{count, list, visible},
+    procedure::{ProcedureName, protection::Protection},
+    words::{count, list, sentence, visible},
 };
 use daylily_daemon::api::{Expected, ProcedureDetail, ProcedureStatus, RunRow, VersionRow, request};
 use maud::{Markup, html};
@@ -37,6 +37,7 @@ fn row(visit: &Visit, procedure: &ProcedureStatus) -> Markup {
             div.main {
                 a href=(visit.link(Place::Procedure(procedure.name.clone()))) { (procedure.name) }
                 (summary(visit, procedure))
+                p.meta { @for protection in &procedure.protection { span { (protection) } } }
             }
             @if let Some(last) = &procedure.last_run { (badge(last.state)) }
         }
@@ -71,6 +72,10 @@ pub fn one(visit: &Visit, name: &ProcedureName) -> Result<View> {
         }
         @if let [live, earlier @ ..] = &versions[..] {
             section.card {
+                h2 { "Protection" }
+                ul.rows { @for one in &status.protection { (protection(visit, one)) } }
+            }
+            section.card {
                 h2 { "Versions" }
                 ul.rows {
                     li { (version(visit, live)) span.badge.good { "live" } @if let Some(to) = earlier.first() { (roll_back(name, live, to)) } }
@@ -86,6 +91,20 @@ pub fn one(visit: &Visit, name: &ProcedureName) -> Result<View> {
         }
     };
     Ok(View { title: name.to_string(), lead: html! { (visible(&description)) }, body })
+}
+
+fn protection(visit: &Visit, protection: &Protection) -> Markup {
+    html! {
+        li {
+            div.main {
+                p { strong { (sentence(protection.safeguard.to_string())) } " " (protection.safeguard.meaning()) }
+                @if let Some((reason, step)) = protection.reason.as_ref().zip(protection.next_step.as_ref()) {
+                    p.quiet { (prose(visit, &format!("{} {step}", sentence(reason.clone())))) }
+                }
+            }
+            (badge(protection.holds))
+        }
+    }
 }
 
 fn expectations(expected: &Expected) -> Markup {

@@ -1,5 +1,6 @@
 //! A procedure's run, from its start to what follows from its end, and the landing and undoing of any task's files.
 
+mod bans;
 mod ending;
 mod landings;
 mod missed;

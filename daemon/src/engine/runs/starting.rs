@@ -10,6 +10,7 @@ use daylily_core::{
     review::{Action, Approval},
     run::{Failure, Observation},
     task::{Files, Run, Task, TaskState, Trigger},
+    words::list,
 };
 use daylily_executors::{broker::Network, requires};
 
@@ -98,7 +99,9 @@ impl Runs {
         if matches!(&run.trigger, Trigger::File { path } if !path.exists()) {
             return self.tasks.advance(&mut task, TaskState::Cancelled, "its file is gone");
         }
-        if let Some(why) = self.policy.reason_to_ask_first(run, &procedure) {
+        let reasons =
+            [self.policy.reason_to_ask_first(run, &procedure), self.reason_to_ask_about_bans(run, &procedure)];
+        if let Some(why) = reasons.into_iter().flatten().reduce(|first, second| format!("{first} {second}")) {
             return self.cx.atomically(|| self.ask_to_start(task, why));
         }
         (run.version, run.attempt) = (Some(procedure.live.number), run.attempt.saturating_add(1));
@@ -121,7 +124,7 @@ impl Runs {
         let host = self
             .models
             .host_for(&procedure.live.bundle, Account::Task(id))?
-            .forbidding(self.policy.forbidden_to(&task))
+            .forbidding(self.forbidden_to_run(&task, &procedure))
             .beside(self.catalog.grants_besides(Some(&procedure.name)));
         let procedure = Rc::unwrap_or_clone(procedure);
         let (mailbox, name) = (self.workers.mailbox(), procedure.name.clone());
@@ -160,7 +163,11 @@ impl Runs {
                 self.tasks.cancel(&mut self.cx.find(earlier)?, "a later run took its place")?;
             }
         }
-        self.tasks.advance(&mut task, TaskState::WaitingForUser, "you want to be asked first")?;
+        let reason = match &run_of(&mut task)?.asks_about_bans[..] {
+            [] => "you want to be asked first".to_owned(),
+            bans => format!("it has sandbox = false, and your preferences say never to touch {}", list(bans)),
+        };
+        self.tasks.advance(&mut task, TaskState::WaitingForUser, &reason)?;
         self.tasks.ask_about(
             &task,
             Action::Start(task.id),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use daylily_control::dispatch::Ticket;
+use daylily_control::{dispatch::Ticket, protection};
 use daylily_core::{
     procedure::{Bundle, ProcedureName, Switch},
     review::{Notice, Proposal},
@@ -131,6 +131,7 @@ impl Views {
             last_run: last_run.map(|task| TaskRow::from(&task)),
             next_run: None,
             remarks: Vec::new(),
+            protection: Vec::new(),
         };
         let Some(procedure) = &self.catalog.get(name) else {
             let latest = pending.iter().rfind(|proposal| proposal.procedure == *name);
@@ -156,6 +157,7 @@ impl Views {
         Ok(ProcedureStatus {
             version: Some(procedure.live.number),
             triggers: procedure.manifest().on.to_string(),
+            protection: protection::of(procedure, &self.cx.store.case_summaries(name)?),
             ..status
         })
     }

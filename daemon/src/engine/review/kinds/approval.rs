@@ -75,7 +75,7 @@ impl Reviewable for Approval {
     fn reject(&self, review: &Review, reason: Option<String>) -> Result<Done> {
         match self.action {
             Action::Accept(_) => HeldResult(self).reject(review, reason),
-            _ => decide(self, review, Decision::Rejected, reason),
+            _ => review.cx.atomically(|| decide(self, review, Decision::Rejected, reason)),
         }
     }
 
@@ -105,6 +105,9 @@ fn decide(approval: &Approval, review: &Review, decision: Decision, reason: Opti
     review.cx.record(&Approval { decision, ..approval.clone() }, &decision.to_string())?;
     let (mut task, is_yes) = (review.cx.find::<Task>(action.task())?, decision == Decision::Approved);
     let landing = Done { tasks: vec![task.id], ..format!("Landing {}.", task.id).into() };
+    if let (Action::Start(_), Some(run)) = (action, task.run()) {
+        review.runs.settle_bans(run, is_yes)?;
+    }
     match (action, is_yes) {
         (Action::Land(id), true) => review.runs.land_anyway(id).map(|()| landing),
         _ if task.delegated().is_some() => {

@@ -1,0 +1,56 @@
+//! Which protections hold for a procedure. For each that does not, why, and what the user can do about it.
+
+use daylily_core::{
+    case::{Basis, CaseSummary},
+    procedure::{
+        Procedure, Writes,
+        protection::{Degree, Protection, Safeguard},
+    },
+    words::count,
+};
+
+use crate::expectations::LEAST_HISTORY;
+
+/// `cases` are the procedure's, oldest first.
+pub fn of(procedure: &Procedure, cases: &[CaseSummary]) -> Vec<Protection> {
+    let (name, manifest) = (&procedure.name, procedure.manifest());
+    let good: Vec<_> = cases.iter().filter(|case| case.succeeded && case.basis != Basis::Outdated).collect();
+    let run_it = || match manifest.on.file {
+        Some(_) => format!("Wait for its next file, or use `daylily run {name} --file PATH`."),
+        None => format!("Wait for its next run, or use `daylily run {name}`."),
+    };
+    let shortfall = |safeguard| match safeguard {
+        _ if !manifest.sandbox => Some((
+            Degree::No,
+            "it has sandbox = false".to_owned(),
+            format!(
+                "Remove that line and approve the change. `daylily run {name} --dry-run` then names the grants that it needs."
+            ),
+        )),
+        Safeguard::Confined => None,
+        Safeguard::Undo => (manifest.writes == Writes::Direct).then(|| {
+            let step = "Remove that line, unless another program has its files open while it runs.";
+            (Degree::No, "it has writes = \"direct\"".to_owned(), step.to_owned())
+        }),
+        Safeguard::Replay => match (manifest.unreplayable(), good.last()) {
+            (Some(why), _) => Some((Degree::No, why.to_owned(), APART.to_owned())),
+            (None, None) => Some((Degree::NotYet, "it has no good run on record".to_owned(), run_it())),
+            (None, Some(latest)) => latest.partial.then(|| {
+                let why = "a grant is too large to record, so its past runs hold only some of their files";
+                (Degree::Partly, why.to_owned(), "Grant smaller folders.".to_owned())
+            }),
+        },
+        Safeguard::Expectations => (good.len() < LEAST_HISTORY).then(|| {
+            let why = format!("they take {}", count(LEAST_HISTORY - good.len(), "more good run"));
+            (Degree::NotYet, why, run_it())
+        }),
+    };
+    let protection = |safeguard| match shortfall(safeguard) {
+        None => Protection { safeguard, holds: Degree::Yes, reason: None, next_step: None },
+        Some((holds, reason, step)) => Protection { safeguard, holds, reason: Some(reason), next_step: Some(step) },
+    };
+    Safeguard::ALL.map(protection).into()
+}
+
+const APART: &str =
+    "To have the rest replayed, move that part to a procedure of its own, and join the two with `after`.";
