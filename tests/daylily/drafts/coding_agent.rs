@@ -59,14 +59,14 @@ fn it_reaches_its_settings_and_its_provider_and_nothing_else_and_no_token_is_kep
         let script = format!(
             "{MENDING}\ncat ~/.claude/settings.json ~/.claude/.credentials.json {home}/diary {home}/daylily/config.toml\n\
              echo hooked > ~/.claude/settings.json; echo hooked > {home}/diary; ln -sf {home}/diary link\n\
-             {} | wc -c; {}; cp ~/.claude/.credentials.json copy; echo '{}' > ~/.claude/.credentials.json",
+             {} | wc -c; {}; cp ~/.claude/.credentials.json copy; printf '{}' > ~/.claude/.credentials.json",
             fetch(&provider),
             fetch(&other),
             login("new").replace("newnew", "new''new")
         );
         let world = with_agent(world, &script, &format!("hosts = ['127.0.0.1:{}']", provider.port));
         let repair = world.json(&["repair", "sum"]);
-        assert_mentions(&repair["reasons"], r#"is b@2. my-settings{\"token\": [redacted]} 20""#);
+        assert_mentions(&repair["reasons"], r#"is b@2. my-settings{\"token\": [redacted]}20""#);
         assert_eq!((provider.received().len(), other.received().len()), (2, 0));
         assert_eq!(
             ["diary", ".claude/settings.json", ".claude/.credentials.json"].map(|file| world.read(file)),

@@ -78,11 +78,10 @@ impl Assignment {
     /// Returns the trigger files of the latest failure and of the latest success.
     fn inputs(&self, host: &Host) -> Files {
         let failed = self.cases.iter().rfind(|case| self.targets.contains(&case.task));
-        let worked = self.cases.iter().rfind(|case| case.result.succeeded());
-        let protected = host.protected();
+        let privacy = PrivacyFilter::new(host);
+        let worked = self.cases.iter().rfind(|case| case.result.succeeded() && !privacy.hides_case(case));
         let inputs = [("failed", failed), ("worked", worked)].into_iter().filter_map(|(folder, case)| {
-            let (path, entry) =
-                case?.input().filter(|(path, _)| !protected.iter().any(|place| path.starts_with(place)))?;
+            let (path, entry) = case?.input()?;
             Some((
                 Path::new(folder).join(path.file_name()?).into(),
                 BundleFile { blob: entry.blob()?, executable: false },

@@ -69,12 +69,16 @@ impl Repairs {
 
     fn assignment(&self, task: TaskId, draft: &Draft, incident: Option<&Incident>) -> Result<Assignment> {
         let (cases, writer) = (self.cx.store.cases(&draft.procedure)?, self.writer(task));
+        // Findings compare the failed input with those that worked.
+        let host = self.cx.host();
+        let privacy = PrivacyFilter::new(&host);
+        let quotable = incident.filter(|_| !cases.iter().any(|case| privacy.hides_case(case)));
         let mut targets = incident.map(|incident| incident.missed.clone()).unwrap_or_default();
         let (package, occasion) = match &draft.purpose {
-            Purpose::Repair(id) => (describe_failure(incident, &targets, &cases), format!("repair for {id}.")),
+            Purpose::Repair(id) => (describe_failure(quotable, &targets, &cases), format!("repair for {id}.")),
             Purpose::RepairRun(run) => {
                 targets.extend(targets.is_empty().then_some(*run));
-                (describe_failure(incident, &targets, &cases), format!("repair for {run}."))
+                (describe_failure(quotable, &targets, &cases), format!("repair for {run}."))
             }
             Purpose::Request(words) | Purpose::Job(words) => (
                 format!("Write or change it so: {words}"),
