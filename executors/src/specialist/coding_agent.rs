@@ -14,6 +14,7 @@ use daylily_core::{
     cancel::CancelToken,
     config::CodingAgent,
     files::{Blobs, Effect},
+    network::{Connection, Endpoint},
     procedure::{Bundle, BundleFile, MANIFEST_FILE},
     run::{Failure, Observation, Obstacle},
     secret::Secret,
@@ -64,7 +65,8 @@ impl AgentRound<'_> {
     /// Has the agent edit `files`, which it finds in `~/procedure`, with `inputs` in `~/input`. The edits are kept even if
     /// it fails, since replay is what judges them.
     pub fn redraft(&self, task: &str, files: &mut Files, inputs: &Files) -> Result<Observation> {
-        let mut host = self.host.clone();
+        // What it says to its provider is nobody else's business.
+        let mut host = self.host.tunnelling(self.agent.hosts().flat_map(Endpoint::granted_by));
         host.blobs = self.scratch.clone();
         let (home, mut given) = (host.home.join(HOME), Files::new());
         for (folder, files) in [("procedure", &*files), ("input", inputs)] {
@@ -98,7 +100,7 @@ impl AgentRound<'_> {
         let [stdout, stderr] =
             [seen.stdout, seen.stderr].map(|text| String::from_utf8_lossy(&scrubbed(text.as_bytes())).into_owned());
         let refused = ran.obstacles.iter().filter_map(|obstacle| match obstacle {
-            Obstacle::Connection { address } => {
+            Obstacle::Connection(Connection { address, .. }) => {
                 Some(format!("it was refused {address}, which `hosts` under [repair] can allow"))
             }
             _ => None,

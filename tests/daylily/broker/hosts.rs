@@ -225,6 +225,7 @@ fn a_client_that_pins_gets_a_tunnel_and_nothing_is_sent_twice() {
     world.install("payer", &script, &grants);
     assert_mentions(world.run("failed", &["payer"]), "pins its own");
     assert_eq!(requests(&world), ["POST /pay"]);
+    world.run("done", &["payer"]);
 }
 
 #[test]

@@ -125,6 +125,7 @@ impl Runs {
             .models
             .host_for(&procedure.live.bundle, Account::Task(id))?
             .forbidding(self.forbidden_to_run(&task, &procedure))
+            .tunnelling(self.catalog.pinned_hosts(&procedure)?)
             .beside(self.catalog.grants_besides(Some(&procedure.name)));
         let procedure = Rc::unwrap_or_clone(procedure);
         let (mailbox, name) = (self.workers.mailbox(), procedure.name.clone());
