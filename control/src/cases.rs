@@ -68,6 +68,7 @@ mod tests {
                 trigger: String::new(),
                 succeeded: true,
                 partial: false,
+                unreplayable: None,
                 pinned: number == 5,
                 basis: Default::default(),
                 took: Default::default(),

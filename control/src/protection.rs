@@ -32,10 +32,14 @@ pub fn of(procedure: &Procedure, cases: &[CaseSummary]) -> Vec<Protection> {
             let step = "Remove that line, unless another program has its files open while it runs.";
             (Degree::No, "it has writes = \"direct\"".to_owned(), step.to_owned())
         }),
-        Safeguard::Replay => match (manifest.unreplayable(), good.last()) {
-            (Some(why), _) => Some((Degree::No, why.to_owned(), APART.to_owned())),
-            (None, None) => Some((Degree::NotYet, "it has no good run on record".to_owned(), run_it())),
-            (None, Some(latest)) => latest.partial.then(|| {
+        Safeguard::Replay => match good.last() {
+            None => Some((Degree::NotYet, "it has no good run on record".to_owned(), run_it())),
+            Some(CaseSummary { unreplayable: Some(why), .. }) => {
+                let degree = if good.iter().all(|it| it.unreplayable.is_some()) { Degree::No } else { Degree::Partly };
+                let step = "To have the rest replayed, move that part to a procedure that runs `after` this one.";
+                Some((degree, why.clone(), step.to_owned()))
+            }
+            Some(latest) => latest.partial.then(|| {
                 let why = "a grant is too large to record, so its past runs hold only some of their files";
                 (Degree::Partly, why.to_owned(), "Grant smaller folders.".to_owned())
             }),
@@ -51,6 +55,3 @@ pub fn of(procedure: &Procedure, cases: &[CaseSummary]) -> Vec<Protection> {
     };
     Safeguard::ALL.map(protection).into()
 }
-
-const APART: &str =
-    "To have the rest replayed, move that part to a procedure of its own, and join the two with `after`.";

@@ -62,6 +62,9 @@ pub struct CaseSummary {
     pub trigger: String,
     pub succeeded: bool,
     pub partial: bool,
+    /// Why it cannot be replayed, if it cannot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unreplayable: Option<String>,
     pub pinned: bool,
     pub took: Duration,
     /// Equal for cases with the same sort of input and the same sort of result.

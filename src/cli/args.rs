@@ -43,7 +43,14 @@ pub enum Command {
         all: bool,
     },
     /// Show what the sandbox enforces here, and what is wrong with the set-up
-    Doctor,
+    Doctor {
+        /// Where AppArmor denies user namespaces, show and install the profile that allows them
+        #[arg(long)]
+        fix: bool,
+        /// Run that step with sudo without asking
+        #[arg(long, short, requires = "fix")]
+        yes: bool,
+    },
 
     /// End every specialist now, and start none until `resume`
     Halt,

@@ -6,6 +6,7 @@ mod ask;
 mod colours;
 mod decide;
 mod demo;
+mod doctor;
 mod draft;
 mod emit;
 mod eval;
@@ -91,12 +92,6 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
 }
 
 impl Session {
-    fn doctor(&mut self) -> Result<bool> {
-        let mut checks = self.client.call(request::Doctor)?;
-        checks.extend(service::checks(self));
-        self.judge(&checks)
-    }
-
     /// `false` means that the work failed, and the output says how.
     fn carry_out(&mut self, command: Command) -> Result<bool> {
         let latest = (!self.json).then_some(ROWS_SHOWN);
@@ -112,7 +107,7 @@ impl Session {
             }
             Command::Start => start::run(self),
             Command::Status { all } => self.ask(request::Status, if all { show::whole_status } else { show::status }),
-            Command::Doctor => self.doctor(),
+            Command::Doctor { fix, yes } => doctor::run(self, fix, yes),
 
             Command::Resume => self.ask(request::Resume, show::done),
             Command::Ask(question) => ask::once(self, question.text.join(" "), &question.reach),

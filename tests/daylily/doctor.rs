@@ -91,3 +91,50 @@ fn doctor_weighs_the_watched_folders_against_the_limit() {
         world.sh("unshare -Ur sh -ec 'echo 150 > /proc/sys/user/max_inotify_watches; $DAYLILY doctor --json'");
     assert_finds(&serde_json::from_str(&limited).unwrap(), "gap", "101 of your 150", "fs.inotify.max_user_watches");
 }
+
+/// Runs a script as on Ubuntu, with stand-ins for `sudo` and AppArmor, and `/etc` at `~/etc`. The setting lies on a
+/// mount in a namespace of the script's own, and that mount also makes the kernel refuse the sandbox its `/proc`.
+fn as_on_ubuntu(world: &mut World, script: &str) -> String {
+    world.write("etc/apparmor.d/other", "");
+    world.write(
+        "bin/sudo",
+        "#!/bin/sh\necho called >> ~/sudo.log\nexec \"$1\" \"$2\" \"$3\" \"$4\" \"$5\" \"$HOME$6\"\n",
+    );
+    world.write("bin/apparmor_parser", "#!/bin/sh\ntest ! -e ~/broken && cat > ~/loaded && umount /proc/sys/kernel\n");
+    world.put_bin_on_path();
+    let deny = "mount -t tmpfs none /proc/sys/kernel; echo 1 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+    world.write("script", &format!("{deny}\nexec 2>&1\n{script}"));
+    world.sh("unshare -Urm sh -e script")
+}
+
+#[test]
+fn fix_shows_its_one_step_and_takes_it_only_when_told_to() {
+    let Some(mut world) = World::with_unshare() else { return };
+    world.sh("mkdir out");
+    world.install("job", &format!("touch {}", world.shown("out/new")), "[grants]\nwrite = ['~/out']");
+    let said = as_on_ubuntu(&mut world, "! $DAYLILY run job; ! $DAYLILY doctor --fix");
+    for words in ["`daylily doctor --fix`", "userns,", "sudo sh -c", "nothing was changed; add --yes"] {
+        assert_mentions(&said, words);
+    }
+    assert!(!world.has("sudo.log") && !world.has("out/new"));
+
+    let said = as_on_ubuntu(&mut world, "touch broken; ! $DAYLILY doctor --fix --yes; rm broken");
+    assert_mentions(said, "the profile was not installed");
+    assert!(!world.has("etc/apparmor.d/daylily-0"));
+
+    let said = as_on_ubuntu(&mut world, "rm sudo.log; $DAYLILY doctor --fix --yes; $DAYLILY run job");
+    assert_mentions(said, "absolute paths work");
+    assert_mentions(world.read("loaded"), &format!("\"{}\" flags=(unconfined)", env!("CARGO_BIN_EXE_daylily")));
+    assert_eq!(world.read("etc/apparmor.d/daylily-0"), world.read("loaded"));
+    assert!(world.has("out/new"));
+    world.ok(&["doctor", "--fix", "--yes"]);
+    assert_eq!(world.read("sudo.log"), "called\n");
+}
+
+#[test]
+fn fix_refuses_a_path_that_apparmor_would_read_as_a_pattern() {
+    let Some(mut world) = World::with_unshare() else { return };
+    let said = as_on_ubuntu(&mut world, "touch 'a*'; mount --bind $DAYLILY 'a*'; ! './a*' doctor --fix --yes");
+    assert_mentions(said, "without special characters");
+    assert!(!world.has("sudo.log"));
+}

@@ -33,6 +33,22 @@ fn status_says_what_holds_and_for_the_rest_why_not_and_what_to_do() {
     assert_mentions(&shown, "No undo: it has writes = \"direct\". Remove that line");
 }
 
+#[test]
+fn a_job_that_uses_a_socket_has_everything_but_replay() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    let (world, database) = (World::new(), Server::answering("rows"));
+    let address = database.url().replace("http://", "").replace("/api", "");
+    let grants = format!("[grants]\nwrite = ['~/dump']\nsockets = ['{address}']");
+    world.install("dump", &format!("curl -s --noproxy '*' {address} >> ~/dump"), &grants);
+    (0..2).for_each(|_| drop(world.run("done", &["dump"])));
+    assert_eq!(degrees(&world, "dump"), ["yes", "yes", "no", "yes"]);
+    assert_mentions(world.ok(&["status", "--all"]), "it is granted as a socket");
+    world.ok(&["undo", "t2"]);
+    assert_eq!(world.read("dump"), "rows");
+}
+
 fn beside_a_ban() -> World {
     let world = World::new();
     world.install("free", "echo syntaxes >> ~/ran", "sandbox = false\n[on]\nfile = '~/in/**'\nsettle = '0s'");

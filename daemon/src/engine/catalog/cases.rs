@@ -24,6 +24,7 @@ impl Catalog {
             trigger: case.trigger.describe(&self.cx.home.user),
             succeeded: case.result.succeeded(),
             partial: case.snapshot.is_partial(),
+            unreplayable: case.result.unreplayable(),
             pinned: false,
             took: case.result.took,
             variety,
