@@ -2,7 +2,7 @@
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
@@ -71,6 +71,25 @@ fn reasoning_comes_back_with_a_calls_result_in_this_turn_and_the_next() {
             assert_eq!(world.read("notes/a"), words);
         }
     });
+}
+
+#[test]
+fn a_specialists_time_is_for_its_own_work_and_not_for_the_models() {
+    let world = World::new();
+    let _model = Model::start(&world, Wire::OpenAi, "lifetime = '2s'", |asked| {
+        match (asked.is_coordinator, asked.results.is_empty()) {
+            (true, true) => {
+                let step = step("a", "shell", json!([["shell", {"command": asked.said}]]), json!({"seconds": null}));
+                return call("delegate", json!({ "steps": [step] }));
+            }
+            // This is longer than the lifetime, and than the silence that counts as a stall.
+            (false, true) if asked.said.contains("echo quick") => std::thread::sleep(Duration::from_millis(3_500)),
+            _ => {}
+        }
+        obey(asked)
+    });
+    assert_eq!(world.json(&["ask", "echo quick"])["reports"][0]["state"], "done");
+    assert_mentions(&world.json(&["ask", "sleep 600"])["reports"][0]["reasons"], "2s");
 }
 
 #[test]

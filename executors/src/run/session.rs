@@ -26,6 +26,7 @@ use crate::{
     error::{Result, refuse},
     host::within,
     sandbox::{Attempt, Confinement, Program, Spec, launch},
+    specialist::launch_led,
     staging::{Stage, WORK_FOLDER, entries, real_path},
 };
 
@@ -227,7 +228,10 @@ impl Session<'_> {
         if let Some(confinement) = &mut self.spec.confinement {
             confinement.clock = self.job.host.clock.and_then(|start| start.checked_add(self.seen.took).ok());
         }
-        let report = launch(&self.spec, self.job.cancel)?;
+        let report = match (&self.spec.program, &self.job.host.tool_proxy) {
+            (Program::Specialist, Some(proxy)) => launch_led(&self.spec, &**proxy, self.job.cancel),
+            _ => launch(&self.spec, self.job.cancel),
+        }?;
         self.seen.stdout += &report.stdout;
         self.seen.stderr += &report.stderr;
         self.seen.took += report.took;

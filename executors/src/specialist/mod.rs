@@ -6,6 +6,7 @@
 //!
 //! To the rest of this crate such a specialist is a procedure whose folder holds a `SKILL.md` and no script.
 
+mod clock;
 mod coding_agent;
 mod draft;
 mod process;
@@ -22,7 +23,7 @@ use daylily_core::{
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::process::main;
+pub(crate) use self::{clock::launch_led, process::main};
 pub use self::{coding_agent::AgentRound, draft::redraft, step::StepJob};
 
 /// A specialist starts with this the line of its error output that says why it gave up.

@@ -1,7 +1,7 @@
 //! The exercises. Each sets a home up, asks as a user would, and looks at what came of it.
 
 use anyhow::{Result, bail, ensure};
-use daylily_core::words::excerpt;
+use daylily_core::words::{excerpt, shorten};
 use daylily_daemon::api::{Answer, Done, ReviewItem, RunReport};
 use jiff::{Timestamp, ToSpan, civil::Weekday, tz::TimeZone};
 
@@ -44,7 +44,7 @@ fn says(answer: &Answer, part: &str) -> Result<()> {
 
 fn holds(home: &Playground, path: &str, expected: &str) -> Result<()> {
     let found = home.read(path)?;
-    ensure!(found.trim() == expected, "~/{path} holds {:?}, and not {expected:?}", excerpt(&found, 200));
+    ensure!(found.trim() == expected, "~/{path} holds {:?}, and not {expected:?}", shorten(&found, 200));
     Ok(())
 }
 

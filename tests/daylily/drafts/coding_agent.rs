@@ -55,7 +55,7 @@ fn it_reaches_its_settings_and_its_provider_and_nothing_else_and_no_token_is_kep
         world.write("diary", "dear diary");
         world.write(".claude/settings.json", "my-settings");
         world.write(".claude/.credentials.json", &login("old"));
-        let fetch = |server: &Server| format!("curl -fsp --noproxy '' -x $HTTPS_PROXY {}", server.url());
+        let fetch = |server: &Server| format!("curl -fs {}", server.url());
         let script = format!(
             "{MENDING}\ncat ~/.claude/settings.json ~/.claude/.credentials.json {home}/diary {home}/daylily/config.toml\n\
              echo hooked > ~/.claude/settings.json; echo hooked > {home}/diary; ln -sf {home}/diary link\n\

@@ -7,7 +7,7 @@ use daylily_core::{
     procedure::ProcedureName,
     task::{Task, TaskState},
     units::Period,
-    words::{count, excerpt, list},
+    words::{count, list, shorten},
 };
 use daylily_signal_schema::redact;
 use jiff::Timestamp;
@@ -167,7 +167,8 @@ impl Coordinator {
 }
 
 fn lines(title: &str, lines: impl IntoIterator<Item = String>) -> String {
-    let mut lines: Vec<_> = lines.into_iter().map(|line| excerpt(&line, MAX_LINE_CHARACTERS)).collect();
+    let short = |line: String| shorten(&redact(&line).replace('\n', " "), MAX_LINE_CHARACTERS);
+    let mut lines: Vec<_> = lines.into_iter().map(short).collect();
     if lines.len() > MAX_LINES {
         let left_out = lines.split_off(MAX_LINES).len();
         lines.push(format!("and {left_out} more"));
