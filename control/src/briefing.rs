@@ -1,7 +1,7 @@
 //! What models are told. None of it is a safeguard: those are in code.
 
 use daylily_core::{
-    chat::Tool,
+    chat::{RERUN_CASE, Tool},
     config::{Config, ToolSet},
     delegated::{ActState, DelegatedTask, PlanStep},
     preferences::InForce,
@@ -161,6 +161,12 @@ pub fn coordinator_tools() -> Vec<Tool> {
     ]
 }
 
+pub fn rerun_tool() -> Tool {
+    let description = "Run a past case again with your edits so far, and see all that it does. Nothing is changed or \
+                       sent. `case` is like t7, and by default the one that failed.";
+    tool(RERUN_CASE, description, &[], &["case"])
+}
+
 pub fn tools_of(sets: &[ToolSet]) -> Vec<Tool> {
     let tools = sets.iter().flat_map(|set| match set {
         ToolSet::Files => vec![
@@ -191,9 +197,10 @@ check = "python3 verify.py" # the result lands only if this succeeds
 [on]
 file = "~/Downloads/bank-*.csv"
 cron = "0 9 * * 5"
-[grants]                    # it has no network, and reaches only these
+[grants]                    # it reaches only these
 read = ["~/finance/rules.csv"]
 write = ["~/finance"]
+hosts = ["api.example.com"] # by HTTP or HTTPS
 To tell the user something, a script appends a line to the file $DAYLILY_NOTICE. A folder that it is granted to write may not exist yet."#;
 
 /// All that a coding agent is told. It has no system prompt of ours.

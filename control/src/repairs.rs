@@ -8,6 +8,7 @@ use daylily_core::{
     incident::Incident,
     procedure::{Bundle, Manifest, Procedure, ProcedureName, widenings},
     review::{Author, CaseResult, Outcome, Proposal, Verdict},
+    run::{Answer, Observation},
 };
 
 use crate::delegation::grants::granting_sentences;
@@ -81,9 +82,34 @@ pub fn name_for(words: &str, is_taken: impl Fn(&ProcedureName) -> bool) -> Optio
 pub fn is_borne_out(results: &[CaseResult], targets: &[TaskId]) -> bool {
     let has = |outcome| results.iter().any(|case| case.outcome == outcome);
     let is_fixed = Verdict::of(results, targets) == Verdict::Passed && has(Outcome::Fixed);
-    let needs_service =
-        !has(Outcome::Changed) && results.iter().any(|case| case.needs_service && targets.contains(&case.task));
+    // A changed service must be asked otherwise in the old cases too.
+    let is_changed = |case: &CaseResult| case.outcome == Outcome::Changed && !case.needs_service;
+    let needs_service = !results.iter().any(is_changed) && waits_for_service(results, targets);
     !has(Outcome::Broken) && (targets.is_empty() || is_fixed || needs_service)
+}
+
+fn waits_for_service(results: &[CaseResult], targets: &[TaskId]) -> bool {
+    results.iter().any(|case| case.needs_service && targets.contains(&case.task))
+}
+
+/// Where a repair follows a service that has changed, the runs from before that have no answer to its new requests.
+/// They count neither for it nor against it.
+pub fn leave_to_service(results: &mut [CaseResult], targets: &[TaskId]) {
+    if waits_for_service(results, targets) {
+        set_aside_unanswered(results);
+    }
+}
+
+pub fn set_aside_unanswered(results: &mut [CaseResult]) {
+    let is_unanswered = |seen: &mut Observation| seen.exchanges.iter().any(|it| it.answer == Answer::Unrecorded);
+    for case in results.iter_mut().filter(|case| case.needs_service) {
+        if matches!(case.outcome, Outcome::Changed | Outcome::Broken)
+            && case.observation.take_if(is_unanswered).is_some()
+        {
+            case.outcome = Outcome::Unreplayable;
+            case.details.insert(0, "it now makes a request that only the live service can answer".to_owned());
+        }
+    }
 }
 
 /// Whether another agent may add this content to a procedure's `pending` proposals.

@@ -5,6 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A repairer's tool. Its specialist adds the files of the draft to each call, since nobody else can see them.
+pub const RERUN_CASE: &str = "rerun_case";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {

@@ -39,6 +39,10 @@ pub fn answer(tool: Tool, mut arguments: JsonObject, client: Option<&str>) -> Re
         Tool::ListIncidents => Ok(json!({"incidents": ask(request::IncidentsForAgent)?})),
         Tool::GetTask => Ok(json!(ask(request::TaskForAgent { incident: parse::<Wanted>(arguments)?.incident })?)),
         Tool::TryPatch => Ok(json!(ask(request::TryPatch { patch: parse(arguments)? })?)),
+        Tool::RerunCase => {
+            let case = serde_json::from_value(arguments.remove("case").into()).context("the arguments are wrong")?;
+            Ok(json!(ask(request::RerunCase { patch: parse(arguments)?, case })?))
+        }
         Tool::SubmitPatch => {
             let claim = take_claim(&mut arguments, client)?;
             Ok(json!(ask(request::SubmitPatch { patch: parse(arguments)?, claim })?))

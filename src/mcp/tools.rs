@@ -8,6 +8,7 @@ pub enum Tool {
     GetPreferences,
     ListIncidents,
     GetTask,
+    RerunCase,
     TryPatch,
     SubmitPatch,
     ProposeProcedure,
@@ -15,10 +16,11 @@ pub enum Tool {
 }
 
 impl Tool {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::GetPreferences,
         Self::ListIncidents,
         Self::GetTask,
+        Self::RerunCase,
         Self::TryPatch,
         Self::SubmitPatch,
         Self::ProposeProcedure,
@@ -30,6 +32,7 @@ impl Tool {
             Self::GetPreferences => "get_preferences",
             Self::ListIncidents => "list_incidents",
             Self::GetTask => "get_task",
+            Self::RerunCase => "rerun_case",
             Self::TryPatch => "try_patch",
             Self::SubmitPatch => "submit_patch",
             Self::ProposeProcedure => "propose_procedure",
@@ -38,7 +41,7 @@ impl Tool {
     }
 
     pub fn replays(self) -> bool {
-        matches!(self, Self::TryPatch | Self::SubmitPatch | Self::ProposeProcedure)
+        matches!(self, Self::RerunCase | Self::TryPatch | Self::SubmitPatch | Self::ProposeProcedure)
     }
 
     pub fn listing(self) -> model::Tool {
@@ -61,9 +64,16 @@ impl Tool {
             Self::GetTask => {
                 "All that is needed to repair an incident: the objective and limits, Daylily's findings, the files of \
                  the procedure's live version, the latest failing run and the latest that worked, each with its \
-                 trigger, the first 8 KiB of its input file and the last 4 KiB of stdout and stderr. Secrets are \
-                 redacted. procedure.toml gives the command (`run`, by /bin/sh in the procedure's folder, with the \
+                 trigger, the first 8 KiB of its input file, the last 4 KiB of stdout and stderr, its requests with \
+                 their answers, and the expectations that it broke. Secrets are redacted. \
+                 procedure.toml gives the command (`run`, by /bin/sh in the procedure's folder, with the \
                  input's path in $DAYLILY_FILE) and the [grants], beyond which a run reaches nothing."
+            }
+            Self::RerunCase => {
+                "Runs one recorded case again, with a patch or without, and returns all that the run did: its output, \
+                 its changes and its requests. Use it to debug, such as with a patch that prints something. Requests \
+                 are answered from the recording; one that has none is not sent, and only the user can have it tested \
+                 against the live service, after submit_patch. It changes no file."
             }
             Self::TryPatch => {
                 "Replays a patched copy of a procedure's live version on its recorded runs, in a sandbox. It changes \
@@ -113,6 +123,10 @@ impl Tool {
         match self {
             Self::GetPreferences | Self::ListIncidents => object([], &[]),
             Self::GetTask => object([("incident", text("An id from list_incidents, like i1."))], &["incident"]),
+            Self::RerunCase => {
+                let case = text("The `task` of a case, like t7. By default it is the latest failure.");
+                object(patch.into_iter().chain([("case", case)]), &["procedure"])
+            }
             Self::TryPatch => object(patch, &["procedure"]),
             Self::SubmitPatch => {
                 let reason = text("What was wrong and how the patch mends it, for the user. At most 1,000 characters.");

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const TOOLS: [&str; 7] = [
+const TOOLS: [&str; 8] = [
     "get_preferences",
     "list_incidents",
     "get_task",
+    "rerun_case",
     "try_patch",
     "submit_patch",
     "propose_procedure",
@@ -151,7 +152,7 @@ fn repair(world: &World, mut agent: Agent) {
     let is_read_only = |tool: &Value| tool["annotations"]["readOnlyHint"] == true;
     assert_eq!(
         agent.tools.as_array().unwrap().iter().map(is_read_only).collect::<Vec<_>>(),
-        [true, true, true, true, false, false, false]
+        [true, true, true, true, true, false, false, false]
     );
 
     let task = agent.task();
@@ -397,4 +398,45 @@ fn a_new_procedure_is_tried_and_waits_and_its_author_sees_nothing_of_the_trial()
     world.run("done", &["copy"]);
     assert_eq!((world.read("notes/b"), world.has("ran")), ("dear diary".into(), false));
     agent.fails("propose_procedure", new("copy", copying), "choose another name");
+}
+
+#[test]
+fn an_agent_sees_the_requests_and_the_broken_expectations_and_can_rerun_a_case() {
+    if lacks(&["curl"]) {
+        return;
+    }
+    let world = crate::repairs::impatient(World::new());
+    let server = Server::start(|request| match request.contains("day=9") {
+        true => http(200, "", r#"{"error": "rates have moved to /v2", "session_token": "ab12S3CR3Tcd34"}"#),
+        false => http(200, "", r#"{"base": "EUR", "rate": 1.08, "source": "bank"}"#),
+    });
+    let fetch =
+        format!("curl -sS -u ada:$(echo s3cr3t | tr a-z A-Z) localhost:{}/rates?day=$(cat $DAYLILY_FILE)", server.port);
+    world.install(
+        "bank",
+        &format!("{fetch} | grep -o 'rate\": [0-9.]*'"),
+        &format!("[grants]\nhosts = ['localhost:{}']", server.port),
+    );
+    (1..=8).for_each(|day| _ = world.run_on("done", "bank", "day", &day.to_string()));
+    world.run_on("failed", "bank", "day", "9");
+
+    let mut agent = Agent::raw(&world);
+    let task = agent.ok("get_task", json!({"incident": "i1"}));
+    let (failed, worked) = (&task["failing_case"], &task["working_case"]);
+    assert_eq!(failed["requests"][0]["request"]["line"], format!("GET http://localhost:{}/rates?day=9", server.port));
+    assert_mentions(&failed["requests"][0]["answer"]["body"], "moved to /v2");
+    assert_mentions(&worked["requests"][0]["answer"]["body"], "1.08");
+    assert_mentions(&failed["broken_expectations"], "rate");
+    assert!(!task.to_string().contains("S3CR3T"), "{task:#}");
+
+    assert_eq!(agent.ok("rerun_case", json!({"procedure": "bank"}))["outcome"], "still_failing");
+    let printing = agent.ok("rerun_case", with(patch("main.sh", &fetch), "case", "t1"));
+    assert_eq!(printing["outcome"], "changed");
+    assert_mentions(&printing["run"]["stdout"], "EUR");
+    let moved = agent.ok("rerun_case", patch("main.sh", &fetch.replace("/rates", "/v2/rates")));
+    assert_mentions(&moved["run"]["requests"][0]["answer"]["line"], "not sent");
+    let wider = agent.ok("rerun_case", patch("procedure.toml", "run = 'ls ~'\n[grants]\nread = ['~']"));
+    assert_eq!((&wider["run"], &wider["details"]), (&Value::Null, &json!([])));
+    agent.fails("rerun_case", json!({"procedure": "bank", "case": "t99"}), "no such case");
+    assert_eq!(server.received().len(), 9);
 }

@@ -1,5 +1,6 @@
 //! Procedures that a model or a coding agent repairs, writes or follows.
 
+mod changed_site;
 mod coding_agent;
 
 use serde_json::json;

@@ -19,10 +19,14 @@ pub fn body(model: &Model, prompt: &Prompt, schema: Option<Value>) -> Value {
         "stream": true,
         "stream_options": {"include_usage": true},
     });
-    // OpenAI's reasoning models refuse the older name, and Ollama knows no other.
+    // OpenAI's reasoning models refuse the older name, and some servers know no other.
     let host = model.url.url().host_str().unwrap_or_default();
     let is_openai = host.ends_with(".openai.com") || host.ends_with(".openai.azure.com");
     body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = model.max_output().into();
+    // OpenRouter would otherwise cut the middle out of a prompt that is too long for a small model.
+    if host == "openrouter.ai" {
+        body["plugins"] = json!([{"id": "context-compression", "enabled": false}]);
+    }
     if !prompt.tools.is_empty() {
         body["tools"] = prompt.tools.iter().map(tool).collect();
     }

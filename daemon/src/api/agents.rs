@@ -85,9 +85,42 @@ pub struct SharedCase {
     pub task: TaskId,
     pub trigger: String,
     pub failure: Option<String>,
+    pub broken_expectations: Vec<String>,
     pub input: Option<SharedFile>,
     pub stdout: String,
     pub stderr: String,
+    pub changes: Vec<String>,
+    /// How many came before those that are given.
+    pub earlier_requests: usize,
+    pub requests: Vec<SharedRequest>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SharedRequest {
+    pub request: SharedMessage,
+    pub answer: SharedMessage,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SharedMessage {
+    /// A method and an address; or a status, or why there is none.
+    pub line: String,
+    pub headers: Vec<String>,
+    pub body: String,
+    /// Why `body` is not the body as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// One case, run again with a patch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rerun {
+    pub outcome: Outcome,
+    pub details: Vec<String>,
+    pub run: Option<SharedCase>,
+    /// Why there is no more than the outcome.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

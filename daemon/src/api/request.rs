@@ -142,6 +142,7 @@ requests! {
     IncidentsForAgent -> Vec<api::OpenIncident>;
     TaskForAgent { incident: IncidentId } -> api::AgentTask;
     TryPatch { patch: api::Patch } -> api::PatchReport;
+    RerunCase { patch: api::Patch, case: Option<TaskId> } -> api::Rerun;
     /// The report names the proposal that the patch has become.
     SubmitPatch { patch: api::Patch, claim: api::Claim } -> api::PatchReport;
     ProposeProcedure { new: api::NewProcedure, claim: api::Claim } -> api::NewProposal;
@@ -188,6 +189,7 @@ impl AnyRequest {
                 | Self::New { .. }
                 | Self::ProposeProcedure { .. }
                 | Self::TryPatch { .. }
+                | Self::RerunCase { .. }
                 | Self::SubmitPatch { .. }
         )
     }

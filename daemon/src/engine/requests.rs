@@ -108,6 +108,7 @@ impl Engine {
             Call::IncidentsForAgent { reply } => reply.answer(self.parts.repairs.incidents_for_agent()?),
             Call::TaskForAgent { incident, reply } => self.parts.repairs.task_for_agent(incident, &reply)?,
             Call::TryPatch { patch, reply } => self.parts.repairs.replay_patch(patch, None, &reply)?,
+            Call::RerunCase { patch, case, reply } => self.parts.repairs.rerun_for_agent(patch, case, &reply)?,
             Call::SubmitPatch { patch, claim, reply } => self.parts.repairs.replay_patch(patch, Some(claim), &reply)?,
             Call::ProposeProcedure { new, claim, reply } => self.parts.repairs.propose_new(new, claim, &reply)?,
 

@@ -2,7 +2,7 @@
 
 use daylily_core::{
     case::Case,
-    expectation::{Judgement, Standing},
+    expectation::{Finding, Judgement, Standing},
     run::{Answer, Failure, Observation},
 };
 
@@ -15,6 +15,13 @@ const MAX_FINDINGS_SHOWN: usize = 6;
 pub trait Judge: Send + Sync {
     /// Holds a case against the good cases that came before it.
     fn judge(&self, host: &Host, case: &Case) -> Judgement;
+}
+
+impl Host {
+    /// How a case departs from what is expected of its procedure.
+    pub fn findings_on(&self, case: &Case) -> Vec<Finding> {
+        self.judge.as_ref().map(|judge| judge.judge(self, case).findings).unwrap_or_default()
+    }
 }
 
 impl Replay<'_> {

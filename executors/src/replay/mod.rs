@@ -139,6 +139,10 @@ impl Replay<'_> {
             _ if case.result.succeeded() => self.against_recording(case, proposed, &mut result),
             _ => against_failure(self.host, case, proposed, &mut result),
         }
+        if matches!(result.outcome, Outcome::Changed | Outcome::Broken) {
+            result.needs_service = reference.is_some_and(|live| asks_otherwise(proposed, live));
+        }
+        result.details.extend(unrecorded(proposed).filter(|_| result.outcome == Outcome::Broken));
         result.details.extend(findings);
         if was_held {
             result.fails_as_before &= is_as_held;
@@ -287,29 +291,34 @@ impl Replay<'_> {
 }
 
 fn against_failure(host: &Host, case: &Case, proposed: &Observation, result: &mut CaseResult) {
-    let unrecorded: Vec<_> =
-        proposed.exchanges.iter().filter(|exchange| exchange.answer == Answer::Unrecorded).collect();
-    if proposed.succeeded() && unrecorded.is_empty() {
+    if proposed.succeeded() && unrecorded(proposed).next().is_none() {
         // Ending well is not the same as being right, so the user is shown what it now does.
         (result.outcome, result.details) = (Outcome::Fixed, compare::preview(host, proposed));
         return;
     }
     result.outcome = Outcome::StillFailing;
     result.details = proposed.failure.as_ref().map(|failure| failure_details(failure, proposed)).unwrap_or_default();
-    result.details.extend(
-        unrecorded.iter().map(|exchange| format!("{} has no recording, and was not sent", exchange.request_line())),
-    );
+    result.details.extend(unrecorded(proposed));
     let cause =
         |seen: &Observation| (seen.failure.clone(), error_line(&seen.stderr).replace(|c: char| c.is_ascii_digit(), ""));
     result.fails_as_before = cause(proposed) == cause(&case.result);
+    result.needs_service = asks_otherwise(proposed, &case.result);
+}
+
+fn unrecorded(seen: &Observation) -> impl Iterator<Item = String> {
+    let unrecorded = seen.exchanges.iter().filter(|exchange| exchange.answer == Answer::Unrecorded);
+    unrecorded.map(|exchange| format!("{} has no recording, and was not sent", exchange.request_line()))
+}
+
+/// Whether it makes a request that the `earlier` run did not, so that the recorded answers may not hold.
+fn asks_otherwise(proposed: &Observation, earlier: &Observation) -> bool {
     let was_asked = |request: &Exchange| {
-        let mut recorded = case.result.exchanges.iter();
-        recorded.any(|old| {
+        earlier.exchanges.iter().any(|old| {
             (&old.address, &old.target, &old.headers, old.body)
                 == (&request.address, &request.target, &request.headers, request.body)
         })
     };
-    result.needs_service = !unrecorded.is_empty() || !proposed.exchanges.iter().all(was_asked);
+    unrecorded(proposed).next().is_some() || !proposed.exchanges.iter().all(was_asked)
 }
 
 fn is_partial(case: &Case) -> bool {

@@ -49,7 +49,7 @@ fn work(environment: &BTreeMap<String, FilePath>) -> Result<(), String> {
         for call in thought.calls {
             let result = match brief.local_tools.contains(&call.name) {
                 true => hands.work(&call, || _ = line.call(&Call::Pulse)),
-                false => match line.call(&Call::Use(call.clone()))? {
+                false => match line.call(&Call::Use(hands.completed(call.clone())))? {
                     Reply::Result { text, is_error: false } => Ok(text),
                     Reply::Result { text, .. } => Err(text),
                     _ => Err("it gave no result".into()),

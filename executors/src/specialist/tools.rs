@@ -11,19 +11,21 @@ use std::{
 };
 
 use daylily_core::{
-    chat::ToolCall,
+    chat::{RERUN_CASE, ToolCall},
     files::{Content, FilePath},
     run::Failure,
 };
 
 use super::{STAGED_FILE, Staged, TOOL_PROXY_VARIABLE};
 use crate::{
+    bundle::is_clutter,
     sandbox::ProcessStat,
     staging::{entries, inside},
 };
 
 /// The most that one result puts in the conversation.
 const MAX_RESULT_BYTES: u64 = 16 << 10;
+const MAX_DRAFT_FILE_BYTES: u64 = 1 << 20;
 const MAX_LISTED: usize = 300;
 const PULSE: Duration = Duration::from_millis(400);
 
@@ -61,6 +63,22 @@ impl<'a> LocalTools<'a> {
 
     fn with_real_paths(&self, text: String) -> String {
         if self.root.parent().is_some() { text.replace(&*self.root.to_string_lossy(), "") } else { text }
+    }
+
+    /// Adds to a call for the tool proxy what only this side knows.
+    pub fn completed(&self, mut call: ToolCall) -> ToolCall {
+        if let (RERUN_CASE, Some(arguments)) = (call.name.as_str(), call.arguments.as_object_mut()) {
+            let folder = self.place("~/procedure");
+            let entries = walkdir::WalkDir::new(&folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+            let files = entries.filter_map(|entry| {
+                let name = entry.path().strip_prefix(&folder).ok().filter(|name| !is_clutter(name))?;
+                let is_small = entry.metadata().is_ok_and(|found| found.len() <= MAX_DRAFT_FILE_BYTES);
+                let content = is_small.then(|| fs::read_to_string(entry.path()).ok()).flatten();
+                Some(serde_json::json!([name.to_str()?, content]))
+            });
+            arguments.insert("files".to_owned(), files.collect());
+        }
+        call
     }
 
     /// Makes the stage look as earlier steps left it.

@@ -118,10 +118,10 @@ impl Profiler<'_> {
     /// Of requests that are alike, such as the pages of a list, the first stands for all.
     fn exchanges(self, exchanges: &[Exchange]) -> BTreeMap<Place, Part> {
         let (mut parts, mut seen) = (BTreeMap::new(), HashSet::new());
-        for exchange in exchanges {
+        for (index, exchange) in exchanges.iter().enumerate() {
             let path = exchange.target.split('?').next().unwrap_or_default();
             let request = format!("{} {}{}", exchange.method, exchange.service, without_digits(path));
-            let Answer::Response { body, .. } = exchange.answer else { continue };
+            let Some(body) = final_answer(&exchanges[index..]) else { continue };
             if seen.len() == MAX_PLACES || !seen.insert(request.clone()) {
                 continue;
             }
@@ -197,6 +197,18 @@ fn read_from(mut file: File, start: u64, most: u64) -> Option<(Vec<u8>, u64)> {
 
 fn place_of_file(path: &Path) -> Place {
     Place::File(without_digits(&path.extension().unwrap_or_default().to_string_lossy().to_lowercase()))
+}
+
+/// The body that answers the first request, after any redirects that were followed.
+fn final_answer(exchanges: &[Exchange]) -> Option<BlobId> {
+    let (first, later) = exchanges.split_first()?;
+    let Answer::Response { status, headers, body } = &first.answer else { return None };
+    let location =
+        headers.iter().find(|(name, _)| (300..400).contains(status) && name.eq_ignore_ascii_case("location"));
+    let is_followed = location.zip(later.first()).is_some_and(|((_, location), next)| {
+        location.ends_with(&next.target) || next.target.ends_with(location.as_str())
+    });
+    is_followed.then(|| final_answer(later)).flatten().or(Some(*body))
 }
 
 fn changes(effects: &[Effect]) -> Part {

@@ -48,6 +48,12 @@ fn openai_itself_gets_the_newer_name_for_the_limit() {
 }
 
 #[test]
+fn openrouter_may_not_shorten_the_prompt() {
+    let body = openai::body(&model_at("https://openrouter.ai/api/v1", "openai", ""), &prompt(), None);
+    assert_eq!(body["plugins"], json!([{"id": "context-compression", "enabled": false}]));
+}
+
+#[test]
 fn a_request_in_anthropics_format() {
     let (request, body) = sent("anthropic", "", &conversation());
     assert_eq!(request.line, "POST /v1/messages");

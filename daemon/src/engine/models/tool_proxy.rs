@@ -17,7 +17,7 @@ use daylily_control::{
 };
 use daylily_core::{
     cancel::CancelToken,
-    chat::{Message, Prompt, Tool, ToolCall},
+    chat::{Message, Prompt, RERUN_CASE, Tool, ToolCall},
     config::ToolSet,
     delegated::{ActState, DelegatedTask, ExternalAction},
     units::Period,
@@ -113,10 +113,12 @@ pub struct TaskToolProxy {
     pub tools: Vec<Tool>,
     local_tools: Vec<String>,
     pub outside: Option<Outside>,
+    rerunner: Option<Rerunner>,
     pub activity: SharedActivity,
 }
 
 type Outcome = Result<String, String>;
+type Rerunner = Box<dyn Fn(serde_json::Value, &CancelToken) -> Outcome + Send + Sync>;
 
 impl TaskToolProxy {
     pub fn new(client: ModelClient, system: String, sets: &[ToolSet]) -> Self {
@@ -136,8 +138,14 @@ impl TaskToolProxy {
             tools: daylily_control::briefing::tools_of(sets),
             local_tools: daylily_control::briefing::tools_of(&local).into_iter().map(|tool| tool.name).collect(),
             outside: None,
+            rerunner: None,
             activity: SharedActivity(Arc::new(Mutex::new(seen))),
         }
+    }
+
+    pub fn offer_reruns(&mut self, rerunner: Rerunner) {
+        self.tools.push(daylily_control::briefing::rerun_tool());
+        self.rerunner = Some(rerunner);
     }
 
     fn host(&self) -> &Host {
@@ -163,6 +171,9 @@ impl TaskToolProxy {
     }
 
     fn use_tool(&self, call: ToolCall, cancel: &CancelToken) -> Result<Outcome, Stop> {
+        if let Some(rerun) = self.rerunner.as_ref().filter(|_| call.name == RERUN_CASE) {
+            return Ok(rerun(call.arguments, cancel).map(|text| shorten(&text, MAX_RESULT_CHARACTERS)));
+        }
         let is_offered = self.tools.iter().any(|tool| tool.name == call.name) && !self.local_tools.contains(&call.name);
         let Some(outside) = self.outside.as_ref().filter(|_| is_offered) else {
             return Ok(Err(format!("there is no tool {}", call.name)));

@@ -1,5 +1,6 @@
 //! Proving a fix against the live service, which replay never does by itself.
 
+use daylily_control::repairs::set_aside_unanswered;
 use daylily_core::{
     case::Case,
     files::BlobId,
@@ -30,6 +31,7 @@ impl Fact for Proving {
 /// Once one case has passed against the service, the others that need it no longer count against the proposal.
 pub fn apply_proof(proposal: &mut Proposal) {
     let Some(proof) = &proposal.proof else { return };
+    set_aside_unanswered(&mut proposal.cases);
     for case in proposal.cases.iter_mut().filter(|case| case.needs_service && case.outcome == Outcome::StillFailing) {
         case.outcome = Outcome::Unreplayable;
         case.details = vec![format!("only the live service could tell; {} was tested against it", proof.task)];
@@ -51,7 +53,9 @@ impl Proposals {
         let (manifest, task) = (proposal.change.bundle.manifest(), self.cx.find::<Task>(case.task)?);
         let config = &self.cx.host().config;
         let services = manifest.grants.services.iter().filter_map(|name| config.services.get(name));
-        let addresses = list(services.map(|service| manifest.address_of(&service.url)));
+        let addresses = services.map(|service| manifest.address_of(&service.url).to_string());
+        let sockets = manifest.grants.sockets.iter().map(ToString::to_string);
+        let addresses = list(addresses.chain(manifest.grants.hosts.clone()).chain(sockets));
         let mut reasons = vec![
             format!("Test {} against the live service, with the input of {}?", proposal.id, case.task),
             format!(
@@ -115,6 +119,11 @@ impl Proposals {
             .iter_mut()
             .for_each(|earlier| earlier.exchanges.extend(seen.exchanges.clone()));
         self.cx.store.save(&failed)?;
+        // What the service has said to a fix that failed is what the next one must go by.
+        if let Some(mut case) = self.cx.store.case(task)?.filter(|_| !seen.succeeded()) {
+            case.result.exchanges.extend(seen.exchanges.clone());
+            self.cx.store.update_case(&case)?;
+        }
         self.cx.store.clear_fact::<Proving>(&id.to_string())?;
         let mut proposal: Proposal = self.cx.find(id)?;
         let ending = seen.failure.as_ref().map_or("passed".to_owned(), ToString::to_string);

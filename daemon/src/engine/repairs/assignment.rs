@@ -1,13 +1,13 @@
 //! The rounds in which a writer edits a copy of a procedure, each judged by replay or, for a new one, by a trial.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use daylily_control::{briefing, repairs as rules};
 use daylily_core::{
     cancel::CancelToken,
     case::Case,
     id::TaskId,
-    procedure::{Bundle, BundleFile, MANIFEST_FILE, widenings},
+    procedure::{Bundle, BundleFile, MANIFEST_FILE, ProcedureName, widenings},
     review::{Author, CaseResult, Change, Outcome},
     run::Failure,
     words::{excerpt, shorten},
@@ -17,13 +17,18 @@ use daylily_signal_schema::redact;
 
 use super::{
     Repairs,
-    agents::privacy::PrivacyFilter,
+    agents::{
+        cases::{Room, as_text, shared_case},
+        privacy::PrivacyFilter,
+        reruns::{Workbench, in_words},
+    },
     first_try::FirstTry,
     writer::{Files, Round, Writer},
 };
 use crate::engine::{models::Stop, shared::Mailbox};
 
 pub(super) struct Assignment {
+    pub name: ProcedureName,
     pub writer: Writer,
     pub package: String,
     pub live: Option<Bundle>,
@@ -50,15 +55,20 @@ type Judged = Result<(Change, Vec<CaseResult>), String>;
 impl Assignment {
     pub fn work(mut self, host: &Host, cancel: &CancelToken) -> Drafted {
         let mut files = self.live.as_ref().map(|live| live.files().clone()).unwrap_or_default();
-        let (inputs, mut drafted, mut feedback) = (self.inputs(host), Drafted::default(), String::new());
+        let bench = self.live.clone().filter(|_| !self.cases.is_empty()).map(|live| {
+            let (name, cases, targets) = (self.name.clone(), self.cases.clone(), self.targets.clone());
+            Arc::new(Workbench { host: host.clone(), name, live, cases, targets })
+        });
+        bench.iter().for_each(|bench| self.writer.offer_reruns(bench));
+        let (mut inputs, mut drafted, mut feedback) = (self.inputs(host), Drafted::default(), String::new());
         for round in 1..=self.writer.rounds() {
             let listing = briefing::section("Its files", files.keys().map(ToString::to_string));
             let task = format!("{}{listing}{feedback}", self.package);
             let Round { claim, stop } = self.writer.round(host, &task, &mut files, &inputs, cancel);
             drafted.stop = stop;
             let bundle = bundle::assemble(files.clone(), MANIFEST_FILE.as_ref(), &*host.blobs);
-            match bundle.map_err(|error| error.to_string()).and_then(|bundle| self.judge(host, bundle, &claim, cancel))
-            {
+            let bundle = bundle.map_err(|error| error.to_string());
+            match bundle.clone().and_then(|bundle| self.judge(host, bundle, &claim, cancel)) {
                 Ok(proposal) => {
                     drafted.steps.push(format!("round {round}: it is borne out"));
                     return Drafted { proposal: Some(proposal), ..drafted };
@@ -66,6 +76,12 @@ impl Assignment {
                 Err(why) => {
                     drafted.steps.push(format!("round {round}: {}", excerpt(&why.replace('\n', " "), 300)));
                     feedback = format!("\n\nYour earlier edits are in the folder, and were turned down: {why}");
+                    let is_allowed = |it: &Bundle| rules::objection_to_draft(it, self.live.as_ref()).is_none();
+                    let tried = bench.as_ref().zip(bundle.ok().filter(is_allowed)).zip(self.failed());
+                    if let Some(Ok(rerun)) = tried.map(|((bench, bundle), case)| bench.replay(bundle, case, cancel)) {
+                        add_text(host, &mut inputs, "rerun.txt", &in_words(&rerun));
+                        feedback += "\n~/input/rerun.txt has all that they did on the case that failed.";
+                    }
                 }
             }
             if drafted.stop.is_some() || cancel.is_cancelled() {
@@ -75,19 +91,24 @@ impl Assignment {
         drafted
     }
 
-    /// Returns the trigger files of the latest failure and of the latest success.
+    fn failed(&self) -> Option<&Case> {
+        self.cases.iter().rfind(|case| self.targets.contains(&case.task))
+    }
+
+    /// Returns the trigger file and an account of the latest failure, and of the latest success.
     fn inputs(&self, host: &Host) -> Files {
-        let failed = self.cases.iter().rfind(|case| self.targets.contains(&case.task));
-        let privacy = PrivacyFilter::new(host);
+        let (privacy, mut files) = (PrivacyFilter::new(host), Files::new());
         let worked = self.cases.iter().rfind(|case| case.result.succeeded() && !privacy.hides_case(case));
-        let inputs = [("failed", failed), ("worked", worked)].into_iter().filter_map(|(folder, case)| {
-            let (path, entry) = case?.input()?;
-            Some((
-                Path::new(folder).join(path.file_name()?).into(),
-                BundleFile { blob: entry.blob()?, executable: false },
-            ))
-        });
-        inputs.collect()
+        for (name, case) in [("failed", self.failed()), ("worked", worked)] {
+            let Some(case) = case.filter(|case| !privacy.hides_case(case)) else { continue };
+            files.extend(case.input().and_then(|(path, entry)| {
+                let file = BundleFile { blob: entry.blob()?, executable: false };
+                Some((Path::new(name).join(path.file_name()?).into(), file))
+            }));
+            let account = shared_case(host, case, &self.cases, Room::InFile).map(|shared| as_text(&shared));
+            add_text(host, &mut files, &format!("{name}.txt"), &account.unwrap_or_else(|error| error.to_string()));
+        }
+        files
     }
 
     fn judge(&self, host: &Host, bundle: Bundle, claim: &str, cancel: &CancelToken) -> Judged {
@@ -123,7 +144,8 @@ impl Assignment {
 
     fn replay(&self, host: &Host, live: &Bundle, change: Change, cancel: &CancelToken) -> Judged {
         let is_wider = !widenings(Some(live.manifest()), change.bundle.manifest(), &host.home).is_empty();
-        let results = Replay { host, live: Some(live), change: &change, cancel }.all(&self.cases);
+        let mut results = Replay { host, live: Some(live), change: &change, cancel }.all(&self.cases);
+        rules::leave_to_service(&mut results, &self.targets);
         if rules::is_borne_out(&results, &self.targets) {
             return Ok((change, results));
         }
@@ -142,4 +164,10 @@ impl Assignment {
                 .collect::<String>()
         ))
     }
+}
+
+/// The writer can do without it, so a store that cannot take it is left to fail where that matters.
+fn add_text(host: &Host, files: &mut Files, name: &str, text: &str) {
+    let blob = host.blobs.put(text.as_bytes()).ok();
+    files.extend(blob.map(|blob| (Path::new(name).into(), BundleFile { blob, executable: false })));
 }

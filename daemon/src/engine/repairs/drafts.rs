@@ -90,6 +90,7 @@ impl Repairs {
             ),
         };
         Ok(Assignment {
+            name: draft.procedure.clone(),
             package,
             live: self.catalog.get(&draft.procedure).map(|procedure| procedure.live.bundle.clone()),
             cases,
@@ -147,7 +148,7 @@ fn describe_failure(incident: Option<&Incident>, targets: &[TaskId], cases: &[Ca
     let failure = || failed.and_then(|seen| seen.failure.as_ref()).map(ToString::to_string).unwrap_or_default();
     let findings = incident.into_iter().flat_map(|incident| incident.context.iter().chain(&incident.findings));
     format!(
-        "Repair it. It must handle the input that failed, and do just what it did with all that worked. Any inputs are in ~/input, in `failed` and `worked`.\n\nIt {}\n{}{}",
+        "Repair it. It must handle the input that failed, and do just what it did with all that worked. In ~/input, failed.txt and worked.txt give all that two runs did, with their requests and answers, and the folders `failed` and `worked` hold any input files. If a service has changed, follow it as its answers show: a request that has no recording is not sent, and the user has it tested.\n\nIt {}\n{}{}",
         redact(&incident.map_or_else(failure, |incident| incident.latest_text().to_owned())),
         shorten(&redact(&errors.unwrap_or_default()), 3_000),
         briefing::section("Findings", findings.cloned())

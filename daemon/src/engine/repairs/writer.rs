@@ -30,7 +30,7 @@ use daylily_store::{BlobFolder, Fact, FactKind};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::Repairs;
+use super::{Repairs, agents::reruns::Workbench};
 use crate::{
     Result,
     engine::models::{Stop, TaskToolProxy},
@@ -101,6 +101,15 @@ impl Writer {
         match self {
             Self::Model(_) => ROUNDS,
             Self::Agent { .. } => AGENT_ROUNDS,
+        }
+    }
+
+    /// The coding agent has no way to ask, so it is shown a rerun after each round.
+    pub fn offer_reruns(&mut self, bench: &Arc<Workbench>) {
+        let Self::Model(proxies) = self else { return };
+        for proxy in proxies {
+            let bench = bench.clone();
+            proxy.offer_reruns(Box::new(move |arguments, cancel| bench.rerun_draft(arguments, cancel)));
         }
     }
 

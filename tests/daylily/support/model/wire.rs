@@ -83,11 +83,29 @@ pub fn objection(wire: Wire, request: &str, body: &Value) -> Option<String> {
     let turn = all.iter().rposition(is_from_user).unwrap_or(0);
     let why = match wire {
         _ if !request.starts_with(&format!("POST {path} ")) => Some("no such endpoint"),
+        _ if !items(&body["tools"]).iter().all(has_plain_name) => {
+            Some("a tool's name must match ^[a-zA-Z0-9_-]{1,64}$")
+        }
+        Wire::Anthropic if !request.contains("anthropic-version: ") || !body["max_tokens"].is_u64() => {
+            Some("anthropic-version and max_tokens are required")
+        }
+        Wire::Anthropic if all.iter().flat_map(|message| items(&message["content"])).any(is_blank_text) => {
+            Some("text content blocks must contain non-whitespace text")
+        }
         _ if has_unanswered_call(all) => Some("each tool call needs its result"),
         Wire::Ollama if body["truncate"] != false || !body["options"]["num_ctx"].is_u64() => Some("it would be cut"),
         _ => (0..all.len()).find_map(|place| lacking_reasoning(wire, body, place, place > turn)),
     };
     why.map(str::to_owned)
+}
+
+fn has_plain_name(tool: &Value) -> bool {
+    let name = tool.get("function").unwrap_or(tool)["name"].as_str().unwrap_or_default();
+    (1..=64).contains(&name.len()) && name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it))
+}
+
+fn is_blank_text(block: &Value) -> bool {
+    block["text"].as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 fn has_unanswered_call(messages: &[Value]) -> bool {

@@ -1,7 +1,7 @@
 //! Replaying another agent's patch, and proposing it.
 
 use daylily_control::{
-    repairs::{MAX_PENDING, has_room_for},
+    repairs::{MAX_PENDING, has_room_for, leave_to_service},
     review::turned_down,
 };
 use daylily_core::{
@@ -25,6 +25,7 @@ use crate::{
     reply::Reply,
 };
 
+pub(super) const UNAPPROVED_GRANTS: &str = "the patch has grants that the user has not approved";
 const MAX_REASON_CHARACTERS: usize = 1_000;
 const MAX_DETAILS: usize = 20;
 const MAX_DETAIL_CHARACTERS: usize = 300;
@@ -40,13 +41,7 @@ struct Replayed {
 impl Repairs {
     /// With a claim, it is proposed too.
     pub fn replay_patch(&self, patch: Patch, claim: Option<Claim>, reply: &Reply<PatchReport>) -> Result<()> {
-        let (name, base) = (patch.procedure.clone(), self.catalog.procedure(&patch.procedure)?.live.clone());
-        if let Some(version) = patch.version.filter(|version| *version != base.number) {
-            refuse!(
-                "the patch is for version {version} of {name}, and version {} is live; fetch the task again",
-                base.number
-            );
-        }
+        let (name, base) = (patch.procedure.clone(), self.base_of(&patch)?);
         let claim = claim.map(in_words).transpose()?;
         // Blobs are swept only between events and with no worker at work. These are put in the event that starts
         // the worker, and proposed in the event that ends it.
@@ -71,13 +66,25 @@ impl Repairs {
         Ok(())
     }
 
-    fn patch_replayed(&self, replayed: Replayed, claim: Option<String>) -> Result<PatchReport> {
+    pub(super) fn base_of(&self, patch: &Patch) -> Result<Version> {
+        let (name, base) = (&patch.procedure, self.catalog.procedure(&patch.procedure)?.live.clone());
+        if let Some(version) = patch.version.filter(|version| *version != base.number) {
+            refuse!(
+                "the patch is for version {version} of {name}, and version {} is live; fetch the task again",
+                base.number
+            );
+        }
+        Ok(base)
+    }
+
+    fn patch_replayed(&self, mut replayed: Replayed, claim: Option<String>) -> Result<PatchReport> {
         let Replayed { name, base, .. } = &replayed;
         if self.catalog.get(name).is_none_or(|now| now.live.proposal != base.proposal) {
             refuse!("the live version of {name} changed during the replay; fetch the task again");
         }
         let incident = self.catalog.incident_of(name)?;
         let targets = incident.as_ref().map_or(&[][..], |incident| &incident.missed);
+        leave_to_service(&mut replayed.results, targets);
         let report = self.report_for_agent(&replayed, Verdict::of(&replayed.results, targets));
         let Some(claim) = claim else { return Ok(report) };
 
@@ -111,7 +118,7 @@ impl Repairs {
         let wider_grants = widenings(Some(live.manifest()), patched.manifest(), &self.cx.home.user);
         let folder = self.cx.home.procedure(name);
         let withheld = if !wider_grants.is_empty() {
-            Some("the patch has grants that the user has not approved")
+            Some(UNAPPROVED_GRANTS)
         } else {
             live.files().keys().any(|file| privacy.hides_file_of(&folder, file)).then_some(OFF_LIMITS)
         };
@@ -136,7 +143,7 @@ impl Repairs {
     }
 }
 
-fn details_of(result: &CaseResult) -> Vec<String> {
+pub(super) fn details_of(result: &CaseResult) -> Vec<String> {
     let details = redact(&result.details.join("\n")).into_owned();
     details.lines().take(MAX_DETAILS).map(|line| shorten(line, MAX_DETAIL_CHARACTERS)).collect()
 }

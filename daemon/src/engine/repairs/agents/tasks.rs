@@ -1,23 +1,25 @@
 //! An incident as a task for another agent: all that a repair needs, and no more.
 
-use std::{io::Read, path::Path};
+use std::path::Path;
 
 use daylily_control::packages;
 use daylily_core::{
     case::Case,
-    files::BlobId,
     id::IncidentId,
     incident::Incident,
     procedure::{MANIFEST_FILE, Procedure},
     words::excerpt,
 };
-use daylily_executors::{Context, Host};
+use daylily_executors::Host;
 use daylily_signal_schema::{REDACTED, redact};
 
-use super::privacy::{OFF_LIMITS, PrivacyFilter};
+use super::{
+    cases::{Room, shared_case, start_of},
+    privacy::{OFF_LIMITS, PrivacyFilter},
+};
 use crate::{
     Result,
-    api::{AgentTask, LiveFiles, OpenIncident, SharedCase, SharedFile},
+    api::{AgentTask, LiveFiles, OpenIncident, SharedFile},
     engine::repairs::Repairs,
     error::refuse,
     reply::Reply,
@@ -25,8 +27,6 @@ use crate::{
 
 /// This limit is for all of a procedure's files together.
 const FILES_BYTES: usize = 64 << 10;
-const INPUT_BYTES: usize = 8 << 10;
-const OUTPUT_BYTES: usize = 4 << 10;
 
 impl Repairs {
     pub fn incidents_for_agent(&self) -> Result<Vec<OpenIncident>> {
@@ -51,7 +51,10 @@ impl Repairs {
         let procedure = incident.procedure.as_ref().and_then(|name| self.catalog.get(name));
         let procedure =
             procedure.map(|procedure| (Procedure::clone(&procedure), self.cx.home.procedure(&procedure.name)));
+        let judging = incident.procedure.as_ref().filter(|_| procedure.is_some());
+        let judging = judging.map(|name| self.catalog.judging(name, &self.cx.host())).transpose()?;
         self.workers.answer_later(reply, move |host, _| {
+            let host = judging.as_ref().unwrap_or(host);
             let privacy = PrivacyFilter::new(host);
             if privacy.hides_incident(&incident, &cases) {
                 refuse!("{id} is not shared with other agents: {OFF_LIMITS}");
@@ -74,8 +77,8 @@ impl Repairs {
                 package,
                 findings: if may_quote_hidden { Vec::new() } else { shared(&findings) },
                 procedure: procedure.map(|(it, folder)| live_files(host, &privacy, &it, &folder)).transpose()?,
-                failing_case: failing.map(|case| shared_case(host, case)).transpose()?,
-                working_case: working.map(|case| shared_case(host, case)).transpose()?,
+                failing_case: failing.map(|case| shared_case(host, case, &cases, Room::InMessage)).transpose()?,
+                working_case: working.map(|case| shared_case(host, case, &cases, Room::InMessage)).transpose()?,
             })
         });
         Ok(())
@@ -126,45 +129,4 @@ fn live_files(host: &Host, privacy: &PrivacyFilter<'_>, procedure: &Procedure, f
         files.push(SharedFile { path: path.to_string(), content, note });
     }
     Ok(LiveFiles { name: procedure.name.clone(), version: procedure.live.number, files })
-}
-
-fn shared_case(host: &Host, case: &Case) -> Result<SharedCase> {
-    let input = case.input().and_then(|(path, entry)| Some(shared_input(host, path, entry.blob()?, entry.size())));
-    Ok(SharedCase {
-        task: case.task,
-        trigger: redact(&case.trigger.describe(&host.home)).into_owned(),
-        failure: case.result.failure.as_ref().map(|failure| format!("it {}", redact(&failure.to_string()))),
-        input: input.transpose()?,
-        stdout: end_of(&case.result.stdout),
-        stderr: end_of(&case.result.stderr),
-    })
-}
-
-fn shared_input(host: &Host, path: &Path, blob: BlobId, size: u64) -> Result<SharedFile> {
-    // More is read than is given, so that a secret which the cut goes through is still recognised.
-    let bytes = start_of(host, blob, 2 * INPUT_BYTES)?;
-    let mut content = redact(&String::from_utf8_lossy(&bytes)).into_owned();
-    let is_cut = content.len() > INPUT_BYTES || size > bytes.len() as u64;
-    content.truncate(content.floor_char_boundary(INPUT_BYTES));
-    let notes = [
-        is_cut.then(|| format!("only the start of its {size} bytes")),
-        str::from_utf8(&bytes).is_err_and(|error| error.error_len().is_some()).then(|| "it is not UTF-8".to_owned()),
-    ];
-    let note = notes.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"));
-    Ok(SharedFile { path: host.short(path), content: Some(content), note })
-}
-
-fn start_of(host: &Host, blob: BlobId, most: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = host.blobs.open(blob).and_then(|file| file.take(most as u64).read_to_end(&mut bytes));
-    Ok(read.trying("read a recorded file").map(|_| bytes)?)
-}
-
-/// The end is where a script says what went wrong.
-fn end_of(output: &str) -> String {
-    let output = redact(output);
-    match output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES)) {
-        0 => output.into_owned(),
-        start => format!("…{}", &output[start..]),
-    }
 }
