@@ -4,6 +4,7 @@
 //! Nothing reads a clock or does I/O, so any stretch of time can be played in a test.
 
 pub mod absence;
+pub mod adoption;
 pub mod aggregation;
 pub mod alert_proposal;
 pub mod arbiter;

@@ -23,9 +23,7 @@ pub fn of(procedure: &Procedure, cases: &[CaseSummary]) -> Vec<Protection> {
         _ if !manifest.sandbox => Some((
             Degree::No,
             "it has sandbox = false".to_owned(),
-            format!(
-                "Remove that line and approve the change. `daylily run {name} --dry-run` then names the grants that it needs."
-            ),
+            format!("`daylily trial {name}` finds the grants that it needs, and proposes it confined."),
         )),
         Safeguard::Confined => None,
         Safeguard::Undo => (manifest.writes == Writes::Direct).then(|| {

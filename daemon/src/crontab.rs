@@ -8,7 +8,7 @@ use daylily_core::{
 };
 use daylily_executors::Context;
 
-use crate::{Result, error::refuse};
+use crate::{Result, Timers, error::refuse};
 
 /// Empty if the user has none, or cron is not installed.
 pub fn read_crontab() -> Result<String> {
@@ -34,9 +34,13 @@ pub fn installed_cron() -> Cron {
 pub(crate) struct Crontab(OnceCell<Result<String>>);
 
 impl Crontab {
-    /// Why an adopted job must stay off, if it must: cron still runs it, or that cannot be ruled out.
+    /// Why an adopted job must stay off, if it must: cron or systemd still runs it, or that cannot be ruled out.
     pub fn holds(&self, procedure: &Procedure, home: &Path) -> Option<String> {
-        let (manifest, line) = (procedure.manifest(), procedure.manifest().crontab.as_ref()?);
+        let manifest = procedure.manifest();
+        if let Some(timer) = manifest.timer.as_ref().filter(|timer| Timers::of(home).is_enabled(timer)) {
+            return Some(format!("off while {timer} is still enabled"));
+        }
+        let line = manifest.crontab.as_ref()?;
         let has_line = |crontab: &str| still_runs(crontab, line, &procedure.name);
         if let Some(file) = &manifest.crontab_file
             && std::fs::read(file.resolve(home)).is_ok_and(|bytes| has_line(&String::from_utf8_lossy(&bytes)))

@@ -71,6 +71,11 @@ impl Home {
         self.procedures().join(name.as_str())
     }
 
+    /// It holds the passwords that adopted jobs had in their crontab or unit.
+    pub fn secrets(&self) -> PathBuf {
+        self.folder.join("secrets")
+    }
+
     /// The procedures that have a folder, whether or not they are live.
     pub fn procedure_names(&self) -> Vec<ProcedureName> {
         let folders =
@@ -87,7 +92,7 @@ impl Home {
     /// What no run may reach.
     pub(crate) fn own_paths(&self) -> Vec<PathBuf> {
         let others = self.usual.iter().filter(|folder| folder.exists()).cloned();
-        [self.config_file(), self.preferences_file(), self.procedures(), self.state.clone()]
+        [self.config_file(), self.preferences_file(), self.procedures(), self.secrets(), self.state.clone()]
             .into_iter()
             .chain(others)
             .collect()

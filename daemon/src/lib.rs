@@ -18,6 +18,7 @@ mod error;
 mod home;
 mod reply;
 mod socket;
+mod timers;
 mod working_copy;
 
 pub use client::{Claim, Client, Daemon, report};
@@ -30,6 +31,7 @@ pub use engine::Simulator;
 pub use engine::{Traces, apply_patch, diff_of_texts};
 pub use error::Error;
 pub use home::Home;
+pub use timers::Timers;
 
 /// What the `scan` commands and `exec` share with the sensors and the nightly pass.
 pub mod senses {

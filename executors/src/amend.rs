@@ -52,6 +52,16 @@ pub fn with_more(host: &Host, bundle: &Bundle, limit: Limit, factor: u32) -> Bun
     })
 }
 
+pub fn with_direct_writes(host: &Host, bundle: &Bundle) -> Bundle {
+    edit(host, bundle, |document| document["writes"] = value("direct"))
+}
+
+/// The reason stands beside the line, for whoever reads the file later.
+pub fn without_sandbox(host: &Host, bundle: &Bundle, why: &str) -> Bundle {
+    let line = Value::from(false).decorated(" ", format!("  # {}", why.replace(char::is_control, " ")));
+    edit(host, bundle, |document| document["sandbox"] = value(line.clone()))
+}
+
 /// Each field gets a line of its own.
 pub fn with_adapter(host: &Host, bundle: &Bundle, adapter: &Adapter) -> Bundle {
     edit(host, bundle, |document| {

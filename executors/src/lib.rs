@@ -9,7 +9,7 @@
 //! Executors make one attempt and report what they saw. They keep no state and decide nothing.
 
 pub mod adapter;
-mod amend;
+pub mod amend;
 pub mod broker;
 pub mod bundle;
 pub mod diagnosis;

@@ -23,6 +23,8 @@ const PACKAGED: [&str; 6] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib
 fn words(host: &Host, bundle: &Bundle) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
     for (_, text) in bundle::texts(bundle, &*host.blobs) {
+        // An adopted job's old line is a record, and is not run.
+        let text: String = text.split_inclusive('\n').filter(|line| !line.starts_with("crontab =")).collect();
         let text = text.replace("${HOME}", "~").replace("$HOME", "~");
         words.extend(
             text.split(|character: char| character.is_whitespace() || "\"'`!=;|(),[]".contains(character))
@@ -62,7 +64,7 @@ pub fn outside_code(host: &Host, bundle: &Bundle) -> Vec<String> {
     outermost(code).iter().map(|path| host.short(path)).collect()
 }
 
-fn is_code(path: &Path) -> bool {
+pub(crate) fn is_code(path: &Path) -> bool {
     path.extension().map_or_else(
         || is_program(path),
         |ending| SCRIPT_ENDINGS.iter().any(|script| ending == *script) && path.is_file(),

@@ -13,10 +13,7 @@ use daylily_core::{
     procedure::{MANIFEST_FILE, Manifest, ProcedureName},
     toml::TomlFile,
 };
-use daylily_daemon::{
-    Home,
-    api::{ReviewItem, TrialReport, request},
-};
+use daylily_daemon::Home;
 use serde::Serialize;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
@@ -24,18 +21,15 @@ use super::{
     Session,
     args::{Add, Settings},
     paths::{from_home, input_file},
-    screen::{PLAIN, Screen, WARNING},
-    show, usage,
+    trial::{Tried, propose, show_tried, try_and_propose},
+    usage,
 };
 
 #[derive(Serialize)]
 struct Added {
     #[serde(flatten)]
-    proposal: ReviewItem,
+    tried: Tried,
     folder: PathBuf,
-    trial: Option<TrialReport>,
-    /// Why there was no trial.
-    untried: Option<String>,
 }
 
 pub type NewFile = (String, Vec<u8>);
@@ -53,32 +47,17 @@ pub fn run(session: &mut Session, add: Add) -> Result<bool> {
             (add.name.context("a procedure needs a name")?, files)
         }
     };
-    let file = add.sample.as_deref().map(input_file).transpose()?;
+    let file = add.trial.sample.as_deref().map(input_file).transpose()?;
     let folder = create_folder(session.home(), &name, &files)?;
 
     let wants_trial = add.example.is_none() && !add.no_trial && !add.settings.no_sandbox;
-    let tried = wants_trial.then(|| session.client.call(request::Trial { name: name.clone(), file })).transpose();
-    let proposal = session.client.call(request::Propose { name, again: true })?;
-    let added =
-        Added { proposal, folder, untried: tried.as_ref().err().map(ToString::to_string), trial: tried.ok().flatten() };
-    session.present(&added, show_added).map(|()| true)
-}
-
-fn show_added(screen: &mut Screen, added: &Added) {
-    let Added { proposal, folder, trial, untried } = added;
-    screen.line(format!("Wrote {}. Edit it there from now on.", screen.path(folder)));
-    untried.iter().for_each(|why| {
-        screen.styled(WARNING, 0, format!("It was not tried, so its grants are only those that you gave: {why}"))
-    });
-    if let Some(TrialReport { run, suggested, .. }) = trial {
-        screen.heading(format!("A trial run, which changed and sent nothing: {}", run.state));
-        suggested.iter().for_each(|grant| screen.styled(PLAIN, 2, format!("added to procedure.toml: it {grant}")));
-        show::run_in_full(screen, run, "It would change");
-        let advice = "If it needs files that lay beside the script, copy them into its folder. Then check with `daylily propose`.";
-        screen.section("Before you approve it", WARNING, (!run.is_done() && run.requests.is_empty()).then_some(advice));
-    }
-    // The user has just handed this code over, and need not be shown it back.
-    show::item(screen, &ReviewItem { diff: None, ..proposal.clone() });
+    let tried =
+        if wants_trial { try_and_propose(session, &name, file, add.trial.for_real) } else { propose(session, &name) }?;
+    session.present(&Added { tried, folder }, |screen, added| {
+        screen.line(format!("Wrote {}. Edit it there from now on.", screen.path(&added.folder)));
+        show_tried(screen, &added.tried);
+    })?;
+    Ok(true)
 }
 
 /// The folder appears whole or not at all, and never in place of another.

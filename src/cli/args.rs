@@ -86,6 +86,15 @@ pub enum Command {
 
     /// Make a procedure from a script, a command or an example
     Add(Box<Add>),
+    /// Find a procedure's grants by trying it, and propose it with them
+    #[command(after_help = "Examples:
+  daylily trial backup
+  daylily trial backup --for-real")]
+    Trial {
+        name: ProcedureName,
+        #[command(flatten)]
+        trial: TrialOptions,
+    },
     /// Describe a job, and have the model or your coding agent write a procedure for it
     #[command(after_help = "Example:
   daylily new 'Every Friday, zip ~/notes into ~/backups and keep the last eight'")]
@@ -302,14 +311,37 @@ pub struct Add {
     /// Install one of the examples
     #[arg(long, conflicts_with_all = ["scripts", "Settings"])]
     pub example: Option<Example>,
-    /// The file for the trial run; by default the newest that matches --on-file
-    #[arg(long)]
-    pub sample: Option<PathBuf>,
+    #[command(flatten)]
+    pub trial: TrialOptions,
     /// Do not try it to find its grants
-    #[arg(long)]
+    #[arg(long, conflicts_with = "for_real")]
     pub no_trial: bool,
     #[command(flatten)]
     pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct TrialOptions {
+    /// The file for the trial run; by default the newest that would trigger it
+    #[arg(long)]
+    pub sample: Option<PathBuf>,
+    /// End the trial with one real run, which sends, and changes files with no undo
+    #[arg(long)]
+    pub for_real: bool,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("adoption"))]
+pub struct Adopt {
+    /// Make this job a confined procedure. It stays off while it still runs in its old place
+    #[arg(long, value_name = "JOB", group = "adoption")]
+    pub adopt: Vec<ProcedureName>,
+    /// Do that with every job, and show what protects each
+    #[arg(long, group = "adoption")]
+    pub adopt_all: bool,
+    /// End each trial with one real run, which sends, and changes files with no undo
+    #[arg(long, requires = "adoption")]
+    pub for_real: bool,
 }
 
 #[derive(Args)]
@@ -561,18 +593,22 @@ pub enum Export {
 #[derive(Subcommand)]
 pub enum Import {
     /// Learn your crontab's schedules, and print its lines wrapped in `daylily exec`. It is never edited
-    #[command(after_help = "Example:
-  daylily import crontab --adopt backup")]
+    #[command(after_help = "Examples:
+  daylily import crontab --adopt backup
+  daylily import crontab --adopt-all")]
     Crontab {
         /// By default what `crontab -l` prints; `-` is standard input
         file: Option<PathBuf>,
-        /// Make this job a procedure. It stays off while its line is still in the crontab
-        #[arg(long, value_name = "JOB")]
-        adopt: Vec<ProcedureName>,
+        #[command(flatten)]
+        adopt: Adopt,
         /// Whether a user stands before each command, as in /etc/crontab. By default the file's place and lines say
         #[arg(long, requires = "file", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
         system: Option<bool>,
     },
+    /// The same for your own systemd timers and their services
+    #[command(after_help = "Example:
+  daylily import systemd --adopt-all")]
+    Systemd(Adopt),
     /// Suggest preferences from a CLAUDE.md, AGENTS.md, USER.md or MEMORY.md
     Memory { file: PathBuf },
 }

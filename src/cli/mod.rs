@@ -35,6 +35,7 @@ mod session;
 mod show;
 mod signals;
 mod start;
+mod trial;
 mod upkeep;
 
 use std::{io::IsTerminal, process::ExitCode};
@@ -121,6 +122,7 @@ impl Session {
             }
             Command::Import(Import::Memory { file }) => prefs::import(self, &file),
             Command::Add(add) => add::run(self, *add),
+            Command::Trial { name, trial } => trial::run(self, &name, &trial),
             Command::New { words, name } => draft::run(self, request::New { words: words.join(" "), name }),
             Command::Repair { name } => draft::run(self, request::Repair { name }),
             Command::Run(arguments) => run::run(self, arguments),
@@ -132,8 +134,9 @@ impl Session {
             Command::Enable { name } => self.ask(request::Enable { name }, show::done),
             Command::Remove { name } => self.ask(request::Remove { name }, show::done),
             Command::Import(Import::Crontab { file, adopt, system }) => {
-                import::crontab(self, file.as_deref(), &adopt, system)
+                import::crontab::run(self, file.as_deref(), &adopt, system)
             }
+            Command::Import(Import::Systemd(adopt)) => import::systemd::run(self, &adopt),
 
             Command::Review { id: None }
                 if !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() =>

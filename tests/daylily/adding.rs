@@ -173,7 +173,10 @@ fn a_system_crontab_names_a_user_before_each_command() {
     assert!(text(&jobs[0]["wrapped"]).starts_with("17 * * * * root /"), "{jobs}");
     assert_eq!(world.json(&["import", "crontab", "copy", "--system=false"])[0]["name"], "root");
     world.write("cron.d/site", "@daily deploy tidy\n");
-    assert_mentions(world.fails(2, &["import", "crontab", "cron.d/site", "--adopt", "tidy"]), "that runs as you");
+    assert_mentions(
+        world.fails(2, &["import", "crontab", "cron.d/site", "--adopt", "tidy"]),
+        "it runs as another user",
+    );
     world.write("cron.d/own", &format!("@daily {} tidy\n", world.sh("id -un").trim()));
     world.ok(&["import", "crontab", "cron.d/own", "--adopt", "tidy"]);
     assert_mentions(world.read("daylily/procedures/tidy/procedure.toml"), "cd && /bin/sh -c tidy");

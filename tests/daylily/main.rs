@@ -4,6 +4,7 @@
 
 mod adapters;
 mod adding;
+mod adoption;
 mod agents;
 mod alert_proposals;
 mod broker;

@@ -89,9 +89,19 @@ impl CronJob {
         wrapped_name(&self.command.written).is_some()
     }
 
+    /// What cron hands to the shell.
+    pub fn command(&self) -> &str {
+        self.command.unescaped.trim_end()
+    }
+
     /// A command for `/bin/sh` that does what cron does with the line.
     pub fn as_command(&self) -> String {
-        let command = format!("{} -c {}", quote(self.shell()), quote(self.command.unescaped.trim_end()));
+        self.running(self.command())
+    }
+
+    /// The same, with another command in the line.
+    pub fn running(&self, command: &str) -> String {
+        let command = format!("{} -c {}", quote(self.shell()), quote(command));
         match self.command.input.strip_prefix('%') {
             None => format!("cd && {command}"),
             Some(input) => {

@@ -182,6 +182,11 @@ impl Manifest {
         !self.sandbox || self.writes == Writes::Direct
     }
 
+    /// Whether it has had all of the user's rights until now, under cron, systemd or Daylily.
+    pub fn has_run_unconfined(&self) -> bool {
+        self.crontab.is_some() || self.timer.is_some() || !self.sandbox
+    }
+
     /// Whether a model follows its `SKILL.md`, in place of a script.
     pub fn is_skill(&self) -> bool {
         self.run.trim().is_empty()

@@ -110,8 +110,8 @@ requests! {
     /// The times are in RFC 3339, with the offset of the schedule's zone.
     Schedule { name: ProcedureName, next: usize } -> Vec<String>;
 
-    /// What the trial suggests is written to the procedure's folder.
-    Trial { name: ProcedureName, file: Option<FilePath> } -> api::TrialReport;
+    /// What the trial suggests is written to the procedure's folder. With `for_real`, it ends in one real run.
+    Trial { name: ProcedureName, file: Option<FilePath>, for_real: bool } -> api::TrialReport;
     /// `again` proposes content that was rejected.
     Propose { name: ProcedureName, again: bool } -> api::ReviewItem;
     Try { name: ProcedureName, case: Option<TaskId> } -> api::TryReport;

@@ -136,6 +136,41 @@ pub struct TrialReport {
     pub grants: Grants,
     /// What the trial added to procedure.toml.
     pub suggested: Vec<String>,
+    /// The user agreed to a real run, and `run` is that one.
+    pub was_real: bool,
+    /// The hosts and sockets that it would have sent something to.
+    pub unsent: Vec<String>,
+    /// What it was refused and was not granted, each with what would allow it.
+    pub denied: Vec<String>,
+    pub protection: ProtectionLevel,
+    /// Why it is not [`ProtectionLevel::Protected`].
+    pub fallback: Option<String>,
+}
+
+impl TrialReport {
+    /// Whether it waited for an answer that a trial cannot have.
+    pub fn is_cut_short(&self) -> bool {
+        !self.unsent.is_empty() && self.fallback.is_none()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProtectionLevel {
+    /// Confined, with undo.
+    Protected,
+    ConfinedOnly,
+    WatchedOnly,
+}
+
+impl std::fmt::Display for ProtectionLevel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Protected => "protected",
+            Self::ConfinedOnly => "confined, no undo",
+            Self::WatchedOnly => "watched only",
+        })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -81,7 +81,7 @@ impl Engine {
             Call::Undo { task, reply } => reply.answer(self.parts.runs.undo(task)?),
             Call::Schedule { name, next, reply } => reply.answer(self.parts.triggers.coming_times(&name, next)?),
 
-            Call::Trial { name, file, reply } => self.parts.runs.trial(&name, file, &reply)?,
+            Call::Trial { name, file, for_real, reply } => self.parts.runs.trial(&name, file, for_real, &reply)?,
             Call::Propose { name, again, reply } => self.parts.proposals.propose(&name, again, &reply)?,
             Call::Try { name, case, reply } => self.parts.runs.try_case(&name, case, &reply)?,
             Call::Cases { name, change, reply } => reply.answer(self.parts.catalog.cases(&name, change)?),

@@ -15,7 +15,7 @@ use std::{collections::BTreeSet, time::Duration};
 use daylily_core::{
     cancel::CancelToken,
     files::{Capture, Effect, Snapshot},
-    procedure::{Bundle, Writes},
+    procedure::{Bundle, Socket, Writes},
     run::{Exchange, Failure, Observation, Obstacle},
     task::Trigger,
 };
@@ -61,6 +61,8 @@ pub struct Ran {
     /// What it reached for, by real path, if it was traced.
     pub attempts: Vec<Attempt>,
     pub traffic: Traffic,
+    /// The Unix sockets that it connected to.
+    pub used_sockets: Vec<Socket>,
     /// The programs that could not be given the clock that it was to have.
     pub on_system_clock: BTreeSet<String>,
     /// Why its result must not land unasked.

@@ -74,7 +74,7 @@ impl Evidence<'_> {
                 false if is_new_file => Use::Write,
                 false => Use::Probe,
             };
-            Some(Attempt { path: self.stage.seen(path), purpose, is_removal: false })
+            Some(Attempt { path: self.stage.seen(path), purpose })
         });
         let protected = LazyCell::new(|| self.job.host.protected());
         self.shortlist(attempts.filter_map(|attempt| self.judge(&attempt, &protected, true)))

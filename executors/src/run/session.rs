@@ -25,7 +25,7 @@ use crate::{
     broker::{Broker, Network},
     error::{Result, refuse},
     host::within,
-    sandbox::{Attempt, Confinement, Program, Spec, launch},
+    sandbox::{Attempt, Confinement, Program, Spec, Use, launch},
     specialist::launch_led,
     staging::{Stage, WORK_FOLDER, entries, real_path},
 };
@@ -58,7 +58,9 @@ impl Job<'_> {
         purpose: Purpose,
     ) -> Result<Ran> {
         let (manifest, trace) = (self.bundle.manifest(), purpose == Purpose::Trace);
-        let granted_sockets = sockets::granted(self.host, manifest);
+        let is_watched = matches!(network, Network::Watched(_));
+        let granted_sockets = if is_watched { vec!["/".into()] } else { sockets::granted(self.host, manifest) };
+        let confinement = if is_watched { Some(self.open_confinement(stage)) } else { stage.confinement() };
         let open_sockets = match &network {
             _ if granted_sockets.is_empty() => Vec::new(),
             // The supervisor makes these connections, and cannot wait for the store.
@@ -87,7 +89,7 @@ impl Job<'_> {
                 ..manifest.limits()
             },
             stage: stage.scale(),
-            confinement: stage.confinement().map(|confinement| Confinement {
+            confinement: confinement.map(|confinement| Confinement {
                 gateway: Some(broker.gateway()),
                 closed_sockets: open_sockets
                     .first()
@@ -119,7 +121,7 @@ impl Job<'_> {
         let Session {
             mut seen, mut ran, attempts, connections, refused_features, used_sockets, refused_sockets, ..
         } = session;
-        let writes = attempts.iter().filter(|attempt| attempt.purpose.access() == Access::Write && !attempt.is_removal);
+        let writes = attempts.iter().filter(|attempt| matches!(attempt.purpose, Use::Write | Use::Change));
         seen.written = notes_writes.then(|| writes.map(|attempt| stage.real(&attempt.path).into()).collect());
         let notices = String::from_utf8_lossy(&read_message(stage, NOTICE_FILE)).into_owned();
         seen.notices =
@@ -140,6 +142,7 @@ impl Job<'_> {
         {
             seen.exchanges.push(sockets::exchange(self.host, path, sent)?);
         }
+        ran.used_sockets = used_sockets.into_iter().filter_map(|path| sockets::needed(self.host, &path)).collect();
         let own_errors = seen.stderr.len();
         seen.stderr += &logged;
         if let Some(snapshot) = snapshot {

@@ -47,6 +47,11 @@ pub fn exchange(host: &Host, path: &Path, sent: bool) -> Result<Exchange> {
     Ok(if sent { Exchange { answer: Answer::Tunnel, sent, ..unsent } } else { unsent })
 }
 
+/// The grant for a socket that a run has used, unless it does as well without.
+pub fn needed(host: &Host, path: &Path) -> Option<Socket> {
+    grant_for(host, path).filter(|_| !within(path, &LOOK_UPS))
+}
+
 pub fn obstacle(host: &Host, path: FilePath) -> Option<Obstacle> {
     match grant_for(host, &path) {
         _ if within(&path, &LOOK_UPS) => None,

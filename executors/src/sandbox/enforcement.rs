@@ -53,16 +53,7 @@ fn try_namespaces(landlock_abi: u8, stages: &Path) -> Result<()> {
         stage: None,
         confinement: Some(Confinement {
             root: Some((root.path().into(), Vec::new())),
-            mirror: root.path().into(),
-            landlock_abi,
-            readable: Vec::new(),
-            writable: Vec::new(),
-            gateway: None,
-            clock: None,
-            sockets: Vec::new(),
-            closed_sockets: Vec::new(),
-            trace: false,
-            view: None,
+            ..Confinement::of_nothing(root.path(), landlock_abi)
         }),
     };
     match launch(&spec, &CancelToken::default())?.failure {

@@ -84,6 +84,23 @@ pub struct Confinement {
 }
 
 impl Confinement {
+    /// It allows nothing, and uses no namespaces.
+    pub(crate) fn of_nothing(mirror: &Path, landlock_abi: u8) -> Self {
+        Self {
+            root: None,
+            mirror: mirror.into(),
+            landlock_abi,
+            readable: Vec::new(),
+            writable: Vec::new(),
+            gateway: None,
+            clock: None,
+            sockets: Vec::new(),
+            closed_sockets: Vec::new(),
+            trace: false,
+            view: None,
+        }
+    }
+
     /// What stands for `/dev/shm` without namespaces. It lies beside the mirror, where the run cannot put a link.
     pub(super) fn shared_memory(&self) -> PathBuf {
         self.mirror.with_file_name("shm")
@@ -174,15 +191,13 @@ pub struct Report {
     pub held_locks: HeldLocks,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Attempt {
     pub path: FilePath,
     pub purpose: Use,
-    /// It only took the name away.
-    pub is_removal: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Use {
     /// It only asked whether the path exists, and what it is.
     Probe,

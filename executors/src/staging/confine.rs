@@ -112,17 +112,9 @@ impl Stage {
         }
         writable.extend(layout.direct.iter().map(|path| path.clone().into()));
         Confinement {
-            root: None,
-            mirror: self.root.clone().into(),
-            landlock_abi: host.enforcement().landlock_abi,
-            readable: Vec::new(),
             writable: writable.into_iter().collect(),
-            gateway: None,
-            clock: None,
-            sockets: Vec::new(),
-            closed_sockets: Vec::new(),
             view: (layout.is_mirrored() && layout.disk != Disk::Recorded).then(|| self.view(layout)),
-            trace: false,
+            ..Confinement::of_nothing(&self.root, host.enforcement().landlock_abi)
         }
     }
 

@@ -83,6 +83,9 @@ impl Exporter<'_> {
         let usual = [("DAYLILY_NOTICE", "/dev/null"), ("DAYLILY_CHECKPOINT", "/dev/null")].into_iter();
         let usual = usual.chain(manifest.sandbox.then_some(("TMPDIR", "/tmp"))).chain(zone.map(|zone| ("TZ", zone)));
         let mut variables: BTreeMap<_, _> = usual.map(|(name, value)| (name.to_owned(), word(value))).collect();
+        let folder = path_word(&self.home.procedure(&procedure.name));
+        variables
+            .extend(manifest.run.contains("DAYLILY_FOLDER").then(|| ("DAYLILY_FOLDER".to_owned(), folder.clone())));
         variables.extend(manifest.env.iter().map(|(name, value)| (name.clone(), word(value))));
         let inherited = manifest.env.get("PATH").unwrap_or(&self.search_path).clone();
         let folders = manifest.path.iter().map(|folder| folder.resolve(user).display().to_string()).chain([inherited]);
@@ -106,7 +109,7 @@ impl Exporter<'_> {
             let group: Vec<_> = group.iter().map(|(name, value)| format!("{}={value}", word(name))).collect();
             format!("export {} && ", group.join(" "))
         });
-        let (folder, run) = (path_word(&self.home.procedure(&procedure.name)), word(manifest.run.trim()));
+        let run = word(manifest.run.trim());
         cron::escaped(&format!("cd {folder} && {}/bin/sh -c {run}", exports.collect::<String>()))
     }
 

@@ -1,21 +1,29 @@
-//! Runs that change nothing and send nothing: `run --dry-run`, `try`, and the trial in `add`.
+//! Runs that are no tasks: `run --dry-run`, `try`, and the trial that finds a job's grants.
 
+use std::collections::BTreeSet;
+
+use daylily_control::adoption::{Fallback, fallback};
 use daylily_core::{
     files::FilePath,
     id::TaskId,
-    procedure::{ProcedureName, widenings},
+    procedure::{Bundle, ProcedureName, widenings},
     task::Trigger,
 };
 use daylily_executors::{
+    Host,
+    amend::{with_direct_writes, without_sandbox},
     broker::Network,
     replay::Replay,
-    run::{Job, trial::trial},
+    run::{
+        Job,
+        trial::{Trial, trial, trial_with_real_run},
+    },
 };
 
 use super::{Runs, reports::report_of_trial};
 use crate::{
     Result,
-    api::{RunReport, TrialReport, TryReport},
+    api::{ProtectionLevel, RunReport, TrialReport, TryReport},
     engine::models::Account,
     error::refuse,
     reply::Reply,
@@ -58,22 +66,61 @@ impl Runs {
         Ok(())
     }
 
-    pub fn trial(&self, name: &ProcedureName, file: Option<FilePath>, reply: &Reply<TrialReport>) -> Result<()> {
+    pub fn trial(
+        &self,
+        name: &ProcedureName,
+        file: Option<FilePath>,
+        for_real: bool,
+        reply: &Reply<TrialReport>,
+    ) -> Result<()> {
         let (bundle, folder) = (self.catalog.working_copy(name)?, self.cx.home.procedure(name));
         let pattern = bundle.manifest().on.file.as_ref();
         let file = file.or_else(|| Some(self.triggers.files_matching(pattern?).pop()?.0.into()));
         if let (Some(pattern), None) = (pattern, &file) {
             refuse!("no file matches {} yet; name a sample with --sample", pattern.as_str());
         }
+        if for_real {
+            self.cx.journal(name, "is run once outside the sandbox, as the user agreed, to learn what it needs")?;
+        }
         self.workers.answer_later(reply, move |host, cancel| {
-            let tried = trial(Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, cancel });
-            write_back(&folder, Some(&bundle), &tried.bundle, &*host.blobs)?;
+            let job = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, cancel };
+            let Trial { bundle: confined, last_round } = if for_real { trial_with_real_run(job) } else { trial(job) };
+            let (seen, obstacles) = (&last_round.observation, &last_round.obstacles);
+            let (tried, protection, fallback) = match fallback(bundle.manifest(), seen, obstacles) {
+                None => (confined, ProtectionLevel::Protected, None),
+                Some(fallback) => fall_back(host, &bundle, &confined, &fallback),
+            };
+            write_back(&folder, Some(&bundle), &tried, &*host.blobs)?;
+            let unsent: BTreeSet<_> =
+                seen.exchanges.iter().filter(|it| !it.sent).map(|it| it.service.clone()).collect();
             Ok(TrialReport {
-                suggested: widenings(Some(bundle.manifest()), tried.bundle.manifest(), &host.home),
-                grants: tried.bundle.manifest().grants.clone(),
-                run: report_of_trial(host, tried.last_round),
+                suggested: widenings(Some(bundle.manifest()), tried.manifest(), &host.home),
+                grants: tried.manifest().grants.clone(),
+                was_real: for_real,
+                unsent: unsent.into_iter().collect(),
+                denied: obstacles.iter().map(|obstacle| obstacle.describe(&host.home)).collect(),
+                protection,
+                fallback,
+                run: report_of_trial(host, last_round),
             })
         });
         Ok(())
     }
+}
+
+fn fall_back(
+    host: &Host,
+    given: &Bundle,
+    confined: &Bundle,
+    fallback: &Fallback<'_>,
+) -> (Bundle, ProtectionLevel, Option<String>) {
+    let why = match fallback {
+        Fallback::Direct => {
+            let why = "it writes more than is worth keeping for undo".to_owned();
+            return (with_direct_writes(host, confined), ProtectionLevel::ConfinedOnly, Some(why));
+        }
+        Fallback::Lacks(obstacle) => obstacle.describe(&host.home),
+        Fallback::Fails(failure) => format!("in the sandbox it {failure}"),
+    };
+    (without_sandbox(host, given, &why), ProtectionLevel::WatchedOnly, Some(why))
 }

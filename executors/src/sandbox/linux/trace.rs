@@ -82,8 +82,7 @@ pub fn attempts(call: &Call, wanted: Option<Access>) -> impl Iterator<Item = Att
             return None;
         }
         let folder = if has_folder { call.arguments[place - 1] } else { AT_FDCWD as u64 };
-        let is_removal = purpose == Use::Remove;
-        Some(Attempt { path: absolute(call, folder, call.arguments[place])?.into(), purpose, is_removal })
+        Some(Attempt { path: absolute(call, folder, call.arguments[place])?.into(), purpose })
     })
 }
 
@@ -96,7 +95,7 @@ pub struct Trace {
 impl Trace {
     pub fn note(&mut self, call: &Call, readable: &[FilePath]) {
         let listed = (call.number == SYS_getdents64).then(|| fs::read_link(call.descriptor(call.arguments[0])).ok());
-        let listed = listed.flatten().map(|path| Attempt { path: path.into(), purpose: Use::List, is_removal: false });
+        let listed = listed.flatten().map(|path| Attempt { path: path.into(), purpose: Use::List });
         for attempt in attempts(call, None).chain(listed) {
             // A run that reads much must not hide what it writes, or is refused.
             let is_routine = || attempt.purpose.access() == Access::Read && within(&attempt.path, readable);

@@ -142,7 +142,7 @@ impl<'a> Emulation<'a> {
         let [a, b, c, d, e, _] = call.arguments;
         let name = |folder, address, flags| call.name(folder, address, flags).ok();
         trace::attempts(call, Some(Access::Write))
-            .for_each(|attempt| self.note_write(&attempt.path, attempt.is_removal));
+            .for_each(|attempt| self.note_write(&attempt.path, attempt.purpose == crate::sandbox::Use::Remove));
         let done = match call.number {
             SYS_openat => self.open(call, name(a, b, 0)?, c as i32),
             SYS_openat2 => {
