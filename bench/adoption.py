@@ -69,7 +69,7 @@ class Bench:
         return json.loads(ran.stdout) if ran.stdout else {"error": ran.stderr}
 
     def script_name(self, job: Job) -> str:
-        return re.findall(rf"bin/({job.name}\.\w+)", job.command)[0]
+        return str(re.findall(rf"bin/({job.name}\.\w+)", job.command)[0])
 
     def make_home(self) -> None:
         shutil.rmtree(self.home, ignore_errors=True)

@@ -66,7 +66,8 @@ export RESTIC_REPOSITORY=$HOME/restic-repo
 restic backup --host laptop ~/Projects || exit 1
 restic forget --keep-last 2
 """,
-        "mkdir -p Projects/a; echo code > Projects/a/main.c; RESTIC_PASSWORD=s3cr3t-restic-words restic -r restic-repo init",
+        "mkdir -p Projects/a; echo code > Projects/a/main.c"
+        "; RESTIC_PASSWORD=s3cr3t-restic-words restic -r restic-repo init",
         "echo $DAY > Projects/a/version",
         "export RESTIC_PASSWORD=s3cr3t-restic-words RESTIC_REPOSITORY=restic-repo; restic check -q"
         "; restic dump latest ~/Projects/a/version; ls restic-repo/snapshots | wc -l",
@@ -325,7 +326,8 @@ tar cf - -C "$HOME" private | gpg -q --batch --yes --passphrase-file ~/.backup-p
 """,
         "mkdir private vault; echo correct-horse-gpg > .backup-passphrase",
         "echo diary > private/$DAY.txt",
-        "gpg -q --batch --passphrase-file .backup-passphrase -d vault/private.tar.gpg | tar t | sort; gpgconf --kill all",
+        "gpg -q --batch --passphrase-file .backup-passphrase -d vault/private.tar.gpg | tar t | sort"
+        "; gpgconf --kill all",
         ("private.tar.gpg", "other.tar.gpg"),
     ),
     Job(

@@ -2,7 +2,10 @@
 
 use std::{
     io::{Read, Write},
-    os::unix::{fs::PermissionsExt, net::UnixListener},
+    os::unix::{
+        fs::PermissionsExt,
+        net::{UnixDatagram, UnixListener},
+    },
     sync::mpsc,
 };
 
@@ -125,6 +128,24 @@ fn a_granted_socket_is_reached_only_for_real_and_counts_as_sending() {
         world.install("nosy", &talk(&world.shown("daylily/state/socket")), "[grants]\nsockets = ['~']");
         assert_mentions(world.fails(1, &["run", "nosy"]), "state/socket is protected");
     });
+}
+
+#[test]
+fn the_system_log_needs_no_grant_and_hears_only_real_runs() {
+    let Some(world) = World::with_unshare().filter(|_| !lacks(&["logger"])) else { return };
+    world.sh("mkdir dev");
+    let [log, other] = ["dev/log", "other"].map(|name| UnixDatagram::bind(world.path(name)).unwrap());
+    world.install("job", "logger --socket-errors=on -t job ran; logger -u ~/other -d secret || true", "");
+    // The test's own /dev has the log's socket, and the machine's devices.
+    world.sh("unshare -rm sh -ec 'for it in null zero full random urandom tty; do touch dev/$it; mount --bind /dev/$it dev/$it; done
+        mount --rbind dev /dev; $DAYLILY run job --dry-run; $DAYLILY run job'");
+    let heard = |socket: &UnixDatagram| {
+        let mut message = [0; 200];
+        socket.set_nonblocking(true).unwrap();
+        socket.recv(&mut message).ok().map(|length| String::from_utf8_lossy(&message[..length]).into_owned())
+    };
+    assert!(heard(&log).unwrap().ends_with("job: ran"));
+    assert_eq!([heard(&log), heard(&other)], [None, None]);
 }
 
 #[test]

@@ -95,6 +95,7 @@ impl Job<'_> {
                     .first()
                     .map_or_else(Vec::new, |_| self.host.off_limits().into_iter().map(Into::into).collect()),
                 sockets: open_sockets,
+                writes_system_log: is_watched || purpose == Purpose::Real,
                 trace: trace || notes_writes,
                 ..confinement
             }),

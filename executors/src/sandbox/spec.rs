@@ -77,6 +77,8 @@ pub struct Confinement {
     pub sockets: Vec<FilePath>,
     /// The places that are left out of those.
     pub closed_sockets: Vec<FilePath>,
+    /// Otherwise what it sends there is discarded.
+    pub writes_system_log: bool,
     /// Whether to note every path that it reaches for. That is slow, and so only for explaining a failure.
     pub trace: bool,
     /// `None` where the specialist has the real files themselves, or a case's.
@@ -96,6 +98,7 @@ impl Confinement {
             clock: None,
             sockets: Vec::new(),
             closed_sockets: Vec::new(),
+            writes_system_log: false,
             trace: false,
             view: None,
         }

@@ -12,6 +12,7 @@ import ssl
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 TOKEN = "i55uedT0KENx9Qz7Lm2Vb8Rt"
 COOKIE = "c00kieT0KENw4Hs6Np1Xd3Yf"
@@ -26,7 +27,7 @@ class Site(http.server.BaseHTTPRequestHandler):
         pass
 
     def note(self):
-        with open("requests", "a") as log:
+        with Path("requests").open("a") as log:
             log.write(f"{self.command} {self.path}\n")
 
     def body(self):
@@ -76,12 +77,13 @@ class Site(http.server.BaseHTTPRequestHandler):
         else:
             self.send(200, f"{self.path}\n{self.headers['x-api-key']}\n".encode() + body + b"\n")
 
-    do_POST = do_GET
+    def do_POST(self):
+        self.do_GET()
 
     def git(self, path, query, body):
         variables = {
             "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": os.getcwd(),
+            "GIT_PROJECT_ROOT": str(Path.cwd()),
             "GIT_HTTP_EXPORT_ALL": "1",
             "REMOTE_USER": "ada",
             "PATH_INFO": path,
@@ -92,7 +94,8 @@ class Site(http.server.BaseHTTPRequestHandler):
             "GIT_PROTOCOL": self.headers["git-protocol"] or "",
         }
         if not self.headers["authorization"]:
-            return self.send(401, b"", [("WWW-Authenticate", 'Basic realm="git"')])
+            self.send(401, b"", [("WWW-Authenticate", 'Basic realm="git"')])
+            return
         output = subprocess.run(["git", "http-backend"], input=body, env=variables, capture_output=True).stdout
         head, _, answer = output.partition(b"\r\n\r\n")
         self.send(200, answer, [line.split(": ", 1) for line in head.decode().split("\r\n")])

@@ -124,7 +124,7 @@ impl Named {
             );
         }
         let Some((program, arguments)) = working.split_first() else { return };
-        let mut arguments: Vec<_> = arguments.iter().map(|word| self.expand(&word.text)).collect();
+        let arguments: Vec<_> = arguments.iter().map(|word| self.expand(&word.text)).collect();
         match (program.file_name(), &arguments[..]) {
             ("for", [name, _, first, ..]) => _ = self.variables.insert(name.clone(), first.clone()),
             ("cd", _) => self.folder = arguments.last().map(|folder| self.in_folder(folder)),

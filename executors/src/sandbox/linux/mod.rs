@@ -2,6 +2,7 @@
 
 mod call;
 mod clock;
+mod datagrams;
 pub mod descriptors;
 mod devices;
 mod filter;

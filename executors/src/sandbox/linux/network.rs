@@ -8,10 +8,7 @@ use std::{
     fs,
     io::{self, ErrorKind, Read, Write},
     net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream},
-    os::{
-        fd::{AsFd, OwnedFd},
-        unix::fs::MetadataExt,
-    },
+    os::fd::AsFd,
     path::Path,
     time::Duration,
 };
@@ -19,16 +16,17 @@ use std::{
 use daylily_core::{network::Endpoint, run::Feature};
 use libc::*;
 use rustix::{
-    fs::{OFlags, fcntl_getfl, fcntl_setfl, fstat},
+    fs::{OFlags, fcntl_getfl, fcntl_setfl},
     io::Errno,
     net::{
-        self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType,
+        self, AddressFamily, SendFlags, SocketFlags, SocketType,
         sockopt::{self, Timeout},
     },
 };
 
 use super::{
     call::{Answer, Call},
+    datagrams::Pairs,
     formats::socket_address,
     gauges::PULSE,
     resolver::Resolver,
@@ -40,16 +38,13 @@ use crate::sandbox::{Confinement, Introduction, Report};
 pub const ERROR_OPTIONS: [(c_int, c_int); 2] = [(SOL_IP, IP_RECVERR), (SOL_IPV6, IPV6_RECVERR)];
 
 const DNS_PORT: u16 = 53;
-const MAX_DATAGRAM_SOCKETS: usize = 128;
-const MAX_QUERIES_AT_ONCE: usize = 16;
 const MAX_NOTED: usize = 8;
 const GATEWAY_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Internet<'a> {
     confinement: &'a Confinement,
     resolver: Resolver,
-    /// The resolver's end of each pair, by the inode of the specialist's.
-    datagram_sockets: HashMap<u64, OwnedFd>,
+    datagram_sockets: Pairs<()>,
     /// The connections whose outcome the broker has yet to tell, by the thread that waits, with where it wants to go.
     waiting: HashMap<u32, (SocketAddr, TcpStream)>,
     own_ports: BTreeSet<u16>,
@@ -61,7 +56,7 @@ impl<'a> Internet<'a> {
         Self {
             confinement,
             resolver: Resolver::default(),
-            datagram_sockets: HashMap::new(),
+            datagram_sockets: Pairs::new(),
             waiting: HashMap::new(),
             own_ports: BTreeSet::new(),
             has_refused_datagrams: false,
@@ -78,19 +73,9 @@ impl<'a> Internet<'a> {
 
     /// Answers the queries that have come. The supervisor comes by at least once a pulse.
     pub fn resolve(&mut self) {
-        let mut query = [0; 512];
-        self.datagram_sockets.retain(|_, socket| {
-            for _ in 0..MAX_QUERIES_AT_ONCE {
-                match net::recv(&*socket, &mut query, RecvFlags::DONTWAIT) {
-                    Ok((length @ 1.., _)) => match self.resolver.answer(&query[..length]) {
-                        Some(answer) => _ = net::send(&*socket, &answer, SendFlags::DONTWAIT | SendFlags::NOSIGNAL),
-                        None => self.has_refused_datagrams = true,
-                    },
-                    Err(Errno::AGAIN) => break,
-                    _ => return false,
-                }
-            }
-            true
+        self.datagram_sockets.receive(|socket, (), query| match self.resolver.answer(query) {
+            Some(answer) => _ = net::send(socket, &answer, SendFlags::DONTWAIT | SendFlags::NOSIGNAL),
+            None => self.has_refused_datagrams = true,
         });
     }
 
@@ -99,12 +84,14 @@ impl<'a> Internet<'a> {
     pub fn answer(&mut self, call: &Call) -> Option<Answer> {
         let [domain, kind, protocol, ..] = call.arguments.map(|argument| argument as c_int);
         let answer = match (call.number, domain, kind & 0xf, protocol) {
-            (SYS_socket, AF_INET | AF_INET6, SOCK_DGRAM, 0 | IPPROTO_UDP) => Ok(Answer::Read(self.pair(call, kind))),
+            (SYS_socket, AF_INET | AF_INET6, SOCK_DGRAM, 0 | IPPROTO_UDP) => {
+                Ok(Answer::Read(self.datagram_sockets.add(call, kind)))
+            }
             (SYS_setsockopt, ..) => Ok(Answer::Done(Ok(()))),
             (SYS_connect, ..) => self.connect(call, read_address(call, 1)?),
             // No socket that the specialist can have heeds this address. It is only told that nothing would arrive.
             (SYS_sendto, ..) => match read_address(call, 4) {
-                Some(address) if address.port() != DNS_PORT && self.is_datagram_socket(call) => {
+                Some(address) if address.port() != DNS_PORT && self.datagram_sockets.of(call).is_some() => {
                     self.has_refused_datagrams = true;
                     Err(Errno::ACCESS.into())
                 }
@@ -115,25 +102,9 @@ impl<'a> Internet<'a> {
         Some(answer.unwrap_or_else(|error| Answer::Done(Err(error))))
     }
 
-    fn pair(&mut self, call: &Call, kind: c_int) -> io::Result<usize> {
-        if self.datagram_sockets.len() >= MAX_DATAGRAM_SOCKETS {
-            return Err(Errno::NOBUFS.into());
-        }
-        let (theirs, ours) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
-        let flags = OFlags::from_bits_retain(kind as u32);
-        fcntl_setfl(&theirs, flags & OFlags::NONBLOCK)?;
-        self.datagram_sockets.insert(fstat(&theirs)?.st_ino, ours);
-        call.add_descriptor(theirs.as_fd(), flags)
-    }
-
-    fn is_datagram_socket(&self, call: &Call) -> bool {
-        let socket = fs::metadata(call.descriptor(call.arguments[0]));
-        socket.is_ok_and(|socket| self.datagram_sockets.contains_key(&socket.ino()))
-    }
-
     fn connect(&mut self, call: &Call, address: SocketAddr) -> io::Result<Answer> {
         let is_local = address.ip().is_loopback() || address.ip().is_unspecified();
-        if self.is_datagram_socket(call) {
+        if self.datagram_sockets.of(call).is_some() {
             // The C library sorts the addresses of `localhost` by trying them.
             self.has_refused_datagrams |= address.port() != DNS_PORT && !is_local;
             return if address.port() == DNS_PORT { Ok(Answer::Done(Ok(()))) } else { Err(Errno::ACCESS.into()) };

@@ -18,7 +18,10 @@ use rustix::{
     net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType, netlink::SocketAddrNetlink, sockopt},
 };
 
-use super::call::{Answer, Call, HERE, Name};
+use super::{
+    call::{Answer, Call, HERE, Name},
+    datagrams::{Destination, Pairs},
+};
 use crate::{
     host::within,
     sandbox::{Confinement, Report},
@@ -28,28 +31,72 @@ use crate::{
 pub const CALLS: [c_long; 4] = [SYS_socket, SYS_socketpair, SYS_bind, SYS_listen];
 
 const MAX_NOTED: usize = 8;
+/// Like its output, what a run writes there needs no grant.
+const SYSTEM_LOG: &str = "/dev/log";
 
 pub struct Sockets<'a> {
     confinement: &'a Confinement,
     used: Vec<PathBuf>,
     refused: Vec<PathBuf>,
+    datagram_sockets: Pairs<Destination>,
+    has_lost_datagrams: bool,
 }
 
 impl<'a> Sockets<'a> {
     pub fn new(confinement: &'a Confinement) -> Self {
-        Self { confinement, used: Vec::new(), refused: Vec::new() }
+        Self {
+            confinement,
+            used: Vec::new(),
+            refused: Vec::new(),
+            datagram_sockets: Pairs::new(),
+            has_lost_datagrams: false,
+        }
     }
 
-    pub fn add_to(self, report: &mut Report) {
+    pub fn add_to(mut self, report: &mut Report) {
+        self.forward();
+        report.refused_features.extend(self.has_lost_datagrams.then_some(Feature::Datagrams));
         report.used_sockets = self.used.into_iter().map(Into::into).collect();
         report.refused_sockets = self.refused.into_iter().map(Into::into).collect();
+    }
+
+    /// Passes on the datagrams that have come. The supervisor comes by at least once a pulse.
+    pub fn forward(&mut self) {
+        self.datagram_sockets.receive(|_, destination, message| self.has_lost_datagrams |= !destination.send(message));
+    }
+
+    /// Answers one of the [`CALLS`], or says what the specialist is refused.
+    pub fn answer(&mut self, call: &Call) -> Result<Answer, Feature> {
+        match (call.number == SYS_socket, call.arguments.map(|argument| argument as c_int)) {
+            (true, [AF_UNIX, kind, ..]) if kind & 0xf == SOCK_DGRAM => {
+                Ok(Answer::Read(self.datagram_sockets.add(call, kind)))
+            }
+            _ => answer_plainly(call),
+        }
     }
 
     /// `None` unless the caller connects to a Unix address.
     pub fn connect(&mut self, call: &Call) -> Option<Answer> {
         let name = read_name(call)?;
-        let connected = self.target(call, &name).and_then(|target| connect(call, &target));
+        let connected = match self.datagram_sockets.of(call) {
+            Some(_) => self.connect_datagrams(call, &name),
+            None => self.target(call, &name).and_then(|target| connect(call, &target)),
+        };
         Some(connected.unwrap_or_else(|error| Answer::Done(Err(error))))
+    }
+
+    fn connect_datagrams(&mut self, call: &Call, name: &[u8]) -> io::Result<Answer> {
+        let destination = match name.split(|byte| *byte == 0).next() == Some(SYSTEM_LOG.as_bytes()) {
+            true if self.confinement.writes_system_log => Destination::at(&SocketAddrUnix::new(SYSTEM_LOG)?)?,
+            true => fs::metadata(SYSTEM_LOG).map(|_| Destination::Discarded)?,
+            false => {
+                let target = self.target(call, name)?;
+                Destination::at(&target.address()?)?
+            }
+        };
+        self.forward();
+        *self.datagram_sockets.of(call).ok_or(Errno::BADF)? = destination;
+        Ok(Answer::Done(Ok(())))
     }
 
     fn target(&mut self, call: &Call, name: &[u8]) -> io::Result<Target> {
@@ -98,6 +145,16 @@ enum Target {
     Abstract(Vec<u8>),
 }
 
+impl Target {
+    /// It holds for as long as the target is kept.
+    fn address(&self) -> Result<SocketAddrUnix, Errno> {
+        match self {
+            Self::File(handle) => SocketAddrUnix::new(&handle.path),
+            Self::Abstract(name) => SocketAddrUnix::new_abstract_name(name),
+        }
+    }
+}
+
 fn read_name(call: &Call) -> Option<Vec<u8>> {
     let mut raw = vec![0; (call.arguments[2] as u32 as usize).min(size_of::<sockaddr_un>())];
     call.read(call.arguments[1], &mut raw).ok()?;
@@ -107,10 +164,7 @@ fn read_name(call: &Call) -> Option<Vec<u8>> {
 
 /// The supervisor must not wait for a server that is busy, so the caller does.
 fn connect(call: &Call, target: &Target) -> io::Result<Answer> {
-    let address = match target {
-        Target::File(handle) => SocketAddrUnix::new(&handle.path)?,
-        Target::Abstract(name) => SocketAddrUnix::new_abstract_name(name)?,
-    };
+    let address = target.address()?;
     let socket = call.borrow_descriptor(call.arguments[0])?;
     let flags = fcntl_getfl(&socket)?;
     fcntl_setfl(&socket, flags | OFlags::NONBLOCK)?;
@@ -122,8 +176,7 @@ fn connect(call: &Call, target: &Target) -> io::Result<Answer> {
     })
 }
 
-/// Answers one of the [`CALLS`], or says what the specialist is refused.
-pub fn answer(call: &Call) -> Result<Answer, Feature> {
+fn answer_plainly(call: &Call) -> Result<Answer, Feature> {
     let [domain, kind, protocol, ..] = call.arguments.map(|argument| argument as c_int);
     if [SYS_socket, SYS_socketpair].contains(&call.number) {
         // The higher bits of a socket's type are flags. A datagram can be sent to any address with no `connect`.

@@ -82,6 +82,7 @@ impl<'a> Vetting<'a> {
             self.answer(notification);
         }
         self.internet.resolve();
+        self.sockets.forward();
         let due: Vec<_> = self.blocked.extract_if(.., |(_, tried)| tried.elapsed() >= PULSE).collect();
         for (notification, _) in due {
             if tree::has_pending_signal(notification.pid) {
@@ -135,7 +136,7 @@ impl<'a> Vetting<'a> {
         if let Some((_, name)) = FORBIDDEN.iter().find(|(number, _)| *number == call.number) {
             refuse(Feature::SystemCall((*name).to_owned()))
         } else if sockets::CALLS.contains(&call.number) {
-            sockets::answer(&call).unwrap_or_else(refuse)
+            self.sockets.answer(&call).unwrap_or_else(refuse)
         } else if call.number == libc::SYS_connect {
             self.sockets.connect(&call).unwrap_or(Answer::Done(Err(Errno::ACCESS.into())))
         } else if SIGNAL_CALLS.contains(&call.number) {
