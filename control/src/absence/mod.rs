@@ -75,7 +75,11 @@ impl Habit {
             self.breaks.extend((pause.0 > usual.0.mul_f64(1.5) && pause < WEEK).then_some(Break(last, time)));
             self.breaks.drain(..self.breaks.len().saturating_sub(MAX_BREAKS));
         }
-        self.has_come_at_a_weekend |= is_weekend(time, zone) || is_weekend(last, zone);
+        // One start by hand on a Saturday does not make a job due at weekends.
+        self.has_come_at_a_weekend |= match self.pause() {
+            Some(usual) => is_weekend(time, zone) && pause.0.abs_diff(usual.0) <= (usual.0 / 6).min(PUNCTUALITY.0),
+            None => is_weekend(time, zone) || is_weekend(last, zone),
+        };
         self.times.push(time);
         self.times.drain(..self.times.len().saturating_sub(REMEMBERED));
         self.rhythm = self.pause().map(|pause| pause.0);
@@ -139,7 +143,7 @@ impl Habit {
             .then(|| DAY.after(self.first));
         let time =
             self.breaks.iter().filter_map(|known| known.end_around(time, zone)).chain(first_night).fold(time, Ord::max);
-        if pause <= Period::hours(26) && !self.has_come_at_a_weekend { on_a_weekday(time, zone) } else { time }
+        if pause.0 < WEEK.0 / 2 && !self.has_come_at_a_weekend { on_a_weekday(time, zone) } else { time }
     }
 }
 
@@ -175,6 +179,17 @@ mod tests {
         assert_eq!(deadline(office_hours(2), &[]), Some(16.25));
         assert_eq!(deadline(office_hours(5), &[]), Some(64.25));
         assert_eq!(deadline(office_hours(3).take(23), &[]), Some(1.25));
+    }
+
+    #[test]
+    fn a_weekend_is_off_unless_it_has_come_then_on_time() {
+        let weeks =
+            |days: &'static [u64]| (0..4).flat_map(move |week| days.iter().map(move |day| (week * 7 + day) * 24 + 9));
+        let weekdays = || weeks(&[0, 1, 2, 3, 4]);
+        let with_a_start_by_hand = weekdays().take(15).chain([19 * 24 + 14]).chain(weekdays().skip(15));
+        assert_eq!(deadline(with_a_start_by_hand, &[]), Some(78.0));
+        assert_eq!(deadline(weeks(&[0, 2, 4]), &[]), Some(84.0));
+        assert_eq!(deadline(weeks(&[0, 1, 2, 3, 4, 5, 6]).take(12), &[]), Some(30.0));
     }
 
     #[test]
