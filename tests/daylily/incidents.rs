@@ -30,6 +30,20 @@ fn a_hundred_thousand_repeats_are_one_incident_one_notice_and_one_row() {
 }
 
 #[test]
+fn errors_with_other_status_codes_are_other_incidents() {
+    let world = World::new();
+    world.write("app.log", "");
+    world.configure("[[log]]\npath = '~/app.log'");
+    let _daemon = world.start();
+    world.sh("for n in 1 2 3; do printf 'ERROR upload %s failed with status %s\\n' $n 404 $n 503; done >> app.log");
+    wait_until("the errors", || world.count("tool.failed") == 6);
+    let codes = |incident: &serde_json::Value| {
+        ["404", "503"].map(|code| incident.to_string().contains(&format!("status {code}")))
+    };
+    assert_eq!(BTreeSet::from_iter(world.inbox("incident").iter().map(codes)), [[true, false], [false, true]].into());
+}
+
+#[test]
 fn a_job_and_its_log_are_one_incident_that_ends_with_the_job() {
     let world = World::new();
     world.write("logs/backup.log", "");

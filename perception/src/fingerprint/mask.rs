@@ -23,16 +23,40 @@ pub fn mask(text: &str) -> String {
     tokens::render(text, &tokens)
 }
 
+/// The status and exit codes in a message, which tell apart failures that are worded alike.
+pub(crate) fn codes(text: &str) -> Vec<&str> {
+    let text = &text[..text.floor_char_boundary(MAX_BYTES)];
+    let tokens = tokens::split(text).into_iter();
+    tokens.filter(|token| is_code(&text[..token.start], token.text(text))).map(|token| token.text(text)).collect()
+}
+
+/// After some words only HTTP's failures count, since any other number there may be an amount.
+fn is_code(before: &str, value: &str) -> bool {
+    let (Ok(number @ ..1000), cue) = (value.parse::<u16>(), cue(before)) else { return false };
+    let is_one_of = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(cue));
+    // `ERROR` is a level, and may be followed by a process id.
+    let suggests_http = is_one_of(&["returned", "response", "responded", "got", "HTTP/1.1", "HTTP/2"])
+        || matches!(cue, "error" | "Error");
+    is_one_of(&["code", "status", "statuscode", "errno", "exit", "signal", "http"])
+        || (suggests_http && (400..600).contains(&number))
+}
+
+/// The word before a value.
+fn cue(before: &str) -> &str {
+    let words = before.trim_end_matches([' ', ':', '=', '"', '\'', '(', '[']);
+    words.rsplit(|c: char| !c.is_alphanumeric() && !matches!(c, '/' | '.')).next().map_or("", |word| {
+        if word.starts_with("HTTP/") { word } else { word.rsplit(['/', '.']).next().unwrap_or(word) }
+    })
+}
+
 /// A short message may have nothing but a code or a program's name to tell it from another failure.
 fn names_cause(text: &str, token: Token) -> bool {
-    const CODE_CUES: [&str; 7] = ["code", "status", "errno", "error", "exit", "signal", "http"];
     let (before, value, after) = (&text[..token.start], token.text(text), &text[token.end..]);
     let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());
     let digits = value.len() - stem.len();
     if stem.is_empty() {
-        let cue = before.trim_end_matches([' ', ':', '=']).rsplit(|c: char| !c.is_alphanumeric()).next();
         let is_bare = before.ends_with(": ") && !after.trim().is_empty();
-        digits <= 3 && !is_bare && cue.is_some_and(|cue| CODE_CUES.iter().any(|word| word.eq_ignore_ascii_case(cue)))
+        is_code(before, value) || (digits <= 3 && !is_bare && cue(before).eq_ignore_ascii_case("error"))
     } else if stem.bytes().all(|byte| byte.is_ascii_uppercase()) {
         digits == 4 && stem.len() <= 2 && (after.starts_with("]:") || after.starts_with(':'))
     } else {
@@ -60,6 +84,19 @@ mod tests {
             ("", ""),
         ] {
             assert_eq!(mask(text), template);
+        }
+    }
+
+    #[test]
+    fn codes_are_told_from_amounts() {
+        for text in
+            ["status 404", "status: 404 len: 12", r#"{"status":404}"#, "res.status_code=404", "it returned 404 in 3s"]
+        {
+            assert_eq!(codes(text), ["404"], "{text}");
+        }
+        assert_eq!(codes(r#""GET /a HTTP/1.1" 503 412"#), ["503"]);
+        for text in ["ERROR 412 --- [main] lost", "error: 3 files are missing", "it returned 12 rows", "code 48213"] {
+            assert_eq!(codes(text), [""; 0], "{text}");
         }
     }
 

@@ -21,6 +21,7 @@ mod wording;
 
 pub use learner::{Learned, Learner};
 pub(crate) use level::Level;
+pub(crate) use mask::codes;
 pub use mask::mask;
 pub use plain::plain_text;
 pub(crate) use record::Record;

@@ -21,7 +21,7 @@ pub(crate) use self::lines::MAX_LINE_BYTES;
 pub use self::parser::Parser;
 pub(crate) use self::verdict::is_error;
 use self::{events::Event, meter::Sample};
-use crate::fingerprint::Learner;
+use crate::fingerprint::{Learner, codes};
 
 /// Reading stops at this many findings, or at the end of the line that passes it.
 pub(crate) const MAX_FINDINGS: usize = 999;
@@ -53,10 +53,11 @@ impl Finding {
         match self {
             Self::Error(event) => {
                 // The learner may be stored, so it must not see a secret either.
-                let learned = learner.learn(&redact(&event.identity()));
+                let identity = redact(&event.identity()).into_owned();
+                let template = learner.learn(&identity).fingerprint.to_string();
                 let signal = Signal::new(SignalKind::TOOL_FAILED, Source::Log, origin, now)
                     .with_text(event.text.trim())
-                    .alike_by(&learned.fingerprint.to_string());
+                    .alike_by(&[vec![template.as_str()], codes(&identity)].concat().join(" "));
                 // It stays alike with the same error in the pattern's other files, such as yesterday's.
                 match event.file.as_ref().filter(|_| origin.contains(['*', '?', '[', '{'])) {
                     Some(file) => Signal { subject: redact(&file.to_string_lossy()).into_owned(), ..signal },
