@@ -295,6 +295,7 @@ fn what_broke_and_what_waits_is_read_from_the_records_but_not_what_is_off_limits
     assert_mentions(&week, "i1 about photos");
     assert_mentions(&week, "photos: 3 of its latest 3 runs");
     assert!(!week.contains("old: 1 of") && look_up(json!({"days": 30})).contains("old: 1 of"), "{week}");
+    assert_mentions(look_up(json!({"days": 30})), "Run old: by hand. It exited with status 1");
     assert_mentions(look_up(json!({"about": "ledger"})), "hledger-x");
     assert_mentions(look_up(json!({"about": "nothing"})), "ledger, old");
     let subjects = ["", "photos", "i1", "t2"];

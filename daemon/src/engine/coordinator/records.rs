@@ -9,7 +9,7 @@ use daylily_core::{
     units::Period,
     words::{count, list, shorten},
 };
-use daylily_signal_schema::redact;
+use daylily_signal_schema::{error_line, redact};
 use jiff::Timestamp;
 
 use super::Coordinator;
@@ -52,8 +52,12 @@ impl Coordinator {
             runs.retain(|run| run.created_at >= since);
             let failed: Vec<_> = runs.iter().filter(|run| run.state == TaskState::Failed).collect();
             if let Some(last) = failed.last() {
+                let seen = last.run().and_then(|run| run.observation.as_ref());
+                let why = seen.and_then(|it| Some(format!("It {}: {}", it.failure.as_ref()?, error_line(&it.stderr))));
+                let why = why.unwrap_or_default();
                 let (of, last) = (count(runs.len(), "run"), self.task_line(&TaskRow::from(*last))?);
-                failures.push(format!("{name}: {} of its latest {of}; the last was {last}", failed.len()));
+                let why = self.unless_private(None, name.as_str(), why)?;
+                failures.push(format!("{name}: {} of its latest {of}; the last was {last}. {why}", failed.len()));
             }
         }
         let mut incidents = Vec::new();
