@@ -52,8 +52,12 @@ pub fn with_more(host: &Host, bundle: &Bundle, limit: Limit, factor: u32) -> Bun
     })
 }
 
-pub fn with_direct_writes(host: &Host, bundle: &Bundle) -> Bundle {
-    edit(host, bundle, |document| document["writes"] = value("direct"))
+/// `None` if its grants would not serve then, since a direct run makes and replaces files only in granted folders.
+pub fn with_direct_writes(host: &Host, bundle: &Bundle) -> Option<Bundle> {
+    let (grants, logs) = (&bundle.manifest().grants.write, &bundle.manifest().keep);
+    let serves = grants.iter().all(|it| it.resolve(&host.home).is_dir())
+        && logs.iter().all(|it| it.resolve(&host.home).exists());
+    serves.then(|| edit(host, bundle, |document| document["writes"] = value("direct")))
 }
 
 /// The reason stands beside the line, for whoever reads the file later.

@@ -121,6 +121,17 @@ fn only_a_real_run_that_was_asked_for_sends_and_it_shows_what_comes_after() {
 }
 
 #[test]
+fn a_job_whose_every_result_would_be_held_writes_directly() {
+    let Some(world) = World::in_mode(Mode::PLAIN) else { return };
+    world.sh("mkdir notes saved; touch notes/a; echo '@daily tar cf ~/saved/notes.tar ~/notes' > table");
+    let job = &world.json(&["import", "crontab", "table", "--adopt-all"])[0];
+    assert_eq!(job["protection"], "confined_only", "{job:#}");
+    world.approve(&job["proposal"]);
+    world.run("done", &["tar"]);
+    assert_eq!(world.sh("tar tf saved/notes.tar | tail -n 1"), format!("{}\n", &world.shown("notes/a")[1..]));
+}
+
+#[test]
 fn a_trial_confines_a_procedure_that_was_outside_the_sandbox() {
     let world = World::new();
     world.sh("mkdir out");

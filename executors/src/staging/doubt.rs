@@ -37,6 +37,13 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Whether it comes from how the job works on a stage, and so would hold every run of it.
+    pub fn is_lasting(&self) -> bool {
+        use Cause::*;
+        matches!(self, InUse | HoldsStagePath | ReadBeforeRewriting | SplitNames | ChangedThenDeleted)
+            || self.can_fail_a_run()
+    }
+
     /// Whether the script was refused something that it would have been allowed outside.
     pub fn can_fail_a_run(&self) -> bool {
         matches!(

@@ -86,7 +86,9 @@ impl Runs {
             let job = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, cancel };
             let Trial { bundle: confined, last_round } = if for_real { trial_with_real_run(job) } else { trial(job) };
             let (seen, obstacles) = (&last_round.observation, &last_round.obstacles);
-            let (tried, protection, fallback) = match fallback(bundle.manifest(), seen, obstacles) {
+            let hold =
+                last_round.doubts.iter().find(|doubt| doubt.cause.is_lasting()).map(|doubt| doubt.describe(host));
+            let (tried, protection, fallback) = match fallback(bundle.manifest(), seen, obstacles, hold.as_deref()) {
                 None => (confined, ProtectionLevel::Protected, None),
                 Some(fallback) => fall_back(host, &bundle, &confined, &fallback),
             };
@@ -115,10 +117,10 @@ fn fall_back(
     fallback: &Fallback<'_>,
 ) -> (Bundle, ProtectionLevel, Option<String>) {
     let why = match fallback {
-        Fallback::Direct => {
-            let why = "it writes more than is worth keeping for undo".to_owned();
-            return (with_direct_writes(host, confined), ProtectionLevel::ConfinedOnly, Some(why));
-        }
+        Fallback::Direct(why) => match with_direct_writes(host, confined) {
+            Some(direct) => return (direct, ProtectionLevel::ConfinedOnly, Some((*why).to_owned())),
+            None => (*why).to_owned(),
+        },
         Fallback::Lacks(obstacle) => obstacle.describe(&host.home),
         Fallback::Fails(failure) => format!("in the sandbox it {failure}"),
     };
