@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use daylily_core::{
-    job::Start,
+    job::{RunEnding, RunMark, Start},
     units::{Period, Size},
 };
 use daylily_signal_schema::Fingerprint;
@@ -92,6 +92,9 @@ pub struct Job {
     pub last_success: Option<Timestamp>,
     /// When and how the latest run ended.
     pub last_end: Option<(Timestamp, String)>,
+    /// The latest runs that have ended, oldest first.
+    #[serde(default)]
+    pub recent: Vec<RunMark>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -109,6 +112,11 @@ impl Job {
         }
         let last = self.workloads.len() - 1;
         &mut self.workloads[last].1
+    }
+
+    pub fn note_ending(&mut self, started: Timestamp, ending: RunEnding) {
+        self.recent.push(RunMark { task: None, time: started, ending });
+        self.recent.drain(..self.recent.len().saturating_sub(RunMark::SHOWN as usize));
     }
 
     pub fn usual_is_known(&self) -> bool {

@@ -4,7 +4,7 @@ use daylily_signal_schema::{Fingerprint, Signal};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::units::Period;
+use crate::{id::TaskId, units::Period};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobEvent {
@@ -13,6 +13,34 @@ pub struct JobEvent {
     pub run: String,
     pub time: Timestamp,
     pub news: JobNews,
+}
+
+/// How a run has come out so far, be it a job's or a procedure's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunEnding {
+    Done,
+    /// It was not as expected, and could not be held.
+    Doubted,
+    /// It waits for the user.
+    Held,
+    Failed,
+    Undone,
+    Cancelled,
+    UnderWay,
+}
+
+/// One of the latest runs.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RunMark {
+    /// `None` for a job that runs elsewhere.
+    pub task: Option<TaskId>,
+    pub time: Timestamp,
+    pub ending: RunEnding,
+}
+
+impl RunMark {
+    pub const SHOWN: u32 = 20;
 }
 
 /// What a run was started with.

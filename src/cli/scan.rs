@@ -4,6 +4,7 @@ use std::{cmp::Reverse, collections::HashMap, fs::File, io::Read, path::Path};
 
 use anyhow::Result;
 use daylily_core::{
+    expectation::number,
     units::Size,
     words::{count, excerpt, list},
 };
@@ -11,7 +12,7 @@ use daylily_daemon::{
     Clock,
     senses::{
         classify,
-        detector::{Detector, Judgement, table},
+        detector::{Detector, Judgement, table, typical::typical_at},
         fingerprint::Learner,
     },
 };
@@ -106,8 +107,12 @@ fn metric(session: &Session, file: &Path) -> Result<()> {
         return print_lines(judged.map(|(_, judgement)| json!({ "score": judgement.score, "alert": judgement.alert })));
     }
     let mut screen = session.screen();
-    let alerts = judged.filter(|(_, judgement)| judgement.alert).filter_map(|(row, judgement)| {
-        let ((time, value), usual) = (row.point?, judgement.usual.map(|usual| format!("usually about {usual:.2}")));
+    let mut points: Vec<_> = rows.iter().filter_map(|row| row.point).collect();
+    points.sort_by_key(|(time, _)| *time);
+    let alerts = judged.filter(|(_, judgement)| judgement.alert).filter_map(|(row, _)| {
+        let (time, value) = row.point?;
+        let usual = typical_at(time, &points[..points.partition_point(|(then, _)| *then < time)]);
+        let usual = usual.map(|usual| format!("usually about {}", number(usual)));
         let when = row.step.map_or_else(|| screen.time(time), |step| format!("step {step}"));
         Some([format!("line {}", row.line), when, value.to_string(), usual.unwrap_or_default()])
     });

@@ -24,7 +24,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
     let home = session.home().clone();
     // The lock comes first, so that a second daemon is told about the first and not about its port.
     let claim = Daemon::claim(&home)?;
-    let page = Page::bind(session.config.web.port)?;
+    let page = Page::bind(&home, session.config.web.port)?;
     let url = page.url();
     let daemon = claim.start(url.clone())?;
     let stop = daemon.stopper();

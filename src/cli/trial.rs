@@ -41,7 +41,7 @@ pub fn run(session: &mut Session, name: &ProcedureName, options: &TrialOptions) 
     session.present(&Retried { proposal, trial }, |screen, Retried { proposal, trial }| {
         show_trial(screen, name.as_str(), trial);
         match proposal {
-            Some(proposal) => show::item(screen, proposal),
+            Some(proposal) => show::item(screen, &ReviewItem { tried: None, ..proposal.clone() }),
             None => screen.line("It has all the grants that the trial calls for."),
         }
     })?;
@@ -92,7 +92,7 @@ pub fn show_tried(screen: &mut Screen, Tried { proposal, trial, untried }: &Trie
     });
     trial.iter().for_each(|trial| show_trial(screen, &proposal.subject, trial));
     // The user has just handed this code over, and need not be shown it back.
-    show::item(screen, &ReviewItem { diff: None, ..proposal.clone() });
+    show::item(screen, &ReviewItem { diff: None, tried: None, ..proposal.clone() });
 }
 
 fn show_trial(screen: &mut Screen, name: &str, report: &TrialReport) {

@@ -1,11 +1,14 @@
 //! What the page's forms ask for.
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use daylily_core::{
-    files::abbreviate,
+    files::{FilePath, UserPath, abbreviate},
     id::{ApprovalId, ReviewId, TaskId},
-    preferences::NoteKind,
+    preferences::merge::{Side, merge},
     procedure::ProcedureName,
     words::list,
 };
@@ -18,8 +21,11 @@ use serde_json::{Map, Value};
 
 use super::{
     Site,
-    receipts::{Draft, Exchange, Receipt},
+    receipts::{Draft, Exchange, Receipt, RunByHand},
 };
+
+/// A run that ends within this time has its result on the page that the form leads to.
+const QUICK_RUN: Duration = Duration::from_secs(2);
 
 /// A form's button gives the `action`, and its fields the rest.
 #[derive(Deserialize)]
@@ -75,6 +81,26 @@ pub enum Action {
         was: String,
         is: String,
     },
+    /// The same, but where `is` clashes with what became of `began` on the disk, the disk's lines stay.
+    SaveWithDiskLines {
+        began: String,
+        was: String,
+        is: String,
+    },
+    RestorePreferences {
+        version: String,
+    },
+    EndPreference {
+        text: String,
+    },
+    Run {
+        name: ProcedureName,
+        file: Option<String>,
+    },
+    DryRun {
+        name: ProcedureName,
+        file: Option<String>,
+    },
 }
 
 impl Action {
@@ -89,8 +115,13 @@ impl Action {
     /// Returns the number of its receipt.
     pub(super) fn carry_out(self, site: &Arc<Site>) -> u64 {
         let draft = match &self {
+            Self::Run { name, file } => return run(site.clone(), name.clone(), file.as_deref(), false),
+            Self::DryRun { name, file } => return run(site.clone(), name.clone(), file.as_deref(), true),
             Self::Tell { text, .. } => Some(Draft::Words(text.clone())),
-            Self::SavePreferences { was, is } => Some(Draft::Preferences { was: was.clone(), is: is.clone() }),
+            Self::Reject { reason, .. } => reason.clone().filter(|it| !it.trim().is_empty()).map(Draft::Reason),
+            Self::SavePreferences { was, is } | Self::SaveWithDiskLines { was, is, .. } => {
+                Some(Draft::Preferences { was: was.clone(), is: is.clone() })
+            }
             _ => None,
         };
         match self.send(site) {
@@ -139,6 +170,15 @@ impl Action {
             Self::Disable { name } => site.call(request::Disable { name, until: None }),
             Self::Enable { name } => site.call(request::Enable { name }),
             Self::SavePreferences { was, is } => site.call(request::SavePreferences { was, is }),
+            Self::SaveWithDiskLines { began, was, is } => {
+                site.call(request::SavePreferences { is: merge(&began, &is, &was, Side::OnDisk).text, was })
+            }
+            Self::RestorePreferences { version } => {
+                let version = version.parse().map_err(|_| Error::Usage(format!("there is no version {version}")))?;
+                site.call(request::RestorePreferences { version })
+            }
+            Self::EndPreference { text } => site.call(request::ForgetPreference { words: text }),
+            Self::Run { .. } | Self::DryRun { .. } => unreachable!("these have threads of their own"),
         };
         done.map(Receipt::Done)
     }
@@ -160,17 +200,30 @@ fn ask(site: Arc<Site>, question: String) -> u64 {
     number
 }
 
-fn noted(heard: Heard) -> Receipt {
-    let mut done = Done::from(match (heard.kind, heard.until) {
-        (NoteKind::Lasting, _) => "Noted. It holds from now, and goes into preferences.md tonight.".to_owned(),
-        (NoteKind::Temporary, Some(day)) => format!("Noted. It holds through {}.", day.strftime("%A %-d %B")),
-        (NoteKind::Temporary, None) => "Noted. It holds for a week, and then you will be asked.".to_owned(),
-        (NoteKind::Unsure, _) if heard.questions.is_empty() => "Noted. It holds already.".to_owned(),
-        (NoteKind::Unsure, _) => "It may or may not be a preference, and does not hold until you say so.".to_owned(),
-        (NoteKind::None, _) => {
-            "Not kept: it does not read as a preference. If it is one, tell it again with “Keep it” ticked.".to_owned()
-        }
+/// Returns the number of the receipt that the result will fill.
+fn run(site: Arc<Site>, name: ProcedureName, typed: Option<&str>, is_dry: bool) -> u64 {
+    let typed = typed.map(str::trim).filter(|typed| !typed.is_empty());
+    let number = site.receipts.add(Receipt::Ran(RunByHand { is_dry, file: typed.map(str::to_owned), end: None }));
+    let (file, (ended, end)) = (typed.map(|typed| file_at(&site, typed)).transpose(), mpsc::channel());
+    std::thread::spawn(move || {
+        let report = file.and_then(|file| match is_dry {
+            true => site.call(request::DryRun { name, file }),
+            false => site.call(request::Run { name, file }),
+        });
+        site.receipts.end_run(number, report);
+        ended.send(())
     });
-    done.messages.extend(heard.preferences.iter().map(|it| format!("{} ({})", it.text, it.standing())));
-    Receipt::Noted(done, heard.questions)
+    let _ = end.recv_timeout(QUICK_RUN);
+    number
+}
+
+fn file_at(site: &Site, typed: &str) -> Result<FilePath, Error> {
+    let path = typed.parse::<UserPath>().map_err(|error| Error::Usage(error.to_string()))?.resolve(&site.home.user);
+    if path.is_file() { Ok(path.into()) } else { Err(Error::Usage(format!("{typed} is not a file"))) }
+}
+
+fn noted(heard: Heard) -> Receipt {
+    let mut messages = heard.confirmation("tell it again with “Keep it” ticked");
+    messages.extend(heard.preferences.iter().map(|it| format!("{} ({})", it.text, it.standing())));
+    Receipt::Noted(Done { messages, ..Done::default() }, heard.questions)
 }

@@ -16,7 +16,7 @@ use super::Site;
 /// Only the binary's own script and style count, so even text that slipped through as markup could do nothing.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-const REFUSAL: &str = "Run `daylily open` to get to this page. Its address changes each time that Daylily starts.\n";
+const REFUSAL: &str = "This address lacks the key to the page. `daylily open` gives the right one.\n";
 
 pub struct Gate {
     pub address: SocketAddr,

@@ -2,10 +2,11 @@
 //!
 //! The `gate` admits a request, and its path names a `place`. Each view is rendered here from the engine's answers, as
 //! any other client would get them. A form posts one of the `actions` to its own place and is redirected back, with
-//! the number under which the result waits in `receipts`. The one script only fetches live parts again, so a page
-//! that nobody looks at costs nothing.
+//! the number under which the result waits in `receipts`. The one script fetches live parts again and keeps what
+//! is typed. A page that nobody looks at costs nothing.
 
 mod actions;
+mod address;
 mod gate;
 #[doc(hidden)]
 pub mod place;
@@ -14,12 +15,9 @@ mod receipts;
 pub mod views;
 mod visit;
 
-use std::{
-    net::{Ipv4Addr, TcpListener},
-    sync::Arc,
-};
+use std::{net::TcpListener, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::{
     Form, Router,
     extract::{DefaultBodyLimit, Path, Query, State, rejection::FormRejection},
@@ -58,6 +56,8 @@ struct Site {
     home: Home,
     gate: Gate,
     receipts: Receipts,
+    /// When this process began to serve, in milliseconds.
+    started: u64,
 }
 
 #[derive(Deserialize)]
@@ -66,27 +66,27 @@ struct Parameters {
 }
 
 impl Page {
-    pub fn bind(port: u16) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).with_context(|| {
-            format!("could not open port {port}; choose another, or 0 for any, under [web] in config.toml")
-        })?;
+    pub fn bind(home: &Home, port: u16) -> Result<Self> {
+        let (listener, token) = address::bind(home, port)?;
         listener.set_nonblocking(true)?;
-        Ok(Self { gate: Gate { address: listener.local_addr()?, token: daylily_daemon::random_token()? }, listener })
+        Ok(Self { gate: Gate { address: listener.local_addr()?, token }, listener })
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}{}", self.gate.address, self.gate.link(Place::Inbox))
+        format!("http://{}{}", self.gate.address, self.gate.link(Place::Overview))
     }
 
     /// On a thread of its own, for as long as the process lives.
     pub fn serve(self, home: Home) -> Result<()> {
-        let site = Arc::new(Site { home, gate: self.gate, receipts: Receipts::default() });
+        let started = jiff::Timestamp::now().as_millisecond().unsigned_abs();
+        // An address from before a restart must not lead to the receipt of another action.
+        let site = Arc::new(Site { home, gate: self.gate, receipts: Receipts::numbered_from(started), started });
         let mut routes = Router::new()
             .route("/", get(show).post(act))
             .route("/{*path}", get(show).post(act))
             .route("/live/{*path}", get(show_part));
         for (path, content_type, content) in ASSETS {
-            // Their addresses hold the token, which is new whenever the binary may be.
+            // Their addresses hold the time of the start, since the binary may be new then.
             let headers = [(header::CONTENT_TYPE, content_type), (header::CACHE_CONTROL, "private, max-age=86400")];
             routes = routes.route(path, get((headers, content)));
         }
@@ -103,12 +103,19 @@ impl Page {
 }
 
 fn place_at(path: Option<Path<String>>) -> Option<Place> {
-    path.map_or(Some(Place::Inbox), |Path(path)| Place::parse(&path))
+    path.map_or(Some(Place::Overview), |Path(path)| Place::parse(&path))
 }
 
 async fn show(State(site): State<Arc<Site>>, path: Option<Path<String>>, Query(given): Query<Parameters>) -> Response {
     off_thread(move || {
-        let visit = Visit::begin(site, given.receipt)?;
+        let visit = match Visit::begin(site.clone(), given.receipt) {
+            Ok(visit) => visit,
+            Err(error) => {
+                let receipt = given.receipt.and_then(|number| site.receipts.get(number));
+                let page = views::without_status(&site.asset("/page.css"), &error, receipt.as_ref());
+                return Ok((StatusCode::SERVICE_UNAVAILABLE, Html(page.into_string())).into_response());
+            }
+        };
         let place = place_at(path).ok_or_else(|| Error::Refused("there is no such page".into()));
         Ok(match place.and_then(|place| views::page(&visit, &place)) {
             Ok(page) => Html(page.into_string()).into_response(),
@@ -126,7 +133,11 @@ async fn show(State(site): State<Arc<Site>>, path: Option<Path<String>>, Query(g
 
 async fn show_part(State(site): State<Arc<Site>>, Path(path): Path<String>) -> Response {
     let Some(part) = Part::parse(&path) else { return StatusCode::NOT_FOUND.into_response() };
-    off_thread(move || Ok(Html(views::part(&Visit::begin(site, None)?, &part)?.into_string()).into_response())).await
+    off_thread(move || {
+        let shown = views::part(&Visit::begin(site, None)?, &part)?;
+        Ok(shown.map_or(StatusCode::GONE.into_response(), |part| Html(part.into_string()).into_response()))
+    })
+    .await
 }
 
 async fn act(

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 /// A whole view.
 #[derive(Clone, PartialEq)]
 pub enum Place {
+    Overview,
     Inbox,
     Item(ReviewId),
     Today,
@@ -31,8 +32,11 @@ pub enum Part {
     News(Timestamp),
     /// Open tasks, spending and the kill switch.
     Work,
-    /// A question and its answer, by its receipt.
-    Exchange(u64),
+    Overview,
+    /// A question or a run that an action began, by its receipt.
+    Receipt(u64),
+    /// A procedure's latest runs.
+    Runs(ProcedureName),
     Task(TaskId),
 }
 
@@ -44,6 +48,7 @@ impl Place {
     /// `path` is decoded, and has no leading slash.
     pub fn parse(path: &str) -> Option<Self> {
         Some(match halves(path) {
+            ("inbox", None) => Self::Inbox,
             ("review", Some(id)) => Self::of(id.parse().ok()?),
             ("today", None) => Self::Today,
             ("incidents", None) => Self::Incidents,
@@ -67,7 +72,7 @@ impl Place {
         match self {
             Self::Item(_) => Self::Inbox,
             Self::Incident(_) => Self::Incidents,
-            Self::Procedure(_) => Self::Procedures,
+            Self::Procedures | Self::Procedure(_) => Self::Overview,
             Self::Task(_) => Self::Tasks,
             section => section.clone(),
         }
@@ -77,7 +82,8 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Inbox => write!(f, "/"),
+            Self::Overview => write!(f, "/"),
+            Self::Inbox => write!(f, "/inbox"),
             Self::Item(id) => write!(f, "/review/{id}"),
             Self::Today => write!(f, "/today"),
             Self::Incidents => write!(f, "/incidents"),
@@ -105,7 +111,9 @@ impl Part {
             ("count", None) => Self::Count,
             ("news", Some(since)) => Self::News(since.parse().ok()?),
             ("work", None) => Self::Work,
-            ("exchange", Some(number)) => Self::Exchange(number.parse().ok()?),
+            ("overview", None) => Self::Overview,
+            ("receipt", Some(number)) => Self::Receipt(number.parse().ok()?),
+            ("procedures", Some(name)) => Self::Runs(name.parse().ok()?),
             ("task", Some(id)) => Self::Task(id.parse().ok()?),
             _ => return None,
         })
@@ -118,7 +126,9 @@ impl fmt::Display for Part {
             Self::Count => write!(f, "/live/count"),
             Self::News(since) => write!(f, "/live/news/{since}"),
             Self::Work => write!(f, "/live/work"),
-            Self::Exchange(number) => write!(f, "/live/exchange/{number}"),
+            Self::Overview => write!(f, "/live/overview"),
+            Self::Receipt(number) => write!(f, "/live/receipt/{number}"),
+            Self::Runs(name) => write!(f, "/live{}", Place::Procedure(name.clone())),
             Self::Task(id) => write!(f, "/live/task/{id}"),
         }
     }

@@ -17,7 +17,9 @@ use super::{
 
 pub struct Visit {
     site: Arc<Site>,
-    zone: TimeZone,
+    pub zone: TimeZone,
+    /// The settings in force may then be older than those in config.toml.
+    pub has_broken_config: bool,
     pub status: Status,
     /// Of the action that led here, with its number.
     pub receipt: Option<(u64, Receipt)>,
@@ -27,14 +29,20 @@ impl Site {
     pub(super) fn call<R: Request>(&self, request: R) -> Result<R::Answer, Error> {
         Client::new(self.home.clone()).call(request)
     }
+
+    pub(super) fn asset(&self, path: &str) -> String {
+        format!("{}&start={}", self.gate.link(path), self.started)
+    }
 }
 
 impl Visit {
     pub(super) fn begin(site: Arc<Site>, receipt: Option<u64>) -> Result<Self, Error> {
+        let config = site.home.config();
         Ok(Self {
             status: site.call(request::Status)?,
             // A mistake in config.toml is among the status's problems.
-            zone: site.home.config().unwrap_or_default().zone(),
+            has_broken_config: config.is_err(),
+            zone: config.unwrap_or_default().zone(),
             receipt: receipt.and_then(|number| Some((number, site.receipts.get(number)?))),
             site,
         })
@@ -52,6 +60,10 @@ impl Visit {
         self.site.gate.link(path)
     }
 
+    pub fn asset(&self, path: &str) -> String {
+        self.site.asset(path)
+    }
+
     pub fn path(&self, path: impl AsRef<Path>) -> String {
         abbreviate(path.as_ref(), &self.site.home.user)
     }
@@ -66,6 +78,7 @@ impl Visit {
         let format = match then.date() {
             day if day == today => "today %H:%M",
             day if day.tomorrow().is_ok_and(|next| next == today) => "yesterday %H:%M",
+            day if today.tomorrow().is_ok_and(|next| next == day) => "tomorrow %H:%M",
             day if day.year() == today.year() => "%-d %b %H:%M",
             _ => "%-d %b %Y %H:%M",
         };

@@ -40,6 +40,14 @@ impl Store {
         self.documents("SELECT summary FROM cases WHERE procedure = ? ORDER BY task", [name.as_str()])
     }
 
+    /// The latest that succeeded and that the live version still stands for, oldest first.
+    pub fn good_case_summaries(&self, name: &ProcedureName, limit: u32) -> Result<Vec<CaseSummary>> {
+        let newest = "SELECT task, summary FROM cases
+                      WHERE procedure = ? AND summary ->> 'succeeded' AND summary ->> 'basis' IS NOT 'outdated'
+                      ORDER BY task DESC LIMIT ?";
+        self.documents(&format!("SELECT summary FROM ({newest}) ORDER BY task"), (name.as_str(), limit))
+    }
+
     pub fn case(&self, task: TaskId) -> Result<Option<Case>> {
         Ok(self.documents("SELECT body FROM cases WHERE task = ?", [task.number()])?.pop())
     }

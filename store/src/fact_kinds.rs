@@ -96,6 +96,8 @@ fact_kinds! {
     Spending = "spending", Kept;
     /// What models have cost for one account, which for a task is its id.
     Spent = "spent", Kept;
+    /// The trial of a new procedure, by its content.
+    Trial = "trial", Dropped;
     /// These spool files are in the store, and may not be deleted yet.
     Unspooled = "unspooled", Kept;
     /// How long a procedure usually takes, and how much it writes.

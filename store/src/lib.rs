@@ -16,6 +16,7 @@ mod history;
 mod journal;
 mod procedures;
 mod records;
+mod runs;
 mod schema;
 mod signals;
 mod space;
@@ -30,8 +31,9 @@ pub use fact_kinds::{FactKind, OnForget};
 pub use facts::{Fact, Memo};
 pub use journal::Audit;
 pub use records::Record;
+pub use runs::RunOutline;
 pub use schema::Table;
-pub use signals::StoredSignal;
+pub use signals::{StoredSignal, signals_in};
 pub use spool::{Spool, Spooled};
 pub use tables::named_in;
 

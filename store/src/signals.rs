@@ -17,14 +17,27 @@ pub struct StoredSignal {
     pub count: u64,
 }
 
+/// Every signal that the JSON of a row holds.
+pub fn signals_in(json: &str) -> Vec<Signal> {
+    #[derive(Deserialize)]
+    struct Row {
+        #[serde(flatten)]
+        latest: Signal,
+        first: Option<Signal>,
+    }
+    serde_json::from_str(json).map_or(Vec::new(), |Row { latest, first }| first.into_iter().chain([latest]).collect())
+}
+
 impl Store {
     /// It stands for `count` alike signals, of which it is the latest.
     pub fn add_signal(&self, signal: &Signal, count: u32) -> Result<()> {
         let row = (signal.fingerprint.to_string(), signal.time.as_millisecond(), serde_json::to_string(signal)?);
-        // Each point of a series has its own value, so none stands for another.
+        // Each point of a series has its own value, so none stands for another. The first signal that is in no incident
+        // stays in the row, as `first`, since an incident may yet begin with it.
         let merged = signal.kind != SignalKind::METRIC_SAMPLE
             && self.execute(
-                "UPDATE signals SET count = count + ?5, unclaimed = unclaimed + ?5, last_ms = max(last_ms, ?2), body = ?3
+                "UPDATE signals SET count = count + ?5, unclaimed = unclaimed + ?5, last_ms = max(last_ms, ?2),
+                 body = iif(unclaimed = 0, ?3, json_set(?3, '$.first', json(coalesce(body -> 'first', body))))
                  WHERE id = (SELECT max(id) FROM signals WHERE fingerprint = ?1 AND first_ms BETWEEN ?2 - ?4 AND ?2)",
                 (&row.0, row.1, &row.2, BURST_MS, count),
             )? > 0;
@@ -44,6 +57,13 @@ impl Store {
              WHERE fingerprint = ?1 AND first_ms >= ?2 - ?3 AND last_ms >= ?2 AND unclaimed > 0 ORDER BY id",
             (fingerprint.to_string(), since.as_millisecond(), BURST_MS),
         )
+    }
+
+    /// The first of the [`Self::unclaimed_signals`], if a later one stands for it there.
+    pub fn first_unclaimed_signal(&self, fingerprint: Fingerprint, since: Timestamp) -> Result<Option<Signal>> {
+        let sql = "SELECT coalesce(body -> 'first', 'null') FROM signals
+                   WHERE fingerprint = ?1 AND first_ms >= ?2 - ?3 AND last_ms >= ?2 AND unclaimed > 0 ORDER BY id LIMIT 1";
+        Ok(self.documents(sql, (fingerprint.to_string(), since.as_millisecond(), BURST_MS))?.pop().flatten())
     }
 
     pub fn claim_signals(&self, fingerprint: Fingerprint) -> Result<()> {

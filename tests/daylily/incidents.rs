@@ -169,7 +169,7 @@ fn a_slow_series_counts_its_odd_points_at_its_own_pace() {
         assert_eq!([0..41, 41..42, 42..43, 43..44].map(send), ["", "", "surge", "surge"], "every {days} days");
         let said = column(&world.signals("metric.anomaly").into(), "text");
         assert!(
-            said.iter().all(|text| ["about 10.", "about 11.", "about 12."].iter().any(|usual| text.contains(usual))),
+            said.iter().all(|text| ["about 10", "about 11", "about 12"].iter().any(|usual| text.ends_with(usual))),
             "{said:?}"
         );
     }

@@ -2,6 +2,7 @@
 
 mod browser;
 mod in_browser;
+mod jobs;
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -78,7 +79,7 @@ fn a_held_result_is_shown_beside_a_usual_one_as_text_and_can_be_landed() {
     (1..4).for_each(|day| _ = world.run_on("done", "count", "a.csv", &format!("payee,sum\nshop,{day}\nshop,7\n")));
     world.run_on("waiting", "count", "a.csv", "<!DOCTYPE html>\n<html><h1>Log in</h1></html>\n");
     let daemon = world.start();
-    let inbox = get(&daemon.url);
+    let inbox = get(&url_of(&daemon.url, "/inbox"));
     for shown in ["A usual run", "payee,sum", "&lt;h1&gt;Log in", "Land it"] {
         assert_mentions(&inbox, shown);
     }
@@ -96,7 +97,7 @@ fn every_address_needs_the_token_and_the_pages_own_host_and_origin() {
     let approval = format!("action=approve&id={}", text(&world.json(&["propose", "job"])["id"]));
     let daemon = world.start();
     let (page, host) = (&daemon.url, host_and_path(&daemon.url).0);
-    let inbox = get(page);
+    let inbox = get(&url_of(page, "/inbox"));
     assert_mentions(&inbox, "&lt;script&gt;alert(1)");
     assert_mentions(&inbox, "content-security-policy: default-src 'none'; script-src 'self';");
     for path in ["/", "/today", "/live/work", "/page.js"] {
@@ -125,7 +126,7 @@ fn a_regression_and_wider_grants_stand_out_and_a_stale_rollback_is_refused() {
     world.draft("größe", "echo two", "[grants]\nwrite = ['~/out']");
     let id = text(&world.json(&["propose", "größe"])["id"]);
     let daemon = world.start();
-    let inbox = get(&daemon.url);
+    let inbox = get(&url_of(&daemon.url, "/inbox"));
     for words in ["It asks for more than it has", ">differs<", "- one<", "+ two<", "value=\"accept_changes\""] {
         assert_mentions(&inbox, words);
     }
@@ -148,7 +149,7 @@ fn a_plan_is_sent_back_with_a_reason_and_then_narrowed() {
     let daemon = world.start();
     let answered = submit(&url_of(&daemon.url, "/today"), "action=ask&text=Sum+up+my+notes");
     wait_until("the plan", || get(&answered).contains("It waits for your decision on a1"));
-    assert_mentions(get(&daemon.url), "name=\"steps\" form=\"a1-yes\" value=\"private\"");
+    assert_mentions(get(&url_of(&daemon.url, "/inbox")), "name=\"steps\" form=\"a1-yes\" value=\"private\"");
 
     let answered = submit(&daemon.url, "action=reject&id=a1&reason=be+brief");
     wait_until("the next plan", || get(&answered).contains("It waits for your decision on a2"));
@@ -260,10 +261,39 @@ fn after_a_restore_the_page_resumes_only_beside_what_would_run() {
     let _daemon = world.start();
     let page = text(&world.json(&["status"])["page"]);
 
-    let inbox = get(&page);
+    let inbox = get(&url_of(&page, "/inbox"));
     assert_mentions(&inbox, "See what would run");
     assert!(!inbox.contains("value=\"resume\"") && !inbox.contains("All clear"), "{inbox}");
     assert_mentions(get(&url_of(&page, "/today")), "was restored from a backup");
     assert!(!post(&url_of(&page, "/today"), "action=resume").contains("was restored"));
-    assert_mentions(get(&page), "All clear");
+    assert_mentions(get(&page), "All is well");
+}
+
+#[test]
+fn an_incident_begins_with_its_own_first_signal_and_no_spike_counts_as_usual() {
+    let world = World::new();
+    let calm = (0..100).map(|step| 10 + step % 3);
+    let values = calm.chain([95, 96, 97, 98, 99, 11, 10, 12, 95, 96, 97]);
+    let point =
+        |value| json!({"kind": "metric.sample", "subject": "drift", "value": f64::from(value) / 1e4}).to_string();
+    world.emit(&values.map(point).collect::<Vec<_>>());
+    let daemon = world.start();
+    let page = get(&url_of(&daemon.url, "/incidents/i1"));
+    let quoted = |moment: &str| page.split(moment).nth(1).unwrap().split("pre>").nth(1).unwrap().to_owned();
+    assert_eq!(quoted("First signal"), "it is 0.0095, and usually about 0.0011</");
+    assert_eq!(quoted("Latest of"), "it is 0.0097, and usually about 0.0011</");
+    // The points came with no times, and still spread over the plot's whole width.
+    let line = page.split("class=\"measured\" points=\"").nth(1).unwrap();
+    let across: Vec<_> = line.split(' ').take(111).map(|point| point.split(',').next().unwrap()).collect();
+    assert_eq!([across[0], across[55], across[110]], ["0.0", "500.0", "1000.0"]);
+}
+
+#[test]
+fn an_incident_that_comes_back_is_dated_from_its_own_failure() {
+    let mut world = World::new();
+    for (time, command) in [("10:00", "false"), ("10:10", "true"), ("10:20", "false")] {
+        world.set_now(&format!("2027-03-01T{time}:00Z"));
+        world.sh(&format!("$DAYLILY exec --name backup -- {command} || $DAYLILY status; $DAYLILY status"));
+    }
+    assert_mentions(&world.item("incident")["reasons"], "1 time since Mon 2027-03-01 10:20");
 }

@@ -28,7 +28,7 @@ fn files_output_status_and_requests_are_compared() {
         let edits = [
             ("; true", " # tidied", "same", ""),
             ("content", "other", "changed", "~/out/name:\n- content\n+ other"),
-            ("out/name", "out/renamed", "changed", "+ create ~/out/renamed"),
+            ("out/name", "out/renamed", "changed", "+ it would now create ~/out/renamed"),
             ("; true", "; chmod +x ~/out/name", "changed", "(mode 755)"),
             ("said", "told", "changed", "output:"),
             ("warned", "failed", "changed", "error output:"),

@@ -62,7 +62,7 @@ pub fn rules(history: &[Profile]) -> BTreeMap<Subject, Rule> {
     learned.collect()
 }
 
-fn is_amount(measure: &Measure) -> bool {
+pub fn is_amount(measure: &Measure) -> bool {
     matches!(measure, Measure::Rows | Measure::Bytes | Measure::Files | Measure::Largest | Measure::Typical(_))
 }
 

@@ -61,6 +61,19 @@ impl<'a> Expectations<'a> {
         self.rules.iter().map(describe).collect()
     }
 
+    /// The expectations about how much a run produces, with what is usual. The most telling come first.
+    pub fn amounts(&self) -> Vec<(Expectation, (Option<f64>, Option<f64>))> {
+        let amounts = self.list().into_iter().filter_map(|expectation| {
+            let (Subject { place, measure }, rule) = self.rules.get_key_value(&expectation.subject)?;
+            let is_produced = learning::is_amount(measure) || *measure == Measure::Deleted;
+            let usual = rule.usual_range().filter(|_| is_produced && !place.is_input() && *place != Place::Errors)?;
+            Some((expectation, usual))
+        });
+        let mut amounts: Vec<_> = amounts.collect();
+        amounts.sort_by_key(|(it, _)| (!it.is_added, !is_result(&it.subject.place), it.subject.measure.clone()));
+        amounts
+    }
+
     /// For a run that has not started. `inputs` has only what it is about to get.
     pub fn judge_inputs(&self, inputs: &Profile) -> Judgement {
         weigh(self.departures(inputs).collect())

@@ -102,6 +102,18 @@ impl Rule {
         weight.map(|weight| weight.min(self.weight))
     }
 
+    /// The least and the most that is no departure at all. Where anything passes so far, it is what has been seen.
+    pub fn usual_range(&self) -> Option<(Option<f64>, Option<f64>)> {
+        match &self.test {
+            Test::Amount(Amount { narrow, seen, .. }) => {
+                let range = if *narrow.start() == f64::MIN { seen } else { narrow };
+                Some((Some(*range.start()), Some(*range.end()).filter(|most| *most < f64::MAX)))
+            }
+            Test::Demanded(Demand::Between { least, most }) => Some((*least, *most)),
+            _ => None,
+        }
+    }
+
     /// What follows "is", in a list of expectations.
     pub fn expected(&self, measure: &Measure) -> String {
         match &self.test {

@@ -18,6 +18,12 @@ pub fn exceptions_needed(ban: &Binding, granted: &[PathBuf], real: impl Fn(&User
     granted.iter().filter(|grant| grant.starts_with(&banned)).flat_map(needed).collect()
 }
 
+/// Whether all of a grant lies under the ban, with no exception that the user could be asked for.
+pub fn shuts_out(ban: &Binding, grant: &Path, real: impl Fn(&UserPath) -> PathBuf) -> bool {
+    ban.banned_path().is_some_and(|banned| grant.starts_with(real(banned)))
+        && exceptions_needed(ban, &[grant.to_owned()], real).is_empty()
+}
+
 /// What to hide so that of `banned` only the `open` paths are left. `entries` lists a folder.
 pub fn hidden_around(
     banned: PathBuf,

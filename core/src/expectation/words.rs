@@ -5,8 +5,11 @@ use std::fmt;
 use super::{Kind, Measure, Place, Sort, Subject, Value};
 use crate::words::{list, shorten};
 
-/// With as many digits as it takes to see its size: "0", "1.08", "-410", "1,020".
+/// With as many digits as it takes to see its size: "0", "1.08", "-410", "1,020", "3.20e-9".
 pub fn number(value: f64) -> String {
+    if value != 0.0 && !(1e-6..1e15).contains(&value.abs()) {
+        return format!("{value:.2e}");
+    }
     let decimals = if value == 0.0 { 0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize };
     let text = format!("{:.decimals$}", value.abs());
     let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));

@@ -8,6 +8,7 @@ mod blocks;
 mod document;
 mod entry;
 mod markup;
+pub mod merge;
 mod note;
 mod outline;
 mod question;

@@ -48,6 +48,30 @@ impl Schedule {
         self.cron.iter_after(whole_second(time).to_zoned_datetime(zone.clone())).map(|next| next.timestamp())
     }
 
+    /// As in "at 09:00 on weekdays".
+    pub fn in_words(&self) -> String {
+        const PLAINER: [(&str, &str); 8] = [
+            ("Monday, Tuesday, Wednesday, Thursday, and Friday", "weekdays"),
+            ("At minute 0 past every hour", "every hour"),
+            ("At minute 0, of every", "every"),
+            ("At every", "every"),
+            (", on ", " on "),
+            (", of ", " of "),
+            ("At ", "at "),
+            ("Every ", "every "),
+        ];
+        let described = self.cron.describe();
+        let words =
+            PLAINER.iter().fold(described.trim_end_matches('.').to_owned(), |it, (old, new)| it.replace(old, new));
+        match words.rsplit_once(' ') {
+            _ if words.contains(':') && !words.contains(" on ") && !words.contains(" in ") => {
+                format!("every day {words}")
+            }
+            Some((start, _)) if start.ends_with(" on day") => format!("{words} of each month"),
+            _ => words,
+        }
+    }
+
     /// The last scheduled time that is not after `time`.
     pub fn latest(&self, time: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         let from = whole_second(time).to_zoned_datetime(zone.clone());
@@ -80,6 +104,21 @@ mod tests {
     fn the_day_fields_combine_as_in_cron() {
         assert_eq!(next("0 0 2 * 5", "2027-03-01T12:00Z", 3), ["Tue 02", "Fri 05", "Fri 12"]);
         assert_eq!(next("0 0 */2 * 5", "2027-03-01T12:00Z", 2), ["Fri 05", "Fri 19"]);
+    }
+
+    #[test]
+    fn common_schedules_read_as_one_would_say_them() {
+        for (schedule, words) in [
+            ("0 9 * * 1-5", "at 09:00 on weekdays"),
+            ("30 3 * * *", "every day at 03:30"),
+            ("*/15 * * * *", "every 15 minutes"),
+            ("@hourly", "every hour"),
+            ("0 */6 * * *", "every 6 hours"),
+            ("0 4 * * 0", "at 04:00 on Sunday"),
+            ("0 0 1 * *", "at 00:00 on day 1 of each month"),
+        ] {
+            assert_eq!(schedule.parse::<Schedule>().unwrap().in_words(), words);
+        }
     }
 
     #[test]

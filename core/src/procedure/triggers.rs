@@ -50,18 +50,28 @@ impl Triggers {
         self.signal.as_ref() == Some(&signal.kind)
             && self.subject.as_ref().is_none_or(|subject| signal.subject.contains(subject))
     }
-}
 
-impl fmt::Display for Triggers {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// As it is displayed, but with the schedule spelled out.
+    pub fn in_words(&self) -> String {
+        let zone = self.timezone.as_ref().and_then(|zone| zone.0.iana_name()).map(|name| format!(", {name} time"));
+        self.describe(|schedule| schedule.in_words() + zone.as_deref().unwrap_or_default())
+    }
+
+    fn describe(&self, schedule: impl Fn(&Schedule) -> String) -> String {
         let described = [
             self.file.as_ref().map(|pattern| format!("on {}", pattern.text)),
-            self.cron.as_ref().map(|schedule| format!("at {schedule}")),
+            self.cron.as_ref().map(schedule),
             self.signal.as_ref().map(|kind| format!("on {kind}")),
             self.after.as_ref().map(|name| format!("after {name}")),
         ];
         let described: Vec<_> = described.into_iter().flatten().collect();
-        if described.is_empty() { f.write_str("by hand") } else { f.write_str(&described.join(", ")) }
+        if described.is_empty() { "by hand".to_owned() } else { described.join(", ") }
+    }
+}
+
+impl fmt::Display for Triggers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.describe(|schedule| format!("at {schedule}")))
     }
 }
 

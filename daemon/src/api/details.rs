@@ -1,8 +1,13 @@
-use daylily_core::id::{IncidentId, ProposalId, TaskId};
+pub use daylily_core::job::{RunEnding, RunMark};
+use daylily_core::{
+    files::Op,
+    id::{IncidentId, ProposalId, TaskId},
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{ProcedureStatus, ReviewItem, TaskRow};
+use crate::Error;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IncidentRow {
@@ -56,6 +61,30 @@ pub struct ProcedureDetail {
     pub versions: Vec<VersionRow>,
     /// The latest, newest first.
     pub runs: Vec<RunRow>,
+    /// How the very latest ended, oldest first.
+    pub recent: Vec<RunMark>,
+    pub takes_file: bool,
+    /// The rest can be shown even if these cannot.
+    pub trends: Result<Vec<Trend>, Error>,
+}
+
+/// One amount in a procedure's results, from run to run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Trend {
+    /// The expectation about it.
+    pub text: String,
+    /// The least and the most that is usual. `None` where it has no bound.
+    pub expected: (Option<f64>, Option<f64>),
+    /// Oldest first.
+    pub points: Vec<TrendPoint>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct TrendPoint {
+    pub task: TaskId,
+    pub time: Timestamp,
+    pub value: f64,
+    pub is_good: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,8 +101,10 @@ pub struct RunRow {
     pub task: TaskRow,
     pub trigger: String,
     pub version: Option<u32>,
-    /// The paths that it changed.
-    pub changed: Vec<String>,
+    /// The file that it ran on.
+    pub file: Option<String>,
+    /// What landed.
+    pub effects: Vec<(Op, String)>,
     /// An undo is still refused if one of them has changed again since.
     pub can_undo: bool,
     pub is_undone: bool,

@@ -58,6 +58,30 @@ pub struct Heard {
     pub questions: Vec<OpenQuestion>,
 }
 
+impl Heard {
+    /// Says how long it holds. `how_to_keep` is what makes a note a lasting one, as in "add --lasting".
+    pub fn confirmation(&self, how_to_keep: &str) -> Vec<String> {
+        let through = |day: Date| format!("through {}", day.strftime("%A %Y-%m-%d"));
+        if let [_, _, ..] = &self.preferences[..] {
+            let each = self
+                .preferences
+                .iter()
+                .map(|it| format!("\"{}\" holds {}.", it.text, it.until.map_or("from now on".to_owned(), through)));
+            return [format!("Noted {} preferences.", self.preferences.len())].into_iter().chain(each).collect();
+        }
+        vec![match (self.kind, self.until) {
+            (NoteKind::Lasting, _) => "Noted. It holds from now, and goes into preferences.md tonight.".to_owned(),
+            (NoteKind::Temporary, Some(day)) => format!("Noted. It holds {}.", through(day)),
+            (NoteKind::Temporary, None) => "Noted. It holds for a week, and then you will be asked.".to_owned(),
+            (NoteKind::Unsure, _) if self.questions.is_empty() => "Noted. It holds already.".to_owned(),
+            (NoteKind::Unsure, _) => {
+                "It may or may not be a preference, and does not hold until you say so.".to_owned()
+            }
+            (NoteKind::None, _) => format!("Not kept: it does not read as a preference. If it is one, {how_to_keep}."),
+        }]
+    }
+}
+
 /// A question that waits in review.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OpenQuestion {

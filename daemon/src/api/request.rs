@@ -1,5 +1,7 @@
 //! Every request, with the type of its answer.
 
+use std::collections::BTreeMap;
+
 use daylily_core::{
     config::TaskGrants,
     crontab::KnownJob,
@@ -137,6 +139,7 @@ requests! {
     Incidents -> Vec<api::IncidentRow>;
     Incident { id: IncidentId } -> api::IncidentDetail;
     Procedure { name: ProcedureName } -> api::ProcedureDetail;
+    RecentRuns -> BTreeMap<ProcedureName, Vec<api::RunMark>>;
     LiveProcedures -> Vec<api::Procedure>;
 
     IncidentsForAgent -> Vec<api::OpenIncident>;

@@ -1,10 +1,12 @@
 use daylily_core::{
     id::{ReviewId, TaskId},
     review::{CaseResult, Decision, Outcome, Verdict},
+    run::Observation,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::RunReport;
 pub use crate::engine::ReviewKind;
 
 /// All that a face needs in order to show an item and to offer its decisions, whatever its kind.
@@ -24,6 +26,12 @@ pub struct ReviewItem {
     pub wider_grants: Vec<String>,
     /// Code that it runs from outside its folder, where a change is not reviewed.
     pub unversioned: Vec<String>,
+    /// The files that it would delete in a past run, and that the run itself left alone.
+    #[serde(default)]
+    pub losses: Vec<String>,
+    /// For a new procedure: its trial, if this content has had one.
+    #[serde(default)]
+    pub tried: Option<Tried>,
     /// A unified diff.
     pub diff: Option<String>,
     /// For a result: how the run looks beside a usual one.
@@ -41,6 +49,38 @@ pub struct ReviewItem {
     /// It reports something that went wrong, and proposes nothing. It stands out, and comes after the proposals.
     pub is_trouble: bool,
     pub wording: Wording,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tried {
+    pub outcome: TrialOutcome,
+    /// `None` in a list of items, and where the item's reasons tell what it did.
+    pub run: Option<RunReport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TrialOutcome {
+    Worked,
+    Failed,
+    /// It failed after a request that a trial does not send, which need not be its own fault.
+    Unfinished,
+}
+
+impl TrialOutcome {
+    pub fn of(seen: &Observation) -> Self {
+        match seen.succeeded() {
+            true => Self::Worked,
+            false if seen.exchanges.iter().all(|exchange| exchange.sent) => Self::Failed,
+            false => Self::Unfinished,
+        }
+    }
+}
+
+impl std::fmt::Display for TrialOutcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("trial ").and_then(|()| self.serialize(f))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

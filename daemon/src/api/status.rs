@@ -7,7 +7,7 @@ pub use daylily_perception::metrics::Gauge;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use super::{ReviewItem, TaskRow};
+use super::{ReviewItem, RunMark, TaskRow};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Status {
@@ -42,6 +42,9 @@ pub struct JobStatus {
     pub running_since: Option<Timestamp>,
     /// When and how its latest run ended.
     pub last_end: Option<(Timestamp, String)>,
+    /// Its latest runs that have ended, oldest first.
+    #[serde(default)]
+    pub recent: Vec<RunMark>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -59,6 +62,12 @@ pub struct ProcedureStatus {
     /// `None` until its first approval.
     pub version: Option<u32>,
     pub triggers: String,
+    /// The same, with a schedule in words.
+    #[serde(default)]
+    pub when: String,
+    /// It is live, but switched off or left to cron.
+    #[serde(default)]
+    pub is_off: bool,
     pub last_run: Option<TaskRow>,
     pub next_run: Option<Timestamp>,
     pub remarks: Vec<String>,

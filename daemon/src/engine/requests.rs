@@ -101,6 +101,7 @@ impl Engine {
             Call::Incidents { reply } => reply.answer(self.parts.views.incident_rows()?),
             Call::Incident { id, reply } => reply.answer(self.parts.views.incident_detail(id)?),
             Call::Procedure { name, reply } => reply.answer(self.parts.views.procedure_detail(&name)?),
+            Call::RecentRuns { reply } => reply.answer(self.parts.views.recent_runs()?),
             Call::LiveProcedures { reply } => {
                 reply.answer(self.parts.catalog.all().into_iter().map(Rc::unwrap_or_clone).collect())
             }

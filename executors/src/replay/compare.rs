@@ -22,6 +22,7 @@ const MAX_FACETS_SHOWN: usize = 6;
 /// Places in [`Facets::groups`].
 const FILES: usize = 0;
 const REQUESTS: usize = 1;
+const FILE_LIST: &str = "files";
 
 /// Where in a script a warning came from, which any added line changes.
 static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -91,7 +92,7 @@ impl Facets {
         effects.sort_by(|a, b| a.path.cmp(&b.path));
         // Writing what was already there is no result.
         effects.retain(Effect::changes_essence);
-        let mut files = vec![text("files", effects.iter().map(|effect| describe(host, effect)).collect())];
+        let mut files = vec![text(FILE_LIST, effects.iter().map(|effect| describe(host, effect)).collect())];
         files.extend(
             effects.iter().filter_map(|effect| Some(stored(host.short(&effect.path), effect.after.as_ref()?.blob()?))),
         );
@@ -199,6 +200,9 @@ impl Facet {
             _ if references.iter().any(|reference| reference.value == self.value) => Comparison::Same,
             (Value::Text(text), Some(samples)) => match Pattern::of(&samples).map(|pattern| pattern.align(text)) {
                 Some((expected, found)) if expected == found => Comparison::Same,
+                Some((expected, found)) if self.label == FILE_LIST => {
+                    Comparison::Different(show_files(&expected, &found))
+                }
                 Some((expected, found)) => Comparison::Different(show(&self.label, &expected, &found)),
                 None => Comparison::Unsteady(self.label.clone()),
             },
@@ -257,13 +261,36 @@ pub fn preview(host: &Host, seen: &Observation) -> Vec<String> {
 }
 
 fn show(label: &str, expected: &[&str], found: &[&str]) -> Vec<String> {
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(expected, found);
-    let changed = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Equal);
-    let mut changed = changed.map(|change| {
-        let line = change.value();
+    let changed = changes(expected, found).into_iter().map(|(sign, line)| {
         let ending = if line.ends_with("\r\n") { " (CRLF)" } else { "" };
-        format!("{} {}{ending}", change.tag(), shorten(line.trim_end_matches(['\r', '\n']), 200))
+        format!("{sign} {}{ending}", shorten(line.trim_end_matches(['\r', '\n']), 200))
     });
+    under(label, changed)
+}
+
+/// In words, and with the sign of what happens to the file: a deletion that is added is a loss. Those come first.
+fn show_files(expected: &[&str], found: &[&str]) -> Vec<String> {
+    let mut changed = changes(expected, found);
+    changed.sort_by_key(|(sign, line)| !(*sign == ChangeTag::Insert && line.starts_with("delete ")));
+    let changed = changed.into_iter().map(|(sign, line)| {
+        let line = shorten(line.trim_end(), 200);
+        match (sign, line.strip_prefix("delete ")) {
+            (ChangeTag::Insert, Some(path)) => format!("- it would now delete {path}"),
+            (ChangeTag::Insert, None) => format!("+ it would now {line}"),
+            (_, Some(_)) => format!("+ it would no longer {line}"),
+            (_, None) => format!("- it would no longer {line}"),
+        }
+    });
+    under(FILE_LIST, changed)
+}
+
+fn changes<'a>(expected: &[&'a str], found: &[&'a str]) -> Vec<(ChangeTag, &'a str)> {
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(expected, found);
+    let changes = diff.ops().iter().flat_map(|op| op.iter_changes(expected, found));
+    changes.filter(|change| change.tag() != ChangeTag::Equal).map(|change| (change.tag(), change.value())).collect()
+}
+
+fn under(label: &str, mut changed: impl Iterator<Item = String>) -> Vec<String> {
     let mut lines = vec![format!("{label}:")];
     lines.extend(changed.by_ref().take(MAX_LINES_SHOWN));
     lines.extend(Some(changed.count()).filter(|more| *more > 0).map(|more| format!("and {more} more lines")));

@@ -13,6 +13,7 @@ pub mod table;
 mod tests;
 mod threshold;
 mod track;
+pub mod typical;
 pub mod workloads;
 
 use std::array;

@@ -14,6 +14,7 @@ use super::{
     screen::{self, BAD, BOLD, PLAIN, Screen},
     show,
 };
+use crate::web::place::Place;
 
 const SCRIPT_PATH: &str = "daylily/procedures/bank/sum.sh";
 const TOTALS: &str = "finance/totals.txt";
@@ -162,7 +163,7 @@ impl Demo {
         let page = self.home.ask::<Status>(&["status"])?.page.context("the demo's daemon has stopped")?;
         let mut invitation = Screen::new(TimeZone::system(), self.home.path(""));
         invitation.line(format!("Look around, then approve or reject {}. Ctrl-C ends the demo.", repair.id));
-        invitation.styled(BOLD, 2, page);
+        invitation.styled(BOLD, 2, page.replacen("/?", &format!("{}?", Place::Inbox), 1));
         if self.json.is_some() { invitation.print_to_stderr() } else { invitation.print() }?;
 
         let decision = self.home.wait_for_decision(repair.id)?.state;

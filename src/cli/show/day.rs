@@ -1,20 +1,10 @@
-use daylily_core::{
-    preferences::NoteKind,
-    words::{count, excerpt},
-};
+use daylily_core::words::{count, excerpt};
 use daylily_daemon::api::{Heard, OpenQuestion, Preference, Summary, Today, Turn};
 
 use crate::cli::screen::{DIM, GOOD, PLAIN, Screen, WARNING};
 
 pub fn heard(screen: &mut Screen, heard: &Heard) {
-    screen.line(match (heard.kind, heard.until) {
-        (NoteKind::Lasting, _) => "Noted. It holds from now, and goes into preferences.md tonight.".to_owned(),
-        (NoteKind::Temporary, Some(day)) => format!("Noted. It holds through {}.", day.strftime("%A %Y-%m-%d")),
-        (NoteKind::Temporary, None) => "Noted. It holds for a week, and then you will be asked.".to_owned(),
-        (NoteKind::Unsure, _) if heard.questions.is_empty() => "Noted. It holds already.".to_owned(),
-        (NoteKind::Unsure, _) => "It may or may not be a preference, and does not hold until you say so.".to_owned(),
-        (NoteKind::None, _) => "Not kept: it does not read as a preference. If it is one, add --lasting.".to_owned(),
-    });
+    heard.confirmation("add --lasting").iter().for_each(|line| screen.line(line));
     let telling =
         heard.preferences.iter().filter(|it| it.enforced || it.problem.is_some() || it.not_yet_applied.is_some());
     telling.for_each(|preference| screen.styled(style_for(preference), 2, preference.standing()));

@@ -51,6 +51,15 @@ pub fn item_without_hint(screen: &mut Screen, item: &ReviewItem) {
         WARNING,
         &item.unversioned,
     );
+    screen.section(
+        "It would delete files that the live version keeps",
+        BAD,
+        (!item.losses.is_empty()).then(|| list(&item.losses)),
+    );
+    if let Some(run) = item.tried.as_ref().and_then(|tried| tried.run.as_ref()) {
+        screen.heading("Its trial, which changed and sent nothing");
+        super::run_in_full(screen, run, "It would change");
+    }
     if let Some(diff) = item.diff.as_ref().filter(|diff| !diff.is_empty()) {
         screen.heading("The change");
         screen.diff(2, diff);

@@ -7,7 +7,7 @@ use daylily_core::{
     procedure::protection::Degree,
     review::{Decision, Outcome, Verdict},
 };
-use daylily_daemon::api::TaskStatus;
+use daylily_daemon::api::{TaskStatus, TrialOutcome};
 use maud::{Markup, html};
 
 pub trait Toned: Copy + Display {
@@ -60,6 +60,16 @@ impl Toned for Verdict {
             Self::Passed => "good",
             Self::Regressed => "bad",
             Self::Unproven | Self::Untested => "warning",
+        }
+    }
+}
+
+impl Toned for TrialOutcome {
+    fn tone(self) -> &'static str {
+        match self {
+            Self::Worked => "good",
+            Self::Failed => "bad",
+            Self::Unfinished => "warning",
         }
     }
 }

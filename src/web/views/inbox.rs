@@ -2,10 +2,9 @@
 
 use daylily_core::{
     id::ReviewId,
-    review::Decision,
     words::{capitalised, count, excerpt, visible},
 };
-use daylily_daemon::api::{Choice, Label, ReviewItem, SideBySide, request};
+use daylily_daemon::api::{Choice, Label, ReviewItem, SideBySide, TrialOutcome, Tried, request};
 use jiff::Timestamp;
 use maud::{Markup, html};
 
@@ -13,8 +12,8 @@ use super::{
     Result, View,
     badges::badge,
     diff,
-    pieces::{empty, hidden, lines, prose, task_link},
-    replay,
+    pieces::{empty, hidden, lines, problems, prose, task_link, unshown},
+    replay, runs,
 };
 use crate::web::{
     place::{Part, Place},
@@ -23,18 +22,21 @@ use crate::web::{
 
 /// The rest are links, so that a flood does not make the page slow.
 const SHOWN_IN_FULL: usize = 20;
+const LINES_SHOWN: usize = 30;
 
-pub fn all(visit: &Visit) -> Result<View> {
+pub fn all(visit: &Visit) -> View {
     let status = &visit.status;
     let mut waiting: Vec<_> = status.waiting.iter().collect();
     // Approving a repair closes its incident, so what can be decided comes first.
     waiting.sort_by_key(|item| item.is_trouble);
     let rest = waiting.split_off(waiting.len().min(SHOWN_IN_FULL));
-    let items = waiting.iter().map(|item| visit.call(request::Review { id: item.id })).collect::<Result<Vec<_>>>()?;
+    let items: Vec<_> = waiting.iter().map(|item| (item.id, visit.call(request::Review { id: item.id }))).collect();
     let body = html! {
         div role="status" { (news(visit, status.now)) }
-        @for problem in &status.problems { p.note.warning.text { strong { "Problem: " } (prose(visit, problem)) } }
-        @for item in &items { (card(visit, item)) }
+        (problems(visit))
+        @for (id, item) in &items {
+            @match item { Ok(item) => (card(visit, item)), Err(error) => (unshown(visit, &id.to_string(), error)) }
+        }
         @if !rest.is_empty() {
             h2 { (rest.len()) " more" }
             ul.rows.card {
@@ -61,12 +63,12 @@ pub fn all(visit: &Visit) -> Result<View> {
         0 => format!("Nothing to decide, but {} to mend.", count(status.problems.len(), "problem")),
         waiting => format!("{} for you to decide.", count(waiting, "item")),
     };
-    Ok(View { title: "Inbox".into(), lead: html! { (lead) }, body })
+    View { title: "Inbox".into(), lead: Some(html! { (lead) }), body }
 }
 
 pub fn one(visit: &Visit, id: ReviewId) -> Result<View> {
     let item = visit.call(request::Review { id })?;
-    Ok(View { title: format!("{} {id}", item.wording.name), lead: badge(item.state), body: card(visit, &item) })
+    Ok(View { title: format!("{} {id}", item.wording.name), lead: Some(badge(item.state)), body: card(visit, &item) })
 }
 
 /// The list itself stays still, so that nothing slides under a finger that is about to approve.
@@ -93,8 +95,12 @@ fn card(visit: &Visit, item: &ReviewItem) -> Markup {
             @for reason in reasons { p.text.reason { (prose(visit, reason)) } }
             @if let Some(more) = &wording.more { p { a href=(visit.link(Place::of(id))) { (more) } } }
             @if let Some(runs) = &item.side_by_side { (side_by_side(visit, runs)) }
-            (set_apart("It asks for more than it has", &item.wider_grants))
-            (set_apart("This code is outside its folder, and can change without review", &item.unversioned))
+            (set_apart("bad", "It would delete files that the live version keeps", &item.losses))
+            @if let Some(Tried { outcome, run: Some(run) }) = &item.tried {
+                div.observed { (runs::trial(visit, badge(*outcome), run)) }
+            }
+            (set_apart("warning", "It asks for more than it has", &item.wider_grants))
+            (set_apart("warning", "This code is outside its folder, and can change without review", &item.unversioned))
             @if let Some(diff) = item.diff.as_ref().filter(|diff| !diff.is_empty()) {
                 h3 { "The change" }
                 (diff::unified(diff))
@@ -104,7 +110,12 @@ fn card(visit: &Visit, item: &ReviewItem) -> Markup {
                 h3 { (wording.replayed_on) }
                 (replay::table(visit, item))
             }
-            @if let Some(verdict) = item.verdict { p.verdict { (badge(verdict)) " " (wording.verdict_meaning) } }
+            @if let Some(verdict) = item.verdict {
+                p.verdict {
+                    @match &item.tried { Some(tried) => (badge(tried.outcome)), None => (badge(verdict)) }
+                    " " (wording.verdict_meaning)
+                }
+            }
             (decision(visit, item))
         }
     }
@@ -126,17 +137,23 @@ fn side_by_side(visit: &Visit, runs: &SideBySide) -> Markup {
     }
 }
 
-fn set_apart(heading: &str, lines: &[String]) -> Markup {
+fn set_apart(tone: &str, heading: &str, lines: &[String]) -> Markup {
     html! {
         @if !lines.is_empty() {
-            div.note.warning { h3 { (heading) } ul { @for line in lines { li { (visible(line)) } } } }
+            div.note.(tone) {
+                h3 { (heading) }
+                ul { @for line in lines.iter().take(LINES_SHOWN) { li { (visible(line)) } } }
+                @if lines.len() > LINES_SHOWN {
+                    details { summary { (lines.len() - LINES_SHOWN) " more" } ul { @for line in &lines[LINES_SHOWN..] { li { (visible(line)) } } } }
+                }
+            }
         }
     }
 }
 
 fn steps(item: &ReviewItem) -> Markup {
     html! {
-        fieldset.steps disabled[item.state != Decision::Pending] {
+        fieldset.steps disabled[!item.choices.contains(&Choice::ApproveSteps)] {
             legend { "The steps" }
             @for step in &item.steps {
                 label {
@@ -144,17 +161,20 @@ fn steps(item: &ReviewItem) -> Markup {
                     span.text { (lines(&step.text)) }
                 }
             }
-            p.quiet { "Untick a step to leave it out. It still runs if a ticked one needs it." }
+            @if item.choices.contains(&Choice::ApproveSteps) {
+                p.quiet { "Untick a step to leave it out. It still runs if a ticked one needs it." }
+            }
         }
     }
 }
 
 /// The action that says yes, its button's label and its class.
 fn yes(item: &ReviewItem) -> Option<(&'static str, &str, &'static str)> {
+    let has_failed = item.tried.as_ref().is_some_and(|tried| tried.outcome == TrialOutcome::Failed);
     let offered = [
         (Choice::ApproveSteps, ("approve_steps", "Approve the ticked steps", "primary")),
         (Choice::AcceptChanges, ("accept_changes", "Approve, and accept the changes", "danger")),
-        (Choice::Approve, ("approve", &*item.wording.approve.control, "primary")),
+        (Choice::Approve, ("approve", &*item.wording.approve.control, if has_failed { "danger" } else { "primary" })),
     ];
     offered.into_iter().find_map(|(choice, button)| item.choices.contains(&choice).then_some(button))
 }
@@ -164,7 +184,7 @@ pub fn decision(visit: &Visit, item: &ReviewItem) -> Markup {
     let wording = &item.wording;
     html! {
         @if item.choices.contains(&Choice::Reject) {
-            @if let Some(why) = &item.objection { p.quiet { "It cannot be approved now: " (prose(visit, why)) "." } }
+            @if let Some(why) = &item.objection { p.note.plain { "It cannot be approved now: " (prose(visit, why)) "." } }
             @if !item.missed.is_empty() {
                 p { "Runs whose work is not done:" @for task in &item.missed { " " (task_link(visit, *task)) } }
             }
@@ -175,7 +195,7 @@ pub fn decision(visit: &Visit, item: &ReviewItem) -> Markup {
                         button.(class) name="action" value=(action) { (label) span.unseen { " " (item.id) } }
                     }
                 }
-                form.no method="post" {
+                form.no method="post" data-draft=(item.id) {
                     (hidden("id", item.id))
                     @if let Some(Label { control: hint, .. }) = &wording.reject_with_reason {
                         input type="text" name="reason" placeholder=(hint) aria-label=(hint) maxlength="1000" autocomplete="off";

@@ -30,7 +30,7 @@ pub fn all(visit: &Visit) -> Result<View> {
             ul.rows.card { @for incident in incidents.iter().rev() { (row(visit, incident)) } }
         }
     };
-    Ok(View { title: "Incidents".into(), lead: html! { "What went wrong, with the open ones first." }, body })
+    Ok(View { title: "Incidents".into(), lead: Some(html! { "What went wrong, with the open ones first." }), body })
 }
 
 fn row(visit: &Visit, incident: &IncidentRow) -> Markup {
@@ -69,7 +69,7 @@ pub fn one(visit: &Visit, id: IncidentId) -> Result<View> {
             (inbox::decision(visit, &item))
         }
     };
-    let lead = html! { (open_or_closed(is_open)) " " (lines(&item.title)) };
+    let lead = Some(html! { (open_or_closed(is_open)) " " (lines(&item.title)) });
     Ok(View { title: format!("Incident {id}: {}", subject(visit, &item.subject)), lead, body })
 }
 

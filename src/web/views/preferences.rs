@@ -1,17 +1,12 @@
 //! Preferences with their sources, and the editor for their file.
 
-use std::collections::HashSet;
-
 use daylily_core::{id::ReviewId, words::visible};
-use daylily_daemon::{
-    Error,
-    api::{OpenQuestion, Preference, PreferenceVersion, Why, request},
-};
+use daylily_daemon::api::{OpenQuestion, Preference, PreferenceVersion, Why, request};
 use maud::{Markup, html};
 
 use super::{
-    Result, View, diff,
-    pieces::{empty, hidden, lines, prose},
+    View, diff, editor,
+    pieces::{confirmed, empty, hidden, lines, prose, unshown},
 };
 use crate::web::{
     place::Place,
@@ -21,44 +16,57 @@ use crate::web::{
 
 const VERSIONS_SHOWN: usize = 10;
 
-pub fn view(visit: &Visit) -> Result<View> {
-    let preferences = visit.call(request::Preferences)?;
-    // No words match every preference, and it is refused when there is none.
-    let sources = match visit.call(request::Why { words: String::new() }) {
-        Err(Error::Refused(_)) => Vec::new(),
-        found => found?,
-    };
-    let history = visit.call(request::PreferenceHistory)?;
+pub fn view(visit: &Visit) -> View {
+    let history = visit.call(request::PreferenceHistory);
     let draft = match &visit.receipt {
         Some((_, Receipt::Refused { draft: Some(Draft::Preferences { was, is }), .. })) => Some((&**was, &**is)),
         _ => None,
     };
     let body = html! {
-        // After a refusal, the editor belongs right under it.
-        @if draft.is_none() && preferences.is_empty() {
-            (empty("No preference is in force.", html! {
-                "Add a line such as " code { "- I prefer 30-minute meetings" } " below, or "
-                a href=(visit.link(Place::Today)) { "just tell Daylily" } "."
-            }))
-        } @else if draft.is_none() {
-            ul.rows.card { @for one in &preferences { (row(visit, one, sources.iter().find(|why| why.text == one.text))) } }
-        }
         @match visit.call(request::PreferencesText) {
-            Ok(on_disk) => (editor(&on_disk, draft)),
-            Err(error) => {
-                p.note.warning { "The file cannot be edited here: " (prose(visit, &error.to_string())) }
-                @if let Some((_, typed)) = draft { pre { (lines(typed)) } }
+            Ok(on_disk) => {
+                // After a refusal, the editor belongs right under it.
+                @if draft.is_none() { (in_force(visit)) }
+                (editor::form(&on_disk, draft))
             }
+            Err(error) => form.note.warning.stack method="post" {
+                p.text { strong { "The file cannot be read: " } (prose(visit, &error.to_string())) }
+                @if let Some(latest) = history.iter().flatten().last() {
+                    p { "Its last readable version, of " (visit.time(latest.version.time)) ", stays in force." }
+                    (hidden("version", latest.version.number))
+                    button name="action" value="restore_preferences" { "Put that version back" }
+                }
+                @if let Some((_, typed)) = draft { p { "You had typed:" } pre { (lines(typed)) } }
+            },
         }
-        @if history.len() > 1 {
-            section.card { h2 { "History" } @for one in history.iter().rev().take(VERSIONS_SHOWN) { (version(visit, one)) } }
+        @match &history {
+            Ok(history) if history.len() > 1 => section.card {
+                h2 { "History" }
+                @for one in history.iter().rev().take(VERSIONS_SHOWN) { (version(visit, one)) }
+            },
+            Ok(_) => {}
+            Err(error) => (unshown(visit, "The history", error)),
         }
     };
-    Ok(View {
-        title: "Preferences".into(),
-        lead: html! { "What Daylily keeps in mind, and where each came from." },
-        body,
-    })
+    let lead = Some(html! { "What Daylily keeps in mind, and where each came from." });
+    View { title: "Preferences".into(), lead, body }
+}
+
+fn in_force(visit: &Visit) -> Markup {
+    // No words match every preference. Without their sources, the preferences are still worth showing.
+    let sources = visit.call(request::Why { words: String::new() }).unwrap_or_default();
+    html! {
+        @match visit.call(request::Preferences) {
+            Ok(preferences) if preferences.is_empty() => (empty("No preference is in force.", html! {
+                "Add a line such as " code { "- I prefer 30-minute meetings" } " below, or "
+                a href=(visit.link(Place::Today)) { "just tell Daylily" } "."
+            })),
+            Ok(preferences) => ul.rows.card {
+                @for one in &preferences { (row(visit, one, sources.iter().find(|why| why.text == one.text))) }
+            },
+            Err(error) => (unshown(visit, "The preferences", &error)),
+        }
+    }
 }
 
 /// Those that still wait, each with its two answers.
@@ -96,46 +104,18 @@ fn row(visit: &Visit, preference: &Preference, source: Option<&Why>) -> Markup {
                         span { (on.strftime("%-d %b %Y")) }
                     }
                     @match (preference.until, preference.written) {
-                        (Some(day), _) => span { "until " (day.strftime("%A %-d %b")) },
+                        (Some(day), _) => span { "until " (day.strftime("%A %-d %b %Y")) },
                         (None, false) => span { "goes into the file tonight" },
                         (None, true) => {}
                     }
                 }
             }
             span.badge.(tone) { (word) }
-        }
-    }
-}
-
-/// `draft` is what a refused save began from, and what it was to write.
-fn editor(on_disk: &str, draft: Option<(&str, &str)>) -> Markup {
-    let meanwhile = draft.map(|(was, _)| changed_lines(was, on_disk)).unwrap_or_default();
-    html! {
-        form.card method="post" {
-            h2 { label for="file" { "Edit preferences.md" } }
-            @if meanwhile.is_empty() {
-                p.quiet { "An edit that is made on the disk meanwhile is merged with yours." }
-            } @else {
-                p { "Your text is still in the box. This changed on the disk while you wrote; copy in what you want to keep." }
-                (diff::loose(&meanwhile))
-            }
-            // The next save may overwrite only an edit that has been shown.
-            (hidden("was", draft.filter(|_| meanwhile.is_empty()).map_or(on_disk, |(was, _)| was)))
-            // A browser drops the first line break in a textarea.
-            textarea #file .code name="is" rows=((on_disk.lines().count() + 2).clamp(10, 40)) spellcheck="false" { "\n" (draft.map_or(on_disk, |(_, is)| is)) }
-            div.buttons {
-                button.primary name="action" value="save_preferences" { @if meanwhile.is_empty() { "Save" } @else { "Save over that edit" } }
+            @if preference.until.is_some() || !preference.written {
+                (confirmed("End now", "It stops holding at once.", "end_preference", hidden("text", &preference.text)))
             }
         }
     }
-}
-
-fn changed_lines(was: &str, is: &str) -> Vec<String> {
-    let only_in = |one: &str, other: &str, sign: char| -> Vec<String> {
-        let others: HashSet<_> = other.lines().collect();
-        one.lines().filter(|line| !others.contains(line)).map(|line| format!("{sign} {line}")).collect()
-    };
-    [only_in(was, is, '-'), only_in(is, was, '+')].concat()
 }
 
 fn version(visit: &Visit, PreferenceVersion { version, diff, .. }: &PreferenceVersion) -> Markup {

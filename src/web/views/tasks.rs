@@ -12,7 +12,7 @@ use super::{
     Result, View,
     badges::badge,
     diff,
-    pieces::{confirmed, empty, hidden, lines, listed, prose},
+    pieces::{confirmed, empty, hidden, lines, listed, prose, task_link},
 };
 use crate::web::{
     place::{Part, Place},
@@ -31,7 +31,11 @@ pub fn all(visit: &Visit) -> Result<View> {
             ul.rows.card { @for task in tasks.iter().rev() { (row(visit, task)) } }
         }
     };
-    Ok(View { title: "Tasks".into(), lead: html! { "The latest runs, delegated tasks and investigations." }, body })
+    Ok(View {
+        title: "Tasks".into(),
+        lead: Some(html! { "The latest runs, delegated tasks and investigations." }),
+        body,
+    })
 }
 
 pub fn row(visit: &Visit, task: &TaskRow) -> Markup {
@@ -79,7 +83,7 @@ pub fn one(visit: &Visit, id: TaskId) -> Result<View> {
         (progress(visit, &trace))
         section.card { h2 { "What it was given" } (package(visit, &trace.package)) }
     };
-    Ok(View { title: format!("Task {id}"), lead, body })
+    Ok(View { title: format!("Task {id}"), lead: Some(lead), body })
 }
 
 /// Live until the task is over.
@@ -105,9 +109,7 @@ fn result(visit: &Visit, task: &TaskRow, run: &RunReport) -> Markup {
     html! {
         section.card {
             h2 { "Result" }
-            @for (heading, printed) in [("Output", &run.stdout), ("Error output", &run.stderr)] {
-                @if !printed.is_empty() { h3 { (heading) } pre { (lines(printed)) } }
-            }
+            (printed(run))
             (outcome(visit, run))
             @if run.effects.is_empty() {
                 p.quiet { @if task.state.is_over() { "No file changed." } @else { "No file has changed so far." } }
@@ -125,12 +127,38 @@ pub fn undo(id: TaskId) -> Markup {
     confirmed("Undo", &consequence, "undo", hidden("id", id))
 }
 
-/// All that the daemon saw of a task, but for what it printed.
+/// A report tells of the moment at which it was made, and its task may have moved on since.
+pub fn as_it_is_now(visit: &Visit, report: &RunReport) -> Result<RunReport> {
+    let trace = report.task.map(|task| visit.call(request::Trace { task })).transpose()?;
+    Ok(match trace {
+        Some(Trace { run: Some(run), .. }) => run,
+        Some(trace) => RunReport { state: trace.row.state, ..report.clone() },
+        None => report.clone(),
+    })
+}
+
+pub fn link_and_state(visit: &Visit, report: &RunReport) -> Markup {
+    html! { @if let Some(task) = report.task { (task_link(visit, task)) " " } (badge(report.state)) }
+}
+
+pub fn printed(run: &RunReport) -> Markup {
+    html! {
+        @for (heading, printed) in [("Output", &run.stdout), ("Error output", &run.stderr)] {
+            @if !printed.is_empty() { h3 { (heading) } pre { (lines(printed)) } }
+        }
+    }
+}
+
+/// All that the daemon saw of a task or a trial, but for what it printed.
 pub fn outcome(visit: &Visit, run: &RunReport) -> Markup {
+    let (landed, unlanded) = match run.task {
+        Some(_) => ("What it did to files", "Written, but not landed"),
+        None => ("What it would do to files", "Written before it failed"),
+    };
     html! {
         (listed(visit, "Why it is not done", &run.reasons))
-        (effects(visit, "Changed", &run.effects))
-        (effects(visit, "Written, but not landed", &run.held_back))
+        (effects(visit, landed, &run.effects))
+        (effects(visit, unlanded, &run.held_back))
         (listed(visit, "Requests", &run.requests))
         (listed(visit, "Notices", &run.notices))
         (listed(visit, "Note", &run.remarks))

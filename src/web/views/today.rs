@@ -1,12 +1,15 @@
 //! The day: its brief, its work, and the box to tell or ask.
 
-use daylily_core::words::{count, excerpt, visible};
+use daylily_core::{
+    id::ReviewId,
+    words::{count, excerpt, visible},
+};
 use daylily_daemon::api::{Notice, Spending, Summary, Today, request};
 use maud::{Markup, html};
 
 use super::{
-    Result, View, exchange,
-    pieces::{listed, prose},
+    View, exchange,
+    pieces::{draft_note, listed, problems, prose, unshown},
     tasks,
 };
 use crate::web::{
@@ -18,11 +21,11 @@ use crate::web::{
 const EXCHANGES_SHOWN: usize = 3;
 const NOTICES_SHOWN: usize = 8;
 
-pub fn view(visit: &Visit) -> Result<View> {
-    let (today, notices): (Today, Vec<Notice>) = (visit.call(request::Today)?, visit.call(request::Notices)?);
+pub fn view(visit: &Visit) -> View {
     let body = html! {
+        (problems(visit))
         section.card aria-labelledby="talk" {
-            (talk(visit, today.model.is_some()))
+            (talk(visit, visit.status.spending.is_some()))
             div aria-live="polite" {
                 @for (number, asked) in visit.receipts().exchanges().iter().take(EXCHANGES_SHOWN) {
                     (exchange::view(visit, *number, asked))
@@ -30,15 +33,20 @@ pub fn view(visit: &Visit) -> Result<View> {
             }
         }
         (work(visit))
-        section.card aria-labelledby="brief" { h2 #brief { "The brief" } (brief(visit, &today)) }
-        @if !notices.is_empty() {
-            section.card aria-labelledby="notices" {
+        @match visit.call(request::Today) {
+            Ok(today) => section.card aria-labelledby="brief" { h2 #brief { "The brief" } (brief(visit, &today)) },
+            Err(error) => (unshown(visit, "The brief", &error)),
+        }
+        @match visit.call(request::Notices) {
+            Ok(notices) if notices.is_empty() => {}
+            Ok(notices) => section.card aria-labelledby="notices" {
                 h2 #notices { "Latest notices" }
                 ul.rows { @for one in notices.iter().rev().take(NOTICES_SHOWN) { (notice(visit, one)) } }
-            }
+            },
+            Err(error) => (unshown(visit, "The notices", &error)),
         }
     };
-    Ok(View { title: "Today".into(), lead: html! { (today.date.strftime("%A %-d %B %Y")) }, body })
+    View { title: "Today".into(), lead: Some(html! { (visit.status.day.date.strftime("%A %-d %B %Y")) }), body }
 }
 
 fn talk(visit: &Visit, has_model: bool) -> Markup {
@@ -47,15 +55,18 @@ fn talk(visit: &Visit, has_model: bool) -> Markup {
         _ => "",
     };
     html! {
-        form method="post" {
+        form method="post" data-draft="words" data-refused[!draft.is_empty()] {
             h2 #talk { label for="words" { @if has_model { "Tell or ask" } @else { "Tell Daylily" } } }
-            textarea #words name="text" rows="2" required placeholder="No alerts about the staging server this week" { (draft) }
+            textarea #words name="text" rows="2" required placeholder="No alerts about the staging server this week" { "\n" (draft) }
             div.buttons {
                 @if has_model { button.primary name="action" value="ask" { "Ask" } }
                 button.primary[!has_model] name="action" value="tell" { "Tell" }
                 label.quiet { input type="checkbox" name="lasting"; " Keep it: what I tell is a lasting preference" }
+                (draft_note())
             }
-            @if !has_model {
+            @if !has_model && visit.has_broken_config {
+                p.quiet { "If config.toml names a model, you can ask it once the problem above is mended." }
+            } @else if !has_model {
                 p.quiet { "To ask questions and hand over tasks, set up a model: " code { "daylily model set --help" } }
             }
         }
@@ -139,12 +150,27 @@ fn night_lines(night: &Summary) -> Vec<String> {
     changes.chain(asked).chain(night.problem.clone()).collect()
 }
 
+/// The item that it opens with or that still waits, or else its task, or else its procedure.
+fn topic_of(visit: &Visit, notice: &Notice) -> Option<(Place, String)> {
+    let status = &visit.status;
+    let words = notice.text.trim_start_matches("incident ").split([' ', ':', ',', '.', ';']).enumerate();
+    let mut ids = words.filter_map(|(place, word)| Some((place, word.parse::<ReviewId>().ok()?)));
+    let item = ids.find(|(place, id)| *place == 0 || status.waiting.iter().any(|item| item.id == *id));
+    let task = notice.tasks.iter().flatten().next().map(|task| (Place::Task(*task), task.to_string()));
+    let procedure = status.procedures.iter().find(|it| it.name.as_str() == notice.subject);
+    (item.map(|(_, id)| (Place::of(id), id.to_string())))
+        .or(task)
+        .or(procedure.map(|it| (Place::Procedure(it.name.clone()), it.name.to_string())))
+}
+
 fn notice(visit: &Visit, notice: &Notice) -> Markup {
     html! {
         li {
             div.main {
                 p.text { (prose(visit, &notice.text)) }
-                p.meta { span { (visible(&visit.path(&notice.subject))) } (visit.time(notice.time)) }
+                p.meta { span { (visible(&visit.path(&notice.subject))) } (visit.time(notice.time))
+                    @if let Some((place, name)) = topic_of(visit, notice) { a href=(visit.link(place)) { "Open " (name) } }
+                }
             }
             @match (notice.is_muted, notice.undelivered.is_empty()) {
                 (true, _) => span.badge.plain { "muted" },

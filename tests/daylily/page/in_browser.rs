@@ -2,6 +2,8 @@
 
 use std::process::Stdio;
 
+use serde_json::json;
+
 use super::{browser::Browser, emit_spike, url_of};
 use crate::support::*;
 
@@ -31,7 +33,7 @@ fn items_are_decided_and_their_text_stays_text_on_a_phone() {
     let mut browser = Browser::start(&world);
     browser.set_width(390);
     let trace = format!("/tasks/{run}");
-    let with_markup = ["/", "/today", "/incidents", "/incidents/i1", "/procedures/copy", &trace];
+    let with_markup = ["/", "/inbox", "/today", "/incidents", "/incidents/i1", "/procedures/copy", &trace];
     for path in with_markup.into_iter().chain(["/incidents/i2", "/procedures", "/tasks", "/preferences"]) {
         browser.open(&url_of(&daemon.url, path));
         assert!(!browser.text().contains("This cannot be shown"), "{path}");
@@ -39,8 +41,12 @@ fn items_are_decided_and_their_text_stays_text_on_a_phone() {
         assert_eq!(browser.evaluate("document.querySelectorAll('main img').length"), 0, "{path}");
         assert_eq!(browser.evaluate("(it => it.scrollWidth - it.clientWidth)(document.documentElement)"), 0, "{path}");
     }
+    let tops = "new Set([...document.querySelectorAll('nav a')].map(link => link.offsetTop)).size";
+    assert_eq!(browser.evaluate(tops), 1, "the navigation is one row");
+    browser.open(&url_of(&daemon.url, "/today"));
+    browser.tab_to("Open i1").enter().wait_for_text("Timeline");
 
-    browser.open(&daemon.url);
+    browser.open(&url_of(&daemon.url, "/inbox"));
     let added = browser.evaluate("document.querySelector('.added').textContent");
     assert_mentions(text(&added), &format!("+# </div>{MARKUP} \\u{{202e}}www"));
     browser.tab_to(&format!("Approve {edit}")).enter().wait_for_text("Version 2 of copy is live.");
@@ -86,7 +92,52 @@ fn today_follows_tasks_and_answers_without_a_reload() {
     browser.tab_to("Resume").enter().wait_for_text("Resumed.");
 
     daemon.stop();
-    browser.wait_for_text("Daylily has stopped");
+    browser.wait_for_text("Daylily does not answer");
+}
+
+#[test]
+fn an_answer_follows_its_task_and_typed_text_is_never_lost() {
+    if lacks(&["chromium"]) {
+        return;
+    }
+    let world = World::new();
+    ["work/a", "Photos/a"].into_iter().for_each(|file| world.write(file, ""));
+    world.write("daylily/preferences.md", "- Never touch ~/Photos\n");
+    let _model = Model::planning(&world, Wire::OpenAi, |words| {
+        let folder = format!("~/{}", words.rsplit(' ').next().unwrap());
+        let calls = json!([["write_file", {"path": format!("{folder}/new"), "content": "x"}]]);
+        json!([step("write", "files", calls, json!({"grants": {"write": [folder]}}))])
+    });
+    let daemon = world.start();
+    let (mut browser, today) = (Browser::start(&world), url_of(&daemon.url, "/today"));
+    let seen = |browser: &mut Browser| text(&browser.evaluate("document.querySelector('.observed')?.innerText"));
+    browser.open(&today);
+    browser.tab_to("Tell or ask").type_in("Write in work").tab_to("Ask").enter().wait_for_text("decision on a1");
+    world.ok(&["approve", "a1"]);
+    wait_until("the task's end", || seen(&mut browser).contains("t1 done"));
+    assert!(seen(&mut browser).contains("create ~/work/new") && !seen(&mut browser).contains("Nothing"));
+
+    browser.tab_to("Tell or ask").type_in("Write in Photos").tab_to("Ask").enter().wait_for_text("decision on a2");
+    browser.tab_to("It waits for your decision").enter();
+    assert_mentions(browser.text(), "needs ~/Photos, and you have said to never touch ~/Photos");
+    assert!(!browser.text().contains("Approve"));
+    assert_mentions(world.fails(1, &["approve", "a2", "--only", "write"]), "never touch");
+    browser.tab_to("Reject").enter().open(&today);
+    assert_mentions(seen(&mut browser), "t2 cancelled");
+
+    let typed = |browser: &mut Browser| browser.evaluate("document.querySelector('#words').value");
+    browser.tab_to("Tell or ask").type_in("Write in peace").tab_to("Halt everything").enter();
+    assert_eq!(typed(&mut browser), "Write in peace");
+    daemon.stop();
+    browser.tab_to("Ask").press_space().wait_for_text("Not sent");
+    assert_eq!(typed(&mut browser), "Write in peace");
+    let _daemon = world.start();
+    browser.tab_to("Ask").enter().wait_for_text("No answer");
+    assert_eq!(browser.evaluate("document.querySelector('.exchange textarea').value"), "Write in peace");
+
+    world.edit("daylily/config.toml", "api = 'openai'", "api = 'opnai'");
+    browser.reload();
+    assert_mentions(browser.text(), "opnai");
 }
 
 #[test]
@@ -94,7 +145,8 @@ fn preferences_are_edited_while_their_file_changes() {
     if lacks(&["chromium"]) {
         return;
     }
-    let (world, file) = (World::new(), "daylily/preferences.md");
+    let (mut world, file) = (World::new(), "daylily/preferences.md");
+    world.set_now("2027-03-10T09:00:00Z");
     world.write(file, "\n# Mine\n\n- I like tea.\n- I walk at noon.\n- I read at night.\n");
     let daemon = world.start();
     let mut browser = Browser::start(&world);
@@ -108,13 +160,39 @@ fn preferences_are_edited_while_their_file_changes() {
     let rest = "# Mine\n\n- I like tea.\n- I walk at noon.\n- I read at night.\n- Last, from the disk.\n";
     assert_eq!(world.read(file), format!("- First, from the page.\n{rest}"));
 
-    browser.tab_to("Edit preferences.md").type_in("- Typed. ");
-    world.edit(file, "First, from the page", "First, changed on the disk");
-    browser.tab_to("Save").enter().wait_for_text("nothing was saved");
-    assert_mentions(browser.text(), "+ - First, changed on the disk.");
-    assert_mentions(world.read(file), "changed on the disk");
-    let typed = format!("- Typed. - First, from the page.\n{rest}");
-    assert_eq!(browser.evaluate("document.querySelector('textarea').value"), typed);
-    browser.tab_to("Save over that edit").enter().wait_for_text("Saved.");
-    assert_eq!(world.read(file), typed);
+    for (button, typed, kept) in [
+        ("Save with my", "- Mine. ", "- Mine. - First, from the page."),
+        ("Save with the disk's", "- Again. ", "- First of two, on the page."),
+    ] {
+        world.write(file, &format!("- First, from the page.\n{rest}"));
+        browser.open(&url_of(&daemon.url, "/preferences"));
+        browser.tab_to("Edit preferences.md").type_in(typed);
+        let rest = format!("- Never touch ~/Photos\r\n\n{rest}");
+        world.write(file, &format!("- First of two, on the page.\n{rest}"));
+        browser.tab_to("Save").enter().wait_for_text("nothing was saved");
+        let clashes = text(&browser.evaluate("document.querySelector('.clashes tbody').innerText"));
+        assert_eq!(clashes.trim(), format!("{typed}- First, from the page.\t- First of two, on the page."));
+        browser.tab_to(button).enter().wait_for_text("Saved.");
+        assert_eq!(world.read(file), format!("{kept}\n{rest}"));
+    }
+
+    let readable = world.read(file);
+    for break_it in [format!("rm {file}"), format!("printf -- '- Caf\\351\\n' > {file}")] {
+        world.sh(&break_it);
+        browser.open(&url_of(&daemon.url, "/today"));
+        assert!(browser.text().contains("The brief cannot be shown") && browser.text().contains("Halt everything"));
+        browser.open(&url_of(&daemon.url, "/preferences"));
+        browser.tab_to("Put that version back").enter();
+        assert_eq!(world.read(file), readable);
+    }
+
+    browser.open(&url_of(&daemon.url, "/today"));
+    browser.tab_to("Tell Daylily").type_in("Use metric units until Friday. Keep answers short until 20 March.");
+    browser.tab_to("Tell").enter().wait_for_text("until Friday.\" holds through Friday 2027-03-12.");
+    assert_mentions(browser.text(), "20 March.\" holds through Saturday 2027-03-20.");
+    browser.open(&url_of(&daemon.url, "/preferences"));
+    assert_mentions(browser.text(), "until Friday 12 Mar 2027");
+    browser.tab_to("End now…").press_space().tab_to("End now").enter().wait_for_text("no longer holds");
+    let left = column(&world.json(&["prefs"]), "text").concat();
+    assert!(!left.contains("metric") && left.contains("answers short"), "{left}");
 }

@@ -38,6 +38,10 @@ impl History {
         self
     }
 
+    pub fn runs(&self) -> impl Iterator<Item = (TaskId, &Profile)> {
+        self.tasks.iter().copied().zip(&self.profiles)
+    }
+
     pub fn before(&self, task: TaskId) -> &[Profile] {
         &self.profiles[..self.tasks.partition_point(|other| *other < task)]
     }

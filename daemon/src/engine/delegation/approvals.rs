@@ -1,9 +1,12 @@
 //! What a delegated task asks the user, and what comes of the answer.
 
-use daylily_control::delegation::{
-    grants::new_grants,
-    plan::{LONG_PLAN, USUAL_TOKENS, tool_sets},
-    steps as rules,
+use daylily_control::{
+    delegation::{
+        grants::new_grants,
+        plan::{LONG_PLAN, USUAL_TOKENS, tool_sets},
+        steps as rules,
+    },
+    preferences::bans::shuts_out,
 };
 use daylily_core::{
     config::ToolSet,
@@ -18,7 +21,7 @@ use daylily_core::{
 };
 
 use super::Delegation;
-use crate::{Error, Result, api::Done, engine::tasks::delegated_of};
+use crate::{Error, Result, api::Done, engine::tasks::delegated_of, error::refuse};
 
 fn pending(delegated: &DelegatedTask) -> impl Iterator<Item = &PlanStep> {
     delegated.steps.iter().filter(|step| step.state == StepState::Pending)
@@ -44,6 +47,22 @@ impl Delegation {
             (asks_before_commands && pending(delegated).any(has_shell), "you want to be asked before commands run"),
         ];
         Ok(reasons.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned()).collect())
+    }
+
+    /// Refuses a plan with a step that a ban would stop, since no yes would let that step work.
+    pub fn check_plan(&self, task: TaskId) -> Result<()> {
+        let mut task = self.cx.find(task)?;
+        let delegated = delegated_of(&mut task)?;
+        let (bans, real) =
+            (self.policy.bindings_with(Some(&delegated.terms)), |path: &UserPath| self.policy.real(path));
+        for step in pending(delegated).map(|step| &step.declared) {
+            for grant in step.grants.read.iter().chain(&step.grants.write) {
+                if let Some(ban) = bans.iter().find(|ban| shuts_out(ban, &real(grant), real)) {
+                    refuse!("its step {} needs {grant}, and you have said to {ban}", step.id);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn exceptions_asked_by(&self, delegated: &DelegatedTask) -> Vec<FilePath> {

@@ -15,7 +15,7 @@ use daylily_core::{
 };
 use daylily_language::notes::by_wording;
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use daylily_store::{FactKind, OnForget, Table, named_in};
+use daylily_store::{FactKind, OnForget, Table, named_in, signals_in};
 use serde_json::Value;
 
 use super::{Maintenance, forgetting::reads_as, traces::Traces};
@@ -65,7 +65,7 @@ impl Maintenance {
             None => traces.is_named_in(&notice.subject) || traces.is_named_in(&notice.text),
         };
         drop_where(Table::Signals, "signals", &|json| {
-            traces.shows_in(json) && reads_as(json, |signal| traces.shows_in_signal(&signal))
+            traces.shows_in(json) && signals_in(json).iter().any(|signal| traces.shows_in_signal(signal))
         })?;
         drop_where(Table::Habits, "habits", &|json| traces.has_path_or_content(json))?;
 

@@ -5,9 +5,12 @@ use std::{fs, os::unix::fs::MetadataExt};
 use daylily_control::consolidation::without_forgotten;
 use daylily_core::{
     files::{BlobId, Stamp},
-    preferences::{Document, Doubt, Question, Version},
+    preferences::{
+        Document, Doubt, Question, Version,
+        merge::{Merged, Side, merge},
+    },
     units::Size,
-    words::list,
+    words::{count, list},
 };
 use daylily_executors::{Context, sandbox::is_open_for_writing, staging::real_path};
 use daylily_store::{Fact, FactKind, Replaced, replace_if_unchanged};
@@ -177,8 +180,11 @@ impl Preferences {
         let mut done = Done::from(format!(
             "preferences.md is as it was in version {number}. What it held just now is in the history too."
         ));
-        // A file that cannot be read has no place in the history, so it is kept beside the new one.
-        if self.document().is_err() {
+        if !path.exists() {
+            fs::write(&path, &version.text).trying_on("write", &path)?;
+            done = format!("preferences.md is back, as it was in version {number}.").into();
+        } else if self.document().is_err() {
+            // A file that cannot be read has no place in the history, so it is kept beside the new one.
             let aside = path.with_added_extension(format!("unreadable-{}", self.cx.now().as_second()));
             fs::copy(&path, &aside).and_then(|_| fs::write(&path, &version.text)).trying_on("replace", &path)?;
             done = format!(
@@ -220,17 +226,14 @@ impl Preferences {
     /// The editor began from `was`. What has changed on the disk since is kept.
     pub fn save(&self, was: &str, is: &str) -> Result<Done> {
         let removed = self.edit("edited on the page", |document| {
-            // A browser sends CRLF, whatever the file has.
-            let on_disk = document.to_string();
-            let like_disk = |text: &str| {
-                text.replace("\r\n", "\n").replace('\n', if on_disk.contains("\r\n") { "\r\n" } else { "\n" })
-            };
-            let (was, is) = (like_disk(was), like_disk(is));
-            let merge = similar::TextMerge::from_lines(&*was, &*on_disk, &*is);
-            if merge.is_conflicted() {
-                refuse!("preferences.md was edited on the disk in the same place, so nothing was saved");
+            let Merged { text, clashes } = merge(was, is, &document.to_string(), Side::Edited);
+            if !clashes.is_empty() {
+                refuse!(
+                    "{} that you edited also changed on the disk, so nothing was saved",
+                    count(clashes.len(), "line")
+                );
             }
-            let merged = Document::parse(&merge.to_string());
+            let merged = Document::parse(&text);
             Ok((merged.clone(), only_in(document, &merged)))
         })?;
         self.drop_notes_saying(&removed).map(|()| "Saved.".to_owned().into())

@@ -20,14 +20,16 @@ impl Preferences {
         }
         let (today, before) = (self.cx.today(), self.policy.in_force().clone());
         self.keep_notes(vec![Note::new(text, today, lasting)])?;
-        let unsure =
-            preferences_in(text, today).into_iter().filter(|it| !lasting && it.reading.kind == NoteKind::Unsure);
-        let questions = self.ask_if_lasting(unsure.map(|it| it.text).collect())?;
+        let parts = preferences_in(text, today);
+        let unsure = parts.iter().filter(|it| !lasting && it.reading.kind == NoteKind::Unsure);
+        let questions = self.ask_if_lasting(unsure.map(|it| it.text.clone()).collect())?;
+        // Each of several has an end of its own to be confirmed, even if it was told before.
+        let is_among_several = |text: &str| parts.len() > 1 && parts.iter().any(|part| part.text == text);
         let new = self
             .list_in_force()
             .unwrap_or_default()
             .into_iter()
-            .filter(|it| before.iter().all(|known| known.text != it.text));
+            .filter(|it| is_among_several(&it.text) || before.iter().all(|known| known.text != it.text));
         let reading = classify(text, today);
         let (kind, until) = if lasting { (NoteKind::Lasting, None) } else { (reading.kind, reading.until) };
         Ok(Heard { kind, until, preferences: new.collect(), questions })

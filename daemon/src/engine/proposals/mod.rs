@@ -5,6 +5,7 @@ mod patterns;
 mod proofs;
 mod replays;
 mod skills;
+mod trials;
 
 use std::{
     cell::RefCell,

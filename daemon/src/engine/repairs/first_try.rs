@@ -15,7 +15,10 @@ use daylily_executors::{
 use daylily_signal_schema::{error_line, redact};
 
 use super::Repairs;
-use crate::engine::shared::Mailbox;
+use crate::{
+    api::{TrialOutcome, Tried},
+    engine::shared::Mailbox,
+};
 
 const MAX_LISTED: usize = 15;
 
@@ -42,6 +45,9 @@ impl FirstTry {
         let trigger = Trigger::Manual { file };
         let tried = trial(Job { host: &host.without_secrets(), bundle: &bundle, trigger: &trigger, cancel });
         let seen = tried.last_round.observation;
+        let (content, outcome) = (tried.bundle.clone(), TrialOutcome::of(&seen));
+        // The account says the same in words, so the review is right even if this is not stored.
+        let _ = mailbox.call(move |this| this.proposals.keep_trial(&content, Tried { outcome, run: None }));
         Self { bundle: tried.bundle, account: account(host, &trigger, &seen), seen: Some(seen) }
     }
 

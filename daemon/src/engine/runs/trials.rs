@@ -23,7 +23,7 @@ use daylily_executors::{
 use super::{Runs, reports::report_of_trial};
 use crate::{
     Result,
-    api::{ProtectionLevel, RunReport, TrialReport, TryReport},
+    api::{ProtectionLevel, RunReport, TrialOutcome, TrialReport, Tried, TryReport},
     engine::models::Account,
     error::refuse,
     reply::Reply,
@@ -82,6 +82,7 @@ impl Runs {
         if for_real {
             self.cx.journal(name, "is run once outside the sandbox, as the user agreed, to learn what it needs")?;
         }
+        let mailbox = self.workers.mailbox();
         self.workers.answer_later(reply, move |host, cancel| {
             let job = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, cancel };
             let Trial { bundle: confined, last_round } = if for_real { trial_with_real_run(job) } else { trial(job) };
@@ -95,7 +96,8 @@ impl Runs {
             write_back(&folder, Some(&bundle), &tried, &*host.blobs)?;
             let unsent: BTreeSet<_> =
                 seen.exchanges.iter().filter(|it| !it.sent).map(|it| it.service.clone()).collect();
-            Ok(TrialReport {
+            let outcome = TrialOutcome::of(seen);
+            let report = TrialReport {
                 suggested: widenings(Some(bundle.manifest()), tried.manifest(), &host.home),
                 grants: tried.manifest().grants.clone(),
                 was_real: for_real,
@@ -104,7 +106,13 @@ impl Runs {
                 protection,
                 fallback,
                 run: report_of_trial(host, last_round),
-            })
+            };
+            // After a fallback, what is proposed is not what was tried.
+            if report.fallback.is_none() {
+                let kept = Tried { outcome, run: (!for_real).then(|| report.run.clone()) };
+                mailbox.call(move |this| this.proposals.keep_trial(&tried, kept))?;
+            }
+            Ok(report)
         });
         Ok(())
     }

@@ -94,16 +94,16 @@ impl Sensing {
                 Some(incident)
             }
             None => {
-                let window = threshold.window(self.pace_of(&signal)?);
-                let alike = self.cx.store.unclaimed_signals(fingerprint, window.before(signal.time))?;
-                let tally = Tally {
-                    since: alike.first().map_or(signal.time, |first| first.first_time),
-                    count: alike.iter().map(|row| row.count).sum(),
-                    examples: alike.into_iter().map(|row| row.signal).collect(),
-                };
-                match tally.count >= threshold.count || batch.is_told {
+                let from = threshold.window(self.pace_of(&signal)?).before(signal.time);
+                let alike = self.cx.store.unclaimed_signals(fingerprint, from)?;
+                let count = alike.iter().map(|row| row.count).sum();
+                match count >= threshold.count || batch.is_told {
                     true if intake::has_room(&signal, open.values()) => {
-                        self.open_new(tally, &signal, &mut open, batch)?
+                        let first = self.cx.store.first_unclaimed_signal(fingerprint, from)?;
+                        let examples: Vec<_> =
+                            first.into_iter().chain(alike.into_iter().map(|row| row.signal)).collect();
+                        let since = examples.first().map_or(signal.time, |first| first.time);
+                        self.open_new(Tally { since, count, examples }, &signal, &mut open, batch)?
                     }
                     true => {
                         batch.overflowed.insert(fingerprint, signal.source);

@@ -11,7 +11,7 @@ use daylily_core::{
     alert_proposal::Aim,
     crontab::KnownJob,
     files::Entry,
-    job::{JobEvent, JobNews, Start},
+    job::{JobEvent, JobNews, RunEnding, Start},
     procedure::ProcedureName,
     run::Observation,
     units::Period,
@@ -78,18 +78,20 @@ impl Sensing {
                 if jobs::is_end_news(took, self.is_routine(&name)?) {
                     self.notices.notify(&name, finished.clone())?;
                 }
-                Some(finished)
+                let has_collapsed = signals.iter().any(|it| it.kind == SignalKind::OUTPUT_COLLAPSED);
+                Some((if has_collapsed { RunEnding::Doubted } else { RunEnding::Done }, finished))
             }
             JobNews::Failed(failure) => {
                 let ending = format!("failed after {}: {}", took.roughly(), excerpt(&failure.text, 100));
                 signals.push(failure.with_value(took.0.as_secs_f64()));
-                Some(ending)
+                Some((RunEnding::Failed, ending))
             }
-            JobNews::Abandoned => Some(format!("was stopped after {}", took.roughly())),
+            JobNews::Abandoned => Some((RunEnding::Cancelled, format!("was stopped after {}", took.roughly()))),
         };
         match ending {
-            Some(ending) => {
-                job.last_end = Some((time, ending));
+            Some((ending, words)) => {
+                job.last_end = Some((time, words));
+                job.note_ending(running.since, ending);
                 self.cx.home.spool().forget(&running.run);
                 for kind in [SignalKind::JOB_STALLED, SignalKind::JOB_SLOW] {
                     self.resolve(&signal(kind), "it ended")?;

@@ -6,9 +6,10 @@ use daylily_control::{
     aggregation::{Pace, RECENT_POINTS},
     correlation,
 };
-use daylily_core::alert_proposal::Aim;
+use daylily_core::{alert_proposal::Aim, expectation::number};
 use daylily_perception::detector::{
     Judgement,
+    typical::{TYPICAL_POINTS, typical_at},
     workloads::{Baselines, Point, SETTLING_POINTS, has_shifted},
 };
 use daylily_signal_schema::{Signal, SignalKind, Source};
@@ -82,22 +83,31 @@ pub(super) struct Change {
     pub is_approved: bool,
 }
 
-/// These are the series that one batch of signals touches, each with how many points had followed its change before.
+/// These are the series that one batch of signals touches.
 #[derive(Default)]
-pub struct Judged(BTreeMap<String, (Series, usize)>);
+pub struct Judged(BTreeMap<String, Touched>);
+
+struct Touched {
+    series: Series,
+    /// How many points had followed its change before this batch.
+    points_before: usize,
+    /// Its latest points. They are read at the batch's first anomaly.
+    past: Option<Vec<Point>>,
+}
 
 impl Sensing {
     /// Returns the anomaly, if the signal is a sample and is one.
     pub(super) fn judge_sample(&self, judged: &mut Judged, sample: &Signal) -> Result<Option<Signal>> {
         let Some(value) = sample.value.filter(|_| sample.kind == SignalKind::METRIC_SAMPLE) else { return Ok(None) };
-        let (series, _) = match judged.0.entry(sample.subject.clone()) {
+        let Touched { series, past, .. } = match judged.0.entry(sample.subject.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let series = self.series.borrow_mut().take(&self.cx.store, &sample.subject)?.unwrap_or_default();
-                let points = series.change.as_ref().map_or(0, |change| change.points);
-                new.insert((series, points))
+                let points_before = series.change.as_ref().map_or(0, |change| change.points);
+                new.insert(Touched { series, points_before, past: None })
             }
         };
+        past.iter_mut().for_each(|past| past.push((sample.time, value)));
         if let Some(change) = &mut series.change {
             change.points += 1;
             if change.is_approved {
@@ -109,16 +119,19 @@ impl Sensing {
             return Ok(None);
         }
         series.change.get_or_insert(Change { since: sample.time, points: 1, is_approved: false });
-        // The detector's own idea of what is usual moves towards the odd points.
-        let usual = series.excursion.map(|excursion| excursion.usual).or(judgement.usual);
-        let usual = usual.map(|usual| format!(", and usually about {usual:.2}")).unwrap_or_default();
+        let past = match past {
+            Some(past) => past,
+            None => past.insert(self.latest_points(&sample.subject, TYPICAL_POINTS as u32)?),
+        };
+        let usual = typical_at(sample.time, past).map(|usual| format!(", and usually about {}", number(usual)));
+        let usual = usual.unwrap_or_default();
         let anomaly = Signal::new(SignalKind::METRIC_ANOMALY, sample.source, &sample.subject, sample.time);
         Ok(Some(anomaly.with_value(value).with_text(&format!("it is {value}{usual}"))))
     }
 
     /// Its samples are in the store by now.
     pub(super) fn store_judged(&self, judged: Judged) -> Result<()> {
-        for (name, (mut series, points_before)) in judged.0 {
+        for (name, Touched { mut series, points_before, .. }) in judged.0 {
             // A change is looked at again each time that the points have doubled.
             let round = |points: usize| (points / SETTLING_POINTS).checked_ilog2();
             if let Some(change) = series.change.take_if(|change| round(change.points) > round(points_before)) {
@@ -153,9 +166,13 @@ impl Sensing {
 
     /// Returns the stored points before a time, and those from it on.
     pub fn points_around(&self, series: &str, time: Timestamp) -> Result<(Vec<Point>, Vec<Point>)> {
-        let like = Signal::new(SignalKind::METRIC_SAMPLE, Source::Emit, series, time);
-        let rows = self.cx.store.alike_signals(like.fingerprint, REPLAYED_POINTS)?.into_iter();
-        Ok(rows.filter_map(|row| Some((row.signal.time, row.signal.value?))).partition(|(at, _)| *at < time))
+        Ok(self.latest_points(series, REPLAYED_POINTS)?.into_iter().partition(|(at, _)| *at < time))
+    }
+
+    fn latest_points(&self, series: &str, limit: u32) -> Result<Vec<Point>> {
+        let like = Signal::new(SignalKind::METRIC_SAMPLE, Source::Emit, series, self.cx.now());
+        let rows = self.cx.store.alike_signals(like.fingerprint, limit)?.into_iter();
+        Ok(rows.filter_map(|row| Some((row.signal.time, row.signal.value?))).collect())
     }
 
     pub(super) fn describes(&self, series: &str, job: &str) -> bool {

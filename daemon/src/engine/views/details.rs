@@ -8,11 +8,12 @@ use daylily_core::{
     incident::Incident,
     procedure::{ProcedureName, Version},
     review::Proposal,
-    task::{Files, Task},
+    task::{Files, Task, Trigger},
     words::{count, excerpt},
 };
-use daylily_perception::detector::Detector;
+use daylily_perception::detector::typical::typical_at;
 use daylily_signal_schema::{Signal, SignalKind, Source};
+use jiff::Timestamp;
 
 use super::Views;
 use crate::{
@@ -85,23 +86,20 @@ impl Views {
         timeline
     }
 
-    /// The baseline of that time is not stored, so it is learned again from the points.
     fn plot_points(&self, incident: &Incident) -> Result<Vec<PlotPoint>> {
         let is_series = |first: &Signal| first.kind == SignalKind::METRIC_ANOMALY && first.source != Source::Metrics;
-        let (before, after) = match self.sensing.history_of(incident)? {
+        let (before, after): (Vec<_>, Vec<_>) = match self.sensing.history_of(incident)? {
             Some(points) => points.into_iter().partition(|(time, _)| *time < incident.since),
             None if incident.evidence.first().is_some_and(is_series) => {
                 self.sensing.points_around(incident.subject(), incident.since)?
             }
             None => return Ok(Vec::new()),
         };
-        let (mut detector, unshown) = (Detector::default(), before.len().saturating_sub(POINTS_BEFORE));
+        let unshown = before.len().saturating_sub(POINTS_BEFORE);
         let latest = incident.evidence.last().map_or(incident.since, |latest| latest.time);
         let during = after.iter().take_while(|(time, _)| *time <= latest).count();
-        let points = before.into_iter().chain(after.into_iter().take(during + POINTS_AFTER));
-        let judged: Vec<_> =
-            points.map(|(time, value)| PlotPoint { time, value, usual: detector.observe(time, value).usual }).collect();
-        Ok(thinned(&judged[unshown..]))
+        let points: Vec<_> = before.into_iter().chain(after.into_iter().take(during + POINTS_AFTER)).collect();
+        Ok(thinned(&points, unshown))
     }
 
     pub fn procedure_detail(&self, name: &ProcedureName) -> Result<ProcedureDetail> {
@@ -119,6 +117,9 @@ impl Views {
             description: procedure.map(|it| it.manifest().description.clone()).unwrap_or_default(),
             is_on: procedure.is_some_and(|it| self.catalog.is_on(it)),
             versions: versions.map(|version| self.version_row(version)).collect::<Result<_>>()?,
+            takes_file: procedure.is_some_and(|it| it.manifest().on.file.is_some()),
+            recent: self.marks_of(name)?,
+            trends: self.trends(name, &runs),
             runs: runs.iter().rev().filter_map(|task| self.run_row(task)).collect(),
         })
     }
@@ -133,18 +134,27 @@ impl Views {
         let run = task.run()?;
         Some(RunRow {
             task: task.into(),
-            trigger: run.trigger.describe(&self.cx.home.user),
+            trigger: match &run.trigger {
+                Trigger::Schedule { .. } => "on schedule".to_owned(),
+                other => other.describe(&self.cx.home.user),
+            },
+            file: run.trigger.file().map(|file| self.cx.host().short(file)),
             version: run.version,
-            changed: telling(run.landed()).map(|effect| self.cx.host().short(&effect.path)).collect(),
+            effects: telling(run.landed()).map(|effect| (effect.op(), self.cx.host().short(&effect.path))).collect(),
             can_undo: matches!(run.files, Files::Landed | Files::OnlyKept) && !run.landed().is_empty(),
             is_undone: run.files == Files::Undone,
         })
     }
 }
 
-/// Of each run of points, the one furthest from the usual stays, so that no spike is lost.
-fn thinned(points: &[PlotPoint]) -> Vec<PlotPoint> {
-    let departure = |point: &PlotPoint| point.usual.map_or(0.0, |usual| (point.value - usual).abs());
-    let runs = points.chunks(points.len().div_ceil(MAX_POINTS).max(1));
-    runs.filter_map(|run| run.iter().copied().max_by(|a, b| departure(a).total_cmp(&departure(b)))).collect()
+/// Of each run of points after the `unshown`, the one furthest from the usual stays, so that no spike is lost.
+fn thinned(points: &[(Timestamp, f64)], unshown: usize) -> Vec<PlotPoint> {
+    let step = (points.len() - unshown).div_ceil(MAX_POINTS).max(1);
+    let furthest = |start: usize| {
+        let usual = typical_at(points[start].0, &points[..start]);
+        let departure = |(_, value): &&(_, f64)| usual.map_or(0.0, |usual| (value - usual).abs());
+        let (time, value) = *points[start..].iter().take(step).max_by(|a, b| departure(a).total_cmp(&departure(b)))?;
+        Some(PlotPoint { time, value, usual })
+    };
+    (unshown..points.len()).step_by(step).filter_map(furthest).collect()
 }

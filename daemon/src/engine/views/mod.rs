@@ -2,6 +2,7 @@
 
 mod details;
 mod doctor;
+mod runs;
 mod status;
 
 use std::rc::Rc;

@@ -24,6 +24,8 @@ use crate::{
 };
 
 const MAX_LISTED: usize = 10;
+/// So many of its latest good runs tell what protects a procedure.
+const CASES_READ: u32 = 3;
 /// More are searched than are listed, since some may be muted.
 const NOTICES_SEARCHED: u32 = 500;
 
@@ -86,6 +88,7 @@ impl Views {
                     running_since: job.running.first().map(|run| run.since),
                     name: job.name,
                     last_end: job.last_end,
+                    recent: job.recent,
                 })
                 .collect(),
             open_tasks: self.open_tasks(if self.cx.restored_from().is_some() { usize::MAX } else { MAX_LISTED })?,
@@ -128,6 +131,8 @@ impl Views {
             name: name.clone(),
             version: None,
             triggers: String::new(),
+            when: String::new(),
+            is_off: false,
             last_run: last_run.map(|task| TaskRow::from(&task)),
             next_run: None,
             remarks: Vec::new(),
@@ -147,6 +152,7 @@ impl Views {
             _ => Some("disabled".to_owned()),
         };
         status.next_run = self.triggers.next_time(procedure).filter(|_| off.is_none());
+        status.is_off = off.is_some();
         status.remarks.extend(off);
         status.remarks.extend(remark_on_folder(procedure, folder, pending));
         status.remarks.extend(
@@ -157,7 +163,8 @@ impl Views {
         Ok(ProcedureStatus {
             version: Some(procedure.live.number),
             triggers: procedure.manifest().on.to_string(),
-            protection: protection::of(procedure, &self.cx.store.case_summaries(name)?),
+            when: procedure.manifest().on.in_words(),
+            protection: protection::of(procedure, &self.cx.store.good_case_summaries(name, CASES_READ)?),
             ..status
         })
     }

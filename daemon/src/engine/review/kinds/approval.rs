@@ -59,6 +59,7 @@ impl Reviewable for Approval {
                 .procedure()
                 .map_or(Ok(()), |name| review.catalog.procedure(name).map(drop)),
             Action::Accept(_) => HeldResult(self).check(review),
+            Action::Plan(task) => review.delegation.check_plan(task),
             Action::Land(task) => review.runs.staged_to_land(&review.cx.find(task)?).map(drop),
             _ => Ok(()),
         }
@@ -93,6 +94,7 @@ impl Review {
         };
         self.cx.atomically(|| {
             self.delegation.narrow_plan(task, only)?;
+            self.delegation.check_plan(task)?;
             decide(&approval, self, Decision::Approved, None)
         })
     }

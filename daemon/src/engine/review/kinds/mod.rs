@@ -136,6 +136,8 @@ fn item(
         cases: Vec::new(),
         wider_grants: Vec::new(),
         unversioned: Vec::new(),
+        losses: Vec::new(),
+        tried: None,
         diff: None,
         side_by_side: None,
         missed: Vec::new(),

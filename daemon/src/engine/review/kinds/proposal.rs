@@ -1,7 +1,10 @@
 //! A change to a procedure. Approving puts it live, and rejecting keeps it from being proposed again.
 
+use std::collections::BTreeSet;
+
 use daylily_control::{preferences::acts::Act, review as rules};
 use daylily_core::{
+    files::{Op, telling},
     id::ReviewId,
     procedure::{Bundle, widenings},
     review::{Author, Decision, Outcome, Proposal},
@@ -14,7 +17,7 @@ use jiff::Timestamp;
 use super::{ReviewKind, Reviewable, item};
 use crate::{
     Result,
-    api::{Done, Hints, Label, ReviewItem, Wording},
+    api::{Done, Hints, Label, ReviewItem, TrialOutcome, Tried, Wording},
     engine::{review::Review, shared::diff},
     error::refuse,
     working_copy::write_back,
@@ -33,6 +36,10 @@ impl Reviewable for Proposal {
                 *title += &format!(" {number} of {} {caveat}.", count(self.cases.len(), "past run"));
             }
         }
+        let outcome = review.proposals.trial_of(self)?.map(|tried| tried.outcome);
+        if let Some(title) = lines.first_mut().filter(|_| outcome == Some(TrialOutcome::Failed)) {
+            *title += " Its trial failed.";
+        }
         lines.extend(change.moves.iter().map(|moved| {
             format!(
                 "The old cases were replayed as if {} had always been {}.",
@@ -49,6 +56,7 @@ impl Reviewable for Proposal {
         );
         Ok(ReviewItem {
             verdict: Some(self.verdict),
+            tried: outcome.map(|outcome| Tried { outcome, run: None }),
             cases: self.cases.iter().map(Into::into).collect(),
             wider_grants: widenings(
                 base_of(self, review).as_ref().map(Bundle::manifest),
@@ -61,7 +69,7 @@ impl Reviewable for Proposal {
                 self.procedure.as_str(),
                 self.decision,
                 self.made_at,
-                proposal_wording(self),
+                proposal_wording(self, outcome),
                 lines,
             )
         })
@@ -70,7 +78,13 @@ impl Reviewable for Proposal {
     fn detail(&self, review: &Review) -> Result<ReviewItem> {
         let (bundle, base) = (&self.change.bundle, base_of(self, review));
         let diff = Some(diff::of_bundles(base.as_ref(), bundle, &*review.cx.blobs));
-        Ok(ReviewItem { diff, unversioned: outside_code(&review.cx.host(), bundle), ..self.summary(review)? })
+        Ok(ReviewItem {
+            diff,
+            unversioned: outside_code(&review.cx.host(), bundle),
+            losses: losses_of(self, review)?,
+            tried: review.proposals.trial_of(self)?,
+            ..self.summary(review)?
+        })
     }
 
     fn check(&self, review: &Review) -> Result<()> {
@@ -158,12 +172,36 @@ fn base_of(proposal: &Proposal, review: &Review) -> Option<Bundle> {
     versions.find(|version| Some(version.number) == proposal.base).map(|version| version.bundle.clone())
 }
 
-fn proposal_wording(proposal: &Proposal) -> Wording {
+fn losses_of(proposal: &Proposal, review: &Review) -> Result<Vec<String>> {
+    let mut lost = BTreeSet::new();
+    for result in proposal.cases.iter().filter(|result| result.outcome == Outcome::Changed) {
+        let Some((case, seen)) = review.cx.store.case(result.task)?.zip(result.observation.as_ref()) else { continue };
+        let deleted = |effects| telling(effects).filter(|effect| effect.op() == Op::Delete).map(|effect| &effect.path);
+        let recorded = case.moved(&proposal.change.moves).result.effects;
+        let as_before: BTreeSet<_> = deleted(&recorded).collect();
+        lost.extend(
+            deleted(&seen.effects).filter(|path| !as_before.contains(path)).map(|path| review.cx.host().short(path)),
+        );
+    }
+    Ok(lost.into_iter().collect())
+}
+
+fn proposal_wording(proposal: &Proposal, trial: Option<TrialOutcome>) -> Wording {
+    let meaning = match trial {
+        None => proposal.verdict.meaning(),
+        Some(TrialOutcome::Worked) => "it has no past runs to replay, and its trial ended well",
+        Some(TrialOutcome::Failed) => "it has no past runs to replay, and its trial failed, as its runs are likely to",
+        Some(TrialOutcome::Unfinished) => {
+            "it has no past runs to replay, and its trial stopped at a request that was not sent"
+        }
+    };
+    let approve = if trial == Some(TrialOutcome::Failed) { "Approve although it failed" } else { "Approve" };
     let if_decided = (proposal.decision == Decision::Rejected)
         .then(|| format!("You rejected this. To reconsider: daylily propose {} --again", proposal.procedure));
     Wording {
         replayed_on: "Replayed on past runs".to_owned(),
-        verdict_meaning: proposal.verdict.meaning().to_owned(),
+        verdict_meaning: meaning.to_owned(),
+        approve: Label::new(approve, "approve"),
         reject_with_reason: Some(Label::new("Why not? (optional)", "reject with a reason")),
         hints: Hints { if_decided, ..Hints::default() },
         ..Wording::named("Proposal")

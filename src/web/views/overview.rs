@@ -1,0 +1,107 @@
+//! The first screen: whether everything is all right, and how each job has been doing.
+
+use daylily_core::words::{count, excerpt, visible};
+use daylily_daemon::api::{ReviewItem, request};
+use maud::{Markup, html};
+
+use super::{
+    View,
+    jobs::{self, Health, Job},
+    pieces::{empty, icon, problems},
+};
+use crate::web::{
+    place::{Part, Place},
+    visit::Visit,
+};
+
+const JOBS_SHOWN: usize = 50;
+const ITEMS_SHOWN: usize = 4;
+
+pub fn view(visit: &Visit) -> View {
+    View { title: "Overview".into(), lead: None, body: live(visit) }
+}
+
+pub fn live(visit: &Visit) -> Markup {
+    let recent = visit.call(request::RecentRuns);
+    let jobs = jobs::of(visit, recent.as_ref().ok());
+    html! {
+        div data-live=(visit.link(Part::Overview)) data-pace="slow" {
+            (verdict(visit, &jobs))
+            (problems(visit))
+            @if let Err(error) = &recent { (super::pieces::unshown(visit, "The recent runs", error)) }
+            @if jobs.is_empty() {
+                (empty("No job yet.", html! {
+                    code { "daylily init" } " finds your cron jobs and timers. " code { "daylily add NAME SCRIPT" }
+                    " adds a script, and " code { "daylily demo --review" } " shows what Daylily does."
+                }))
+            } @else {
+                section.card aria-labelledby="jobs" {
+                    div.split { h2 #jobs { "Jobs" } (jobs::legend()) }
+                    (jobs::list(visit, &jobs[..jobs.len().min(JOBS_SHOWN)]))
+                    @if jobs.len() > JOBS_SHOWN { p { a href=(visit.link(Place::Procedures)) { "See all " (jobs.len()) " jobs" } } }
+                }
+            }
+        }
+    }
+}
+
+pub fn all_jobs(visit: &Visit) -> super::Result<View> {
+    let jobs = jobs::of(visit, Some(&visit.call(request::RecentRuns)?));
+    let body = html! { section.card { (jobs::legend()) (jobs::list(visit, &jobs)) } };
+    Ok(View { title: "Jobs".into(), lead: Some(html! { "Those in trouble come first." }), body })
+}
+
+fn verdict(visit: &Visit, jobs: &[Job<'_>]) -> Markup {
+    let status = &visit.status;
+    let in_trouble = jobs.iter().filter(|job| job.health == Health::Failing).count();
+    let needs = status.waiting.len() + status.problems.len();
+    let (tone, sign, headline) = match (in_trouble, needs) {
+        _ if status.halted_since.is_some() => ("bad", icon::HALT, "Nothing is running".to_owned()),
+        (0, 0) => ("good", icon::TICK, "All is well".to_owned()),
+        (0, 1) => ("warning", icon::ALERT, "1 thing needs you".to_owned()),
+        (0, needs) => ("warning", icon::ALERT, format!("{needs} things need you")),
+        (1, _) => ("bad", icon::ALERT, "1 job is in trouble".to_owned()),
+        (jobs, _) => ("bad", icon::ALERT, format!("{jobs} jobs are in trouble")),
+    };
+    let fine = jobs.iter().filter(|job| job.health == Health::Fine).count();
+    let next =
+        jobs.iter().filter_map(|job| Some((job.next?, job.name))).min().filter(|_| status.halted_since.is_none());
+    let mut waiting: Vec<_> = status.waiting.iter().collect();
+    waiting.sort_by_key(|item| !item.is_trouble);
+    html! {
+        section.card.summary.(tone) {
+            header {
+                (icon::draw(sign))
+                div {
+                    h1 { (headline) }
+                    p {
+                        @if jobs.is_empty() {
+                            "Daylily is watching this machine's memory, processor and disks."
+                        } @else {
+                            (fine) " of " (count(jobs.len(), "job")) " ended well last time."
+                        }
+                        @if let Some((time, name)) = next { " Next is " (visible(name)) ", " (visit.time(time)) "." }
+                    }
+                }
+                @if !waiting.is_empty() {
+                    a.button.primary href=(visit.link(Place::Inbox)) { "Review " (count(waiting.len(), "item")) }
+                }
+            }
+            @if !waiting.is_empty() {
+                ul.waiting { @for item in waiting.iter().take(ITEMS_SHOWN) { (item_row(visit, item)) } }
+            }
+        }
+    }
+}
+
+fn item_row(visit: &Visit, item: &ReviewItem) -> Markup {
+    html! {
+        li {
+            a href=(visit.link(Place::of(item.id))) {
+                span.badge.(if item.is_trouble { "bad" } else { "warning" }) { (item.wording.name) }
+                @if item.wording.shows_subject { span.subject { (visible(&excerpt(&visit.path(&item.subject), 30))) } }
+                span.title { (visible(&excerpt(&item.title, 160))) }
+            }
+        }
+    }
+}
