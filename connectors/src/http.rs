@@ -1,6 +1,6 @@
 //! What all connections to the outside have in common.
 
-use std::{pin::pin, time::Duration};
+use std::{future::poll_fn, pin::pin, task::Poll, time::Duration};
 
 use daylily_core::{cancel::CancelToken, words::root_cause};
 use reqwest::{Client, ClientBuilder};
@@ -13,8 +13,6 @@ use crate::{
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const USER_AGENT: &str = concat!("daylily/", env!("CARGO_PKG_VERSION"));
-/// How soon cancellation is noticed.
-const CANCEL_POLL: Duration = Duration::from_millis(50);
 
 /// A client for these addresses. It makes one attempt, follows no redirect and uses no proxy, so a credential goes
 /// to its own service and nowhere else.
@@ -54,14 +52,16 @@ fn build<'a>(
 /// Runs `work` on this thread. `None` if the token was cancelled first.
 pub fn wait_for<T>(cancel: &CancelToken, work: impl Future<Output = T>) -> Result<Option<T>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("start a connection")?;
+    // Cancelling drops the sender, which wakes this thread. Nothing else does while the work waits.
+    let (sender, cancelled) = tokio::sync::oneshot::channel::<()>();
+    let _guard = cancel.drop_on_cancel(sender);
     let result = runtime.block_on(async {
-        let mut work = pin!(work);
-        while !cancel.is_cancelled() {
-            if let Ok(result) = tokio::time::timeout(CANCEL_POLL, &mut work).await {
-                return Some(result);
-            }
-        }
-        None
+        let (mut cancelled, mut work) = (pin!(cancelled), pin!(work));
+        poll_fn(|context| match cancelled.as_mut().poll(context) {
+            Poll::Ready(_) => Poll::Ready(None),
+            Poll::Pending => work.as_mut().poll(context).map(Some),
+        })
+        .await
     });
     // A name look-up that hangs must not be waited for.
     runtime.shutdown_background();

@@ -26,6 +26,7 @@ pub mod loops;
 pub mod models;
 pub mod notices;
 pub mod packages;
+pub mod phone;
 pub mod preferences;
 pub mod protection;
 pub mod recall;

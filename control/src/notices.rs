@@ -1,5 +1,7 @@
 //! When the user is told: quiet hours, pauses after a failed delivery, digests and reminders.
 
+use std::time::Duration;
+
 use daylily_core::{
     preferences::Binding,
     review::{Delivery, Notice},
@@ -21,13 +23,9 @@ pub fn is_muted(bindings: &[Binding], subject: &str, text: &str) -> bool {
 }
 
 /// Until when a channel with these deliveries waiting is left alone. One failure pauses the whole channel.
-pub fn paused_until<'a>(
-    waiting: impl Iterator<Item = &'a Delivery>,
-    quiet_until: Option<Timestamp>,
-    now: Timestamp,
-) -> Option<Timestamp> {
+pub fn paused_until<'a>(waiting: impl Iterator<Item = &'a Delivery>, now: Timestamp) -> Option<Timestamp> {
     let failed = waiting.filter(|delivery| delivery.attempts > 0);
-    failed.map(|delivery| delivery.due).chain(quiet_until).max().filter(|time| *time > now)
+    failed.map(|delivery| delivery.due).max().filter(|time| *time > now)
 }
 
 /// Counts a failed attempt and sets the time of the next. `requested` is the pause that the server asked for.
@@ -35,6 +33,23 @@ pub fn put_off(delivery: &mut Delivery, requested: Period, now: Timestamp) {
     let pause = Period::seconds(5 * 4u64.pow(delivery.attempts.min(6))).min(LONGEST_PAUSE);
     delivery.attempts += 1;
     delivery.due = pause.max(requested).after(now);
+}
+
+/// The pauses between the attempts to keep one connection open.
+#[derive(Clone, Copy, Default)]
+pub struct Reconnection {
+    failures: u32,
+}
+
+impl Reconnection {
+    const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+
+    /// A connection that has lasted starts the pauses afresh. Getting through is not enough, since two programs that
+    /// poll one bot throw each other out in turn.
+    pub fn pause_after(&mut self, lasted: Duration) -> Duration {
+        self.failures = if lasted > Self::LONGEST_PAUSE { 0 } else { self.failures.min(8) } + 1;
+        Duration::from_secs(1 << (self.failures - 1)).min(Self::LONGEST_PAUSE)
+    }
 }
 
 /// A notice is given up only when it is old and every channel has been tried.
@@ -82,6 +97,9 @@ mod tests {
             subject: String::new(),
             text: String::new(),
             tasks: None,
+            item: None,
+            is_answer: false,
+            is_code: false,
             is_muted: false,
             undelivered: vec![Delivery { channel: Fingerprint::of([]), due: NOW, attempts: 0, problem: None }],
             is_given_up: false,
@@ -99,13 +117,20 @@ mod tests {
     }
 
     #[test]
-    fn a_channel_waits_for_the_later_of_its_pause_and_quiet_hours() {
+    fn pauses_between_connections_grow_until_one_lasts() {
+        let mut reconnection = Reconnection::default();
+        let pauses =
+            [0, 0, 9, 0, 0, 0, 0, 0, 0, 0, 600].map(|lasted| reconnection.pause_after(Duration::from_secs(lasted)));
+        assert_eq!(pauses.map(|pause| pause.as_secs()), [1, 2, 4, 8, 16, 32, 64, 120, 120, 120, 1]);
+    }
+
+    #[test]
+    fn a_channel_waits_while_any_of_its_deliveries_is_put_off() {
         let mut waiting = [notice(), notice()].map(|mut notice| notice.undelivered.remove(0));
-        assert_eq!(paused_until(waiting.iter(), None, NOW), None);
+        assert_eq!(paused_until(waiting.iter(), NOW), None);
         put_off(&mut waiting[0], Period::seconds(0), NOW);
-        assert_eq!(paused_until(waiting.iter(), Some(after(2)), NOW), Some(after(5)));
-        assert_eq!(paused_until(waiting.iter(), Some(after(9)), NOW), Some(after(9)));
-        assert_eq!(paused_until(waiting.iter(), None, after(5)), None);
+        assert_eq!(paused_until(waiting.iter(), NOW), Some(after(5)));
+        assert_eq!(paused_until(waiting.iter(), after(5)), None);
     }
 
     #[test]

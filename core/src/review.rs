@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     files::{BlobId, Move},
-    id::{ApprovalId, IncidentId, NoticeId, ProposalId, QuestionId, TaskId},
+    id::{ApprovalId, IncidentId, NoticeId, ProposalId, QuestionId, ReviewId, TaskId},
     preferences::Question,
     procedure::{Bundle, ProcedureName},
     run::{Exchange, Observation},
@@ -21,6 +21,33 @@ pub enum Decision {
     Rejected,
     /// It was overtaken by events before the user decided.
     Withdrawn,
+}
+
+impl Decision {
+    /// An incident that was closed counts as withdrawn, which nobody would call it.
+    pub fn in_hindsight(self) -> String {
+        if self == Self::Withdrawn { "settled".to_owned() } else { self.to_string() }
+    }
+}
+
+/// The user's answer to an item.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Approve {
+        accept_changes: bool,
+    },
+    /// Only these steps of a plan, and those that they need.
+    ApproveSteps(Vec<String>),
+    Reject {
+        reason: Option<String>,
+    },
+}
+
+impl Ruling {
+    pub fn noun(&self) -> &'static str {
+        if matches!(self, Self::Reject { .. }) { "rejection" } else { "approval" }
+    }
 }
 
 /// A change that is not live yet, with its replay results.
@@ -231,6 +258,14 @@ pub struct Notice {
     /// The tasks that it tells of. `None` in a notice that was stored without them, where only its words can tell.
     #[serde(default)]
     pub tasks: Option<Vec<TaskId>>,
+    /// What a channel that takes replies offers to decide.
+    #[serde(default)]
+    pub item: Option<ReviewId>,
+    /// It answers a reply, and is listed nowhere.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_answer: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_code: bool,
     /// A preference keeps it from being delivered.
     #[serde(default)]
     pub is_muted: bool,
@@ -239,6 +274,12 @@ pub struct Notice {
     pub undelivered: Vec<Delivery>,
     #[serde(default)]
     pub is_given_up: bool,
+}
+
+impl Notice {
+    pub fn is_due_by(&self, channel: daylily_signal_schema::Fingerprint) -> bool {
+        self.undelivered.iter().any(|delivery| delivery.channel == channel)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -17,6 +17,7 @@ mod engine;
 mod error;
 mod home;
 mod reply;
+pub mod setup;
 mod socket;
 mod timers;
 mod working_copy;

@@ -14,6 +14,7 @@ mod mentions;
 mod model;
 mod network;
 mod perception;
+mod phone;
 mod system;
 mod web;
 
@@ -67,6 +68,7 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
         "mounts" => Bytes(system::mounts),
         "addresses" => Bytes(system::addresses),
         "devices" => Text(system::devices),
+        "replies" => Bytes(phone::replies),
         "systemd" => Text(system::systemd),
         other => panic!("there is no parser `{other}`; set PARSER to a name from parsers.toml"),
     }

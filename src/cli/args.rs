@@ -227,6 +227,9 @@ pub enum Command {
     },
     /// List what Daylily and your procedures have told you
     Notices,
+    /// Have notices reach your phone, and decide from there
+    #[command(subcommand)]
+    Notify(super::notify::Notify),
     /// Run a command as it is, and note whether it failed
     #[command(after_help = "Examples:
   daylily exec -- make test

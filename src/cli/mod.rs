@@ -22,6 +22,7 @@ pub mod hook;
 pub mod ids;
 mod import;
 mod model;
+mod notify;
 mod open;
 mod paths;
 mod prefs;
@@ -29,6 +30,7 @@ mod progress;
 mod run;
 mod scan;
 mod screen;
+mod secrets;
 #[doc(hidden)]
 pub mod service;
 mod session;
@@ -188,6 +190,7 @@ impl Session {
             Command::Service(action) => service::run(self, action),
             Command::Upkeep(action) => upkeep::run(self, action),
             Command::Export(args::Export::Crontab) => export::crontab(self),
+            Command::Notify(notify::Notify::Add(channel)) => notify::add(self, channel),
             Command::Notices => self.list(request::Notices, show::notices),
             Command::Emit => emit::run(self),
             Command::Scan(what) => scan::run(self, &what),

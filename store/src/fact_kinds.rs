@@ -46,6 +46,8 @@ fact_kinds! {
     AgentStarts = "agent-starts", Kept;
     /// The pace and the health of one model.
     Breaker = "breaker", Kept;
+    /// The buttons that were sent to a phone for one item.
+    Buttons = "buttons", Kept;
     /// The channels that were configured when the outbox was last looked at.
     Channels = "channels", Kept;
     /// The times at which the clock was set, or may have been.
@@ -80,6 +82,8 @@ fact_kinds! {
     Proving = "proving", Kept;
     /// What the user is to be reminded of, by its number.
     Reminder = "reminder", Dropped;
+    /// The last reply that was taken from one channel.
+    ReplyPosition = "reply-position", Kept;
     /// The findings about Daylily's own setup that have been reported.
     Reported = "reported", Kept;
     /// What the last sweep of the store measured.

@@ -31,6 +31,7 @@ mod models;
 mod moved_service;
 mod notices;
 mod page;
+mod phone;
 mod preferences;
 mod protection;
 mod repairs;

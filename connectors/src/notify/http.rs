@@ -1,12 +1,13 @@
 //! A request whose address may be a secret. An error names only the host, and never quotes the answer.
 
 use daylily_core::{cancel::CancelToken, words::root_cause};
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder, Response};
 use url::Url;
 
 use super::{Undelivered, in_time};
 use crate::{
-    http::{USER_AGENT, client},
+    ConnectorError,
+    http::{USER_AGENT, client, client_with},
     web::{host_of, response::retry_after},
 };
 
@@ -16,16 +17,28 @@ pub fn send(
     fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     cancel: &CancelToken,
 ) -> Result<(), Undelivered> {
-    let (host, request) = (host_of(url), client([url])?.request(method, url.clone()));
-    let request = fill(request.header("user-agent", USER_AGENT));
-    let response = in_time(host, cancel, async { request.send().await })?
-        .map_err(|error| Undelivered::because(format!("could not reach {host}: {}", root_cause(&error))))?;
+    let request = fill(client([url])?.request(method, url.clone()).header("user-agent", USER_AGENT));
+    accepted(url, in_time(host_of(url), cancel, async { request.send().await })?).map(drop)
+}
+
+/// A client for a connection that mostly waits. It has no timer for idle connections, which would wake it.
+pub fn lasting_client(url: &Url) -> Result<Client, ConnectorError> {
+    client_with([url], |builder| builder.user_agent(USER_AGENT).pool_idle_timeout(None))
+}
+
+pub fn accepted(url: &Url, response: reqwest::Result<Response>) -> Result<Response, Undelivered> {
+    let response = response.map_err(|error| unreachable(url, &error))?;
     let fix = match response.status().as_u16() {
-        200..=299 => return Ok(()),
+        200..=299 => return Ok(response),
         300..=399 => "; redirects are not followed, so set url to the final address",
         401 | 403 => "; check the secret",
         404 | 405 | 410 => "; check url",
         _ => "",
     };
-    Err(Undelivered { why: format!("{host} answered {}{fix}", response.status()), retry_after: retry_after(&response) })
+    let why = format!("{} answered {}{fix}", host_of(url), response.status());
+    Err(Undelivered { why, retry_after: retry_after(&response) })
+}
+
+pub fn unreachable(url: &Url, error: &dyn std::error::Error) -> Undelivered {
+    Undelivered::because(format!("could not reach {}: {}", host_of(url), root_cause(error)))
 }

@@ -1,19 +1,21 @@
-//! One attempt to deliver a notice. The outbox decides whether there is another.
+//! One attempt to deliver a notice, or one connection on which replies come. The caller decides on the next.
 
 mod command;
 mod desktop;
 mod http;
-mod ntfy;
+pub mod ntfy;
+pub mod telegram;
 #[cfg(test)]
 mod tests;
 mod webhook;
 
-use std::{io, time::Duration};
+use std::{io, ops::ControlFlow, time::Duration};
 
 use daylily_core::{
     cancel::CancelToken,
     config::{Channel, Medium},
     machine::Machine,
+    secret::Secret,
     units::Period,
     words::{excerpt, visible},
 };
@@ -26,13 +28,49 @@ use crate::{ConnectorError, http::wait_for};
 
 const TIMEOUT: Period = Period::seconds(15);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notification {
     /// The same for every attempt, so that a receiver can tell a repeat.
     pub id: String,
     pub time: Timestamp,
     pub title: String,
     pub text: String,
+    /// The text is shown with letters of one width, where the channel can.
+    pub is_code: bool,
+    /// Only a channel that takes replies shows them.
+    pub buttons: Vec<Button>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Button {
+    pub label: String,
+    /// A tap sends this back. Telegram allows 64 bytes.
+    pub data: String,
+}
+
+pub enum Heard {
+    Connected,
+    Reply(Incoming),
+}
+
+/// It breaks to end the connection. A reply that it broke on comes again on the next one.
+pub type Hearer<'a> = &'a mut dyn FnMut(Heard) -> ControlFlow<()>;
+
+#[derive(Debug, PartialEq)]
+pub struct Incoming {
+    /// A connection that is given this begins with the next reply.
+    pub position: String,
+    pub said: Said,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Said {
+    /// It claims to be the data of a button.
+    Tap(String),
+    /// The paired user has typed them.
+    Words(String),
+    /// The paired user has passed on someone else's message.
+    Forwarded,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -66,15 +104,51 @@ pub fn deliver(
     machine: &dyn Machine,
     cancel: &CancelToken,
 ) -> Result<(), Undelivered> {
-    let secret = || channel.secret().map(|source| machine.fetch_secret(&source, cancel)).transpose();
-    let incomplete = || Undelivered::because(format!("{} lacks a setting in config.toml", channel.label()));
+    let (secret, incomplete) = (|| secret_of(channel, machine, cancel), || incomplete(channel));
     match (channel.by, &channel.url, &channel.command) {
         (Medium::Desktop, ..) => desktop::show(notification, cancel),
-        (Medium::Ntfy, Some(url), _) => ntfy::publish(url, secret()?.as_ref(), notification, cancel),
+        (Medium::Ntfy, Some(url), _) => {
+            ntfy::publish(url, channel.replies.as_ref(), secret()?.as_ref(), notification, cancel)
+        }
+        (Medium::Telegram, ..) => {
+            let (bot, chat) = bot_of(channel, secret()?)?;
+            until_cancelled(cancel, bot.send(chat, notification))
+        }
         (Medium::Webhook, Some(url), _) => webhook::post(url, &secret()?.ok_or_else(incomplete)?, notification, cancel),
         (Medium::Command, _, Some(command)) => command::run(command, notification, machine, cancel),
         _ => Err(incomplete()),
     }
+}
+
+/// Hands over each reply that came after the position `after`, until the connection fails or is ended.
+pub fn listen(
+    channel: &Channel,
+    after: Option<&str>,
+    machine: &dyn Machine,
+    cancel: &CancelToken,
+    hear: Hearer<'_>,
+) -> Result<(), Undelivered> {
+    let secret = secret_of(channel, machine, cancel)?;
+    match &channel.replies {
+        Some(replies) => until_cancelled(cancel, ntfy::listen(replies, secret.as_ref(), after, hear)),
+        None => {
+            let (bot, chat) = bot_of(channel, secret)?;
+            until_cancelled(cancel, bot.listen(chat, after, hear))
+        }
+    }
+}
+
+fn secret_of(channel: &Channel, machine: &dyn Machine, cancel: &CancelToken) -> io::Result<Option<Secret>> {
+    channel.secret().map(|source| machine.fetch_secret(&source, cancel)).transpose()
+}
+
+fn bot_of(channel: &Channel, token: Option<Secret>) -> Result<(telegram::Bot, i64), Undelivered> {
+    let ((server, token), chat) = channel.server().zip(token).zip(channel.chat).ok_or_else(|| incomplete(channel))?;
+    Ok((telegram::Bot::new(server, token)?, chat))
+}
+
+fn incomplete(channel: &Channel) -> Undelivered {
+    Undelivered::because(format!("{} lacks a setting in config.toml", channel.label()))
 }
 
 /// Tells a monitor that Daylily is alive.
@@ -83,11 +157,15 @@ pub fn ping(url: &Url, cancel: &CancelToken) -> Result<(), Undelivered> {
 }
 
 fn in_time<T>(receiver: &str, cancel: &CancelToken, work: impl Future<Output = T>) -> Result<T, Undelivered> {
-    match wait_for(cancel, async { tokio::time::timeout(TIMEOUT.0, work).await })? {
-        Some(Ok(result)) => Ok(result),
-        Some(Err(_)) => Err(Undelivered::because(format!("{receiver} did not answer within {TIMEOUT}"))),
-        None => Err(Undelivered::because("the delivery was interrupted")),
-    }
+    let late = |_| Undelivered::because(format!("{receiver} did not answer within {TIMEOUT}"));
+    until_cancelled(cancel, async { tokio::time::timeout(TIMEOUT.0, work).await.map_err(late) })
+}
+
+fn until_cancelled<T>(
+    cancel: &CancelToken,
+    work: impl Future<Output = Result<T, Undelivered>>,
+) -> Result<T, Undelivered> {
+    wait_for(cancel, work)?.unwrap_or_else(|| Err(Undelivered::because("the delivery was interrupted")))
 }
 
 /// Text that fits an argument, a variable or a message: no NUL, and at most so many bytes.

@@ -12,6 +12,7 @@ fn notification(title: &str, text: &str) -> Notification {
         time: "2027-03-12T09:00:00Z".parse().unwrap(),
         title: title.into(),
         text: text.into(),
+        ..Notification::default()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
-use super::Config;
+use super::{Config, SecretSource};
 use crate::alert_proposal::{Aim, AlertProposal};
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +52,29 @@ pub fn tuned(text: &str, alert_proposal: &AlertProposal) -> Result<String, Unedi
         }
         Some(())
     })
+}
+
+/// The keys of a new table, in order.
+#[derive(Clone, Default)]
+pub struct Settings(Table);
+
+impl Settings {
+    pub fn with(mut self, key: &str, setting: impl Into<toml_edit::Value>) -> Self {
+        self.0.insert(key, value(setting));
+        self
+    }
+
+    pub fn with_secret(self, source: &SecretSource) -> Self {
+        match source {
+            SecretSource::Env(name) => self.with("secret_env", name),
+            SecretSource::File(path) => self.with("secret_file", path.as_str()),
+            SecretSource::Command(command) => self.with("secret_command", command),
+        }
+    }
+}
+
+pub fn with_channel(text: &str, channel: &Settings) -> Result<String, Uneditable> {
+    edited(text, |document| tables(document, "notify").map(|channels| channels.push(channel.0.clone())))
 }
 
 fn tables<'a>(document: &'a mut DocumentMut, key: &str) -> Option<&'a mut ArrayOfTables> {

@@ -19,7 +19,7 @@ pub fn examine(installation: &Installation, host: &Host, cancel: &CancelToken) -
     if checks.is_empty() {
         checks.push(
             Check::gap(TOPIC, "they go nowhere, so you see them only in `daylily status`").fixed_by(
-                "Add this to config.toml, or use ntfy, a webhook or a command:\n[[notify]]\nby = \"desktop\"",
+                "`daylily notify add ntfy` sends them to your phone. For the desktop, add this to config.toml:\n[[notify]]\nby = \"desktop\"",
             ),
         );
     }

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Parts,
-    shared::{Job, Mailbox, cut_short},
+    shared::{Job, Mailbox, Requester, cut_short},
 };
 use crate::{
     Result,
@@ -63,6 +63,11 @@ impl EngineHandle {
                 return Err(cut_short());
             }
         }
+    }
+
+    pub(super) fn requester(&self) -> Requester {
+        let engine = self.clone();
+        Requester::new(move |request| engine.ask(request, |_| (), || false))
     }
 
     pub(super) fn mailbox<P: 'static>(&self, part: fn(&Parts) -> &P) -> Mailbox<P> {

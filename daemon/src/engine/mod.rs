@@ -16,6 +16,7 @@ mod maintenance;
 mod models;
 mod notices;
 mod parts;
+mod phone;
 mod policy;
 mod preferences;
 mod proposals;
@@ -174,7 +175,8 @@ impl Engine {
             |engine| engine.parts.coordinator.take_next_turn(),
             |engine| engine.dispatch(),
             |engine| engine.parts.runs.answer_waiters(),
-            |engine| engine.parts.notices.deliver_if_due(),
+            |engine| engine.parts.notices.deliver_if_due(&*engine.parts.phone),
+            |engine| engine.parts.phone.keep_listening(),
             |engine| engine.parts.notices.ping_if_due(),
         ];
         for duty in duties {
@@ -200,6 +202,7 @@ impl Engine {
             parts.proposals.next_settled(),
             Some(parts.sensing.next_check()),
             parts.delegation.next_poll(),
+            parts.phone.next_connection(),
             self.cx.recovery_due(),
         ];
         let by_calendar = times.into_iter().flatten().map(|time| Duration::try_from(time - now).unwrap_or_default());

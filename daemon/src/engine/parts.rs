@@ -10,6 +10,7 @@ use super::{
     maintenance::Maintenance,
     models::Models,
     notices::Notices,
+    phone::Phone,
     policy::Policy,
     preferences::Preferences,
     proposals::Proposals,
@@ -44,6 +45,7 @@ pub struct Parts {
     pub(super) maintenance: Rc<Maintenance>,
     pub(super) views: Rc<Views>,
     pub(super) coordinator: Rc<Coordinator>,
+    pub(super) phone: Rc<Phone>,
 }
 
 impl Parts {
@@ -133,6 +135,8 @@ impl Parts {
             &review,
             &views,
         );
+        let phone =
+            Phone::new(cx, &workers!(phone), &engine.requester(), &catalog, &notices, &tasks, &preferences, &review);
         let parts = Rc::new(Self {
             catalog,
             policy,
@@ -152,6 +156,7 @@ impl Parts {
             maintenance,
             views,
             coordinator,
+            phone,
         });
         cx.set_listener(Rc::<Self>::downgrade(&parts));
         parts

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use daylily_core::task::Task;
+use daylily_core::{id::ReviewId, review::Ruling, task::Task};
 
 use super::{Engine, shared::HALTED};
 use crate::{
@@ -54,7 +54,7 @@ impl Engine {
             Call::Audit { reply } => reply.answer(self.cx.store.audit()?),
             Call::Signals { latest, reply } => reply.answer(self.cx.store.latest_signals(latest)?),
             Call::Emit { signals, reply } => reply.answer(self.parts.sensing.take_emitted(signals)?),
-            Call::Notices { reply } => reply.answer(self.cx.store.latest(Some(NOTICES_LISTED))?),
+            Call::Notices { reply } => reply.answer(self.parts.notices.latest(NOTICES_LISTED)?),
 
             Call::Tasks { latest, reply } => {
                 reply.answer(self.cx.store.latest::<Task>(latest)?.iter().map(TaskRow::from).collect())
@@ -88,9 +88,15 @@ impl Engine {
             Call::Expect { name, change, reply } => reply.answer(self.parts.catalog.expected(&name, change)?),
             Call::Inbox { reply } => reply.answer(self.parts.review.inbox()?),
             Call::Review { id, reply } => reply.answer(self.parts.review.item(id)?),
-            Call::Approve { id, accept_changes, reply } => reply.answer(self.parts.review.approve(id, accept_changes)?),
-            Call::Narrow { id, steps, reply } => reply.answer(self.parts.review.narrow(id, &steps)?),
-            Call::Reject { id, reason, reply } => reply.answer(self.parts.review.reject(id, reason)?),
+            Call::Approve { id, accept_changes, reply } => {
+                reply.answer(self.parts.review.decide_here(id, Ruling::Approve { accept_changes })?)
+            }
+            Call::Narrow { id, steps, reply } => {
+                reply.answer(self.parts.review.decide_here(ReviewId::Approval(id), Ruling::ApproveSteps(steps))?)
+            }
+            Call::Reject { id, reason, reply } => {
+                reply.answer(self.parts.review.decide_here(id, Ruling::Reject { reason })?)
+            }
             Call::Rollback { name, reply } => reply.answer(self.parts.versions.roll_back(&name, "you asked for it")?),
             Call::Checkout { name, reply } => reply.answer(self.parts.versions.checkout(&name)?),
             Call::Disable { name, until, reply } => reply.answer(self.parts.triggers.disable(&name, until)?),

@@ -23,6 +23,7 @@ impl Listener for Parts {
             }
             Event::WorkStopped(task) => self.delegation.stop_steps(task),
             Event::ProposalReady { proposal, waiting } => self.review.show_proposal(proposal, waiting)?,
+            Event::RepairProposed { proposal, incident } => self.phone.offer_repair(proposal, incident)?,
             Event::OwnFilesChanged(paths) => {
                 self.proposals.note_edited_files(paths);
                 self.triggers.note_files(paths)?;

@@ -1,6 +1,7 @@
 mod bus;
 mod daemon;
 mod model;
+mod real_server;
 mod server;
 mod shortcuts;
 mod world;
@@ -13,6 +14,7 @@ use std::{
 pub use bus::SessionBus;
 pub use daemon::Daemon;
 pub use model::*;
+pub use real_server::RealServer;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 pub use server::{Server, http, read_request};

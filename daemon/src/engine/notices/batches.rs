@@ -10,6 +10,8 @@ use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Card;
+
 const MAX_DIGEST_LINES: usize = 20;
 
 /// One batch that is refused holds up no other, and this many mean that the channel is down.
@@ -44,16 +46,31 @@ enum Outcome {
 }
 
 impl Round {
-    pub fn new(channel: &Channel, sent: SentBatches, waiting: &[&Notice], now: Timestamp) -> Self {
+    /// A notice that has a card goes alone, and so does an answer.
+    pub fn new(
+        channel: &Channel,
+        sent: SentBatches,
+        waiting: &[&Notice],
+        mut cards: BTreeMap<NoticeId, Card>,
+        now: Timestamp,
+    ) -> Self {
         let mut fresh: BTreeMap<_, _> = waiting.iter().map(|notice| (notice.id, *notice)).collect();
         let mut batches = Vec::new();
         for ids in sent.0 {
             let notices: Vec<_> = ids.iter().filter_map(|id| fresh.remove(id)).collect();
             batches.extend(Batch::new(&notices, true));
         }
-        let fresh: Vec<_> = fresh.into_values().collect();
+        let (alone, fresh): (Vec<_>, Vec<_>) =
+            fresh.into_values().partition(|notice| notice.is_answer || cards.contains_key(&notice.id));
         let groups = fresh.chunks(if go_as_digest(&fresh, now) { fresh.len() } else { 1 });
-        batches.extend(groups.filter_map(|notices| Batch::new(notices, false)));
+        batches.extend(groups.chain(alone.chunks(1)).filter_map(|notices| Batch::new(notices, false)));
+        for batch in &mut batches {
+            if let [id] = batch.notices[..]
+                && let Some(Card { text, buttons }) = cards.remove(&id)
+            {
+                (batch.notification.text, batch.notification.buttons) = (text, buttons);
+            }
+        }
         Self { channel: channel.clone(), batches }
     }
 
@@ -104,6 +121,8 @@ impl Batch {
                 time: first.time,
                 title: format!("Daylily: {}", first.subject),
                 text: first.text.clone(),
+                is_code: first.is_code,
+                buttons: Vec::new(),
             }
         } else {
             let lines = notices.iter().take(MAX_DIGEST_LINES).map(|it| format!("{}: {}", it.subject, it.text));
@@ -113,6 +132,7 @@ impl Batch {
                 time: last.time,
                 title: format!("Daylily: {}", count(notices.len(), "notice")),
                 text: lines.chain(more).collect::<Vec<_>>().join("\n"),
+                ..Notification::default()
             }
         };
         Some(Self {

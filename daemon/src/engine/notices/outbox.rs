@@ -3,7 +3,10 @@
 //! A channel is served in rounds. A round takes all that waits for the channel, and after a failure the whole channel
 //! pauses, so that a server which asked for a pause gets one.
 
-use std::{collections::BTreeSet, thread};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    thread,
+};
 
 use daylily_control::{jumps::moved, notices as rules};
 use daylily_core::{
@@ -19,13 +22,17 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Notices,
+    Cards, Notices,
     batches::{Round, SentBatches},
 };
 use crate::Result;
 
 /// This is how far back `doctor` looks for notices that were given up.
 const RECENT_NOTICES: u32 = 200;
+/// A digest has no buttons, so this many items at once come as messages of their own.
+const MAX_CARDS: usize = 10;
+/// This is how soon a notice that waits for its item is looked at again.
+const LOOK_AGAIN: Period = Period::seconds(1);
 
 /// These are the channels that were configured when the outbox was last looked at.
 #[derive(Default, Serialize, Deserialize)]
@@ -51,26 +58,43 @@ impl Notices {
 
     /// This is for a notice that tells of tasks, and so is forgotten with them.
     pub fn notify_of(&self, tasks: &[TaskId], subject: &str, text: String) -> Result<()> {
-        tracing::info!("{}: {}", visible(subject), visible(&text));
-        let (now, is_muted) = (self.cx.now(), self.is_muted(subject, &text));
-        let config = &self.cx.host().config;
-        let channels = config.notify.iter().filter(|_| !is_muted);
-        let undelivered = channels.map(|channel| first_delivery(channel.id(), now)).collect();
-        self.due.set(Some(now));
-        Ok(self.cx.store.save(&Notice {
+        self.post(self.draft(tasks, subject, text)?, |_| true)
+    }
+
+    pub(super) fn draft(&self, tasks: &[TaskId], subject: &str, text: String) -> Result<Notice> {
+        Ok(Notice {
             id: self.cx.store.next_id::<Notice>()?,
-            time: now,
+            time: self.cx.now(),
             subject: subject.to_owned(),
             text,
             tasks: Some(tasks.to_vec()),
-            is_muted,
-            undelivered,
+            item: None,
+            is_answer: false,
+            is_code: false,
+            is_muted: false,
+            undelivered: Vec::new(),
             is_given_up: false,
-        })?)
+        })
     }
 
-    fn is_muted(&self, subject: &str, text: &str) -> bool {
-        rules::is_muted(&self.policy.bindings(), subject, text)
+    pub(super) fn post(&self, notice: Notice, is_for: impl Fn(&Channel) -> bool) -> Result<()> {
+        if !notice.is_answer {
+            tracing::info!("{}: {}", visible(&notice.subject), visible(&notice.text));
+        }
+        let (is_muted, config) = (self.is_muted(&notice), &self.cx.host().config);
+        let channels = config.notify.iter().filter(|channel| !is_muted && is_for(channel));
+        let undelivered = channels.map(|channel| first_delivery(channel.id(), notice.time)).collect();
+        self.due.set(Some(notice.time));
+        Ok(self.cx.store.save(&Notice { is_muted, undelivered, ..notice })?)
+    }
+
+    fn is_muted(&self, notice: &Notice) -> bool {
+        !notice.is_answer && rules::is_muted(&self.policy.bindings(), &notice.subject, &notice.text)
+    }
+
+    /// Returns the latest notices, without the answers to replies.
+    pub fn latest(&self, limit: u32) -> Result<Vec<Notice>> {
+        Ok(self.cx.store.latest::<Notice>(Some(limit))?.into_iter().filter(|notice| !notice.is_answer).collect())
     }
 
     fn quiet_until(&self) -> Option<Timestamp> {
@@ -78,27 +102,34 @@ impl Notices {
         self.policy.bindings().iter().filter_map(|binding| binding.quiet_until(&now)).max()
     }
 
-    pub fn deliver_if_due(&self) -> Result<()> {
+    pub fn deliver_if_due(&self, cards: &dyn Cards) -> Result<()> {
         let now = self.cx.now();
         if self.due.get().is_none_or(|due| due > now) || self.is_delivering() {
             return Ok(());
         }
         self.follow_edited_channels()?;
         let next_reminder = self.send_due_reminders()?;
-        let (waiting, quiet_until) = (self.still_wanted()?, self.quiet_until());
+        let (waiting, quiet_until) = (self.still_wanted()?, self.quiet_until().filter(|until| *until > now));
         let (mut rounds, mut later) = (Vec::<Round>::new(), Vec::from_iter(next_reminder));
+        self.leaving.take();
         for channel in &self.cx.host().config.notify {
-            let own: Vec<_> = waiting.iter().filter(|notice| delivery_by(channel, notice).is_some()).collect();
-            match rules::paused_until(own.iter().filter_map(|notice| delivery_by(channel, notice)), quiet_until, now) {
-                _ if own.is_empty() || rounds.iter().any(|round| round.channel.id() == channel.id()) => {}
-                Some(due) => later.push(due),
-                None => {
-                    let key = channel.id().to_string();
-                    let round =
-                        Round::new(channel, self.cx.store.fact::<SentBatches>(&key)?.unwrap_or_default(), &own, now);
-                    self.cx.store.set_fact(&key, &round.sent())?;
-                    rounds.push(round);
+            if let Some(due) =
+                rules::paused_until(waiting.iter().filter_map(|notice| delivery_by(channel, notice)), now)
+            {
+                later.push(due);
+                continue;
+            }
+            let mut own = Vec::new();
+            for notice in waiting.iter().filter(|notice| notice.is_due_by(channel.id())) {
+                match quiet_until {
+                    _ if notice.is_answer => own.push(notice),
+                    Some(until) => later.push(until),
+                    None if channel.takes_replies() && !cards.is_ready(notice)? => later.push(LOOK_AGAIN.after(now)),
+                    None => own.push(notice),
                 }
+            }
+            if !own.is_empty() && rounds.iter().all(|round| round.channel.id() != channel.id()) {
+                rounds.push(self.begin_round(channel, &own, cards)?);
             }
         }
         self.due.set(later.into_iter().min());
@@ -119,7 +150,24 @@ impl Notices {
         Ok(())
     }
 
-    fn is_delivering(&self) -> bool {
+    fn begin_round(&self, channel: &Channel, notices: &[&Notice], cards: &dyn Cards) -> Result<Round> {
+        self.cx.atomically(|| {
+            let mut made = BTreeMap::new();
+            for notice in notices.iter().filter(|_| channel.takes_replies()) {
+                if notice.is_answer || made.len() < MAX_CARDS {
+                    made.extend(cards.card(notice, channel)?.map(|card| (notice.id, card)));
+                }
+            }
+            let key = channel.id().to_string();
+            let sent = self.cx.store.fact::<SentBatches>(&key)?.unwrap_or_default();
+            let round = Round::new(channel, sent, notices, made, self.cx.now());
+            self.cx.store.set_fact(&key, &round.sent())?;
+            self.leaving.borrow_mut().extend(notices.iter().map(|notice| (notice.id, channel.id())));
+            Ok(round)
+        })
+    }
+
+    pub(super) fn is_delivering(&self) -> bool {
         self.delivery.get().is_some_and(|worker| self.workers.pool().is_running(worker))
     }
 
@@ -138,7 +186,10 @@ impl Notices {
         let (gone, new, now) = (&was - &is, &is - &was, self.cx.now());
         self.cx.atomically(|| {
             let mut waiting = self.cx.store.open_records::<Notice>()?;
-            waiting.retain(|notice| notice.undelivered.iter().any(|delivery| gone.contains(&delivery.channel)));
+            // An answer is for whoever asked, and for no one who takes their place.
+            waiting.retain(|notice| {
+                !notice.is_answer && notice.undelivered.iter().any(|delivery| gone.contains(&delivery.channel))
+            });
             for mut notice in waiting {
                 notice.undelivered.retain(|delivery| !new.contains(&delivery.channel));
                 notice.undelivered.extend(new.iter().map(|channel| first_delivery(*channel, now)));
@@ -153,7 +204,7 @@ impl Notices {
         let (mut waiting, channels) = (self.cx.store.open_records::<Notice>()?, &self.cx.host().config.notify);
         for notice in &mut waiting {
             let before = notice.undelivered.len();
-            notice.is_muted = self.is_muted(&notice.subject, &notice.text);
+            notice.is_muted = self.is_muted(notice);
             notice.undelivered.retain(|it| !notice.is_muted && channels.iter().any(|own| own.id() == it.channel));
             notice.is_given_up = rules::is_given_up(notice, self.cx.now());
             if notice.is_given_up || notice.undelivered.len() != before {
@@ -193,7 +244,10 @@ impl Notices {
             let problem = own.iter().rev().find_map(|delivery| delivery.problem.as_ref())?;
             Some(format!("{problem}; {} will be tried again", count(own.len(), "notice")))
         });
-        Ok(problems.chain(self.ping_problem.borrow().clone()).collect())
+        Ok(problems
+            .chain(self.reply_problems.borrow().values().cloned())
+            .chain(self.ping_problem.borrow().clone())
+            .collect())
     }
 
     pub fn lately_given_up(&self) -> Result<usize> {

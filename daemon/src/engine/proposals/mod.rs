@@ -27,7 +27,7 @@ use crate::{
         catalog::Catalog,
         models::Models,
         notices::Notices,
-        shared::{Context, Workers, part},
+        shared::{Context, Event, Workers, part},
         tasks::Tasks,
     },
 };
@@ -135,6 +135,9 @@ impl Proposals {
                     proposal.id,
                     proposal.verdict
                 );
+                if let Author::Repair(incident) = proposal.change.author {
+                    self.cx.announce(Event::RepairProposed { proposal: &proposal, incident })?;
+                }
             }
             self.catch_up(name).map(|()| proposal)
         })

@@ -11,6 +11,7 @@ use daylily_core::{
     case::Case,
     expectation::{Adjustments, Profile},
     files::BlobId,
+    id::ReviewId,
     procedure::ProcedureName,
     review::Author,
 };
@@ -47,7 +48,9 @@ impl Proposals {
             }
             this.cx.atomically(|| {
                 let id = this.submit(name, change, cases)?.id;
-                this.notices.notify(
+                this.notices.notify_of_item(
+                    ReviewId::Proposal(id),
+                    &[],
                     name.as_str(),
                     format!("{file} is like its files, but has another name, so nothing ran; {id} would take it"),
                 )

@@ -1,5 +1,6 @@
 //! Showing what waits for the user, and carrying out their yes or no. What is particular to a kind is in `kinds`.
 
+mod deciding;
 mod digest;
 mod kinds;
 
@@ -8,14 +9,12 @@ use std::rc::Rc;
 use daylily_core::{
     id::{ProposalId, ReviewId},
     review::{Decision, Verdict},
-    words::excerpt,
 };
-use daylily_signal_schema::redact;
 
 use self::kinds::Reviewable;
 use crate::{
     Result,
-    api::{Choice, Done, ReviewItem},
+    api::{Choice, ReviewItem},
     engine::{
         catalog::Catalog,
         delegation::Delegation,
@@ -91,18 +90,5 @@ impl Review {
         ];
         let offered = choices.into_iter().filter_map(|(choice, is_open)| is_open.then_some(choice));
         Ok(ReviewItem { choices: offered.collect(), objection: checked.err().map(|why| why.to_string()), ..item })
-    }
-
-    pub fn approve(&self, id: ReviewId, accept_changes: bool) -> Result<Done> {
-        let record = kinds::find(&self.cx, id)?;
-        match record.check(self) {
-            Ok(()) => record.approve(self, accept_changes),
-            Err(objection) => record.withdraw_if_outdated(self).and(Err(objection)),
-        }
-    }
-
-    pub fn reject(&self, id: ReviewId, reason: Option<String>) -> Result<Done> {
-        let reason = reason.map(|reason| excerpt(&redact(&reason), 1_000)).filter(|reason| !reason.is_empty());
-        self.cx.atomically(|| kinds::find(&self.cx, id)?.reject(self, reason))
     }
 }

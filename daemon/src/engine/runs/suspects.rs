@@ -3,7 +3,7 @@
 use daylily_control::suspicion as rules;
 use daylily_core::{
     expectation::Standing,
-    id::TaskId,
+    id::{ReviewId, TaskId},
     procedure::ProcedureName,
     review::{Action, Approval, Decision},
     suspicion::{Caught, Suspicion},
@@ -45,7 +45,11 @@ impl Runs {
             Caught::TooLate => format!("{id}: {} could not be held, and may be wrong", task.id),
         };
         let text = format!("{what}. {}", excerpt(&summary, 400));
-        if is_news { self.notices.notify_of(&[task.id], run.procedure.as_str(), text) } else { Ok(()) }
+        if is_news {
+            self.notices.notify_of_item(ReviewId::Approval(id), &[task.id], run.procedure.as_str(), text)
+        } else {
+            Ok(())
+        }
     }
 
     /// Ends the earlier runs that wait for the user, and whose work this one has done again.

@@ -8,7 +8,7 @@ use daylily_control::{
     response::{Assessment, Circumstances},
 };
 use daylily_core::{
-    id::IncidentId,
+    id::{IncidentId, ReviewId},
     incident::{Incident, IncidentKey, Investigation, Response},
     procedure::Procedure,
     task::{Task, Work},
@@ -176,7 +176,8 @@ impl Sensing {
             .unwrap_or(signal.kind.to_string());
         let cause = incident.context.first().filter(|_| incident.has_cause);
         let cause = cause.map(|cause| format!(". {cause}")).unwrap_or_default();
-        self.notices.notify(&signal.subject, format!("incident {} opened: {said}{cause}", incident.id))
+        let text = format!("incident {} opened: {said}{cause}", incident.id);
+        self.notices.notify_of_item(ReviewId::Incident(incident.id), &[], &signal.subject, text)
     }
 
     /// Adds what other sensors saw just before, and was too little for an incident of its own.

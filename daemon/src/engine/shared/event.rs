@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use daylily_core::id::{ProposalId, TaskId};
+use daylily_core::{
+    id::{IncidentId, ProposalId, TaskId},
+    review::Proposal,
+};
 
 use crate::{Result, api::ReviewItem, reply::Reply};
 
@@ -21,6 +24,10 @@ pub enum Event<'a> {
     ProposalReady {
         proposal: ProposalId,
         waiting: &'a [Reply<ReviewItem>],
+    },
+    RepairProposed {
+        proposal: &'a Proposal,
+        incident: IncidentId,
     },
     /// These files changed in the folders that are watched for triggers, procedures and settings.
     OwnFilesChanged(&'a [&'a PathBuf]),

@@ -5,6 +5,7 @@ pub mod diff;
 mod event;
 mod fault;
 mod halt;
+mod requester;
 mod role;
 mod settings;
 mod workers;
@@ -13,6 +14,7 @@ pub use self::{
     context::{BLOBS, Context, DATABASE},
     event::{Event, Listener},
     halt::{HALTED, Halt},
+    requester::Requester,
     role::{Machine, Role},
     workers::{Job, Mailbox, Pool, Worker, WorkerId, Workers, cut_short},
 };

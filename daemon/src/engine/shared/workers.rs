@@ -179,6 +179,17 @@ impl<P: 'static> Workers<P> {
         self.start(Purpose::Delivery, work, then)
     }
 
+    /// Starts a thread that holds a connection open. It is in no pool, so the engine never waits for it to end.
+    pub fn spawn_connection<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
+        then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
+    ) -> CancelToken {
+        let cancel = CancelToken::default();
+        self.run_on_thread(None, cancel.clone(), work, then);
+        cancel
+    }
+
     fn start<T: Send + 'static>(
         &self,
         purpose: Purpose,
@@ -186,7 +197,18 @@ impl<P: 'static> Workers<P> {
         then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
     ) -> Worker {
         let worker = self.pool.add(purpose);
-        let (Worker { id, cancel }, host, Mailbox(deliver)) = (worker.clone(), self.cx.host(), self.mailbox());
+        self.run_on_thread(Some(worker.id), worker.cancel.clone(), work, then);
+        worker
+    }
+
+    fn run_on_thread<T: Send + 'static>(
+        &self,
+        ends: Option<WorkerId>,
+        cancel: CancelToken,
+        work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
+        then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
+    ) {
+        let (host, Mailbox(deliver)) = (self.cx.host(), self.mailbox());
         std::thread::spawn(move || {
             let result = catch_unwind(AssertUnwindSafe(|| work(&host, &cancel)));
             let run = move |part: &P| match result {
@@ -194,9 +216,8 @@ impl<P: 'static> Workers<P> {
                 Ok(result) => then(part, result),
                 Err(_) => Err(Error::Failed("a worker crashed, which is a bug in Daylily".into())),
             };
-            deliver(Job { ends: Some(id), run: Box::new(run) })
+            deliver(Job { ends, run: Box::new(run) })
         });
-        worker
     }
 
     /// Starts a worker whose only result is an answer.

@@ -1,7 +1,7 @@
 //! Single actions that wait for the user's yes.
 
 use daylily_core::{
-    id::TaskId,
+    id::{ReviewId, TaskId},
     review::{Action, Approval, Decision},
     task::Task,
     words::excerpt,
@@ -19,7 +19,7 @@ impl Tasks {
     pub fn ask(&self, task: &Task, action: Action, reasons: Vec<String>, new_grants: Vec<String>) -> Result<()> {
         let approval = self.ask_quietly(task, action, reasons, new_grants)?;
         let text = format!("{} asks: {}", approval.id, excerpt(&approval.reasons[..2].join(" "), 400));
-        self.notices.notify_of(&[task.id], &approval.subject, text)
+        self.notices.notify_of_item(ReviewId::Approval(approval.id), &[task.id], &approval.subject, text)
     }
 
     /// The caller sends the notice, if one is due.

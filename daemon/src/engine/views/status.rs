@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use daylily_control::{dispatch::Ticket, protection};
 use daylily_core::{
     procedure::{Bundle, ProcedureName, Switch},
-    review::{Notice, Proposal},
+    review::Proposal,
     task::Task,
     units::Period,
     words::count,
@@ -41,7 +41,7 @@ impl Views {
             let folder = folders.get(name).and_then(|read| read.as_ref().ok());
             self.procedure_status(name, folder, &pending, &crontab)
         };
-        let mut notices = self.cx.store.latest::<Notice>(Some(NOTICES_SEARCHED))?;
+        let mut notices = self.notices.latest(NOTICES_SEARCHED)?;
         // The second bound is for a clock that was put back.
         let is_recent = |time| (Period::hours(24).before(now)..Period::hours(24).after(now)).contains(&time);
         notices.retain(|notice| !notice.is_muted && is_recent(notice.time));

@@ -1,0 +1,77 @@
+//! Setting up a connection to the outside. Nothing is written to `config.toml` until it has been seen to work.
+
+mod phone;
+
+use std::{fs::File, io, sync::Arc};
+
+use daylily_core::{
+    cancel::CancelToken,
+    config::SecretSource,
+    files::{BlobId, Blobs, abbreviate},
+    secret::Secret,
+};
+use daylily_executors::{Context, Host};
+use daylily_store::{create_folders, create_if_missing};
+
+pub use self::phone::{add_ntfy, add_telegram};
+use crate::{Error, Home, Result};
+
+/// A secret that the user keeps somewhere, or one that Daylily is to keep for them.
+pub enum GivenSecret {
+    Kept(SecretSource),
+    Typed(Secret),
+}
+
+impl GivenSecret {
+    fn read(&self, home: &Home) -> Result<Secret> {
+        match self {
+            Self::Kept(source) => Ok(host_of(home)?.secret(source, &CancelToken::default())?),
+            Self::Typed(secret) => Ok(secret.clone()),
+        }
+    }
+
+    /// A typed one goes into a file among the state, where no run reaches it and no repository of dotfiles has it.
+    fn keep(self, home: &Home, name: &str) -> Result<SecretSource> {
+        let secret = match self {
+            Self::Kept(source) => return Ok(source),
+            Self::Typed(secret) => secret,
+        };
+        let folder = home.state.join("secrets");
+        let path = folder.join(name);
+        // One that is there is left from a set-up that config.toml no longer has.
+        let _ = std::fs::remove_file(&path);
+        create_folders(&folder)
+            .and_then(|()| create_if_missing(&path, format!("{}\n", secret.expose()).as_bytes()))
+            .trying_on("write", &path)?;
+        Ok(SecretSource::File(abbreviate(&path, &home.user).parse().map_err(usage)?))
+    }
+}
+
+/// It can fetch the user's secrets. It leaves the store alone, which only an engine may open or create.
+fn host_of(home: &Home) -> Result<Host> {
+    Ok(Host::new(home.user.clone(), home.own_paths(), home.state.join("stages"), home.config()?, Arc::new(NoBlobs)))
+}
+
+struct NoBlobs;
+
+impl Blobs for NoBlobs {
+    fn put(&self, _: &[u8]) -> io::Result<BlobId> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn put_file(&self, _: &mut File) -> io::Result<(BlobId, u64)> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn open(&self, _: BlobId) -> io::Result<File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+fn usage(error: impl ToString) -> Error {
+    Error::Usage(error.to_string())
+}
+
+fn refused(error: impl ToString) -> Error {
+    Error::Refused(error.to_string())
+}
