@@ -19,10 +19,12 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from home import Home, comes_true
 from older import MIGRATIONS, give_older_store
+from servers import nats
 
 # Two writes, so that a landing which stops half way shows.
 FILER = """
@@ -73,7 +75,7 @@ class Kill:
 class Workload:
     """Each phase notes what Daylily acknowledged, since only that must survive, and says whether it was cut short."""
 
-    def __init__(self, home: Home, chance: random.Random) -> None:
+    def __init__(self, home: Home, chance: random.Random, nats_url: str) -> None:
         self.home = home
         self.chance = chance
         self.out = home.folder / "out"
@@ -83,6 +85,12 @@ class Workload:
         self.told: list[str] = []
         self.approved: list[str] = []
         self.half_migrated: list[str] = []
+        self.approved_remotely: dict[str, str] = {}
+        self.owner, self.decider = (Home(Path(home.binary), home.folder / name) for name in ("owner", "decider"))
+        # By this clock the owner is away, so that `approve` does not wait for the outcome.
+        self.decider.environment["DAYLILY_NOW"] = (datetime.now(UTC) + timedelta(days=1)).isoformat()
+        key = self.owner.ask("fleet", "init", nats_url, "--machine", "owner")["key"]
+        self.decider.ask("fleet", "join", nats_url, "--machine", "decider", given=key.encode())
 
     @contextlib.contextmanager
     def doomed(self, delay: float, home: Home | None = None) -> Iterator[Kill]:
@@ -135,6 +143,32 @@ class Workload:
         self.approved.append(word)
         return is_cut
 
+    def remote_approval(self, word: str, delay: float) -> bool:
+        proposal = self.owner.ask("add", word, "--run", "true", "--no-trial")["id"]
+        item = f"owner:{proposal}"
+        with self.owner.running():
+            comes_true(lambda: item in (it["id"] for it in self.decider.ask("review", "--fleet")), CUE_PATIENCE)
+        with self.doomed(delay, self.owner) as kill, kill.upon(fcntl.DN_MODIFY, self.owner.state):
+            self.decider.ask("approve", item)
+        self.approved_remotely[proposal] = word
+        return item in self.untaken()
+
+    def untaken(self) -> list[str]:
+        return [sent["id"] for sent in self.decider.ask("status", "--fleet")["sent"]]
+
+    def remote_faults(self) -> list[str]:
+        with self.owner.running():
+            comes_true(lambda: not self.untaken(), 60, pause=0.2)
+        with self.owner.open_store() as store:
+            approvals = Counter(row[0] for row in store.execute("SELECT subject FROM journal WHERE event = 'approved'"))
+        with self.decider.open_store() as store:
+            told = Counter(row[0] for row in store.execute("SELECT subject FROM notices WHERE body LIKE '% took your %'"))
+        return [
+            word
+            for proposal, word in self.approved_remotely.items()
+            if approvals[proposal] != 1 or told[f"owner:{proposal}"] != 1 or self.owner.attempt("run", word).returncode
+        ]
+
     def consolidation(self, word: str, delay: float) -> bool:
         self.home.ask("tell", f"Never touch ~/{word}")
         self.told.append(word)
@@ -185,6 +219,7 @@ class Workload:
             + [word for word in self.unanswered if signals[word] > 1],
             "preferences lost or doubled": [word for word in self.told if preferences.count(word) != 1],
             "approvals lost": [word for word in self.approved if self.home.attempt("run", word).returncode],
+            "remote approvals lost, doubled or misreported": self.remote_faults(),
             "older stores harmed": self.half_migrated,
         }
 
@@ -227,9 +262,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     chance = random.Random(options.seed)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as data, nats(Path(data)) as url:
         home = Home(options.binary, Path(folder).resolve())
-        work, survivors = Workload(home, chance), []
+        work, survivors = Workload(home, chance, url), []
         for name in ("in", "out", "signs"):
             (home.folder / name).mkdir()
         home.install("filer", FILER)
@@ -238,6 +273,7 @@ def main() -> None:
             work.ingest,
             work.spool,
             work.approval,
+            work.remote_approval,
             work.consolidation,
             work.migration,
         ]

@@ -84,7 +84,7 @@ impl Rules<'_> {
 }
 
 /// Each of these is a finding already, which its sensor gives once.
-const FINDINGS: [SignalKind; 12] = [
+const FINDINGS: [SignalKind; 13] = [
     SignalKind::METRIC_SHIFTED,
     SignalKind::DISK_LOW,
     SignalKind::BATTERY_LOW,
@@ -97,6 +97,7 @@ const FINDINGS: [SignalKind; 12] = [
     SignalKind::PREFERENCE_STALE,
     SignalKind::SIGNAL_UNHANDLED,
     SignalKind::INCIDENT_OVERFLOW,
+    SignalKind::MACHINE_SILENT,
 ];
 
 const URGENT_GAUGES: [&str; 2] = ["memory", "temperature"];

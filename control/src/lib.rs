@@ -18,6 +18,7 @@ pub mod delegation;
 pub mod dispatch;
 pub mod expectations;
 pub mod failures;
+pub mod fleet;
 pub mod holding;
 pub mod intake;
 pub mod jobs;

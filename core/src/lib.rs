@@ -31,6 +31,7 @@ pub mod crontab;
 pub mod delegated;
 pub mod expectation;
 pub mod files;
+pub mod fleet;
 pub mod history;
 pub mod id;
 pub mod incident;

@@ -9,6 +9,7 @@ mod control;
 mod domain;
 mod executors;
 mod files;
+mod fleet;
 mod host;
 mod mentions;
 mod model;
@@ -69,6 +70,7 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
         "addresses" => Bytes(system::addresses),
         "devices" => Text(system::devices),
         "replies" => Bytes(phone::replies),
+        "fleet" => Bytes(fleet::fleet),
         "systemd" => Text(system::systemd),
         other => panic!("there is no parser `{other}`; set PARSER to a name from parsers.toml"),
     }

@@ -56,6 +56,7 @@ built_in! {
     PREFERENCE_STALE = "preference.stale",
     SIGNAL_UNHANDLED = "signal.unhandled",
     INCIDENT_OVERFLOW = "incident.overflow",
+    MACHINE_SILENT = "machine.silent",
 }
 
 impl SignalKind {

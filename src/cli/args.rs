@@ -3,7 +3,7 @@ use std::{ffi::OsString, path::PathBuf};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use daylily_core::{
     expectation::ExpectationId,
-    id::{ReviewId, TaskId},
+    id::TaskId,
     procedure::ProcedureName,
     units::{Period, Size},
 };
@@ -41,6 +41,9 @@ pub enum Command {
         /// Leave nothing out to fit the screen
         #[arg(long)]
         all: bool,
+        /// Show every machine of the fleet
+        #[arg(long)]
+        fleet: bool,
     },
     /// Show what the sandbox enforces here, and what is wrong with the set-up
     Doctor {
@@ -146,16 +149,20 @@ pub enum Command {
   daylily review       on a terminal, steps through all that waits
   daylily review p3    shows the reason, the diff and the replay")]
     Review {
-        #[arg(value_parser = ids::review)]
-        id: Option<ReviewId>,
+        #[arg(value_parser = ids::item)]
+        id: Option<ids::ItemId>,
+        /// List what waits on every machine of the fleet
+        #[arg(long)]
+        fleet: bool,
     },
     /// Say yes to an item; for an incident, run what it kept from being done
     #[command(after_help = "Examples:
   daylily approve p3
+  daylily approve nas:p3
   daylily approve a1 --only fetch,summarise")]
     Approve {
-        #[arg(value_parser = ids::review)]
-        id: ReviewId,
+        #[arg(value_parser = ids::item)]
+        id: ids::ItemId,
         /// Approve although past runs would have come out differently
         #[arg(long)]
         accept_changes: bool,
@@ -169,8 +176,8 @@ pub enum Command {
   daylily reject a1 --reason 'leave the photos where they are'
   daylily dismiss i2")]
     Reject {
-        #[arg(value_parser = ids::review)]
-        id: ReviewId,
+        #[arg(value_parser = ids::item)]
+        id: ids::ItemId,
         /// Why. A plan then goes back to the coordinator
         #[arg(long)]
         reason: Option<String>,
@@ -230,6 +237,9 @@ pub enum Command {
     /// Have notices reach your phone, and decide from there
     #[command(subcommand)]
     Notify(super::notify::Notify),
+    /// Keep one inbox for all your machines
+    #[command(subcommand)]
+    Fleet(super::fleet::Fleet),
     /// Run a command as it is, and note whether it failed
     #[command(after_help = "Examples:
   daylily exec -- make test

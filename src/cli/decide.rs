@@ -3,14 +3,32 @@
 use std::{collections::VecDeque, io::Write};
 
 use anyhow::Result;
-use daylily_core::{id::ReviewId, review::Decision};
+use daylily_core::{
+    id::ReviewId,
+    review::{Decision, Ruling},
+};
 use daylily_daemon::api::{Choice, Done, Request, ReviewItem, TaskStatus, request};
 
 use super::{
     Session, ask,
+    ids::ItemId,
     screen::{self, BOLD},
-    show,
+    show, usage,
 };
+
+pub fn rule(session: &mut Session, id: ItemId, ruling: Ruling) -> Result<bool> {
+    match (id, ruling) {
+        (ItemId::InFleet(id), ruling) => carry_out(session, request::FleetDecide { id, ruling, content: None }),
+        (ItemId::Here(id), Ruling::Approve { accept_changes }) => {
+            carry_out(session, request::Approve { id, accept_changes })
+        }
+        (ItemId::Here(ReviewId::Approval(id)), Ruling::ApproveSteps(steps)) => {
+            carry_out(session, request::Narrow { id, steps })
+        }
+        (ItemId::Here(_), Ruling::ApproveSteps(_)) => Err(usage("--only is for a plan")),
+        (ItemId::Here(id), Ruling::Reject { reason }) => carry_out(session, request::Reject { id, reason }),
+    }
+}
 
 /// Makes the decision, and stays for what follows from it.
 pub fn carry_out(session: &mut Session, request: impl Request<Answer = Done>) -> Result<bool> {

@@ -16,6 +16,7 @@ pub mod exec;
 mod expect;
 #[doc(hidden)]
 pub mod export;
+mod fleet;
 #[doc(hidden)]
 pub mod hook;
 #[doc(hidden)]
@@ -44,7 +45,7 @@ use std::{io::IsTerminal, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use daylily_core::id::ReviewId;
+use daylily_core::review::Ruling;
 use daylily_daemon::{
     Error,
     api::{CaseChange, Steer, request},
@@ -52,6 +53,7 @@ use daylily_daemon::{
 
 use self::{
     args::{Cli, Command, Import},
+    ids::ItemId::{Here, InFleet},
     session::Session,
 };
 
@@ -109,7 +111,10 @@ impl Session {
                 unreachable!("these need no session")
             }
             Command::Start => start::run(self),
-            Command::Status { all } => self.ask(request::Status, if all { show::whole_status } else { show::status }),
+            Command::Status { all, fleet: true } => fleet::status(self, all),
+            Command::Status { all, .. } => {
+                self.ask(request::Status, if all { show::whole_status } else { show::status })
+            }
             Command::Doctor { fix, yes } => doctor::run(self, fix, yes),
 
             Command::Resume => self.ask(request::Resume, show::done),
@@ -140,22 +145,21 @@ impl Session {
             }
             Command::Import(Import::Systemd(adopt)) => import::systemd::run(self, &adopt),
 
-            Command::Review { id: None }
+            Command::Review { id: None, fleet: true } => fleet::inbox(self),
+            Command::Review { id: None, .. }
                 if !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() =>
             {
                 let items = self.fetch(request::Inbox, |screen, items| show::inbox(screen, items))?;
                 decide::step_through(self, items.iter().map(|item| item.id).collect()).map(|()| true)
             }
-            Command::Review { id: None } => self.list(request::Inbox, show::inbox),
-            Command::Review { id: Some(id) } => self.ask(request::Review { id }, show::item),
-            Command::Approve { id: ReviewId::Approval(id), only, .. } if !only.is_empty() => {
-                decide::carry_out(self, request::Narrow { id, steps: only })
+            Command::Review { id: None, .. } => self.list(request::Inbox, show::inbox),
+            Command::Review { id: Some(Here(id)), .. } => self.ask(request::Review { id }, show::item),
+            Command::Review { id: Some(InFleet(id)), .. } => fleet::item(self, id),
+            Command::Approve { id, accept_changes, only } if only.is_empty() => {
+                decide::rule(self, id, Ruling::Approve { accept_changes })
             }
-            Command::Approve { only, .. } if !only.is_empty() => Err(usage("--only is for a plan")),
-            Command::Approve { id, accept_changes, .. } => {
-                decide::carry_out(self, request::Approve { id, accept_changes })
-            }
-            Command::Reject { id, reason } => decide::carry_out(self, request::Reject { id, reason }),
+            Command::Approve { id, only, .. } => decide::rule(self, id, Ruling::ApproveSteps(only)),
+            Command::Reject { id, reason } => decide::rule(self, id, Ruling::Reject { reason }),
             Command::Propose { name, again } => self.ask(request::Propose { name, again }, show::item),
             Command::Try { name, case } => Ok(self.fetch(request::Try { name, case }, show::tried)?.run.is_done()),
             Command::Cases(args::Cases { name, pin, unpin, drop }) => {
@@ -191,6 +195,7 @@ impl Session {
             Command::Upkeep(action) => upkeep::run(self, action),
             Command::Export(args::Export::Crontab) => export::crontab(self),
             Command::Notify(notify::Notify::Add(channel)) => notify::add(self, channel),
+            Command::Fleet(action) => fleet::run(self, action),
             Command::Notices => self.list(request::Notices, show::notices),
             Command::Emit => emit::run(self),
             Command::Scan(what) => scan::run(self, &what),

@@ -6,10 +6,12 @@ use std::{
 };
 
 use daylily_core::{
-    files::{FilePath, UserPath, abbreviate},
+    files::{BlobId, FilePath, UserPath, abbreviate},
+    fleet::FleetId,
     id::{ApprovalId, ReviewId, TaskId},
     preferences::merge::{Side, merge},
     procedure::ProcedureName,
+    review::Ruling,
     words::list,
 };
 use daylily_daemon::{
@@ -45,6 +47,9 @@ pub enum Action {
         id: ReviewId,
         reason: Option<String>,
     },
+    ApproveInFleet(Shown),
+    AcceptChangesInFleet(Shown),
+    RejectInFleet(Shown),
     Tell {
         text: String,
         lasting: Option<String>,
@@ -103,6 +108,19 @@ pub enum Action {
     },
 }
 
+/// An item of the fleet, as the page showed it.
+#[derive(Deserialize)]
+pub struct Shown {
+    id: FleetId,
+    content: BlobId,
+}
+
+impl Shown {
+    fn ruled(self, ruling: Ruling) -> request::FleetDecide {
+        request::FleetDecide { id: self.id, ruling, content: Some(self.content) }
+    }
+}
+
 impl Action {
     /// Each ticked box of a plan is a field named `steps`.
     pub fn read(fields: Vec<(String, String)>) -> serde_json::Result<Self> {
@@ -142,6 +160,9 @@ impl Action {
             Self::Reject { id, reason } => {
                 site.call(request::Reject { id, reason: reason.filter(|it| !it.trim().is_empty()) })
             }
+            Self::ApproveInFleet(shown) => site.call(shown.ruled(Ruling::Approve { accept_changes: false })),
+            Self::AcceptChangesInFleet(shown) => site.call(shown.ruled(Ruling::Approve { accept_changes: true })),
+            Self::RejectInFleet(shown) => site.call(shown.ruled(Ruling::Reject { reason: None })),
             Self::Tell { text, lasting } => {
                 return site.call(request::Tell { text: unix_lines(&text), lasting: lasting.is_some() }).map(noted);
             }

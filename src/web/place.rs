@@ -3,6 +3,7 @@
 use std::fmt;
 
 use daylily_core::{
+    fleet::FleetId,
     id::{IncidentId, ReviewId, TaskId},
     procedure::ProcedureName,
 };
@@ -22,6 +23,8 @@ pub enum Place {
     Tasks,
     Task(TaskId),
     Preferences,
+    Fleet,
+    FleetItem(FleetId),
 }
 
 /// A piece of a view that is fetched again while it is in sight.
@@ -58,6 +61,8 @@ impl Place {
             ("tasks", None) => Self::Tasks,
             ("tasks", Some(id)) => Self::Task(id.parse().ok()?),
             ("preferences", None) => Self::Preferences,
+            ("fleet", None) => Self::Fleet,
+            ("fleet", Some(id)) => Self::FleetItem(id.parse().ok()?),
             _ => return None,
         })
     }
@@ -74,6 +79,7 @@ impl Place {
             Self::Incident(_) => Self::Incidents,
             Self::Procedures | Self::Procedure(_) => Self::Overview,
             Self::Task(_) => Self::Tasks,
+            Self::FleetItem(_) => Self::Fleet,
             section => section.clone(),
         }
     }
@@ -89,19 +95,23 @@ impl fmt::Display for Place {
             Self::Incidents => write!(f, "/incidents"),
             Self::Incident(id) => write!(f, "/incidents/{id}"),
             Self::Procedures => write!(f, "/procedures"),
-            Self::Procedure(name) => {
-                write!(f, "/procedures/")?;
-                // The ASCII that a name may hold is all safe in a path.
-                name.as_str().bytes().try_for_each(|byte| match byte.is_ascii() {
-                    true => write!(f, "{}", char::from(byte)),
-                    false => write!(f, "%{byte:02X}"),
-                })
-            }
+            Self::Procedure(name) => write_named(f, "/procedures/", name.as_str()),
             Self::Tasks => write!(f, "/tasks"),
             Self::Task(id) => write!(f, "/tasks/{id}"),
             Self::Preferences => write!(f, "/preferences"),
+            Self::Fleet => write!(f, "/fleet"),
+            Self::FleetItem(id) => write_named(f, "/fleet/", &id.to_string()),
         }
     }
+}
+
+/// The ASCII that a name may hold is all safe in a path.
+fn write_named(f: &mut fmt::Formatter<'_>, section: &str, name: &str) -> fmt::Result {
+    f.write_str(section)?;
+    name.bytes().try_for_each(|byte| match byte.is_ascii() {
+        true => write!(f, "{}", char::from(byte)),
+        false => write!(f, "%{byte:02X}"),
+    })
 }
 
 impl Part {

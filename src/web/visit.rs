@@ -20,6 +20,7 @@ pub struct Visit {
     pub zone: TimeZone,
     /// The settings in force may then be older than those in config.toml.
     pub has_broken_config: bool,
+    pub is_in_fleet: bool,
     pub status: Status,
     /// Of the action that led here, with its number.
     pub receipt: Option<(u64, Receipt)>,
@@ -42,6 +43,7 @@ impl Visit {
             status: site.call(request::Status)?,
             // A mistake in config.toml is among the status's problems.
             has_broken_config: config.is_err(),
+            is_in_fleet: config.as_ref().is_ok_and(|config| config.fleet.is_some()),
             zone: config.unwrap_or_default().zone(),
             receipt: receipt.and_then(|number| Some((number, site.receipts.get(number)?))),
             site,

@@ -62,6 +62,16 @@ fact_kinds! {
     Digest = "digest", Kept;
     /// How much of its hourly limit `emit` has used.
     Emitting = "emitting", Kept;
+    /// A decision that another machine has yet to take.
+    FleetOrderSent = "fleet-order-sent", Kept;
+    /// A decision that came from another machine, with its outcome.
+    FleetOrderTaken = "fleet-order-taken", Kept;
+    /// The last summary of another machine.
+    FleetPeer = "fleet-peer", Dropped;
+    /// What the terminal last showed of the fleet's items.
+    FleetShown = "fleet-shown", Kept;
+    /// A machine's silence has had its incident.
+    FleetSilence = "fleet-silence", Kept;
     /// The kill switch is on.
     Halt = "halt", Kept;
     /// The readings of a gauge that led up to an incident, by the incident's id.

@@ -20,6 +20,7 @@ mod examples;
 mod expectations;
 mod export;
 mod fidelity;
+mod fleet;
 mod floods;
 mod hooks;
 mod incidents;

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Another address of the same page.
-fn url_of(page: &str, path: &str) -> String {
+pub fn url_of(page: &str, path: &str) -> String {
     page.replace("/?", &format!("{path}?"))
 }
 
@@ -37,7 +37,7 @@ fn fetch_with(url: &str, headers: &str, form: &str) -> String {
     response
 }
 
-fn get(url: &str) -> String {
+pub fn get(url: &str) -> String {
     fetch_with(url, &format!("host: {}\r\n", host_and_path(url).0), "")
 }
 
@@ -51,7 +51,7 @@ fn submit(url: &str, form: &str) -> String {
 }
 
 #[track_caller]
-fn post(url: &str, form: &str) -> String {
+pub fn post(url: &str, form: &str) -> String {
     get(&submit(url, form))
 }
 

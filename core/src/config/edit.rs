@@ -1,9 +1,12 @@
 //! Changes to `config.toml` that leave the user's comments and layout as they are.
 
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, value};
 
 use super::{Config, SecretSource};
-use crate::alert_proposal::{Aim, AlertProposal};
+use crate::{
+    alert_proposal::{Aim, AlertProposal},
+    files::UserPath,
+};
 
 #[derive(Debug, thiserror::Error)]
 #[error("config.toml has a mistake, or a form that Daylily cannot add to; make the change by hand")]
@@ -64,6 +67,10 @@ impl Settings {
         self
     }
 
+    pub fn with_file_secret(self, key: &str, path: &UserPath) -> Self {
+        self.with(key, InlineTable::from_iter([("file", path.as_str())]))
+    }
+
     pub fn with_secret(self, source: &SecretSource) -> Self {
         match source {
             SecretSource::Env(name) => self.with("secret_env", name),
@@ -75,6 +82,10 @@ impl Settings {
 
 pub fn with_channel(text: &str, channel: &Settings) -> Result<String, Uneditable> {
     edited(text, |document| tables(document, "notify").map(|channels| channels.push(channel.0.clone())))
+}
+
+pub fn with_fleet(text: &str, fleet: &Settings) -> Result<String, Uneditable> {
+    edited(text, |document| document.insert("fleet", Item::Table(fleet.0.clone())).is_none().then_some(()))
 }
 
 fn tables<'a>(document: &'a mut DocumentMut, key: &str) -> Option<&'a mut ArrayOfTables> {

@@ -2,6 +2,7 @@
 
 mod coding_agent;
 pub mod edit;
+mod fleet;
 mod models;
 mod notices;
 mod senses;
@@ -14,7 +15,7 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-pub use self::{coding_agent::*, models::*, notices::*, senses::*, services::*, task_grants::*, values::*};
+pub use self::{coding_agent::*, fleet::*, models::*, notices::*, senses::*, services::*, task_grants::*, values::*};
 use crate::{
     toml::{TomlError, TomlFile},
     units::{Period, Size},
@@ -45,6 +46,7 @@ pub struct Config {
     pub specialists: BTreeMap<String, Specialist>,
     pub notify: Vec<Channel>,
     pub ping: Option<Ping>,
+    pub fleet: Option<Fleet>,
     pub services: BTreeMap<String, Service>,
 }
 
@@ -140,6 +142,7 @@ impl Config {
             .chain(servers)
             .chain(agent)
             .chain(self.notify.iter().filter_map(Channel::secret))
+            .chain(self.fleet.iter().flat_map(Fleet::secrets))
             .collect()
     }
 
@@ -166,6 +169,7 @@ impl Config {
             .chain(specialists)
             .chain(calendars)
             .chain(channels)
+            .chain(self.fleet.iter().map(|it| (at(&["fleet"]), it.problem())))
             .chain(budget);
         all.find_map(|(keys, problem)| Some((keys, problem?)))
     }

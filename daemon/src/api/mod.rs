@@ -3,6 +3,7 @@
 mod agents;
 mod details;
 mod expectations;
+mod fleet;
 mod preferences;
 pub mod request;
 mod review;
@@ -15,8 +16,8 @@ use daylily_core::id::TaskId;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    agents::*, details::*, expectations::*, preferences::*, request::Request, review::*, status::*, talk::*, tasks::*,
-    upkeep::*,
+    agents::*, details::*, expectations::*, fleet::*, preferences::*, request::Request, review::*, status::*, talk::*,
+    tasks::*, upkeep::*,
 };
 pub use daylily_core::{
     case::CaseSummary, chat::Turn, preferences::Summary, procedure::Procedure, review::Notice, snapshot::StepEnd,

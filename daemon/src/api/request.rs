@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use daylily_core::{
     config::TaskGrants,
     crontab::KnownJob,
-    files::FilePath,
+    files::{BlobId, FilePath},
+    fleet::{FleetId, MachineName},
     id::{ApprovalId, IncidentId, ReviewId, TaskId},
     procedure::ProcedureName,
+    review::Ruling,
 };
 use daylily_signal_schema::Emitted;
 use jiff::civil::Date;
@@ -141,6 +143,13 @@ requests! {
     Procedure { name: ProcedureName } -> api::ProcedureDetail;
     RecentRuns -> BTreeMap<ProcedureName, Vec<api::RunMark>>;
     LiveProcedures -> Vec<api::Procedure>;
+
+    /// What the terminal shows is remembered, and binds a later decision that names no `content`.
+    FleetStatus { with_procedures: bool, for_terminal: bool } -> api::FleetStatus;
+    FleetItem { id: FleetId, for_terminal: bool } -> api::FleetItem;
+    /// It is answered with the outcome, or else says that the decision waits.
+    FleetDecide { id: FleetId, ruling: Ruling, content: Option<BlobId> } -> api::Done;
+    RemoveMachine { machine: MachineName } -> api::Done;
 
     IncidentsForAgent -> Vec<api::OpenIncident>;
     TaskForAgent { incident: IncidentId } -> api::AgentTask;

@@ -8,6 +8,7 @@ mod catalog;
 mod coordinator;
 mod delegation;
 mod dispatch;
+mod fleet;
 mod halting;
 mod input;
 #[cfg(test)]
@@ -48,6 +49,7 @@ use self::{
 use crate::{Clock, Home, Result, api::Done, reply::Reply, socket::Greeting};
 
 pub use self::{
+    fleet::{Summary, is_always_on},
     input::{EngineHandle, Input},
     maintenance::traces::Traces,
     maintenance::{StoreFiles, restore},
@@ -175,6 +177,7 @@ impl Engine {
             |engine| engine.parts.coordinator.take_next_turn(),
             |engine| engine.dispatch(),
             |engine| engine.parts.runs.answer_waiters(),
+            |engine| engine.parts.fleet.do_due_work(),
             |engine| engine.parts.notices.deliver_if_due(&*engine.parts.phone),
             |engine| engine.parts.phone.keep_listening(),
             |engine| engine.parts.notices.ping_if_due(),
@@ -203,6 +206,7 @@ impl Engine {
             Some(parts.sensing.next_check()),
             parts.delegation.next_poll(),
             parts.phone.next_connection(),
+            parts.fleet.next_due(),
             self.cx.recovery_due(),
         ];
         let by_calendar = times.into_iter().flatten().map(|time| Duration::try_from(time - now).unwrap_or_default());

@@ -7,6 +7,7 @@ use super::{
     catalog::Catalog,
     coordinator::Coordinator,
     delegation::Delegation,
+    fleet::Fleet,
     maintenance::Maintenance,
     models::Models,
     notices::Notices,
@@ -46,6 +47,7 @@ pub struct Parts {
     pub(super) views: Rc<Views>,
     pub(super) coordinator: Rc<Coordinator>,
     pub(super) phone: Rc<Phone>,
+    pub(super) fleet: Rc<Fleet>,
 }
 
 impl Parts {
@@ -137,6 +139,7 @@ impl Parts {
         );
         let phone =
             Phone::new(cx, &workers!(phone), &engine.requester(), &catalog, &notices, &tasks, &preferences, &review);
+        let fleet = Fleet::new(cx, &workers!(fleet), &engine.requester(), &notices, &sensing, &review, &views);
         let parts = Rc::new(Self {
             catalog,
             policy,
@@ -157,6 +160,7 @@ impl Parts {
             views,
             coordinator,
             phone,
+            fleet,
         });
         cx.set_listener(Rc::<Self>::downgrade(&parts));
         parts

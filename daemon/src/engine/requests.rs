@@ -112,6 +112,13 @@ impl Engine {
                 reply.answer(self.parts.catalog.all().into_iter().map(Rc::unwrap_or_clone).collect())
             }
 
+            Call::FleetStatus { with_procedures, for_terminal, reply } => {
+                self.parts.fleet.status(with_procedures, for_terminal, &reply)?
+            }
+            Call::FleetItem { id, for_terminal, reply } => self.parts.fleet.item(id, for_terminal, &reply)?,
+            Call::FleetDecide { id, ruling, content, reply } => self.parts.fleet.decide(id, ruling, content, &reply)?,
+            Call::RemoveMachine { machine, reply } => self.parts.fleet.remove(machine, &reply)?,
+
             Call::IncidentsForAgent { reply } => reply.answer(self.parts.repairs.incidents_for_agent()?),
             Call::TaskForAgent { incident, reply } => self.parts.repairs.task_for_agent(incident, &reply)?,
             Call::TryPatch { patch, reply } => self.parts.repairs.replay_patch(patch, None, &reply)?,

@@ -1,5 +1,6 @@
 //! Setting up a connection to the outside. Nothing is written to `config.toml` until it has been seen to work.
 
+mod fleet;
 mod phone;
 
 use std::{fs::File, io, sync::Arc};
@@ -13,7 +14,10 @@ use daylily_core::{
 use daylily_executors::{Context, Host};
 use daylily_store::{create_folders, create_if_missing};
 
-pub use self::phone::{add_ntfy, add_telegram};
+pub use self::{
+    fleet::{Membership, join_fleet, start_fleet},
+    phone::{add_ntfy, add_telegram},
+};
 use crate::{Error, Home, Result};
 
 /// A secret that the user keeps somewhere, or one that Daylily is to keep for them.

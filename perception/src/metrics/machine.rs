@@ -14,6 +14,13 @@ use super::{
 
 const DEVICES: &str = "/sys/class";
 
+impl super::MetricsSensor {
+    /// It answers at once, without a sensor having been started.
+    pub fn finds_battery() -> bool {
+        Battery::read(Path::new(DEVICES)).is_some()
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum MachineError {
     #[error("cannot read the system's metrics ({0}); check that /proc is mounted and readable")]

@@ -1,6 +1,7 @@
 //! How each answer reads on a terminal.
 
 mod day;
+pub mod fleet;
 mod overview;
 mod records;
 mod review;

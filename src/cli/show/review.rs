@@ -6,7 +6,7 @@ use daylily_daemon::api::{CaseRow, CaseSummary, Choice, Done, ReviewItem, SideBy
 
 use crate::cli::{
     colours::Coloured,
-    screen::{BAD, BOLD, DIM, PLAIN, Screen, WARNING, plain},
+    screen::{BAD, BOLD, Cell, DIM, PLAIN, Screen, WARNING, plain},
 };
 
 pub fn inbox(screen: &mut Screen, items: &[ReviewItem]) {
@@ -17,18 +17,19 @@ pub fn inbox(screen: &mut Screen, items: &[ReviewItem]) {
 }
 
 pub(super) fn inbox_rows(screen: &mut Screen, indent: usize, items: &[ReviewItem]) {
-    let rows = items.iter().map(|item| {
-        let subject = if item.wording.shows_subject { excerpt(&item.subject, 32) } else { String::new() };
-        let wider = if item.wider_grants.is_empty() { "" } else { " (new grants)" };
-        [
-            plain(item.id),
-            (if item.is_trouble { BAD } else { PLAIN }, item.kind.to_string()),
-            plain(subject),
-            item.verdict.map(Coloured::cell).unwrap_or_default(),
-            plain(format!("{}{wider}", excerpt(&item.title, 110))),
-        ]
-    });
-    screen.styled_table(indent, rows);
+    screen.styled_table(indent, items.iter().map(inbox_row));
+}
+
+pub(super) fn inbox_row(item: &ReviewItem) -> [Cell; 5] {
+    let subject = if item.wording.shows_subject { excerpt(&item.subject, 32) } else { String::new() };
+    let wider = if item.wider_grants.is_empty() { "" } else { " (new grants)" };
+    [
+        plain(item.id),
+        (if item.is_trouble { BAD } else { PLAIN }, item.kind.to_string()),
+        plain(subject),
+        item.verdict.map(Coloured::cell).unwrap_or_default(),
+        plain(format!("{}{wider}", excerpt(&item.title, 110))),
+    ]
 }
 
 pub fn item(screen: &mut Screen, item: &ReviewItem) {

@@ -1,7 +1,7 @@
 //! What waits for the user's decision.
 
 use daylily_core::{
-    id::ReviewId,
+    id::{ReviewId, TaskId},
     words::{capitalised, count, excerpt, visible},
 };
 use daylily_daemon::api::{Choice, Label, ReviewItem, SideBySide, TrialOutcome, Tried, request};
@@ -94,17 +94,12 @@ fn card(visit: &Visit, item: &ReviewItem) -> Markup {
             h2.text id={ (id) "-title" } { (lines(&item.title)) }
             @for reason in reasons { p.text.reason { (prose(visit, reason)) } }
             @if let Some(more) = &wording.more { p { a href=(visit.link(Place::of(id))) { (more) } } }
-            @if let Some(runs) = &item.side_by_side { (side_by_side(visit, runs)) }
-            (set_apart("bad", "It would delete files that the live version keeps", &item.losses))
+            @if let Some(runs) = &item.side_by_side { (side_by_side(runs, |task| task_link(visit, task))) }
+            (losses(item))
             @if let Some(Tried { outcome, run: Some(run) }) = &item.tried {
                 div.observed { (runs::trial(visit, badge(*outcome), run)) }
             }
-            (set_apart("warning", "It asks for more than it has", &item.wider_grants))
-            (set_apart("warning", "This code is outside its folder, and can change without review", &item.unversioned))
-            @if let Some(diff) = item.diff.as_ref().filter(|diff| !diff.is_empty()) {
-                h3 { "The change" }
-                (diff::unified(diff))
-            }
+            (change(item))
             @if !item.steps.is_empty() { (steps(item)) }
             @if !item.cases.is_empty() {
                 h3 { (wording.replayed_on) }
@@ -121,14 +116,30 @@ fn card(visit: &Visit, item: &ReviewItem) -> Markup {
     }
 }
 
-fn side_by_side(visit: &Visit, runs: &SideBySide) -> Markup {
+pub fn losses(item: &ReviewItem) -> Markup {
+    set_apart("bad", "It would delete files that the live version keeps", &item.losses)
+}
+
+/// The diff, after what in it needs the most care.
+pub fn change(item: &ReviewItem) -> Markup {
+    html! {
+        (set_apart("warning", "It asks for more than it has", &item.wider_grants))
+        (set_apart("warning", "This code is outside its folder, and can change without review", &item.unversioned))
+        @if let Some(diff) = item.diff.as_ref().filter(|diff| !diff.is_empty()) {
+            h3 { "The change" }
+            (diff::unified(diff))
+        }
+    }
+}
+
+pub fn side_by_side(runs: &SideBySide, show_task: impl Fn(TaskId) -> Markup) -> Markup {
     html! {
         @for pair in &runs.pairs {
             h3 { (visible(&capitalised(&pair.label))) }
             div.pair {
                 @for (which, task, sample) in [("This run", runs.this, &pair.this), ("A usual run", runs.usual, &pair.usual)] {
                     div {
-                        p.quiet { (which) ", " (task_link(visit, task)) }
+                        p.quiet { (which) ", " (show_task(task)) }
                         @if sample.is_empty() { p.quiet { "Nothing." } } @else { pre { (lines(&sample.join("\n"))) } }
                     }
                 }
@@ -169,7 +180,7 @@ fn steps(item: &ReviewItem) -> Markup {
 }
 
 /// The action that says yes, its button's label and its class.
-fn yes(item: &ReviewItem) -> Option<(&'static str, &str, &'static str)> {
+pub fn yes(item: &ReviewItem) -> Option<(&'static str, &str, &'static str)> {
     let has_failed = item.tried.as_ref().is_some_and(|tried| tried.outcome == TrialOutcome::Failed);
     let offered = [
         (Choice::ApproveSteps, ("approve_steps", "Approve the ticked steps", "primary")),

@@ -5,7 +5,7 @@ use daylily_daemon::Error;
 use maud::{DOCTYPE, Markup, html};
 
 use super::{
-    View, exchange,
+    View, exchange, fleet,
     pieces::{icon, lines, prose, task_link},
     preferences, runs,
 };
@@ -15,9 +15,10 @@ use crate::web::{
     visit::Visit,
 };
 
-const SECTIONS: [(Place, &str, &str); 6] = [
+const SECTIONS: [(Place, &str, &str); 7] = [
     (Place::Overview, "Overview", icon::BARS),
     (Place::Inbox, "Inbox", icon::TRAY),
+    (Place::Fleet, "Fleet", fleet::ICON),
     (Place::Today, "Today", icon::SUN),
     (Place::Incidents, "Incidents", icon::TRIANGLE),
     (Place::Tasks, "Tasks", icon::LIST),
@@ -39,7 +40,7 @@ pub fn around(visit: &Visit, place: Option<&Place>, view: View) -> Markup {
                 header.site {
                     span.brand { img src=(visit.asset("/icon.svg")) alt="" width="24" height="24"; "Daylily" }
                     nav aria-label="Sections" {
-                        @for (section, name, outline) in SECTIONS {
+                        @for (section, name, outline) in SECTIONS.into_iter().filter(|it| it.0 != Place::Fleet || visit.is_in_fleet) {
                             a href=(visit.link(&section)) aria-current=[(current.as_ref() == Some(&section)).then_some("page")] {
                                 (icon::draw(outline))
                                 (name)

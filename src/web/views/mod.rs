@@ -5,6 +5,7 @@ mod badges;
 pub mod diff;
 mod editor;
 mod exchange;
+mod fleet;
 mod inbox;
 mod incidents;
 mod jobs;
@@ -54,6 +55,8 @@ pub fn page(visit: &Visit, place: &Place) -> Result<Markup> {
         Place::Tasks => tasks::all(visit)?,
         Place::Task(id) => tasks::one(visit, *id)?,
         Place::Preferences => preferences::view(visit),
+        Place::Fleet => fleet::all(visit)?,
+        Place::FleetItem(id) => fleet::one(visit, id.clone())?,
     };
     Ok(layout::around(visit, Some(place), view))
 }

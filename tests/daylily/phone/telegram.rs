@@ -52,7 +52,7 @@ fn only_the_chat_that_has_the_code_is_paired_and_only_its_own_words_count() {
     bot.say("Status");
     bot.next("Daylily is running");
     bot.say("tell I prefer 30-minute meetings");
-    bot.next("kept as a preference");
+    bot.next("It holds from now");
     assert_eq!(column(&world.json(&["prefs"]), "text"), ["I prefer 30-minute meetings"]);
     bot.say("ask hello");
     bot.next("Hello.\n\nNo file changed.");

@@ -231,6 +231,10 @@ impl Notices {
                     }
                 }
             }
+            // An answer may quote a diff or a model, and nothing shows it again.
+            if notice.is_answer && notice.undelivered.is_empty() {
+                notice.text.clear();
+            }
             self.cx.store.save(&notice)?;
         }
         Ok(())

@@ -1,9 +1,6 @@
 //! The engine's answers as plain text for a small screen.
 
-use daylily_core::{
-    preferences::NoteKind,
-    words::{count, excerpt, list, shorten, visible},
-};
+use daylily_core::words::{count, excerpt, list, shorten, visible};
 use daylily_signal_schema::redact;
 use jiff::tz::TimeZone;
 
@@ -35,6 +32,10 @@ pub fn item(item: &ReviewItem) -> (String, bool) {
     let (most, longest) = if item.kind == ReviewKind::Approval { (usize::MAX, usize::MAX) } else { (MAX_REASONS, 300) };
     let mut lines = vec![format!("{} {}: {}", item.wording.name, item.id, shorten(&item.title, longest))];
     lines.extend(item.verdict.map(|verdict| format!("Verdict: {verdict}; {}.", item.wording.verdict_meaning)));
+    lines.extend(
+        (!item.losses.is_empty())
+            .then(|| format!("! It would delete files that the live version keeps: {}", list(&item.losses))),
+    );
     lines.extend(item.diff.as_deref().and_then(changed_files));
     lines.extend(item.objection.iter().map(|why| format!("It cannot be approved now: {why}.")));
     lines.extend(item.wider_grants.iter().map(|grant| format!("! {grant}")));
@@ -97,14 +98,9 @@ pub fn status(status: &Status) -> String {
 }
 
 pub fn heard(heard: &Heard) -> String {
-    let reading = match (heard.kind, heard.until) {
-        (_, Some(until)) => format!("It holds until {until}."),
-        (NoteKind::Lasting, _) => "It is kept as a preference.".to_owned(),
-        (NoteKind::Unsure, _) => "It is noted.".to_owned(),
-        _ => "It is noted for now, and not kept as a preference.".to_owned(),
-    };
     let preferences = heard.preferences.iter().map(|it| format!("{} ({})", it.in_full(), it.standing()));
-    [reading].into_iter().chain(preferences).collect::<Vec<_>>().join("\n")
+    let confirmation = heard.confirmation("begin it with \"From now on\"");
+    confirmation.into_iter().chain(preferences).collect::<Vec<_>>().join("\n")
 }
 
 /// What the daemon saw comes after whatever the model said.
