@@ -31,6 +31,10 @@ class Home:
             raise SystemExit(f"{' '.join(arguments)} failed: {(done.stderr or done.stdout).decode()}")
         return json.loads(done.stdout)
 
+    def show(self, *arguments: str) -> bytes:
+        """What a person sees."""
+        return subprocess.run([self.binary, *arguments], env=self.environment, capture_output=True, check=True).stdout
+
     def launch(self) -> subprocess.Popen[bytes]:
         with (self.folder / "daemon.log").open("ab") as log:
             return subprocess.Popen([self.binary, "start"], env=self.environment, stdout=subprocess.PIPE, stderr=log)
