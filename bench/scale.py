@@ -53,8 +53,9 @@ def copy_runs(home: Home, procedures: int, runs: int) -> None:
 
             row = (number, f"job{owner}", copy(body))
             store.execute("INSERT INTO tasks (id, open, subject, body) VALUES (?, 0, ?, ?)", row)
-            copies = [(name, *entry) for entry in entries]
-            store.executemany("INSERT INTO journal (subject, time, event, hash) VALUES (?, ?, ?, ?)", copies)
+            # They go before the chain's start, so that it can still be added to.
+            copies = [(place - number * len(entries), name, *entry) for place, entry in enumerate(entries)]
+            store.executemany("INSERT INTO journal (seq, subject, time, event, hash) VALUES (?, ?, ?, ?, ?)", copies)
             if runs - number < CASES * procedures:
                 columns = (number, f"job{owner}", *map(copy, case))
                 store.execute("INSERT INTO cases (task, procedure, summary, body, profile) VALUES (?,?,?,?,?)", columns)

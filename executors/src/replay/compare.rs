@@ -93,6 +93,8 @@ impl Facets {
         // Writing what was already there is no result.
         effects.retain(Effect::changes_essence);
         let mut files = vec![text(FILE_LIST, effects.iter().map(|effect| describe(host, effect)).collect())];
+        // Git's index is mostly inodes and times, and what it means shows in the objects and commits.
+        effects.retain(|effect| !effect.path.ends_with(".git/index"));
         files.extend(
             effects.iter().filter_map(|effect| Some(stored(host.short(&effect.path), effect.after.as_ref()?.blob()?))),
         );
@@ -154,11 +156,14 @@ impl Facets {
             unsteady.iter().for_each(|group| groups[*group][1..].sort_by(|a, b| a.value.cmp(&b.value)));
             Self { groups }
         };
-        by_content(self).compare_in_order(&references.iter().map(by_content).collect::<Vec<_>>())
+        let references: Vec<_> = references.iter().map(by_content).collect();
+        by_content(self).compare_in_order(&references, unsteady.contains(&FILES))
     }
 
-    fn compare_in_order(&self, references: &[Self]) -> Comparison {
+    fn compare_in_order(&self, references: &[Self], has_random_names: bool) -> Comparison {
         let (mut differences, mut unsteady) = (Vec::new(), None);
+        // Where names and contents are both random, as in an encrypted backup, a few samples agree on much by chance.
+        let mut may_be_chance = has_random_names;
         for (group, facets) in self.groups.iter().enumerate() {
             let mut lists_agree = true;
             for (place, facet) in facets.iter().enumerate() {
@@ -173,13 +178,17 @@ impl Facets {
                 };
                 match facet.compare(&counterparts) {
                     Comparison::Same => continue,
-                    Comparison::Different(lines) => differences.push(lines),
+                    Comparison::Different(lines) => {
+                        may_be_chance &= !all_equal(counterparts.iter().map(|other| &other.value));
+                        differences.push(lines);
+                    }
                     Comparison::Unsteady(label) => unsteady = Some(label),
                 }
                 lists_agree &= place > 0;
             }
         }
         match unsteady {
+            Some(label) if may_be_chance => Comparison::Unsteady(label),
             _ if !differences.is_empty() => {
                 Comparison::Different(differences.into_iter().take(MAX_FACETS_SHOWN).flatten().collect())
             }
