@@ -162,7 +162,9 @@ class Workload:
         with self.owner.open_store() as store:
             approvals = Counter(row[0] for row in store.execute("SELECT subject FROM journal WHERE event = 'approved'"))
         with self.decider.open_store() as store:
-            told = Counter(row[0] for row in store.execute("SELECT subject FROM notices WHERE body LIKE '% took your %'"))
+            told = Counter(
+                row[0] for row in store.execute("SELECT subject FROM notices WHERE body LIKE '% took your %'")
+            )
         return [
             word
             for proposal, word in self.approved_remotely.items()

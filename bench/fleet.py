@@ -69,7 +69,9 @@ def large(binary: Path, folder: Path, url: str, sizes: list[int], procedures: in
             join(newcomer, url, key, "newcomer")
             cold = milliseconds(newcomer, machines + 1)
             shutil.rmtree(newcomer.folder)
-            print(f"{machines} machines: {usual:.0f} ms; {unread:.0f} ms with the newcomers' summaries unread;", end=" ")
+            print(
+                f"{machines} machines: {usual:.0f} ms; {unread:.0f} ms with the newcomers' summaries unread;", end=" "
+            )
             print(f"{whole:.0f} ms with --all; {cold:.0f} ms with no daemon and nothing known; {memory(daemon)}")
 
 

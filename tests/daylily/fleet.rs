@@ -17,7 +17,7 @@ fn init(world: &World, url: &str, more: &[&str]) -> String {
 }
 
 fn joined(url: &str, key: &str, name: &str, more: &[&str]) -> World {
-    let world = World::new();
+    let world = World::in_mode(Mode::OLD_KERNEL).unwrap();
     world.write("key", key);
     world.ok(&[&["fleet", "join", url, "--machine", name, "--secret-file", "key"], more].concat());
     world

@@ -58,8 +58,16 @@ pub fn tuned(text: &str, alert_proposal: &AlertProposal) -> Result<String, Unedi
 }
 
 /// The keys of a new table, in order.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Settings(Table);
+
+impl Default for Settings {
+    fn default() -> Self {
+        let mut table = Table::new();
+        table.decor_mut().set_prefix("\n");
+        Self(table)
+    }
+}
 
 impl Settings {
     pub fn with(mut self, key: &str, setting: impl Into<toml_edit::Value>) -> Self {

@@ -90,7 +90,7 @@ fn rows_of(screen: &mut Screen, indent: usize, items: &[FleetItem]) {
 }
 
 pub fn item(screen: &mut Screen, FleetItem { id, sent, item, .. }: &FleetItem) {
-    screen.styled(DIM, 0, format!("This is on {0}, and the paths, tasks and commands in it are {0}'s.", id.machine));
+    screen.styled(DIM, 0, format!("This is {id}. The paths, tasks and commands in it are those on {}.", id.machine));
     item_without_hint(screen, item);
     let hint = match sent {
         Some(sent) => format!("Your {} waits for {}.", sent.decision, id.machine),

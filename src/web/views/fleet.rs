@@ -35,8 +35,7 @@ impl Toned for Presence {
 pub fn all(visit: &Visit) -> Result<View> {
     let status = visit.call(request::FleetStatus { with_procedures: false, for_terminal: false })?;
     let is_here = |it: &&FleetItem| status.machines.first().is_some_and(|own| own.name == it.id.machine);
-    let (own, mut others): (Vec<_>, Vec<_>) = status.waiting.iter().partition(is_here);
-    others.retain(|it| it.sent.is_none());
+    let mut others: Vec<_> = status.waiting.iter().filter(|it| !is_here(it) && it.sent.is_none()).collect();
     others.sort_by_key(|it| it.item.is_trouble);
     let rest = others.split_off(others.len().min(SHOWN_IN_FULL));
     let in_full = |it: &FleetItem| match &status.problem {
@@ -54,7 +53,6 @@ pub fn all(visit: &Visit) -> Result<View> {
         @for sent in &status.sent {
             p.note.busy { "Your " (sent.decision) " of " (sent.id) " waits for " (sent.id.machine) ", since " (visit.time(sent.since)) "." }
         }
-        @if !own.is_empty() { p { a href=(visit.link(Place::Inbox)) { "This machine's inbox has " (count(own.len(), "item")) "." } } }
         @for listed in others {
             @match in_full(listed) { Some(whole) => (card(visit, &whole, true)), None => (card(visit, listed, false)) }
         }
@@ -91,7 +89,11 @@ fn row(visit: &Visit, machine: &MachineStatus) -> Markup {
                 @if machine.is_halted { span.badge.bad { "halted" } " " }
                 span.quiet {
                     (count(machine.procedure_count, "procedure"))
-                    @if machine.waiting > 0 { ", " (machine.waiting) " waiting" }
+                    @match (machine.waiting, machine.presence) {
+                        (0, _) => {},
+                        (waiting, Presence::Here) => { ", " a href=(visit.link(Place::Inbox)) { (waiting) " waiting in its inbox" } },
+                        (waiting, _) => { ", " (waiting) " waiting" },
+                    }
                     @if machine.presence != Presence::Here { ", seen " (visit.time(machine.seen_at)) }
                 }
                 @if !failed.is_empty() { br; "Failed last time: " (failed) }

@@ -29,7 +29,7 @@ fn labels(message: &Value) -> Vec<String> {
 
 #[test]
 fn only_the_chat_that_has_the_code_is_paired_and_only_its_own_words_count() {
-    let (world, bot) = (World::new(), BotApi::start());
+    let (world, bot) = (World::in_mode(Mode::OLD_KERNEL).unwrap(), BotApi::start());
     let _model = Model::planning(&world, Wire::OpenAi, |_| Value::Null);
     bot.say("halt");
     let mut adding = world.command(&["notify", "add", "telegram", "--server", &bot.url]);

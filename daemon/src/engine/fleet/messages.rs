@@ -14,6 +14,8 @@ pub struct Summary {
     pub sent_at: Timestamp,
     /// It is `None` for a machine that the user has removed.
     pub state: Option<State>,
+    /// It is of the state, and tells a reader whether there is more to store than a heartbeat.
+    pub digest: BlobId,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::{cell::RefMut, collections::BTreeMap, time::Instant};
 
 use daylily_connectors::fleet::{Link, Slot};
 use daylily_control::fleet::next_sequence;
-use daylily_core::{files::BlobId, fleet::MachineName};
+use daylily_core::fleet::MachineName;
 use daylily_store::{Fact, FactKind};
 
 use super::{
@@ -27,17 +27,13 @@ pub(super) struct Peer {
     pub summary: Summary,
     /// This is when its latest summary was first seen here. The machines' clocks need not agree.
     pub heard_at: Instant,
-    /// This is the digest of the state that is in the store, where that is known.
-    stored: Option<BlobId>,
 }
 
-/// Each comes after the digest of its state. A summary that this version cannot read is passed over.
-pub(super) type News = Vec<(BlobId, Summary)>;
-
-pub(super) fn read_news(link: &mut Link) -> LinkResult<News> {
+/// A summary that this version cannot read is passed over.
+pub(super) fn read_news(link: &mut Link) -> LinkResult<Vec<Summary>> {
     let summaries =
         link.new_summaries()?.into_iter().filter_map(|bytes| serde_json::from_slice::<Summary>(&bytes).ok());
-    Ok(summaries.map(|summary| (digest(&summary.state), summary)).collect())
+    Ok(summaries.collect())
 }
 
 impl Fleet {
@@ -46,7 +42,7 @@ impl Fleet {
         if self.peers.borrow().is_none() {
             let mut peers = BTreeMap::new();
             for summary in self.cx.store.facts::<Summary>()? {
-                peers.insert(summary.machine.clone(), Peer { summary, heard_at: Instant::now(), stored: None });
+                peers.insert(summary.machine.clone(), Peer { summary, heard_at: Instant::now() });
             }
             self.peers.replace(Some(peers));
         }
@@ -78,18 +74,18 @@ impl Fleet {
     }
 
     /// A heartbeat that changes nothing is not stored, so that an idle fleet leaves the disk alone.
-    pub(super) fn take_news(&self, news: News) -> Result<()> {
+    pub(super) fn take_news(&self, news: Vec<Summary>) -> Result<()> {
         let (own, mut changed) = (self.settings()?.machine, Vec::new());
         let mut peers = self.peers()?;
-        for (state, summary) in news {
+        for summary in news {
             let known = peers.get(&summary.machine);
             if known.is_some_and(|known| known.summary.sequence >= summary.sequence) {
                 continue;
             }
-            if summary.machine != own && known.is_none_or(|known| known.stored != Some(state)) {
+            if summary.machine != own && known.is_none_or(|known| known.summary.digest != summary.digest) {
                 changed.push(summary.clone());
             }
-            peers.insert(summary.machine.clone(), Peer { summary, heard_at: Instant::now(), stored: Some(state) });
+            peers.insert(summary.machine.clone(), Peer { summary, heard_at: Instant::now() });
         }
         drop(peers);
         if !changed.is_empty() {
@@ -108,7 +104,12 @@ impl Fleet {
         self.look(reply, move |this, outage, reply| {
             outage.map_or(Ok(()), |outage| refuse!("{outage}"))?;
             let (last, sent_at, reply) = (this.state_of(&machine)?.0, this.cx.now(), reply.clone());
-            let removal = Summary { sequence: next_sequence(Some(last.sequence), last.sent_at), sent_at, ..last };
+            let removal = Summary {
+                sequence: next_sequence(Some(last.sequence), last.sent_at),
+                sent_at,
+                digest: digest(&last.state),
+                ..last
+            };
             let work = move |link: &mut Link| {
                 link.put(Slot::Items, &removal.machine, b"[]".to_vec())?;
                 link.put(Slot::Summary, &removal.machine, encode(&removal))?;

@@ -92,10 +92,10 @@ impl Fleet {
         let known = self.peers()?.get(&machine).map(|own| own.summary.sequence);
         let work = move |link: &mut Link| {
             let news = read_news(link)?;
-            let own = news.iter().filter(|(_, it)| it.machine == machine).map(|(_, it)| it.sequence);
+            let own = news.iter().filter(|it| it.machine == machine).map(|it| it.sequence);
             let sequence = next_sequence(own.chain(known).max(), now);
             details.map_or(Ok(()), |details| link.put(Slot::Items, &machine, encode(&details)))?;
-            let summary = Summary { machine, sequence, sent_at: now, state: Some(state) };
+            let summary = Summary { machine, sequence, sent_at: now, state: Some(state), digest: published.state };
             link.put(Slot::Summary, &summary.machine, encode(&summary)).map(|()| news)
         };
         self.on_link(work, |this, news| news.map_or(Ok(()), |news| this.take_news(news)))

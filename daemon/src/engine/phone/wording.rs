@@ -18,7 +18,7 @@ pub const FORWARDED: &str = "A forwarded message is someone else's words, so Day
 /// This leaves room, in the 3,800 bytes that every channel takes, for a card's first line and its last.
 const ITEM_BYTES: usize = 2_600;
 const PAGE_BYTES: usize = 3_500;
-const MAX_REASONS: usize = 6;
+const MAX_REASONS: usize = 12;
 const MAX_ROWS: usize = 10;
 
 /// The text passes through someone else's server, and may have come from a log.
@@ -40,6 +40,7 @@ pub fn item(item: &ReviewItem) -> (String, bool) {
     lines.extend(item.objection.iter().map(|why| format!("It cannot be approved now: {why}.")));
     lines.extend(item.wider_grants.iter().map(|grant| format!("! {grant}")));
     lines.extend(item.reasons.iter().take(most).map(|reason| shorten(reason, longest)));
+    lines.extend((item.reasons.len() > most).then(|| "…".to_owned()));
     let text = safe(&lines.join("\n"));
     match text.len() {
         ..=ITEM_BYTES => (text, true),
