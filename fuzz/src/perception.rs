@@ -42,7 +42,7 @@ pub fn table(text: &str) {
     let rows = detector::table::read(text, &TimeZone::UTC).unwrap_or_default();
     assert!(rows.is_sorted_by_key(|row| row.line));
     for (time, value) in rows.iter().filter_map(|row| row.point) {
-        assert!(value.is_finite() && (0.0..=1.0).contains(&detector.observe(time, value).score));
+        assert!(value.is_finite() && (0.0..=1.0).contains(&detector.observe(time, value, &TimeZone::UTC).score));
     }
 }
 

@@ -17,6 +17,7 @@ use daylily_daemon::{
     },
 };
 use daylily_signal_schema::redact;
+use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::json;
 
@@ -102,7 +103,7 @@ fn log(session: &Session, text: &str) -> Result<()> {
 fn metric(session: &Session, file: &Path) -> Result<()> {
     let rows = table::read(&read_text(file)?, &session.config.zone())
         .map_err(|error| usage(format!("{}: {error}", file.display())))?;
-    let judged = rows.iter().zip(judge(&rows));
+    let judged = rows.iter().zip(judge(&rows, &session.config.zone()));
     if session.json {
         return print_lines(judged.map(|(_, judgement)| json!({ "score": judgement.score, "alert": judgement.alert })));
     }
@@ -130,11 +131,12 @@ fn metric(session: &Session, file: &Path) -> Result<()> {
 }
 
 /// One judgement for each row. Many exports have the newest row first, and those are read from the bottom up.
-fn judge(rows: &[table::Row]) -> Vec<Judgement> {
+fn judge(rows: &[table::Row], zone: &TimeZone) -> Vec<Judgement> {
     let times = || rows.iter().filter_map(|row| Some(row.point?.0));
     let direction: i64 = times().zip(times().skip(1)).map(|(above, below)| below.cmp(&above) as i64).sum();
     let mut detector = Detector::default();
-    let observe = |row: &table::Row| row.point.map(|(time, value)| detector.observe(time, value)).unwrap_or_default();
+    let observe =
+        |row: &table::Row| row.point.map(|(time, value)| detector.observe(time, value, zone)).unwrap_or_default();
     if direction >= 0 {
         return rows.iter().map(observe).collect();
     }

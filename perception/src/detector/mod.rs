@@ -1,13 +1,13 @@
 //! An online anomaly detector for one series, in bounded memory.
 //!
-//! Each point is seen through six views: its value, and its departure from the daily `rhythm`, each as it is and
-//! smoothed over 4 and 16 points (`track`). It is surprising as far as the views break their `records`, or form a
-//! combination that the series has not shown before (`novelty`). What plain noise could explain counts for nothing.
-//! A surprise that clears the `bar` alerts, and raises the bar for the rest of that episode.
+//! Each point is seen through six views: its value, and its departure from the daily and weekly `rhythm`, each as it is
+//! and smoothed at two speeds (`track`). Its surprise is how far the views break their `records`, plus their distance from
+//! the nearest state that the series has been in (`novelty`). It alerts if that is well above the series' own mean surprise
+//! (`threshold`), and more than noise could explain.
 
 mod novelty;
 mod records;
-mod seasonality;
+mod rhythm;
 pub mod table;
 #[cfg(test)]
 mod tests;
@@ -18,46 +18,71 @@ pub mod workloads;
 
 use std::array;
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use self::{
     novelty::Novelty,
     records::Records,
-    seasonality::Seasonality,
+    rhythm::Rhythm,
     threshold::Threshold,
-    track::{SPANS, Track},
+    track::{SPEEDS, Track},
 };
 
 /// Points that are only learned from.
 const WARM_UP: u64 = 20;
-/// A young series breaks records all the time, so surprise is discounted until it has this many points.
-const MATURE: f64 = 1000.0;
+/// The points that a long-run mean covers.
+const LONG_RUN: u64 = 3000;
 /// Larger magnitudes are junk. Leaving them out keeps every sum finite, which JSON needs.
-const LARGEST: f64 = 1e100;
-/// In standard deviations: white noise gets this far once in hundreds of millions of points.
-const BEYOND_NOISE: f64 = 6.0;
+const LARGEST: f32 = 1e30;
+/// In standard deviations: white noise gets this far once in millions of points.
+const BEYOND_NOISE: f32 = 5.0;
 /// The narrowest that a view's range is taken to be, as a share of the series' level.
-const RESOLUTION: f64 = 0.01;
+const RESOLUTION: f32 = 0.02;
 /// The same as a share of the value's own range, so that a view that barely moves does not magnify its noise.
-const NARROWEST_VIEW: f64 = 0.1;
-const NOVELTY_WEIGHT: f64 = 0.1;
-const DAY_SECONDS: i64 = 86_400;
+const NARROWEST_VIEW: f32 = 0.2;
 
-const VIEWS: usize = 2 * SPANS.len();
+const VIEWS: usize = 2 * SPEEDS;
 /// A number for each view: first those of the value, then those of its departure from the rhythm.
-type Views = [f64; VIEWS];
+type Views = [f32; VIEWS];
+
+/// What is fitted to labelled data. `bench/detector.rs` chooses it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tuning {
+    /// How many times more points each speed smooths over than the one before.
+    pub smoothing: u64,
+    /// What a broken record counts, against a new state that is as far away.
+    pub record_weight: f32,
+    /// Added to the mean surprise, so that a very steady series does not alert on a trifle.
+    pub floor: f32,
+    /// How many times that sum it takes to alert.
+    pub threshold: f32,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { smoothing: 4, record_weight: 8.0, floor: 0.02, threshold: 2.5 }
+    }
+}
 
 /// What has been learned of one series.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Detector {
+    #[serde(skip)]
+    tuning: Tuning,
+    #[serde(default)]
+    learned: Learned,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Learned {
     seen: u64,
-    rhythm: Seasonality,
+    rhythm: Rhythm,
     level: Track,
     departure: Track,
     records: Records,
     novelty: Novelty,
-    bar: Threshold,
+    threshold: Threshold,
 }
 
 /// The verdict on one point.
@@ -66,57 +91,70 @@ pub struct Judgement {
     /// From 0 to 1. Above 0.5 is an alert.
     pub score: f64,
     pub alert: bool,
-    /// What was expected at this time of day. `None` for junk, and while the series is new.
+    /// What was expected at this time of the day or week. `None` for junk, and while the series is new.
     pub usual: Option<f64>,
 }
 
 impl Detector {
+    pub fn tuned(tuning: Tuning) -> Self {
+        Self { tuning, learned: Learned::default() }
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.learned.seen == 0
+    }
+
     /// Judges a point by those before it, then learns from it. Junk scores 0 and teaches nothing.
     /// Times may repeat, jump or run backwards: points count in the order of their arrival.
-    pub fn observe(&mut self, time: Timestamp, value: f64) -> Judgement {
+    pub fn observe(&mut self, time: Timestamp, value: f64, zone: &TimeZone) -> Judgement {
+        let (Self { tuning, learned }, value) = (self, value as f32);
         if value.is_nan() || value.abs() > LARGEST {
             return Judgement::default();
         }
-        let warm = self.seen >= WARM_UP;
-        let value = if warm { self.records.within_reach(value) } else { value };
-        let habit = self.rhythm.observe(time, value);
-        let usual = habit.usual().unwrap_or(self.level.mean());
-        let ranges = self.records.ranges();
-        let narrowest = (RESOLUTION * self.level.mean().abs()).max(NARROWEST_VIEW * ranges[0]).max(1.0 / LARGEST);
+        let is_warm = learned.seen >= WARM_UP;
+        learned.seen += 1;
+        let value = if is_warm { learned.records.within_reach(value) } else { value };
+        let expected = learned.rhythm.observe(time, value, zone);
+        let usual = expected.value.unwrap_or(learned.level.mean());
 
         // Departures begin on the second day, and need that day to show their own range.
         // Those that all fall on one side show a trend, not a rhythm.
-        let has_rhythm = habit.is_settled() && !self.departure.is_one_sided();
+        let has_rhythm = expected.is_settled && !learned.departure.is_one_sided();
+        // Noise grows with the level, so more of it is allowed at a time that is usually busy.
+        let busyness = (usual.abs() / learned.level.mean_size()).max(1.0);
+        let noise = learned.level.noise() * busyness;
         // A departure holds the value's own noise, however quiet its short past has been.
-        let noise = self.level.noise();
-        let departure_noise = self.departure.noise().max(noise);
-        self.seen += 1;
-        let level = self.level.observe(value, self.seen);
-        let departure = self.departure.observe(habit.usual().map_or(0.0, |usual| value - usual), self.seen);
-        let departs = has_rhythm && departure.swing > BEYOND_NOISE * departure_noise;
-        let stands_out = departs || level.swing > BEYOND_NOISE * noise;
+        let departure_noise = learned.departure.noise().max(noise);
+        let level = learned.level.observe(value, learned.seen, tuning.smoothing);
+        let departure = learned.departure.observe(expected.departure, learned.seen, tuning.smoothing);
+        let stands_out = if has_rhythm {
+            departure.swing > BEYOND_NOISE * departure_noise
+        } else {
+            level.swing > BEYOND_NOISE * noise
+        };
 
         let ([a, b, c], [d, e, f]) = (level.smoothed, departure.smoothed);
         let views = [a, b, c, d, e, f];
-        let weights = |with_departures: bool| {
-            array::from_fn(
-                |view| if view < SPANS.len() || with_departures { 1.0 / ranges[view].max(narrowest) } else { 0.0 },
-            )
-        };
-        let surprise = self.records.observe(time, &views, &weights(departs))
-            + NOVELTY_WEIGHT * self.novelty.observe(&views, &weights(has_rhythm), self.seen);
+        let excess = learned.records.observe(time, &views);
+        let ranges = learned.records.ranges();
+        let narrowest = (NARROWEST_VIEW * ranges[0]).max(RESOLUTION * learned.level.mean().abs()).max(1.0 / LARGEST);
+        let weights: Views =
+            array::from_fn(|view| if view < SPEEDS || has_rhythm { 1.0 / ranges[view].max(narrowest) } else { 0.0 });
+        let broken = excess.iter().zip(weights).map(|(excess, weight)| excess * weight).sum::<f32>() / VIEWS as f32;
+        let surprise = tuning.record_weight * broken + learned.novelty.observe(&views, &weights, learned.seen);
 
-        let maturity = (self.seen as f64 / MATURE).min(1.0).sqrt();
-        let score = self.bar.score(time, if warm && stands_out { surprise * maturity } else { 0.0 });
-        Judgement { score, alert: score > Threshold::ALERT, usual: warm.then_some(usual) }
+        let may_alert = is_warm && stands_out && !expected.may_be_day_off;
+        let score = if may_alert { learned.threshold.score(time, surprise, learned.seen, tuning) } else { 0.0 };
+        learned.threshold.learn(surprise, learned.seen);
+        Judgement { score: score.into(), alert: score > Threshold::ALERT, usual: is_warm.then_some(usual.into()) }
     }
 }
 
 /// Moves a running mean towards its `count`th value. It is the plain mean of the first `span`, and then forgets.
-fn blend(mean: &mut f64, value: f64, count: u64, span: u64) {
-    *mean += (value - *mean) / count.min(span) as f64;
+fn blend(mean: &mut f32, value: f32, count: u64, span: u64) {
+    *mean += (value - *mean) / count.min(span) as f32;
 }
 
-fn a_day_apart(a: Timestamp, b: Timestamp) -> bool {
-    (a.as_second() - b.as_second()).abs() >= DAY_SECONDS
+fn days_apart(a: Timestamp, b: Timestamp) -> i64 {
+    a.duration_since(b).as_hours().abs() / 24
 }

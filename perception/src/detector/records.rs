@@ -1,25 +1,26 @@
 //! The highest and lowest that each view has been lately.
 
-use std::{array, collections::VecDeque};
+use std::array;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{VIEWS, Views, a_day_apart};
+use super::{LONG_RUN, VIEWS, Views, days_apart};
 
-/// Records are forgotten an era at a time. An era lasts at least this many points, and at least a day.
-const ERA_POINTS: u64 = 1000;
-const ERAS: usize = 8;
+/// A period lasts for the long run, and at least this long, so that what comes weekly is no record.
+const PERIOD_DAYS: i64 = 8;
 /// How far past a record one point can count, in ranges. A wild value must not blind the detector to later ones.
-const REACH: f64 = 4.0;
+const REACH: f32 = 4.0;
 
+/// Those of this period and the one before.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Records {
-    eras: VecDeque<Era>,
+    current: Option<Period>,
+    previous: Option<Period>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Era {
+struct Period {
     start: Timestamp,
     points: u64,
     low: Views,
@@ -33,7 +34,7 @@ impl Records {
     }
 
     /// Pulls in a value that is far past the records. A series that never varied has no range to measure that by.
-    pub fn within_reach(&self, value: f64) -> f64 {
+    pub fn within_reach(&self, value: f32) -> f32 {
         match self.extremes(0) {
             Some((low, high)) if high > low => {
                 let reach = REACH * (high - low).max(low.abs()).max(high.abs());
@@ -43,34 +44,24 @@ impl Records {
         }
     }
 
-    /// The weighted sum of how far each view lies outside its records, which then take it in.
-    pub fn observe(&mut self, time: Timestamp, views: &Views, weights: &Views) -> f64 {
-        let excess = |view: usize| {
-            let (low, high) = self.extremes(view)?;
-            Some(((views[view] - high).max(low - views[view]) * weights[view]).clamp(0.0, REACH))
-        };
-        let total = (0..VIEWS).filter_map(excess).sum();
-        self.learn(time, views);
-        total
-    }
-
-    fn learn(&mut self, time: Timestamp, views: &Views) {
-        match self.eras.back_mut() {
-            Some(era) if era.points < ERA_POINTS || !a_day_apart(era.start, time) => {
-                era.points += 1;
-                era.low = array::from_fn(|view| era.low[view].min(views[view]));
-                era.high = array::from_fn(|view| era.high[view].max(views[view]));
-            }
-            _ => {
-                if self.eras.len() >= ERAS {
-                    self.eras.pop_front();
-                }
-                self.eras.push_back(Era { start: time, points: 1, low: *views, high: *views });
-            }
+    /// How far each view lies outside its records, which then take it in.
+    pub fn observe(&mut self, time: Timestamp, views: &Views) -> Views {
+        let excess = array::from_fn(|view| {
+            self.extremes(view).map_or(0.0, |(low, high)| (views[view] - high).max(low - views[view]).max(0.0))
+        });
+        let over = self.current.take_if(|it| it.points >= LONG_RUN && days_apart(it.start, time) >= PERIOD_DAYS);
+        self.previous = over.or(self.previous.take());
+        let period = self.current.get_or_insert(Period { start: time, points: 0, low: *views, high: *views });
+        period.points += 1;
+        for view in 0..VIEWS {
+            (period.low[view], period.high[view]) =
+                (period.low[view].min(views[view]), period.high[view].max(views[view]));
         }
+        excess
     }
 
-    fn extremes(&self, view: usize) -> Option<(f64, f64)> {
-        self.eras.iter().map(|era| (era.low[view], era.high[view])).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    fn extremes(&self, view: usize) -> Option<(f32, f32)> {
+        let periods = self.current.iter().chain(&self.previous);
+        periods.map(|period| (period.low[view], period.high[view])).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 }

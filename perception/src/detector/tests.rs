@@ -1,19 +1,30 @@
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
+use jiff::{
+    SignedDuration, ZonedDateTime,
+    civil::{Weekday, date},
+};
 
 use super::*;
 
+const UTC: TimeZone = TimeZone::UTC;
 const STEP: i64 = 300;
 const DAY: usize = 288;
 
+/// From the midnight that began a Wednesday.
 fn at(point: usize) -> Timestamp {
     Timestamp::from_second(1_700_006_400 + STEP * point as i64).unwrap()
 }
 
 fn alerts(values: impl IntoIterator<Item = f64>) -> Vec<usize> {
     let mut detector = Detector::default();
-    values.into_iter().enumerate().filter(|&(i, value)| detector.observe(at(i), value).alert).map(|(i, _)| i).collect()
+    values
+        .into_iter()
+        .enumerate()
+        .filter(|&(i, value)| detector.observe(at(i), value, &UTC).alert)
+        .map(|(i, _)| i)
+        .collect()
 }
 
 fn gaussian(rng: &mut Rng) -> f64 {
@@ -63,15 +74,51 @@ fn the_daily_rhythm_is_learned_and_a_missed_day_alerts() {
     assert_eq!(alerts(week), [108, 6 * DAY + 108]);
 }
 
+/// The local times of the alerts in nine weeks that start on Tuesday 2 March 2027. Summer time begins on the 28th.
+fn alerts_in_berlin(step: i64, level: impl Fn(&ZonedDateTime) -> f64) -> Vec<String> {
+    let (zone, mut rng) = (TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap(), Rng::with_seed(6));
+    let (start, mut detector) = (date(2027, 3, 2).to_zoned_datetime(zone.clone()).unwrap(), Detector::default());
+    let times = (0..63 * 86_400 / step).map(|point| &start + SignedDuration::from_secs(point * step));
+    let alerts = times.filter(|time| {
+        detector.observe(time.timestamp(), level(time) * (1.0 + 0.03 * gaussian(&mut rng)), &zone).alert
+    });
+    alerts.map(|time| time.strftime("%a %m-%d %H").to_string()).collect()
+}
+
+fn working_week(time: &ZonedDateTime) -> f64 {
+    match (time.weekday(), time.hour()) {
+        (Weekday::Saturday | Weekday::Sunday, _) => 5.0,
+        (Weekday::Monday, 9..12) => 200.0,
+        (_, 9..17) => 80.0,
+        _ => 20.0,
+    }
+}
+
+#[test]
+fn weekends_mondays_and_summer_time_are_no_anomalies_but_a_quiet_wednesday_is() {
+    for step in [300, 1800, 3600] {
+        let level = |time: &ZonedDateTime| if time.date() == date(2027, 4, 21) { 20.0 } else { working_week(time) };
+        let mut alerts = alerts_in_berlin(step, level);
+        alerts.retain(|time| !["Tue 03-02 09", "Mon 03-08 09"].contains(&&**time));
+        assert_eq!(Vec::from_iter(alerts.iter().map(|time| &time[..9])), ["Wed 04-21"], "every {step} s");
+    }
+}
+
+#[test]
+fn a_series_that_keeps_to_utc_is_not_upset_by_summer_time_either() {
+    let by_utc = |time: &ZonedDateTime| working_week(&time.with_time_zone(UTC));
+    assert_eq!(alerts_in_berlin(1800, by_utc).iter().filter(|time| time[4..] > *"03-09").count(), 0);
+}
+
 #[test]
 fn usual_follows_the_time_of_day_across_a_gap() {
     let mut detector = Detector::default();
-    assert_eq!(detector.observe(at(0), 20.0).usual, None);
+    assert_eq!(detector.observe(at(0), 20.0, &UTC).usual, None);
     for i in 1..3 * DAY {
-        detector.observe(at(i), office_hours(i));
+        detector.observe(at(i), office_hours(i), &UTC);
     }
-    assert_eq!(detector.observe(at(40 * DAY + 10), 20.0).usual, Some(20.0));
-    assert_eq!(detector.observe(at(40 * DAY + 150), 80.0).usual, Some(80.0));
+    assert_eq!(detector.observe(at(40 * DAY + 10), 20.0, &UTC).usual, Some(20.0));
+    assert_eq!(detector.observe(at(40 * DAY + 150), 80.0, &UTC).usual, Some(80.0));
 }
 
 #[test]
@@ -88,10 +135,10 @@ fn one_wild_value_does_not_hide_a_later_spike() {
 #[test]
 fn junk_teaches_nothing() {
     let mut detector = Detector::default();
-    detector.observe(at(0), 1.0);
+    detector.observe(at(0), 1.0, &UTC);
     let before = serde_json::to_string(&detector).unwrap();
     for junk in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX] {
-        assert_eq!(detector.observe(at(1), junk), Judgement { score: 0.0, alert: false, usual: None });
+        assert_eq!(detector.observe(at(1), junk, &UTC), Judgement { score: 0.0, alert: false, usual: None });
     }
     assert_eq!(serde_json::to_string(&detector).unwrap(), before);
 }
@@ -101,8 +148,8 @@ fn a_spike_alerts_when_time_stands_still_or_runs_backwards() {
     for step in [0, 1] {
         let time = |i: usize| at(200 - step * i);
         let mut detector = Detector::default();
-        assert!((0..100).all(|i| !detector.observe(time(i), 10.0 + (i % 3) as f64).alert));
-        assert!(detector.observe(time(100), 110.0).alert);
+        assert!((0..100).all(|i| !detector.observe(time(i), 10.0 + (i % 3) as f64, &UTC).alert));
+        assert!(detector.observe(time(100), 110.0, &UTC).alert);
     }
 }
 
@@ -112,13 +159,13 @@ fn any_input_leaves_a_small_state_that_survives_json() {
     let mut detector = Detector::default();
     for i in 0..10_000 {
         let time = [at(i), at(rng.usize(..100_000)), Timestamp::MIN, Timestamp::MAX][rng.usize(..4)];
-        let value = [f64::from_bits(rng.u64(..)), LARGEST * (2.0 * rng.f64() - 1.0), 0.0][rng.usize(..3)];
+        let value = [f64::from_bits(rng.u64(..)), f64::from(LARGEST) * (2.0 * rng.f64() - 1.0), 0.0][rng.usize(..3)];
         if i % 500 == 0 {
             let json = serde_json::to_string(&detector).unwrap();
-            assert!(json.len() < 64 * 1024, "{} bytes", json.len());
-            let restored = serde_json::from_str::<Detector>(&json).unwrap().observe(time, value);
-            assert!((restored.score - detector.clone().observe(time, value).score).abs() < 1e-9);
+            assert!(json.len() < 32 * 1024, "{} bytes", json.len());
+            let restored = serde_json::from_str::<Detector>(&json).unwrap().observe(time, value, &UTC);
+            assert!((restored.score - detector.clone().observe(time, value, &UTC).score).abs() < 1e-6);
         }
-        assert!((0.0..=1.0).contains(&detector.observe(time, value).score));
+        assert!((0.0..=1.0).contains(&detector.observe(time, value, &UTC).score));
     }
 }

@@ -2,32 +2,35 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::blend;
+use super::{LONG_RUN, blend};
 
-/// In points: a spike shows in the first, a slow shift in the last.
-pub const SPANS: [u64; 3] = [1, 4, 16];
-const LONG_RUN: u64 = 1000;
-const ONE_SIDED: f64 = 0.9;
+/// A spike shows in the first, a slow shift in the last.
+pub const SPEEDS: usize = 3;
+const ONE_SIDED: f32 = 0.9;
 /// For white noise, the standard deviation over the mean step between neighbours: √π / 2.
-const DEVIATION_PER_STEP: f64 = 0.886;
+const DEVIATION_PER_STEP: f32 = 0.886;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Track {
-    smoothed: [f64; SPANS.len()],
-    mean: f64,
-    mean_size: f64,
-    mean_step: f64,
+    smoothed: [f32; SPEEDS],
+    mean: f32,
+    mean_size: f32,
+    mean_step: f32,
 }
 
 pub struct Position {
-    pub smoothed: [f64; SPANS.len()],
+    pub smoothed: [f32; SPEEDS],
     /// The farthest that any speed is from the mean, scaled so that it compares with [`Track::noise`].
-    pub swing: f64,
+    pub swing: f32,
 }
 
 impl Track {
-    pub fn mean(&self) -> f64 {
+    pub fn mean(&self) -> f32 {
         self.mean
+    }
+
+    pub fn mean_size(&self) -> f32 {
+        self.mean_size
     }
 
     /// Whether nearly all of the values have had the same sign.
@@ -36,20 +39,20 @@ impl Track {
     }
 
     /// The standard deviation of the point-to-point jitter. Trends and rhythms hardly add to it.
-    pub fn noise(&self) -> f64 {
+    pub fn noise(&self) -> f32 {
         self.mean_step * DEVIATION_PER_STEP
     }
 
     /// Takes the series' `count`th value.
-    pub fn observe(&mut self, value: f64, count: u64) -> Position {
+    pub fn observe(&mut self, value: f32, count: u64, smoothing: u64) -> Position {
         if count > 1 {
             blend(&mut self.mean_step, (value - self.smoothed[0]).abs(), count - 1, LONG_RUN);
         }
-        let mut swing = 0.0_f64;
-        for (smoothed, span) in self.smoothed.iter_mut().zip(SPANS) {
+        let mut swing = 0.0_f32;
+        for (smoothed, span) in self.smoothed.iter_mut().zip([1, smoothing, smoothing * smoothing]) {
             blend(smoothed, value, count, span);
             // Smoothing divides the variance of white noise by 2 × span − 1.
-            swing = swing.max((*smoothed - self.mean).abs() * ((2 * span - 1) as f64).sqrt());
+            swing = swing.max((*smoothed - self.mean).abs() * ((2 * span - 1) as f32).sqrt());
         }
         blend(&mut self.mean, value, count, LONG_RUN);
         blend(&mut self.mean_size, value.abs(), count, LONG_RUN);

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{DAY_SECONDS, WARM_UP, workloads::Point};
+use super::{WARM_UP, workloads::Point};
 
 /// How many of the latest points are looked at.
 pub const TYPICAL_POINTS: usize = 4_000;
 /// Without earlier days, so many points give the level.
 const LEVEL_POINTS: usize = 120;
+/// In a slow series, the points of the past days may belong to the spike that is being described.
+const SAME_SPIKE_POINTS: usize = 3;
 const DAYS: i64 = 7;
+const DAY_SECONDS: i64 = 86_400;
 const SAME_TIME_SECONDS: i64 = 900;
 
 /// The median of the past days at this time of day, or else of the latest points. `None` while the series is new.
@@ -20,7 +23,7 @@ pub fn typical_at(time: Timestamp, before: &[Point]) -> Option<f64> {
     }
     let latest = before.iter().rev().take(TYPICAL_POINTS);
     let mut by_day = BTreeMap::<_, Vec<_>>::new();
-    for (then, value) in latest.clone() {
+    for (then, value) in latest.clone().skip(SAME_SPIKE_POINTS) {
         let ago = time.as_second() - then.as_second() + SAME_TIME_SECONDS;
         if (1..=DAYS).contains(&(ago / DAY_SECONDS)) && ago % DAY_SECONDS <= 2 * SAME_TIME_SECONDS {
             by_day.entry(ago / DAY_SECONDS).or_default().push(*value);

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, fmt};
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::{Detector, Judgement};
@@ -74,9 +74,9 @@ struct Workload {
 }
 
 impl Workload {
-    fn learn(points: &[Point]) -> Option<Self> {
+    fn learn(points: &[Point], zone: &TimeZone) -> Option<Self> {
         let mut detector = Detector::default();
-        points.iter().for_each(|(time, value)| _ = detector.observe(*time, *value));
+        points.iter().for_each(|(time, value)| _ = detector.observe(*time, *value, zone));
         Some(Self { range: Range::of(points)?, detector })
     }
 }
@@ -96,9 +96,13 @@ pub struct Baselines {
 }
 
 impl Baselines {
+    pub fn is_new(&self) -> bool {
+        self.detector.is_new()
+    }
+
     /// Judges a point by the baseline of the workload that it belongs to.
-    pub fn observe(&mut self, time: Timestamp, value: f64) -> Judgement {
-        let Some(range) = self.range else { return self.detector.observe(time, value) };
+    pub fn observe(&mut self, time: Timestamp, value: f64, zone: &TimeZone) -> Judgement {
+        let Some(range) = self.range else { return self.detector.observe(time, value, zone) };
         self.recent.push_back(value);
         self.recent.drain(..self.recent.len().saturating_sub(RETURN_POINTS));
         let is_back = |other: &Workload| {
@@ -110,7 +114,7 @@ impl Baselines {
             std::mem::swap(&mut other.detector, &mut self.detector);
             self.range = Some(std::mem::replace(&mut other.range, range));
         });
-        let judgement = self.detector.observe(time, value);
+        let judgement = self.detector.observe(time, value, zone);
         let is_approved = switched.is_some() || self.range.is_some_and(|range| range.admits(value));
         Judgement { alert: judgement.alert && !is_approved, ..judgement }
     }
@@ -122,11 +126,11 @@ impl Baselines {
     }
 
     /// With a baseline for the new workload, and one kept for the old.
-    pub fn with_workload(mut self, old: &[Point], new: &[Point]) -> Self {
-        let Some(new) = Workload::learn(new) else { return self };
+    pub fn with_workload(mut self, old: &[Point], new: &[Point], zone: &TimeZone) -> Self {
+        let Some(new) = Workload::learn(new, zone) else { return self };
         let kept = match self.range {
             Some(range) => Some(Workload { range, detector: self.detector }),
-            None => Workload::learn(old),
+            None => Workload::learn(old, zone),
         };
         self.others.extend(kept);
         self.others.drain(..self.others.len().saturating_sub(MAX_WORKLOADS - 1));
@@ -170,9 +174,10 @@ mod tests {
     #[test]
     fn each_workload_is_judged_by_its_own_baseline() {
         let high = |minute| steady(minute) + 100.0;
-        let mut baselines = Baselines::default().with_workload(&points(0, 500, steady), &points(500, 100, high));
+        let mut baselines =
+            Baselines::default().with_workload(&points(0, 500, steady), &points(500, 100, high), &TimeZone::UTC);
         let mut alerts = |points: Vec<Point>| {
-            points.into_iter().filter(|(time, value)| baselines.observe(*time, *value).alert).count()
+            points.into_iter().filter(|(time, value)| baselines.observe(*time, *value, &TimeZone::UTC).alert).count()
         };
         assert_eq!(
             [alerts(points(600, 100, high)), alerts(points(700, 100, steady)), alerts(points(800, 50, high))],

@@ -26,6 +26,7 @@ use std::{
 };
 
 use daylily_signal_schema::Signal;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 pub use self::machine::current_usage;
@@ -84,15 +85,21 @@ pub struct MetricsSensor {
 
 impl MetricsSensor {
     /// Returns at once. The first report holds all but the CPU, which joins a quarter of a second later.
-    pub fn start(learned: Learned, clock: Clock, report: impl FnMut(MetricsReport) + Send + 'static) -> Self {
+    pub fn start(
+        learned: Learned,
+        clock: Clock,
+        zone: TimeZone,
+        report: impl FnMut(MetricsReport) + Send + 'static,
+    ) -> Self {
         let (alive, owner) = mpsc::channel();
-        thread::spawn(move || Sampler { clock, report, owner, problem: None }.run(learned.0));
+        thread::spawn(move || Sampler { clock, zone, report, owner, problem: None }.run(learned.0));
         Self { _alive: alive }
     }
 }
 
 struct Sampler<R> {
     clock: Clock,
+    zone: TimeZone,
     report: R,
     owner: Receiver<Infallible>,
     problem: Option<String>,
@@ -109,7 +116,7 @@ impl<R: FnMut(MetricsReport)> Sampler<R> {
                 Ok(reading) => {
                     self.set_problem(None);
                     let now = (self.clock)();
-                    let findings = watch.judge(now, &reading);
+                    let findings = watch.judge(now, &self.zone, &reading);
                     let signals: Vec<_> =
                         findings.into_iter().map(|finding| self.explain(finding)).collect::<Result<_, _>>()?;
                     let keeps = !signals.is_empty() || now.duration_since(kept_at).unsigned_abs() >= KEEP_PACE;
@@ -177,7 +184,9 @@ mod tests {
         let (sender, reports) = mpsc::channel();
         let calls = AtomicI64::new(0);
         let clock = move || jiff::Timestamp::from_second(calls.fetch_add(1, Ordering::Relaxed) * 1800).unwrap();
-        let sensor = MetricsSensor::start(Learned::default(), Arc::new(clock), move |report| drop(sender.send(report)));
+        let sensor = MetricsSensor::start(Learned::default(), Arc::new(clock), TimeZone::UTC, move |report| {
+            drop(sender.send(report))
+        });
         // The clock gains half an hour a look, so the second one is due to hand over what was learned.
         for (names, is_due) in [(["memory", "load"], false), (["cpu", "memory"], true)] {
             let report = reports.recv_timeout(Duration::from_secs(60)).unwrap();

@@ -1,6 +1,6 @@
-//! Judges CPU, memory or load: trouble is use that is high, unusual for the time of day, and sustained.
+//! Judges CPU, memory or load: trouble is use that is high, unusual for the time of the day and week, and sustained.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -53,11 +53,18 @@ pub struct UsageWatch {
 
 impl UsageWatch {
     /// High use that `is_explained` by something else is learned, and raises nothing.
-    pub fn judge(&mut self, now: Timestamp, percent: f64, limits: &Limits, is_explained: bool) -> Option<Transition> {
+    pub fn judge(
+        &mut self,
+        now: Timestamp,
+        zone: &TimeZone,
+        percent: f64,
+        limits: &Limits,
+        is_explained: bool,
+    ) -> Option<Transition> {
         // Learning at one pace keeps closely watched spells from weighing more than calm hours.
         if self.learned_at.is_none_or(|then| now.duration_since(then).unsigned_abs() >= CALM_PACE) {
             self.learned_at = Some(now);
-            self.usual = self.detector.observe(now, percent).usual;
+            self.usual = self.detector.observe(now, percent, zone).usual;
         }
         if !self.alarm.is_attentive() {
             self.usual_before = self.usual.unwrap_or_default();

@@ -27,6 +27,9 @@ fn a_store_of_the_first_release_is_whole() {
     assert_mentions(world.json(&["prefs"]), "short reports");
     assert_mentions(world.fails(1, &["trace", "t3"]), "no longer kept");
 
+    world.emit(&[r#"{"kind":"metric.sample","subject":"queue","value":4}"#.into()]);
+    assert_eq!(world.number("SELECT body ->> '$.learned.seen' FROM facts WHERE kind = 'series'"), 3);
+
     world.ok(&["checkout", "total"]);
     assert_sound(&world);
     world.ok(&["backup", "saved"]);

@@ -168,7 +168,7 @@ impl Sensing {
     fn draft_baseline(&self, series: &str, since: Timestamp) -> Result<Option<Draft>> {
         let (before, after) = self.points_around(series, since)?;
         let Some((old, new)) = Range::of(&before).zip(Range::of(&after)) else { return Ok(None) };
-        let replayed = Baselines::default().with_workload(&[], &after).with_fresh_workload(old);
+        let replayed = Baselines::default().with_workload(&[], &after, &self.cx.zone()).with_fresh_workload(old);
         let reasons = vec![
             format!(
                 "It has behaved differently since {}. Is that its new workload?",
@@ -188,9 +188,10 @@ impl Sensing {
         points: &[Point],
         until: Timestamp,
     ) -> Result<Vec<CaseResult>> {
+        let zone = self.cx.zone();
         let alerts: Vec<_> = points
             .iter()
-            .filter(|(time, value)| baselines.observe(*time, *value).alert)
+            .filter(|(time, value)| baselines.observe(*time, *value, &zone).alert)
             .map(|(time, _)| *time)
             .collect();
         let incidents =
@@ -306,7 +307,10 @@ impl Sensing {
                 points @ ..SETTLING_POINTS => {
                     Series { change: Some(Change { since, points, is_approved: true }), ..series }
                 }
-                _ => Series { baselines: series.baselines.with_workload(&before, &after), ..Series::default() },
+                _ => Series {
+                    baselines: series.baselines.with_workload(&before, &after, &self.cx.zone()),
+                    ..Series::default()
+                },
             };
             self.cx.store.set_fact(&name, &series)?;
             let anomaly = anomaly_of(&name, since);

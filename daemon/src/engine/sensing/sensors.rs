@@ -190,7 +190,7 @@ impl Sensing {
                     .then(|| FileSensor::resume(watched, excluded(), move |report, records| files((report, records)))),
                 LogSensor::start(logs, clock.clone(), self.reporter(Report::Log)),
                 StreamSensor::start(streams, clock.clone(), self.reporter(Report::Stream)),
-                MetricsSensor::start(learned, clock, self.reporter(Report::Metrics)),
+                MetricsSensor::start(learned, clock, self.cx.zone(), self.reporter(Report::Metrics)),
             ),
         };
         self.sensors.borrow_mut().armed = Some(armed);

@@ -99,10 +99,12 @@ impl Sensing {
     /// Returns the anomaly, if the signal is a sample and is one.
     pub(super) fn judge_sample(&self, judged: &mut Judged, sample: &Signal) -> Result<Option<Signal>> {
         let Some(value) = sample.value.filter(|_| sample.kind == SignalKind::METRIC_SAMPLE) else { return Ok(None) };
+        let zone = self.cx.zone();
         let Touched { series, past, .. } = match judged.0.entry(sample.subject.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let series = self.series.borrow_mut().take(&self.cx.store, &sample.subject)?.unwrap_or_default();
+                let stored = self.series.borrow_mut().take(&self.cx.store, &sample.subject)?;
+                let series = stored.map(|series| self.relearned(series, sample)).transpose()?.unwrap_or_default();
                 let points_before = series.change.as_ref().map_or(0, |change| change.points);
                 new.insert(Touched { series, points_before, past: None })
             }
@@ -114,7 +116,7 @@ impl Sensing {
                 return Ok(None);
             }
         }
-        let judgement = series.baselines.observe(sample.time, value);
+        let judgement = series.baselines.observe(sample.time, value, &zone);
         if !series.follow(value, judgement) {
             return Ok(None);
         }
@@ -129,6 +131,15 @@ impl Sensing {
         Ok(Some(anomaly.with_value(value).with_text(&format!("it is {value}{usual}"))))
     }
 
+    /// A series from store format 4 comes without what its detector had learned, which its stored points teach again.
+    fn relearned(&self, mut series: Series, sample: &Signal) -> Result<Series> {
+        if series.baselines.is_new() {
+            let (zone, (before, _)) = (self.cx.zone(), self.points_around(&sample.subject, sample.time)?);
+            before.into_iter().for_each(|(time, value)| _ = series.baselines.observe(time, value, &zone));
+        }
+        Ok(series)
+    }
+
     /// Its samples are in the store by now.
     pub(super) fn store_judged(&self, judged: Judged) -> Result<()> {
         for (name, Touched { mut series, points_before, .. }) in judged.0 {
@@ -137,7 +148,7 @@ impl Sensing {
             if let Some(change) = series.change.take_if(|change| round(change.points) > round(points_before)) {
                 let (before, after) = self.points_around(&name, change.since)?;
                 if change.is_approved {
-                    series.baselines = series.baselines.with_workload(&before, &after);
+                    series.baselines = series.baselines.with_workload(&before, &after, &self.cx.zone());
                 } else if !has_shifted(&before, &after) {
                     series.change = Some(change).filter(|change| change.points < LONGEST_SETTLING);
                 } else if !self.awaits_baseline(&name)? {

@@ -6,7 +6,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use daylily_signal_schema::{Signal, SignalKind, Source};
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -40,19 +40,24 @@ pub struct Filling {
 }
 
 impl Watch {
-    pub fn judge(&mut self, now: Timestamp, reading: &Reading) -> Vec<Finding> {
+    pub fn judge(&mut self, now: Timestamp, zone: &TimeZone, reading: &Reading) -> Vec<Finding> {
         let anomaly = |name, value, cause| {
             move |transition| Finding::of(transition, SignalKind::METRIC_ANOMALY, name, value, cause, now)
         };
         let mut findings = Vec::new();
         if let Some(cpu) = reading.cpu {
-            findings.extend(self.cpu.judge(now, cpu, &Limits::CPU, false).map(anomaly(CPU, cpu, Some(Resource::Cpu))));
+            findings.extend(self.cpu.judge(now, zone, cpu, &Limits::CPU, false).map(anomaly(
+                CPU,
+                cpu,
+                Some(Resource::Cpu),
+            )));
         }
-        let transition = self.memory.judge(now, reading.memory, &Limits::MEMORY, false);
+        let transition = self.memory.judge(now, zone, reading.memory, &Limits::MEMORY, false);
         findings.extend(transition.map(anomaly(MEMORY, reading.memory, Some(Resource::Memory))));
         if let Some(load) = reading.load {
             let is_explained = self.cpu.alarm.is_attentive() || self.cpu.alarm.is_raised();
-            findings.extend(self.load.judge(now, load, &Limits::LOAD, is_explained).map(anomaly(LOAD, load, None)));
+            findings
+                .extend(self.load.judge(now, zone, load, &Limits::LOAD, is_explained).map(anomaly(LOAD, load, None)));
         }
         if let Some(battery) = reading.battery {
             let finding =

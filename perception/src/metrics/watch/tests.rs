@@ -17,7 +17,11 @@ impl Run {
     fn minutes(&mut self, minutes: i64, reading: impl Fn(u64) -> Reading) -> Vec<Finding> {
         let (start, mut findings) = (self.now, Vec::new());
         while self.now.duration_since(start).as_mins() < minutes {
-            findings.extend(self.watch.judge(self.now, &reading(self.now.duration_since(start).as_secs() as u64)));
+            findings.extend(self.watch.judge(
+                self.now,
+                &TimeZone::UTC,
+                &reading(self.now.duration_since(start).as_secs() as u64),
+            ));
             self.now += if self.watch.is_attentive() { ATTENTIVE_PACE } else { CALM_PACE };
         }
         findings
@@ -206,6 +210,6 @@ fn only_real_shortages_are_told_and_each_disk_once() {
     ]);
     let names: Vec<_> = reading.gauges().into_iter().map(|gauge| gauge.name).collect();
     assert_eq!(names, ["cpu", "memory", "disk /", "disk /big"]);
-    let findings = Watch::default().judge(Timestamp::UNIX_EPOCH, &reading);
+    let findings = Watch::default().judge(Timestamp::UNIX_EPOCH, &TimeZone::UTC, &reading);
     assert_eq!(texts(&findings), ["The disk at / is 99% full, with 1.0 GiB free."]);
 }
