@@ -96,7 +96,7 @@ fn a_specialists_time_is_for_its_own_work_and_not_for_the_models() {
 fn https_goes_through_the_proxy_and_plain_http_does_not() {
     let (mut world, proxy) = (World::new(), Server::start(|_| http(403, "", "")));
     for name in ["HTTPS_PROXY", "HTTP_PROXY"] {
-        world.set_env(name, &format!("http://127.0.0.1:{}", proxy.port));
+        world.set_env(name, format!("http://127.0.0.1:{}", proxy.port));
     }
     let model = Model::start(&world, Wire::OpenAi, "", list_and_tell);
     world.ok(&["model", "test"]);

@@ -5,7 +5,7 @@ use std::array;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{LONG_RUN, VIEWS, Views, days_apart};
+use super::{LONG_RUN, Views, days_apart};
 
 /// A period lasts for the long run, and at least this long, so that what comes weekly is no record.
 const PERIOD_DAYS: i64 = 8;
@@ -53,10 +53,8 @@ impl Records {
         self.previous = over.or(self.previous.take());
         let period = self.current.get_or_insert(Period { start: time, points: 0, low: *views, high: *views });
         period.points += 1;
-        for view in 0..VIEWS {
-            (period.low[view], period.high[view]) =
-                (period.low[view].min(views[view]), period.high[view].max(views[view]));
-        }
+        period.low = array::from_fn(|view| period.low[view].min(views[view]));
+        period.high = array::from_fn(|view| period.high[view].max(views[view]));
         excess
     }
 

@@ -73,10 +73,11 @@ impl Notices {
             let schedule = reminder.repeats.as_ref().and_then(|schedule| schedule.parse::<Schedule>().ok());
             self.cx.atomically(|| {
                 self.notify("reminder", reminder.text.clone() + &late.unwrap_or_default())?;
-                Ok(match schedule.and_then(|schedule| schedule.after(now, &zone).next()) {
+                match schedule.and_then(|schedule| schedule.after(now, &zone).next()) {
                     Some(due) => self.cx.store.set_fact(&key, &Reminder { due, ..reminder })?,
                     None => self.cx.store.clear_fact::<Reminder>(&key)?,
-                })
+                }
+                Ok(())
             })?;
         }
         Ok(self.reminders()?.first().map(|next| next.due))
