@@ -15,7 +15,11 @@ use super::{examples::Example, expect, ids};
 /// A personal background agent. It runs your scripts in a sandbox, notices when they or the machine drift, proves a
 /// fix on past runs, and asks you.
 #[derive(Parser)]
-#[command(version, after_help = "New here? `daylily demo` plays the whole loop in a throw-away home.")]
+#[command(
+    version,
+    after_help = "New here? `daylily init` sets you up, and `daylily demo` shows what Daylily does.
+`daylily COMMAND --help` says more about one command."
+)]
 pub struct Cli {
     /// Print JSON
     #[arg(long, global = true)]
@@ -26,6 +30,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Set Daylily up: adopt your cron jobs and timers, choose notices, start the service
+    Init,
     /// Run the daemon in the foreground
     Start,
     /// Play the whole loop in a throw-away home
@@ -306,6 +312,10 @@ pub enum Command {
   daylily completions zsh > ~/.zfunc/_daylily
   daylily completions fish > ~/.config/fish/completions/daylily.fish")]
     Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    #[command(after_help = "Example:
+  daylily man ~/.local/share/man/man1")]
+    Man { folder: PathBuf },
     #[command(flatten)]
     Upkeep(super::upkeep::Upkeep),
 }

@@ -145,7 +145,7 @@ impl Ticker {
                 self.end_line();
                 let _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", visible(&line));
             }
-            Progress::Step(_) => self.end_line(),
+            Progress::Step(_) | Progress::Stage(_) => self.end_line(),
         }
     }
 

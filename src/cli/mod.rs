@@ -17,11 +17,14 @@ mod expect;
 #[doc(hidden)]
 pub mod export;
 mod fleet;
+mod help;
 #[doc(hidden)]
 pub mod hook;
 #[doc(hidden)]
 pub mod ids;
 mod import;
+mod init;
+mod man;
 mod model;
 mod notify;
 mod open;
@@ -44,7 +47,7 @@ mod upkeep;
 use std::{io::IsTerminal, process::ExitCode};
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use daylily_core::review::Ruling;
 use daylily_daemon::{
     Error,
@@ -61,7 +64,8 @@ use self::{
 const ROWS_SHOWN: u32 = 40;
 
 pub fn main() -> ExitCode {
-    let Cli { json, command } = Cli::parse();
+    let Cli { json, command } =
+        Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     let outcome = match command {
         // These work whatever state the home is in.
         Command::Exec { name, stall, command } => return exec::run(name, stall, &command),
@@ -73,6 +77,7 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "daylily", &mut script);
             screen::print(&script).map(|()| true)
         }
+        Command::Man { folder } => man::write_all(&folder).map(|()| true),
         Command::Schema => screen::print(daylily_signal_schema::json_schema().as_bytes()).map(|()| true),
         // A mistake in config.toml must not disable the kill switch.
         Command::Halt => Session::unconfigured(json).and_then(|mut session| session.ask(request::Halt, show::done)),
@@ -107,9 +112,11 @@ impl Session {
             | Command::Demo { .. }
             | Command::Mcp
             | Command::Completions { .. }
+            | Command::Man { .. }
             | Command::Schema => {
                 unreachable!("these need no session")
             }
+            Command::Init => init::run(self),
             Command::Start => start::run(self),
             Command::Status { all, fleet: true } => fleet::status(self, all),
             Command::Status { all, .. } => {

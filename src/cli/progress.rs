@@ -1,21 +1,27 @@
-//! Showing that a slow request is still under way.
+//! Showing that slow work is still under way.
 
 use std::{
     io::{self, Write},
-    sync::mpsc::{self, RecvTimeoutError, Sender},
+    sync::{
+        Arc, Mutex, PoisonError,
+        mpsc::{self, RecvTimeoutError, Sender},
+    },
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
 use daylily_daemon::{
     Client, Error, Home,
-    api::{Progress, Request},
+    api::{Progress, Request, Stage},
 };
 use rustix::{process::getpgrp, termios::tcgetpgrp};
 
 use super::screen::DIM;
 
-const TICK: Duration = Duration::from_secs(1);
+const SLOW: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(200);
+const BAR: usize = 20;
+const WORKING: &str = "working";
 
 /// A [`Client`] that keeps the user company while they wait.
 pub struct TimedClient(Client);
@@ -35,47 +41,66 @@ impl TimedClient {
     }
 
     pub fn call<R: Request>(&mut self, request: R) -> Result<R::Answer, Error> {
-        let _stopwatch = Stopwatch::show(Instant::now());
-        self.0.call(request)
+        self.follow(request, |_| ())
     }
 
     pub fn follow<R: Request>(&mut self, request: R, mut show: impl FnMut(Progress)) -> Result<R::Answer, Error> {
         let started = Instant::now();
-        let mut stopwatch = Stopwatch::show(started);
+        let mut stopwatch = Some(Stopwatch::since(started, WORKING));
         self.0.follow(request, |progress| {
+            if let Progress::Stage(stage) = progress {
+                return stopwatch.iter().for_each(|stopwatch| stopwatch.set(stage.clone()));
+            }
             drop(stopwatch.take());
             // Text may stop in the middle of a line, which the stopwatch would write over.
             let ends_line = matches!(progress, Progress::Step(_));
             show(progress);
-            stopwatch = ends_line.then(|| Stopwatch::show(started)).flatten();
+            stopwatch = ends_line.then(|| Stopwatch::since(started, WORKING));
         })
     }
 }
 
-/// A line on standard error, wiped when this is dropped.
-struct Stopwatch {
+/// A line on standard error, if that is a terminal. It appears once the work is slow, and is wiped when this is dropped.
+pub struct Stopwatch {
+    stage: Arc<Mutex<Stage>>,
     stop: Sender<()>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Stopwatch {
-    fn show(started: Instant) -> Option<Self> {
-        is_in_foreground().then(|| {
-            let (stop, stopped) = mpsc::channel();
-            let thread = thread::spawn(move || {
-                let mut width = 0;
-                while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) && is_in_foreground() {
-                    let line = format!("working, {}s", started.elapsed().as_secs());
-                    width = line.len();
-                    let _ = write!(anstream::stderr(), "\r{DIM}{line}{DIM:#}");
-                }
-                if width > 0 {
-                    let _ = write!(io::stderr(), "\r{:width$}\r", "");
-                }
-            });
-            Self { stop, thread: Some(thread) }
-        })
+    pub fn start(doing: &str) -> Self {
+        Self::since(Instant::now(), doing)
     }
+
+    fn since(started: Instant, doing: &str) -> Self {
+        let (stage, (stop, stopped)) = (Arc::new(Mutex::new(Stage::new(doing))), mpsc::channel());
+        let shown = stage.clone();
+        let draw = move || {
+            let mut width = 0;
+            while stopped.recv_timeout(if width == 0 { SLOW } else { TICK }) == Err(RecvTimeoutError::Timeout)
+                && is_in_foreground()
+            {
+                let line = line_for(&shown.lock().unwrap_or_else(PoisonError::into_inner), started.elapsed());
+                width = width.max(line.chars().count());
+                let _ = write!(anstream::stderr(), "\r{DIM}{line:width$}{DIM:#}");
+            }
+            if width > 0 {
+                let _ = write!(io::stderr(), "\r{:width$}\r", "");
+            }
+        };
+        Self { stage, stop, thread: is_in_foreground().then(|| thread::spawn(draw)) }
+    }
+
+    pub fn set(&self, stage: Stage) {
+        *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = stage;
+    }
+}
+
+fn line_for(Stage { doing, count }: &Stage, elapsed: Duration) -> String {
+    let bar = count
+        .filter(|(_, of)| *of > 0)
+        .map(|(done, of)| format!(" [{:BAR$}] {done}/{of}", "=".repeat(BAR * done.min(of) / of)));
+    format!("{doing}{}, {}s", bar.unwrap_or_default(), elapsed.as_secs())
 }
 
 impl Drop for Stopwatch {

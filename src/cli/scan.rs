@@ -10,6 +10,7 @@ use daylily_core::{
 };
 use daylily_daemon::{
     Clock,
+    api::Stage,
     senses::{
         classify,
         detector::{Detector, Judgement, table, typical::typical_at},
@@ -21,9 +22,10 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Session, args::Scan, screen, usage};
+use super::{Session, args::Scan, progress::Stopwatch, screen, usage};
 
 const MAX_FILE: Size = Size::mebibytes(1024);
+const GROUPING: &str = "grouping lines";
 const ROWS_SHOWN: usize = 30;
 /// How gzip, xz, zstd, bzip2 and zip files begin. Spreadsheets are zip files.
 const PACKED: [&[u8]; 5] = [b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9", b"PK\x03\x04"];
@@ -82,28 +84,30 @@ fn log(session: &Session, text: &str) -> Result<()> {
             learned.map(|line| json!({ "fingerprint": line.fingerprint, "template": &*line.template })),
         );
     }
-    let mut groups = HashMap::new();
-    for line in learned {
+    let (mut groups, total, stopwatch) = (HashMap::new(), text.lines().count(), Stopwatch::start(GROUPING));
+    for (done, line) in learned.enumerate() {
+        if done % 1024 == 0 {
+            stopwatch.set(Stage::counted(GROUPING, done, total));
+        }
         let (lines, template) = groups.entry(line.fingerprint).or_insert((0, line.template.clone()));
         (*lines, *template) = (*lines + 1, line.template);
     }
+    drop(stopwatch);
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|(lines, template)| (Reverse(*lines), template.clone()));
     let mut screen = session.screen();
-    screen.line(format!(
-        "{} in {}, the commonest first:",
-        count(text.lines().count(), "line"),
-        count(groups.len(), "group")
-    ));
+    screen.line(format!("{} in {}, the commonest first:", count(total, "line"), count(groups.len(), "group")));
     screen
         .table(2, groups.iter().take(ROWS_SHOWN).map(|(lines, template)| [lines.to_string(), excerpt(template, 160)]));
     screen.print()
 }
 
 fn metric(session: &Session, file: &Path) -> Result<()> {
+    let stopwatch = Stopwatch::start("judging the rows");
     let rows = table::read(&read_text(file)?, &session.config.zone())
         .map_err(|error| usage(format!("{}: {error}", file.display())))?;
     let judged = rows.iter().zip(judge(&rows, &session.config.zone()));
+    drop(stopwatch);
     if session.json {
         return print_lines(judged.map(|(_, judgement)| json!({ "score": judgement.score, "alert": judgement.alert })));
     }

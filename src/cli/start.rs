@@ -12,7 +12,7 @@ use signal_hook::{
 };
 use tracing::level_filters::LevelFilter;
 
-use super::{Session, screen::PLAIN};
+use super::{Session, progress::Stopwatch, screen::PLAIN};
 use crate::web::Page;
 
 pub fn run(session: &mut Session) -> Result<bool> {
@@ -26,7 +26,9 @@ pub fn run(session: &mut Session) -> Result<bool> {
     let claim = Daemon::claim(&home)?;
     let page = Page::bind(&home, session.config.web.port)?;
     let url = page.url();
+    let stopwatch = Stopwatch::start("reading the watched folders");
     let daemon = claim.start(url.clone())?;
+    drop(stopwatch);
     let stop = daemon.stopper();
     std::thread::spawn(move || signals.forever().for_each(|_| stop()));
     page.serve(home)?;
@@ -47,9 +49,9 @@ fn greet(session: &Session, status: &Status) -> Result<()> {
     if status.procedures.is_empty() {
         screen.heading("Try next, in another terminal");
         let tips = [
+            ["daylily init", "adopt your cron jobs and timers, step by step"],
             ["daylily demo", "see the whole loop in a throw-away home"],
             ["daylily add NAME SCRIPT --cron '0 9 * * *'", "give it a script of yours"],
-            ["daylily import crontab", "have it watch your cron jobs"],
             ["daylily tell \"I prefer short reports\"", "have it remember something"],
             ["daylily status", "see what needs you"],
         ];

@@ -17,6 +17,7 @@ use daylily_daemon::{
 
 use super::{
     Session, paths,
+    progress::Stopwatch,
     screen::{self, BOLD, DIM, PLAIN, Screen, WARNING},
 };
 
@@ -65,7 +66,9 @@ pub fn run(session: &mut Session, action: Upkeep) -> Result<bool> {
         }
         Upkeep::Restore { backup, .. } => {
             let backup = backup.map(|path| absolute(session, &path)).transpose()?;
+            let stopwatch = Stopwatch::start("checking and copying the backup");
             let restored = Client::restore(session.home(), backup.as_deref())?;
+            drop(stopwatch);
             session.present(&restored, show_restored).map(|()| true)
         }
     }

@@ -65,6 +65,7 @@ impl Exchange {
         match progress {
             Progress::Text(text) => self.said += &text,
             Progress::Step(step) => self.step = Some(step),
+            Progress::Stage(stage) => self.step = Some(stage.doing),
         }
     }
 }

@@ -1,10 +1,10 @@
-//! Installing: the release archive and the systemd unit.
+//! Installing: the release packages, the systemd unit, and `init`.
 
 use std::{fs, process::Stdio};
 
 use serde_json::{Value, json};
 
-use crate::{doctor::assert_finds, support::*};
+use crate::{doctor::assert_finds, support::*, terminal::on_terminal};
 
 const UNIT: &str = ".config/systemd/user/daylily.service";
 
@@ -164,14 +164,46 @@ fn doctor_names_what_the_service_lacks() {
 }
 
 #[test]
+fn init_adopts_a_cron_job_and_hands_it_over_only_once_daylily_runs() {
+    if lacks(&["script"]) {
+        return;
+    }
+    let world = with_systemd();
+    world.write("bin/crontab", "#!/bin/sh\ncase $1 in -l) cat ~/crontab ;; -e) sed -i /report/d ~/crontab ;; esac\n");
+    world.write("crontab", "0 9 * * 1-5 ~/bin/report\n0 3 * * * true\n");
+    world.write("bin/report", "#!/bin/sh\necho sold > ~/out/report\n");
+    world.write("out/.keep", "");
+    assert_eq!(column(&world.json(&["init"])["jobs"], "name"), ["report", "true"]);
+    assert!(!world.has("daylily/procedures/report"));
+
+    world.write("systemd/down", "");
+    let screen = on_terminal(&world, "NO_COLOR=1 $DAYLILY init", "reprot\nreport\ny\n\n\n\n");
+    for words in
+        ["at 09:00 on weekdays", "give names from the list", "Version 1 of report is live", "stay where they are"]
+    {
+        assert_mentions(&screen, words);
+    }
+    assert!(world.has(UNIT) && world.read("crontab").contains("report") && !world.has("out/report"));
+
+    let _daemon = world.start();
+    world.write("systemd/linger", "no");
+    assert_mentions(on_terminal(&world, "$DAYLILY init", "none\n\nn\n"), "would stop when you log out");
+    assert_mentions(on_terminal(&world, "$DAYLILY init", "none\n\n\n\n"), "loginctl enable-linger");
+    assert_eq!(world.read("crontab"), "0 3 * * * true\n");
+    let report = &world.json(&["status"])["procedures"][0];
+    assert!(report["next_run"].is_string() && report["protection"][0]["holds"] == "yes", "{report}");
+}
+
+#[test]
 fn the_release_archive_is_made_only_if_it_works() {
-    if lacks(&["bash", "tar", "gzip"]) {
+    if lacks(&["bash", "tar", "gzip", "dpkg-deb"]) {
         return;
     }
     let mut world = World::new();
     world.set_env("RELEASE", concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/release"));
     // A debug binary is large, and how well it is packed does not matter here.
     world.write("bin/gzip", &format!("#!/bin/sh\nPATH={PATH} exec gzip -1 \"$@\"\n"));
+    world.write("bin/dpkg-deb", &format!("#!/bin/sh\nPATH={PATH} exec dpkg-deb -Znone \"$@\"\n"));
     world.put_bin_on_path();
     world.write("broken", "#!/bin/sh\necho daylily 0.0.0; test $1 != demo\n");
     assert_mentions(world.sh("! DAYLILY_BINARY=broken \"$RELEASE\" out 2>&1"), "the demo failed");
@@ -179,9 +211,14 @@ fn the_release_archive_is_made_only_if_it_works() {
 
     let archive = world.sh("DAYLILY_BINARY=$DAYLILY \"$RELEASE\" out");
     assert_mentions(&archive, &world.shown(concat!("out/daylily-", env!("CARGO_PKG_VERSION"), "-")));
-    assert_eq!(fs::read_dir(world.path("out")).unwrap().count(), 2);
+    assert_eq!(fs::read_dir(world.path("out")).unwrap().count(), 4);
     let files = world.sh("cd out; sha256sum --check *.sha256; tar -tzf *.tar.gz");
-    for file in ["daylily", "README.md", "LICENSE", "docs/service.md", "completions/_daylily"] {
+    for file in ["daylily", "README.md", "LICENSE", "docs/service.md", "completions/_daylily", "man/man1/daylily.1"] {
         assert_mentions(&files, &format!("/{file}\n"));
     }
+    world.sh(&format!("PATH={PATH} dpkg-deb --extract out/*.deb root; test -x root/usr/bin/daylily"));
+    assert_mentions(world.read("root/usr/share/daylily/apparmor"), "/usr/bin/daylily");
+    assert!(world.has("root/usr/share/bash-completion/completions/daylily"));
+    let page = world.sh("zcat root/usr/share/man/man1/daylily-task-fork.1.gz");
+    assert_mentions(page, ".SH EXAMPLES\n.nf\ndaylily task fork t7");
 }

@@ -202,6 +202,13 @@ fn slow_work_shows_its_time_on_a_terminal_and_wipes_it() {
         "{screen:?}"
     );
     assert!(!world.sh("$DAYLILY run slow 2>&1").contains("working"));
+
+    world.append("daylily/procedures/slow/main.sh", "exit 1\n");
+    world.ok(&["cases", "slow", "--drop", "t1"]);
+    assert_mentions(
+        on_terminal(&world, "$DAYLILY propose slow", ""),
+        "replaying past runs [                    ] 0/1, ",
+    );
 }
 
 #[test]

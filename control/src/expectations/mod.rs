@@ -30,6 +30,9 @@ pub const LEAST_HISTORY: usize = 2;
 
 const MARKS_TO_RECOGNISE: usize = 4;
 
+/// The least and the most, where there is one.
+pub type Ends = (Option<f64>, Option<f64>);
+
 pub struct Expectations<'a> {
     history: &'a [Profile],
     rules: BTreeMap<Subject, Rule>,
@@ -62,7 +65,7 @@ impl<'a> Expectations<'a> {
     }
 
     /// The expectations about how much a run produces, with what is usual. The most telling come first.
-    pub fn amounts(&self) -> Vec<(Expectation, (Option<f64>, Option<f64>))> {
+    pub fn amounts(&self) -> Vec<(Expectation, Ends)> {
         let amounts = self.list().into_iter().filter_map(|expectation| {
             let (Subject { place, measure }, rule) = self.rules.get_key_value(&expectation.subject)?;
             let is_produced = learning::is_amount(measure) || *measure == Measure::Deleted;

@@ -7,7 +7,7 @@ use daylily_core::{
     words::{list, shorten},
 };
 
-use super::is_void;
+use super::{Ends, is_void};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weight {
@@ -103,7 +103,7 @@ impl Rule {
     }
 
     /// The least and the most that is no departure at all. Where anything passes so far, it is what has been seen.
-    pub fn usual_range(&self) -> Option<(Option<f64>, Option<f64>)> {
+    pub fn usual_range(&self) -> Option<Ends> {
         match &self.test {
             Test::Amount(Amount { narrow, seen, .. }) => {
                 let range = if *narrow.start() == f64::MIN { seen } else { narrow };

@@ -69,9 +69,10 @@ pub fn merge(was: &str, edited: &str, on_disk: &str, winner: Side) -> Merged {
     }
 
     let (newline, mut text) = (line_ending(on_disk), String::new());
-    for place in 0..=disk.len() {
+    let own = kept.into_iter().zip(endings).map(|(line, ending)| Some((line?, ending)));
+    for (place, own) in own.chain([None]).enumerate() {
         let new = inserted.remove(&place).into_iter().flatten().map(|line| (line, newline));
-        for (line, ending) in new.chain(kept.get(place).copied().flatten().map(|line| (line, endings[place]))) {
+        for (line, ending) in new.chain(own) {
             let is_open = !text.is_empty() && !text.ends_with(['\n', '\r']);
             text.extend([if is_open { newline } else { "" }, line, ending]);
         }

@@ -60,6 +60,25 @@ pub enum Progress {
     Text(String),
     /// How far a task has got.
     Step(String),
+    /// What is being done now. Each takes the place of the one before.
+    Stage(Stage),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stage {
+    pub doing: String,
+    /// How many are done, and of how many.
+    pub count: Option<(usize, usize)>,
+}
+
+impl Stage {
+    pub fn new(doing: &str) -> Self {
+        Self { doing: doing.to_owned(), count: None }
+    }
+
+    pub fn counted(doing: &str, done: usize, of: usize) -> Self {
+        Self { count: Some((done, of)), ..Self::new(doing) }
+    }
 }
 
 /// What the day's coordinator starts from.

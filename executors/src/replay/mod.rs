@@ -58,6 +58,11 @@ pub struct Replay<'a> {
 
 impl Replay<'_> {
     pub fn all(self, cases: &[Case]) -> Vec<CaseResult> {
+        self.all_counting(cases, |_| ())
+    }
+
+    /// `count` is told how many cases are done, after each.
+    pub fn all_counting(self, cases: &[Case], count: impl Fn(usize) + Sync) -> Vec<CaseResult> {
         let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(cases.len());
         std::thread::scope(|scope| {
@@ -67,7 +72,9 @@ impl Replay<'_> {
                         cases.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !self.cancel.is_cancelled())
                     {
                         let result = self.one(case);
-                        results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+                        let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
+                        results.push(result);
+                        count(results.len());
                     }
                 });
             }

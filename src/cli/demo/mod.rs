@@ -40,7 +40,7 @@ pub fn play(json: bool, leaves_review: bool) -> Result<bool> {
     match facts {
         Some(facts) => screen::print_json(&facts),
         None => screen::print(
-            b"\nThat home is gone now, and nothing of yours was touched. To begin for real: daylily start\n",
+            b"\nThat home is gone now, and nothing of yours was touched. To begin for real: daylily init\n",
         ),
     }
     .map(|()| true)

@@ -18,9 +18,7 @@ pub fn run(session: &mut Session, wanted: &Adopt) -> Result<bool> {
     let units = Units { timers: Timers::of(&home), home: home.display().to_string() };
     let (mut jobs, mut known, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
     for timer in units.timers.own() {
-        let stem =
-            timer.trim_end_matches(".timer").replace(|it: char| !it.is_alphanumeric() && !"_-".contains(it), "-");
-        let Ok(name) = stem.parse::<ProcedureName>() else {
+        let Some(name) = name_of_timer(&timer) else {
             remarks.push(format!("{timer} is passed over: a procedure cannot have that name."));
             continue;
         };
@@ -65,6 +63,10 @@ pub fn run(session: &mut Session, wanted: &Adopt) -> Result<bool> {
     check_names(&jobs, wanted, "your systemd")?;
     session.client.call(request::LearnJobs { jobs: known })?;
     import(session, jobs, wanted, "with `systemctl --user edit --full`", &remarks)
+}
+
+pub fn name_of_timer(timer: &str) -> Option<ProcedureName> {
+    timer.trim_end_matches(".timer").replace(|it: char| !it.is_alphanumeric() && !"_-".contains(it), "-").parse().ok()
 }
 
 struct Units {

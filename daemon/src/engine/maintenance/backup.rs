@@ -17,7 +17,7 @@ use walkdir::WalkDir;
 use super::tree::{self, Scratch};
 use crate::{
     Error, Home, Result,
-    api::Backup,
+    api::{Backup, Stage},
     engine::shared::{BLOBS, DATABASE},
     error::refuse,
 };
@@ -35,7 +35,7 @@ struct List {
 
 type Hashes = BTreeMap<FilePath, BlobId>;
 
-pub fn make(home: &Home, path: &Path, now: Timestamp) -> Result<Backup> {
+pub fn make(home: &Home, path: &Path, now: Timestamp, show: impl Fn(Stage)) -> Result<Backup> {
     if path.symlink_metadata().is_ok() {
         refuse!("{} is there already; a backup is a new folder, so choose another name", path.display());
     }
@@ -46,17 +46,22 @@ pub fn make(home: &Home, path: &Path, now: Timestamp) -> Result<Backup> {
     tree::create_folder(&draft).trying_on("create", path)?;
     let (_scratch, state) = (Scratch(&draft), draft.join(STATE));
     tree::create_folder(&state).trying_on("create", &state)?;
+    show(Stage::new("copying the store"));
     // The database comes first, since every blob that it names is there by then.
     tree::create_file(&state.join(DATABASE), false).trying_on("create", &state)?;
     Store::copy(&home.state.join(DATABASE), &state.join(DATABASE))?;
     tree::create_folder(&state.join(BLOBS)).trying_on("create", &state)?;
     let blobs = fs::read_dir(home.state.join(BLOBS)).trying("list the store's blobs")?;
-    for blob in blobs.flatten().filter(|blob| blob.file_name().to_string_lossy().parse::<BlobId>().is_ok()) {
+    let blobs: Vec<_> =
+        blobs.flatten().filter(|blob| blob.file_name().to_string_lossy().parse::<BlobId>().is_ok()).collect();
+    for (done, blob) in blobs.iter().enumerate() {
+        show(Stage::counted("copying stored files", done, blobs.len()));
         tree::copy(&blob.path(), &state.join(BLOBS).join(blob.file_name()))?;
     }
     for name in OWN_FILES {
         tree::copy(&home.folder.join(name), &draft.join(name))?;
     }
+    show(Stage::new("checking the copy"));
     examine_store(&state)?;
     let (files, bytes) = hashes_in(&draft)?;
     let backup = Backup { path: path.into(), made_at: now, files: files.len(), bytes };

@@ -60,8 +60,10 @@ part! {
 impl Maintenance {
     pub fn back_up(&self, folder: FilePath, reply: &Reply<Backup>) {
         let (home, now) = (self.cx.home.clone(), self.cx.now());
+        let asker = reply.clone();
+        let show = move |stage| asker.show(crate::api::Progress::Stage(stage));
         // No blob is swept while a worker is at work.
-        self.workers.answer_later(reply, move |_, _| backup::make(&home, &folder, now));
+        self.workers.answer_later(reply, move |_, _| backup::make(&home, &folder, now, show));
     }
 
     /// Looks after the store. Whatever takes something out of it waits until no worker may be using that.

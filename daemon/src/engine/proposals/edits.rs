@@ -14,7 +14,12 @@ use daylily_core::{
 use daylily_executors::replay::{Replay, moves_between};
 
 use super::Proposals;
-use crate::{Result, api::ReviewItem, engine::shared::Event, reply::Reply};
+use crate::{
+    Result,
+    api::{Progress, ReviewItem, Stage},
+    engine::shared::Event,
+    reply::Reply,
+};
 
 /// This is how long a folder must lie still before its content is proposed. Editors save in several steps.
 const EDIT_SETTLE: Duration = Duration::from_millis(500);
@@ -138,13 +143,28 @@ impl Proposals {
         let (live, cases) =
             (self.catalog.get(name).map(|procedure| procedure.live.bundle.clone()), self.cx.store.cases(name)?);
         let host = self.catalog.judging(name, &self.cx.host())?;
+        let (mailbox, key) = (self.workers.mailbox(), name.clone());
         let work = move |_: &_, cancel: &_| {
-            (Replay { host: &host, live: live.as_ref(), change: &change, cancel }.all(&cases), change)
+            let show = |done| {
+                let (name, stage) = (key.clone(), Stage::counted("replaying past runs", done, cases.len()));
+                let _ = mailbox.post(move |this| {
+                    this.show_replay(&name, &stage);
+                    Ok(())
+                });
+            };
+            show(0);
+            (Replay { host: &host, live: live.as_ref(), change: &change, cancel }.all_counting(&cases, show), change)
         };
         let key = name.clone();
         let worker = self.workers.spawn(work, move |this, (cases, change)| this.edit_replayed(&key, change, cases));
         self.replaying.borrow_mut().insert(name.clone(), EditReplay { bundle, cancel: worker.cancel, waiting });
         Ok(())
+    }
+
+    fn show_replay(&self, name: &ProcedureName, stage: &Stage) {
+        for reply in self.replaying.borrow().get(name).into_iter().flat_map(|replay| &replay.waiting) {
+            reply.show(Progress::Stage(stage.clone()));
+        }
     }
 
     fn edit_replayed(&self, name: &ProcedureName, change: Change, cases: Vec<CaseResult>) -> Result<()> {

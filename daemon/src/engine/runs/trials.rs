@@ -23,7 +23,7 @@ use daylily_executors::{
 use super::{Runs, reports::report_of_trial};
 use crate::{
     Result,
-    api::{ProtectionLevel, RunReport, TrialOutcome, TrialReport, Tried, TryReport},
+    api::{Progress, ProtectionLevel, RunReport, Stage, TrialOutcome, TrialReport, Tried, TryReport},
     engine::models::Account,
     error::refuse,
     reply::Reply,
@@ -82,6 +82,7 @@ impl Runs {
         if for_real {
             self.cx.journal(name, "is run once outside the sandbox, as the user agreed, to learn what it needs")?;
         }
+        reply.show(Progress::Stage(Stage::new(&format!("trying {name}"))));
         let mailbox = self.workers.mailbox();
         self.workers.answer_later(reply, move |host, cancel| {
             let job = Job { host, bundle: &bundle, trigger: &Trigger::Manual { file }, cancel };
