@@ -80,6 +80,7 @@ def fill(home: Home, factor: int) -> None:
         for number in range(PREFERENCES * factor):
             line = f"I prefer report {number} as a table." if number % 20 else f"Never touch ~/private/{number}."
             preferences.write(f"- {line}\n")
+            (home.folder / f"private/{number}").mkdir(parents=True)
     copy_runs(home, PROCEDURES * factor, RUNS * factor)
 
 

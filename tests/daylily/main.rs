@@ -28,6 +28,7 @@ mod inputs;
 mod jobs;
 mod limits;
 mod machine;
+mod manual;
 mod models;
 mod moved_service;
 mod notices;
