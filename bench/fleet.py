@@ -8,14 +8,19 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import json
 import shutil
 import statistics
+import subprocess
 import tempfile
+import threading
 import time
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from home import Home, comes_true
-from rival import memory, processor_time, switches
+from rival import memory, processor_time
 from servers import free_port, nats, serving
 
 REPEATS = 11
@@ -75,26 +80,54 @@ def large(binary: Path, folder: Path, url: str, sizes: list[int], procedures: in
             print(f"{whole:.0f} ms with --all; {cold:.0f} ms with no daemon and nothing known; {memory(daemon)}")
 
 
+class QuietBot(BaseHTTPRequestHandler):
+    """Telegram, when nobody writes: each poll is held for as long as it asks."""
+
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self) -> None:
+        time.sleep(json.loads(self.rfile.read(int(self.headers["content-length"])))["timeout"])
+        body = b'{"ok":true,"result":[]}'
+        with contextlib.suppress(OSError):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body))
+
+
+def wakes(daemon: subprocess.Popen[bytes]) -> Counter[Path]:
+    """How often each living thread has gone to sleep. Being pushed aside by other programs does not count."""
+    threads = Path(f"/proc/{daemon.pid}").glob("task/*/status")
+    return Counter({it: int(it.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0]) for it in threads})
+
+
 def idle(binary: Path, folder: Path, url: str, seconds: int) -> None:
-    """A daemon with neither runs beside it, since the machine's own state wakes both alike."""
-    alone, member, peer = homes = [Home(binary, folder / name) for name in ("alone", "member", "peer")]
-    for home in homes:
+    """They run side by side, since the machine's own state wakes all alike."""
+    homes = {name: Home(binary, folder / name) for name in ("neither", "ntfy", "telegram", "both")}
+    for home in homes.values():
         home.folder.mkdir()
-    port = free_port()
+    port, bot = free_port(), ThreadingHTTPServer(("127.0.0.1", 0), QuietBot)
+    threading.Thread(target=bot.serve_forever, daemon=True).start()
     with contextlib.ExitStack() as stack:
         stack.enter_context(serving("ntfy", port, "serve", "--listen-http", f"127.0.0.1:{port}"))
-        member.ask("notify", "add", "ntfy", "--server", f"http://127.0.0.1:{port}")
-        join(peer, url, member.ask("fleet", "init", url, "--machine", "member")["key"], "peer")
-        daemons = {home: stack.enter_context(home.running()) for home in homes}
-        if not comes_true(lambda: len(member.ask("status", "--fleet")["machines"]) == 2, 30, pause=0.2):
+        key = homes["both"].ask("fleet", "init", url, "--machine", "both")["key"]
+        for name in ("ntfy", "telegram"):
+            join(homes[name], url, key, name)
+        for name in ("ntfy", "both"):
+            homes[name].ask("notify", "add", "ntfy", "--server", f"http://127.0.0.1:{port}")
+        for name in ("telegram", "both"):
+            homes[name].environment["TOKEN"] = "1:a"
+            with (homes[name].folder / "daylily/config.toml").open("a") as config:
+                config.write("[[notify]]\nby = 'telegram'\nchat = 1\nsecret_env = 'TOKEN'\n")
+                config.write(f"url = 'http://127.0.0.1:{bot.server_port}'\n")
+        daemons = {name: stack.enter_context(home.running()) for name, home in homes.items()}
+        if not comes_true(lambda: len(homes["both"].ask("status", "--fleet")["machines"]) == 3, 30, pause=0.2):
             raise SystemExit("the machines did not meet")
         time.sleep(10)
-        before = {home: (processor_time(daemon), switches(daemon)) for home, daemon in daemons.items()}
+        before = {name: (processor_time(daemon), wakes(daemon)) for name, daemon in daemons.items()}
         time.sleep(seconds)
-        for name, home in (("with neither", alone), ("with ntfy and a fleet", member)):
-            taken = (processor_time(daemons[home]) - before[home][0]) * 60 / seconds
-            woken = sum((switches(daemons[home]) - before[home][1]).values()) * 60 / seconds
-            print(f"{name:22} {taken:.0f} ms and {woken:.1f} context switches a minute, {memory(daemons[home])}")
+        for name, daemon in daemons.items():
+            taken = (processor_time(daemon) - before[name][0]) * 60 / seconds
+            woken = sum((wakes(daemon) - before[name][1]).values()) * 60 / seconds
+            has = "no channel and no fleet" if name == "neither" else f"{name} and a fleet"
+            print(f"{has:24} {taken:.0f} ms and {woken:.1f} wakes a minute", *homes[name].ask("status")["problems"])
 
 
 def main() -> None:

@@ -60,8 +60,9 @@ pub use self::{
     simulator::Simulator,
 };
 
-/// Timers stand still while the machine sleeps, so the calendar is looked at this often.
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// Timers stand still while the machine sleeps, so the calendar is looked at this often. The gauges come a little more
+/// often, and so this seldom wakes the engine.
+const LONGEST_WAIT: Duration = Duration::from_secs(34);
 /// A duty that fails stays due, and must not keep the engine spinning.
 const LEAST_WAIT_AFTER_FAULT: Duration = Duration::from_millis(250);
 

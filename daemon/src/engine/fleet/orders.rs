@@ -103,7 +103,8 @@ impl Fleet {
             ..Done::default()
         };
         if let Some(outage) = outage {
-            return Ok(reply.answer(waits(format!("the server is out of reach ({outage})"))));
+            reply.answer(waits(format!("the server is out of reach ({outage})")));
+            return Ok(());
         }
         let (reply, otherwise) = (reply.clone(), waits(format!("{to} is away")));
         self.on_link(

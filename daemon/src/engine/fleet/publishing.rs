@@ -19,8 +19,8 @@ use crate::{
 
 /// A busy machine sums itself up no more often than this.
 const PACE: Duration = Duration::from_secs(1);
-/// The engine wakes at least this often, and a long heartbeat waits for that.
-const ENGINE_PACE: Period = Period::seconds(30);
+/// A heartbeat that is at least this long has no timer, and goes when the engine next wakes for something else.
+const UNHURRIED: Period = Period::seconds(120);
 const MAX_ITEMS: usize = 100;
 const MAX_PROCEDURES: usize = 2_000;
 const MAX_PROBLEMS: usize = 10;
@@ -44,7 +44,7 @@ pub(super) struct Published {
 impl Fleet {
     pub(super) fn next_publication(&self) -> Option<Instant> {
         let (published, _) = self.published.get().zip(self.up_since())?;
-        let is_quick = self.cx.host().config.fleet.as_ref()?.heartbeat < Period(ENGINE_PACE.0 * 4);
+        let is_quick = self.cx.host().config.fleet.as_ref()?.heartbeat < UNHURRIED;
         let heartbeat = Instant::now() + Period::between(self.cx.now(), published.heartbeat_due).0;
         published
             .is_outdated

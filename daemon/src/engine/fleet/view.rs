@@ -42,7 +42,8 @@ impl Fleet {
             if for_terminal && shown != this.shown()? {
                 this.cx.store.set_fact("", &shown)?;
             }
-            Ok(reply.answer(status))
+            reply.answer(status);
+            Ok(())
         })
     }
 

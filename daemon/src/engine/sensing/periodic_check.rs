@@ -15,11 +15,15 @@ use super::Sensing;
 use crate::Result;
 
 const PACE: Duration = Duration::from_secs(30);
+/// A check may be this much early or late, so that it falls in with the machine's gauges and needs no wake of its own.
+const LEEWAY: Duration = Duration::from_secs(4);
 /// This is how long sensors get to report what happened while they were not running, before their silence counts.
 const CATCHING_UP: Duration = Duration::from_secs(3);
 
 pub(super) struct PeriodicCheck {
     due: Cell<Instant>,
+    /// This is how long after `due` the engine may leave it.
+    slack: Cell<Duration>,
     armed_at: Cell<Option<Instant>>,
     machine: RefCell<MachineContext>,
     /// This is what the timers and the calendar said when they were last compared.
@@ -30,6 +34,7 @@ impl PeriodicCheck {
     pub fn new(machine: MachineContext) -> Self {
         Self {
             due: Instant::now().into(),
+            slack: Cell::default(),
             armed_at: Cell::default(),
             machine: machine.into(),
             compared_at: Cell::default(),
@@ -38,6 +43,7 @@ impl PeriodicCheck {
 
     pub fn note_arming(&self) {
         self.due.set(Instant::now());
+        self.slack.take();
         self.armed_at.set(Some(Instant::now()));
     }
 }
@@ -51,7 +57,7 @@ impl Fact for ContextMemory {
 
 impl Sensing {
     pub fn next_check(&self) -> Instant {
-        self.periodic_check.due.get()
+        self.periodic_check.due.get() + self.periodic_check.slack.get()
     }
 
     /// The simulator makes it due if its pace has `passed`, whatever the real time. Returns whether it is.
@@ -64,12 +70,14 @@ impl Sensing {
 
     /// Returns whether it was due.
     pub fn check_if_due(&self) -> Result<bool> {
-        let PeriodicCheck { due, armed_at, .. } = &self.periodic_check;
+        let PeriodicCheck { due, slack, armed_at, .. } = &self.periodic_check;
         if Instant::now() < due.get() {
             return Ok(false);
         }
         let is_sensing = armed_at.get().is_some_and(|time| time.elapsed() >= CATCHING_UP);
-        due.set(Instant::now() + if self.cx.is_daemon() && !is_sensing { CATCHING_UP } else { PACE });
+        let is_catching_up = self.cx.is_daemon() && !is_sensing;
+        due.set(Instant::now() + if is_catching_up { CATCHING_UP } else { PACE - LEEWAY });
+        slack.set(if is_catching_up { Duration::ZERO } else { LEEWAY * 2 });
         self.look_at_context()?;
         self.check_jobs()?;
         self.report_overdue(is_sensing)?;
