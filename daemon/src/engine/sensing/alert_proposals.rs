@@ -11,6 +11,7 @@ use daylily_core::{
     alert_proposal::{Aim, AlertProposal},
     config::Rule,
     files::UserPath,
+    id::ReviewId,
     incident::Incident,
     review::{CaseResult, Decision, Outcome, Verdict},
     task::{Task, TaskState, Work},
@@ -89,8 +90,8 @@ impl Sensing {
                 .latest_incident(&aggregation::key(&anomaly_of(series, *since)))?
                 .is_none_or(|it| it.closed.is_some())
         {
-            self.notices
-                .notify(series, format!("{id} asks: {} {}", alert_proposal.reasons[0], alert_proposal.reasons[1]))?;
+            let text = format!("{id} asks: {} {}", alert_proposal.reasons[0], alert_proposal.reasons[1]);
+            self.notices.notify_of_item(ReviewId::AlertProposal(id), &[], series, text)?;
         }
         self.tasks.advance(task, TaskState::Done, &format!("{id} waits in review, with the verdict {verdict}"))
     }
