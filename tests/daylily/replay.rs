@@ -172,3 +172,15 @@ fn a_broken_case_is_explained_by_its_error_and_not_by_the_last_line() {
     world.draft("job", r"printf 'TypeError: no rows\n\nNode.js v22\n' >&2; exit 1", "");
     assert_mentions(&world.json(&["propose", "job"])["cases"][0]["details"], "TypeError: no rows");
 }
+
+#[test]
+fn an_edit_that_repeats_the_recording_of_a_rolled_back_version_is_still_a_change() {
+    let world = World::new();
+    world.install("job", "echo one", "");
+    world.run("done", &["job"]);
+    world.install("job", "echo two", "");
+    world.run("done", &["job"]);
+    world.ok(&["rollback", "job"]);
+    world.draft("job", "echo two # again", "");
+    assert_eq!(column(&world.json(&["propose", "job"])["cases"], "outcome"), ["changed", "changed"]);
+}

@@ -1,9 +1,9 @@
 //! Replay: a change is judged by what it does with the input of past runs.
 //!
-//! The reference is the live version, run now on the same case. Both get a clock that starts at the case's time. If the
-//! proposal's result differs, the live version is run again, and only what varies among its own runs is masked. Each
-//! run's clock starts in the second in which the one before it ended, so whatever the clock changed for the proposal
-//! has changed for the live version too.
+//! The reference is the live version, run now on the same case, unless the proposal repeats its recording exactly. Both
+//! get a clock that starts at the case's time. If the proposal's result differs, the live version is run again, and
+//! only what varies among its own runs is masked. Each run's clock starts in the second in which the one before it
+//! ended, so whatever the clock changed for the proposal has changed for the live version too.
 
 #[doc(hidden)]
 pub mod clock;
@@ -17,7 +17,7 @@ mod moves;
 use std::{
     sync::{
         Mutex, PoisonError,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicIsize, AtomicUsize, Ordering},
     },
     time::Duration,
 };
@@ -26,6 +26,7 @@ use daylily_core::{
     cancel::CancelToken,
     case::Case,
     files::{Capture, Effect, telling},
+    id::TaskId,
     procedure::{Bundle, MANIFEST_FILE},
     review::{Author, CaseResult, Change, Outcome},
     run::{Answer, Exchange, Failure, Limit, Observation},
@@ -58,11 +59,20 @@ pub struct Replay<'a> {
 
 impl Replay<'_> {
     pub fn all(self, cases: &[Case]) -> Vec<CaseResult> {
-        self.all_counting(cases, |_| ())
+        self.all_counting(cases, &[], |_| ())
     }
 
-    /// `count` is told how many cases are done, after each.
-    pub fn all_counting(self, cases: &[Case], count: impl Fn(usize) + Sync) -> Vec<CaseResult> {
+    /// The recordings of the `current` cases are known to be what the live version gives. `count` is told how many
+    /// cases are done, after each.
+    pub fn all_counting(self, cases: &[Case], current: &[TaskId], count: impl Fn(usize) + Sync) -> Vec<CaseResult> {
+        // Each miss wastes a run, and a script whose output varies by itself misses every time.
+        let patience = AtomicIsize::new(2);
+        let by_recording = |case: &Case| {
+            let is_worth_trying = current.contains(&case.task) && patience.load(Ordering::Relaxed) > 0;
+            let result = is_worth_trying.then(|| self.same_as_recorded(case))?;
+            patience.fetch_add(if result.is_some() { 1 } else { -1 }, Ordering::Relaxed);
+            result
+        };
         let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(cases.len());
         std::thread::scope(|scope| {
@@ -71,7 +81,7 @@ impl Replay<'_> {
                     while let Some(case) =
                         cases.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !self.cancel.is_cancelled())
                     {
-                        let result = self.one(case);
+                        let result = by_recording(case).unwrap_or_else(|| self.one(case));
                         let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
                         results.push(result);
                         count(results.len());
@@ -99,6 +109,19 @@ impl Replay<'_> {
             result.details.push("it ran with stand-ins for its secrets, which it gets once it is approved".to_owned());
         }
         (result, ran)
+    }
+
+    /// A proposal that repeats a good run exactly, with nothing to remark on, needs no run of the live version.
+    fn same_as_recorded(self, case: &Case) -> Option<CaseResult> {
+        let mut manifests = self.live.into_iter().chain([&self.change.bundle]).map(Bundle::manifest);
+        let is_plain = manifests.all(|it| it.unreplayable().is_none() && !it.is_skill()) && !self.withholds_secrets();
+        let is_whole = case.result.succeeded() && case.result.unreplayable().is_none() && !is_partial(case);
+        let (ran, from_today) = (is_plain && is_whole).then(|| self.replay_proposal(case, None))?;
+        let recorded = [Facets::of(self.host, &case.result, &self.change.moves)];
+        let is_same = Facets::of(self.host, &ran.observation, &[]).compare(&recorded) == Comparison::Same;
+        (is_same && ran.observation.succeeded() && from_today.is_empty() && clock::remark(&ran).is_none()).then(|| {
+            CaseResult { outcome: Outcome::Same, ..CaseResult::new(case.task, case.trigger.describe(&self.host.home)) }
+        })
     }
 
     /// Code that the user has neither written nor approved must not hold their secrets.

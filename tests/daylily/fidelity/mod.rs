@@ -242,6 +242,6 @@ fn moving_and_linking_do_not_count_as_writing() {
         world.run("done", &["rotates"]);
         assert_eq!(world.sh("cd out; find [01] -samefile 0/big | sort | xargs"), "0/big 1/big\n");
         world.install("copies", "cd ~/out; mv 1 2; cp -r 2 1", &limited);
-        assert_mentions(&world.run("failed", &["copies"]), "1MiB");
+        assert_mentions(world.run("failed", &["copies"]), "1MiB");
     });
 }

@@ -8,6 +8,7 @@ use std::{
 use daylily_control::review::turned_down;
 use daylily_core::{
     cancel::CancelToken,
+    case::Basis,
     procedure::{Bundle, Procedure, ProcedureName},
     review::{Author, CaseResult, Change, Decision, Proposal},
 };
@@ -143,6 +144,9 @@ impl Proposals {
         let (live, cases) =
             (self.catalog.get(name).map(|procedure| procedure.live.bundle.clone()), self.cx.store.cases(name)?);
         let host = self.catalog.judging(name, &self.cx.host())?;
+        let summaries = self.cx.store.case_summaries(name)?.into_iter();
+        let current: Vec<_> =
+            summaries.filter(|it| it.succeeded && it.basis == Basis::Current).map(|it| it.task).collect();
         let (mailbox, key) = (self.workers.mailbox(), name.clone());
         let work = move |_: &_, cancel: &_| {
             let show = |done| {
@@ -153,7 +157,11 @@ impl Proposals {
                 });
             };
             show(0);
-            (Replay { host: &host, live: live.as_ref(), change: &change, cancel }.all_counting(&cases, show), change)
+            (
+                Replay { host: &host, live: live.as_ref(), change: &change, cancel }
+                    .all_counting(&cases, &current, show),
+                change,
+            )
         };
         let key = name.clone();
         let worker = self.workers.spawn(work, move |this, (cases, change)| this.edit_replayed(&key, change, cases));

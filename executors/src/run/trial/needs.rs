@@ -116,7 +116,7 @@ impl Needs {
             }
         }
         // These read their credentials only once they are connected, which in a trial they never are.
-        let keys = uses_ssh.then(|| remotes::ssh_identities(&host.home)).unwrap_or_default();
+        let keys = if uses_ssh { remotes::ssh_identities(&host.home) } else { Vec::new() };
         let passwords = remotes::GIT_CREDENTIALS.iter().filter(|_| uses_git_by_http).map(|file| host.home.join(file));
         passwords.chain(keys).for_each(|file| finder.take(&file, Use::Read));
         Self { addresses, texts, ..finder.finish() }
