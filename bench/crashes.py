@@ -151,7 +151,7 @@ class Workload:
         with self.doomed(delay, self.owner) as kill, kill.upon(fcntl.DN_MODIFY, self.owner.state):
             self.decider.ask("approve", item)
         self.approved_remotely[proposal] = word
-        return item in self.untaken()
+        return any(it["id"] == proposal for it in self.owner.ask("review"))
 
     def untaken(self) -> list[str]:
         return [sent["id"] for sent in self.decider.ask("status", "--fleet")["sent"]]
@@ -182,7 +182,9 @@ class Workload:
         home, version = Home(Path(self.home.binary), self.home.folder / word), self.chance.randrange(1, len(MIGRATIONS))
         give_older_store(home, version)
         with home.open_store() as store:
-            row = store.execute("SELECT * FROM signals").fetchone()[1:]
+            # This leaves out the id, and the columns that are generated.
+            columns = [column[1] for column in store.execute("PRAGMA table_info(signals)")][1:]
+            row = store.execute(f"SELECT {', '.join(columns)} FROM signals").fetchone()
             store.executemany(f"INSERT INTO signals VALUES (NULL{', ?' * len(row)})", [row] * OLD_SIGNALS)
             store.commit()
             # Otherwise the daemon rebuilds the file first, which is worth cutting short too.
