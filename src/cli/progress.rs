@@ -112,5 +112,6 @@ impl Drop for Stopwatch {
 
 /// Whether standard error is a terminal, and this job is not in its background.
 fn is_in_foreground() -> bool {
-    tcgetpgrp(io::stderr()) == Ok(getpgrp())
+    // Away from a terminal, as under a bare init, a process may be in group 0, which `getpgrp` cannot return.
+    tcgetpgrp(io::stderr()).is_ok_and(|foreground| foreground == getpgrp())
 }

@@ -22,7 +22,8 @@ use serde::de::DeserializeOwned;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+/// A small board takes many times as long as a laptop.
+const PATIENCE: Duration = Duration::from_secs(120);
 /// How often a person's decision is looked for.
 const GLANCE: Duration = Duration::from_millis(300);
 
