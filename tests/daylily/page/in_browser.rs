@@ -113,6 +113,9 @@ fn an_answer_follows_its_task_and_typed_text_is_never_lost() {
     let seen = |browser: &mut Browser| text(&browser.evaluate("document.querySelector('.observed')?.innerText"));
     browser.open(&today);
     browser.tab_to("Tell or ask").type_in("Write in work").tab_to("Ask").enter().wait_for_text("decision on a1");
+    world.ok(&["halt"]);
+    wait_until("the halt", || seen(&mut browser).contains("goes no further until you resume"));
+    world.ok(&["resume"]);
     world.ok(&["approve", "a1"]);
     wait_until("the task's end", || seen(&mut browser).contains("t1 done"));
     assert!(seen(&mut browser).contains("create ~/work/new") && !seen(&mut browser).contains("Nothing"));
