@@ -5,9 +5,15 @@ pub fn error_line(output: &str) -> &str {
     python_exception(output)
         .or_else(|| rust_panic(output))
         .or_else(|| output.lines().find(|line| is_diagnostic(line)))
+        .or_else(|| output.lines().rfind(|line| !line.trim().is_empty() && !only_gives_up(line)))
         .or_else(|| output.lines().rfind(|line| !line.trim().is_empty()))
         .unwrap_or_default()
         .trim()
+}
+
+/// Programs such as tar and rsync end with a line that points back at the cause.
+fn only_gives_up(line: &str) -> bool {
+    ["previous errors", "exiting now", "Child returned status"].iter().any(|words| line.contains(words))
 }
 
 /// The first line after the frames of the last traceback, whose header may have been cut off.
@@ -70,6 +76,7 @@ mod tests {
             ),
             ("thread 'main' (7) panicked at a.rs:2:5:\nno config\nnote: run with a backtrace\n", "no config"),
             ("copying\n  cp: disk full \n\n", "cp: disk full"),
+            ("tar: a: Cannot open\ntar: Error is not recoverable: exiting now\n", "tar: a: Cannot open"),
             ("\n", ""),
         ] {
             assert_eq!(error_line(output), cause);

@@ -376,6 +376,7 @@ pub struct Settings {
     /// A command that must succeed for the result to land
     #[arg(long)]
     pub check: Option<String>,
+    /// What it is for, in a line
     #[arg(long)]
     pub description: Option<String>,
     /// Run on each file that arrives and matches this pattern; quote it
@@ -399,11 +400,13 @@ pub struct Settings {
     /// Let it use a service from config.toml
     #[arg(long, value_name = "NAME")]
     pub service: Vec<String>,
-    /// Let it reach a host by HTTPS
+    /// Let it reach a host by HTTP or HTTPS
     #[arg(long)]
     pub host: Vec<String>,
+    /// How long a run may take, like 5m
     #[arg(long)]
     pub timeout: Option<Period>,
+    /// How much memory a run may use, like 1GiB
     #[arg(long)]
     pub memory: Option<Size>,
     /// Run it unconfined, with no undo and no replay
@@ -579,6 +582,7 @@ pub struct SetModel {
     /// Use it beside the main model
     #[arg(long = "as", value_parser = ["fallback", "specialists"])]
     pub role: Option<String>,
+    /// Save it without trying it
     #[arg(long)]
     pub no_test: bool,
 }

@@ -15,7 +15,10 @@ mod receipts;
 pub mod views;
 mod visit;
 
-use std::{net::TcpListener, sync::Arc};
+use std::{
+    net::{SocketAddr, TcpListener},
+    sync::Arc,
+};
 
 use anyhow::Result;
 use axum::{
@@ -69,6 +72,7 @@ impl Page {
     pub fn bind(home: &Home, port: u16) -> Result<Self> {
         let (listener, token) = address::bind(home, port)?;
         listener.set_nonblocking(true)?;
+        let token = format!("{token}.{}", &daylily_daemon::random_token()?[..16]);
         Ok(Self { gate: Gate { address: listener.local_addr()?, token }, listener })
     }
 
@@ -93,7 +97,8 @@ impl Page {
         let app = routes
             .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
             .layer(middleware::from_fn_with_state(site.clone(), gate::guard))
-            .with_state(site);
+            .with_state(site)
+            .into_make_service_with_connect_info::<SocketAddr>();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         std::thread::spawn(move || {
             runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, app).await })

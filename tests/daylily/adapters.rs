@@ -158,3 +158,17 @@ fn a_wrapped_answer_is_unwrapped_by_the_broker() {
     assert!(world.read("levels").ends_with("{\"level\": 2.20\n"));
     assert_mentions(run("failed", r#"{"data": {"level": "high"}}"#), "is not a number");
 }
+
+#[test]
+fn a_rejected_page_does_not_make_the_adapter_for_a_later_file_unproven() {
+    let world = impatient(World::new());
+    world.write("out/sums", "");
+    world.install("job", STRICT_SUM.split_once('\n').unwrap().1, "[grants]\nwrite = ['~/out']");
+    for day in 1..=4 {
+        world.run_on("done", "job", &day.to_string(), &format!("item,shop,cost\ntea,north,2.5{day}\njam,south,4.25\n"));
+    }
+    world.run_on("waiting", "job", "5", "<!DOCTYPE html>\n<html><body>Please log in</body></html>\n");
+    world.ok(&["reject", &text(&world.item("result")["id"])]);
+    world.run_on("waiting", "job", "6", "item;shop;cost\ntea;north;2,56\njam;south;4,25\n");
+    assert_eq!(world.item("procedure")["verdict"], "passed");
+}

@@ -127,7 +127,7 @@ fn a_regression_and_wider_grants_stand_out_and_a_stale_rollback_is_refused() {
     let id = text(&world.json(&["propose", "größe"])["id"]);
     let daemon = world.start();
     let inbox = get(&url_of(&daemon.url, "/inbox"));
-    for words in ["It asks for more than it has", ">differs<", "- one<", "+ two<", "value=\"accept_changes\""] {
+    for words in ["It asks for these new rights", ">differs<", "- one<", "+ two<", "value=\"accept_changes\""] {
         assert_mentions(&inbox, words);
     }
     assert!(!inbox.contains("value=\"approve\""));
@@ -296,4 +296,17 @@ fn an_incident_that_comes_back_is_dated_from_its_own_failure() {
         world.sh(&format!("$DAYLILY exec --name backup -- {command} || $DAYLILY status; $DAYLILY status"));
     }
     assert_mentions(&world.item("incident")["reasons"], "1 time since Mon 2027-03-01 10:20");
+}
+
+#[test]
+fn after_a_restart_a_bookmark_works_only_for_its_own_user() {
+    let world = World::new();
+    let bookmark = world.start().url.clone();
+    let daemon = world.start();
+    assert!(get(&bookmark).starts_with("HTTP/1.1 200"));
+    if rustix::process::geteuid().is_root() && !lacks(&["curl"]) {
+        let opens =
+            |url: &str| world.program("curl").args(["-fso/dev/null", url]).uid(65534).status().unwrap().success();
+        assert_eq!([opens(&bookmark), opens(&daemon.url)], [false, true]);
+    }
 }

@@ -43,7 +43,7 @@ pub fn item_without_hint(screen: &mut Screen, item: &ReviewItem) {
     item.reasons.iter().for_each(|reason| screen.styled(PLAIN, 2, reason));
     item.side_by_side.iter().for_each(|runs| side_by_side(screen, runs));
     screen.section(
-        "It asks for more than it has",
+        "It asks for these new rights",
         WARNING.bold(),
         item.wider_grants.iter().map(|grant| format!("! {grant}")),
     );

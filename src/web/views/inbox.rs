@@ -123,7 +123,7 @@ pub fn losses(item: &ReviewItem) -> Markup {
 /// The diff, after what in it needs the most care.
 pub fn change(item: &ReviewItem) -> Markup {
     html! {
-        (set_apart("warning", "It asks for more than it has", &item.wider_grants))
+        (set_apart("warning", "It asks for these new rights", &item.wider_grants))
         (set_apart("warning", "This code is outside its folder, and can change without review", &item.unversioned))
         @if let Some(diff) = item.diff.as_ref().filter(|diff| !diff.is_empty()) {
             h3 { "The change" }

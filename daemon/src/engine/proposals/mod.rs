@@ -19,6 +19,7 @@ use daylily_core::{
     id::{IncidentId, ProposalId, TaskId},
     procedure::ProcedureName,
     review::{Author, CaseResult, Change, Decision, Outcome, Proposal, Verdict},
+    task::{Task, TaskState},
 };
 
 use crate::{
@@ -156,7 +157,14 @@ impl Proposals {
         proofs::apply_proof(proposal);
         let targets =
             self.catalog.incident_of(&proposal.procedure)?.map(|incident| incident.missed).unwrap_or_default();
-        proposal.verdict = Verdict::of(&proposal.cases, &targets);
+        // A result that the user has rejected may have had no right form, as with a log-in page in place of an export.
+        let is_rejected = |id: &TaskId| {
+            let task = self.cx.find::<Task>(*id).ok().filter(|task| task.state == TaskState::Failed);
+            task.as_ref().and_then(Task::run).is_some_and(|run| run.open_suspicion().is_some())
+        };
+        let fixes_one = proposal.cases.iter().any(|case| case.outcome == Outcome::Fixed);
+        let required: Vec<_> = targets.iter().copied().filter(|id| !(fixes_one && is_rejected(id))).collect();
+        proposal.verdict = Verdict::of(&proposal.cases, &required);
         self.cx.atomically(|| {
             self.cx.record(proposal, &format!("replayed: {}", proposal.verdict))?;
             self.offer_skill_replay(proposal)?;
