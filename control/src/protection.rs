@@ -27,7 +27,7 @@ pub fn of(procedure: &Procedure, cases: &[CaseSummary]) -> Vec<Protection> {
         )),
         Safeguard::Confined => None,
         Safeguard::Undo => (manifest.writes == Writes::Direct).then(|| {
-            let step = "Remove that line, unless another program has its files open while it runs.";
+            let step = "Remove that line if a dry run shows that it does not need it.";
             (Degree::No, "it has writes = \"direct\"".to_owned(), step.to_owned())
         }),
         Safeguard::Replay => match good.last() {

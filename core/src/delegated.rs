@@ -94,6 +94,9 @@ pub struct PlanStep {
     /// Its place among the steps that have finished.
     pub finished_as: usize,
     pub is_landed: bool,
+    /// What it had landed was taken back.
+    #[serde(default)]
+    pub is_undone: bool,
     /// The user left it out of the plan.
     pub is_declined: bool,
     /// It was over before the latest follow-up.
@@ -157,6 +160,7 @@ impl PlanStep {
             effects: Vec::new(),
             finished_as: 0,
             is_landed: false,
+            is_undone: false,
             is_declined: false,
             is_history: false,
             requests: Vec::new(),

@@ -30,7 +30,7 @@ use super::{
     decide,
     import::systemd::name_of_timer,
     screen::{self, BOLD, DIM, PLAIN, Screen, WARNING},
-    service::systemd::lingers,
+    service::{self, systemd::lingers},
 };
 
 type Step<'a> = &'a dyn Fn(&mut Session) -> Result<()>;
@@ -84,8 +84,9 @@ fn find_jobs(session: &Session) -> Result<Vec<Found>> {
     });
     let timers = Timers::of(&session.home().user);
     let enabled = timers.own().into_iter().filter(|timer| timers.is_enabled(timer));
-    let of_systemd =
-        enabled.filter_map(|timer| Some(Found { name: name_of_timer(&timer)?, source: "systemd", what: timer }));
+    let of_systemd = enabled.filter_map(|timer| {
+        Some(Found { name: name_of_timer(session.home(), &timer)?, source: "systemd", what: timer })
+    });
     Ok(of_cron.chain(of_systemd).filter(|job| !session.home().procedure(&job.name).exists()).collect())
 }
 
@@ -201,7 +202,7 @@ fn set_up_notices(session: &mut Session) -> Result<()> {
 }
 
 fn start_service(session: &mut Session) -> Result<()> {
-    if session.client.call(request::Status)?.running {
+    if service::is_enabled(session)? && session.client.call(request::Status)?.running {
         return Ok(());
     }
     say(session, |screen| screen.styled(BOLD, 0, "\nThe service"))?;
@@ -230,6 +231,9 @@ fn hand_over(session: &mut Session) -> Result<()> {
     say(session, |screen| screen.styled(BOLD, 0, "\nHanding over"))?;
     if !status.running {
         return stays(session, "Daylily is not running");
+    }
+    if !service::is_enabled(session)? {
+        return stays(session, "Without the service Daylily stops with its terminal");
     }
     if !lines.is_empty() && lingers() == Some(false) {
         if !agrees(session, "Cron runs jobs while you are logged out. Let your services do so too?")? {

@@ -9,6 +9,7 @@ use daylily_core::{
     files::{BlobId, FilePath, UserPath, abbreviate},
     fleet::FleetId,
     id::{ApprovalId, ReviewId, TaskId},
+    preferences::NoteKind,
     preferences::merge::{Side, merge},
     procedure::ProcedureName,
     review::Ruling,
@@ -164,7 +165,8 @@ impl Action {
             Self::AcceptChangesInFleet(shown) => site.call(shown.ruled(Ruling::Approve { accept_changes: true })),
             Self::RejectInFleet(shown) => site.call(shown.ruled(Ruling::Reject { reason: None })),
             Self::Tell { text, lasting } => {
-                return site.call(request::Tell { text: unix_lines(&text), lasting: lasting.is_some() }).map(noted);
+                let heard = site.call(request::Tell { text: unix_lines(&text), lasting: lasting.is_some() })?;
+                return Ok(noted(heard, text));
             }
             Self::Ask { text } => {
                 return Ok(Receipt::Done(Done { follow_up: Some(unix_lines(&text)), ..Done::default() }));
@@ -243,8 +245,12 @@ fn file_at(site: &Site, typed: &str) -> Result<FilePath, Error> {
     if path.is_file() { Ok(path.into()) } else { Err(Error::Usage(format!("{typed} is not a file"))) }
 }
 
-fn noted(heard: Heard) -> Receipt {
+fn noted(heard: Heard, words: String) -> Receipt {
     let mut messages = heard.confirmation("tell it again with “Keep it” ticked");
     messages.extend(heard.preferences.iter().map(|it| format!("{} ({})", it.text, it.standing())));
-    Receipt::Noted(Done { messages, ..Done::default() }, heard.questions)
+    Receipt::Noted(
+        Done { messages, ..Done::default() },
+        heard.questions,
+        (heard.kind == NoteKind::None).then_some(words),
+    )
 }

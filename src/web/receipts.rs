@@ -15,8 +15,8 @@ const KEPT: usize = 16;
 #[derive(Clone)]
 pub enum Receipt {
     Done(Done),
-    /// What came of a note, and what is in doubt about it.
-    Noted(Done, Vec<OpenQuestion>),
+    /// What came of a note, what is in doubt about it, and its words if nothing of them was kept.
+    Noted(Done, Vec<OpenQuestion>, Option<String>),
     Refused {
         why: String,
         draft: Option<Draft>,

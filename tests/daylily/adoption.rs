@@ -75,6 +75,12 @@ fn a_trial_finds_what_the_job_needs_on_other_days() {
     assert_eq!(grants(&world.json(&["add", "weekly", "--run", weekly]), "write"), json!(["~/weekly"]));
     let ageing = "perl -e '-M > 30 and unlink for glob \"$ENV{HOME}/old/*\"'";
     assert_eq!(grants(&world.json(&["add", "ageing", "--run", ageing]), "write"), json!(["~/old"]));
+    world.write(".backuprc", "MONTHLY=~/monthly\n");
+    world.write("list", "~/old\n~/not-yet\n");
+    let steered = ". ~/.backuprc; cat ~/list; [ -z \"$NEVER\" ] || cp ~/day \"$MONTHLY/\"";
+    let added = world.json(&["add", "steered", "--run", steered]);
+    assert_eq!(grants(&added, "write"), json!(["~/monthly"]));
+    assert_mentions(grants(&added, "read"), "~/not-yet");
     assert!(world.has("Downloads/a.jpg") && world.has("old/recent"));
 }
 
@@ -129,6 +135,32 @@ fn a_job_whose_every_result_would_be_held_writes_directly() {
     world.approve(&job["proposal"]);
     world.run("done", &["tar"]);
     assert_eq!(world.sh("tar tf saved/notes.tar | tail -n 1"), format!("{}\n", &world.shown("notes/a")[1..]));
+}
+
+#[test]
+fn an_adopted_job_sees_the_machines_mounts_links_and_processes_as_they_are() {
+    if lacks(&["mountpoint"]) {
+        return;
+    }
+    in_every_mode(|world| {
+        world.sh("mkdir nas mirror docs music; touch mirror/photo music/song; ln -s ../music docs/music; echo $PPID > app.pid");
+        world.write(".rp", "hunter2hunter2\n");
+        let lines = [
+            "if mountpoint -q ~/nas; then rm ~/mirror/photo; fi; mountpoint -q /proc",
+            "ls -L ~/docs/music; wc -c < ~/.rp",
+            "find ~/docs -type l",
+            "kill -0 $(cat ~/app.pid)",
+        ];
+        world.write("table", &lines.map(|line| format!("@daily {line}\n")).concat());
+        let jobs = world.json(&["import", "crontab", "table", "--adopt-all"]);
+        assert_eq!(column(&jobs, "protection"), ["protected", "protected", "protected", "watched_only"], "{jobs:#}");
+        assert_eq!([grants(&jobs[1], "secret_files"), grants(&jobs[2], "read")], [json!(["~/.rp"]), json!(["~/docs"])]);
+        assert_eq!(jobs[2]["why"], Value::Null);
+        let run = |job: &Value| (world.approve(&job["proposal"]), world.run("done", &[&text(&job["name"])])).1;
+        run(&jobs[0]);
+        assert!(world.has("mirror/photo"));
+        assert_eq!(run(&jobs[1])["stdout"], "song\n15\n");
+    });
 }
 
 #[test]
@@ -203,7 +235,9 @@ fn a_systemd_timer_is_adopted_and_stays_off_while_it_is_enabled() {
         "Environment=\"WHO=the world\"\nWorkingDirectory=%h/work\nExecStart=/bin/sh -c 'echo hello $$WHO > out'";
     enable(&world, "greet", "OnCalendar=Mon..Fri 09:30\nPersistent=true", service);
     enable(&world, "once", "OnBootSec=5min", "ExecStart=/bin/true");
+    world.install("once", "true", "");
     let jobs = world.json(&["import", "systemd", "--adopt-all"]);
+    assert_eq!(column(&jobs, "name"), ["greet", "once-timer"]);
     assert_eq!(column(&jobs, "protection"), ["protected", "watched_only"], "{jobs:#}");
     assert_mentions(&jobs[1]["why"], "does not repeat");
     world.approve(&jobs[0]["proposal"]);

@@ -186,7 +186,9 @@ fn init_adopts_a_cron_job_and_hands_it_over_only_once_daylily_runs() {
     assert!(world.has(UNIT) && world.read("crontab").contains("report") && !world.has("out/report"));
 
     let _daemon = world.start();
-    world.write("systemd/linger", "no");
+    world.sh("rm systemd/down; echo no > systemd/linger");
+    assert_mentions(on_terminal(&world, "$DAYLILY init", "none\n\nn\n"), "stops with its terminal");
+    world.write("systemd/enabled", "enabled");
     assert_mentions(on_terminal(&world, "$DAYLILY init", "none\n\nn\n"), "would stop when you log out");
     assert_mentions(on_terminal(&world, "$DAYLILY init", "none\n\n\n\n"), "loginctl enable-linger");
     assert_eq!(world.read("crontab"), "0 3 * * * true\n");

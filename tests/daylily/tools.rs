@@ -113,8 +113,10 @@ fn a_granted_socket_is_reached_only_for_real_and_counts_as_sending() {
                 "python3 -c 'import socket as s, sys; c = s.socket(s.AF_UNIX); c.connect(sys.argv[1]); c.send(b\"ping\"); print(c.recv(4))' {path}"
             )
         };
-        world.install("job", &talk("$SSH_AUTH_SOCK"), "");
-        assert_mentions(world.fails(1, &["run", "job"]), r#"add sockets = ["ssh-agent"]"#);
+        for grants in ["", "grants.write = ['~/run']"] {
+            world.install("job", &talk("$SSH_AUTH_SOCK"), grants);
+            assert_mentions(world.fails(1, &["run", "job"]), r#"add sockets = ["ssh-agent"]"#);
+        }
         let script = format!("test -S $SSH_AUTH_SOCK; {}; false", talk("$SSH_AUTH_SOCK"));
         world.install("job", &script, "[grants]\nsockets = ['ssh-agent']");
         world.run("failed", &["job", "--dry-run"]);

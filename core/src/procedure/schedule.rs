@@ -50,13 +50,14 @@ impl Schedule {
 
     /// As in "at 09:00 on weekdays".
     pub fn in_words(&self) -> String {
-        const PLAINER: [(&str, &str); 8] = [
+        const PLAINER: [(&str, &str); 9] = [
             ("Monday, Tuesday, Wednesday, Thursday, and Friday", "weekdays"),
             ("At minute 0 past every hour", "every hour"),
             ("At minute 0, of every", "every"),
             ("At every", "every"),
             (", on ", " on "),
             (", of ", " of "),
+            (" of hour ", " in the hours "),
             ("At ", "at "),
             ("Every ", "every "),
         ];

@@ -15,8 +15,22 @@ use self::{
 use crate::{crontab::quote, procedure::Schedule, shell::is_variable_name, units::Period};
 
 /// These change whether or how a service runs, in ways that a procedure cannot say.
-const UNSUPPORTED: [&str; 8] =
-    ["Condition", "Assert", "ExecStop", "LoadCredential", "SetCredential", "Root", "Bind", "StandardInput"];
+const UNSUPPORTED: [&str; 14] = [
+    "CacheDirectory",
+    "ConfigurationDirectory",
+    "LogsDirectory",
+    "RuntimeDirectory",
+    "StateDirectory",
+    "SuccessExitStatus",
+    "Condition",
+    "Assert",
+    "ExecStop",
+    "LoadCredential",
+    "SetCredential",
+    "Root",
+    "Bind",
+    "StandardInput",
+];
 /// These start other units.
 const DEPENDENCIES: [&str; 4] = ["Requires", "Wants", "OnFailure", "OnSuccess"];
 
@@ -134,7 +148,8 @@ fn command_of(service: &Unit) -> Result<String, TimerError> {
     let enter = folder.map_or("cd".to_owned(), |folder| format!("cd {}", quote(folder)));
     let conditions =
         service.all("ExecCondition").into_iter().map(|line| Ok(format!("{{ {} || exit 0; }}", step(line)?)));
-    Ok([vec![enter], conditions.collect::<Result<_, _>>()?, steps].concat().join(" && "))
+    let mask = service.last("UMask").map(|mask| format!("umask {}", quote(mask)));
+    Ok([vec![enter], mask.into_iter().collect(), conditions.collect::<Result<_, _>>()?, steps].concat().join(" && "))
 }
 
 /// One `Exec…` line as a shell command.

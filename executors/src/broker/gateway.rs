@@ -4,7 +4,7 @@ use std::{io, sync::Arc, time::Duration};
 
 use daylily_core::{
     network::{Endpoint, HTTPS_PORT, Protocol, Unkept},
-    run::Answer,
+    run::{Answer, Exchange},
 };
 use rustix::io::Errno;
 use tokio::{
@@ -118,7 +118,7 @@ impl<'a> Caller<'a> {
         state.log().refuse(address, None);
         // A script that waits for a server of its own must not be told that it is up.
         let is_vacant = || self.route.ip.is_some_and(is_localhost) && !is_listened_on("/proc/self", address.port);
-        if !state.is_trial || is_vacant() {
+        if !state.is_trial || is_vacant() || state.log().refused.get(address).is_some_and(Option::is_some) {
             return refuse(client, Errno::ACCESS).await;
         }
         let mut client = welcome(client).await?;
@@ -142,7 +142,12 @@ impl<'a> Caller<'a> {
     async fn admit(self, client: TcpStream) -> io::Result<()> {
         let (state, route) = (self.state, self.route);
         let Some(upstream) = self.upstream() else {
-            return match state.recorded_outage(route) {
+            // A client that is cut off tries again for minutes, and one that is refused gives up.
+            let has_asked = |it: &Exchange| {
+                it.answer == Answer::Unrecorded && Endpoint::granted_by(&it.service).contains(&route.address)
+            };
+            let is_retry = state.is_trial && state.log().exchanges.iter().any(has_asked);
+            return match is_retry || state.recorded_outage(route) {
                 true => refuse(client, Errno::CONNREFUSED).await,
                 false => self.converse(welcome(client).await?, None).await,
             };

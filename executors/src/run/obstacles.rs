@@ -38,7 +38,7 @@ pub struct Evidence<'a> {
 impl Evidence<'_> {
     pub fn traced(&self, attempts: &[Attempt]) -> Vec<Obstacle> {
         let protected = self.job.host.protected();
-        let judged = attempts.iter().rev().filter_map(|attempt| {
+        let judged = attempts.iter().rev().filter(|attempt| attempt.purpose != Use::ProbeLink).filter_map(|attempt| {
             let obstacle = self.judge(attempt, &protected, false)?;
             let path = self.stage.real(&attempt.path);
             // Programs look for many optional files. One that the run complained about by name is the best lead.

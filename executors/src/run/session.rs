@@ -19,6 +19,7 @@ use super::{
     Job, Purpose, Ran, connections,
     environment::{CHECKPOINT_FILE, NOTICE_FILE},
     obstacles::Evidence,
+    scope::{mentions, texts},
     sockets,
 };
 use crate::{
@@ -27,11 +28,13 @@ use crate::{
     host::within,
     sandbox::{Attempt, Confinement, Program, Spec, Use, launch},
     specialist::launch_led,
-    staging::{Stage, WORK_FOLDER, entries, real_path},
+    staging::{Cause, Doubt, Stage, WORK_FOLDER, entries, real_path},
 };
 
 /// `EX_TEMPFAIL`: with a new checkpoint, it asks for a fresh specialist.
 const GO_ON: Failure = Failure::Exit(75);
+/// These store the paths that they are given encrypted, where no search would find that they are the stage's.
+const SEALING_PROGRAMS: [&str; 4] = ["borg", "duplicity", "kopia", "restic"];
 const MAX_LOGS: usize = 3;
 const MAX_NOTICES: usize = 10;
 const MAX_MESSAGE_BYTES: u64 = 64 << 10;
@@ -122,6 +125,11 @@ impl Job<'_> {
         let Session {
             mut seen, mut ran, attempts, connections, refused_features, used_sockets, refused_sockets, ..
         } = session;
+        let as_it_acted = |attempt: Attempt| match attempt.purpose {
+            Use::ProbeLink if !stage.real(&attempt.path).is_symlink() => Attempt { purpose: Use::Probe, ..attempt },
+            _ => attempt,
+        };
+        let attempts: Vec<_> = attempts.into_iter().map(as_it_acted).collect();
         let writes = attempts.iter().filter(|attempt| matches!(attempt.purpose, Use::Write | Use::Change));
         seen.written = notes_writes.then(|| writes.map(|attempt| stage.real(&attempt.path).into()).collect());
         let notices = String::from_utf8_lossy(&read_message(stage, NOTICE_FILE)).into_owned();
@@ -278,6 +286,13 @@ impl Session<'_> {
         }
         self.seen.effects = collected.effects;
         self.ran.doubts.extend(collected.doubts);
+        let is_relocated = *self.stage.seen(&host.home) != host.home;
+        let seals_paths = |text: &String| SEALING_PROGRAMS.iter().any(|program| mentions(text, program));
+        if let Some(effect) = self.seen.effects.first().filter(|_| is_relocated)
+            && texts(host, self.job.bundle).iter().any(seals_paths)
+        {
+            self.ran.doubts.push(Doubt::new(effect.path.clone(), Cause::HoldsStagePath));
+        }
         if !collected.discarded.is_empty() {
             let names = list(collected.discarded.iter().map(|name| name.display()));
             self.seen.remarks.push(format!(

@@ -204,6 +204,8 @@ pub struct Attempt {
 pub enum Use {
     /// It only asked whether the path exists, and what it is.
     Probe,
+    /// The same, of a link and not of what it leads to.
+    ProbeLink,
     Read,
     List,
     Execute,

@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use daylily_core::{
-    crontab::{KnownJob, quote},
-    procedure::ProcedureName,
+    crontab::{self, Cron, KnownJob, Layout, quote},
+    procedure::{MANIFEST_FILE, ProcedureName},
     systemd::{Specifiers, TimerJob, Unit},
 };
-use daylily_daemon::{Timers, api::request};
+use daylily_daemon::{Home, Timers, api::request, read_crontab};
 
 use super::{Job, Plan, check_names, import, system_zone};
 use crate::cli::{Session, args::Adopt};
@@ -18,7 +18,7 @@ pub fn run(session: &mut Session, wanted: &Adopt) -> Result<bool> {
     let units = Units { timers: Timers::of(&home), home: home.display().to_string() };
     let (mut jobs, mut known, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
     for timer in units.timers.own() {
-        let Some(name) = name_of_timer(&timer) else {
+        let Some(name) = name_of_timer(session.home(), &timer) else {
             remarks.push(format!("{timer} is passed over: a procedure cannot have that name."));
             continue;
         };
@@ -30,6 +30,10 @@ pub fn run(session: &mut Session, wanted: &Adopt) -> Result<bool> {
             anyhow::ensure!(is_wanted, "it is not enabled; name it with --adopt if it is to run");
             job.timezone = job.timezone.or_else(|| system_zone(session));
             when = job.schedule.to_string();
+            // systemd gives it to every service of a user.
+            if let Ok(folder) = std::env::var("XDG_RUNTIME_DIR") {
+                job.environment.entry("XDG_RUNTIME_DIR".to_owned()).or_insert(folder);
+            }
             known.push(KnownJob {
                 name: name.clone(),
                 schedule: job.schedule.to_string(),
@@ -65,8 +69,18 @@ pub fn run(session: &mut Session, wanted: &Adopt) -> Result<bool> {
     import(session, jobs, wanted, "with `systemctl --user edit --full`", &remarks)
 }
 
-pub fn name_of_timer(timer: &str) -> Option<ProcedureName> {
-    timer.trim_end_matches(".timer").replace(|it: char| !it.is_alphanumeric() && !"_-".contains(it), "-").parse().ok()
+/// It gets the ending `-timer` if a cron job or another procedure has its name.
+pub fn name_of_timer(home: &Home, timer: &str) -> Option<ProcedureName> {
+    let stem = timer.trim_end_matches(".timer").replace(|it: char| !it.is_alphanumeric() && !"_-".contains(it), "-");
+    let name = stem.parse().ok()?;
+    let is_taken = match fs::read_to_string(home.procedure(&name).join(MANIFEST_FILE)) {
+        Ok(manifest) => !manifest.contains(timer),
+        Err(_) => {
+            let crontab = crontab::parse(&read_crontab().unwrap_or_default(), Cron::Debian, Layout::User);
+            crontab.is_ok_and(|crontab| crontab.jobs.iter().any(|job| job.name == name))
+        }
+    };
+    if is_taken { format!("{stem}-timer").parse().ok() } else { Some(name) }
 }
 
 struct Units {

@@ -46,6 +46,11 @@ pub fn run(session: &mut Session, action: Service) -> Result<bool> {
     }
 }
 
+/// Whether Daylily will be started again after a log-out or a restart.
+pub fn is_enabled(session: &mut Session) -> Result<bool> {
+    Ok(Report::gather(session)?.enabled)
+}
+
 /// For `doctor`. They are made here and not in the daemon, because they compare the service with the user's shell.
 pub fn checks(session: &mut Session) -> Vec<Check> {
     match Report::gather(session) {

@@ -2,7 +2,9 @@ use daylily_core::{
     review::Decision,
     words::{capitalised, excerpt, list, shorten},
 };
-use daylily_daemon::api::{CaseRow, CaseSummary, Choice, Done, ReviewItem, SideBySide, TaskStatus, TryReport};
+use daylily_daemon::api::{
+    CaseRow, CaseSummary, Choice, Done, ReviewItem, SideBySide, TaskStatus, TrialOutcome, TryReport,
+};
 
 use crate::cli::{
     colours::Coloured,
@@ -27,7 +29,10 @@ pub(super) fn inbox_row(item: &ReviewItem) -> [Cell; 5] {
         plain(item.id),
         (if item.is_trouble { BAD } else { PLAIN }, item.kind.to_string()),
         plain(subject),
-        item.verdict.map(Coloured::cell).unwrap_or_default(),
+        match item.tried.as_ref().filter(|tried| tried.outcome == TrialOutcome::Failed) {
+            Some(tried) => (BAD, tried.outcome.to_string()),
+            None => item.verdict.map(Coloured::cell).unwrap_or_default(),
+        },
         plain(format!("{}{wider}", excerpt(&item.title, 110))),
     ]
 }

@@ -31,6 +31,7 @@ async function refresh(part) {
 
   const focused = part.contains(document.activeElement) ? document.activeElement : null;
   part.replaceWith(fresh);
+  for (const form of fresh.querySelectorAll("form")) keepDraft(form);
   const twin = [...fresh.querySelectorAll("a, button")].find((control) => control.isEqualNode(focused));
   if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
   return true;
@@ -61,10 +62,14 @@ function fieldsOf(form) {
   return fields.filter((field) => field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement);
 }
 
-// What is typed into a form with `data-draft` outlasts a reload, and a visit to another view.
-for (const form of document.forms) {
+/**
+ * What is typed into a form with `data-draft` outlasts a reload, and a visit to another view.
+ * @param {HTMLFormElement} form
+ * @returns {void}
+ */
+function keepDraft(form) {
   const key = form.dataset.draft;
-  if (!key) continue;
+  if (!key) return;
   const keep = () => sessionStorage.setItem(key, JSON.stringify(fieldsOf(form).map((field) => field.value)));
   const kept = sessionStorage.getItem(key);
   if (kept !== null) {
@@ -84,6 +89,8 @@ for (const form of document.forms) {
     location.replace(plain);
   });
 }
+
+for (const form of document.forms) keepDraft(form);
 
 /**
  * Leaves the page only once Daylily has the form, so that no failure takes its text away.

@@ -10,14 +10,14 @@ use super::{
 };
 use crate::web::{place::Part, receipts::Exchange, visit::Visit};
 
-/// It is live until the answer has come, and every task that it started is over.
+/// It is live until the answer has come, and stays so at a slow pace if it started a task, which may yet be undone.
 pub fn view(visit: &Visit, number: u64, exchange: &Exchange) -> Markup {
     let answer = exchange.end.as_ref().and_then(|end| end.as_ref().ok());
     let reports = answer.into_iter().flat_map(|answer| &answer.reports);
     let reports: Vec<_> = reports.map(|report| tasks::as_it_is_now(visit, report)).collect();
     let is_open = exchange.end.is_none() || reports.iter().flatten().any(|report| !report.state.is_over());
     html! {
-        div.exchange data-live=[is_open.then(|| visit.link(Part::Receipt(number)))] {
+        div.exchange data-live=[(is_open || !reports.is_empty()).then(|| visit.link(Part::Receipt(number)))] data-pace=[(!is_open).then_some("slow")] {
             p.question.text { (lines(&exchange.question)) }
             @match &exchange.end {
                 None => {
@@ -39,7 +39,7 @@ pub fn view(visit: &Visit, number: u64, exchange: &Exchange) -> Markup {
 fn unanswered(visit: &Visit, question: &str, why: &str) -> Markup {
     html! {
         p.note.bad.text { "No answer: " (prose(visit, why)) }
-        form.stack method="post" {
+        form.stack method="post" data-draft="words" data-refused {
             textarea name="text" rows="2" required aria-label="Your question" { "\n" (question) }
             button name="action" value="ask" { "Ask again" }
         }

@@ -134,7 +134,7 @@ fn receipt(visit: &Visit, place: Option<&Place>) -> Markup {
                     p { "Follow it:" @for task in &done.tasks { " " (task_link(visit, *task)) } }
                 }
             },
-            Some((_, Receipt::Noted(done, open))) => div #receipt .note.good role="status" tabindex="-1" autofocus {
+            Some((_, Receipt::Noted(done, open, _))) => div #receipt .note.good role="status" tabindex="-1" autofocus {
                 @for message in &done.messages { p.text { (prose(visit, message)) } }
                 (preferences::questions(visit, open))
             },

@@ -64,6 +64,7 @@ fn verdict(visit: &Visit, jobs: &[Job<'_>]) -> Markup {
         (jobs, _) => ("bad", icon::ALERT, format!("{jobs} jobs are in trouble")),
     };
     let fine = jobs.iter().filter(|job| job.health == Health::Fine).count();
+    let active = jobs.iter().filter(|job| job.health != Health::Idle).count();
     let next =
         jobs.iter().filter_map(|job| Some((job.next?, job.name))).min().filter(|_| status.halted_since.is_none());
     let mut waiting: Vec<_> = status.waiting.iter().collect();
@@ -77,8 +78,10 @@ fn verdict(visit: &Visit, jobs: &[Job<'_>]) -> Markup {
                     p {
                         @if jobs.is_empty() {
                             "Daylily is watching this machine's memory, processor and disks."
+                        } @else if active == 0 {
+                            "No job has run yet."
                         } @else {
-                            (fine) " of " (count(jobs.len(), "job")) " ended well last time."
+                            (fine) " of " (count(active, "job")) " ended well last time."
                         }
                         @if let Some((time, name)) = next { " Next is " (visible(name)) ", " (visit.time(time)) "." }
                     }

@@ -29,15 +29,22 @@ pub fn view(visit: &Visit) -> View {
                 @if draft.is_none() { (in_force(visit)) }
                 (editor::form(&on_disk, draft))
             }
-            Err(error) => form.note.warning.stack method="post" {
+            Err(error) => { form.note.warning.stack method="post" {
                 p.text { strong { "The file cannot be read: " } (prose(visit, &error.to_string())) }
                 @if let Some(latest) = history.iter().flatten().last() {
                     p { "Its last readable version, of " (visit.time(latest.version.time)) ", stays in force." }
                     (hidden("version", latest.version.number))
                     button name="action" value="restore_preferences" { "Put that version back" }
                 }
-                @if let Some((_, typed)) = draft { p { "You had typed:" } pre { (lines(typed)) } }
-            },
+            }
+            // The script keeps these fields, and puts them into the editor once that is back.
+            @if let Some((was, typed)) = draft {
+                form.card data-draft="preferences" data-refused {
+                    p { label for="typed" { "Your edit is kept. You can save it once the file can be read again." } }
+                    (hidden("was", was))
+                    textarea #typed .code rows="10" spellcheck="false" { "\n" (typed) }
+                }
+            } },
         }
         @match &history {
             Ok(history) if history.len() > 1 => section.card {

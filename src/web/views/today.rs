@@ -51,7 +51,9 @@ pub fn view(visit: &Visit) -> View {
 
 fn talk(visit: &Visit, has_model: bool) -> Markup {
     let draft = match &visit.receipt {
-        Some((_, Receipt::Refused { draft: Some(Draft::Words(words)), .. })) => words.as_str(),
+        Some((_, Receipt::Refused { draft: Some(Draft::Words(words)), .. } | Receipt::Noted(_, _, Some(words)))) => {
+            words.as_str()
+        }
         _ => "",
     };
     html! {

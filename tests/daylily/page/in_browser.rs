@@ -102,7 +102,6 @@ fn an_answer_follows_its_task_and_typed_text_is_never_lost() {
     }
     let world = World::new();
     ["work/a", "Photos/a"].into_iter().for_each(|file| world.write(file, ""));
-    world.write("daylily/preferences.md", "- Never touch ~/Photos\n");
     let _model = Model::planning(&world, Wire::OpenAi, |words| {
         let folder = format!("~/{}", words.rsplit(' ').next().unwrap());
         let calls = json!([["write_file", {"path": format!("{folder}/new"), "content": "x"}]]);
@@ -119,17 +118,26 @@ fn an_answer_follows_its_task_and_typed_text_is_never_lost() {
     world.ok(&["approve", "a1"]);
     wait_until("the task's end", || seen(&mut browser).contains("t1 done"));
     assert!(seen(&mut browser).contains("create ~/work/new") && !seen(&mut browser).contains("Nothing"));
+    world.ok(&["undo", "t1"]);
+    browser.wait_for_text("its changes to files were undone");
 
     browser.tab_to("Tell or ask").type_in("Write in Photos").tab_to("Ask").enter().wait_for_text("decision on a2");
+    world.write("daylily/preferences.md", "- Never touch ~/Photos\n");
     browser.tab_to("It waits for your decision").enter();
     assert_mentions(browser.text(), "needs ~/Photos, and you have said to never touch ~/Photos");
     assert!(!browser.text().contains("Approve"));
     assert_mentions(world.fails(1, &["approve", "a2", "--only", "write"]), "never touch");
     browser.tab_to("Reject").enter().open(&today);
     assert_mentions(seen(&mut browser), "t2 cancelled");
+    let asked_again = world.command(&["ask", "Now write in Photos"]).output().unwrap();
+    assert!(world.inbox("approval").is_empty(), "{asked_again:?}");
 
     let typed = |browser: &mut Browser| browser.evaluate("document.querySelector('#words').value");
-    browser.tab_to("Tell or ask").type_in("Write in peace").tab_to("Halt everything").enter();
+    browser.tab_to("Tell or ask").type_in("Drop the emoji").tab_to("Tell").enter().wait_for_text("Not kept");
+    assert_eq!(typed(&mut browser), "Drop the emoji");
+    browser.evaluate("document.querySelector('#words').value = ''");
+    browser.tab_to("Tell or ask").type_in("Write in peace");
+    browser.tab_to("Halt everything").enter();
     assert_eq!(typed(&mut browser), "Write in peace");
     daemon.stop();
     browser.tab_to("Ask").press_space().wait_for_text("Not sent");

@@ -53,8 +53,11 @@ impl Delegation {
     pub fn check_plan(&self, task: TaskId) -> Result<()> {
         let mut task = self.cx.find(task)?;
         let delegated = delegated_of(&mut task)?;
-        let (bans, real) =
-            (self.policy.bindings_with(Some(&delegated.terms)), |path: &UserPath| self.policy.real(path));
+        self.check_bans(delegated, &self.policy.bindings_with(Some(&delegated.terms)))
+    }
+
+    pub(super) fn check_bans(&self, delegated: &DelegatedTask, bans: &[Binding]) -> Result<()> {
+        let real = |path: &UserPath| self.policy.real(path);
         for step in pending(delegated).map(|step| &step.declared) {
             for grant in step.grants.read.iter().chain(&step.grants.write) {
                 if let Some(ban) = bans.iter().find(|ban| shuts_out(ban, &real(grant), real)) {
@@ -103,7 +106,7 @@ impl Delegation {
             format!(
                 "You are asked because {why}. It has {}, and may take {} and about {tokens} tokens{money}.",
                 count(pending(&delegated).count(), "step"),
-                time.roughly()
+                time.max(Period::seconds(1)).roughly()
             ),
         ];
         reasons.extend(pending(&delegated).map(|step| step.declared.to_string()));

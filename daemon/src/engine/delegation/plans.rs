@@ -78,6 +78,10 @@ impl Delegation {
         delegated.sources.extend(request.sources);
         delegated.fingerprint = fingerprint;
         delegated.is_cleared = self.reasons_to_show(&delegated)?.is_empty();
+        // The user is not asked about a plan that their preferences forbid.
+        if !delegated.is_cleared {
+            self.check_bans(&delegated, &self.policy.bindings_with(None))?;
+        }
 
         if let Some(same) =
             same.filter(|same| !delegated.is_cleared || same.delegated().is_some_and(|it| it.is_cleared))

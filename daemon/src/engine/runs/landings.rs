@@ -245,7 +245,9 @@ impl Runs {
         let delegated = delegated_of(task)?;
         if landing.outcome == Files::Undone {
             for place in landing.steps {
-                (delegated.steps[place].effects, delegated.steps[place].is_landed) = (Vec::new(), false);
+                let step = &mut delegated.steps[place];
+                step.is_undone |= step.is_landed && !step.effects.is_empty();
+                (step.effects, step.is_landed) = (Vec::new(), false);
             }
             task.note(self.cx.now(), "undone");
             self.sensing.note_act(SignalKind::USER_UNDID, &format!("task {}", task.id), &task.package.objective)?;
@@ -259,7 +261,7 @@ impl Runs {
         let mut replaced: std::collections::BTreeMap<_, _> =
             landing.effects.into_iter().map(|effect| (effect.path, effect.before)).collect();
         for step in staged {
-            step.is_landed = true;
+            (step.is_landed, step.is_undone) = (true, false);
             for effect in &mut step.effects {
                 if let Some(before) = replaced.remove(&effect.path) {
                     effect.before = before;

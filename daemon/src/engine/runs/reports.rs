@@ -81,6 +81,7 @@ impl Runs {
             if !step.report.is_empty() {
                 report.stdout += &format!("{id}: {}\n", step.report);
             }
+            report.remarks.extend(step.is_undone.then(|| format!("step {id}: its changes to files were undone")));
             report.requests.extend(step.requests.iter().cloned().chain(step.performed()));
             let faults = step.faults.iter().map(|fault| format!("step {id}: {fault}"));
             match (step.state, task.state) {

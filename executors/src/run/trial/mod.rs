@@ -7,6 +7,7 @@ mod days;
 mod named;
 mod needs;
 mod remotes;
+mod settings;
 mod watched;
 
 use std::{collections::BTreeSet, path::Path};

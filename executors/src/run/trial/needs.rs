@@ -2,24 +2,22 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Path, PathBuf},
 };
 
 use daylily_core::{
     files::UserPath,
     network::Connection,
-    run::{Access, Obstacle},
-    secret::names_a_secret,
+    run::{Access, Feature, Obstacle},
 };
 
 use super::{
     named::Named,
     remotes::{self, Remote},
+    settings::{Steering, holds_a_secret},
 };
 use crate::{
     host::within,
-    outside_code::is_code,
     run::{
         Job,
         obstacles::{lacking_feature, moves_trigger, private_keyring},
@@ -36,8 +34,6 @@ const CACHES: [&str; 7] = ["__pycache__", ".cache", ".npm", ".wget-hsts", "_hist
 const SYSTEM_STATE: [&str; 5] = ["/run", "/var/run", "/var/cache", "/var/lib", "/sys"];
 const USUAL_DEVICES: [&str; 12] =
     ["null", "zero", "full", "random", "urandom", "tty", "pts", "ptmx", "fd", "shm", "stdin", "log"];
-const MAX_OUTSIDE_SCRIPTS: usize = 20;
-const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Needs {
@@ -78,7 +74,8 @@ impl Needs {
         let shown = programs.chain(tool_settings::shown(host)).chain(job.trigger.file().map(Path::to_owned));
         let writable = [real(&manifest.grants.write), real(&manifest.keep)].concat();
         let granted = [real(&manifest.grants.read), real(&manifest.grants.secret_files), writable.clone()].concat();
-        let texts = [texts(host, job.bundle), outside_scripts(job, attempts, &protected)].concat();
+        let Steering { scripts, variables, listed } = Steering::of(job, attempts, &protected);
+        let texts = [vec![variables], texts(host, job.bundle), scripts].concat();
         let mut finder = Finder {
             job,
             scope: Scope::new(&host.home, &texts),
@@ -104,6 +101,16 @@ impl Needs {
         }
         let Named { paths, mut addresses, repositories, .. } = Named::in_texts(&texts, &host.home, job.trigger.file());
         paths.iter().for_each(|(path, purpose)| finder.take_named(path, *purpose));
+        for path in listed.iter().filter(|path| path.starts_with(&host.home)) {
+            // A listed folder may be made later, and a script that finds none would pass over it in silence.
+            let folder = path.ancestors().find(|it| !it.to_string_lossy().contains(['*', '?', '['])).unwrap_or(path);
+            match runs("logrotate") {
+                true => finder.take_named(&if folder == path { path.clone() } else { folder.join("*") }, Use::Write),
+                false if !finder.scope.is_shared(folder) => _ = finder.whole.insert((real_path(folder), Access::Read)),
+                false => {}
+            }
+        }
+        finder.needs.unmet.extend(others_process(attempts).map(Obstacle::Unavailable));
         let (mut uses_ssh, mut uses_git_by_http) = (runs("ssh"), runs("git-remote-http"));
         for (folder, purpose) in repositories {
             for remote in remotes::of_repository(&folder) {
@@ -148,10 +155,11 @@ impl Finder<'_> {
         let (host, access) = (self.job.host, purpose.access());
         // These act on a link itself.
         let real = match (purpose, path.parent().zip(path.file_name())) {
-            (Use::Probe | Use::Remove, Some((folder, name))) => real_path(folder).join(name),
+            (Use::ProbeLink | Use::Remove, Some((folder, name))) => real_path(folder).join(name),
             _ => real_path(path),
         };
         let is_stage = path.starts_with(&host.stages) || (host.stages.starts_with(path) && purpose != Use::List);
+        let purpose = if purpose == Use::ProbeLink { Use::Probe } else { purpose };
         if within(path, &["/proc", OWN_FOLDER]) || is_stage || within(&real, &["/proc"]) {
             return;
         }
@@ -225,16 +233,11 @@ impl Finder<'_> {
         let (ways, ways_to_writes) = (ways(None), ways(Some(Access::Write)));
         let (mut read, mut write, mut secret_files) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for (path, purpose) in uses() {
-            let is_secret = || {
-                path.is_file()
-                    && !is_code(path)
-                    && names_a_secret(&path.file_name().unwrap_or_default().to_string_lossy())
-            };
             match purpose {
                 Use::Probe if ways.contains(path) => false,
                 Use::Write if ways_to_writes.contains(path) && path.is_dir() && !self.scope.is_shared(path) => false,
                 Use::Write | Use::Change | Use::Remove => write.insert(self.scope.grant_for(path, Access::Write)),
-                _ if is_secret() => secret_files.insert(path.to_owned()),
+                _ if holds_a_secret(path) => secret_files.insert(path.to_owned()),
                 _ => read.insert(self.scope.grant_for(path, Access::Read)),
             };
         }
@@ -256,6 +259,14 @@ impl Finder<'_> {
     }
 }
 
+/// A job that reads a file with a process's id, and does not write it, asks about a process that it cannot see.
+fn others_process(attempts: &BTreeSet<Attempt>) -> Option<Feature> {
+    let is_own = |path: &Path| attempts.iter().any(|it| *it.path == *path && it.purpose.access() == Access::Write);
+    let mut read = attempts.iter().filter(|it| it.purpose == Use::Read).map(|it| &*it.path);
+    let file = read.find(|path| path.extension().is_some_and(|it| it == "pid") && !is_own(path) && path.is_file())?;
+    Some(Feature::MachineState(format!("its use of {}", file.file_name()?.display())))
+}
+
 /// Without those that another of them, or one of the `wider`, reaches by the same way.
 fn uncovered(grants: &BTreeSet<PathBuf>, wider: &[PathBuf]) -> Vec<PathBuf> {
     let all: Vec<_> = wider.iter().chain(grants).map(|grant| (grant, real_path(grant))).collect();
@@ -265,24 +276,4 @@ fn uncovered(grants: &BTreeSet<PathBuf>, wider: &[PathBuf]) -> Vec<PathBuf> {
         others.any(|(_, (other, its_real))| real.starts_with(its_real) && (grant.starts_with(other) || *grant == real))
     };
     (wider.len()..all.len()).filter(|place| !is_covered(*place)).map(|place| all[place].0.clone()).collect()
-}
-
-/// The user's own scripts that the job has run from outside its folder. They name paths too.
-fn outside_scripts(job: Job<'_>, attempts: &BTreeSet<Attempt>, protected: &[PathBuf]) -> Vec<String> {
-    let (host, own) = (job.host, Scope::of(job.host, job.bundle));
-    let opened = attempts.iter().filter(|attempt| matches!(attempt.purpose, Use::Read | Use::Execute));
-    let paths: BTreeSet<_> = opened.map(|attempt| &*attempt.path).filter(|path| own.spells_out(path)).collect();
-    let is_script = |path: &&Path| {
-        !within(path, &["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share", "/bin", "/sbin", "/lib", "/etc"])
-            && toolchains::installation(path, &host.home).is_empty()
-            && !within(&real_path(path), protected)
-            && path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_SCRIPT_BYTES)
-            && is_code(path)
-    };
-    paths
-        .into_iter()
-        .filter(is_script)
-        .filter_map(|path| fs::read_to_string(path).ok())
-        .take(MAX_OUTSIDE_SCRIPTS)
-        .collect()
 }

@@ -80,13 +80,27 @@ impl<'a> Sockets<'a> {
         let name = read_name(call)?;
         let connected = match self.datagram_sockets.of(call) {
             Some(_) => self.connect_datagrams(call, &name),
-            None => self.target(call, &name).and_then(|target| connect(call, &target)),
+            None => self.connect_stream(call, &name),
         };
         Some(connected.unwrap_or_else(|error| Answer::Done(Err(error))))
     }
 
+    fn connect_stream(&mut self, call: &Call, name: &[u8]) -> io::Result<Answer> {
+        let Some(own) = self.own_socket(call, path_in(name)) else { return connect(call, &self.target(call, name)?) };
+        match connect(call, &Target::File(own))? {
+            // Nothing listens on the stage's copy of a real socket.
+            Answer::Done(Err(refusal)) if refusal.kind() == io::ErrorKind::ConnectionRefused => {
+                match self.target(call, name) {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => Err(refusal),
+                    target => connect(call, &target?),
+                }
+            }
+            answer => Ok(answer),
+        }
+    }
+
     fn connect_datagrams(&mut self, call: &Call, name: &[u8]) -> io::Result<Answer> {
-        let destination = match name.split(|byte| *byte == 0).next() == Some(SYSTEM_LOG.as_bytes()) {
+        let destination = match path_in(name) == SYSTEM_LOG {
             true if self.confinement.writes_system_log => Destination::at(&SocketAddrUnix::new(SYSTEM_LOG)?)?,
             true => fs::metadata(SYSTEM_LOG).map(|_| Destination::Discarded)?,
             false => {
@@ -105,11 +119,7 @@ impl<'a> Sockets<'a> {
             Some((0, name)) if has_own_network(call) => return Ok(Target::Abstract(name.to_vec())),
             Some((0, name)) => OsStr::from_bytes(&[b"@", name].concat()).into(),
             _ => {
-                let path = Path::new(OsStr::from_bytes(name.split(|byte| *byte == 0).next().unwrap_or_default()));
-                if let Some(own) = self.own_socket(call, path) {
-                    return Ok(Target::File(own));
-                }
-                let path = fs::read_link(call.descriptor(HERE))?.join(path);
+                let path = fs::read_link(call.descriptor(HERE))?.join(path_in(name));
                 real_path(&Path::new("/").join(path.strip_prefix(&confinement.mirror).unwrap_or(&path)))
             }
         };
@@ -127,9 +137,9 @@ impl<'a> Sockets<'a> {
         if is_allowed { Ok(target) } else { Err(Errno::ACCESS.into()) }
     }
 
-    /// Sockets are never copied, so one that is in the stage itself has been made by the run.
+    /// One that is in the stage itself has been made by the run, or is a copy.
     fn own_socket(&self, call: &Call, path: &Path) -> Option<Handle> {
-        let mirror = &self.confinement.mirror;
+        let mirror = Some(&self.confinement.mirror).filter(|_| path != "")?;
         let root = self.confinement.root.as_ref().map(|_| call.root()).transpose().ok()?;
         let held = call.open(&Name { folder: HERE, path: path.into(), follows_links: true }, root.as_ref()).ok()?;
         let seen = fs::read_link(&held.path).ok()?;
@@ -153,6 +163,11 @@ impl Target {
             Self::Abstract(name) => SocketAddrUnix::new_abstract_name(name),
         }
     }
+}
+
+/// Empty for an abstract name.
+fn path_in(name: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(name.split(|byte| *byte == 0).next().unwrap_or_default()))
 }
 
 fn read_name(call: &Call) -> Option<Vec<u8>> {

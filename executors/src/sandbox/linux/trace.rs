@@ -47,7 +47,7 @@ const OLDER_PATH_ARGUMENTS: &[(c_long, usize, bool, Use)] = &[
     (SYS_link, 0, false, Use::Change),
     (SYS_creat, 0, false, Use::Write),
     (SYS_stat, 0, false, Use::Probe),
-    (SYS_lstat, 0, false, Use::Probe),
+    (SYS_lstat, 0, false, Use::ProbeLink),
     (SYS_access, 0, false, Use::Probe),
     (SYS_mkdir, 0, false, Use::Write),
     (SYS_rmdir, 0, false, Use::Remove),
@@ -77,7 +77,13 @@ pub fn attempts(call: &Call, wanted: Option<Access>) -> impl Iterator<Item = Att
     let arguments = PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).filter(|(number, ..)| *number == call.number);
     arguments.filter_map(move |&(_, place, has_folder, purpose)| {
         let writes = call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY;
-        let purpose = if purpose == Use::Read && writes { Use::Write } else { purpose };
+        let flags = call.arguments[if call.number == SYS_statx { 2 } else { 3 }] as i32;
+        let stays_at_link = [SYS_statx, SYS_newfstatat].contains(&call.number) && flags & AT_SYMLINK_NOFOLLOW != 0;
+        let purpose = match purpose {
+            Use::Read if writes => Use::Write,
+            Use::Probe if stays_at_link => Use::ProbeLink,
+            purpose => purpose,
+        };
         if wanted.is_some_and(|wanted| wanted != purpose.access() || purpose == Use::Change) {
             return None;
         }

@@ -195,15 +195,24 @@ fn proposal_wording(proposal: &Proposal, trial: Option<TrialOutcome>) -> Wording
             "it has no past runs to replay, and its trial stopped at a request that was not sent"
         }
     };
-    let approve = if trial == Some(TrialOutcome::Failed) { "Approve although it failed" } else { "Approve" };
+    let (approve, if_open) = match trial {
+        Some(TrialOutcome::Failed) => {
+            let (id, name) = (proposal.id, &proposal.procedure);
+            (
+                "Approve although it failed",
+                Some(format!("mend it and daylily trial {name}, or daylily approve {id} although it failed")),
+            )
+        }
+        _ => ("Approve", None),
+    };
     let if_decided = (proposal.decision == Decision::Rejected)
         .then(|| format!("You rejected this. To reconsider: daylily propose {} --again", proposal.procedure));
     Wording {
         replayed_on: "Replayed on past runs".to_owned(),
         verdict_meaning: meaning.to_owned(),
-        approve: Label::new(approve, "approve"),
+        approve: Label::new(approve, &approve.to_lowercase()),
         reject_with_reason: Some(Label::new("Why not? (optional)", "reject with a reason")),
-        hints: Hints { if_decided, ..Hints::default() },
+        hints: Hints { if_open, if_decided, ..Hints::default() },
         ..Wording::named("Proposal")
     }
 }

@@ -21,7 +21,10 @@ use std::{
     collections::{BTreeSet, HashMap},
     fs::{self, Metadata},
     io::{self, Read},
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    os::{
+        fd::AsFd,
+        unix::fs::{MetadataExt, OpenOptionsExt},
+    },
     path::{Path, PathBuf},
 };
 
@@ -43,7 +46,7 @@ use super::{
 };
 use crate::{
     host::within,
-    sandbox::{Confinement, Report, View},
+    sandbox::{Confinement, Report, Use, View},
     staging::{
         Cause, Doubt, Handle, inside,
         metadata::{MODE_BITS, is_access_list, modified_at, own, owner_behind},
@@ -142,9 +145,12 @@ impl<'a> Emulation<'a> {
         let [a, b, c, d, e, _] = call.arguments;
         let name = |folder, address, flags| call.name(folder, address, flags).ok();
         trace::attempts(call, Some(Access::Write))
-            .for_each(|attempt| self.note_write(&attempt.path, attempt.purpose == crate::sandbox::Use::Remove));
+            .for_each(|attempt| self.note_write(&attempt.path, attempt.purpose == Use::Remove));
         let done = match call.number {
-            SYS_openat => self.open(call, name(a, b, 0)?, c as i32),
+            SYS_openat => match name(a, b, 0)? {
+                name if is_mount_table(&name.path) => return Some(show_mounts(call, &name.path, c as i32)),
+                name => self.open(call, name, c as i32),
+            },
             SYS_openat2 => {
                 let mut flags = [0; 8];
                 call.read(c, &mut flags).ok()?;
@@ -333,4 +339,14 @@ impl<'a> Emulation<'a> {
 /// A landing keeps the real folder wherever the stage has one, so a folder's original is known by its path.
 fn real_folder(found: &Found) -> Option<Metadata> {
     found.seen.is_dir().then(|| found.path.symlink_metadata().ok()).flatten().filter(Metadata::is_dir)
+}
+
+fn is_mount_table(path: &Path) -> bool {
+    ["/proc/mounts", "/proc/self/mounts", "/proc/self/mountinfo", "/etc/mtab"].iter().any(|table| path == *table)
+}
+
+/// In the run's own table every grant is a mount, and a script would take an empty mount point for its disk.
+fn show_mounts(call: &Call, table: &Path, flags: c_int) -> Answer {
+    let flags = rustix::fs::OFlags::from_bits_retain((flags & O_CLOEXEC) as u32);
+    Answer::Read(fs::File::open(table).and_then(|table| call.add_descriptor(table.as_fd(), flags)))
 }
