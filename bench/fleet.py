@@ -98,6 +98,11 @@ def wakes(daemon: subprocess.Popen[bytes]) -> Counter[Path]:
     return Counter({it: int(it.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0]) for it in threads})
 
 
+def page_reads(daemon: subprocess.Popen[bytes]) -> int:
+    """How often it has slept until code that the kernel had dropped was read again."""
+    return int(Path(f"/proc/{daemon.pid}/stat").read_text().rpartition(")")[2].split()[9])
+
+
 def idle(binary: Path, folder: Path, url: str, seconds: int) -> None:
     """They run side by side, since the machine's own state wakes all alike."""
     homes = {name: Home(binary, folder / name) for name in ("neither", "ntfy", "telegram", "both")}
@@ -121,13 +126,16 @@ def idle(binary: Path, folder: Path, url: str, seconds: int) -> None:
         if not comes_true(lambda: len(homes["both"].ask("status", "--fleet")["machines"]) == 3, 30, pause=0.2):
             raise SystemExit("the machines did not meet")
         time.sleep(10)
-        before = {name: (processor_time(daemon), wakes(daemon)) for name, daemon in daemons.items()}
+        before = {name: (processor_time(daemon), wakes(daemon), page_reads(daemon)) for name, daemon in daemons.items()}
         time.sleep(seconds)
         for name, daemon in daemons.items():
             taken = (processor_time(daemon) - before[name][0]) * 60 / seconds
             woken = sum((wakes(daemon) - before[name][1]).values()) * 60 / seconds
+            reads = (page_reads(daemon) - before[name][2]) * 60 / seconds
             has = "no channel and no fleet" if name == "neither" else f"{name} and a fleet"
-            print(f"{has:24} {taken:.0f} ms and {woken:.1f} wakes a minute", *homes[name].ask("status")["problems"])
+            print(f"{has:24} {taken:.0f} ms and {woken - reads:.1f} wakes a minute, and {reads:.1f} page reads")
+            if problems := homes[name].ask("status")["problems"]:
+                raise SystemExit(f"it was not listening: {problems}")
 
 
 def main() -> None:
