@@ -30,7 +30,7 @@ def idle(home: Home, seconds: int) -> None:
 
 def busy(home: Home, runs: int) -> None:
     (home.folder / "out").mkdir()
-    home.install("tally", 'run = "date +%N > ~/out/latest"\ngrants = { write = ["~/out"] }')
+    home.install("tally", 'run = "echo ran >> ~/out/tally"\ngrants = { write = ["~/out"] }')
     lines = (
         json.dumps({"kind": "bench.tick", "subject": f"s{number % 100}", "text": f"tick {number}"})
         for number in range(SIGNALS)

@@ -13,6 +13,8 @@ use daylily_core::{
     id::ReviewId,
     preferences::{Document, fold_whitespace, passages},
     procedure::{Manifest, ProcedureName, Schedule},
+    shell,
+    systemd::{Specifiers, TimerJob, Unit},
     toml::TomlFile,
     units::{Period, Size},
 };
@@ -59,6 +61,16 @@ pub fn crontab(text: &str) {
     Layout::of(text, |_| true);
     for (cron, layout) in [(Cron::Debian, Layout::User), (Cron::Cronie, Layout::System)] {
         crontab_as(text, cron, layout);
+    }
+}
+
+pub fn units(text: &str) {
+    for command in shell::commands(text) {
+        assert!(command.working_words().iter().all(|word| text.get(word.span.clone()).is_some()));
+    }
+    let specifiers = Specifiers { unit: "a@b.service", home: "/h", user: "me", user_id: 1000 };
+    if let Ok(unit) = Unit::parse(text, &specifiers) {
+        let _ = TimerJob::of(&unit, &unit, |_| Some(text.to_owned()));
     }
 }
 

@@ -32,6 +32,7 @@ static PARSER: LazyLock<Parser> = LazyLock::new(|| {
     match std::env::var("PARSER").unwrap_or_default().as_str() {
         "values" => Text(domain::values),
         "crontab" => Text(domain::crontab),
+        "units" => Text(domain::units),
         "config" => Bytes(domain::config),
         "procedure" => Bytes(domain::procedure),
         "preferences" => Text(domain::preferences),

@@ -134,6 +134,9 @@ fn a_job_whose_every_result_would_be_held_writes_directly() {
     assert_eq!(job["protection"], "confined_only", "{job:#}");
     world.approve(&job["proposal"]);
     world.run("done", &["tar"]);
+    world.write("rare.sh", &format!("test ! -e ~/never || cp ~/notes/a {}/\n", world.shown("saved")));
+    world.write("table", "@daily sh ~/rare.sh\n");
+    assert_eq!(world.json(&["import", "crontab", "table", "--adopt-all"])[0]["protection"], "watched_only");
     assert_eq!(world.sh("tar tf saved/notes.tar | tail -n 1"), format!("{}\n", &world.shown("notes/a")[1..]));
 }
 

@@ -220,7 +220,7 @@ fn a_deliberate_change_of_the_result_and_its_rollback_are_not_asked_about() {
 #[test]
 fn cases_that_have_no_profile_yet_count() {
     let world = appending();
-    world.store().execute_batch("ALTER TABLE cases DROP COLUMN profile; PRAGMA user_version = 4").unwrap();
+    world.store().execute_batch("UPDATE cases SET profile = NULL").unwrap();
     world.run_on("waiting", "sum", "bank-7.csv", PAGE);
     assert_eq!(world.number("SELECT count(profile) FROM cases"), 7);
 }

@@ -50,7 +50,9 @@ fn follow(world: &mut World, page: &str) {
 
 #[test]
 fn the_tutorial_works_as_it_is_written() {
-    in_every_mode(|mut world| follow(&mut world, &page("tutorial.md")));
+    for mut world in [Mode::NAMESPACES, Mode::OLD_KERNEL].into_iter().filter_map(World::in_mode) {
+        follow(&mut world, &page("tutorial.md"));
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 It prints its three ports, adds a line to `requests` in its folder for each request, and ends with its input.
 """
 
+import contextlib
 import gzip
 import http.server
 import json
@@ -111,8 +112,9 @@ class Site(http.server.BaseHTTPRequestHandler):
 
 
 def copy(source, sink):
-    while data := source.recv(1 << 16):
-        sink.sendall(data)
+    with contextlib.suppress(OSError):
+        while data := source.recv(1 << 16):
+            sink.sendall(data)
 
 
 class Server(http.server.ThreadingHTTPServer):

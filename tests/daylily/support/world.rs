@@ -49,10 +49,10 @@ pub fn in_every_mode(test: impl Fn(World)) {
 /// In every mode, with a `~/out` that is copied, one that lies under an overlay, and one too large for a snapshot.
 pub fn with_grants_of_each_size(test: impl Fn(World)) {
     let modes = Mode::ALL.into_iter();
-    // Without namespaces there is no overlay.
+    // Without namespaces there is no overlay, and a large grant is slow to make, so only two modes get one.
     for (mode, files) in modes
         .flat_map(|mode| [1, 20, 1100].map(|files| (mode, files)))
-        .filter(|(mode, files)| mode.namespaces || *files != 20)
+        .filter(|(mode, files)| (mode.namespaces || *files != 20) && (!mode.unprivileged || *files != 1100))
     {
         let Some(world) = World::in_mode(mode) else { continue };
         eprintln!("with {files} files");

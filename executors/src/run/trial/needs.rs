@@ -100,7 +100,14 @@ impl Needs {
             finder.take(&attempt.path, attempt.purpose);
         }
         let Named { paths, mut addresses, repositories, .. } = Named::in_texts(&texts, &host.home, job.trigger.file());
-        paths.iter().for_each(|(path, purpose)| finder.take_named(path, *purpose));
+        for (path, purpose) in &paths {
+            finder.take_named(path, *purpose);
+            let known = if path.ends_with("*") { path.parent().unwrap_or(path) } else { path };
+            let is_spelled_out = texts.iter().any(|text| text.contains(&*known.to_string_lossy()));
+            if is_spelled_out && known.starts_with(&host.home) && known != host.home {
+                finder.take_absolute(known, *purpose);
+            }
+        }
         for path in listed.iter().filter(|path| path.starts_with(&host.home)) {
             // A listed folder may be made later, and a script that finds none would pass over it in silence.
             let folder = path.ancestors().find(|it| !it.to_string_lossy().contains(['*', '?', '['])).unwrap_or(path);
@@ -117,7 +124,10 @@ impl Needs {
                 uses_ssh |= matches!(remote, Remote::Ssh(_));
                 uses_git_by_http |= matches!(remote, Remote::Web(_));
                 match remote {
-                    Remote::Folder(folder) => _ = finder.whole.insert((real_path(&folder), purpose.access())),
+                    Remote::Folder(folder) => {
+                        finder.take_absolute(&folder, purpose);
+                        finder.whole.insert((real_path(&folder), purpose.access()));
+                    }
                     Remote::Web(connection) | Remote::Ssh(connection) => addresses.push(connection),
                 }
             }
@@ -182,6 +192,12 @@ impl Finder<'_> {
             let is_reached = real.starts_with(real_path(&grant)) || grant == path;
             self.uses.insert((if is_reached { path.to_owned() } else { real }, purpose));
         }
+    }
+
+    /// Without namespaces such a path misses the stage, also on a day that no trial has seen.
+    fn take_absolute(&mut self, path: &Path, purpose: Use) {
+        let fails = purpose.access() == Access::Write && !self.job.host.enforcement().has_namespaces();
+        self.needs.unmet.extend(fails.then(|| Obstacle::AbsoluteWrite { path: path.into() }));
     }
 
     fn take_protected(&mut self, path: &Path, purpose: Use) {
