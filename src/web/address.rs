@@ -36,7 +36,8 @@ pub fn bind(home: &Home, port: u16) -> Result<(TcpListener, String)> {
         let mut file = NamedTempFile::new_in(&home.state)?;
         file.write_all(&serde_json::to_vec(&address)?)?;
         file.as_file().sync_all()?;
-        Ok(file.persist(&path).map(drop)?)
+        file.persist(&path)?;
+        Ok(fs::File::open(&home.state)?.sync_all()?)
     };
     // A full disk must not keep the daemon from starting.
     if let Err(error) = keep() {
