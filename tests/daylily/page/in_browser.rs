@@ -145,6 +145,8 @@ fn an_answer_follows_its_task_and_typed_text_is_never_lost() {
     let _daemon = world.start();
     browser.tab_to("Ask").enter().wait_for_text("No answer");
     assert_eq!(browser.evaluate("document.querySelector('.exchange textarea').value"), "Write in peace");
+    browser.open(&today);
+    assert_eq!(typed(&mut browser), "Write in peace");
 
     world.edit("daylily/config.toml", "api = 'openai'", "api = 'opnai'");
     browser.reload();
@@ -196,6 +198,12 @@ fn preferences_are_edited_while_their_file_changes() {
         browser.tab_to("Put that version back").enter();
         assert_eq!(world.read(file), readable);
     }
+    browser.tab_to("Edit preferences.md").type_in("- Typed while it broke.\n");
+    world.sh(&format!("rm {file}"));
+    browser.tab_to("Save").enter().wait_for_text("Your edit is kept");
+    browser.tab_to("Put that version back").enter();
+    browser.tab_to("Save").enter().wait_for_text("Saved.");
+    assert_mentions(world.read(file), "Typed while it broke.");
 
     browser.open(&url_of(&daemon.url, "/today"));
     browser.tab_to("Tell Daylily").type_in("Use metric units until Friday. Keep answers short until 20 March.");
