@@ -17,6 +17,7 @@ mod error;
 mod host;
 #[cfg(test)]
 mod mock;
+mod no_blobs;
 mod outside_code;
 pub mod repair;
 pub mod replay;
@@ -30,4 +31,5 @@ mod tool_settings;
 
 pub use error::{Context, ExecError};
 pub use host::Host;
+pub use no_blobs::NoBlobs;
 pub use outside_code::outside_code;

@@ -40,12 +40,6 @@ pub enum Phone {
     Telegram,
 }
 
-impl From<Phone> for NewChannel {
-    fn from(by: Phone) -> Self {
-        Self { by, server: None, secret: SecretFlags::default() }
-    }
-}
-
 /// Sets the channel up, with all that the user is asked and told on the way. It needs no daemon.
 pub fn add(session: &mut Session, NewChannel { by, server, secret }: NewChannel) -> Result<bool> {
     let ending = |screen: &mut Screen| {

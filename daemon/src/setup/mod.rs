@@ -3,15 +3,10 @@
 mod fleet;
 mod phone;
 
-use std::{fs::File, io, sync::Arc};
+use std::sync::Arc;
 
-use daylily_core::{
-    cancel::CancelToken,
-    config::SecretSource,
-    files::{BlobId, Blobs, abbreviate},
-    secret::Secret,
-};
-use daylily_executors::{Context, Host};
+use daylily_core::{cancel::CancelToken, config::SecretSource, files::abbreviate, secret::Secret};
+use daylily_executors::{Context, Host, NoBlobs};
 use daylily_store::{create_folders, create_if_missing};
 
 pub use self::{
@@ -54,22 +49,6 @@ impl GivenSecret {
 /// It can fetch the user's secrets. It leaves the store alone, which only an engine may open or create.
 fn host_of(home: &Home) -> Result<Host> {
     Ok(Host::new(home.user.clone(), home.own_paths(), home.state.join("stages"), home.config()?, Arc::new(NoBlobs)))
-}
-
-struct NoBlobs;
-
-impl Blobs for NoBlobs {
-    fn put(&self, _: &[u8]) -> io::Result<BlobId> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    fn put_file(&self, _: &mut File) -> io::Result<(BlobId, u64)> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    fn open(&self, _: BlobId) -> io::Result<File> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
 }
 
 fn usage(error: impl ToString) -> Error {

@@ -72,10 +72,11 @@ impl Fleet {
             return Ok(());
         }
         let (state, last, now) = (self.own_state(settings)?, self.published.get(), self.cx.now());
+        let state_digest = digest(&state);
         let unchanged = last
-            .filter(|last| last.state == digest(&state) && ping(last.heartbeat_due, settings.heartbeat, now).is_none());
+            .filter(|last| last.state == state_digest && ping(last.heartbeat_due, settings.heartbeat, now).is_none());
         let published = Published {
-            state: digest(&state),
+            state: state_digest,
             items: digest(&state.waiting),
             heartbeat_due: unchanged.map_or(settings.heartbeat.after(now), |last| last.heartbeat_due),
             journal: self.cx.store.last_entry_time()?,

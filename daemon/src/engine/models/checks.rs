@@ -26,8 +26,8 @@ impl Models {
 
     pub fn outages(&self) -> Result<Vec<String>> {
         let config = &self.cx.host().config;
-        let models = Vec::from_iter(config.model.iter().flat_map(Model::with_alternatives)).into_iter();
-        let unset = models.clone().filter(|_| self.cx.is_daemon()).filter_map(|model| {
+        let models = || config.model.iter().flat_map(Model::with_alternatives);
+        let unset = models().filter(|_| self.cx.is_daemon()).filter_map(|model| {
             let variable = model.key()?.variable().filter(|name| !self.cx.host().environment.contains_key(name))?;
             Some(format!(
                 "{} has no key, since {variable} is not set for the daemon; `daylily doctor` says where to set it",
@@ -35,7 +35,7 @@ impl Models {
             ))
         });
         let unset: Vec<_> = unset.collect();
-        let breakers = models.map(|model| Ok((model, self.breaker(model)?))).collect::<Result<Vec<_>>>()?;
+        let breakers = models().map(|model| Ok((model, self.breaker(model)?))).collect::<Result<Vec<_>>>()?;
         let open = breakers.into_iter().filter(|(_, breaker)| breaker.is_open());
         Ok(open
             .map(|(model, breaker)| {

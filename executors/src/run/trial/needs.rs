@@ -102,7 +102,7 @@ impl Needs {
         let Named { paths, mut addresses, repositories, .. } = Named::in_texts(&texts, &host.home, job.trigger.file());
         for (path, purpose) in &paths {
             finder.take_named(path, *purpose);
-            let known = if path.ends_with("*") { path.parent().unwrap_or(path) } else { path };
+            let known = known_part(path);
             let is_spelled_out = texts.iter().any(|text| text.contains(&*known.to_string_lossy()));
             if is_spelled_out && known.starts_with(&host.home) && known != host.home {
                 finder.take_absolute(known, *purpose);
@@ -140,10 +140,15 @@ impl Needs {
     }
 }
 
+/// A final `*` stands for a name that only the run will know.
+fn known_part(path: &Path) -> &Path {
+    if path.ends_with("*") { path.parent().unwrap_or(path) } else { path }
+}
+
 impl Finder<'_> {
     /// Much that looks like a path in a text is none, so this is stricter than with what a run really tried.
     fn take_named(&mut self, path: &Path, purpose: Use) {
-        let known = if path.ends_with("*") { path.parent().unwrap_or(path) } else { path };
+        let known = known_part(path);
         let is_write = purpose.access() == Access::Write;
         let is_at_hand = |place: &Path| place.exists() && !self.scope.is_shared(place);
         let is_plausible = match self.scope.is_shared(known) {
