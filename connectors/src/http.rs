@@ -29,7 +29,11 @@ pub fn client_with<'a>(
 
 /// The same, but HTTPS follows `HTTPS_PROXY` and `NO_PROXY`. A proxy only tunnels it, and so sees no credential.
 pub fn proxied_client(address: &Url) -> Result<Client> {
-    if address.scheme() == "https" { build([address], |builder| builder) } else { client([address]) }
+    proxied_client_with(address, |builder| builder)
+}
+
+pub fn proxied_client_with(address: &Url, adjust: impl FnOnce(ClientBuilder) -> ClientBuilder) -> Result<Client> {
+    if address.scheme() == "https" { build([address], adjust) } else { client_with([address], adjust) }
 }
 
 fn build<'a>(

@@ -29,8 +29,7 @@ pub fn advance(task: &mut Task, to: TaskState, now: Timestamp, why: &str) -> Res
     if !is_possible {
         return Err(Impossible { task: task.id, from: task.state, to });
     }
-    task.state = to;
-    task.note(now, format!("{to}: {why}"));
+    task.enter(to, now, why);
     Ok(())
 }
 
@@ -39,7 +38,6 @@ pub fn reopen(task: &mut Task, to: TaskState, now: Timestamp, why: &str) -> Resu
     if task.state == TaskState::Running || !matches!(to, TaskState::Queued | TaskState::Paused) {
         return Err(Impossible { task: task.id, from: task.state, to });
     }
-    task.state = to;
-    task.note(now, format!("{to}: {why}"));
+    task.enter(to, now, why);
     Ok(())
 }

@@ -74,11 +74,17 @@ fn is_of(word: &str, package: &str) -> bool {
 
 /// "today", "on Tuesday" or "on 2027-03-02".
 pub fn on_day(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
+    let is_today = zone.to_datetime(time).date() == zone.to_datetime(now).date();
+    format!("{}{}", if is_today { "" } else { "on " }, day_name(time, now, zone))
+}
+
+/// "today", "Tuesday" or "2027-03-02".
+pub fn day_name(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
     let day = zone.to_datetime(time).date();
     match (zone.to_datetime(now).date() - day).get_days() {
         0 => "today".to_owned(),
-        1..7 => day.strftime("on %A").to_string(),
-        _ => format!("on {day}"),
+        1..7 => day.strftime("%A").to_string(),
+        _ => day.to_string(),
     }
 }
 

@@ -5,8 +5,31 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::id::TaskId;
+
 /// A repairer's tool. Its specialist adds the files of the draft to each call, since nobody else can see them.
 pub const RERUN_CASE: &str = "rerun_case";
+
+/// What the user says to the coordinator.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UserMessage {
+    pub text: String,
+    /// The task whose plan it rejects.
+    pub sent_back: Option<TaskId>,
+}
+
+impl UserMessage {
+    /// The words that can grant what they name. A rejection quotes the model, and names what was wrong.
+    pub fn granting_text(&self) -> &str {
+        if self.sent_back.is_some() { "" } else { &self.text }
+    }
+}
+
+impl From<String> for UserMessage {
+    fn from(text: String) -> Self {
+        Self { text, sent_back: None }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

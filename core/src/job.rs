@@ -41,6 +41,11 @@ pub struct RunMark {
 
 impl RunMark {
     pub const SHOWN: u32 = 20;
+
+    /// The latest that says something about the job. The runs are oldest first.
+    pub fn last_ending(runs: &[Self]) -> Option<RunEnding> {
+        runs.iter().map(|run| run.ending).rfind(|it| !matches!(it, RunEnding::UnderWay | RunEnding::Cancelled))
+    }
 }
 
 /// What a run was started with.

@@ -245,7 +245,19 @@ impl fmt::Display for TaskState {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub time: Timestamp,
+    /// The state that the task entered, for which `text` is then the reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entered: Option<TaskState>,
     pub text: String,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.entered {
+            Some(state) => write!(f, "{state}: {}", self.text),
+            None => f.write_str(&self.text),
+        }
+    }
 }
 
 /// All that a specialist is told, and all that it is held to.
@@ -315,10 +327,16 @@ impl Task {
             self.state,
             TaskState::WaitingUntil(_) | TaskState::WaitingForUser | TaskState::Paused | TaskState::Cancelled
         );
-        self.steps.last().filter(|_| is_held_up)?.text.split_once(": ").map(|(_, why)| why)
+        let step = self.steps.iter().rfind(|step| step.entered.is_some()).or(self.steps.last());
+        step.filter(|_| is_held_up).map(|step| step.text.as_str())
+    }
+
+    pub fn enter(&mut self, state: TaskState, time: Timestamp, why: &str) {
+        self.state = state;
+        self.steps.push(Step { time, entered: Some(state), text: why.to_owned() });
     }
 
     pub fn note(&mut self, time: Timestamp, text: impl Into<String>) {
-        self.steps.push(Step { time, text: text.into() });
+        self.steps.push(Step { time, entered: None, text: text.into() });
     }
 }

@@ -78,8 +78,8 @@ impl Home {
 
     /// The procedures that have a folder, whether or not they are live.
     pub fn procedure_names(&self) -> Vec<ProcedureName> {
-        let folders =
-            fs::read_dir(self.procedures()).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir());
+        let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|it| it.is_dir()) || entry.path().is_dir();
+        let folders = fs::read_dir(self.procedures()).into_iter().flatten().flatten().filter(is_folder);
         let mut names: Vec<_> = folders.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
         names.sort();
         names

@@ -13,6 +13,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::{Error, Result, api::Progress};
 
@@ -25,11 +26,11 @@ pub enum Frame {
 
 /// An answer on its way. Nothing can be read from it until it is decoded.
 #[derive(Serialize, Deserialize)]
-pub struct Encoded(serde_json::Value);
+pub struct Encoded(Box<RawValue>);
 
 impl Encoded {
     pub fn decode<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_value(self.0).map_err(|error| {
+        serde_json::from_str(self.0.get()).map_err(|error| {
             Error::Failed(format!("the daemon's answer cannot be read; if Daylily was upgraded, restart it ({error})"))
         })
     }
@@ -83,7 +84,7 @@ impl<T: Serialize> Reply<T> {
     }
 
     pub fn send(&self, answer: Result<T>) {
-        self.0.send(Frame::Answer(answer.and_then(|answer| Ok(Encoded(serde_json::to_value(answer)?)))));
+        self.0.send(Frame::Answer(answer.and_then(|answer| Ok(Encoded(to_raw_value(&answer)?)))));
     }
 
     pub fn show(&self, progress: Progress) {

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
+    fs::{self, File, Metadata},
     io,
     os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::Path,
@@ -42,7 +42,17 @@ pub fn is_clutter(path: &Path) -> bool {
 
 /// Links are followed, so that what they lead to is versioned too.
 pub fn read(folder: &Path, blobs: &dyn Blobs) -> Result<Bundle, BundleError> {
+    read_noting(folder, blobs, |_, _| ())
+}
+
+/// The same, and `note` hears of each file and folder.
+pub fn read_noting(
+    folder: &Path,
+    blobs: &dyn Blobs,
+    mut note: impl FnMut(&Path, &Metadata),
+) -> Result<Bundle, BundleError> {
     let (mut files, mut size) = (BTreeMap::new(), 0);
+    note(folder, &folder.metadata().trying_on("read", folder)?);
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
     for entry in entries.filter_entry(|entry| !is_clutter(entry.file_name().as_ref())) {
         let entry = match entry {
@@ -53,6 +63,7 @@ pub fn read(folder: &Path, blobs: &dyn Blobs) -> Result<Bundle, BundleError> {
             other => other.trying_on("read", folder)?,
         };
         let metadata = entry.metadata().trying_on("read", entry.path())?;
+        note(entry.path(), &metadata);
         let (true, Ok(name)) = (metadata.is_file(), entry.path().strip_prefix(folder)) else { continue };
         size += metadata.len();
         if files.len() == MAX_FILES || size > MAX_SIZE.0 {

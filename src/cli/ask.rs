@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use daylily_core::{
+    chat::UserMessage,
     config,
     files::UserPath,
     id::{ReviewId, TaskId},
@@ -24,7 +25,7 @@ use super::{
 
 pub fn once(session: &mut Session, text: String, reach: &args::TaskGrants) -> Result<bool> {
     let grants = grants_of(session, reach)?;
-    Ok(!turn(session, text, grants)?.has_failed())
+    Ok(!turn(session, text.into(), grants)?.has_failed())
 }
 
 /// From a pipe it takes a message a line, and asks nothing.
@@ -41,7 +42,7 @@ pub fn chat(session: &mut Session, reach: &args::TaskGrants) -> Result<bool> {
             Err(error) => return Err(error.into()),
         };
         editor.add_history_entry(&line)?;
-        match turn(session, line, grants.clone()) {
+        match turn(session, line.into(), grants.clone()) {
             Ok(answer) if is_interactive => {
                 let waiting =
                     answer.reports.iter().flat_map(|report| &report.approvals).map(|id| ReviewId::Approval(*id));
@@ -67,9 +68,9 @@ fn grants_of(session: &Session, reach: &args::TaskGrants) -> Result<config::Task
     })
 }
 
-pub fn turn(session: &mut Session, text: String, grants: config::TaskGrants) -> Result<Answer> {
+pub fn turn(session: &mut Session, message: UserMessage, grants: config::TaskGrants) -> Result<Answer> {
     let mut ticker = Ticker { is_silent: session.json, said: String::new() };
-    let answer = session.client.follow(request::Ask { text, grants }, |progress| ticker.show(progress))?;
+    let answer = session.client.follow(request::Ask { message, grants }, |progress| ticker.show(progress))?;
     let zone = session.config.zone();
     let was_streamed = ticker.said.trim_end().ends_with(answer.answer.trim());
     ticker.end_line();

@@ -6,6 +6,7 @@ use std::{
 };
 
 use daylily_core::{
+    chat::UserMessage,
     files::{BlobId, FilePath, UserPath, abbreviate},
     fleet::FleetId,
     id::{ApprovalId, ReviewId, TaskId},
@@ -169,7 +170,7 @@ impl Action {
                 return Ok(noted(heard, text));
             }
             Self::Ask { text } => {
-                return Ok(Receipt::Done(Done { follow_up: Some(unix_lines(&text)), ..Done::default() }));
+                return Ok(Receipt::Done(Done { follow_up: Some(unix_lines(&text).into()), ..Done::default() }));
             }
             Self::Halt => site.call(request::Halt),
             Self::Resume => site.call(request::Resume),
@@ -212,10 +213,10 @@ fn unix_lines(text: &str) -> String {
 }
 
 /// Returns at once, with the number of the receipt that the answer will fill.
-fn ask(site: Arc<Site>, question: String) -> u64 {
-    let number = site.receipts.add(Receipt::Asked(Exchange { question: question.clone(), ..Exchange::default() }));
+fn ask(site: Arc<Site>, message: UserMessage) -> u64 {
+    let number = site.receipts.add(Receipt::Asked(Exchange { question: message.text.clone(), ..Exchange::default() }));
     std::thread::spawn(move || {
-        let request = request::Ask { text: question, grants: Default::default() };
+        let request = request::Ask { message, grants: Default::default() };
         let end = Client::new(site.home.clone())
             .follow(request, |progress| site.receipts.update_exchange(number, |exchange| exchange.note(progress)));
         site.receipts.update_exchange(number, |exchange| exchange.end = Some(end));

@@ -7,7 +7,7 @@ use std::{
 use rusqlite::{Connection, ErrorCode, Params, config::DbConfig};
 use serde::de::DeserializeOwned;
 
-use crate::{Result, schema::MIGRATIONS};
+use crate::{Result, schema::MIGRATIONS, touched::TRACKING};
 
 /// Long enough to outwait a backup tool or a person with the `sqlite3` shell.
 pub(crate) const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -73,6 +73,7 @@ impl Store {
             connection
                 .execute_batch(&format!("BEGIN IMMEDIATE; {migrations}; PRAGMA user_version = {version}; COMMIT"))?;
         }
+        connection.execute_batch(TRACKING)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(Self { connection, path: path.to_owned(), identity: identity_of(path) })
     }

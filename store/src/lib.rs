@@ -22,6 +22,7 @@ mod signals;
 mod space;
 mod spool;
 mod tables;
+mod touched;
 
 pub use ageing::{Retained, blobs_named_in};
 pub use atomic::{Replaced, create_folders, create_if_missing, replace_if_unchanged, sync_folder_of};

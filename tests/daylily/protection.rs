@@ -34,6 +34,29 @@ fn status_says_what_holds_and_for_the_rest_why_not_and_what_to_do() {
 }
 
 #[test]
+fn the_daemons_status_follows_each_run_case_and_edit() {
+    let world = World::new();
+    world.install("job", "test ! -e ~/in/stop", "[grants]\nread = ['~/in']");
+    world.sh("mkdir in daylily/procedures/job/empty");
+    // Only a folder that has lain still for a while is remembered.
+    let folder = world.path("daylily/procedures/job");
+    wait_until("the folder to age", || folder.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_secs() > 2);
+    let _daemon = world.start();
+    let field = |name: &str| world.json(&["status"])["procedures"][0][name].clone();
+    assert_eq!(degrees(&world, "job")[2], "not_yet");
+    world.run("done", &["job"]);
+    assert_eq!([text(&field("last_ending")), degrees(&world, "job").remove(2)], ["done", "yes"]);
+    world.ok(&["cases", "job", "--drop", "t1"]);
+    assert_eq!(degrees(&world, "job")[2], "not_yet");
+    world.write("in/stop", "");
+    world.run("failed", &["job"]);
+    assert_eq!(field("last_run")["state"], "failed");
+    assert!(!field("remarks").to_string().contains("old version"));
+    world.write("daylily/procedures/job/empty/new", "");
+    assert_mentions(field("remarks"), "the old version (1) is running");
+}
+
+#[test]
 fn a_job_that_uses_a_socket_has_everything_but_replay() {
     if lacks(&["curl"]) {
         return;

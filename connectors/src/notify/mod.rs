@@ -74,15 +74,33 @@ pub enum Said {
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{why}")]
+#[error("{why}{}", fix.map(|fix| format!("; {fix}")).unwrap_or_default())]
 pub struct Undelivered {
     pub why: String,
+    pub fix: Option<Fix>,
     pub retry_after: Option<Duration>,
+}
+
+/// What the user can do about a refusal.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Fix {
+    #[error("redirects are not followed, so set url to the final address")]
+    Redirect,
+    #[error("check the secret")]
+    Secret,
+    #[error("check url")]
+    Url,
+    #[error("check the bot's token")]
+    BotToken,
+    #[error("unblock the bot in Telegram")]
+    Unblock,
+    #[error("a bot can serve only one program, so make one for each machine")]
+    OwnBot,
 }
 
 impl Undelivered {
     fn because(why: impl Into<String>) -> Self {
-        Self { why: why.into(), retry_after: None }
+        Self { why: why.into(), fix: None, retry_after: None }
     }
 }
 

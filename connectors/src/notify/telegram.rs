@@ -17,7 +17,7 @@ use serde::{
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Heard, Hearer, Incoming, Notification, Said, TIMEOUT, Undelivered, fitted, http, until_cancelled};
+use super::{Fix, Heard, Hearer, Incoming, Notification, Said, TIMEOUT, Undelivered, fitted, http, until_cancelled};
 use crate::web::{host_of, response::read_up_to};
 
 /// The limit is 4,096 units of UTF-16, and no text has more of those than it has bytes.
@@ -214,14 +214,15 @@ impl Bot {
             Err(_) => ("it is no answer of the Bot API".to_owned(), None),
         };
         let fix = match status.as_u16() {
-            401 | 404 => "; check the bot's token",
-            403 => "; unblock the bot in Telegram",
-            409 => "; a bot can serve only one program, so make one for each machine",
-            _ => "",
+            401 | 404 => Some(Fix::BotToken),
+            403 => Some(Fix::Unblock),
+            409 => Some(Fix::OwnBot),
+            _ => None,
         };
         let pause = parameters.and_then(|it| it.retry_after);
         Err(Undelivered {
-            why: format!("{} answered {} ({description}){fix}", host_of(&self.server), status.as_u16()),
+            why: format!("{} answered {} ({description})", host_of(&self.server), status.as_u16()),
+            fix,
             retry_after: pause.map(|seconds| Duration::from_secs(seconds.min(LONGEST_PAUSE))),
         })
     }

@@ -61,7 +61,7 @@ fn ntfy_gets_any_text_as_a_message() {
 #[test]
 fn a_refusal_names_only_the_host_and_keeps_the_wait() {
     let why = "127.0.0.1 answered 429 Too Many Requests".to_owned();
-    let expected = Undelivered { why, retry_after: Some(Duration::from_secs(30)) };
+    let expected = Undelivered { why, fix: None, retry_after: Some(Duration::from_secs(30)) };
     assert_eq!(post("ntfy", &notification("a", "b"), "429 Slow\nretry-after: 30").0, Err(expected));
 }
 
@@ -70,7 +70,7 @@ fn a_ping_is_one_get() {
     let server = Server::answering([response("200 OK", ""), response("404 No", "")]);
     let ping = || ping(&server.url.join("uuid").unwrap(), &CancelToken::default());
     assert_eq!((ping(), server.request().line.as_str()), (Ok(()), "GET /uuid"));
-    assert_eq!(ping().unwrap_err().why, "127.0.0.1 answered 404 Not Found; check url");
+    assert_eq!(ping().unwrap_err().to_string(), "127.0.0.1 answered 404 Not Found; check url");
 }
 
 #[test]

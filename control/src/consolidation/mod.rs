@@ -9,6 +9,8 @@ mod learn;
 #[cfg(test)]
 mod tests;
 
+use std::{cell::OnceCell, collections::HashMap};
+
 use daylily_core::preferences::{Document, Doubt, InForce, Note, Question, Summary};
 use daylily_language::{
     compare::{Gist, Relation, relation},
@@ -40,18 +42,24 @@ pub fn in_force(document: &Document, notes: &[Note], today: Date) -> Vec<InForce
     let lasting = held.lasting.iter().map(|told| noted(told, None));
     let temporary = held.temporary.iter().map(|note| noted(&note.told, Some(note.last_day)));
 
-    let mut listed: Vec<(Gist, InForce)> = Vec::new();
+    // Gists take long to make, and only notes are compared by them.
+    let mut listed: Vec<(OnceCell<Gist>, InForce)> = Vec::new();
+    let mut places = HashMap::new();
     for new in current.map(|(_, line)| line).chain(lasting).chain(temporary) {
         let (until, written) = (new.until, new.written);
         if until.is_some_and(|last_day| last_day < today) {
             continue;
         }
-        let gist = Gist::of(new.in_full());
-        // Every line of the file is shown unless it is an exact copy: the user would miss it.
-        let is_repeat = |(known, old): &&mut (Gist, InForce)| {
-            if written { old.in_full() == new.in_full() } else { known.same(&gist) }
+        let gist = OnceCell::new();
+        let is_same = |(known, old): &(OnceCell<Gist>, InForce)| {
+            known.get_or_init(|| Gist::of(old.in_full())).same(gist.get_or_init(|| Gist::of(new.in_full())))
         };
-        match listed.iter_mut().find(is_repeat) {
+        // Every line of the file is shown unless it is an exact copy: the user would miss it.
+        let place = match written {
+            true => Some(*places.entry(new.in_full().to_owned()).or_insert(listed.len())),
+            false => listed.iter().position(is_same),
+        };
+        match place.and_then(|place| listed.get_mut(place)) {
             Some((_, old)) if old.until.is_some_and(|old_end| until.is_none_or(|end| end > old_end)) => *old = new,
             Some(_) => {}
             None => listed.push((gist, new)),

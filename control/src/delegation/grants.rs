@@ -6,7 +6,6 @@ use daylily_core::{
     config::{Config, TaskGrants},
     delegated::{DelegatedTask, ExternalAction, PlanStep},
     files::{Effect, UserPath},
-    id::TaskId,
     procedure::Manifest,
     words::list,
 };
@@ -29,14 +28,6 @@ pub fn new_grants(
     asked
 }
 
-/// How a plan that is sent back begins its way to the coordinator.
-pub const SENT_BACK: &str = "I rejected the plan of";
-
-/// The task whose plan these words send back, if they do.
-pub fn sent_back(words: &str) -> Option<TaskId> {
-    words.strip_prefix(SENT_BACK)?.split_whitespace().next()?.parse().ok()
-}
-
 /// The sentences in which naming a path or an address grants it: not those that may be warning of it.
 pub fn granting_sentences(words: &str) -> impl Iterator<Item = &str> {
     let is_warning = |sentence: &str| {
@@ -49,7 +40,7 @@ pub fn granting_sentences(words: &str) -> impl Iterator<Item = &str> {
             || ["不", "别", "除了", "勿"].iter().any(|word| lower.contains(word))
     };
     let sentences = words.split(['\n', '。', '；']).flat_map(|line| line.split(". ")).flat_map(|part| part.split("; "));
-    sentences.filter(move |sentence| !words.starts_with(SENT_BACK) && !is_warning(sentence))
+    sentences.filter(move |sentence| !is_warning(sentence))
 }
 
 /// The addresses that the user typed, which they have thereby granted: those exactly, and not their hosts.

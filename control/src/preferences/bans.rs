@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use daylily_core::{files::UserPath, preferences::Binding};
+use daylily_core::{chat::UserMessage, files::UserPath, preferences::Binding};
 use daylily_language::rules::conditions_in;
 
 use crate::delegation::grants::granting_sentences;
@@ -40,10 +40,11 @@ pub fn hidden_around(
 }
 
 /// Adds the conditions in a message to those of earlier ones. To ask for a banned path by name lifts that ban.
-pub fn add_conditions(conditions: &mut Vec<Binding>, message: &str) {
-    let named: Vec<_> = granting_sentences(message).flat_map(daylily_core::files::paths_named_in).flatten().collect();
+pub fn add_conditions(conditions: &mut Vec<Binding>, message: &UserMessage) {
+    let named: Vec<_> =
+        granting_sentences(message.granting_text()).flat_map(daylily_core::files::paths_named_in).flatten().collect();
     conditions.retain(|earlier| earlier.banned_path().is_none_or(|path| !named.contains(path)));
-    for condition in conditions_in(message) {
+    for condition in conditions_in(&message.text) {
         if !conditions.contains(&condition) {
             conditions.push(condition);
         }

@@ -145,7 +145,7 @@ fn end_past_comments(text: &str, mut at: usize) -> usize {
 }
 
 fn line_end(text: &str, from: usize) -> usize {
-    match text[from..].find(['\n', '\r']).map(|at| from + at) {
+    match text.as_bytes()[from..].iter().position(|byte| matches!(byte, b'\n' | b'\r')).map(|at| from + at) {
         Some(at) if text[at..].starts_with("\r\n") => at + 2,
         Some(at) => at + 1,
         None => text.len(),

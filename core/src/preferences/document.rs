@@ -35,6 +35,10 @@ impl Document {
         Self { text: text.to_owned(), entries, unclosed }
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// Every preference in the file's order, expired ones included.
     pub fn entries(&self) -> &[Entry] {
         &self.entries

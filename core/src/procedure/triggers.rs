@@ -100,6 +100,10 @@ impl TryFrom<UserPath> for FilePattern {
     }
 }
 
+fn has_dot(path: &Path) -> bool {
+    path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."))
+}
+
 impl FilePattern {
     pub fn folder(&self, home: &Path) -> PathBuf {
         self.folder.resolve(home)
@@ -114,7 +118,6 @@ impl FilePattern {
     /// As in a shell, a hidden file matches only a pattern that names a dot. Likewise, a lock or temporary file matches
     /// only one that names its mark. Nothing in an unfinished download matches.
     pub fn matches(&self, path: &Path, home: &Path) -> bool {
-        let has_dot = |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
         path.strip_prefix(self.folder(home)).is_ok_and(|rest| {
             let unmarked = || without_scratch_mark(&rest.file_name()?.to_string_lossy());
             self.below.is_match(rest)
@@ -126,8 +129,12 @@ impl FilePattern {
 
     /// Whether it is a finished, visible file where this pattern looks, whatever it is called.
     pub fn is_within_reach(&self, path: &Path, home: &Path) -> bool {
-        let any = if self.depth() == Some(1) { "*" } else { "**/*" };
-        self.with_glob(any).is_some_and(|any| any.matches(path, home))
+        path.strip_prefix(self.folder(home)).is_ok_and(|rest| {
+            rest.file_name().is_some_and(|name| without_scratch_mark(&name.to_string_lossy()).is_none())
+                && (self.depth() != Some(1) || rest.iter().count() == 1)
+                && !has_dot(rest)
+                && !rest.ancestors().any(is_unfinished)
+        })
     }
 
     /// The pattern that also matches files named like this one, whatever their dates and numbers.

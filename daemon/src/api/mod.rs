@@ -58,7 +58,7 @@ pub struct Done {
     /// A task that goes on now, and whose end is worth waiting for.
     pub awaited: Option<TaskId>,
     /// What to say to the coordinator next.
-    pub follow_up: Option<String>,
+    pub follow_up: Option<daylily_core::chat::UserMessage>,
 }
 
 impl From<String> for Done {

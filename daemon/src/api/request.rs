@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use daylily_core::{
+    chat::UserMessage,
     config::TaskGrants,
     crontab::KnownJob,
     files::{BlobId, FilePath},
@@ -95,7 +96,7 @@ requests! {
     Resume -> api::Done;
 
     /// It reports progress.
-    Ask { text: String, grants: TaskGrants } -> api::Answer;
+    Ask { message: UserMessage, grants: TaskGrants } -> api::Answer;
     Today -> api::Today;
     SearchDays { words: String } -> Vec<api::Turn>;
     TestModels -> Vec<api::Check>;
@@ -141,7 +142,7 @@ requests! {
     Incidents -> Vec<api::IncidentRow>;
     Incident { id: IncidentId } -> api::IncidentDetail;
     Procedure { name: ProcedureName } -> api::ProcedureDetail;
-    RecentRuns -> BTreeMap<ProcedureName, Vec<api::RunMark>>;
+    RecentRuns { names: Vec<ProcedureName> } -> BTreeMap<ProcedureName, Vec<api::RunMark>>;
     LiveProcedures -> Vec<api::Procedure>;
 
     /// What the terminal shows is remembered, and binds a later decision that names no `content`.

@@ -7,7 +7,7 @@ pub use daylily_perception::metrics::Gauge;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use super::{ReviewItem, RunMark, TaskRow};
+use super::{ReviewItem, RunEnding, RunMark, TaskRow, TaskStatus};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Status {
@@ -69,11 +69,19 @@ pub struct ProcedureStatus {
     #[serde(default)]
     pub is_off: bool,
     pub last_run: Option<TaskRow>,
+    /// Of its latest run that was not cancelled and is not under way.
+    pub last_ending: Option<RunEnding>,
     pub next_run: Option<Timestamp>,
     pub remarks: Vec<String>,
     /// Empty until its first approval.
     #[serde(default)]
     pub protection: Vec<Protection>,
+}
+
+impl ProcedureStatus {
+    pub fn has_failed(&self) -> bool {
+        self.last_run.as_ref().is_some_and(|run| run.state == TaskStatus::Failed)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use daylily_core::{
     files::{Effect, Op, telling},
     id::TaskId,
     procedure::{Grants, ProcedureName},
-    task::{Package, Step, Task, TaskKind, TaskState},
+    task::{Package, Task, TaskKind, TaskState},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -83,7 +83,7 @@ pub struct Trace {
     #[serde(flatten)]
     pub row: TaskRow,
     pub package: Package,
-    pub steps: Vec<Step>,
+    pub steps: Vec<TraceStep>,
     pub run: Option<RunReport>,
     /// From the journal.
     pub snapshots: Vec<daylily_core::snapshot::StateSnapshot>,
@@ -178,4 +178,10 @@ pub struct TryReport {
     #[serde(flatten)]
     pub case: CaseRow,
     pub run: RunReport,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TraceStep {
+    pub time: Timestamp,
+    pub text: String,
 }

@@ -108,6 +108,9 @@ impl Engine {
     }
 
     pub fn run(mut self) {
+        if self.cx.is_daemon() {
+            self.cx.note_fault(self.parts.maintenance.check_self());
+        }
         while !self.is_finished() {
             self.turn();
         }

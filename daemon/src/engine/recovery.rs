@@ -29,7 +29,6 @@ impl Engine {
             parts.runs.finish_landings().and_then(|()| self.recover_interrupted()),
             parts.sensing.drain_spool(),
             parts.sensing.reconsider_job_deadlines(),
-            if is_daemon { parts.maintenance.check_self() } else { Ok(()) },
             if is_daemon { parts.sensing.recover_sensors() } else { Ok(()) },
         ];
         results.into_iter().collect()

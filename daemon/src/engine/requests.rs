@@ -66,7 +66,7 @@ impl Engine {
             Call::Halt { reply } => self.halt(&reply)?,
             Call::Resume { reply } => reply.answer(self.resume()?),
 
-            Call::Ask { text, grants, reply } => self.parts.coordinator.queue_message(text, grants, &reply)?,
+            Call::Ask { message, grants, reply } => self.parts.coordinator.queue_message(message, grants, &reply)?,
             Call::Today { reply } => self.parts.coordinator.show_today(&reply)?,
             Call::SearchDays { words, reply } => reply.answer(self.cx.store.search_turns(&words, TURNS_LISTED)?),
             Call::TestModels { reply } => self.parts.models.test(&reply)?,
@@ -107,7 +107,7 @@ impl Engine {
             Call::Incidents { reply } => reply.answer(self.parts.views.incident_rows()?),
             Call::Incident { id, reply } => reply.answer(self.parts.views.incident_detail(id)?),
             Call::Procedure { name, reply } => reply.answer(self.parts.views.procedure_detail(&name)?),
-            Call::RecentRuns { reply } => reply.answer(self.parts.views.recent_runs()?),
+            Call::RecentRuns { names, reply } => reply.answer(self.parts.views.recent_runs(names)?),
             Call::LiveProcedures { reply } => {
                 reply.answer(self.parts.catalog.all().into_iter().map(Rc::unwrap_or_clone).collect())
             }

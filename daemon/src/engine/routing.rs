@@ -11,6 +11,7 @@ impl Listener for Parts {
         match event {
             Event::CopiesStale => {
                 self.preferences.invalidate();
+                self.views.forget_summaries();
                 self.catalog.reload()?;
                 self.tasks.reload()?;
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use daylily_connectors::notify::{Button, Notification, deliver, ntfy, telegram::Bot};
+use daylily_connectors::notify::{Button, Fix, Notification, Undelivered, deliver, ntfy, telegram::Bot};
 use daylily_control::phone::TEST_BUTTON;
 use daylily_core::{
     cancel::CancelToken,
@@ -24,13 +24,13 @@ pub fn add_ntfy(home: &Home, server: &ServiceUrl, token: Option<SecretSource>) -
     let (notices, replies) = (topic("daylily-notices")?, topic("daylily-replies")?);
     let settings = Settings::default().with("by", "ntfy").with("url", &notices).with("replies", &replies);
     let settings = token.iter().fold(settings, Settings::with_secret);
-    if let Err(failure) = ntfy::try_replying(&replies.parse().map_err(usage)?, &CancelToken::default()) {
-        let Some(why) = failure.why.strip_suffix("; check the secret") else { refuse!("{failure}") };
-        refuse!(
+    match ntfy::try_replying(&replies.parse().map_err(usage)?, &CancelToken::default()) {
+        Ok(()) => test_and_add(home, &settings).map(|()| notices),
+        Err(Undelivered { why, fix: Some(Fix::Secret), .. }) => refuse!(
             "{why}. Buttons carry no token, so run this on the server: ntfy access everyone 'daylily-replies-*' write-only"
-        );
+        ),
+        Err(failure) => refuse!("{failure}"),
     }
-    test_and_add(home, &settings).map(|()| notices)
 }
 
 /// `show_link` gets the address that pairs the chat in which it is opened. Returns that chat.

@@ -25,7 +25,7 @@ use crate::{
     adapter::files::adapt_files,
     broker::{Network, Traffic},
     error::Result,
-    sandbox::Attempt,
+    sandbox::{Attempt, Supervisor},
     staging::{Disk, Doubt, Routes, Stage, locks::HeldLocks, snapshot, toolchains},
 };
 
@@ -85,7 +85,7 @@ impl Job<'_> {
         if !manifest.sandbox {
             return settled(
                 Stage::bare(self.host, self.bundle)
-                    .and_then(|stage| self.perform(&stage, None, network, Purpose::Real)),
+                    .and_then(|stage| self.perform(&stage, None, Supervisor::start()?, network, Purpose::Real)),
             );
         }
         let disk = if manifest.writes == Writes::Direct { Disk::Direct } else { Disk::Staged };
@@ -134,9 +134,10 @@ impl Job<'_> {
             // The case is kept, so that a repair can learn the form that could not be converted.
             Err(error) => return Ok(Ran { snapshot: Some(snapshot), search_path, ..settled(Err(error)) }),
         };
+        let supervisor = Supervisor::start()?;
         let stage = Stage::lay_out(self.host, self.bundle, &snapshot, disk, adapted)?;
         let routes = (disk == Disk::Direct).then(|| Routes::take(self.host));
-        let mut ran = self.perform(&stage, Some(&snapshot), network, purpose)?;
+        let mut ran = self.perform(&stage, Some(&snapshot), supervisor, network, purpose)?;
         if let Some(routes) = routes {
             let written: Vec<_> =
                 snapshot.roots.iter().filter(|root| root.writable).map(|root| root.real.to_path_buf()).collect();

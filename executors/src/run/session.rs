@@ -26,7 +26,7 @@ use crate::{
     broker::{Broker, Network},
     error::{Result, refuse},
     host::within,
-    sandbox::{Attempt, Confinement, Program, Spec, Use, launch},
+    sandbox::{Attempt, Confinement, Program, Spec, Supervisor, Use},
     specialist::launch_led,
     staging::{Cause, Doubt, Stage, WORK_FOLDER, entries, real_path},
 };
@@ -42,6 +42,8 @@ const MAX_MESSAGE_BYTES: u64 = 64 << 10;
 struct Session<'a> {
     job: Job<'a>,
     stage: &'a Stage,
+    /// It is for the first specialist.
+    supervisor: Option<Supervisor>,
     spec: Spec,
     seen: Observation,
     ran: Ran,
@@ -57,6 +59,7 @@ impl Job<'_> {
         self,
         stage: &Stage,
         snapshot: Option<&Snapshot>,
+        supervisor: Supervisor,
         network: Network,
         purpose: Purpose,
     ) -> Result<Ran> {
@@ -110,6 +113,7 @@ impl Job<'_> {
         let mut session = Session {
             job: self,
             stage,
+            supervisor: Some(supervisor),
             spec,
             seen,
             ran: Ran::default(),
@@ -240,9 +244,10 @@ impl Session<'_> {
         if let Some(confinement) = &mut self.spec.confinement {
             confinement.clock = self.job.host.clock.and_then(|start| start.checked_add(self.seen.took).ok());
         }
+        let supervisor = self.supervisor.take().map_or_else(Supervisor::start, Ok)?;
         let report = match (&self.spec.program, &self.job.host.tool_proxy) {
-            (Program::Specialist, Some(proxy)) => launch_led(&self.spec, &**proxy, self.job.cancel),
-            _ => launch(&self.spec, self.job.cancel),
+            (Program::Specialist, Some(proxy)) => launch_led(supervisor, &self.spec, &**proxy, self.job.cancel),
+            _ => supervisor.run(&self.spec, self.job.cancel),
         }?;
         self.seen.stdout += &report.stdout;
         self.seen.stderr += &report.stderr;

@@ -15,7 +15,7 @@ use daylily_core::{
 use super::ToolProxy;
 use crate::{
     error::Result,
-    sandbox::{Report, Spec, launch},
+    sandbox::{Report, Spec, Supervisor},
 };
 
 /// The most that all of one specialist's waits may add to its life.
@@ -23,7 +23,7 @@ const MOST_WAITING: Period = Period::hours(1);
 const POLL: Duration = Duration::from_millis(25);
 
 /// The supervisor cannot tell waiting from work, so it holds only the sum of both limits.
-pub fn launch_led(spec: &Spec, proxy: &dyn ToolProxy, cancel: &CancelToken) -> Result<Report> {
+pub fn launch_led(supervisor: Supervisor, spec: &Spec, proxy: &dyn ToolProxy, cancel: &CancelToken) -> Result<Report> {
     let (limit, mut spec) = (spec.limits.timeout, spec.clone());
     spec.limits.timeout = Period(limit.0.saturating_add(MOST_WAITING.0));
     let (started, waited_before, ending) = (Instant::now(), proxy.waited(), &CancelToken::default());
@@ -38,7 +38,7 @@ pub fn launch_led(spec: &Spec, proxy: &dyn ToolProxy, cancel: &CancelToken) -> R
             }
         });
         let _running = running;
-        launch(&spec, ending)
+        supervisor.run(&spec, ending)
     })?;
     if report.failure == Some(Failure::Interrupted) && !cancel.is_cancelled() {
         report.failure = Some(Failure::Limit(Limit::Time(limit)));

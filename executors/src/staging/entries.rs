@@ -21,6 +21,11 @@ pub fn read(path: &Path, blobs: &dyn Blobs) -> io::Result<Option<Entry>> {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
         other => other?,
     };
+    read_found(path, &found, blobs)
+}
+
+/// The same, for what has just been looked at.
+pub fn read_found(path: &Path, found: &Metadata, blobs: &dyn Blobs) -> io::Result<Option<Entry>> {
     let mut holes = Vec::new();
     let content = match found.file_type() {
         kind if kind.is_dir() => Content::Folder,
@@ -30,15 +35,15 @@ pub fn read(path: &Path, blobs: &dyn Blobs) -> io::Result<Option<Entry>> {
         kind if kind.is_file() => {
             let mut file = open(path)?;
             let (blob, size) = blobs.put_file(&mut file)?;
-            holes = find_holes(&file, &found);
+            holes = find_holes(&file, found);
             Content::File { blob, size }
         }
         _ => return Ok(None),
     };
     Ok(Some(Entry {
-        identity: Some((&found).into()),
-        details: Some(Details { holes, ..metadata::details(path, &found)? }.into()),
-        ..Entry::new(content, metadata::mode(&found), metadata::modified_at(&found))
+        identity: Some(found.into()),
+        details: Some(Details { holes, ..metadata::details(path, found)? }.into()),
+        ..Entry::new(content, metadata::mode(found), metadata::modified_at(found))
     }))
 }
 

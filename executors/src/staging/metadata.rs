@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use rustix::{
     fs::{
         AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, XattrFlags, getxattr, getxattr_query, listxattr,
-        listxattr_query,
+        listxattr_query, llistxattr_query,
     },
     process::{getegid, geteuid, getgroups},
 };
@@ -59,10 +59,19 @@ pub fn details(path: &Path, metadata: &Metadata) -> io::Result<Details> {
     Ok(Details {
         accessed: accessed_at(metadata),
         owner: Some(metadata.into()),
-        attributes: if has_attributes { attributes(&Handle::open(path)?)? } else { BTreeMap::new() },
+        attributes: if has_attributes && may_have_attributes(path) {
+            attributes(&Handle::open(path)?)?
+        } else {
+            BTreeMap::new()
+        },
         has_other_names: !metadata.is_dir() && metadata.nlink() > 1,
         ..Details::default()
     })
+}
+
+/// Few files have any, and this takes one call.
+fn may_have_attributes(path: &Path) -> bool {
+    llistxattr_query(path) != Ok(0)
 }
 
 /// Security labels are the system's to give, and an overlay's marks are not the user's.

@@ -139,16 +139,17 @@ impl<'a> Taker<'a> {
         let (mut found, mut size) = (Vec::new(), 0);
         for (path, metadata) in walk(root, &self.protected) {
             size += if metadata.is_file() { metadata.len() } else { 0 };
-            found.push(path);
+            found.push((path, metadata));
             if found.len() > MAX_ENTRIES || size > MAX_SIZE.0 {
                 return Ok(Capture::TooLarge);
             }
         }
-        for path in found {
+        for (path, metadata) in found {
             if self.snapshot.entries.contains_key(path.as_path()) {
                 continue;
             }
-            match entries::read(&path, &*self.host.blobs) {
+            match entries::read_found(&path, &metadata, &*self.host.blobs) {
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
                 // The script could not have read it either.
                 Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied && path != root => {}
                 read => self.snapshot.entries.extend(read.trying_on("read", &path)?.map(|entry| (path.into(), entry))),

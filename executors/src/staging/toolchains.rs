@@ -1,6 +1,7 @@
 //! The programs that every run may read: the system's, and the interpreters that its PATH or command leads to.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -43,8 +44,9 @@ pub fn search_path(host: &Host, bundle: &Bundle) -> String {
 /// Outside the system's folders.
 pub fn find(host: &Host, bundle: &Bundle, protected: &[PathBuf]) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    let on_path =
-        std::env::split_paths(&search_path(host, bundle)).filter(|folder| folder.is_absolute()).collect::<Vec<_>>();
+    let on_path = std::env::split_paths(&search_path(host, bundle))
+        .filter(|folder| folder.is_absolute())
+        .collect::<BTreeSet<_>>();
     for folder in on_path {
         found.extend(installation(&folder, &host.home));
         found.push(folder);
@@ -56,10 +58,12 @@ pub fn find(host: &Host, bundle: &Bundle, protected: &[PathBuf]) -> Vec<PathBuf>
         found.extend(installation(program, &host.home));
     }
     found.extend([".local/lib", ".pyenv", ".nvm"].map(|folder| host.home.join(folder)));
+    found.sort();
+    found.dedup();
     // A folder on the PATH that holds the whole home is a mistake, and no reason to hand the home over.
     found.retain(|path| {
-        path.canonicalize().is_ok_and(|real| !host.home.starts_with(&real) && !within(&real, protected))
-            && !within(path, SYSTEM)
+        !within(path, SYSTEM)
+            && path.canonicalize().is_ok_and(|real| !host.home.starts_with(&real) && !within(&real, protected))
     });
     found
 }

@@ -100,20 +100,14 @@ impl Playground {
     /// An error holds what the command said.
     pub fn ask<T: DeserializeOwned>(&self, arguments: &[&str]) -> Result<T> {
         let output = self.command()?.arg("--json").args(arguments).output()?;
-        ensure!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("daylily: ")
-        );
+        ensure!(output.status.success(), complaint(&output));
         Ok(serde_json::from_slice(&output.stdout)?)
     }
 
     /// The same, but work that failed is an answer too.
     pub fn attempt<T: DeserializeOwned>(&self, arguments: &[&str]) -> Result<T> {
         let output = self.command()?.current_dir(self.path("")).arg("--json").args(arguments).output()?;
-        serde_json::from_slice(&output.stdout).map_err(|_| {
-            anyhow::anyhow!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("daylily: "))
-        })
+        serde_json::from_slice(&output.stdout).map_err(|_| complaint(&output))
     }
 
     pub fn wait_for<A: DeserializeOwned, T>(
@@ -148,4 +142,9 @@ impl Drop for Playground {
     fn drop(&mut self) {
         self.stop_daemon();
     }
+}
+
+/// What a command wrote to its error output, without the program's name.
+fn complaint(output: &std::process::Output) -> anyhow::Error {
+    anyhow::anyhow!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("daylily: "))
 }

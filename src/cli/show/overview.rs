@@ -1,10 +1,10 @@
 //! `daylily status`: whether all is well and what needs the user, on one screen however much there is.
 
 use daylily_core::{
-    procedure::protection::Degree,
+    procedure::protection::{Degree, Protection},
     words::{count, list, sentence},
 };
-use daylily_daemon::api::{ProcedureStatus, Status, TaskStatus};
+use daylily_daemon::api::{ProcedureStatus, Status};
 
 use super::{day::night_lines, records::notice_rows, review::inbox_rows};
 use crate::cli::{
@@ -137,7 +137,7 @@ fn sections<'a>(screen: &Screen, status: &'a Status) -> Vec<Section<'a>> {
             fuller: "daylily review",
             draw: Box::new(|screen, shown| inbox_rows(screen, 2, &status.waiting[..shown])),
         },
-        procedures(screen, status),
+        procedures(status),
         text("Remarks", DIM, EVERYTHING, remarks),
         match status.restored_from {
             Some(_) => text("Would run", PLAIN, EVERYTHING, under_way),
@@ -186,31 +186,40 @@ fn text(
 }
 
 /// The least protected come first. Safeguards that lack for the same reason share a row.
-fn protection(status: &Status) -> Section<'static> {
+fn protection(status: &Status) -> Section<'_> {
     let mut live: Vec<_> = status.procedures.iter().filter(|it| !it.protection.is_empty()).collect();
-    live.sort_by_key(|it| it.protection.iter().map(|it| it.holds).min());
-    let rows = live.into_iter().flat_map(|procedure| {
-        let lacks = procedure.protection.chunk_by(|one, other| one.reason == other.reason).filter_map(|alike| {
-            let (reason, step) = alike[0].reason.as_ref().zip(alike[0].next_step.as_ref())?;
-            Some(format!("  {} {step}", sentence(format!("{}: {reason}", list(alike)))))
+    live.sort_by_cached_key(|it| it.protection.iter().map(|it| it.holds).min());
+    let rows = live.iter().map(|procedure| 1 + lacking(procedure).count()).sum();
+    let draw = move |screen: &mut Screen, shown| {
+        let rows = live.iter().flat_map(|procedure| {
+            let lacks = lacking(procedure)
+                .map(|(alike, reason, step)| format!("  {} {step}", sentence(format!("{}: {reason}", list(alike)))));
+            let held = list(procedure.protection.iter().filter(|it| it.holds == Degree::Yes));
+            let held = if held.is_empty() { "watched only".to_owned() } else { held };
+            [format!("{}: {held}", procedure.name)].into_iter().chain(lacks)
         });
-        let held = list(procedure.protection.iter().filter(|it| it.holds == Degree::Yes));
-        let held = if held.is_empty() { "watched only".to_owned() } else { held };
-        [format!("{}: {held}", procedure.name)].into_iter().chain(lacks)
-    });
-    text("Protection", PLAIN, EVERYTHING, rows)
+        rows.take(shown).for_each(|row| screen.styled(PLAIN, 2, row.replace('\n', " ")));
+    };
+    Section { title: "Protection".to_owned(), rows, is_sample: false, fuller: EVERYTHING, draw: Box::new(draw) }
+}
+
+/// The safeguards that lack for one reason, that reason, and the next step.
+fn lacking(procedure: &ProcedureStatus) -> impl Iterator<Item = (&[Protection], &String, &String)> {
+    let groups = procedure.protection.chunk_by(|one, other| one.reason == other.reason);
+    groups.filter_map(|alike| Some((alike, alike[0].reason.as_ref()?, alike[0].next_step.as_ref()?)))
 }
 
 /// Those whose last run failed come first.
-fn procedures(screen: &Screen, status: &Status) -> Section<'static> {
+fn procedures(status: &Status) -> Section<'_> {
     if status.procedures.is_empty() {
         let tip = "None yet. Try `daylily add NAME SCRIPT`, or `daylily add --example cleanup`.".to_owned();
         return text("Procedures", PLAIN, "daylily add --help", [tip].into_iter());
     }
-    let has_failed = |it: &&ProcedureStatus| it.last_run.as_ref().is_some_and(|task| task.state == TaskStatus::Failed);
-    let (failed, others): (Vec<_>, Vec<_>) = status.procedures.iter().partition(has_failed);
-    let time = |time| screen.time_near(time, status.now);
-    let rows = failed.iter().chain(&others).map(|procedure| {
+    let (failed, others): (Vec<_>, Vec<_>) = status.procedures.iter().partition(|it| it.has_failed());
+    let ordered: Vec<_> = failed.iter().copied().chain(others).collect();
+    let rows = ordered.len();
+    let row = move |screen: &Screen, procedure: &ProcedureStatus| {
+        let time = |time| screen.time_near(time, status.now);
         let last = procedure.last_run.as_ref();
         [
             plain(&procedure.name),
@@ -220,16 +229,18 @@ fn procedures(screen: &Screen, status: &Status) -> Section<'static> {
             plain(procedure.next_run.map(|next| format!("next {}", time(next))).unwrap_or_default()),
             plain(&procedure.triggers),
         ]
-    });
-    let rows: Vec<_> = rows.collect();
+    };
     Section {
         title: match failed.len() {
             0 => "Procedures".to_owned(),
-            failed => format!("Procedures ({failed} of {} failed last time)", rows.len()),
+            failed => format!("Procedures ({failed} of {rows} failed last time)"),
         },
-        rows: rows.len(),
+        rows,
         is_sample: false,
         fuller: EVERYTHING,
-        draw: Box::new(move |screen, shown| screen.styled_table(2, rows[..shown].iter().cloned())),
+        draw: Box::new(move |screen, shown| {
+            let rows: Vec<_> = ordered[..shown].iter().map(|procedure| row(screen, procedure)).collect();
+            screen.styled_table(2, rows)
+        }),
     }
 }

@@ -6,12 +6,12 @@ use daylily_core::{
     crontab::KnownJob,
     id::ReviewId,
     procedure::{
-        ProcedureName, Schedule,
+        Schedule,
         protection::{Degree, Protection},
     },
     words::{capitalised, count, list as in_a_list, visible},
 };
-use daylily_daemon::api::{JobStatus, ProcedureStatus, RunEnding, RunMark};
+use daylily_daemon::api::{JobStatus, ProcedureStatus, RunEnding, RunMark, request};
 use jiff::{Timestamp, tz::TimeZone};
 use maud::{Markup, html};
 
@@ -46,14 +46,11 @@ enum Guard<'a> {
 }
 
 /// The most urgent first, and then by name.
-pub fn of<'a>(visit: &'a Visit, recent: Option<&BTreeMap<ProcedureName, Vec<RunMark>>>) -> Vec<Job<'a>> {
+pub fn of(visit: &Visit) -> Vec<Job<'_>> {
     let status = &visit.status;
     let troubles: HashMap<_, _> =
         status.waiting.iter().filter(|it| it.is_trouble).map(|it| (&*it.subject, it.id)).collect();
-    let procedures = status.procedures.iter().map(|procedure| {
-        let runs = recent.and_then(|recent| recent.get(&procedure.name)).cloned().unwrap_or_default();
-        of_procedure(procedure, runs, troubles.contains_key(procedure.name.as_str()))
-    });
+    let procedures = status.procedures.iter().map(|it| of_procedure(it, troubles.contains_key(it.name.as_str())));
     let mut elsewhere = BTreeMap::<&str, (Option<_>, Option<_>)>::new();
     status.jobs.iter().for_each(|job| elsewhere.entry(job.name.as_str()).or_default().0 = Some(job));
     status.watched_jobs.iter().for_each(|job| elsewhere.entry(&job.name).or_default().1 = Some(job));
@@ -69,14 +66,28 @@ pub fn of<'a>(visit: &'a Visit, recent: Option<&BTreeMap<ProcedureName, Vec<RunM
     jobs
 }
 
-fn of_procedure(procedure: &ProcedureStatus, runs: Vec<RunMark>, has_incident: bool) -> Job<'_> {
+/// Procedures come without their runs, since not all may be shown.
+pub fn add_runs(visit: &Visit, jobs: &mut [Job<'_>]) -> super::Result<()> {
+    let name = |job: &Job<'_>| if let Some(Place::Procedure(name)) = &job.place { Some(name.clone()) } else { None };
+    let mut recent = visit.call(request::RecentRuns { names: jobs.iter().filter_map(name).collect() })?;
+    for job in jobs {
+        job.runs.extend(name(job).and_then(|name| recent.remove(&name)).unwrap_or_default());
+    }
+    Ok(())
+}
+
+fn of_procedure(procedure: &ProcedureStatus, has_incident: bool) -> Job<'_> {
     Job {
         name: procedure.name.as_str(),
-        health: if procedure.is_off && !has_incident { Health::Idle } else { health(&runs, has_incident) },
+        health: if procedure.is_off && !has_incident {
+            Health::Idle
+        } else {
+            health(procedure.last_ending, has_incident)
+        },
         next: procedure.next_run,
         place: Some(Place::Procedure(procedure.name.clone())),
         when: procedure.when.clone(),
-        runs,
+        runs: Vec::new(),
         remarks: &procedure.remarks,
         guard: Guard::Procedure(&procedure.protection),
     }
@@ -97,7 +108,7 @@ fn of_other<'a>(
     let when = schedule.as_ref().map(Schedule::in_words).or(known.map(|job| job.schedule.clone()));
     Job {
         name,
-        health: health(&runs, incident.is_some()),
+        health: health(RunMark::last_ending(&runs), incident.is_some()),
         next: schedule.and_then(|schedule| schedule.after(visit.status.now, &zone).next()),
         place: incident.map(Place::of),
         when: when.map_or("runs outside Daylily".to_owned(), |when| format!("{when}, outside Daylily")),
@@ -108,9 +119,8 @@ fn of_other<'a>(
 }
 
 /// A job that is overdue has no failed run, but it has an incident.
-fn health(runs: &[RunMark], has_incident: bool) -> Health {
-    let is_telling = |ending: &RunEnding| !matches!(ending, RunEnding::UnderWay | RunEnding::Cancelled);
-    match runs.iter().map(|run| run.ending).rfind(is_telling) {
+fn health(last_ending: Option<RunEnding>, has_incident: bool) -> Health {
+    match last_ending {
         _ if has_incident => Health::Failing,
         Some(RunEnding::Failed) => Health::Failing,
         Some(RunEnding::Held | RunEnding::Doubted) => Health::Waiting,

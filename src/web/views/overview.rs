@@ -1,7 +1,7 @@
 //! The first screen: whether everything is all right, and how each job has been doing.
 
 use daylily_core::words::{count, excerpt, visible};
-use daylily_daemon::api::{ReviewItem, request};
+use daylily_daemon::api::ReviewItem;
 use maud::{Markup, html};
 
 use super::{
@@ -22,8 +22,9 @@ pub fn view(visit: &Visit) -> View {
 }
 
 pub fn live(visit: &Visit) -> Markup {
-    let recent = visit.call(request::RecentRuns);
-    let jobs = jobs::of(visit, recent.as_ref().ok());
+    let mut jobs = jobs::of(visit);
+    let shown = jobs.len().min(JOBS_SHOWN);
+    let recent = jobs::add_runs(visit, &mut jobs[..shown]);
     html! {
         div data-live=(visit.link(Part::Overview)) data-pace="slow" {
             (verdict(visit, &jobs))
@@ -37,7 +38,7 @@ pub fn live(visit: &Visit) -> Markup {
             } @else {
                 section.card aria-labelledby="jobs" {
                     div.split { h2 #jobs { "Jobs" } (jobs::legend()) }
-                    (jobs::list(visit, &jobs[..jobs.len().min(JOBS_SHOWN)]))
+                    (jobs::list(visit, &jobs[..shown]))
                     @if jobs.len() > JOBS_SHOWN { p { a href=(visit.link(Place::Procedures)) { "See all " (jobs.len()) " jobs" } } }
                 }
             }
@@ -46,7 +47,8 @@ pub fn live(visit: &Visit) -> Markup {
 }
 
 pub fn all_jobs(visit: &Visit) -> super::Result<View> {
-    let jobs = jobs::of(visit, Some(&visit.call(request::RecentRuns)?));
+    let mut jobs = jobs::of(visit);
+    jobs::add_runs(visit, &mut jobs)?;
     let body = html! { section.card { (jobs::legend()) (jobs::list(visit, &jobs)) } };
     Ok(View { title: "Jobs".into(), lead: Some(html! { "Those in trouble come first." }), body })
 }

@@ -1,9 +1,6 @@
 //! The day: its brief, its work, and the box to tell or ask.
 
-use daylily_core::{
-    id::ReviewId,
-    words::{count, excerpt, visible},
-};
+use daylily_core::words::{count, excerpt, visible};
 use daylily_daemon::api::{Notice, Spending, Summary, Today, request};
 use maud::{Markup, html};
 
@@ -152,15 +149,11 @@ fn night_lines(night: &Summary) -> Vec<String> {
     changes.chain(asked).chain(night.problem.clone()).collect()
 }
 
-/// The item that it opens with or that still waits, or else its task, or else its procedure.
+/// Its item, or else its task, or else its procedure.
 fn topic_of(visit: &Visit, notice: &Notice) -> Option<(Place, String)> {
-    let status = &visit.status;
-    let words = notice.text.trim_start_matches("incident ").split([' ', ':', ',', '.', ';']).enumerate();
-    let mut ids = words.filter_map(|(place, word)| Some((place, word.parse::<ReviewId>().ok()?)));
-    let item = ids.find(|(place, id)| *place == 0 || status.waiting.iter().any(|item| item.id == *id));
     let task = notice.tasks.iter().flatten().next().map(|task| (Place::Task(*task), task.to_string()));
-    let procedure = status.procedures.iter().find(|it| it.name.as_str() == notice.subject);
-    (item.map(|(_, id)| (Place::of(id), id.to_string())))
+    let procedure = visit.status.procedures.iter().find(|it| it.name.as_str() == notice.subject);
+    (notice.item.map(|id| (Place::of(id), id.to_string())))
         .or(task)
         .or(procedure.map(|it| (Place::Procedure(it.name.clone()), it.name.to_string())))
 }

@@ -116,8 +116,9 @@ fn a_button_that_is_stale_or_has_expired_brings_a_new_one() {
     wait_until_only(&world, 0);
     daemon.stop();
     world.set_now("2027-03-11T10:00:00Z");
-    let _daemon = world.start();
+    // ntfy can lose what is published in the instant in which a subscription begins.
     tap(&second, "Dismiss");
+    let _daemon = world.start();
     let third = app.next("has expired");
     assert_eq!((world.runs("job").len(), world.inbox("incident").len()), (2, 1));
     tap(&third, "Dismiss");

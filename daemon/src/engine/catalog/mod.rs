@@ -2,6 +2,7 @@
 
 mod adjustments;
 mod cases;
+mod folders;
 mod history;
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
@@ -9,9 +10,9 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 use daylily_control::aggregation;
 use daylily_core::{
     incident::Incident,
-    procedure::{Bundle, Procedure, ProcedureName, Switch},
+    procedure::{Procedure, ProcedureName, Switch},
 };
-use daylily_executors::{bundle, staging::OtherGrant};
+use daylily_executors::staging::OtherGrant;
 
 use crate::{
     Result,
@@ -30,6 +31,7 @@ part! {
         owns {
             /// This is a copy of what is in the store.
             live: RefCell<BTreeMap<ProcedureName, Rc<Procedure>>>,
+            unedited: RefCell<BTreeMap<ProcedureName, folders::Unedited>>,
         }
     }
 }
@@ -93,14 +95,6 @@ impl Catalog {
             Switch::Off => false,
             Switch::OffUntil(time) => time <= self.cx.now(),
         }
-    }
-
-    pub fn working_copy(&self, name: &ProcedureName) -> Result<Bundle> {
-        let folder = self.cx.home.procedure(name);
-        if !folder.is_dir() {
-            refuse!("there is no folder {}; `daylily add` makes one", folder.display());
-        }
-        Ok(bundle::read(&folder, &*self.cx.blobs)?)
     }
 
     /// Returns the procedure's open incident.

@@ -11,11 +11,15 @@ use std::{
 };
 
 use daylily_control::{
-    conversation::Conversation,
-    delegation::grants::{granting_sentences, sent_back},
-    preferences::bans::add_conditions,
+    conversation::Conversation, delegation::grants::granting_sentences, preferences::bans::add_conditions,
 };
-use daylily_core::{cancel::CancelToken, chat::Message, config::TaskGrants, files::paths_named_in, task::Task};
+use daylily_core::{
+    cancel::CancelToken,
+    chat::{Message, UserMessage},
+    config::TaskGrants,
+    files::paths_named_in,
+    task::Task,
+};
 use daylily_language::notes::request::StatedPreferences;
 use daylily_store::{Fact, FactKind};
 use serde::{Deserialize, Serialize};
@@ -77,14 +81,15 @@ impl Fact for Talk {
 
 /// A message that waits for its turn.
 struct Waiting {
-    words: String,
+    message: UserMessage,
     granted: TaskGrants,
     beyond: StatedPreferences,
     reply: Reply<Answer>,
 }
 
 impl Coordinator {
-    pub fn queue_message(&self, words: String, mut granted: TaskGrants, reply: &Reply<Answer>) -> Result<()> {
+    pub fn queue_message(&self, message: UserMessage, mut granted: TaskGrants, reply: &Reply<Answer>) -> Result<()> {
+        let words = &message.text;
         if self.cx.host().config.model.is_none() {
             return Err(Error::Usage(NO_MODEL.into()));
         }
@@ -93,18 +98,18 @@ impl Coordinator {
                 "a message holds 1 to {MAX_ASK_BYTES} bytes of text; name a file instead"
             )));
         }
-        let beyond = self.preferences.take_from_request(&words)?;
-        self.preferences.note_uses(&words)?;
+        let beyond = self.preferences.take_from_request(words)?;
+        self.preferences.note_uses(words)?;
         // Whoever names a file in their own words lets it be read.
         let exists = |path: &daylily_core::files::UserPath| {
             path.resolve(&self.cx.home.user) != self.cx.home.user && path.resolve(&self.cx.home.user).exists()
         };
         granted.read.extend(
-            granting_sentences(&words)
+            granting_sentences(message.granting_text())
                 .flat_map(paths_named_in)
                 .filter_map(|readings| readings.into_iter().filter(exists).max_by_key(|path| path.as_str().len())),
         );
-        self.waiting.borrow_mut().push_back(Waiting { words, granted, beyond, reply: reply.clone() });
+        self.waiting.borrow_mut().push_back(Waiting { message, granted, beyond, reply: reply.clone() });
         Ok(())
     }
 
@@ -115,23 +120,23 @@ impl Coordinator {
             cancel.cancel();
         }
         self.waiting.borrow_mut().retain(|waiting| !waiting.reply.is_abandoned());
-        let Some(Waiting { words, granted, beyond, reply }) = self.waiting.borrow_mut().pop_front_if(|_| is_free)
+        let Some(Waiting { message, granted, beyond, reply }) = self.waiting.borrow_mut().pop_front_if(|_| is_free)
         else {
             return Ok(());
         };
         let mut conversation = self.conversation()?;
         conversation.close_open_calls("Daylily was interrupted during this call. The open tasks show what came of it.");
-        conversation.messages.push(Message::User(words.clone()));
-        if let Some(rejected) = sent_back(&words).and_then(|id| self.cx.find::<Task>(id).ok()) {
+        conversation.messages.push(Message::User(message.text.clone()));
+        if let Some(rejected) = message.sent_back.and_then(|id| self.cx.find::<Task>(id).ok()) {
             conversation.conditions.extend(rejected.terms().into_iter().flat_map(|terms| terms.conditions.clone()));
         }
-        add_conditions(&mut conversation.conditions, &words);
-        let (client, frame) = (self.models.fresh_client(Account::Turn)?, self.frame(&words, &conversation)?);
+        add_conditions(&mut conversation.conditions, &message);
+        let (client, frame) = (self.models.fresh_client(Account::Turn)?, self.frame(&message.text, &conversation)?);
         let turn = Turn::new(
             client,
             frame,
             conversation,
-            (words, granted),
+            (message, granted),
             (self.workers.mailbox(), reply.clone()),
             self.cx.today(),
         );

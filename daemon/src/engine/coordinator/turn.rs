@@ -9,7 +9,7 @@ use daylily_control::{
 };
 use daylily_core::{
     cancel::CancelToken,
-    chat::{self, Message, Prompt, ToolCall},
+    chat::{self, Message, Prompt, ToolCall, UserMessage},
     config::TaskGrants,
     delegated::Purpose,
     id::TaskId,
@@ -36,7 +36,7 @@ pub struct Turn {
     client: ModelClient,
     frame: Prompt,
     conversation: Conversation,
-    words: String,
+    message: UserMessage,
     granted: TaskGrants,
     mailbox: Mailbox<Coordinator>,
     reply: Reply<Answer>,
@@ -51,7 +51,7 @@ impl Turn {
         client: ModelClient,
         frame: Prompt,
         conversation: Conversation,
-        (words, granted): (String, TaskGrants),
+        (message, granted): (UserMessage, TaskGrants),
         (mailbox, reply): (Mailbox<Coordinator>, Reply<Answer>),
         today: Date,
     ) -> Self {
@@ -59,7 +59,7 @@ impl Turn {
             client,
             frame,
             conversation,
-            words,
+            message,
             granted,
             mailbox,
             reply,
@@ -84,13 +84,13 @@ impl Turn {
         if !self.answer.tasks.is_empty() {
             self.conversation.conditions.clear();
         }
-        let Self { conversation, words, mut answer, mailbox, .. } = self;
+        let Self { conversation, message, mut answer, mailbox, .. } = self;
         answer.effects = answer.reports.iter().flat_map(|report| report.effects.clone()).collect();
         answer.warnings.dedup();
         let (text, tasks) = (answer.answer.clone(), answer.tasks.clone());
         mailbox.call(move |this| {
             this.cx.atomically(|| {
-                this.cx.store.add_turn(&chat::Turn { time: this.cx.now(), said: words, answer: text, tasks })?;
+                this.cx.store.add_turn(&chat::Turn { time: this.cx.now(), said: message.text, answer: text, tasks })?;
                 this.keep_conversation(conversation)
             })
         })?;
@@ -186,7 +186,7 @@ impl Turn {
             DELEGATE => {
                 let plan = Plan::read(&call.arguments).map_err(|objection| Error::Refused(objection.0))?;
                 let request = UserRequest {
-                    words: self.words.clone(),
+                    message: self.message.clone(),
                     granted: self.granted.clone(),
                     conditions: self.conversation.conditions.clone(),
                     sources: self.conversation.sources.clone(),
@@ -197,7 +197,7 @@ impl Turn {
                 let name = text("name")?
                     .parse()
                     .map_err(|error: daylily_core::procedure::InvalidName| Error::Refused(error.to_string()))?;
-                let request = format!("{}\n\nIn the user's words: {}", text("request")?, self.words);
+                let request = format!("{}\n\nIn the user's words: {}", text("request")?, self.message.text);
                 self.await_task(move |this| this.tasks.queue_draft(name, Purpose::Request(request)), cancel)
             }
             SEARCH_DAYS => {

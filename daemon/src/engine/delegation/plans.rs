@@ -13,6 +13,7 @@ use daylily_control::{
     preferences::bans::add_conditions,
 };
 use daylily_core::{
+    chat::UserMessage,
     config::TaskGrants,
     delegated::{DelegatedTask, PlanStep, StepState},
     id::TaskId,
@@ -26,7 +27,7 @@ use crate::{Error, Result, engine::tasks::delegated_of, error::refuse};
 /// This is what a plan is for, none of which comes from the model.
 #[derive(Clone)]
 pub struct UserRequest {
-    pub words: String,
+    pub message: UserMessage,
     pub granted: TaskGrants,
     pub conditions: Vec<Binding>,
     pub sources: BTreeSet<String>,
@@ -35,7 +36,7 @@ pub struct UserRequest {
 impl Delegation {
     /// A refusal is for the model to read.
     pub fn delegate(&self, plan: &Plan, request: UserRequest) -> Result<TaskId> {
-        let fingerprint = plan::fingerprint(&request.words);
+        let fingerprint = plan::fingerprint(&request.message.text);
         let open = self.cx.store.open_records::<Task>()?;
         let mut continued = plan.continues.map(|id| self.cx.find::<Task>(id)).transpose()?;
         if let Some(task) = continued.as_ref().filter(|task| task.state == TaskState::Cancelled) {
@@ -66,14 +67,14 @@ impl Delegation {
         };
         let same = open.iter().find(is_same).filter(|_| continued.is_none());
         delegated.steps.extend(steps.iter().cloned().map(PlanStep::new));
-        delegated.typed.extend(granting_sentences(&request.words).flat_map(urls_in));
+        delegated.typed.extend(granting_sentences(request.message.granting_text()).flat_map(urls_in));
         let replaced = open.iter().filter(|task| Some(task.id) == plan.replaces).filter_map(Task::terms);
         delegated
             .terms
             .conditions
             .extend(replaced.flat_map(|terms| terms.conditions.clone()).chain(request.conditions));
-        add_conditions(&mut delegated.terms.conditions, &request.words);
-        delegated.instructions.push(request.words);
+        add_conditions(&mut delegated.terms.conditions, &request.message);
+        delegated.instructions.push(request.message.text);
         delegated.granted.extend(&request.granted);
         delegated.sources.extend(request.sources);
         delegated.fingerprint = fingerprint;

@@ -2,6 +2,7 @@
 
 use daylily_connectors::fleet::Receipt;
 use daylily_control::fleet::{MACHINES_LAST, Order, Refusal};
+use daylily_core::chat::UserMessage;
 use daylily_store::{Fact, FactKind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -70,8 +71,8 @@ impl Fleet {
             self.review.decide(order.item, order.ruling.clone(), &format!("the machine {}", order.from))
         });
         fault_in(&decided)?;
-        if let Ok(Done { follow_up: Some(text), .. }) = &decided {
-            self.ask_coordinator(text.clone());
+        if let Ok(Done { follow_up: Some(message), .. }) = &decided {
+            self.ask_coordinator(message.clone());
         }
         let outcome = decided.map(|done| done.messages).map_err(|why| why.to_string());
         self.cx.atomically(|| {
@@ -86,10 +87,10 @@ impl Fleet {
     }
 
     /// A plan that was sent back with a reason is planned again, and the new one waits in review.
-    fn ask_coordinator(&self, text: String) {
+    fn ask_coordinator(&self, message: UserMessage) {
         let requester = self.requester.clone();
         self.workers.spawn_delivery(
-            move |_, _| requester.call(request::Ask { text, grants: Default::default() }),
+            move |_, _| requester.call(request::Ask { message, grants: Default::default() }),
             |this, answer| match answer.map_or_else(|error| Some(error.to_string()), |answer| answer.failure) {
                 Some(why) => {
                     this.notices.notify("plan", format!("the plan that you sent back was not made again: {why}"))

@@ -226,8 +226,7 @@ impl Notices {
                     let requested = Period(failure.retry_after.unwrap_or_default());
                     for delivery in notice.undelivered.iter_mut().filter(|delivery| delivery.channel == channel) {
                         rules::put_off(delivery, requested, now);
-                        delivery.problem =
-                            Some(format!("delivery to {} failed: {}", round.channel.label(), failure.why));
+                        delivery.problem = Some(format!("delivery to {} failed: {failure}", round.channel.label()));
                     }
                 }
             }

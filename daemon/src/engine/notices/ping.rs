@@ -21,7 +21,7 @@ impl Notices {
         self.workers.spawn_delivery(
             move |_, cancel| ping(&settings.url, cancel),
             |this, result| {
-                this.ping_problem.replace(result.err().map(|failure| format!("the last ping failed: {}", failure.why)));
+                this.ping_problem.replace(result.err().map(|failure| format!("the last ping failed: {failure}")));
                 Ok(())
             },
         );

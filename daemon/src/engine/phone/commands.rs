@@ -23,7 +23,7 @@ impl Phone {
                 Ok(())
             }
             Command::Ask(text) => {
-                let (ask, zone) = (request::Ask { text, grants: Default::default() }, self.cx.zone());
+                let (ask, zone) = (request::Ask { message: text.into(), grants: Default::default() }, self.cx.zone());
                 self.request(channel, "answer", ask, move |answer| wording::answer(&answer, &zone));
                 Ok(())
             }

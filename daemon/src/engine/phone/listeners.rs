@@ -94,8 +94,7 @@ impl Phone {
         let requested = failure.as_ref().and_then(|it| it.retry_after).unwrap_or(Duration::ZERO);
         let pause = listener.reconnection.pause_after(since.elapsed()).max(requested);
         listener.state = State::Paused { until: Instant::now() + pause };
-        let problem =
-            failure.map(|it| format!("replies from {} cannot be heard: {}", listener.channel.label(), it.why));
+        let problem = failure.map(|it| format!("replies from {} cannot be heard: {it}", listener.channel.label()));
         self.notices.set_reply_problem(id, problem);
     }
 }

@@ -4,7 +4,7 @@ use daylily_core::words::{count, excerpt, list, shorten, visible};
 use daylily_signal_schema::redact;
 use jiff::tz::TimeZone;
 
-use crate::api::{Answer, Heard, ProcedureStatus, ReviewItem, ReviewKind, Status, TaskStatus};
+use crate::api::{Answer, Heard, ReviewItem, ReviewKind, Status};
 
 pub const HELP: &str = "status: what is running, and what needs you
 review: what waits, with its buttons
@@ -80,8 +80,7 @@ pub fn pages(mut text: &str) -> Vec<&str> {
 }
 
 pub fn status(status: &Status) -> String {
-    let has_failed = |it: &&ProcedureStatus| it.last_run.as_ref().is_some_and(|run| run.state == TaskStatus::Failed);
-    let failed = list(status.procedures.iter().filter(has_failed).map(|it| &it.name));
+    let failed = list(status.procedures.iter().filter(|it| it.has_failed()).map(|it| &it.name));
     let state = if status.halted_since.is_some() { "halted" } else { "running" };
     let mut lines = vec![format!("Daylily is {state}, with {}.", count(status.procedures.len(), "procedure"))];
     lines.extend((!failed.is_empty()).then(|| format!("Failed last time: {failed}.")));

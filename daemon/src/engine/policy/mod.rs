@@ -2,12 +2,23 @@
 
 mod terms;
 
-use std::{cell::RefCell, rc::Rc};
+use std::{cell::RefCell, fs, rc::Rc};
 
-use daylily_core::preferences::{Binding, InForce};
+use daylily_core::{
+    files::{BlobId, Stamp},
+    preferences::{Binding, InForce},
+};
 use daylily_language::rules::{Force, force_today};
+use daylily_store::{Fact, FactKind};
+use serde::{Deserialize, Serialize};
 
-use crate::engine::shared::{Context, part};
+use crate::{
+    Result,
+    engine::shared::{Context, part},
+};
+
+/// So few preferences are read sooner than their rules are stored.
+const ALWAYS_READ: usize = 20;
 
 part! {
     pub struct Policy {
@@ -27,6 +38,23 @@ struct PreferenceCache {
     bindings: Rc<[Binding]>,
 }
 
+/// Reading the preferences for rules would otherwise be most of what a start takes.
+#[derive(Serialize, Deserialize)]
+struct StoredBindings {
+    source: BlobId,
+    bindings: Vec<Binding>,
+}
+
+impl Fact for StoredBindings {
+    const KIND: FactKind = FactKind::Bindings;
+}
+
+/// The program counts too, since another build may read the same words differently.
+fn source_of(in_force: &[InForce]) -> BlobId {
+    let program = fs::metadata("/proc/self/exe").ok().map(|found| Stamp::from(&found));
+    BlobId::of(&serde_json::to_vec(&(program, in_force)).unwrap_or_default())
+}
+
 impl Policy {
     pub fn in_force(&self) -> Rc<[InForce]> {
         self.cache.borrow().in_force.clone()
@@ -36,12 +64,22 @@ impl Policy {
         self.cache.borrow().bindings.clone()
     }
 
-    pub fn set_in_force(&self, in_force: Vec<InForce>) {
-        let forces = in_force.iter().map(|it| force_today(it, self.cx.today()));
-        let bindings =
-            forces.flat_map(|force| if let Force::Enforced(bindings) = force { bindings } else { Vec::new() });
-        self.cache.replace(PreferenceCache { bindings: bindings.collect(), in_force: in_force.into() });
+    pub fn set_in_force(&self, in_force: Vec<InForce>) -> Result<()> {
+        let source = source_of(&in_force);
+        let stored = self.cx.store.fact::<StoredBindings>("").ok().flatten().filter(|it| it.source == source);
+        let is_new = stored.is_none();
+        let read = stored.unwrap_or_else(|| StoredBindings { source, bindings: self.read_bindings(&in_force) });
+        self.cache.replace(PreferenceCache { bindings: read.bindings.as_slice().into(), in_force: in_force.into() });
         self.forbid_paths();
+        if is_new && self.in_force().len() > ALWAYS_READ {
+            self.cx.store.set_fact("", &read)?;
+        }
+        Ok(())
+    }
+
+    fn read_bindings(&self, in_force: &[InForce]) -> Vec<Binding> {
+        let forces = in_force.iter().map(|it| force_today(it, self.cx.today()));
+        forces.flat_map(|force| if let Force::Enforced(bindings) = force { bindings } else { Vec::new() }).collect()
     }
 
     /// What is running keeps the host that it began with, but its changes to a forbidden path do not land.

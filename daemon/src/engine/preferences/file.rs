@@ -1,6 +1,6 @@
 //! `preferences.md` on the disk, and every version that it has had.
 
-use std::{fs, os::unix::fs::MetadataExt};
+use std::{fs, os::unix::fs::MetadataExt, rc::Rc};
 
 use daylily_control::consolidation::without_forgotten;
 use daylily_core::{
@@ -50,7 +50,7 @@ fn only_in(one: &Document, other: &Document) -> Vec<String> {
 }
 
 impl Preferences {
-    pub fn document(&self) -> Result<Document> {
+    pub fn document(&self) -> Result<Rc<Document>> {
         let path = self.cx.home.preferences_file();
         let problem = |problem: &str| Error::Usage(format!("{}{problem}", path.display()));
         if path.metadata().trying_on("read", &path)?.len() > MAX_PREFERENCES.0 {
@@ -60,14 +60,21 @@ impl Preferences {
             let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
             problem(&format!(":{line}: this is not UTF-8 text; save the file as UTF-8"))
         })?;
-        if let Some(place) = text.lines().position(|line| line.contains('\0')) {
-            return Err(problem(&format!(":{}: this is not UTF-8 text; save the file as UTF-8", place + 1)));
+        if let Some((before, _)) = text.split_once('\0') {
+            let line = before.split('\n').count();
+            return Err(problem(&format!(":{line}: this is not UTF-8 text; save the file as UTF-8")));
         }
-        let document = Document::parse(&text);
+        let document = self.parsed(&text);
         if document.entries().len() > MAX_ENTRIES {
             return Err(problem(&format!(": the file holds more than the limit of {MAX_ENTRIES} preferences")));
         }
         Ok(document)
+    }
+
+    /// It is nearly always the same text as last time.
+    fn parsed(&self, text: &str) -> Rc<Document> {
+        let known = self.last_parsed.take().filter(|known| known.text() == text);
+        self.last_parsed.borrow_mut().insert(known.unwrap_or_else(|| Document::parse(text).into())).clone()
     }
 
     pub(super) fn file_state(&self) -> Option<FileState> {
@@ -75,7 +82,7 @@ impl Preferences {
     }
 
     /// Many editors empty the file and then fill it. What is seen in between must not count as deleted lines.
-    fn whole_document(&self) -> Result<Document> {
+    fn whole_document(&self) -> Result<Rc<Document>> {
         for _ in 0..SAVE_POLLS {
             let (before, document) = (self.file_state(), self.document());
             if !is_open_for_writing(&real_path(&self.cx.home.preferences_file())) && self.file_state() == before {
@@ -87,9 +94,9 @@ impl Preferences {
     }
 
     /// Returns what holds: the file, or its last readable version, so that a bad save lifts no rule.
-    pub(super) fn take_in_hand_edits(&self) -> Result<Document> {
-        let known = self.cx.store.preference_versions(Some(1))?.pop().map(|version| Document::parse(&version.text));
-        let Ok(document) = self.whole_document() else { return Ok(known.unwrap_or_else(|| Document::parse(""))) };
+    pub(super) fn take_in_hand_edits(&self) -> Result<Rc<Document>> {
+        let known = self.cx.store.preference_versions(Some(1))?.pop().map(|version| self.parsed(&version.text));
+        let Ok(document) = self.whole_document() else { return Ok(known.unwrap_or_else(|| self.parsed(""))) };
         let writing = self.cx.store.fact::<Writing>("")?;
         if known.as_ref() == Some(&document) && writing.is_none() {
             return Ok(document);

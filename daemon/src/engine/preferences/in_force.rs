@@ -15,7 +15,7 @@ impl Preferences {
             return Ok(());
         }
         let document = self.take_in_hand_edits()?;
-        self.policy.set_in_force(in_force(&document, &self.day()?.notes, self.cx.today()));
+        self.policy.set_in_force(in_force(&document, &self.day()?.notes, self.cx.today()))?;
         self.seen.set(now);
         self.notices.wake();
         self.register_new_lines()

@@ -12,6 +12,7 @@ use std::{
     rc::Rc,
 };
 
+use daylily_core::preferences::Document;
 use jiff::{Timestamp, civil::Date};
 
 use self::file::FileState;
@@ -38,6 +39,7 @@ part! {
         owns {
             /// What is in force was worked out for this state of the file, and for this day.
             seen: Cell<Option<(Option<FileState>, Date)>>,
+            last_parsed: RefCell<Option<Rc<Document>>>,
             day_ends_at: Cell<Timestamp> = Cell::new(Timestamp::MIN),
             /// This is the worker that last had the model read a day's notes.
             night: Cell<Option<WorkerId>>,

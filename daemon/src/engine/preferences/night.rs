@@ -33,8 +33,14 @@ impl Fact for Today {
 
 impl Preferences {
     pub fn day(&self) -> Result<Day> {
-        let begin =
-            || Day::begin(self.cx.today(), &self.document().unwrap_or_else(|_| Document::parse("")), Vec::new(), None);
+        let begin = || {
+            Day::begin(
+                self.cx.today(),
+                &self.document().unwrap_or_else(|_| Document::parse("").into()),
+                Vec::new(),
+                None,
+            )
+        };
         Ok(self.cx.store.fact("")?.map_or_else(begin, |Today(day)| day))
     }
 

@@ -75,7 +75,7 @@ impl Preferences {
     }
 
     pub fn import_memory(&self, source: &str, markdown: &str) -> Result<Done> {
-        let asked = self.suggest_all(source, suggestions(markdown, &self.document()?))?;
+        let asked = self.suggest_all(source, suggestions(markdown, &*self.document()?))?;
         Ok(match asked {
             0 => format!("{source} holds nothing new that reads as a preference."),
             _ => format!(

@@ -90,7 +90,7 @@ impl Proposals {
         }
         for name in settled {
             // A folder that cannot be read is shown by `status`, with its mistake.
-            let bundle = self.catalog.working_copy(&name).ok();
+            let bundle = self.catalog.working_copy_or_live(&name).ok();
             self.withdraw_edits_other_than(&name, bundle.as_ref())?;
             let procedure = self.catalog.get(&name);
             let Some(bundle) = bundle.filter(|bundle| procedure.as_ref().is_none_or(|it| it.live.bundle != *bundle))

@@ -16,7 +16,7 @@ use daylily_executors::{Host, run::Ran};
 use super::Runs;
 use crate::{
     Result,
-    api::{EffectRow, RunReport, TaskStatus, Trace},
+    api::{EffectRow, RunReport, TaskStatus, Trace, TraceStep},
     engine::shared::diff,
 };
 
@@ -31,7 +31,7 @@ impl Runs {
             run: (task.kind() == TaskKind::Episodic).then(|| self.report(&task, true)).transpose()?,
             snapshots: self.cx.store.snapshots_of(id)?,
             package: task.package,
-            steps: task.steps,
+            steps: task.steps.iter().map(|step| TraceStep { time: step.time, text: step.to_string() }).collect(),
         })
     }
 
@@ -51,7 +51,7 @@ impl Runs {
             (Some(run), _) => self.report_of_run(task, run),
             (_, Some(delegated)) => self.report_of_delegated(task, delegated, with_history)?,
             _ => RunReport {
-                remarks: task.steps.last().map(|step| step.text.clone()).into_iter().collect(),
+                remarks: task.steps.last().map(ToString::to_string).into_iter().collect(),
                 ..RunReport::default()
             },
         };

@@ -173,7 +173,7 @@ impl Sensing {
         let reasons = vec![
             format!(
                 "It has behaved differently since {}. Is that its new workload?",
-                recall::on_day(since, self.cx.now(), &self.cx.zone()).trim_start_matches("on ")
+                recall::day_name(since, self.cx.now(), &self.cx.zone())
             ),
             format!("It used to lie {old}; its last {} points lie {new}.", after.len()),
             "The old baseline is kept, and judges it again whenever the old workload returns.".to_owned(),

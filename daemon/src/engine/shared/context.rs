@@ -66,16 +66,29 @@ impl Context {
 
     /// All of `work` is stored, or none of it. Inside another transaction it is simply part of that.
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.store.in_transaction() {
-            return work();
+        let is_outermost = self.begin()?;
+        let result = work();
+        if is_outermost {
+            self.end(result.is_ok())?;
         }
-        self.store.begin()?;
-        let result = work().and_then(|value| Ok(self.store.commit().map(|()| value)?));
-        if result.is_err() {
+        result
+    }
+
+    fn begin(&self) -> Result<bool> {
+        let is_outermost = !self.store.in_transaction();
+        if is_outermost {
+            self.store.begin()?;
+        }
+        Ok(is_outermost)
+    }
+
+    fn end(&self, has_succeeded: bool) -> Result<()> {
+        let committed = has_succeeded.then(|| self.store.commit()).transpose();
+        if !matches!(committed, Ok(Some(()))) {
             self.store.roll_back()?;
             self.reload()?;
         }
-        result
+        Ok(committed.map(drop)?)
     }
 
     /// Reads again whatever is kept in memory as a copy of the store.

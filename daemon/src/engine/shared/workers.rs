@@ -209,15 +209,17 @@ impl<P: 'static> Workers<P> {
         then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
     ) {
         let (host, Mailbox(deliver)) = (self.cx.host(), self.mailbox());
-        std::thread::spawn(move || {
+        // It is boxed so that the code which starts a thread is compiled once, and not for each kind of work.
+        let job: Box<dyn FnOnce() + Send> = Box::new(move || {
             let result = catch_unwind(AssertUnwindSafe(|| work(&host, &cancel)));
             let run = move |part: &P| match result {
                 _ if cancel.is_cancelled() => Ok(()),
                 Ok(result) => then(part, result),
                 Err(_) => Err(Error::Failed("a worker crashed, which is a bug in Daylily".into())),
             };
-            deliver(Job { ends, run: Box::new(run) })
+            let _ = deliver(Job { ends, run: Box::new(run) });
         });
+        std::thread::spawn(job);
     }
 
     /// Starts a worker whose only result is an answer.

@@ -26,7 +26,9 @@ const SECOND_LOOK: Duration = Duration::from_millis(250);
 
 impl Triggers {
     pub(super) fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
-        self.catalog.names().into_iter().filter(|name| self.is_triggered_by(name, path)).collect()
+        let matches = |pattern: &FilePattern| pattern.matches(path, &self.cx.home.user);
+        let triggered = self.catalog.all().into_iter().filter(|it| it.manifest().on.file.as_ref().is_some_and(matches));
+        triggered.map(|procedure| procedure.name.clone()).collect()
     }
 
     pub fn is_triggered_by(&self, name: &ProcedureName, path: &Path) -> bool {

@@ -36,12 +36,14 @@ impl Triggers {
 
     /// Finds those that came since the procedure's last good run, while nothing was watching.
     pub(super) fn look_for_unmatched(&self, name: &ProcedureName) -> Result<()> {
-        let last = self.cx.store.good_case_summaries(name, 1)?.pop();
-        let Some((last, pattern)) = last.zip(self.pattern(name)) else { return Ok(()) };
+        let Some(pattern) = self.pattern(name) else { return Ok(()) };
+        let Some(last) = self.cx.store.good_case_summaries(name, 1)?.pop() else { return Ok(()) };
         let since = last.taken_at.unwrap_or(last.recorded_at);
         let files = std::fs::read_dir(pattern.folder(&self.cx.home.user)).into_iter().flatten().flatten();
         let newer: Vec<_> = files.map(|file| file.path()).filter(|path| came_at(path) > Some(since)).collect();
-        self.note_unmatched(&newer.iter().collect::<Vec<_>>());
+        if !newer.is_empty() {
+            self.note_unmatched(&newer.iter().collect::<Vec<_>>());
+        }
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use super::Views;
 use crate::{
     Result,
-    api::{IncidentDetail, IncidentRow, Moment, PlotPoint, ProcedureDetail, RunRow, VersionRow},
+    api::{IncidentDetail, IncidentRow, Moment, PlotPoint, ProcedureDetail, RunMark, RunRow, VersionRow},
     crontab::Crontab,
 };
 
@@ -112,13 +112,14 @@ impl Views {
         let versions = procedure.into_iter().flat_map(|it| it.earlier.iter().chain([&it.live]).rev());
         let runs = self.cx.store.latest_about::<Task>(name.as_str(), LISTED)?;
         let (folder, pending) = (self.catalog.working_copy(name).ok(), self.proposals.pending_for(name)?);
+        self.drop_stale_summaries()?;
         Ok(ProcedureDetail {
             status: self.procedure_status(name, folder.as_ref(), &pending, &Crontab::default())?,
             description: procedure.map(|it| it.manifest().description.clone()).unwrap_or_default(),
             is_on: procedure.is_some_and(|it| self.catalog.is_on(it)),
             versions: versions.map(|version| self.version_row(version)).collect::<Result<_>>()?,
             takes_file: procedure.is_some_and(|it| it.manifest().on.file.is_some()),
-            recent: self.marks_of(name)?,
+            recent: self.marks_of(name, RunMark::SHOWN)?,
             trends: self.trends(name, &runs),
             runs: runs.iter().rev().filter_map(|task| self.run_row(task)).collect(),
         })

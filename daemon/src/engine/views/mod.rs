@@ -4,6 +4,7 @@ mod details;
 mod doctor;
 mod runs;
 mod status;
+mod summaries;
 
 use std::rc::Rc;
 
@@ -34,6 +35,9 @@ part! {
             triggers: Rc<Triggers>,
             preferences: Rc<Preferences>,
             review: Rc<Review>,
+        }
+        owns {
+            summaries: summaries::Summaries,
         }
     }
 }

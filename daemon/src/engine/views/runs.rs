@@ -20,11 +20,18 @@ use crate::{
 const MAX_TRENDS: usize = 3;
 
 impl Views {
-    pub fn recent_runs(&self) -> Result<BTreeMap<ProcedureName, Vec<RunMark>>> {
-        self.catalog.names().into_iter().map(|name| Ok((name.clone(), self.marks_of(&name)?))).collect()
+    pub fn recent_runs(&self, names: Vec<ProcedureName>) -> Result<BTreeMap<ProcedureName, Vec<RunMark>>> {
+        names.into_iter().map(|name| Ok((name.clone(), self.marks_of(&name, RunMark::SHOWN)?))).collect()
     }
 
-    pub(super) fn marks_of(&self, name: &ProcedureName) -> Result<Vec<RunMark>> {
+    pub(super) fn last_ending(&self, name: &ProcedureName) -> Result<Option<RunEnding>> {
+        match RunMark::last_ending(&self.marks_of(name, 1)?) {
+            None => Ok(RunMark::last_ending(&self.marks_of(name, RunMark::SHOWN)?)),
+            found => Ok(found),
+        }
+    }
+
+    pub(super) fn marks_of(&self, name: &ProcedureName, most: u32) -> Result<Vec<RunMark>> {
         let mark = |RunOutline { task, state, time, files, is_doubted }| {
             let ending = match state {
                 TaskState::WaitingForUser => RunEnding::Held,
@@ -37,7 +44,7 @@ impl Views {
             };
             RunMark { task: Some(task), time, ending }
         };
-        Ok(self.cx.store.run_outlines(name, RunMark::SHOWN)?.into_iter().map(mark).collect())
+        Ok(self.cx.store.run_outlines(name, most)?.into_iter().map(mark).collect())
     }
 
     /// The points are the good runs that the expectations are learned from, and those of `runs` that were unlike them.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use daylily_control::{dispatch::Ticket, protection};
+use daylily_control::dispatch::Ticket;
 use daylily_core::{
     procedure::{Bundle, ProcedureName, Switch},
     review::Proposal,
@@ -24,8 +24,6 @@ use crate::{
 };
 
 const MAX_LISTED: usize = 10;
-/// So many of its latest good runs tell what protects a procedure.
-const CASES_READ: u32 = 3;
 /// More are searched than are listed, since some may be muted.
 const NOTICES_SEARCHED: u32 = 500;
 
@@ -33,7 +31,9 @@ impl Views {
     pub fn status(&self) -> Result<Status> {
         let (now, day, config) = (self.cx.now(), self.preferences.day()?, &self.cx.host().config);
         let with_folder = self.cx.home.procedure_names();
-        let folders: BTreeMap<_, _> = with_folder.iter().map(|name| (name, self.catalog.working_copy(name))).collect();
+        let folders: BTreeMap<_, _> =
+            with_folder.iter().map(|name| (name, self.catalog.working_copy_or_live(name))).collect();
+        self.drop_stale_summaries()?;
         let live = self.catalog.names();
         let names: BTreeSet<_> = with_folder.iter().chain(&live).collect();
         let (pending, crontab) = (self.cx.store.open_records::<Proposal>()?, Crontab::default());
@@ -118,7 +118,7 @@ impl Views {
         problems
     }
 
-    /// `pending` may hold the proposals of other procedures too.
+    /// `pending` may hold the proposals of other procedures too. Stale summaries must have been dropped.
     pub(super) fn procedure_status(
         &self,
         name: &ProcedureName,
@@ -126,18 +126,7 @@ impl Views {
         pending: &[Proposal],
         crontab: &Crontab,
     ) -> Result<ProcedureStatus> {
-        let last_run = self.cx.store.latest_about::<Task>(name.as_str(), 1)?.pop();
-        let mut status = ProcedureStatus {
-            name: name.clone(),
-            version: None,
-            triggers: String::new(),
-            when: String::new(),
-            is_off: false,
-            last_run: last_run.map(|task| TaskRow::from(&task)),
-            next_run: None,
-            remarks: Vec::new(),
-            protection: Vec::new(),
-        };
+        let mut status = self.summary(name)?;
         let Some(procedure) = &self.catalog.get(name) else {
             let latest = pending.iter().rfind(|proposal| proposal.procedure == *name);
             let next = latest.map_or_else(
@@ -160,13 +149,7 @@ impl Views {
                 .then(|| format!("on probation for {}", count(procedure.probation.into(), "more run"))),
         );
         status.remarks.extend((!procedure.manifest().sandbox).then(|| "runs outside the sandbox".to_owned()));
-        Ok(ProcedureStatus {
-            version: Some(procedure.live.number),
-            triggers: procedure.manifest().on.to_string(),
-            when: procedure.manifest().on.in_words(),
-            protection: protection::of(procedure, &self.cx.store.good_case_summaries(name, CASES_READ)?),
-            ..status
-        })
+        Ok(status)
     }
 
     fn open_tasks(&self, most: usize) -> Result<Vec<TaskRow>> {

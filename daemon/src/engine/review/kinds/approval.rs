@@ -1,7 +1,8 @@
 //! One action that a task will not take unasked. Approving lets it happen once.
 
-use daylily_control::{delegation::grants::SENT_BACK, preferences::acts::Act};
+use daylily_control::preferences::acts::Act;
 use daylily_core::{
+    chat::UserMessage,
     delegated::StepState,
     id::{ApprovalId, ReviewId},
     preferences::ActionKind,
@@ -116,8 +117,12 @@ fn decide(approval: &Approval, review: &Review, decision: Decision, reason: Opti
             if !is_yes && matches!(action, Action::Act(..)) {
                 review.preferences.learn_from(Act::Refused(ActionKind::Sending))?;
             }
-            let follow_up = reason.map(|reason| {
-                format!("{SENT_BACK} {} for \"{}\". Plan it again: {reason}", task.id, task.package.objective)
+            let follow_up = reason.map(|reason| UserMessage {
+                text: format!(
+                    "I rejected the plan of {} for \"{}\". Plan it again: {reason}",
+                    task.id, task.package.objective
+                ),
+                sent_back: Some(task.id),
             });
             Ok(Done {
                 follow_up,
