@@ -15,10 +15,7 @@ use anyhow::{Context, Result};
 use daylily_daemon::senses::detector::{Detector, Tuning};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
-const SMOOTHINGS: [u64; 3] = [3, 4, 6];
-const RECORD_WEIGHTS: [f32; 3] = [4.0, 8.0, 16.0];
-const FLOORS: [f32; 3] = [0.01, 0.02, 0.04];
-const THRESHOLDS: [f32; 6] = [1.0, 1.25, 1.5, 2.0, 2.5, 3.0];
+const MARGINS: [f32; 9] = [0.001, 0.0015, 0.0025, 0.0035, 0.005, 0.007, 0.01, 0.014, 0.02];
 /// By NAB's standard profile, in which a missed anomaly costs 1 and the earliest alert on one earns 1.
 const FALSE_ALARM_COST: f64 = 0.11;
 
@@ -50,7 +47,7 @@ fn main() -> Result<()> {
         let tally = |family| all.iter().filter(|it| it.family == family).map(|it| it.tally(tuning)).sum();
         (tuning, families.iter().map(|&family| (family, tally(family))).collect())
     };
-    let trials: Vec<_> = grid().into_iter().map(trial).collect();
+    let trials: Vec<_> = MARGINS.into_iter().map(|margin| trial(Tuning { margin })).collect();
 
     let mut left_out = Vec::new();
     for &family in &families {
@@ -65,18 +62,6 @@ fn main() -> Result<()> {
         tallies.values().copied().sum::<Tally>().print(name, &format!("{tuning:?}"));
     }
     Ok(())
-}
-
-fn grid() -> Vec<Tuning> {
-    let mut grid = Vec::new();
-    for smoothing in SMOOTHINGS {
-        for record_weight in RECORD_WEIGHTS {
-            for floor in FLOORS {
-                grid.extend(THRESHOLDS.map(|threshold| Tuning { smoothing, record_weight, floor, threshold }));
-            }
-        }
-    }
-    grid
 }
 
 fn best_without<'a>(trials: &'a [Trial<'a>], left_out: &str) -> Result<&'a Trial<'a>> {

@@ -1,11 +1,9 @@
 //! An online anomaly detector for one series, in bounded memory.
 //!
-//! Each point is seen through six views: its value, and its departure from the daily and weekly `rhythm`, each as it is
-//! and smoothed at two speeds (`track`). Its surprise is how far the views break their `records`, plus their distance from
-//! the nearest state that the series has been in (`novelty`). It alerts if that is well above the series' own mean surprise
-//! (`threshold`), and more than noise could explain.
+//! Each point is seen through several views: its value, and its departure from the daily and weekly `rhythm`, each as it
+//! is and smoothed at six speeds (`track`). Its surprise is how far the views break their `records`. It alerts if that is
+//! above the series' own mean surprise (`threshold`), and more than noise could explain.
 
-mod novelty;
 mod records;
 mod rhythm;
 pub mod table;
@@ -22,7 +20,6 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use self::{
-    novelty::Novelty,
     records::Records,
     rhythm::Rhythm,
     threshold::Threshold,
@@ -35,8 +32,8 @@ const WARM_UP: u64 = 20;
 const LONG_RUN: u64 = 3000;
 /// Larger magnitudes are junk. Leaving them out keeps every sum finite, which JSON needs.
 const LARGEST: f32 = 1e30;
-/// In standard deviations: white noise gets this far once in millions of points.
-const BEYOND_NOISE: f32 = 5.0;
+/// In standard deviations: white noise gets this far once in tens of millions of points.
+const BEYOND_NOISE: f32 = 5.5;
 /// The narrowest that a view's range is taken to be, as a share of the series' level.
 const RESOLUTION: f32 = 0.02;
 /// The same as a share of the value's own range, so that a view that barely moves does not magnify its noise.
@@ -49,19 +46,13 @@ type Views = [f32; VIEWS];
 /// What is fitted to labelled data. `bench/detector.rs` chooses it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tuning {
-    /// How many times more points each speed smooths over than the one before.
-    pub smoothing: u64,
-    /// What a broken record counts, against a new state that is as far away.
-    pub record_weight: f32,
-    /// Added to the mean surprise, so that a very steady series does not alert on a trifle.
-    pub floor: f32,
-    /// How many times that sum it takes to alert.
-    pub threshold: f32,
+    /// How far above the series' mean a surprise must be to alert.
+    pub margin: f32,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { smoothing: 4, record_weight: 8.0, floor: 0.02, threshold: 2.5 }
+        Self { margin: 0.005 }
     }
 }
 
@@ -71,7 +62,7 @@ pub struct Detector {
     #[serde(skip)]
     tuning: Tuning,
     #[serde(default)]
-    learned: Learned,
+    state: Learned,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -81,7 +72,6 @@ struct Learned {
     level: Track,
     departure: Track,
     records: Records,
-    novelty: Novelty,
     threshold: Threshold,
 }
 
@@ -97,17 +87,17 @@ pub struct Judgement {
 
 impl Detector {
     pub fn tuned(tuning: Tuning) -> Self {
-        Self { tuning, learned: Learned::default() }
+        Self { tuning, state: Learned::default() }
     }
 
     pub fn is_new(&self) -> bool {
-        self.learned.seen == 0
+        self.state.seen == 0
     }
 
     /// Judges a point by those before it, then learns from it. Junk scores 0 and teaches nothing.
     /// Times may repeat, jump or run backwards: points count in the order of their arrival.
     pub fn observe(&mut self, time: Timestamp, value: f64, zone: &TimeZone) -> Judgement {
-        let (Self { tuning, learned }, value) = (self, value as f32);
+        let (Self { tuning, state: learned }, value) = (self, value as f32);
         if value.is_nan() || value.abs() > LARGEST {
             return Judgement::default();
         }
@@ -125,23 +115,20 @@ impl Detector {
         let noise = learned.level.noise() * busyness;
         // A departure holds the value's own noise, however quiet its short past has been.
         let departure_noise = learned.departure.noise().max(noise);
-        let level = learned.level.observe(value, learned.seen, tuning.smoothing);
-        let departure = learned.departure.observe(expected.departure, learned.seen, tuning.smoothing);
+        let level = learned.level.observe(value, learned.seen);
+        let departure = learned.departure.observe(expected.departure, learned.seen);
         let stands_out = if has_rhythm {
             departure.swing > BEYOND_NOISE * departure_noise
         } else {
             level.swing > BEYOND_NOISE * noise
         };
 
-        let ([a, b, c], [d, e, f]) = (level.smoothed, departure.smoothed);
-        let views = [a, b, c, d, e, f];
+        let views: Views = array::from_fn(|view| [&level, &departure][view / SPEEDS].smoothed[view % SPEEDS]);
         let excess = learned.records.observe(time, &views);
         let ranges = learned.records.ranges();
         let narrowest = (NARROWEST_VIEW * ranges[0]).max(RESOLUTION * learned.level.mean().abs()).max(1.0 / LARGEST);
-        let weights: Views =
-            array::from_fn(|view| if view < SPEEDS || has_rhythm { 1.0 / ranges[view].max(narrowest) } else { 0.0 });
-        let broken = excess.iter().zip(weights).map(|(excess, weight)| excess * weight).sum::<f32>() / VIEWS as f32;
-        let surprise = tuning.record_weight * broken + learned.novelty.observe(&views, &weights, learned.seen);
+        let counted = 0..if has_rhythm { VIEWS } else { SPEEDS };
+        let surprise = counted.map(|view| excess[view] / ranges[view].max(narrowest)).sum::<f32>() / VIEWS as f32;
 
         let may_alert = is_warm && stands_out && !expected.may_be_day_off;
         let score = if may_alert { learned.threshold.score(time, surprise, learned.seen, tuning) } else { 0.0 };

@@ -99,7 +99,8 @@ fn weekends_mondays_and_summer_time_are_no_anomalies_but_a_quiet_wednesday_is() 
     for step in [300, 1800, 3600] {
         let level = |time: &ZonedDateTime| if time.date() == date(2027, 4, 21) { 20.0 } else { working_week(time) };
         let mut alerts = alerts_in_berlin(step, level);
-        alerts.retain(|time| !["Tue 03-02 09", "Mon 03-08 09"].contains(&&**time));
+        // The first morning is news, also where it began while the series was new. So is the first Monday.
+        alerts.retain(|time| !["Tue 03-02 09", "Tue 03-02 10", "Mon 03-08 09"].contains(&&**time));
         assert_eq!(Vec::from_iter(alerts.iter().map(|time| &time[..9])), ["Wed 04-21"], "every {step} s");
     }
 }
@@ -162,7 +163,7 @@ fn any_input_leaves_a_small_state_that_survives_json() {
         let value = [f64::from_bits(rng.u64(..)), f64::from(LARGEST) * (2.0 * rng.f64() - 1.0), 0.0][rng.usize(..3)];
         if i % 500 == 0 {
             let json = serde_json::to_string(&detector).unwrap();
-            assert!(json.len() < 32 * 1024, "{} bytes", json.len());
+            assert!(json.len() < 16 * 1024, "{} bytes", json.len());
             let restored = serde_json::from_str::<Detector>(&json).unwrap().observe(time, value, &UTC);
             assert!((restored.score - detector.clone().observe(time, value, &UTC).score).abs() < 1e-6);
         }

@@ -31,7 +31,7 @@ impl Threshold {
     /// Maps the surprise of point number `point` to a score from 0 to 1.
     pub fn score(&mut self, time: Timestamp, surprise: f32, point: u64, tuning: &Tuning) -> f32 {
         self.last_alert.take_if(|last| point > last.point + EPISODE_POINTS || days_apart(last.time, time) > 0);
-        let resting = tuning.threshold * (self.mean_surprise + tuning.floor);
+        let resting = self.mean_surprise + tuning.margin;
         let score = surprise / (surprise + self.last_alert.as_ref().map_or(resting, |last| ESCALATION * last.surprise));
         if score > Self::ALERT {
             self.last_alert = Some(Alert { time, point, surprise });
