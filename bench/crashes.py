@@ -22,6 +22,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from bank import Bank
 from home import Home, comes_true
 from older import MIGRATIONS, give_older_store
 from servers import nats
@@ -85,6 +86,7 @@ class Workload:
         self.told: list[str] = []
         self.approved: list[str] = []
         self.half_migrated: list[str] = []
+        self.wrongly_totalled: list[str] = []
         self.approved_remotely: dict[str, str] = {}
         self.owner, self.decider = (Home(Path(home.binary), home.folder / name) for name in ("owner", "decider"))
         # By this clock the owner is away, so that `approve` does not wait for the outcome.
@@ -152,6 +154,41 @@ class Workload:
             self.decider.ask("approve", item)
         self.approved_remotely[proposal] = word
         return any(it["id"] == proposal for it in self.owner.ask("review"))
+
+    def holding(self, word: str, delay: float) -> bool:
+        """The stage goes just before the result is held."""
+        bank = Bank(Path(self.home.binary), self.home.folder / word)
+        with self.doomed(delay, bank) as kill, kill.upon(fcntl.DN_DELETE, bank.state / "stages"):
+            bank.drop_changed_export()
+        is_cut = not bank.waiting("result")
+        with bank.with_repair():
+            if len(bank.waiting("result")) != 1 or len(bank.waiting("procedure")) != 1 or bank.new_totals():
+                self.wrongly_totalled.append(word)
+        return is_cut
+
+    def held_approval(self, word: str, delay: float) -> bool:
+        return self.decide_on_total(word, delay, "result", fcntl.DN_MODIFY, ".")
+
+    def adapter_approval(self, word: str, delay: float) -> bool:
+        return self.decide_on_total(word, delay, "procedure", fcntl.DN_MODIFY, ".")
+
+    def adapted_run(self, word: str, delay: float) -> bool:
+        return self.decide_on_total(word, delay, "procedure", fcntl.DN_CREATE, "stages")
+
+    def decide_on_total(self, word: str, delay: float, kind: str, change: int, folder: str) -> bool:
+        """Approving the held result lands the wrong total, and approving the adapter the right one."""
+        bank = Bank(Path(self.home.binary), self.home.folder / word)
+        bank.drop_changed_export()
+        with bank.with_repair():
+            [item] = bank.waiting(kind)
+        with self.doomed(delay, bank) as kill, kill.upon(change, bank.state / folder):
+            is_answered = not bank.attempt("approve", item).returncode
+        is_cut = not bank.new_totals()
+        if not is_answered:
+            bank.attempt("approve", item)
+        if not bank.ends_with("0.00" if kind == "result" else bank.right_total):
+            self.wrongly_totalled.append(word)
+        return is_cut
 
     def untaken(self) -> list[str]:
         return [sent["id"] for sent in self.decider.ask("status", "--fleet")["sent"]]
@@ -224,6 +261,7 @@ class Workload:
             "preferences lost or doubled": [word for word in self.told if preferences.count(word) != 1],
             "approvals lost": [word for word in self.approved if self.home.attempt("run", word).returncode],
             "remote approvals lost, doubled or misreported": self.remote_faults(),
+            "held or adapted results lost, doubled or landed unasked": self.wrongly_totalled,
             "older stores harmed": self.half_migrated,
         }
 
@@ -282,6 +320,7 @@ def main() -> None:
             work.migration,
         ]
         phases += [work.specialist, work.run, work.landing, work.recovery]
+        phases += [work.holding, work.held_approval, work.adapter_approval, work.adapted_run]
         aimed, cut = Counter[str](), Counter[str]()
         for number in range(options.kills):
             # Letters alone, because numbers are left out of fingerprints.

@@ -30,6 +30,29 @@ pub enum RunEnding {
     UnderWay,
 }
 
+/// How a job or a procedure is doing. The most urgent come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Failing,
+    Waiting,
+    Fine,
+    Idle,
+}
+
+impl Health {
+    /// By the latest run that was neither cancelled nor is under way. The runs are oldest first.
+    pub fn after(runs: &[RunMark]) -> Self {
+        let health = |run: &RunMark| match run.ending {
+            RunEnding::UnderWay | RunEnding::Cancelled => None,
+            RunEnding::Failed => Some(Self::Failing),
+            RunEnding::Held | RunEnding::Doubted => Some(Self::Waiting),
+            RunEnding::Done | RunEnding::Undone => Some(Self::Fine),
+        };
+        runs.iter().rev().find_map(health).unwrap_or(Self::Idle)
+    }
+}
+
 /// One of the latest runs.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RunMark {
@@ -41,11 +64,6 @@ pub struct RunMark {
 
 impl RunMark {
     pub const SHOWN: u32 = 20;
-
-    /// The latest that says something about the job. The runs are oldest first.
-    pub fn last_ending(runs: &[Self]) -> Option<RunEnding> {
-        runs.iter().map(|run| run.ending).rfind(|it| !matches!(it, RunEnding::UnderWay | RunEnding::Cancelled))
-    }
 }
 
 /// What a run was started with.

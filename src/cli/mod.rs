@@ -119,9 +119,8 @@ impl Session {
             Command::Init => init::run(self),
             Command::Start => start::run(self),
             Command::Status { all, fleet: true } => fleet::status(self, all),
-            Command::Status { all, .. } => {
-                self.ask(request::Status, if all { show::whole_status } else { show::status })
-            }
+            Command::Status { all, .. } if all || self.json => self.ask(request::Status, show::whole_status),
+            Command::Status { .. } => self.ask(request::Glance, show::status),
             Command::Doctor { fix, yes } => doctor::run(self, fix, yes),
 
             Command::Resume => self.ask(request::Resume, show::done),

@@ -16,7 +16,7 @@ use tempfile::NamedTempFile;
 use super::Session;
 
 pub fn run(session: &mut Session) -> Result<bool> {
-    let Some(page) = session.client.call(request::Status)?.page else {
+    let Some(page) = session.client.call(request::Glance)?.page else {
         bail!("the page is served by the daemon, which is not running; `daylily start` starts it");
     };
     session.present(&json!({ "page": page }), |screen, _| screen.line(&page))?;

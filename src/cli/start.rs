@@ -34,7 +34,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
     page.serve(home)?;
 
     super::screen::print(format!("ready {url}\n").as_bytes())?;
-    if let Ok(status) = session.client.call(request::Status) {
+    if let Ok(status) = session.client.call(request::Glance) {
         greet(session, &status)?;
     }
     daemon.wait()?;
@@ -44,7 +44,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
 fn greet(session: &Session, status: &Status) -> Result<()> {
     let mut screen = session.screen();
     let watched = ["CPU", "memory", "disks"].map(str::to_owned).into_iter().chain(status.watching.iter().cloned());
-    screen.line(format!("Watching {}, with {}.", list(watched), count(status.procedures.len(), "procedure")));
+    screen.line(format!("Watching {}, with {}.", list(watched), count(status.procedure_count(), "procedure")));
     screen.line(format!("Settings and preferences are in {}.", screen.path(&session.home().folder)));
     if status.procedures.is_empty() {
         screen.heading("Try next, in another terminal");

@@ -40,7 +40,7 @@ impl Visit {
     pub(super) fn begin(site: Arc<Site>, receipt: Option<u64>) -> Result<Self, Error> {
         let config = site.home.config();
         Ok(Self {
-            status: site.call(request::Status)?,
+            status: site.call(request::Glance)?,
             // A mistake in config.toml is among the status's problems.
             has_broken_config: config.is_err(),
             is_in_fleet: config.as_ref().is_ok_and(|config| config.fleet.is_some()),

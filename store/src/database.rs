@@ -67,6 +67,8 @@ impl Store {
         }
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")?;
         connection.pragma_update(None, "journal_size_limit", LOG_BYTES_KEPT)?;
+        // Without this, a statement is planned again whenever its LIMIT is bound.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(128);
         if !due.is_empty() {
             let (migrations, version) = (due.join(";\n"), MIGRATIONS.len());

@@ -45,7 +45,7 @@ fn the_daemons_status_follows_each_run_case_and_edit() {
     let field = |name: &str| world.json(&["status"])["procedures"][0][name].clone();
     assert_eq!(degrees(&world, "job")[2], "not_yet");
     world.run("done", &["job"]);
-    assert_eq!([text(&field("last_ending")), degrees(&world, "job").remove(2)], ["done", "yes"]);
+    assert_eq!([text(&field("health")), degrees(&world, "job").remove(2)], ["fine", "yes"]);
     world.ok(&["cases", "job", "--drop", "t1"]);
     assert_eq!(degrees(&world, "job")[2], "not_yet");
     world.write("in/stop", "");

@@ -77,10 +77,10 @@ fn status_fits_one_screen_however_much_there_is() {
     world.set_now("2027-03-10T09:00:00Z");
     world.configure("[[watch]]\npath = '~/missing'\n[[rule]]\nkind = 'door.open'\ncount = 1");
     let _daemon = world.start();
-    for number in 10..50 {
-        world.install(&format!("job-{number}"), &format!("test {number} != 47"), "on.cron = '0 8 * * *'");
+    for number in 10..65 {
+        world.install(&format!("job-{number}"), &format!("test {number} != 63"), "on.cron = '0 8 * * *'");
     }
-    world.run("failed", &["job-47"]);
+    world.run("failed", &["job-63"]);
     world.ok(&["disable", "job-11"]);
     world.sh("$DAYLILY exec --name backup -- true");
     let letter = |number: u8| char::from(b'g' + number);
@@ -92,12 +92,12 @@ fn status_fits_one_screen_however_much_there_is() {
     let screen = on_terminal(&world, "NO_COLOR=1 $DAYLILY status", "");
     assert!(screen.lines().count() == 23 && screen.lines().all(|line| line.chars().count() <= 80), "{screen}");
     for words in
-        ["things need you", "halted", "~/missing", "more in `daylily review`", "(1 of 40 failed", "job-47  v1  failed"]
+        ["things need you", "halted", "~/missing", "more in `daylily review`", "(1 of 55 failed", "job-63  v1  failed"]
     {
         assert_mentions(&screen, words);
     }
     let whole = world.ok(&["status", "--all"]);
-    assert!(whole.contains("job-49") && whole.lines().count() > 140, "{whole}");
+    assert!(whole.contains("job-64") && whole.lines().count() > 140, "{whole}");
 }
 
 #[test]

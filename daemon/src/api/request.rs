@@ -78,6 +78,8 @@ macro_rules! requests {
 
 requests! {
     Status -> api::Status;
+    /// As much of the status as one screen can show.
+    Glance -> api::Status;
     Doctor -> Vec<api::Check>;
     Audit -> api::Audit;
     Signals { latest: Option<u32> } -> Vec<api::StoredSignal>;

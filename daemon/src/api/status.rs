@@ -1,3 +1,4 @@
+pub use daylily_core::job::Health;
 use daylily_core::{
     preferences::Summary,
     procedure::{ProcedureName, protection::Protection},
@@ -7,7 +8,7 @@ pub use daylily_perception::metrics::Gauge;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use super::{ReviewItem, RunEnding, RunMark, TaskRow, TaskStatus};
+use super::{ReviewItem, RunMark, TaskRow, TaskStatus};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Status {
@@ -26,6 +27,9 @@ pub struct Status {
     /// Broken sensors and files that cannot be read, each with its fix.
     pub problems: Vec<String>,
     pub procedures: Vec<ProcedureStatus>,
+    /// The less urgent procedures, which a glance only counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     /// Jobs that run elsewhere, with their schedules.
     pub jobs: Vec<daylily_core::crontab::KnownJob>,
     /// Jobs that `exec --name` watches.
@@ -34,6 +38,21 @@ pub struct Status {
     pub waiting: Vec<ReviewItem>,
     /// Of the last day.
     pub notices: Vec<Notice>,
+}
+
+impl Status {
+    pub fn procedure_count(&self) -> usize {
+        self.procedures.len() + self.left_out.len()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub name: ProcedureName,
+    pub health: Health,
+    pub has_failed: bool,
+    pub is_running_here: bool,
+    pub next_run: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,8 +69,9 @@ pub struct JobStatus {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DayStatus {
     pub date: Date,
-    /// The preferences that the day began with.
+    /// The preferences that the day began with. A glance has only their number.
     pub brief: Vec<String>,
+    pub preferences: usize,
     pub notes_today: usize,
     pub last_night: Option<Summary>,
 }
@@ -69,8 +89,7 @@ pub struct ProcedureStatus {
     #[serde(default)]
     pub is_off: bool,
     pub last_run: Option<TaskRow>,
-    /// Of its latest run that was not cancelled and is not under way.
-    pub last_ending: Option<RunEnding>,
+    pub health: Health,
     pub next_run: Option<Timestamp>,
     pub remarks: Vec<String>,
     /// Empty until its first approval.

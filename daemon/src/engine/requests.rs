@@ -50,6 +50,7 @@ impl Engine {
     fn answer(&mut self, call: Call) -> Result<()> {
         match call {
             Call::Status { reply } => reply.answer(self.parts.views.status()?),
+            Call::Glance { reply } => reply.answer(self.parts.views.glance()?),
             Call::Doctor { reply } => self.parts.views.doctor(&reply)?,
             Call::Audit { reply } => reply.answer(self.cx.store.audit()?),
             Call::Signals { latest, reply } => reply.answer(self.cx.store.latest_signals(latest)?),

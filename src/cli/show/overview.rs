@@ -126,7 +126,7 @@ fn sections<'a>(screen: &Screen, status: &'a Status) -> Vec<Section<'a>> {
     });
     let day = &status.day;
     let began =
-        format!("began with {}; {} since", count(day.brief.len(), "preference"), count(day.notes_today, "note"));
+        format!("began with {}; {} since", count(day.preferences, "preference"), count(day.notes_today, "note"));
     let today = status.spending.iter().map(|spending| format!("used {spending}")).chain([began]);
     vec![
         text("Problems", BAD, "daylily doctor", status.problems.iter().cloned()),
@@ -138,7 +138,7 @@ fn sections<'a>(screen: &Screen, status: &'a Status) -> Vec<Section<'a>> {
             draw: Box::new(|screen, shown| inbox_rows(screen, 2, &status.waiting[..shown])),
         },
         procedures(status),
-        text("Remarks", DIM, EVERYTHING, remarks),
+        Section { is_sample: !status.left_out.is_empty(), ..text("Remarks", DIM, EVERYTHING, remarks) },
         match status.restored_from {
             Some(_) => text("Would run", PLAIN, EVERYTHING, under_way),
             None => Section { is_sample: true, ..text("Under way", PLAIN, "daylily tasks", under_way) },
@@ -200,7 +200,13 @@ fn protection(status: &Status) -> Section<'_> {
         });
         rows.take(shown).for_each(|row| screen.styled(PLAIN, 2, row.replace('\n', " ")));
     };
-    Section { title: "Protection".to_owned(), rows, is_sample: false, fuller: EVERYTHING, draw: Box::new(draw) }
+    Section {
+        title: "Protection".to_owned(),
+        rows,
+        is_sample: !status.left_out.is_empty(),
+        fuller: EVERYTHING,
+        draw: Box::new(draw),
+    }
 }
 
 /// The safeguards that lack for one reason, that reason, and the next step.
@@ -217,7 +223,7 @@ fn procedures(status: &Status) -> Section<'_> {
     }
     let (failed, others): (Vec<_>, Vec<_>) = status.procedures.iter().partition(|it| it.has_failed());
     let ordered: Vec<_> = failed.iter().copied().chain(others).collect();
-    let rows = ordered.len();
+    let rows = status.procedure_count();
     let row = move |screen: &Screen, procedure: &ProcedureStatus| {
         let time = |time| screen.time_near(time, status.now);
         let last = procedure.last_run.as_ref();
@@ -231,7 +237,7 @@ fn procedures(status: &Status) -> Section<'_> {
         ]
     };
     Section {
-        title: match failed.len() {
+        title: match failed.len() + status.left_out.iter().filter(|it| it.has_failed).count() {
             0 => "Procedures".to_owned(),
             failed => format!("Procedures ({failed} of {rows} failed last time)"),
         },
@@ -239,7 +245,7 @@ fn procedures(status: &Status) -> Section<'_> {
         is_sample: false,
         fuller: EVERYTHING,
         draw: Box::new(move |screen, shown| {
-            let rows: Vec<_> = ordered[..shown].iter().map(|procedure| row(screen, procedure)).collect();
+            let rows: Vec<_> = ordered.iter().take(shown).map(|procedure| row(screen, procedure)).collect();
             screen.styled_table(2, rows)
         }),
     }

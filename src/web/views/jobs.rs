@@ -11,21 +11,12 @@ use daylily_core::{
     },
     words::{capitalised, count, list as in_a_list, visible},
 };
-use daylily_daemon::api::{JobStatus, ProcedureStatus, RunEnding, RunMark, request};
+use daylily_daemon::api::{Health, JobStatus, ProcedureStatus, RunEnding, RunMark, Status, request};
 use jiff::{Timestamp, tz::TimeZone};
 use maud::{Markup, html};
 
 use super::pieces::{icon, prose};
 use crate::web::{place::Place, visit::Visit};
-
-/// The most urgent come first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Health {
-    Failing,
-    Waiting,
-    Fine,
-    Idle,
-}
 
 pub struct Job<'a> {
     pub name: &'a str,
@@ -46,17 +37,17 @@ enum Guard<'a> {
 }
 
 /// The most urgent first, and then by name.
-pub fn of(visit: &Visit) -> Vec<Job<'_>> {
-    let status = &visit.status;
+pub fn of<'a>(visit: &Visit, status: &'a Status) -> Vec<Job<'a>> {
     let troubles: HashMap<_, _> =
         status.waiting.iter().filter(|it| it.is_trouble).map(|it| (&*it.subject, it.id)).collect();
-    let procedures = status.procedures.iter().map(|it| of_procedure(it, troubles.contains_key(it.name.as_str())));
+    let procedures = status.procedures.iter().map(of_procedure);
     let mut elsewhere = BTreeMap::<&str, (Option<_>, Option<_>)>::new();
     status.jobs.iter().for_each(|job| elsewhere.entry(job.name.as_str()).or_default().0 = Some(job));
     status.watched_jobs.iter().for_each(|job| elsewhere.entry(&job.name).or_default().1 = Some(job));
     // One that was adopted is listed once, as a procedure.
-    for adopted in status.procedures.iter().filter(|it| it.version.is_some() && !it.is_off) {
-        elsewhere.remove(adopted.name.as_str());
+    let adopted = status.procedures.iter().filter(|it| it.version.is_some() && !it.is_off).map(|it| &it.name);
+    for name in adopted.chain(status.left_out.iter().filter(|it| it.is_running_here).map(|it| &it.name)) {
+        elsewhere.remove(name.as_str());
     }
     let others = elsewhere
         .into_iter()
@@ -76,14 +67,10 @@ pub fn add_runs(visit: &Visit, jobs: &mut [Job<'_>]) -> super::Result<()> {
     Ok(())
 }
 
-fn of_procedure(procedure: &ProcedureStatus, has_incident: bool) -> Job<'_> {
+fn of_procedure(procedure: &ProcedureStatus) -> Job<'_> {
     Job {
         name: procedure.name.as_str(),
-        health: if procedure.is_off && !has_incident {
-            Health::Idle
-        } else {
-            health(procedure.last_ending, has_incident)
-        },
+        health: procedure.health,
         next: procedure.next_run,
         place: Some(Place::Procedure(procedure.name.clone())),
         when: procedure.when.clone(),
@@ -108,24 +95,14 @@ fn of_other<'a>(
     let when = schedule.as_ref().map(Schedule::in_words).or(known.map(|job| job.schedule.clone()));
     Job {
         name,
-        health: health(RunMark::last_ending(&runs), incident.is_some()),
+        // One that is overdue has no failed run, but it has an incident.
+        health: if incident.is_some() { Health::Failing } else { Health::after(&runs) },
         next: schedule.and_then(|schedule| schedule.after(visit.status.now, &zone).next()),
         place: incident.map(Place::of),
         when: when.map_or("runs outside Daylily".to_owned(), |when| format!("{when}, outside Daylily")),
         runs,
         remarks: &[],
         guard: if seen.is_some() { Guard::Watched } else { Guard::Unwatched },
-    }
-}
-
-/// A job that is overdue has no failed run, but it has an incident.
-fn health(last_ending: Option<RunEnding>, has_incident: bool) -> Health {
-    match last_ending {
-        _ if has_incident => Health::Failing,
-        Some(RunEnding::Failed) => Health::Failing,
-        Some(RunEnding::Held | RunEnding::Doubted) => Health::Waiting,
-        Some(_) => Health::Fine,
-        None => Health::Idle,
     }
 }
 

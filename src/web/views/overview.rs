@@ -1,12 +1,12 @@
 //! The first screen: whether everything is all right, and how each job has been doing.
 
 use daylily_core::words::{count, excerpt, visible};
-use daylily_daemon::api::ReviewItem;
+use daylily_daemon::api::{Health, ReviewItem, request};
 use maud::{Markup, html};
 
 use super::{
     View,
-    jobs::{self, Health, Job},
+    jobs::{self, Job},
     pieces::{empty, icon, problems},
 };
 use crate::web::{
@@ -22,8 +22,8 @@ pub fn view(visit: &Visit) -> View {
 }
 
 pub fn live(visit: &Visit) -> Markup {
-    let mut jobs = jobs::of(visit);
-    let shown = jobs.len().min(JOBS_SHOWN);
+    let mut jobs = jobs::of(visit, &visit.status);
+    let (shown, all) = (jobs.len().min(JOBS_SHOWN), jobs.len() + visit.status.left_out.len());
     let recent = jobs::add_runs(visit, &mut jobs[..shown]);
     html! {
         div data-live=(visit.link(Part::Overview)) data-pace="slow" {
@@ -39,7 +39,7 @@ pub fn live(visit: &Visit) -> Markup {
                 section.card aria-labelledby="jobs" {
                     div.split { h2 #jobs { "Jobs" } (jobs::legend()) }
                     (jobs::list(visit, &jobs[..shown]))
-                    @if jobs.len() > JOBS_SHOWN { p { a href=(visit.link(Place::Procedures)) { "See all " (jobs.len()) " jobs" } } }
+                    @if all > shown { p { a href=(visit.link(Place::Procedures)) { "See all " (all) " jobs" } } }
                 }
             }
         }
@@ -47,7 +47,8 @@ pub fn live(visit: &Visit) -> Markup {
 }
 
 pub fn all_jobs(visit: &Visit) -> super::Result<View> {
-    let mut jobs = jobs::of(visit);
+    let status = visit.call(request::Status)?;
+    let mut jobs = jobs::of(visit, &status);
     jobs::add_runs(visit, &mut jobs)?;
     let body = html! { section.card { (jobs::legend()) (jobs::list(visit, &jobs)) } };
     Ok(View { title: "Jobs".into(), lead: Some(html! { "Those in trouble come first." }), body })
@@ -55,7 +56,10 @@ pub fn all_jobs(visit: &Visit) -> super::Result<View> {
 
 fn verdict(visit: &Visit, jobs: &[Job<'_>]) -> Markup {
     let status = &visit.status;
-    let in_trouble = jobs.iter().filter(|job| job.health == Health::Failing).count();
+    let left_out = status.left_out.iter().map(|it| (it.health, it.next_run, it.name.as_str()));
+    let jobs: Vec<_> = jobs.iter().map(|job| (job.health, job.next, job.name)).chain(left_out).collect();
+    let having = |wanted| jobs.iter().filter(|(health, ..)| *health == wanted).count();
+    let (in_trouble, fine, active) = (having(Health::Failing), having(Health::Fine), jobs.len() - having(Health::Idle));
     let needs = status.waiting.len() + status.problems.len();
     let (tone, sign, headline) = match (in_trouble, needs) {
         _ if status.halted_since.is_some() => ("bad", icon::HALT, "Nothing is running".to_owned()),
@@ -65,10 +69,11 @@ fn verdict(visit: &Visit, jobs: &[Job<'_>]) -> Markup {
         (1, _) => ("bad", icon::ALERT, "1 job is in trouble".to_owned()),
         (jobs, _) => ("bad", icon::ALERT, format!("{jobs} jobs are in trouble")),
     };
-    let fine = jobs.iter().filter(|job| job.health == Health::Fine).count();
-    let active = jobs.iter().filter(|job| job.health != Health::Idle).count();
-    let next =
-        jobs.iter().filter_map(|job| Some((job.next?, job.name))).min().filter(|_| status.halted_since.is_none());
+    let next = jobs
+        .iter()
+        .filter_map(|(_, next, name)| Some(((*next)?, *name)))
+        .min()
+        .filter(|_| status.halted_since.is_none());
     let mut waiting: Vec<_> = status.waiting.iter().collect();
     waiting.sort_by_key(|item| !item.is_trouble);
     html! {

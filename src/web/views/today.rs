@@ -152,10 +152,12 @@ fn night_lines(night: &Summary) -> Vec<String> {
 /// Its item, or else its task, or else its procedure.
 fn topic_of(visit: &Visit, notice: &Notice) -> Option<(Place, String)> {
     let task = notice.tasks.iter().flatten().next().map(|task| (Place::Task(*task), task.to_string()));
-    let procedure = visit.status.procedures.iter().find(|it| it.name.as_str() == notice.subject);
+    let mut names =
+        visit.status.procedures.iter().map(|it| &it.name).chain(visit.status.left_out.iter().map(|it| &it.name));
+    let procedure = names.find(|name| name.as_str() == notice.subject);
     (notice.item.map(|id| (Place::of(id), id.to_string())))
         .or(task)
-        .or(procedure.map(|it| (Place::Procedure(it.name.clone()), it.name.to_string())))
+        .or(procedure.map(|name| (Place::Procedure(name.clone()), name.to_string())))
 }
 
 fn notice(visit: &Visit, notice: &Notice) -> Markup {

@@ -14,7 +14,7 @@ use daylily_store::RunOutline;
 use super::Views;
 use crate::{
     Result,
-    api::{RunEnding, RunMark, Trend, TrendPoint},
+    api::{Health, RunEnding, RunMark, Trend, TrendPoint},
 };
 
 const MAX_TRENDS: usize = 3;
@@ -24,10 +24,11 @@ impl Views {
         names.into_iter().map(|name| Ok((name.clone(), self.marks_of(&name, RunMark::SHOWN)?))).collect()
     }
 
-    pub(super) fn last_ending(&self, name: &ProcedureName) -> Result<Option<RunEnding>> {
-        match RunMark::last_ending(&self.marks_of(name, 1)?) {
-            None => Ok(RunMark::last_ending(&self.marks_of(name, RunMark::SHOWN)?)),
-            found => Ok(found),
+    /// The latest run nearly always tells.
+    pub(super) fn health_by_runs(&self, name: &ProcedureName) -> Result<Health> {
+        match Health::after(&self.marks_of(name, 1)?) {
+            Health::Idle => Ok(Health::after(&self.marks_of(name, RunMark::SHOWN)?)),
+            health => Ok(health),
         }
     }
 

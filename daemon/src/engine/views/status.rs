@@ -14,7 +14,7 @@ use daylily_core::{
 use super::Views;
 use crate::{
     Result,
-    api::{DayStatus, JobStatus, ProcedureStatus, Status, TaskRow},
+    api::{DayStatus, Health, JobStatus, LeftOut, ProcedureStatus, Status, TaskRow},
     crontab::Crontab,
     engine::{
         runs::remark_on_folder,
@@ -24,10 +24,30 @@ use crate::{
 };
 
 const MAX_LISTED: usize = 10;
+const IN_A_GLANCE: usize = 50;
 /// More are searched than are listed, since some may be muted.
 const NOTICES_SEARCHED: u32 = 500;
 
 impl Views {
+    pub fn glance(&self) -> Result<Status> {
+        let mut status = self.status()?;
+        status.day.brief.clear();
+        status.procedures.sort_by_cached_key(|it| {
+            let protection = it.protection.iter().map(|it| it.holds).min();
+            (!it.has_failed(), it.health.min(Health::Fine), it.remarks.is_empty(), it.health, protection)
+        });
+        let left_out = status.procedures.drain(status.procedures.len().min(IN_A_GLANCE)..).map(|it| LeftOut {
+            has_failed: it.has_failed(),
+            is_running_here: it.version.is_some() && !it.is_off,
+            health: it.health,
+            next_run: it.next_run,
+            name: it.name,
+        });
+        status.left_out = left_out.collect();
+        status.procedures.sort_by_cached_key(|it| it.name.clone());
+        Ok(status)
+    }
+
     pub fn status(&self) -> Result<Status> {
         let (now, day, config) = (self.cx.now(), self.preferences.day()?, &self.cx.host().config);
         let with_folder = self.cx.home.procedure_names();
@@ -37,9 +57,17 @@ impl Views {
         let live = self.catalog.names();
         let names: BTreeSet<_> = with_folder.iter().chain(&live).collect();
         let (pending, crontab) = (self.cx.store.open_records::<Proposal>()?, Crontab::default());
+        let waiting = self.review.inbox()?;
+        let troubled: BTreeSet<_> = waiting.iter().filter(|it| it.is_trouble).map(|it| it.subject.as_str()).collect();
         let status_of = |name: &&ProcedureName| {
             let folder = folders.get(name).and_then(|read| read.as_ref().ok());
-            self.procedure_status(name, folder, &pending, &crontab)
+            let status = self.procedure_status(name, folder, &pending, &crontab)?;
+            // One that is overdue has no failed run, but it has an incident.
+            Ok(if troubled.contains(name.as_str()) {
+                ProcedureStatus { health: Health::Failing, ..status }
+            } else {
+                status
+            })
         };
         let mut notices = self.notices.latest(NOTICES_SEARCHED)?;
         // The second bound is for a clock that was put back.
@@ -61,7 +89,12 @@ impl Views {
             day: DayStatus {
                 date: day.date,
                 notes_today: day.notes.iter().filter(|note| note.said_on == day.date).count(),
-                brief: day.brief.iter().map(|preference| preference.in_full().to_owned()).collect(),
+                preferences: day.brief.len(),
+                brief: day
+                    .brief
+                    .into_iter()
+                    .map(|preference| preference.in_context.unwrap_or(preference.text))
+                    .collect(),
                 last_night: day.last_night,
             },
             gauges: self.sensing.gauges(),
@@ -92,7 +125,8 @@ impl Views {
                 })
                 .collect(),
             open_tasks: self.open_tasks(if self.cx.restored_from().is_some() { usize::MAX } else { MAX_LISTED })?,
-            waiting: self.review.inbox()?,
+            left_out: Vec::new(),
+            waiting,
             notices,
         })
     }
@@ -142,6 +176,7 @@ impl Views {
         };
         status.next_run = self.triggers.next_time(procedure).filter(|_| off.is_none());
         status.is_off = off.is_some();
+        status.health = if status.is_off { Health::Idle } else { status.health };
         status.remarks.extend(off);
         status.remarks.extend(remark_on_folder(procedure, folder, pending));
         status.remarks.extend(

@@ -45,7 +45,7 @@ impl Views {
             when: on.map(|on| on.in_words()).unwrap_or_default(),
             is_off: false,
             last_run: self.cx.store.latest_about::<Task>(name.as_str(), 1)?.first().map(TaskRow::from),
-            last_ending: self.last_ending(name)?,
+            health: self.health_by_runs(name)?,
             next_run: None,
             remarks: Vec::new(),
             protection: procedure.as_ref().map(|it| protection::of(it, &cases)).unwrap_or_default(),
