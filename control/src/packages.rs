@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use daylily_core::{
-    alert_proposal::Aim,
+    alert_proposal::AlertGoal,
     delegated::{DelegatedTask, Draft, Purpose},
     incident::Incident,
     procedure::{Grants, Limits, Manifest, Procedure, Writes},
@@ -52,15 +52,15 @@ pub fn for_run(procedure: &Procedure, trigger: &Trigger, home: &Path) -> Package
 }
 
 pub fn for_delegated(delegated: &DelegatedTask) -> Package {
-    let mut reach = daylily_core::config::TaskGrants::default();
-    delegated.steps.iter().for_each(|step| reach.extend(&step.declared.grants));
+    let mut all = daylily_core::config::TaskGrants::default();
+    delegated.steps.iter().for_each(|step| all.extend(&step.declared.grants));
     let timeout = delegated.steps.iter().map(|step| step.declared.timeout).max().unwrap_or(Limits::DEFAULT.timeout);
     Package {
         objective: quoted(delegated.instructions.first().map_or("", String::as_str)),
         completion: vec!["each step's tools succeed, and it passes its check".to_owned(), "its changes to files land".to_owned()],
         context: delegated.instructions.iter().skip(1).map(|words| format!("follow-up: {}", quoted(words))).collect(),
         contract: Contract {
-            grants: Grants { read: reach.read, write: reach.write, hosts: reach.hosts, ..Grants::default() },
+            grants: Grants { read: all.read, write: all.write, hosts: all.hosts, ..Grants::default() },
             limits: Limits { timeout, ..Limits::DEFAULT },
             dependencies: delegated.steps.iter().map(|step| step.declared.to_string()).collect(),
             fallback: "Each step has its own.".to_owned(),
@@ -77,7 +77,7 @@ pub fn for_draft(Draft { procedure, purpose, .. }: &Draft) -> Package {
         }
         Purpose::RepairRun(task) => (format!("Have a model repair {procedure}"), format!("{task}, which failed")),
         Purpose::Request(words) | Purpose::Job(words) => (format!("Have a model write {procedure}"), quoted(words)),
-        Purpose::Wish(words) => (format!("Make {procedure} follow a preference"), quoted(words)),
+        Purpose::Preference(words) => (format!("Make {procedure} follow a preference"), quoted(words)),
     };
     Package {
         objective,
@@ -94,13 +94,15 @@ pub fn for_draft(Draft { procedure, purpose, .. }: &Draft) -> Package {
     }
 }
 
-pub fn for_alert_proposal(aim: &Aim) -> Package {
+pub fn for_alert_proposal(aim: &AlertGoal) -> Package {
     let subject = excerpt(aim.subject(), 80);
     Package {
         objective: match aim {
-            Aim::Quieten { .. } => format!("Find a rule for the incidents about {subject} that you keep dismissing"),
-            Aim::Follow { .. } => format!("Propose following {subject}"),
-            Aim::Rebase { .. } | Aim::Relearn { .. } => format!("Propose a new baseline for {subject}"),
+            AlertGoal::Quieten { .. } => {
+                format!("Find a rule for the incidents about {subject} that you keep dismissing")
+            }
+            AlertGoal::Follow { .. } => format!("Propose following {subject}"),
+            AlertGoal::Rebase { .. } | AlertGoal::Relearn { .. } => format!("Propose a new baseline for {subject}"),
         },
         completion: vec!["a change that has been replayed over the stored signals waits in review".to_owned()],
         context: Vec::new(),
@@ -176,7 +178,9 @@ mod tests {
         let delegated =
             DelegatedTask { instructions: vec![words(), words()], ..DelegatedTask::new(Fingerprint::of([])) };
         let draft = |purpose| for_draft(&Draft { procedure: "tidy".parse().unwrap(), purpose, waits: 0 });
-        for package in [for_delegated(&delegated), draft(Purpose::Request(words())), draft(Purpose::Wish(words()))] {
+        for package in
+            [for_delegated(&delegated), draft(Purpose::Request(words())), draft(Purpose::Preference(words()))]
+        {
             assert!(package.context[0].contains("log in") && !format!("{package:?}").contains("S3CR3T"));
         }
     }

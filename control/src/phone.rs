@@ -75,7 +75,7 @@ impl Buttons {
 
 /// What bears on whether a phone may decide an item.
 #[derive(Clone, Copy)]
-pub struct Stakes {
+pub struct Risks {
     pub has_wider_grants: bool,
     pub is_unsandboxed: bool,
     pub verdict: Option<Verdict>,
@@ -83,7 +83,7 @@ pub struct Stakes {
     pub is_cut_short: bool,
 }
 
-impl Stakes {
+impl Risks {
     /// Whoever can read a topic can press its buttons, so these need the machine.
     pub fn why_not_by_phone(self) -> Option<&'static str> {
         let reasons = [

@@ -1,7 +1,7 @@
 //! What the user's decisions may do to a procedure.
 
 use daylily_core::{
-    alert_proposal::{Aim, AlertProposal},
+    alert_proposal::{AlertGoal, AlertProposal},
     id::ProposalId,
     procedure::{Bundle, Procedure, Switch, Version},
     review::{Decision, Outcome, Proposal, Verdict},
@@ -105,13 +105,13 @@ pub fn turned_down<'a>(proposals: &'a [Proposal], procedure: Option<&Procedure>)
 }
 
 /// Whether a rule, a sensor or a baseline is proposed, given the `earlier` ones about the same subject.
-pub fn is_worth_proposing(aim: &Aim, earlier: &[AlertProposal]) -> bool {
+pub fn is_worth_proposing(aim: &AlertGoal, earlier: &[AlertProposal]) -> bool {
     let stands_in_the_way = |earlier: &AlertProposal| {
         matches!(
             (&earlier.aim, aim, earlier.decision),
             (.., Decision::Pending)
-                | (Aim::Follow { .. }, _, Decision::Rejected | Decision::Approved)
-                | (Aim::Quieten { .. }, Aim::Quieten { .. }, Decision::Rejected)
+                | (AlertGoal::Follow { .. }, _, Decision::Rejected | Decision::Approved)
+                | (AlertGoal::Quieten { .. }, AlertGoal::Quieten { .. }, Decision::Rejected)
         )
     };
     !earlier.iter().any(stands_in_the_way)
@@ -143,9 +143,10 @@ mod tests {
 
     #[test]
     fn a_rejected_rule_is_not_proposed_again_but_a_baseline_is() {
-        let rule = Aim::Quieten { kind: SignalKind::METRIC_ANOMALY, source: Source::Emit, subject: "load".into() };
-        let baseline = Aim::Rebase { series: "load".into(), since: NOW };
-        let again = |aim: &Aim, decision| {
+        let rule =
+            AlertGoal::Quieten { kind: SignalKind::METRIC_ANOMALY, source: Source::Emit, subject: "load".into() };
+        let baseline = AlertGoal::Rebase { series: "load".into(), since: NOW };
+        let again = |aim: &AlertGoal, decision| {
             let earlier = AlertProposal {
                 id: AlertProposalId::from_number(1),
                 task: TaskId::from_number(1),

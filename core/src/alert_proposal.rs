@@ -14,7 +14,7 @@ use crate::{
 /// What an alert proposal is for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Aim {
+pub enum AlertGoal {
     /// Fewer incidents of a sort that the user keeps dismissing.
     Quieten { kind: SignalKind, source: Source, subject: String },
     /// A sensor for a log that a failure points to.
@@ -25,7 +25,7 @@ pub enum Aim {
     Relearn { job: String, workload: Fingerprint, since: Timestamp, change: String },
 }
 
-impl Aim {
+impl AlertGoal {
     pub fn subject(&self) -> &str {
         match self {
             Self::Quieten { subject, .. }
@@ -45,7 +45,7 @@ pub struct AlertProposal {
     pub id: AlertProposalId,
     pub task: TaskId,
     pub made_at: Timestamp,
-    pub aim: Aim,
+    pub aim: AlertGoal,
     /// It goes before the other rules.
     pub rule: Option<Rule>,
     /// Why it is proposed: a sentence, then the evidence.

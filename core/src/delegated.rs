@@ -288,7 +288,8 @@ pub enum Purpose {
     /// What the user asked for in conversation.
     Request(String),
     /// A lasting preference about the procedure.
-    Wish(String),
+    #[serde(rename = "wish")]
+    Preference(String),
     /// The repair of a failed run, which the user asked for.
     RepairRun(TaskId),
     /// A new procedure, for a job in the user's very words.

@@ -122,7 +122,7 @@ impl fmt::Display for NetworkGrant {
 /// Why something that passed through the broker has no recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Unkept {
+pub enum NotRecorded {
     Socket,
     NotHttp,
     Pinned,
@@ -133,7 +133,7 @@ pub enum Unkept {
     Encoding,
 }
 
-impl fmt::Display for Unkept {
+impl fmt::Display for NotRecorded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Socket => "it is granted as a socket, so its bytes pass as they are",

@@ -44,9 +44,16 @@ pub enum Ruling {
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RulingKind {
+    Approval,
+    Rejection,
+}
+
 impl Ruling {
-    pub fn noun(&self) -> &'static str {
-        if matches!(self, Self::Reject { .. }) { "rejection" } else { "approval" }
+    pub fn kind(&self) -> RulingKind {
+        if matches!(self, Self::Reject { .. }) { RulingKind::Rejection } else { RulingKind::Approval }
     }
 }
 
@@ -302,6 +309,7 @@ macro_rules! display_as_serialized {
 
 display_as_serialized!(
     Decision,
+    RulingKind,
     Outcome,
     Verdict,
     crate::task::TaskKind,

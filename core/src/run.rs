@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config::ServiceUrl,
     files::{BlobId, Effect, FilePath},
-    network::{Connection, Endpoint, Unkept},
+    network::{Connection, Endpoint, NotRecorded},
     procedure::Socket,
     units::{Period, Size},
 };
@@ -76,8 +76,8 @@ impl Observation {
     pub fn unreplayable(&self) -> Option<String> {
         self.exchanges.iter().find_map(|exchange| {
             let why = match exchange.answer {
-                Answer::Unkept(why) => why,
-                Answer::Tunnel => Unkept::Socket,
+                Answer::NotRecorded(why) => why,
+                Answer::Tunnel => NotRecorded::Socket,
                 _ => return None,
             };
             Some(format!("what it exchanged with {} is not recorded: {why}", exchange.service))
@@ -86,7 +86,8 @@ impl Observation {
 
     /// Where its clients were found to pin certificates.
     pub fn pinned(&self) -> impl Iterator<Item = Endpoint> {
-        let pinned = self.exchanges.iter().filter(|exchange| exchange.answer == Answer::Unkept(Unkept::Pinned));
+        let pinned =
+            self.exchanges.iter().filter(|exchange| exchange.answer == Answer::NotRecorded(NotRecorded::Pinned));
         pinned.map(|exchange| exchange.service.clone().into())
     }
 }
@@ -177,7 +178,7 @@ pub enum Answer {
     Unrecorded,
     /// A Unix socket was used.
     Tunnel,
-    Unkept(Unkept),
+    NotRecorded(NotRecorded),
 }
 
 impl Exchange {
@@ -217,7 +218,7 @@ impl fmt::Display for Exchange {
             Answer::Error(error) => f.write_str(error),
             Answer::Unrecorded => f.write_str("not sent"),
             Answer::Tunnel => f.write_str("tunnelled, not recorded"),
-            Answer::Unkept(why) => write!(f, "not recorded, as {why}"),
+            Answer::NotRecorded(why) => write!(f, "not recorded, as {why}"),
         }
     }
 }

@@ -5,9 +5,55 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    delegated::StepState,
     id::TaskId,
     run::{Failure, Limit},
+    task::TaskState,
 };
+
+/// The state that a task or one of its steps has entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Queued,
+    Pending,
+    Waiting,
+    Running,
+    /// It is still running, and has got further.
+    Progress,
+    Paused,
+    Done,
+    Skipped,
+    Failed,
+    Cancelled,
+}
+
+impl From<TaskState> for Phase {
+    fn from(state: TaskState) -> Self {
+        match state {
+            TaskState::Queued => Self::Queued,
+            TaskState::WaitingUntil(_) | TaskState::WaitingForUser => Self::Waiting,
+            TaskState::Running => Self::Running,
+            TaskState::Paused => Self::Paused,
+            TaskState::Done => Self::Done,
+            TaskState::Failed => Self::Failed,
+            TaskState::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl From<StepState> for Phase {
+    fn from(state: StepState) -> Self {
+        match state {
+            StepState::Pending => Self::Pending,
+            StepState::Running => Self::Running,
+            StepState::Waiting => Self::Waiting,
+            StepState::Done => Self::Done,
+            StepState::Skipped => Self::Skipped,
+            StepState::Failed => Self::Failed,
+        }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StateSnapshot {
@@ -16,8 +62,7 @@ pub struct StateSnapshot {
     pub step: Option<String>,
     pub specialist: Option<String>,
     pub time: Timestamp,
-    /// The new state, or `progress`.
-    pub state: String,
+    pub state: Phase,
     /// The machine's load for each core, in percent.
     pub cpu: u32,
     /// How much of the machine's memory is in use, in percent.

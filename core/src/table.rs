@@ -1,4 +1,6 @@
 //! Telling how the cells of a table are separated, and reading its rows.
+//!
+//! Sniffing crates such as `csv-nose` can take a decimal comma for the separator.
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 

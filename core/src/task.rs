@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    alert_proposal::Aim,
+    alert_proposal::AlertGoal,
     delegated::{DelegatedTask, Draft},
     files::{Effect, FilePath, UserPath, abbreviate},
     id::{IncidentId, TaskId},
@@ -37,7 +37,7 @@ pub enum Work {
         procedure: Option<ProcedureName>,
     },
     /// Work out a change to what is sensed or alarmed about, and propose it.
-    Tune(Aim),
+    Tune(AlertGoal),
     #[serde(rename = "errand")]
     Delegated(Box<DelegatedTask>),
     Draft(Draft),
@@ -327,8 +327,7 @@ impl Task {
             self.state,
             TaskState::WaitingUntil(_) | TaskState::WaitingForUser | TaskState::Paused | TaskState::Cancelled
         );
-        let step = self.steps.iter().rfind(|step| step.entered.is_some()).or(self.steps.last());
-        step.filter(|_| is_held_up).map(|step| step.text.as_str())
+        self.steps.iter().rfind(|step| step.entered.is_some()).filter(|_| is_held_up).map(|step| step.text.as_str())
     }
 
     pub fn enter(&mut self, state: TaskState, time: Timestamp, why: &str) {

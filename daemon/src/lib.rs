@@ -26,7 +26,7 @@ pub use client::{Claim, Client, Daemon, report};
 pub use clock::Clock;
 pub use crontab::{installed_cron, read_crontab};
 pub use daylily_executors::broker::random_token;
-pub use daylily_store::Spool;
+pub use daylily_store::{Spool, write_private};
 pub use engine::Simulator;
 #[doc(hidden)]
 pub use engine::{Traces, apply_patch, diff_of_texts};

@@ -7,18 +7,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use daylily_core::{files::UserPath, procedure::Bundle};
+use daylily_core::{
+    files::{UserPath, is_packaged},
+    procedure::Bundle,
+};
 use walkdir::WalkDir;
 
 use crate::{
     Host, bundle,
-    host::within,
     requires::is_program,
     staging::{paths::outermost, toolchains::installation},
 };
 
 const SCRIPT_ENDINGS: [&str; 10] = ["sh", "bash", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "jar"];
-const PACKAGED: [&str; 6] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share"];
 
 fn words(host: &Host, bundle: &Bundle) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
@@ -60,7 +61,7 @@ pub fn outside_code(host: &Host, bundle: &Bundle) -> Vec<String> {
         .filter(|entry| entry.file_name().to_str().is_some_and(|name| words.contains(name)))
         .map(|entry| entry.path());
 
-    let code = granted.filter(holds_code).chain(named).chain(called).filter(|path| !within(path, &PACKAGED));
+    let code = granted.filter(holds_code).chain(named).chain(called).filter(|path| !is_packaged(path));
     outermost(code).iter().map(|path| host.short(path)).collect()
 }
 

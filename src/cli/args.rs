@@ -530,7 +530,7 @@ pub struct Ask {
     #[arg(required = true)]
     pub text: Vec<String>,
     #[command(flatten)]
-    pub reach: TaskGrants,
+    pub grants: TaskGrants,
 }
 
 #[derive(Args)]

@@ -23,14 +23,14 @@ use super::{
     show,
 };
 
-pub fn once(session: &mut Session, text: String, reach: &args::TaskGrants) -> Result<bool> {
-    let grants = grants_of(session, reach)?;
+pub fn once(session: &mut Session, text: String, grants: &args::TaskGrants) -> Result<bool> {
+    let grants = grants_of(session, grants)?;
     Ok(!turn(session, text.into(), grants)?.has_failed())
 }
 
 /// From a pipe it takes a message a line, and asks nothing.
-pub fn chat(session: &mut Session, reach: &args::TaskGrants) -> Result<bool> {
-    let (grants, is_interactive) = (grants_of(session, reach)?, io::stdin().is_terminal() && !session.json);
+pub fn chat(session: &mut Session, grants: &args::TaskGrants) -> Result<bool> {
+    let (grants, is_interactive) = (grants_of(session, grants)?, io::stdin().is_terminal() && !session.json);
     let mut editor = DefaultEditor::new()?;
     let mut has_all_gone_well = true;
     loop {
@@ -56,14 +56,14 @@ pub fn chat(session: &mut Session, reach: &args::TaskGrants) -> Result<bool> {
     }
 }
 
-fn grants_of(session: &Session, reach: &args::TaskGrants) -> Result<config::TaskGrants> {
+fn grants_of(session: &Session, grants: &args::TaskGrants) -> Result<config::TaskGrants> {
     let paths = |paths: &[std::path::PathBuf]| -> Result<Vec<UserPath>> {
         paths.iter().map(|path| Ok(from_home(path, &session.home().user)?.parse()?)).collect()
     };
     Ok(config::TaskGrants {
-        read: paths(&reach.read)?,
-        write: paths(&reach.write)?,
-        hosts: reach.host.clone(),
+        read: paths(&grants.read)?,
+        write: paths(&grants.write)?,
+        hosts: grants.host.clone(),
         servers: Vec::new(),
     })
 }

@@ -78,6 +78,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
 
 fn find_jobs(session: &Session) -> Result<Vec<Found>> {
     let crontab = crontab::parse(&read_crontab()?, installed_cron(), Layout::User).context("your crontab")?;
+    let cron_jobs: Vec<_> = crontab.jobs.iter().map(|job| job.name.clone()).collect();
     let of_cron = crontab.jobs.into_iter().filter(|job| !job.is_wrapped()).filter_map(|job| {
         let what = format!("{}: {}", job.schedule.as_ref()?.in_words(), excerpt(&redact(job.command()), 70));
         Some(Found { name: job.name, source: "crontab", what })
@@ -85,7 +86,7 @@ fn find_jobs(session: &Session) -> Result<Vec<Found>> {
     let timers = Timers::of(&session.home().user);
     let enabled = timers.own().into_iter().filter(|timer| timers.is_enabled(timer));
     let of_systemd = enabled.filter_map(|timer| {
-        Some(Found { name: name_of_timer(session.home(), &timer)?, source: "systemd", what: timer })
+        Some(Found { name: name_of_timer(session.home(), &timer, &cron_jobs)?, source: "systemd", what: timer })
     });
     Ok(of_cron.chain(of_systemd).filter(|job| !session.home().procedure(&job.name).exists()).collect())
 }

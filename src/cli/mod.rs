@@ -124,7 +124,7 @@ impl Session {
             Command::Doctor { fix, yes } => doctor::run(self, fix, yes),
 
             Command::Resume => self.ask(request::Resume, show::done),
-            Command::Ask(question) => ask::once(self, question.text.join(" "), &question.reach),
+            Command::Ask(question) => ask::once(self, question.text.join(" "), &question.grants),
             Command::Chat(reach) => ask::chat(self, &reach),
             Command::Today { search } if search.is_empty() => self.ask(request::Today, show::today),
             Command::Today { search } => self.list(request::SearchDays { words: search.join(" ") }, show::turns),

@@ -18,7 +18,7 @@ use daylily_core::{
 };
 use daylily_daemon::{
     Client, Error,
-    api::{Done, Heard, Steer, request},
+    api::{Classified, Done, Steer, request},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -246,7 +246,7 @@ fn file_at(site: &Site, typed: &str) -> Result<FilePath, Error> {
     if path.is_file() { Ok(path.into()) } else { Err(Error::Usage(format!("{typed} is not a file"))) }
 }
 
-fn noted(heard: Heard, words: String) -> Receipt {
+fn noted(heard: Classified, words: String) -> Receipt {
     let mut messages = heard.confirmation("tell it again with “Keep it” ticked");
     messages.extend(heard.preferences.iter().map(|it| format!("{} ({})", it.text, it.standing())));
     Receipt::Noted(

@@ -2,14 +2,12 @@
 
 use std::{
     fs,
-    io::Write,
     net::{Ipv4Addr, TcpListener},
 };
 
 use anyhow::{Context, Result};
-use daylily_daemon::{Home, random_token};
+use daylily_daemon::{Home, random_token, write_private};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 #[derive(Serialize, Deserialize)]
 struct Address {
@@ -32,15 +30,8 @@ pub fn bind(home: &Home, port: u16) -> Result<(TcpListener, String)> {
         format!("could not open port {port}; choose another, or 0 for any, under [web] in config.toml")
     })?;
     let address = Address { port: listener.local_addr()?.port(), token: random_token()? };
-    let keep = || -> Result<()> {
-        let mut file = NamedTempFile::new_in(&home.state)?;
-        file.write_all(&serde_json::to_vec(&address)?)?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        Ok(fs::File::open(&home.state)?.sync_all()?)
-    };
     // A full disk must not keep the daemon from starting.
-    if let Err(error) = keep() {
+    if let Err(error) = write_private(&path, &serde_json::to_vec(&address)?) {
         tracing::warn!(
             "the page will have another address after a restart: could not write {}: {error}",
             path.display()

@@ -40,6 +40,13 @@ pub fn create_if_missing(path: &Path, content: &[u8]) -> io::Result<()> {
     }
 }
 
+/// Only its owner may read it, or the folders that are made for it.
+pub fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    create_folders(folder_of(path))?;
+    draft_beside(path, content)?.persist(path)?;
+    sync_folder_of(path)
+}
+
 fn draft_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let mut draft = NamedTempFile::with_prefix_in(".daylily-", folder_of(path))?;
     draft.write_all(content)?;

@@ -44,8 +44,8 @@ fact_kinds! {
     Adjustments = "adjustments", Edited;
     /// How often the coding agent has been started unasked today.
     AgentStarts = "agent-starts", Kept;
-    /// The rules that were read from the preferences in force.
-    Bindings = "bindings", Dropped;
+    /// The rules that were read from the preferences in force. They go when their lines do.
+    Bindings = "bindings", Kept;
     /// The pace and the health of one model.
     Breaker = "breaker", Kept;
     /// The buttons that were sent to a phone for one item.

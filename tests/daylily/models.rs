@@ -103,9 +103,10 @@ fn https_goes_through_the_proxy_and_plain_http_does_not() {
     assert_eq!(proxy.received(), [""; 0]);
     let address = format!("localhost:{}", model.server.port);
     world.fails(1, &["model", "set", "llama.cpp", "small", "--url", &format!("https://{address}/v1")]);
+    assert!(proxy.received()[0].starts_with(&format!("CONNECT {address} ")));
+    let before = proxy.received().len();
     world.fails(1, &["notify", "add", "ntfy", "--server", &format!("https://{address}")]);
-    let tunnels = proxy.received().iter().filter(|it| it.starts_with(&format!("CONNECT {address} "))).count();
-    assert_eq!(tunnels, 2);
+    assert!(proxy.received()[before].starts_with(&format!("CONNECT {address} ")));
 }
 
 #[test]

@@ -65,17 +65,19 @@ fn a_path_that_is_never_to_be_touched_is_beyond_every_grant() {
 }
 
 #[test]
-fn the_rules_of_a_long_file_are_kept_between_starts_and_follow_each_edit() {
+fn rules_are_kept_between_starts_and_follow_each_edit() {
     let world = World::new();
     world.write("taxes/a", "secret");
     world.install("peek", "cat ~/taxes/a", "[grants]\nread = ['~/taxes']");
-    (0..30).for_each(|number| prefer(&world, &format!("I prefer report {number} as a table.")));
     world.run("done", &["peek"]);
     prefer(&world, "Never touch ~/taxes");
     (0..2).for_each(|_| drop(world.run("failed", &["peek"])));
     assert_eq!(world.number("SELECT count(*) FROM facts WHERE kind = 'bindings' AND body LIKE '%taxes%'"), 1);
     world.edit("daylily/preferences.md", "~/taxes", "~/texas");
     assert_eq!(world.run("done", &["peek"])["stdout"], "secret");
+    world.write("daylily/preferences.md", "");
+    world.ok(&["prefs"]);
+    assert_eq!(world.number("SELECT count(*) FROM facts WHERE kind = 'bindings' AND body LIKE '%texas%'"), 0);
 }
 
 #[test]

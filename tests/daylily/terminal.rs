@@ -80,6 +80,8 @@ fn status_fits_one_screen_however_much_there_is() {
     for number in 10..65 {
         world.install(&format!("job-{number}"), &format!("test {number} != 63"), "on.cron = '0 8 * * *'");
     }
+    world.install("last", "true", "sandbox = false");
+    assert_mentions(world.ok(&["status"]), "last: watched only");
     world.run("failed", &["job-63"]);
     world.ok(&["disable", "job-11"]);
     world.sh("$DAYLILY exec --name backup -- true");
@@ -91,9 +93,15 @@ fn status_fits_one_screen_however_much_there_is() {
 
     let screen = on_terminal(&world, "NO_COLOR=1 $DAYLILY status", "");
     assert!(screen.lines().count() == 23 && screen.lines().all(|line| line.chars().count() <= 80), "{screen}");
-    for words in
-        ["things need you", "halted", "~/missing", "more in `daylily review`", "(1 of 55 failed", "job-63  v1  failed"]
-    {
+    for words in [
+        "things need you",
+        "halted",
+        "~/missing",
+        "more in `daylily review`",
+        "(1 of 56 failed",
+        "job-63  v1  failed",
+        "more in `daylily status --all`",
+    ] {
         assert_mentions(&screen, words);
     }
     let whole = world.ok(&["status", "--all"]);

@@ -48,23 +48,23 @@ pub struct Button {
     pub data: String,
 }
 
-pub enum Heard {
+pub enum ChannelEvent {
     Connected,
     Reply(Incoming),
 }
 
 /// It breaks to end the connection. A reply that it broke on comes again on the next one.
-pub type Hearer<'a> = &'a mut dyn FnMut(Heard) -> ControlFlow<()>;
+pub type EventHandler<'a> = &'a mut dyn FnMut(ChannelEvent) -> ControlFlow<()>;
 
 #[derive(Debug, PartialEq)]
 pub struct Incoming {
     /// A connection that is given this begins with the next reply.
     pub position: String,
-    pub said: Said,
+    pub said: ReplyContent,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Said {
+pub enum ReplyContent {
     /// It claims to be the data of a button.
     Tap(String),
     /// The paired user has typed them.
@@ -144,14 +144,14 @@ pub fn listen(
     after: Option<&str>,
     machine: &dyn Machine,
     cancel: &CancelToken,
-    hear: Hearer<'_>,
+    on_event: EventHandler<'_>,
 ) -> Result<(), Undelivered> {
     let secret = secret_of(channel, machine, cancel)?;
     match &channel.replies {
-        Some(replies) => until_cancelled(cancel, ntfy::listen(replies, secret.as_ref(), after, hear)),
+        Some(replies) => until_cancelled(cancel, ntfy::listen(replies, secret.as_ref(), after, on_event)),
         None => {
             let (bot, chat) = bot_of(channel, secret)?;
-            until_cancelled(cancel, bot.listen(chat, after, hear))
+            until_cancelled(cancel, bot.listen(chat, after, on_event))
         }
     }
 }

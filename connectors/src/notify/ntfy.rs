@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use url::Url;
 
-use super::{Heard, Hearer, Incoming, Notification, Said, Undelivered, fitted, http};
+use super::{ChannelEvent, EventHandler, Incoming, Notification, ReplyContent, Undelivered, fitted, http};
 use crate::web::host_of;
 
 /// From 4,096 bytes on, ntfy makes a message an attachment.
@@ -71,7 +71,7 @@ pub(super) async fn listen(
     replies: &Url,
     token: Option<&Secret>,
     after: Option<&str>,
-    hear: Hearer<'_>,
+    on_event: EventHandler<'_>,
 ) -> Result<(), Undelivered> {
     let mut url = replies.clone();
     url.set_path(&format!("{}/json", replies.path().trim_end_matches('/')));
@@ -79,13 +79,13 @@ pub(super) async fn listen(
     let silent = |_| Undelivered::because(format!("{} has stopped answering", host_of(replies)));
     let request = authorised(http::lasting_client(replies)?.get(url), token);
     let mut response = http::accepted(replies, timeout(super::TIMEOUT.0, request.send()).await.map_err(silent)?)?;
-    let (mut stream, mut flow) = (Stream::default(), hear(Heard::Connected));
+    let (mut stream, mut flow) = (Stream::default(), on_event(ChannelEvent::Connected));
     while flow.is_continue() {
         let chunk = timeout(LONGEST_SILENCE, response.chunk()).await.map_err(silent)?;
         let Some(chunk) = chunk.map_err(|error| http::unreachable(replies, &error))? else {
             return Err(Undelivered::because(format!("{} closed the connection", host_of(replies))));
         };
-        flow = stream.read(&chunk).into_iter().try_for_each(|it| hear(Heard::Reply(it)));
+        flow = stream.read(&chunk).into_iter().try_for_each(|it| on_event(ChannelEvent::Reply(it)));
     }
     Ok(())
 }
@@ -113,7 +113,7 @@ impl Stream {
             if piece.ends_with(b"\n") {
                 let event = serde_json::from_slice::<Event>(&std::mem::take(&mut self.line)).ok();
                 let message = event.filter(|event| event.event == "message");
-                messages.extend(message.map(|it| Incoming { position: it.id, said: Said::Tap(it.message) }));
+                messages.extend(message.map(|it| Incoming { position: it.id, said: ReplyContent::Tap(it.message) }));
             }
         }
         messages

@@ -17,7 +17,10 @@ use serde::{
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Fix, Heard, Hearer, Incoming, Notification, Said, TIMEOUT, Undelivered, fitted, http, until_cancelled};
+use super::{
+    ChannelEvent, EventHandler, Fix, Incoming, Notification, ReplyContent, TIMEOUT, Undelivered, fitted, http,
+    until_cancelled,
+};
 use crate::web::{host_of, response::read_up_to};
 
 /// The limit is 4,096 units of UTF-16, and no text has more of those than it has bytes.
@@ -80,13 +83,15 @@ struct Party {
 
 impl Update {
     /// Returns what was said, and by whom, if it was said in that user's own chat with the bot.
-    pub fn said(self) -> Option<(i64, Said)> {
+    pub fn said(self) -> Option<(i64, ReplyContent)> {
         let (sender, chat, said) = match (self.callback_query, self.message) {
-            (Some(query), _) => (query.from, query.message?.chat, Said::Tap(query.data?)),
+            (Some(query), _) => (query.from, query.message?.chat, ReplyContent::Tap(query.data?)),
             (None, Some(message)) if message.forward_origin.is_some() || message.via_bot.is_some() => {
-                (message.from?, message.chat, Said::Forwarded)
+                (message.from?, message.chat, ReplyContent::Forwarded)
             }
-            (None, Some(message)) => (message.from?, message.chat, Said::Words(message.text.unwrap_or_default())),
+            (None, Some(message)) => {
+                (message.from?, message.chat, ReplyContent::Words(message.text.unwrap_or_default()))
+            }
             (None, None) => return None,
         };
         (sender.id == chat.id).then_some((sender.id, said))
@@ -110,7 +115,7 @@ impl Bot {
 
     /// Shows the link that pairs a chat, waits until it is opened, and returns that chat.
     pub fn pair(self, code: &str, show_link: impl FnOnce(&str), patience: Duration) -> Result<i64, Undelivered> {
-        let greeting = Said::Words(format!("/start {code}"));
+        let greeting = ReplyContent::Words(format!("/start {code}"));
         let pairing = async {
             let bot: Party = self.call("getMe", json!({})).await?;
             show_link(&format!("https://t.me/{}?start={code}", bot.username.unwrap_or_default()));
@@ -155,18 +160,23 @@ impl Bot {
 
     /// An offset is sent only to confirm what has just come. After a quiet week Telegram numbers its updates afresh,
     /// and an old offset would drop them.
-    pub(super) async fn listen(&self, chat: i64, after: Option<&str>, hear: Hearer<'_>) -> Result<(), Undelivered> {
+    pub(super) async fn listen(
+        &self,
+        chat: i64,
+        after: Option<&str>,
+        on_event: EventHandler<'_>,
+    ) -> Result<(), Undelivered> {
         let mut updates = self.updates(None, 0).await?;
         if let Some(taken) = updates.iter().find(|update| Some(&*update.update_id.to_string()) == after) {
             updates = self.updates(Some(taken.next_offset()), 0).await?;
         }
-        if hear(Heard::Connected).is_break() {
+        if on_event(ChannelEvent::Connected).is_break() {
             return Ok(());
         }
         loop {
             let offset = updates.last().map(Update::next_offset);
             for update in updates {
-                if self.take(update, chat, hear).await.is_break() {
+                if self.take(update, chat, on_event).await.is_break() {
                     return Ok(());
                 }
             }
@@ -174,12 +184,12 @@ impl Bot {
         }
     }
 
-    async fn take(&self, update: Update, chat: i64, hear: Hearer<'_>) -> ControlFlow<()> {
+    async fn take(&self, update: Update, chat: i64, on_event: EventHandler<'_>) -> ControlFlow<()> {
         let (position, query) = (update.update_id.to_string(), update.callback_query.as_ref().map(|it| it.id.clone()));
         let said = update.said().filter(|(sender, _)| *sender == chat);
         let text = if said.is_some() { "" } else { "This chat is not paired, so nothing was done." };
         if let Some((_, said)) = said {
-            hear(Heard::Reply(Incoming { position, said }))?;
+            on_event(ChannelEvent::Reply(Incoming { position, said }))?;
         }
         if let Some(query) = query {
             // This only ends the button's spinner, and fails for a tap that has waited.

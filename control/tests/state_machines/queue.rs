@@ -37,7 +37,7 @@ fn random_work(rng: &mut Rng) -> Work {
     match rng.u8(..10) {
         0 => Work::Delegated(DelegatedTask::new(Fingerprint::of([])).into()),
         1 => Work::Investigate { incident: IncidentId::from_number(1), procedure: Some(procedure) },
-        2 => Work::Draft(Draft { procedure, purpose: Purpose::Wish(String::new()), waits: 0 }),
+        2 => Work::Draft(Draft { procedure, purpose: Purpose::Preference(String::new()), waits: 0 }),
         3 | 4 => run(Trigger::Manual { file: None }),
         _ => run(Trigger::Schedule { due: START }),
     }

@@ -4,7 +4,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, value};
 
 use super::{Config, SecretSource};
 use crate::{
-    alert_proposal::{Aim, AlertProposal},
+    alert_proposal::{AlertGoal, AlertProposal},
     files::UserPath,
 };
 
@@ -34,7 +34,7 @@ pub fn edited(text: &str, change: impl FnOnce(&mut DocumentMut) -> Option<()>) -
 pub fn tuned(text: &str, alert_proposal: &AlertProposal) -> Result<String, Uneditable> {
     let config = Config::parse("config.toml", text.as_bytes()).map_err(|_| Uneditable)?;
     edited(text, |document| {
-        if let Aim::Follow { log, .. } = &alert_proposal.aim
+        if let AlertGoal::Follow { log, .. } = &alert_proposal.aim
             && config.log.iter().all(|known| known.path != *log)
         {
             tables(document, "log")?.push(Table::from_iter([("path", value(log.as_str()))]));

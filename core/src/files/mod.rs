@@ -13,5 +13,5 @@ pub use effect::{Effect, Op, merged, telling};
 pub use entry::{Content, Details, Entry, Identity, Owner, Stamp};
 pub use mentions::paths_named_in;
 pub use passing::{UNFINISHED_ENDINGS, is_unfinished, without_scratch_mark};
-pub use path::{FilePath, Move, PathError, UserPath, abbreviate};
+pub use path::{FilePath, Move, PathError, UserPath, abbreviate, is_packaged};
 pub use snapshot::{Capture, Root, Snapshot};

@@ -158,6 +158,13 @@ impl Move {
     }
 }
 
+/// Whether it is where only the system's package manager puts files.
+pub fn is_packaged(path: &Path) -> bool {
+    ["/bin", "/sbin", "/lib", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share", "/nix"]
+        .iter()
+        .any(|it| path.starts_with(it))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

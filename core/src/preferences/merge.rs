@@ -34,7 +34,7 @@ pub struct Merged {
 pub fn merge(was: &str, edited: &str, on_disk: &str, winner: Side) -> Merged {
     let (disk, endings) = split(on_disk);
     let (was, edited) = (split(was).0, split(edited).0);
-    let (in_edited, in_disk) = (Fates::of(&was, &edited), Fates::of(&was, &disk));
+    let (in_edited, in_disk) = (LineMap::of(&was, &edited), LineMap::of(&was, &disk));
     let mut added_on_disk = in_disk.additions(&disk);
     // The disk's lines stay where they are, and each other line comes after so many of them.
     let mut kept: Vec<_> = disk.iter().copied().map(Some).collect();
@@ -92,7 +92,7 @@ fn addition(text: &str, above: Option<usize>) -> (&str, Option<usize>) {
 }
 
 /// What became of each old line in a new text.
-struct Fates {
+struct LineMap {
     /// For each old line, where it is now.
     places: Vec<Option<usize>>,
     has_moved: Vec<bool>,
@@ -100,7 +100,7 @@ struct Fates {
     origins: Vec<Option<usize>>,
 }
 
-impl Fates {
+impl LineMap {
     fn of(old: &[&str], new: &[&str]) -> Self {
         let (places, has_moved) = (vec![None; old.len()], vec![false; old.len()]);
         let mut fates = Self { places, has_moved, origins: vec![None; new.len()] };

@@ -47,13 +47,11 @@ impl Specifiers<'_> {
 impl Unit {
     /// The error is a specifier that is not known.
     pub fn parse(text: &str, specifiers: &Specifiers<'_>) -> Result<Self, char> {
-        let settings =
-            assignments(text).into_iter().filter(|(key, _)| !["Description", "Documentation"].contains(&&**key));
-        let mut settings: Vec<_> =
-            settings.map(|(key, value)| Ok((key, specifiers.resolve(&value)?))).collect::<Result<_, char>>()?;
-        let description = assignments(text).into_iter().filter(|(key, _)| key == "Description");
-        settings.extend(description.map(|(key, value)| (key, specifiers.resolve(&value).unwrap_or(value))));
-        Ok(Self(settings))
+        let resolved = |(key, value): (String, String)| match specifiers.resolve(&value) {
+            Err(_) if ["Description", "Documentation"].contains(&&*key) => Ok((key, value)),
+            resolved => Ok((key, resolved?)),
+        };
+        assignments(text).into_iter().map(resolved).collect::<Result<_, _>>().map(Self)
     }
 
     /// An empty value takes back those before it.

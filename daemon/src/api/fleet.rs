@@ -3,6 +3,7 @@ use daylily_core::{
     files::BlobId,
     fleet::{FleetId, MachineName},
     procedure::ProcedureName,
+    review::RulingKind,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::Error as _};
@@ -55,8 +56,7 @@ impl FleetProcedure {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SentDecision {
     pub id: FleetId,
-    /// It is "approval" or "rejection".
-    pub decision: String,
+    pub decision: RulingKind,
     pub since: Timestamp,
 }
 

@@ -49,7 +49,7 @@ impl Preference {
 
 /// How a note will be read tonight.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Heard {
+pub struct Classified {
     pub kind: NoteKind,
     pub until: Option<Date>,
     /// What is in force because of it.
@@ -58,7 +58,7 @@ pub struct Heard {
     pub questions: Vec<OpenQuestion>,
 }
 
-impl Heard {
+impl Classified {
     /// Says how long it holds. `how_to_keep` is what makes a note a lasting one, as in "add --lasting".
     pub fn confirmation(&self, how_to_keep: &str) -> Vec<String> {
         let through = |day: Date| format!("through {}", day.strftime("%A %Y-%m-%d"));

@@ -171,7 +171,7 @@ requests! {
     /// It succeeds if the store is sound. If the store is not, the engine ends.
     ExamineStore -> ();
 
-    Tell { text: String, lasting: bool } -> api::Heard;
+    Tell { text: String, lasting: bool } -> api::Classified;
     Consolidate -> api::Summary;
     Preferences -> Vec<api::Preference>;
     /// Gives the source of each preference that has these words.

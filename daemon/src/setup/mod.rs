@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use daylily_core::{cancel::CancelToken, config::SecretSource, files::abbreviate, secret::Secret};
 use daylily_executors::{Context, Host, NoBlobs};
-use daylily_store::{create_folders, create_if_missing};
+use daylily_store::write_private;
 
 pub use self::{
     fleet::{Membership, join_fleet, start_fleet},
@@ -35,13 +35,8 @@ impl GivenSecret {
             Self::Kept(source) => return Ok(source),
             Self::Typed(secret) => secret,
         };
-        let folder = home.state.join("secrets");
-        let path = folder.join(name);
-        // One that is there is left from a set-up that config.toml no longer has.
-        let _ = std::fs::remove_file(&path);
-        create_folders(&folder)
-            .and_then(|()| create_if_missing(&path, format!("{}\n", secret.expose()).as_bytes()))
-            .trying_on("write", &path)?;
+        let path = home.state.join("secrets").join(name);
+        write_private(&path, format!("{}\n", secret.expose()).as_bytes()).trying_on("write", &path)?;
         Ok(SecretSource::File(abbreviate(&path, &home.user).parse().map_err(usage)?))
     }
 }

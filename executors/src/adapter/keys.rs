@@ -5,7 +5,7 @@ use daylily_core::{
     words::excerpt,
 };
 
-use super::{Converted, Misfit, json::Json, spelling, text::Text};
+use super::{Converted, Mismatch, json::Json, spelling, text::Text};
 
 pub(super) fn convert(adapter: &Adapter, text: &Text) -> Converted {
     let Some((mut given, mut style)) = Json::read(&text.content) else { return Ok(None) };
@@ -39,7 +39,7 @@ pub(super) fn convert(adapter: &Adapter, text: &Text) -> Converted {
         return Ok(None);
     }
     if let Some(field) = lacking {
-        return Err(Misfit::Unknown(format!("it lacks the key {:?}", field.source())));
+        return Err(Mismatch::Unknown(format!("it lacks the key {:?}", field.source())));
     }
     let mut made = Json::Null;
     for field in &adapter.fields {
@@ -96,7 +96,7 @@ fn entry<'a>(object: &'a mut Json, key: &str, likely: Option<usize>) -> &'a mut 
     &mut entries[place].1
 }
 
-fn respell(field: &Field, mut values: Vec<&mut Json>) -> Result<(), Misfit> {
+fn respell(field: &Field, mut values: Vec<&mut Json>) -> Result<(), Mismatch> {
     let cells = values.iter_mut().filter_map(|value| if let Json::Scalar(_, cell) = value { Some(cell) } else { None });
     spelling::respell(field, cells.collect())?;
     let Some(wanted) = field.json_type else { return Ok(()) };
@@ -109,7 +109,7 @@ fn respell(field: &Field, mut values: Vec<&mut Json>) -> Result<(), Misfit> {
             JsonType::Boolean if cell.parse::<bool>().is_ok() => *sort = wanted,
             _ => {
                 let what = if wanted == JsonType::Number { "a number" } else { "true or false" };
-                return Err(Misfit::Broken(format!("{:?} in {:?} is not {what}", excerpt(cell, 40), field.source())));
+                return Err(Mismatch::Broken(format!("{:?} in {:?} is not {what}", excerpt(cell, 40), field.source())));
             }
         }
     }

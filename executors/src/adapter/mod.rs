@@ -21,14 +21,14 @@ use self::text::Text;
 
 /// Why an adapter that knows an input's form cannot convert it.
 #[derive(Debug)]
-enum Misfit {
+enum Mismatch {
     /// A whole column or key is not as it knows it. Another adapter may know it so.
     Unknown(String),
     Broken(String),
 }
 
 /// `None` where the input is not in the adapter's new form.
-type Converted = Result<Option<String>, Misfit>;
+type Converted = Result<Option<String>, Mismatch>;
 
 /// What the script gets in place of `bytes`, or `None` if it gets them as they are. The latest adapter that fits is used.
 pub fn adapt(adapters: &[Adapter], input: &Input, bytes: &[u8]) -> Result<Option<Vec<u8>>, String> {
@@ -57,8 +57,8 @@ fn adapt_start(
                 let encoded = text::encode(&converted, &adapter.to).map_err(|why| refusal(&why))?;
                 return Ok((encoded != bytes).then_some(encoded));
             }
-            (Err(Misfit::Unknown(why)), _) => unknown = unknown.or(Some(why)),
-            (Err(Misfit::Broken(why)), _) => return Err(refusal(&why)),
+            (Err(Mismatch::Unknown(why)), _) => unknown = unknown.or(Some(why)),
+            (Err(Mismatch::Broken(why)), _) => return Err(refusal(&why)),
         }
     }
     unknown.map_or(Ok(None), |why| Err(refusal(&why)))

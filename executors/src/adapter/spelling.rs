@@ -2,7 +2,7 @@
 
 use daylily_core::{procedure::adapter::Field, words::excerpt};
 
-use super::{Misfit, dates};
+use super::{Mismatch, dates};
 
 pub fn has_digit(cell: &str) -> bool {
     cell.bytes().any(|byte| byte.is_ascii_digit())
@@ -57,7 +57,7 @@ pub fn is_new(field: &Field, cell: &str) -> bool {
 }
 
 /// Cells that are still in the old spelling are kept, unless others could then be read in two ways.
-pub fn respell(field: &Field, mut cells: Vec<&mut String>) -> Result<(), Misfit> {
+pub fn respell(field: &Field, mut cells: Vec<&mut String>) -> Result<(), Mismatch> {
     cells.retain(|cell| is_value(field, cell));
     let results: Vec<_> = cells.iter().map(|cell| respelled(field, cell)).collect();
     let pairs = || cells.iter().zip(&results);
@@ -66,7 +66,7 @@ pub fn respell(field: &Field, mut cells: Vec<&mut String>) -> Result<(), Misfit>
     let about = |cell: &str, what: &str| format!("{:?} in {:?} {what}", excerpt(cell, 40), field.source());
     if let Some(cell) = unread().find(|cell| !is_old(field, cell)) {
         let why = about(cell, "is in no spelling that it knows");
-        return Err(if shows_new() { Misfit::Broken(why) } else { Misfit::Unknown(why) });
+        return Err(if shows_new() { Mismatch::Broken(why) } else { Mismatch::Unknown(why) });
     }
     if unread().next().is_some() {
         if !shows_new() {
@@ -76,7 +76,7 @@ pub fn respell(field: &Field, mut cells: Vec<&mut String>) -> Result<(), Misfit>
             is_old(field, cell) && result.as_ref().is_some_and(|result| result != **cell)
         };
         if let Some((cell, _)) = pairs().find(is_twofold) {
-            return Err(Misfit::Broken(about(cell, "can be read in two ways")));
+            return Err(Mismatch::Broken(about(cell, "can be read in two ways")));
         }
     }
     for (cell, result) in cells.into_iter().zip(results) {

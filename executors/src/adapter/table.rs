@@ -9,7 +9,7 @@ use daylily_core::{
 };
 
 use super::{
-    Converted, Misfit,
+    Converted, Mismatch,
     notes::{kind_of, lines_below},
     spelling,
     text::Text,
@@ -217,7 +217,7 @@ pub(super) fn convert(adapter: &Adapter, text: &Text) -> Converted {
         return Ok(None);
     }
     if let Some(flaw) = flaw(&table, adapter) {
-        return Err(Misfit::Broken(flaw));
+        return Err(Mismatch::Broken(flaw));
     }
     let keeps_below = table.form.below == to.below;
     let rows = table.rows.iter_mut().chain(table.below.iter_mut().filter(|_| keeps_below));

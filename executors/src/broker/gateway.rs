@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, time::Duration};
 
 use daylily_core::{
-    network::{Endpoint, HTTPS_PORT, Protocol, Unkept},
+    network::{Endpoint, HTTPS_PORT, NotRecorded, Protocol},
     run::{Answer, Exchange},
 };
 use rustix::io::Errno;
@@ -107,7 +107,7 @@ impl<'a> Caller<'a> {
             return refuse(client, Errno::CONNREFUSED).await;
         }
         match dial(self.route).await {
-            Ok(server) => self.tunnel(welcome(client).await?.rewound(), Box::new(server), Unkept::Socket).await,
+            Ok(server) => self.tunnel(welcome(client).await?.rewound(), Box::new(server), NotRecorded::Socket).await,
             Err(error) => self.unreachable(client, &error).await,
         }
     }
@@ -192,7 +192,7 @@ impl<'a> Caller<'a> {
             Opening::Tls(hello) => self.intercept(client, server, &hello).await,
             Opening::Other => {
                 self.reached(Some(Protocol::Other));
-                self.tunnel_or_dial(client, server, Unkept::NotHttp).await
+                self.tunnel_or_dial(client, server, NotRecorded::NotHttp).await
             }
         }
     }
@@ -206,7 +206,9 @@ impl<'a> Caller<'a> {
         let is_pinned = state.log().pinned.contains(address);
         if hello.offers_http == Some(false) || is_pinned {
             self.reached(Some(Protocol::Tls));
-            return self.tunnel_or_dial(client, server, if is_pinned { Unkept::Pinned } else { Unkept::NotHttp }).await;
+            return self
+                .tunnel_or_dial(client, server, if is_pinned { NotRecorded::Pinned } else { NotRecorded::NotHttp })
+                .await;
         }
         let mut secured = None;
         if let Some(upstream) = self.upstream() {
@@ -254,7 +256,7 @@ impl<'a> Caller<'a> {
             (Opening::Http, server) => self.relay(client, server, Some(name)).await,
             (_, Some(server)) => {
                 self.reached(Some(Protocol::Tls));
-                self.tunnel(client.rewound(), server, Unkept::NotHttp).await
+                self.tunnel(client.rewound(), server, NotRecorded::NotHttp).await
             }
             (_, None) => {
                 state.note_connection(self.route, Answer::Unrecorded);
@@ -280,10 +282,10 @@ impl<'a> Caller<'a> {
         Relay::new(self.state.clone(), self.route.clone(), server, tls_name).serve(client.rewound()).await
     }
 
-    async fn tunnel_or_dial(self, client: Sniffer, server: Option<Stream>, why: Unkept) -> io::Result<()> {
+    async fn tunnel_or_dial(self, client: Sniffer, server: Option<Stream>, why: NotRecorded) -> io::Result<()> {
         let server = match (server, self.upstream()) {
             (Some(server), _) => Ok(server),
-            (None, Some(_)) if why == Unkept::NotHttp && self.route.address.port != HTTPS_PORT => {
+            (None, Some(_)) if why == NotRecorded::NotHttp && self.route.address.port != HTTPS_PORT => {
                 dial(self.route).await.map(|server| Box::new(server) as Stream)
             }
             (None, Some(upstream)) => upstream.open(self.route, true).await,
@@ -297,7 +299,7 @@ impl<'a> Caller<'a> {
         self.tunnel(client.rewound(), server?, why).await
     }
 
-    async fn tunnel(self, client: Stream, server: Stream, why: Unkept) -> io::Result<()> {
+    async fn tunnel(self, client: Stream, server: Stream, why: NotRecorded) -> io::Result<()> {
         tunnel::splice(self.state, self.route, client, server, why).await
     }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use daylily_core::{
-    network::{HTTP_PORT, HTTPS_PORT, Protocol, Unkept},
+    network::{HTTP_PORT, HTTPS_PORT, NotRecorded, Protocol},
     procedure::adapter::Input,
     run::{Answer, Exchange},
     words::root_cause,
@@ -75,11 +75,11 @@ impl Relay {
 
         let mut response = self.send(upstream, request, place).await?;
         if response.status() == StatusCode::SWITCHING_PROTOCOLS {
-            state.settle(place, Answer::Unkept(Unkept::NotHttp), true);
+            state.settle(place, Answer::NotRecorded(NotRecorded::NotHttp), true);
             let (state, route, other) = (state.clone(), self.route.clone(), hyper::upgrade::on(&mut response));
             tokio::spawn(async move {
                 let (client, server) = (TokioIo::new(upgrade.await.ok()?), TokioIo::new(other.await.ok()?));
-                tunnel::splice(&state, &route, Box::new(client), Box::new(server), Unkept::NotHttp).await.ok()
+                tunnel::splice(&state, &route, Box::new(client), Box::new(server), NotRecorded::NotHttp).await.ok()
             });
             return Ok(response.map(|_| Either::Right(Full::default())));
         }
@@ -198,7 +198,7 @@ impl ServerState {
             return Some(log.exchanges.len() - 1);
         }
         let rest = Exchange {
-            answer: Answer::Unkept(Unkept::TooMany),
+            answer: Answer::NotRecorded(NotRecorded::TooMany),
             sent: matches!(self.source, Source::Live { .. }),
             ..Exchange::new(&exchange.method, &exchange.service, exchange.body)
         };
@@ -219,7 +219,7 @@ impl ServerState {
 
     /// Text is kept unpacked, so that it can be searched for credentials, learned from and shown.
     fn answer_from(&self, status: StatusCode, headers: &HeaderMap, copy: &mut Copy) -> Answer {
-        let Some(bytes) = copy.bytes.take() else { return Answer::Unkept(Unkept::TooLarge) };
+        let Some(bytes) = copy.bytes.take() else { return Answer::NotRecorded(NotRecorded::TooLarge) };
         if !copy.is_whole {
             return Answer::Error(format!("the answer, {}, was cut off", status.as_u16()));
         }
@@ -229,12 +229,12 @@ impl ServerState {
             "gzip" => match gunzip(&bytes) {
                 Some(plain) if str::from_utf8(&plain).is_ok() && !plain.is_empty() => plain,
                 Some(_) => bytes,
-                None => return Answer::Unkept(Unkept::TooLarge),
+                None => return Answer::NotRecorded(NotRecorded::TooLarge),
             },
-            _ => return Answer::Unkept(Unkept::Encoding),
+            _ => return Answer::NotRecorded(NotRecorded::Encoding),
         };
         if !self.has_room_for(&body) {
-            return Answer::Unkept(Unkept::TooLarge);
+            return Answer::NotRecorded(NotRecorded::TooLarge);
         }
         Answer::Response { status: status.as_u16(), headers: kept(headers, &body), body: self.blobs.put(body) }
     }

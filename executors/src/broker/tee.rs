@@ -21,12 +21,12 @@ pub struct Copy {
     pub is_whole: bool,
 }
 
-type Keeper = Box<dyn FnOnce(&mut Copy) + Send>;
+type OnDrop = Box<dyn FnOnce(&mut Copy) + Send>;
 
 pub struct Tee {
     body: Incoming,
     copy: Copy,
-    when_dropped: Option<Keeper>,
+    when_dropped: Option<OnDrop>,
 }
 
 impl Tee {

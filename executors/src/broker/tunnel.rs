@@ -3,7 +3,7 @@
 use std::io;
 
 use daylily_core::{
-    network::Unkept,
+    network::NotRecorded,
     run::{Answer, Exchange},
 };
 use tokio::io::copy_bidirectional_with_sizes;
@@ -17,10 +17,10 @@ pub async fn splice(
     route: &Route,
     mut client: Stream,
     mut server: Stream,
-    why: Unkept,
+    why: NotRecorded,
 ) -> io::Result<()> {
     state.announce_sending()?;
-    state.note_connection(route, Answer::Unkept(why));
+    state.note_connection(route, Answer::NotRecorded(why));
     copy_bidirectional_with_sizes(&mut client, &mut server, BUFFER, BUFFER).await.map(drop)
 }
 
@@ -28,7 +28,7 @@ impl ServerState {
     /// Connections that are alike are noted once, so that there is always room for them.
     pub(super) fn note_connection(&self, route: &Route, answer: Answer) {
         let exchange = Exchange {
-            sent: matches!(answer, Answer::Unkept(_)),
+            sent: matches!(answer, Answer::NotRecorded(_)),
             answer,
             ..Exchange::new(Exchange::CONNECT, &route.address.to_string(), self.blobs.put(Vec::new()))
         };

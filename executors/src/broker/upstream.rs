@@ -10,7 +10,7 @@ use std::{
     },
 };
 
-use daylily_core::network::Unkept;
+use daylily_core::network::NotRecorded;
 use http_body_util::Empty;
 use hyper::{Request, body::Bytes, client::conn::http1, header};
 use hyper_util::{
@@ -39,7 +39,7 @@ pub struct Upstream {
 }
 
 /// Why the broker has no TLS connection of its own to a server.
-pub struct NoTls(pub Unkept, pub io::Error);
+pub struct NoTls(pub NotRecorded, pub io::Error);
 
 impl Upstream {
     pub fn new(environment: &BTreeMap<String, String>, roots: &[CertificateDer<'static>]) -> io::Result<Self> {
@@ -100,9 +100,9 @@ impl Upstream {
         };
         let secured = handshake.await;
         if asked.0.load(Ordering::Relaxed) {
-            return Err(NoTls(Unkept::ClientCertificate, io::Error::other("it asks for a client certificate")));
+            return Err(NoTls(NotRecorded::ClientCertificate, io::Error::other("it asks for a client certificate")));
         }
-        Ok(Box::new(secured.map_err(|error| NoTls(Unkept::Unverified, error))?))
+        Ok(Box::new(secured.map_err(|error| NoTls(NotRecorded::Unverified, error))?))
     }
 }
 

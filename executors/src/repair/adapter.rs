@@ -12,7 +12,7 @@ use daylily_core::{
 };
 
 use super::{
-    Candidate, Evidence, Leads, ProofNeeded,
+    Candidate, Evidence, ProofNeeded, Suggestions,
     inputs::{as_given, inputs_of},
     probe::Probe,
 };
@@ -52,20 +52,20 @@ struct Model<'a> {
     given: Vec<u8>,
 }
 
-pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
+pub(super) fn suggest(evidence: &Evidence<'_>, cancel: &CancelToken) -> Suggestions {
     let (probe, failure) = (Probe { host: evidence.host, live: evidence.live(), cancel }, evidence.failure);
     let mut found = match search(probe, evidence.successes(), failure, PROBED_CASES) {
-        Ok(found) if found.is_empty() => return Leads::default(),
+        Ok(found) if found.is_empty() => return Suggestions::default(),
         Ok(found) => found,
         Err(Objection { why, .. }) => {
-            return Leads { findings: vec![format!("No adapter is proposed: {why}.")], ..Leads::default() };
+            return Suggestions { findings: vec![format!("No adapter is proposed: {why}.")], ..Suggestions::default() };
         }
     };
     found.iter_mut().for_each(|found| found.drop_idle_respellings(probe));
     let bundle = with_adapters(probe, &found, failure);
     // A change of form that makes no difference to the script is not what went wrong.
     if probe.differs(failure, &probe.run(probe.live, failure), &probe.run(&bundle, failure)) == Some(false) {
-        return Leads::default();
+        return Suggestions::default();
     }
     let inputs = list(found.iter().map(|found| found.inferred.adapter.input.describe()));
     let title =
@@ -74,7 +74,7 @@ pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
     let evidence =
         found.iter().zip(&findings).flat_map(|(found, finding)| [finding.clone()].into_iter().chain(found.rows()));
     let candidate = Candidate::new(bundle, ProofNeeded::FixesAndReproduces, [title].into_iter().chain(evidence));
-    Leads { candidates: vec![candidate], findings }
+    Suggestions { candidates: vec![candidate], findings }
 }
 
 /// Whether a run that ended well would have had another result with its input in the usual form. `cases` are the

@@ -14,7 +14,7 @@ use daylily_core::{
 };
 
 use super::{
-    Candidate, Evidence, Leads, ProofNeeded,
+    Candidate, Evidence, ProofNeeded, Suggestions,
     calls::{self, interpreter, not_found},
     rewrite::is_inert,
 };
@@ -45,16 +45,16 @@ const USUAL_FOLDERS: &[&str] = &[
 /// Each child of these may have a `bin` folder.
 const USUAL_PARENTS: &[&str] = &["~", "~/.nvm/versions/node", "~/.pyenv/versions", "/opt"];
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
-    let (host, mut leads) = (evidence.host, Leads::default());
+pub(super) fn suggest(evidence: &Evidence<'_>, _: &CancelToken) -> Suggestions {
+    let (host, mut found) = (evidence.host, Suggestions::default());
     let search_path = search_path(host, evidence.live());
     let Some(command) = missing_command(evidence).filter(|command| find_command(command, &search_path).is_none())
     else {
-        return leads;
+        return found;
     };
     let (command, old_path) = (Path::new(&command), evidence.successes().next().map_or("", |case| &case.search_path));
     let name = command.file_name().unwrap_or_default().to_string_lossy();
-    leads.findings.push(match command.is_absolute() {
+    found.findings.push(match command.is_absolute() {
         true => format!("{} does not exist.", host.short(command)),
         false => format!("{name} is not on the PATH, which is {search_path}."),
     });
@@ -64,13 +64,13 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
         elsewhere.filter(|folder| folder.is_absolute()).find(|folder| is_program(&folder.join(&*name)))
     {
         let was_on_path = split_paths(old_path).any(|old| old == folder);
-        let reasons = [format!("{name} is in {}.", host.short(&folder)), leads.findings[0].clone()];
+        let reasons = [format!("{name} is in {}.", host.short(&folder)), found.findings[0].clone()];
         let mut bundle = edit(host, evidence.live(), |document| add_once(&mut document["path"], host.short(&folder)));
         if command.is_absolute() {
             bundle = renamed(host, &bundle, &command.to_string_lossy(), &folder.join(&*name).to_string_lossy())
                 .unwrap_or(bundle);
         }
-        leads.candidates.push(Candidate::new(
+        found.candidates.push(Candidate::new(
             bundle,
             if was_on_path { ProofNeeded::Fixes } else { ProofNeeded::FixesAndKeeps },
             reasons,
@@ -82,11 +82,11 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
         None => split_paths(&search_path).collect(),
     };
     for (new_name, why) in new_names(evidence, &name, &folders).into_iter().take(MAX_RENAMES_TRIED) {
-        let reasons = [format!("{name} seems to be called {new_name} now."), why.to_owned(), leads.findings[0].clone()];
+        let reasons = [format!("{name} seems to be called {new_name} now."), why.to_owned(), found.findings[0].clone()];
         let bundle = renamed(host, evidence.live(), &name, &new_name);
-        leads.candidates.extend(bundle.map(|bundle| Candidate::new(bundle, ProofNeeded::FixesAndReproduces, reasons)));
+        found.candidates.extend(bundle.map(|bundle| Candidate::new(bundle, ProofNeeded::FixesAndReproduces, reasons)));
     }
-    leads
+    found
 }
 
 fn missing_command(evidence: &Evidence<'_>) -> Option<String> {

@@ -2,17 +2,17 @@
 
 use daylily_core::{cancel::CancelToken, run::Obstacle, words::list};
 
-use super::{Candidate, Evidence, Leads, ProofNeeded};
+use super::{Candidate, Evidence, ProofNeeded, Suggestions};
 use crate::{amend::with_grants_for, run::Job};
 
 const MAX_ROUNDS: usize = 4;
 
-pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
+pub(super) fn suggest(evidence: &Evidence<'_>, cancel: &CancelToken) -> Suggestions {
     let (host, failure) = (evidence.host, evidence.failure);
     let is_denial = |obstacle: &Obstacle| matches!(obstacle, Obstacle::Denied { .. } | Obstacle::Trigger { .. });
     let mut denials: Vec<_> = evidence.obstacles.iter().filter(|obstacle| is_denial(obstacle)).cloned().collect();
     if denials.is_empty() {
-        return Leads::default();
+        return Suggestions::default();
     }
     // One denial often hides the next.
     let mut bundle = with_grants_for(host, evidence.live(), &denials);
@@ -35,5 +35,5 @@ pub(super) fn leads(evidence: &Evidence<'_>, cancel: &CancelToken) -> Leads {
         format!("It needs to {}, which is not granted.", list(needs)),
         format!("{} failed after it was refused that. Check that the script has a good reason to ask.", failure.task),
     ];
-    Leads { candidates: vec![Candidate::new(bundle, ProofNeeded::FixesAndKeeps, reasons)], findings: Vec::new() }
+    Suggestions { candidates: vec![Candidate::new(bundle, ProofNeeded::FixesAndKeeps, reasons)], findings: Vec::new() }
 }

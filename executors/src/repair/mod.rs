@@ -83,7 +83,7 @@ enum ProofNeeded {
 
 /// What a repair has to offer: edits to try, and what it found out even if none works.
 #[derive(Default)]
-struct Leads {
+struct Suggestions {
     candidates: Vec<Candidate>,
     findings: Vec<String>,
 }
@@ -97,11 +97,18 @@ pub struct Attempted {
 }
 
 pub fn attempt(evidence: &Evidence<'_>, cancel: &CancelToken) -> Attempted {
-    let repairs =
-        [moved::leads, command::leads, redirect::leads, grant::leads, limit::leads, regression::leads, adapter::leads];
+    let repairs = [
+        moved::suggest,
+        command::suggest,
+        redirect::suggest,
+        grant::suggest,
+        limit::suggest,
+        regression::suggest,
+        adapter::suggest,
+    ];
     let mut attempted = Attempted::default();
     for repair in repairs {
-        let Leads { candidates, findings } = repair(evidence, cancel);
+        let Suggestions { candidates, findings } = repair(evidence, cancel);
         attempted.findings.extend(findings);
         for candidate in candidates.into_iter().filter(|candidate| candidate.bundle != *evidence.live()) {
             let title = candidate.reasons.first().cloned().unwrap_or_default();

@@ -18,14 +18,14 @@ use daylily_core::{
     run::Obstacle,
 };
 
-use super::{Candidate, Evidence, Leads, ProofNeeded, rewrite};
+use super::{Candidate, Evidence, ProofNeeded, Suggestions, rewrite};
 use crate::{Host, host::within, replay::Replay, sandbox::mount_points, staging::entries};
 
 const MAX_SEARCHED: usize = 300_000;
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
+pub(super) fn suggest(evidence: &Evidence<'_>, _: &CancelToken) -> Suggestions {
     let host = evidence.host;
-    let mut leads = Leads::default();
+    let mut found = Suggestions::default();
     let (mut moves, mut reasons) = (Vec::<Move>::new(), Vec::new());
     for path in missing(evidence) {
         let Some(case) = evidence.successes().find(|case| case.snapshot.entries.contains_key(path.as_path())) else {
@@ -40,23 +40,23 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
                 reasons.push(proof);
                 moves.push(moved);
             }
-            Err(finding) => leads.findings.push(finding),
+            Err(finding) => found.findings.push(finding),
         }
     }
     if moves.is_empty() {
-        return leads;
+        return found;
     }
-    leads.findings.extend(reasons[..moves.len()].iter().cloned());
+    found.findings.extend(reasons[..moves.len()].iter().cloned());
     let Some(bundles) = rewrite::candidates(host, evidence.live(), &moves) else {
-        leads.findings.push("The new name holds characters that are not safe to put into a script unseen.".to_owned());
-        return leads;
+        found.findings.push("The new name holds characters that are not safe to put into a script unseen.".to_owned());
+        return found;
     };
     let candidate = |bundle| Candidate {
         moves: moves.clone(),
         ..Candidate::new(bundle, ProofNeeded::FixesAndKeeps, reasons.clone())
     };
-    leads.candidates.extend(bundles.into_iter().map(candidate));
-    leads
+    found.candidates.extend(bundles.into_iter().map(candidate));
+    found
 }
 
 /// Follows the folder that a procedure's files arrive in. When that moves no run fails, because none starts.

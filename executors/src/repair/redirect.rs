@@ -7,28 +7,28 @@ use daylily_core::{
 };
 use toml_edit::{table, value};
 
-use super::{Candidate, Evidence, Leads, ProofNeeded};
+use super::{Candidate, Evidence, ProofNeeded, Suggestions};
 use crate::{amend::edit, broker::target::moved_to};
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
-    let (host, mut leads) = (evidence.host, Leads::default());
+pub(super) fn suggest(evidence: &Evidence<'_>, _: &CancelToken) -> Suggestions {
+    let (host, mut found) = (evidence.host, Suggestions::default());
     let mut exchanges = evidence.failure.result.exchanges.iter();
-    let Some((exchange, status, from, to)) = exchanges.find_map(redirect) else { return leads };
+    let Some((exchange, status, from, to)) = exchanges.find_map(redirect) else { return found };
     let (service, said) =
         (&exchange.service, format!("{} was answered with {status}, pointing to {to}.", exchange.request_line()));
     if !matches!(status, 301 | 308) {
-        leads.findings.push(format!("{said} That is temporary, so the service has not moved."));
+        found.findings.push(format!("{said} That is temporary, so the service has not moved."));
     } else if from.url().scheme() == "https" && to.url().scheme() != "https" {
-        leads.findings.push(format!("{said} The credential would travel unencrypted there, so no move is proposed."));
+        found.findings.push(format!("{said} The credential would travel unencrypted there, so no move is proposed."));
     } else if let Some(configured) = host.config.services.get(service) {
         let bundle = edit(host, evidence.live(), |document| {
             document["moved"].or_insert(table())[configured.url.to_string()] = value(to.to_string());
         });
         let title = format!("The service {service} has moved from {from} to {to}.");
-        leads.findings.push(title.clone());
-        leads.candidates.push(Candidate::new(bundle, ProofNeeded::FixesAndKeeps, [title, said]));
+        found.findings.push(title.clone());
+        found.candidates.push(Candidate::new(bundle, ProofNeeded::FixesAndKeeps, [title, said]));
     }
-    leads
+    found
 }
 
 /// A redirect of the whole service, with the old and new address.

@@ -2,9 +2,9 @@
 
 use daylily_core::cancel::CancelToken;
 
-use super::{Candidate, Evidence, Leads, ProofNeeded};
+use super::{Candidate, Evidence, ProofNeeded, Suggestions};
 
-pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
+pub(super) fn suggest(evidence: &Evidence<'_>, _: &CancelToken) -> Suggestions {
     let procedure = evidence.procedure;
     let candidates = procedure.earlier.last().map(|previous| {
         let reasons = [
@@ -24,5 +24,5 @@ pub(super) fn leads(evidence: &Evidence<'_>, _: &CancelToken) -> Leads {
     });
     let mut candidates: Vec<_> = candidates.into_iter().flatten().collect();
     candidates.dedup_by(|a, b| a.bundle == b.bundle);
-    Leads { candidates, findings: Vec::new() }
+    Suggestions { candidates, findings: Vec::new() }
 }

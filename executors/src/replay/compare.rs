@@ -3,7 +3,7 @@
 use std::{fmt::Write, sync::LazyLock, time::Duration};
 
 use daylily_core::{
-    files::{BlobId, Content, Effect, Entry, Move},
+    files::{BlobId, Content, Effect, Entry, Move, Op},
     review::{CaseResult, Outcome},
     run::{Answer, Observation},
     units::Size,
@@ -92,7 +92,7 @@ impl Facets {
         effects.sort_by(|a, b| a.path.cmp(&b.path));
         // Writing what was already there is no result.
         effects.retain(Effect::changes_essence);
-        let mut files = vec![text(FILE_LIST, effects.iter().map(|effect| describe(host, effect)).collect())];
+        let mut files = vec![text(FILE_LIST, effects.iter().map(|effect| listed(host, effect)).collect())];
         // Git's index is mostly inodes and times, and what it means shows in the objects and commits.
         effects.retain(|effect| !effect.path.ends_with(".git/index"));
         files.extend(
@@ -236,7 +236,10 @@ impl Facet {
     }
 }
 
-fn describe(host: &Host, effect: &Effect) -> String {
+/// The list of files is compared as text, in which each line begins with its change's letter, as in `git status -s`.
+const LETTERS: [(Op, &str); 3] = [(Op::Create, "A "), (Op::Modify, "M "), (Op::Delete, "D ")];
+
+fn listed(host: &Host, effect: &Effect) -> String {
     let slash = if effect.entries().last().is_some_and(Entry::is_folder) { "/" } else { "" };
     let usual_mode = effect.before.as_ref().map_or(if slash.is_empty() { 0o644 } else { 0o755 }, |before| before.mode);
     let detail = match &effect.after {
@@ -244,7 +247,13 @@ fn describe(host: &Host, effect: &Effect) -> String {
         Some(after) if after.mode != usual_mode => format!(" (mode {:o})", after.mode),
         _ => String::new(),
     };
-    format!("{} {}{slash}{detail}\n", effect.op(), host.short(&effect.path))
+    let letter = LETTERS.iter().find(|(op, _)| *op == effect.op()).map_or("", |(_, letter)| letter);
+    format!("{letter}{}{slash}{detail}\n", host.short(&effect.path))
+}
+
+/// A name with a line break in it goes on in a line without a letter.
+fn unlisted(line: &str) -> (Op, &str) {
+    LETTERS.iter().find_map(|(op, letter)| Some((*op, line.strip_prefix(letter)?))).unwrap_or((Op::Modify, line))
 }
 
 /// The start of what a run printed, and of what it added to files.
@@ -279,16 +288,13 @@ fn show(label: &str, expected: &[&str], found: &[&str]) -> Vec<String> {
 
 /// In words, and with the sign of what happens to the file: a deletion that is added is a loss. Those come first.
 fn show_files(expected: &[&str], found: &[&str]) -> Vec<String> {
-    let mut changed = changes(expected, found);
-    changed.sort_by_key(|(sign, line)| !(*sign == ChangeTag::Insert && line.starts_with("delete ")));
-    let changed = changed.into_iter().map(|(sign, line)| {
-        let line = shorten(line.trim_end(), 200);
-        match (sign, line.strip_prefix("delete ")) {
-            (ChangeTag::Insert, Some(path)) => format!("- it would now delete {path}"),
-            (ChangeTag::Insert, None) => format!("+ it would now {line}"),
-            (_, Some(_)) => format!("+ it would no longer {line}"),
-            (_, None) => format!("- it would no longer {line}"),
-        }
+    let mut changed: Vec<_> = changes(expected, found).into_iter().map(|(sign, line)| (sign, unlisted(line))).collect();
+    changed.sort_by_key(|(sign, (op, _))| (*sign, *op) != (ChangeTag::Insert, Op::Delete));
+    let changed = changed.into_iter().map(|(sign, (op, path))| {
+        let is_new = sign == ChangeTag::Insert;
+        let (sign, when) =
+            (if is_new == (op == Op::Delete) { '-' } else { '+' }, if is_new { "now" } else { "no longer" });
+        format!("{sign} it would {when} {op} {}", shorten(path.trim_end(), 200))
     });
     under(FILE_LIST, changed)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use daylily_core::{
     files::{Effect, Entry},
-    network::{Connection, Protocol, Unkept},
+    network::{Connection, NotRecorded, Protocol},
     run::{Answer, Exchange, Failure, Observation, Obstacle},
     words::list,
 };
@@ -56,7 +56,7 @@ impl Ran {
             traffic.reached.iter_mut().filter(|it| it.address == *address).for_each(|it| *it = connection.clone());
             if let (Purpose::Real, Ok(body)) = (purpose, host.blobs.put(&[])) {
                 let exchange = Exchange::new(Exchange::CONNECT, &address.to_string(), body);
-                seen.exchanges.push(Exchange { answer: Answer::Unkept(Unkept::Pinned), ..exchange });
+                seen.exchanges.push(Exchange { answer: Answer::NotRecorded(NotRecorded::Pinned), ..exchange });
             }
             self.obstacles.push(Obstacle::Connection(connection));
         }

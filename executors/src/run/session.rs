@@ -27,7 +27,7 @@ use crate::{
     error::{Result, refuse},
     host::within,
     sandbox::{Attempt, Confinement, Program, Spec, Supervisor, Use},
-    specialist::launch_led,
+    specialist::launch_with_model,
     staging::{Cause, Doubt, Stage, WORK_FOLDER, entries, real_path},
 };
 
@@ -246,7 +246,7 @@ impl Session<'_> {
         }
         let supervisor = self.supervisor.take().map_or_else(Supervisor::start, Ok)?;
         let report = match (&self.spec.program, &self.job.host.tool_proxy) {
-            (Program::Specialist, Some(proxy)) => launch_led(supervisor, &self.spec, &**proxy, self.job.cancel),
+            (Program::Specialist, Some(proxy)) => launch_with_model(supervisor, &self.spec, &**proxy, self.job.cancel),
             _ => supervisor.run(&self.spec, self.job.cancel),
         }?;
         self.seen.stdout += &report.stdout;

@@ -23,7 +23,12 @@ const MOST_WAITING: Period = Period::hours(1);
 const POLL: Duration = Duration::from_millis(25);
 
 /// The supervisor cannot tell waiting from work, so it holds only the sum of both limits.
-pub fn launch_led(supervisor: Supervisor, spec: &Spec, proxy: &dyn ToolProxy, cancel: &CancelToken) -> Result<Report> {
+pub fn launch_with_model(
+    supervisor: Supervisor,
+    spec: &Spec,
+    proxy: &dyn ToolProxy,
+    cancel: &CancelToken,
+) -> Result<Report> {
     let (limit, mut spec) = (spec.limits.timeout, spec.clone());
     spec.limits.timeout = Period(limit.0.saturating_add(MOST_WAITING.0));
     let (started, waited_before, ending) = (Instant::now(), proxy.waited(), &CancelToken::default());

@@ -23,7 +23,7 @@ use daylily_core::{
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::{clock::launch_led, process::main};
+pub(crate) use self::{clock::launch_with_model, process::main};
 pub use self::{coding_agent::AgentRound, draft::redraft, step::StepJob};
 
 /// A specialist starts with this the line of its error output that says why it gave up.

@@ -32,11 +32,11 @@ pub struct Alarm {
     is_raised: bool,
     /// Of readings that speak for the opposite.
     #[serde(skip)]
-    spell: Option<Spell>,
+    interval: Option<Interval>,
 }
 
 #[derive(Clone, Debug)]
-struct Spell {
+struct Interval {
     start: Timestamp,
     latest: Timestamp,
 }
@@ -57,14 +57,15 @@ impl Alarm {
         let (opposite, debounce) =
             if self.is_raised { (State::Fine, debounce.fine) } else { (State::Bad, debounce.bad) };
         let relapses = self.is_raised && state == State::Bad;
-        self.spell.take_if(|spell| relapses || now < spell.start || now.duration_since(spell.latest) > LONGEST_DIP);
+        self.interval
+            .take_if(|interval| relapses || now < interval.start || now.duration_since(interval.latest) > LONGEST_DIP);
         if state != opposite {
             return None;
         }
-        let spell = self.spell.get_or_insert(Spell { start: now, latest: now });
-        spell.latest = now;
-        let length = Some(now.duration_since(spell.start)).filter(|&length| length >= debounce)?;
-        *self = Self { is_raised: !self.is_raised, spell: None };
+        let interval = self.interval.get_or_insert(Interval { start: now, latest: now });
+        interval.latest = now;
+        let length = Some(now.duration_since(interval.start)).filter(|&length| length >= debounce)?;
+        *self = Self { is_raised: !self.is_raised, interval: None };
         Some(length)
     }
 
@@ -74,6 +75,6 @@ impl Alarm {
 
     /// Whether something looks wrong that has not been told yet.
     pub fn is_attentive(&self) -> bool {
-        !self.is_raised && self.spell.is_some()
+        !self.is_raised && self.interval.is_some()
     }
 }

@@ -5,7 +5,7 @@ pub mod playground;
 
 use anyhow::{Context, Result, ensure};
 use daylily_core::{review::Verdict, task::TaskKind, units::Period};
-use daylily_daemon::api::{Done, Heard, Preference, ReviewItem, ReviewKind, Status, TaskRow, TaskStatus, Trace};
+use daylily_daemon::api::{Classified, Done, Preference, ReviewItem, ReviewKind, Status, TaskRow, TaskStatus, Trace};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
@@ -205,7 +205,7 @@ impl Demo {
     fn remember(&mut self) -> Result<()> {
         self.chapter("You tell it two things, and a week passes")?;
         for text in ["I prefer 30-minute meetings", "I have a cold this week, no meetings before 10"] {
-            self.home.ask::<Heard>(&["tell", text])?;
+            self.home.ask::<Classified>(&["tell", text])?;
         }
         self.screen.heading("In force today");
         self.tell("this_week", self.home.ask::<Vec<Preference>>(&["prefs"])?.as_slice(), show::preferences)?;

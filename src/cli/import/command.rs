@@ -9,7 +9,7 @@ use std::{
 
 use daylily_core::{
     crontab::quote,
-    files::abbreviate,
+    files::{abbreviate, is_packaged},
     procedure::MANIFEST_FILE,
     shell::{self, Command, Word},
 };
@@ -17,7 +17,6 @@ use daylily_core::{
 use crate::cli::add::NewFile;
 
 const INTERPRETERS: [&str; 9] = ["sh", "bash", "dash", "zsh", "python", "node", "perl", "ruby", "php"];
-const PACKAGED: [&str; 7] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share", "/nix"];
 /// A script that says one of these finds other files by its own place, and would not find them from a copy.
 const OWN_PLACE: [&str; 12] = [
     "dirname \"$0\"",
@@ -140,7 +139,7 @@ impl Place<'_> {
 
 fn is_installed(script: &Path) -> bool {
     let is_environment = |folder: &Path| folder.join("pyvenv.cfg").exists() || folder.ends_with("node_modules");
-    PACKAGED.iter().any(|folder| script.starts_with(folder)) || script.ancestors().take(4).any(is_environment)
+    is_packaged(script) || script.ancestors().take(4).any(is_environment)
 }
 
 /// Python and Node also look for modules beside the script.

@@ -4,13 +4,7 @@ mod command;
 pub mod crontab;
 pub mod systemd;
 
-use std::{
-    collections::BTreeMap,
-    fs::{self, File},
-    io::Write,
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 use daylily_core::{
@@ -20,7 +14,10 @@ use daylily_core::{
     units::Period,
     words::{count, excerpt, list},
 };
-use daylily_daemon::api::{ProtectionLevel, ReviewItem, TrialReport};
+use daylily_daemon::{
+    api::{ProtectionLevel, ReviewItem, TrialReport},
+    write_private,
+};
 use daylily_signal_schema::redact;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -160,7 +157,8 @@ fn adopt(session: &mut Session, plan: Plan<'_>, wanted: &Adopt, row: &mut Import
     let mut sources = Vec::new();
     for (variable, text) in secrets {
         let file = home.secrets().join(name.as_str()).join(variable);
-        write_secret(&file, text).with_context(|| format!("could not write {}", file.display()))?;
+        write_private(&file, format!("{text}\n").as_bytes())
+            .with_context(|| format!("could not write {}", file.display()))?;
         sources
             .push((variable.as_str(), Some(value(InlineTable::from_iter([("file", abbreviate(&file, &home.user))])))));
     }
@@ -201,12 +199,6 @@ fn is_secret(name: &str, text: &str) -> bool {
         text.starts_with(['/', '~']) || ["_COMMAND", "_CMD", "_FILE"].iter().any(|end| name.ends_with(end));
     let is_one_line = !text.is_empty() && text.trim() == text && !text.contains('\n');
     is_one_line && ((names_a_secret(name) && !leads_to_one) || redact(text) != text)
-}
-
-fn write_secret(file: &Path, text: &str) -> std::io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(file.parent().unwrap_or(file))?;
-    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(file)?;
-    writeln!(file, "{text}").and_then(|()| file.sync_all())
 }
 
 fn caution(trial: &TrialReport) -> Option<String> {

@@ -17,8 +17,10 @@ pub fn run(session: &mut Session, wanted: &Adopt) -> Result<bool> {
     let (home, program) = (session.home().user.clone(), std::env::current_exe()?.display().to_string());
     let units = Units { timers: Timers::of(&home), home: home.display().to_string() };
     let (mut jobs, mut known, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
+    let crontab = crontab::parse(&read_crontab().unwrap_or_default(), Cron::Debian, Layout::User);
+    let cron_jobs: Vec<_> = crontab.into_iter().flat_map(|crontab| crontab.jobs).map(|job| job.name).collect();
     for timer in units.timers.own() {
-        let Some(name) = name_of_timer(session.home(), &timer) else {
+        let Some(name) = name_of_timer(session.home(), &timer, &cron_jobs) else {
             remarks.push(format!("{timer} is passed over: a procedure cannot have that name."));
             continue;
         };
@@ -70,15 +72,12 @@ pub fn run(session: &mut Session, wanted: &Adopt) -> Result<bool> {
 }
 
 /// It gets the ending `-timer` if a cron job or another procedure has its name.
-pub fn name_of_timer(home: &Home, timer: &str) -> Option<ProcedureName> {
+pub fn name_of_timer(home: &Home, timer: &str, cron_jobs: &[ProcedureName]) -> Option<ProcedureName> {
     let stem = timer.trim_end_matches(".timer").replace(|it: char| !it.is_alphanumeric() && !"_-".contains(it), "-");
     let name = stem.parse().ok()?;
     let is_taken = match fs::read_to_string(home.procedure(&name).join(MANIFEST_FILE)) {
         Ok(manifest) => !manifest.contains(timer),
-        Err(_) => {
-            let crontab = crontab::parse(&read_crontab().unwrap_or_default(), Cron::Debian, Layout::User);
-            crontab.is_ok_and(|crontab| crontab.jobs.iter().any(|job| job.name == name))
-        }
+        Err(_) => cron_jobs.contains(&name),
     };
     if is_taken { format!("{stem}-timer").parse().ok() } else { Some(name) }
 }

@@ -1,9 +1,9 @@
 use daylily_core::words::{count, excerpt};
-use daylily_daemon::api::{Heard, OpenQuestion, Preference, Summary, Today, Turn};
+use daylily_daemon::api::{Classified, OpenQuestion, Preference, Summary, Today, Turn};
 
 use crate::cli::screen::{DIM, GOOD, PLAIN, Screen, WARNING};
 
-pub fn heard(screen: &mut Screen, heard: &Heard) {
+pub fn heard(screen: &mut Screen, heard: &Classified) {
     heard.confirmation("add --lasting").iter().for_each(|line| screen.line(line));
     let telling =
         heard.preferences.iter().filter(|it| it.enforced || it.problem.is_some() || it.not_yet_applied.is_some());

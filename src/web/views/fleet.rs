@@ -135,7 +135,8 @@ fn card(visit: &Visit, it: &FleetItem, is_whole: bool) -> Markup {
 fn decision(FleetItem { id, content, item, .. }: &FleetItem) -> Markup {
     let fields = html! { (hidden("id", id)) (hidden("content", content)) };
     // A plan is approved whole here. The terminal's `--only` chooses steps.
-    let yes = yes(item).map(|yes| if yes.0 == "approve_steps" { ("approve", "Approve", yes.2) } else { yes });
+    let yes =
+        if item.choices.contains(&Choice::ApproveSteps) { Some(("approve", "Approve", "primary")) } else { yes(item) };
     html! {
         @if item.choices.contains(&Choice::Reject) {
             div.decision {

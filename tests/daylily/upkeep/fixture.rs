@@ -13,7 +13,15 @@ fn a_store_of_the_first_release_is_whole() {
         fixture.display()
     ));
     world.store().execute_batch(&fs::read_to_string(fixture.join("daylily.sql")).unwrap()).unwrap();
+    let cancelled = "INSERT INTO tasks SELECT 99, 0, 'other', json_set(body, '$.work.run.procedure', 'other',
+        '$.id', 't99', '$.state', 'cancelled', '$.steps[#-1].text', 'cancelled: why: so') FROM tasks WHERE id = 1";
+    world.store().execute_batch(cancelled).unwrap();
 
+    let trace = world.json(&["trace", "t99"]);
+    assert_eq!(
+        [text(&trace["reason"]), column(&trace["steps"], "text").pop().unwrap()],
+        ["why: so", "cancelled: why: so"]
+    );
     assert_eq!(world.json(&["status"])["procedures"][0]["version"], 2);
     assert_eq!(world.runs("total"), ["done", "done", "failed"]);
     assert_eq!(column(&world.json(&["cases", "total"]), "pinned"), ["true", "false", "false"]);
@@ -28,7 +36,7 @@ fn a_store_of_the_first_release_is_whole() {
     assert_mentions(world.fails(1, &["trace", "t3"]), "no longer kept");
 
     world.emit(&[r#"{"kind":"metric.sample","subject":"queue","value":4}"#.into()]);
-    assert_eq!(world.number("SELECT body ->> '$.learned.seen' FROM facts WHERE kind = 'series'"), 3);
+    assert_eq!(world.number("SELECT body ->> '$.state.seen' FROM facts WHERE kind = 'series'"), 3);
 
     world.ok(&["checkout", "total"]);
     assert_sound(&world);

@@ -73,9 +73,9 @@ part! {
 const MAX_ASK_BYTES: usize = 64 << 10;
 
 #[derive(Default, Serialize, Deserialize)]
-struct Talk(Conversation);
+struct StoredConversation(Conversation);
 
-impl Fact for Talk {
+impl Fact for StoredConversation {
     const KIND: FactKind = FactKind::Conversation;
 }
 
@@ -161,19 +161,20 @@ impl Coordinator {
     }
 
     fn conversation(&self) -> Result<Conversation> {
-        Ok(self.cx.store.fact::<Talk>("")?.unwrap_or_default().0.on(self.cx.today(), self.cx.now()))
+        Ok(self.cx.store.fact::<StoredConversation>("")?.unwrap_or_default().0.on(self.cx.today(), self.cx.now()))
     }
 
     fn keep_conversation(&self, conversation: Conversation) -> Result<()> {
-        Ok(self.cx.store.set_fact("", &Talk(Conversation { spoke_at: self.cx.now(), ..conversation }))?)
+        Ok(self.cx.store.set_fact("", &StoredConversation(Conversation { spoke_at: self.cx.now(), ..conversation }))?)
     }
 
     /// It follows the nightly pass. A turn that is under way keeps its own copy, and so is not cut off.
     pub fn reset_conversation(&self, is_new_day: bool) -> Result<()> {
         if !self.is_turn_under_way() {
-            self.cx
-                .store
-                .set_fact("", &Talk(if is_new_day { self.conversation()? } else { Conversation::default() }))?;
+            self.cx.store.set_fact(
+                "",
+                &StoredConversation(if is_new_day { self.conversation()? } else { Conversation::default() }),
+            )?;
         }
         Ok(())
     }

@@ -42,14 +42,14 @@ pub(super) struct Running {
     recorded: (Instant, usize),
 }
 
-enum News {
+enum StepUpdate {
     Stalled(Change),
     Progress(Change),
 }
 
 impl Running {
     /// It cancels the specialist if that has stalled.
-    fn poll(&mut self) -> Option<News> {
+    fn poll(&mut self) -> Option<StepUpdate> {
         let seen = self.activity.seen().clone();
         if rules::has_stalled(self.expected, seen.silent_for()) {
             self.cancel.cancel();
@@ -58,14 +58,14 @@ impl Running {
                 seen.silent_for(),
                 self.expected
             );
-            return Some(News::Stalled(Change::failure(ErrorCode::Stalled, why)));
+            return Some(StepUpdate::Stalled(Change::failure(ErrorCode::Stalled, why)));
         }
         if seen.calls <= self.recorded.1 || self.recorded.0.elapsed() < PROGRESS_PACE {
             return None;
         }
         self.recorded = (Instant::now(), seen.calls);
         let text = format!("{} so far", count(seen.calls, "tool call"));
-        Some(News::Progress(Change { input: self.input, network: NetworkUse::Model, ..Change::new(text) }))
+        Some(StepUpdate::Progress(Change { input: self.input, network: NetworkUse::Model, ..Change::new(text) }))
     }
 }
 
@@ -156,8 +156,10 @@ impl Delegation {
         for (id, place) in running {
             let news = self.steps.borrow_mut().get_mut(&(id, place)).and_then(Running::poll);
             match news {
-                Some(News::Stalled(verdict)) => self.step_ended(id, place, Observation::default(), Some(verdict))?,
-                Some(News::Progress(change)) => self.tasks.record_progress(&self.cx.find(id)?, place, change)?,
+                Some(StepUpdate::Stalled(verdict)) => {
+                    self.step_ended(id, place, Observation::default(), Some(verdict))?
+                }
+                Some(StepUpdate::Progress(change)) => self.tasks.record_progress(&self.cx.find(id)?, place, change)?,
                 None => {}
             }
         }

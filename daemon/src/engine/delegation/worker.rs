@@ -19,7 +19,7 @@ use super::Delegation;
 use crate::{
     Result,
     engine::{
-        models::{Outside, TaskToolProxy},
+        models::{ExternalTools, TaskToolProxy},
         shared::Mailbox,
         tasks::delegated_of,
     },
@@ -37,7 +37,7 @@ pub(super) fn perform(
     let (step, refused) = (delegated.steps[place].clone(), |why: String| Observation::failed(Failure::Refused(why)));
     let recorder = mailbox.clone();
     let record_request = Box::new(move |request| recorder.call(move |this| this.record_request(id, place, request)));
-    let mut outside = Outside { record_request, delegated, place, server: None };
+    let mut outside = ExternalTools { record_request, delegated, place, server: None };
     // The arbiter's clock is for the specialist. A server's start and an approved action have limits of their own.
     proxy.activity.seen().progress_at = Instant::now() + Duration::from_secs(3600);
     if let Some(server) = host.config.mcp.get(&step.declared.specialist) {

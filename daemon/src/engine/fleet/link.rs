@@ -19,8 +19,8 @@ pub(super) type LinkResult<T> = std::result::Result<T, ConnectorError>;
 
 /// It runs on the link's thread, or else hears why it cannot. It returns what is to follow on the engine's, and what
 /// has gone wrong.
-type Job = Box<dyn FnOnce(std::result::Result<&mut Link, &Outage>) -> (Sequel, Option<Outage>) + Send>;
-type Sequel = Box<dyn FnOnce(&Fleet) -> Result<()> + Send>;
+type Job = Box<dyn FnOnce(std::result::Result<&mut Link, &Outage>) -> (Callback, Option<Outage>) + Send>;
+type Callback = Box<dyn FnOnce(&Fleet) -> Result<()> + Send>;
 
 #[derive(Default)]
 pub(super) struct LinkState {
@@ -155,15 +155,17 @@ fn serve(
     let key = Key::new(&host.secret(&source, cancel).map_err(|error| error.to_string())?).map_err(words)?;
     let mut link = Link::open(settings, key, host, cancel).map_err(words)?;
     link.make_streams().and_then(|()| link.receive_for(&settings.machine)).map_err(words)?;
-    let (mut sequel, mut outage): (Sequel, _) = (Box::new(Fleet::link_came_up), None);
+    let (mut callback, mut outage): (Callback, _) = (Box::new(Fleet::link_came_up), None);
     loop {
         let cancel = cancel.clone();
         let _ = mailbox
-            .post(move |this| if cancel.is_cancelled() || this.cx.is_stopping() { Ok(()) } else { sequel(this) });
+            .post(move |this| if cancel.is_cancelled() || this.cx.is_stopping() { Ok(()) } else { callback(this) });
         outage.map_or(Ok(()), Err)?;
-        (sequel, outage) = match link.next(queue).map_err(words)? {
+        (callback, outage) = match link.next(queue).map_err(words)? {
             Next::Job(job) => job(Ok(&mut link)),
-            Next::Mail(mail, receipt) => (Box::new(move |this: &Fleet| this.take_mail(&mail, receipt)) as Sequel, None),
+            Next::Mail(mail, receipt) => {
+                (Box::new(move |this: &Fleet| this.take_mail(&mail, receipt)) as Callback, None)
+            }
             Next::End => return Ok(()),
         };
     }

@@ -86,7 +86,7 @@ impl Fleet {
         {
             refuse!("{id} changes or breaks what past runs did; if that is what you want, add --accept-changes");
         }
-        let (now, noun, token) = (self.cx.now(), ruling.noun(), random_token().trying("make an id")?);
+        let (now, noun, token) = (self.cx.now(), ruling.kind(), random_token().trying("make an id")?);
         let from = self.settings()?.machine;
         let order = Order { id: OrderId(token), from, item: id.item, content: offer.content, ruling, made_at: now };
         let (order_id, to, mail) = (order.id.clone(), id.machine.clone(), encode(&Mail::Order(order.clone())));
@@ -125,11 +125,8 @@ impl Fleet {
 
     /// One that has expired is given up on the way.
     pub(super) fn sent_decisions(&self) -> Result<Vec<SentDecision>> {
-        let decision = |sent: Sent| SentDecision {
-            id: sent.id(),
-            decision: sent.order.ruling.noun().to_owned(),
-            since: sent.order.made_at,
-        };
+        let decision =
+            |sent: Sent| SentDecision { id: sent.id(), decision: sent.order.ruling.kind(), since: sent.order.made_at };
         let mut decisions: Vec<_> = self.waiting_orders()?.into_iter().map(decision).collect();
         decisions.sort_by_key(|decision| decision.since);
         Ok(decisions)
@@ -151,7 +148,7 @@ impl Fleet {
     /// Whoever no longer waits for it gets a notice.
     pub(super) fn take_outcome(&self, order: &OrderId, outcome: Outcome) -> Result<()> {
         let Some(sent) = self.cx.store.fact::<Sent>(&order.0)? else { return Ok(()) };
-        let (id, noun) = (sent.id(), sent.order.ruling.noun());
+        let (id, noun) = (sent.id(), sent.order.ruling.kind());
         let outcome = match outcome {
             Ok(messages) => Ok([vec![format!("{} took your {noun} of {id}.", sent.to)], messages].concat()),
             Err(why) => Err(format!("{} did not take your {noun} of {id}: {why}", sent.to)),

@@ -15,7 +15,7 @@ use crate::engine::{
 
 pub use self::{
     calls::{Account, ModelClient, NO_MODEL},
-    tool_proxy::{Outside, SharedActivity, Stop, TaskToolProxy},
+    tool_proxy::{ExternalTools, SharedActivity, Stop, TaskToolProxy},
 };
 
 part! {

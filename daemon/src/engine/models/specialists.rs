@@ -37,12 +37,12 @@ impl Models {
         }
         let client = if let Account::Task(_) = account { self.client(account) } else { self.fresh_client(account)? };
         let grants = &bundle.manifest().grants;
-        let reach = daylily_core::config::TaskGrants {
+        let granted = daylily_core::config::TaskGrants {
             read: grants.read.clone(),
             write: grants.write.clone(),
             ..Default::default()
         };
-        let instructions = INSTRUCTIONS.to_owned() + &daylily_control::briefing::section("You may", reach.describe());
+        let instructions = INSTRUCTIONS.to_owned() + &daylily_control::briefing::section("You may", granted.describe());
         Ok(Arc::new(self.cx.host().with_tool_proxy(Arc::new(self.proxy_on(
             client,
             &instructions,

@@ -99,7 +99,7 @@ impl SharedActivity {
 }
 
 /// What a step of a delegated task can reach outside the sandbox.
-pub struct Outside {
+pub struct ExternalTools {
     /// It puts a request on record before that leaves, so that the user hears of it however the step ends.
     pub record_request: Box<dyn Fn(String) -> crate::Result<()> + Send + Sync>,
     pub delegated: DelegatedTask,
@@ -112,7 +112,7 @@ pub struct TaskToolProxy {
     system: String,
     pub tools: Vec<Tool>,
     local_tools: Vec<String>,
-    pub outside: Option<Outside>,
+    pub outside: Option<ExternalTools>,
     rerunner: Option<Rerunner>,
     pub activity: SharedActivity,
 }

@@ -1,7 +1,7 @@
 //! Turning the notice of a review item into a card: what a phone shows of the item, with its buttons.
 
 use daylily_connectors::notify::Button;
-use daylily_control::phone::{Buttons, Stakes, WAIT_FOR_REPAIR};
+use daylily_control::phone::{Buttons, Risks, WAIT_FOR_REPAIR};
 use daylily_core::{
     config::{Channel, Medium},
     id::{IncidentId, ReviewId},
@@ -98,13 +98,13 @@ impl Phone {
         let proposed = if let ReviewId::Proposal(id) = item.id { self.cx.store.get::<Proposal>(id)? } else { None };
         let mut manifests =
             live.iter().map(|it| it.manifest()).chain(proposed.iter().map(|it| it.change.bundle.manifest()));
-        let stakes = Stakes {
+        let risks = Risks {
             has_wider_grants: !item.wider_grants.is_empty(),
             is_unsandboxed: manifests.any(|manifest| !manifest.sandbox),
             verdict: item.verdict,
             is_cut_short: item.kind == ReviewKind::Approval && !wording::item(item).1,
         };
-        Ok(stakes.why_not_by_phone())
+        Ok(risks.why_not_by_phone())
     }
 
     /// Buttons that still count are sent again, so that a delivery which is repeated adds no secrets.

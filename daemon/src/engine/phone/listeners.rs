@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use daylily_connectors::notify::{Heard, Undelivered, listen};
+use daylily_connectors::notify::{ChannelEvent, Undelivered, listen};
 use daylily_control::notices::Reconnection;
 use daylily_core::{cancel::CancelToken, config::Channel};
 use daylily_signal_schema::Fingerprint;
@@ -65,20 +65,20 @@ impl Phone {
         let after = self.cx.store.fact(&id.to_string())?.map(|ReplyPosition(position)| position);
         Ok(self.workers.spawn_connection(
             move |host, cancel| {
-                let mut hear = |heard| {
+                let mut on_event = |event| {
                     let (channel, cancel) = (channel.clone(), cancel.clone());
-                    let taken = mailbox.call(move |this| match heard {
+                    let taken = mailbox.call(move |this| match event {
                         _ if cancel.is_cancelled() || this.cx.is_stopping() => Ok(ControlFlow::Break(())),
-                        Heard::Connected => {
+                        ChannelEvent::Connected => {
                             this.notices.set_reply_problem(id, None);
                             Ok(ControlFlow::Continue(()))
                         }
-                        Heard::Reply(reply) => this.take_reply(&channel, reply).map(ControlFlow::Continue),
+                        ChannelEvent::Reply(reply) => this.take_reply(&channel, reply).map(ControlFlow::Continue),
                     });
                     // A reply that could not be stored comes again on the next connection.
                     taken.unwrap_or(ControlFlow::Break(()))
                 };
-                listen(&channel, after.as_deref(), host, cancel, &mut hear).err()
+                listen(&channel, after.as_deref(), host, cancel, &mut on_event).err()
             },
             move |this, failure| {
                 this.connection_ended(id, failure);

@@ -1,6 +1,6 @@
 //! Taking a reply: checking a tap, carrying it out, and saying what came of it.
 
-use daylily_connectors::notify::{Incoming, Said};
+use daylily_connectors::notify::{Incoming, ReplyContent};
 use daylily_control::phone::{Buttons, Command, STRAY_ANSWER_PACE, TEST_BUTTON};
 use daylily_core::{
     config::{Channel, Medium},
@@ -27,7 +27,7 @@ impl Fact for ReplyPosition {
 
 impl Phone {
     pub(super) fn take_reply(&self, channel: &Channel, Incoming { position, said }: Incoming) -> Result<()> {
-        let tap = if let Said::Tap(secret) = &said { self.find_button(channel, secret)? } else { None };
+        let tap = if let ReplyContent::Tap(secret) = &said { self.find_button(channel, secret)? } else { None };
         // A decision writes files between transactions of its own, so it comes before this one.
         let decided = tap.map(|(buttons, ruling)| (self.carry_out(channel, &buttons, ruling), buttons));
         decided.iter().try_for_each(|(outcome, _)| fault_in(outcome))?;
@@ -35,15 +35,15 @@ impl Phone {
             self.cx.store.set_fact(&channel.id().to_string(), &ReplyPosition(position))?;
             match (decided, said) {
                 (Some((outcome, buttons)), _) => self.answer_tap(channel, buttons, outcome),
-                (None, Said::Tap(data)) => match Command::read(&data) {
+                (None, ReplyContent::Tap(data)) => match Command::read(&data) {
                     Some(diff @ Command::Diff(_)) if channel.by == Medium::Telegram => self.obey(channel, diff),
                     _ => self.answer_stray(channel, &data),
                 },
-                (None, Said::Words(words)) => match Command::read(&words) {
+                (None, ReplyContent::Words(words)) => match Command::read(&words) {
                     Some(command) => self.obey(channel, command),
                     None => self.say(channel, "commands", wording::HELP),
                 },
-                (None, Said::Forwarded) => self.say(channel, "not done", wording::FORWARDED),
+                (None, ReplyContent::Forwarded) => self.say(channel, "not done", wording::FORWARDED),
             }
         })
     }

@@ -4,7 +4,7 @@ use daylily_core::words::{count, excerpt, list, shorten, visible};
 use daylily_signal_schema::redact;
 use jiff::tz::TimeZone;
 
-use crate::api::{Answer, Heard, ReviewItem, ReviewKind, Status};
+use crate::api::{Answer, Classified, ReviewItem, ReviewKind, Status};
 
 pub const HELP: &str = "status: what is running, and what needs you
 review: what waits, with its buttons
@@ -97,7 +97,7 @@ pub fn status(status: &Status) -> String {
     lines.join("\n")
 }
 
-pub fn heard(heard: &Heard) -> String {
+pub fn heard(heard: &Classified) -> String {
     let preferences = heard.preferences.iter().map(|it| format!("{} ({})", it.in_full(), it.standing()));
     let confirmation = heard.confirmation("begin it with \"From now on\"");
     confirmation.into_iter().chain(preferences).collect::<Vec<_>>().join("\n")

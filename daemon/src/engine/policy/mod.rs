@@ -12,13 +12,7 @@ use daylily_language::rules::{Force, force_today};
 use daylily_store::{Fact, FactKind};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Result,
-    engine::shared::{Context, part},
-};
-
-/// So few preferences are read sooner than their rules are stored.
-const ALWAYS_READ: usize = 20;
+use crate::engine::shared::{Context, part};
 
 part! {
     pub struct Policy {
@@ -64,17 +58,17 @@ impl Policy {
         self.cache.borrow().bindings.clone()
     }
 
-    pub fn set_in_force(&self, in_force: Vec<InForce>) -> Result<()> {
+    pub fn set_in_force(&self, in_force: Vec<InForce>) {
         let source = source_of(&in_force);
         let stored = self.cx.store.fact::<StoredBindings>("").ok().flatten().filter(|it| it.source == source);
-        let is_new = stored.is_none();
-        let read = stored.unwrap_or_else(|| StoredBindings { source, bindings: self.read_bindings(&in_force) });
-        self.cache.replace(PreferenceCache { bindings: read.bindings.as_slice().into(), in_force: in_force.into() });
+        let StoredBindings { bindings, .. } = stored.unwrap_or_else(|| {
+            let read = StoredBindings { source, bindings: self.read_bindings(&in_force) };
+            // The rules hold even if they cannot be stored.
+            self.cx.note_fault(self.cx.store.set_fact("", &read).map_err(Into::into));
+            read
+        });
+        self.cache.replace(PreferenceCache { bindings: bindings.into(), in_force: in_force.into() });
         self.forbid_paths();
-        if is_new && self.in_force().len() > ALWAYS_READ {
-            self.cx.store.set_fact("", &read)?;
-        }
-        Ok(())
     }
 
     fn read_bindings(&self, in_force: &[InForce]) -> Vec<Binding> {

@@ -15,7 +15,7 @@ impl Preferences {
             return Ok(());
         }
         let document = self.take_in_hand_edits()?;
-        self.policy.set_in_force(in_force(&document, &self.day()?.notes, self.cx.today()))?;
+        self.policy.set_in_force(in_force(&document, &self.day()?.notes, self.cx.today()));
         self.seen.set(now);
         self.notices.wake();
         self.register_new_lines()
@@ -48,7 +48,7 @@ impl Preferences {
                 enforced: !bindings.is_empty() && problem.is_none(),
                 enforced_as: bindings.iter().map(ToString::to_string).collect(),
                 problem,
-                not_yet_applied: line.as_ref().and_then(|line| line.wish.as_ref()).map(|wish| wish.task),
+                not_yet_applied: line.as_ref().and_then(|line| line.change.as_ref()).map(|change| change.task),
                 told_on: line.and_then(|line| line.source).map(|source| source.on),
                 written: it.written,
             })

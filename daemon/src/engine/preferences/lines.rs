@@ -28,7 +28,8 @@ pub struct Line {
     text: String,
     used_on: Date,
     pub source: Option<Source>,
-    pub wish: Option<Wish>,
+    #[serde(rename = "wish")]
+    pub change: Option<PendingChange>,
 }
 
 impl Fact for Line {
@@ -44,7 +45,7 @@ pub struct Source {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Wish {
+pub struct PendingChange {
     pub task: TaskId,
     procedure: ProcedureName,
     proposal: Option<ProposalId>,
@@ -60,7 +61,7 @@ impl Preferences {
             text: text.to_owned(),
             used_on: self.cx.today(),
             source: None,
-            wish: None,
+            change: None,
         }))
     }
 
@@ -83,8 +84,8 @@ impl Preferences {
                 let live = self.catalog.all();
                 let procedures: Vec<_> = live.iter().map(|it| (&it.name, &*it.manifest().description)).collect();
                 if let Some(procedure) = about_procedure(&text, &procedures).cloned() {
-                    line.wish = Some(Wish {
-                        task: self.tasks.queue_draft(procedure.clone(), Purpose::Wish(text.clone()))?,
+                    line.change = Some(PendingChange {
+                        task: self.tasks.queue_draft(procedure.clone(), Purpose::Preference(text.clone()))?,
                         procedure,
                         proposal: None,
                     });
@@ -95,26 +96,26 @@ impl Preferences {
         })
     }
 
-    pub fn note_wish_proposed(&self, task: TaskId, proposal: ProposalId) -> Result<()> {
+    pub fn note_change_proposed(&self, task: TaskId, proposal: ProposalId) -> Result<()> {
         for mut line in self.cx.store.facts::<Line>()? {
-            if let Some(wish) = line.wish.as_mut().filter(|wish| wish.task == task) {
-                wish.proposal = Some(proposal);
+            if let Some(change) = line.change.as_mut().filter(|change| change.task == task) {
+                change.proposal = Some(proposal);
                 self.cx.store.set_fact(&line.text, &line)?;
             }
         }
         Ok(())
     }
 
-    /// A wish is applied by the change that was written for it, or by the user's own next edit.
-    pub fn note_wishes_applied(&self, approved: &Proposal) -> Result<()> {
+    /// A preference is applied by the change that was written for it, or by the user's own next edit.
+    pub fn note_changes_applied(&self, approved: &Proposal) -> Result<()> {
         for mut line in self.cx.store.facts::<Line>()? {
-            let is_applied = |wish: &mut Wish| {
-                wish.procedure == approved.procedure
-                    && (wish.proposal == Some(approved.id) || approved.change.author == Author::User)
+            let is_applied = |change: &mut PendingChange| {
+                change.procedure == approved.procedure
+                    && (change.proposal == Some(approved.id) || approved.change.author == Author::User)
             };
-            let Some(wish) = line.wish.take_if(is_applied) else { continue };
+            let Some(change) = line.change.take_if(is_applied) else { continue };
             self.cx.store.set_fact(&line.text, &line)?;
-            let mut task: Task = self.cx.find(wish.task)?;
+            let mut task: Task = self.cx.find(change.task)?;
             if task.state == TaskState::WaitingForUser {
                 self.tasks.advance(&mut task, TaskState::Running, "you edited the procedure")?;
                 self.tasks.advance(&mut task, TaskState::Done, &format!("{} was approved", approved.id))?;
@@ -158,8 +159,8 @@ impl Preferences {
                 }
                 Some(_) => {}
                 None => {
-                    if let Some(wish) = line.wish.as_ref().filter(|wish| self.tasks.is_open(wish.task)) {
-                        self.tasks.cancel(&mut self.cx.find(wish.task)?, "its preference is gone")?;
+                    if let Some(change) = line.change.as_ref().filter(|change| self.tasks.is_open(change.task)) {
+                        self.tasks.cancel(&mut self.cx.find(change.task)?, "its preference is gone")?;
                     }
                     if is_old {
                         self.cx.store.clear_fact::<Line>(&line.text)?;

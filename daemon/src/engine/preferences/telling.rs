@@ -10,11 +10,11 @@ use daylily_language::notes::{MAX_NOTE_BYTES, classify, preferences_in, request:
 use super::Preferences;
 use crate::{
     Error, Result,
-    api::{Heard, OpenQuestion},
+    api::{Classified, OpenQuestion},
 };
 
 impl Preferences {
-    pub fn tell(&self, text: &str, lasting: bool) -> Result<Heard> {
+    pub fn tell(&self, text: &str, lasting: bool) -> Result<Classified> {
         if text.trim().is_empty() || text.len() > MAX_NOTE_BYTES {
             return Err(Error::Usage(format!("a note holds 1 to {MAX_NOTE_BYTES} bytes of text")));
         }
@@ -32,7 +32,7 @@ impl Preferences {
             .filter(|it| is_among_several(&it.text) || before.iter().all(|known| known.text != it.text));
         let reading = classify(text, today);
         let (kind, until) = if lasting { (NoteKind::Lasting, None) } else { (reading.kind, reading.until) };
-        Ok(Heard { kind, until, preferences: new.collect(), questions })
+        Ok(Classified { kind, until, preferences: new.collect(), questions })
     }
 
     /// Notes what a message to the coordinator says outright should hold. Returns the rest, for the end of its turn.

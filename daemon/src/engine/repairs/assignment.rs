@@ -18,9 +18,9 @@ use daylily_signal_schema::redact;
 use super::{
     Repairs,
     agents::{
-        cases::{Room, as_text, shared_case},
+        cases::{BodyBudget, as_text, shared_case},
         privacy::PrivacyFilter,
-        reruns::{Workbench, in_words},
+        reruns::{RepairTarget, in_words},
     },
     first_try::FirstTry,
     writer::{Files, Round, Writer},
@@ -55,11 +55,11 @@ type Judged = Result<(Change, Vec<CaseResult>), String>;
 impl Assignment {
     pub fn work(mut self, host: &Host, cancel: &CancelToken) -> Drafted {
         let mut files = self.live.as_ref().map(|live| live.files().clone()).unwrap_or_default();
-        let bench = self.live.clone().filter(|_| !self.cases.is_empty()).map(|live| {
+        let target = self.live.clone().filter(|_| !self.cases.is_empty()).map(|live| {
             let (name, cases, targets) = (self.name.clone(), self.cases.clone(), self.targets.clone());
-            Arc::new(Workbench { host: host.clone(), name, live, cases, targets })
+            Arc::new(RepairTarget { host: host.clone(), name, live, cases, targets })
         });
-        bench.iter().for_each(|bench| self.writer.offer_reruns(bench));
+        target.iter().for_each(|target| self.writer.offer_reruns(target));
         let (mut inputs, mut drafted, mut feedback) = (self.inputs(host), Drafted::default(), String::new());
         for round in 1..=self.writer.rounds() {
             let listing = briefing::section("Its files", files.keys().map(ToString::to_string));
@@ -77,8 +77,8 @@ impl Assignment {
                     drafted.steps.push(format!("round {round}: {}", excerpt(&why.replace('\n', " "), 300)));
                     feedback = format!("\n\nYour earlier edits are in the folder, and were turned down: {why}");
                     let is_allowed = |it: &Bundle| rules::objection_to_draft(it, self.live.as_ref()).is_none();
-                    let tried = bench.as_ref().zip(bundle.ok().filter(is_allowed)).zip(self.failed());
-                    if let Some(Ok(rerun)) = tried.map(|((bench, bundle), case)| bench.replay(bundle, case, cancel)) {
+                    let tried = target.as_ref().zip(bundle.ok().filter(is_allowed)).zip(self.failed());
+                    if let Some(Ok(rerun)) = tried.map(|((target, bundle), case)| target.replay(bundle, case, cancel)) {
                         add_text(host, &mut inputs, "rerun.txt", &in_words(&rerun));
                         feedback += "\n~/input/rerun.txt has all that they did on the case that failed.";
                     }
@@ -105,7 +105,7 @@ impl Assignment {
                 let file = BundleFile { blob: entry.blob()?, executable: false };
                 Some((Path::new(name).join(path.file_name()?).into(), file))
             }));
-            let account = shared_case(host, case, &self.cases, Room::InFile).map(|shared| as_text(&shared));
+            let account = shared_case(host, case, &self.cases, BodyBudget::InFile).map(|shared| as_text(&shared));
             add_text(host, &mut files, &format!("{name}.txt"), &account.unwrap_or_else(|error| error.to_string()));
         }
         files

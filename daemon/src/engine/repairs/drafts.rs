@@ -84,7 +84,7 @@ impl Repairs {
                 format!("Write or change it so: {words}"),
                 format!("version for your request: {}", excerpt(words, 200)),
             ),
-            Purpose::Wish(words) => (
+            Purpose::Preference(words) => (
                 format!("Change it to follow this preference: {words}"),
                 format!("version for your preference: {}", excerpt(words, 200)),
             ),
@@ -118,7 +118,7 @@ impl Repairs {
             }
             (Some((change, cases)), _) => {
                 let proposal = self.proposals.submit(&name, change, cases)?;
-                self.preferences.note_wish_proposed(id, proposal.id)?;
+                self.preferences.note_change_proposed(id, proposal.id)?;
                 self.tasks.advance(
                     &mut task,
                     TaskState::Done,

@@ -30,7 +30,7 @@ use daylily_store::{BlobFolder, Fact, FactKind};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Repairs, agents::reruns::Workbench};
+use super::{Repairs, agents::reruns::RepairTarget};
 use crate::{
     Result,
     engine::models::{Stop, TaskToolProxy},
@@ -105,11 +105,11 @@ impl Writer {
     }
 
     /// The coding agent has no way to ask, so it is shown a rerun after each round.
-    pub fn offer_reruns(&mut self, bench: &Arc<Workbench>) {
+    pub fn offer_reruns(&mut self, target: &Arc<RepairTarget>) {
         let Self::Model(proxies) = self else { return };
         for proxy in proxies {
-            let bench = bench.clone();
-            proxy.offer_reruns(Box::new(move |arguments, cancel| bench.rerun_draft(arguments, cancel)));
+            let target = target.clone();
+            proxy.offer_reruns(Box::new(move |arguments, cancel| target.rerun_draft(arguments, cancel)));
         }
     }
 

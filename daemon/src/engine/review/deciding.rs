@@ -1,31 +1,17 @@
 //! Carrying out the user's answer, wherever it was given.
 
-use daylily_core::{
-    files::BlobId,
-    id::ReviewId,
-    review::{Proposal, Ruling},
-    words::excerpt,
-};
+use daylily_core::{files::BlobId, id::ReviewId, review::Ruling, words::excerpt};
 use daylily_signal_schema::redact;
-use serde_json::json;
 
-use super::{Review, ReviewKind, kinds};
+use super::{Review, kinds};
 use crate::{Result, api::Done, error::refuse};
 
 impl Review {
     /// Returns a hash of all that a decision on the item stands for, which binds one that is made elsewhere to it.
-    /// Evidence that only piles up is left out, or no button would outlast the next line of a log.
     pub fn content(&self, id: ReviewId) -> Result<BlobId> {
-        let it = kinds::find(&self.cx, id)?.summary(self)?;
-        let substance = match (id, it.kind) {
-            (ReviewId::Proposal(id), _) => {
-                let Proposal { change, base, .. } = self.cx.find(id)?;
-                json!([change.bundle, change.moves, base])
-            }
-            (_, ReviewKind::Incident) => json!(it.missed),
-            (_, ReviewKind::Result) => json!(it.title),
-            _ => json!([it.title, it.reasons, it.steps]),
-        };
+        let record = kinds::find(&self.cx, id)?;
+        let it = record.summary(self)?;
+        let substance = record.substance(&it);
         Ok(BlobId::of(&serde_json::to_vec(&(id, it.time, it.subject, it.verdict, it.wider_grants, substance))?))
     }
 
@@ -36,7 +22,7 @@ impl Review {
 
     /// No transaction may be open.
     pub fn decide(&self, id: ReviewId, ruling: Ruling, origin: &str) -> Result<Done> {
-        let (record, noun) = (kinds::find(&self.cx, id)?, ruling.noun());
+        let (record, noun) = (kinds::find(&self.cx, id)?, ruling.kind());
         // An approval takes several transactions, so its origin is on record before the first.
         let note_origin = || self.cx.journal(id, &format!("the {noun} came from {origin}"));
         match (ruling, id) {

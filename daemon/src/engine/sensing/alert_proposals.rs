@@ -8,7 +8,7 @@ use daylily_control::{
     review::is_worth_proposing,
 };
 use daylily_core::{
-    alert_proposal::{Aim, AlertProposal},
+    alert_proposal::{AlertGoal, AlertProposal},
     config::Rule,
     files::UserPath,
     id::ReviewId,
@@ -42,7 +42,7 @@ struct Draft {
 
 impl Sensing {
     /// Opens a lifecycle task for it, unless the like is waiting or was rejected.
-    pub(super) fn tune(&self, aim: Aim) -> Result<()> {
+    pub(super) fn tune(&self, aim: AlertGoal) -> Result<()> {
         if !is_worth_proposing(&aim, &self.cx.store.latest_about(aim.subject(), 20)?) {
             return Ok(());
         }
@@ -54,15 +54,15 @@ impl Sensing {
         self.run_alert_proposal(&mut task, aim)
     }
 
-    pub fn run_alert_proposal(&self, task: &mut Task, aim: Aim) -> Result<()> {
+    pub fn run_alert_proposal(&self, task: &mut Task, aim: AlertGoal) -> Result<()> {
         self.tasks.advance(task, TaskState::Running, "replaying the stored signals")?;
         let draft = match &aim {
-            Aim::Quieten { kind, source, subject } => {
+            AlertGoal::Quieten { kind, source, subject } => {
                 self.draft_rule(&Signal::new(kind.clone(), *source, subject, self.cx.now()))?
             }
-            Aim::Follow { log, incident } => Some(self.draft_sensor(log, &self.cx.find(*incident)?)?),
-            Aim::Rebase { series, since } => self.draft_baseline(series, *since)?,
-            Aim::Relearn { job, change, .. } => Some(self.draft_job_baseline(job, change)?),
+            AlertGoal::Follow { log, incident } => Some(self.draft_sensor(log, &self.cx.find(*incident)?)?),
+            AlertGoal::Rebase { series, since } => self.draft_baseline(series, *since)?,
+            AlertGoal::Relearn { job, change, .. } => Some(self.draft_job_baseline(job, change)?),
         };
         let Some(Draft { rule, reasons, cases }) = draft else {
             return self.tasks.advance(
@@ -85,7 +85,7 @@ impl Sensing {
         };
         self.cx.record(&alert_proposal, &format!("replayed: {verdict}"))?;
         // A step to a new level is one anomaly, which is no incident, and yet it may be a leak or a flood.
-        if let Aim::Rebase { series, since } = &alert_proposal.aim
+        if let AlertGoal::Rebase { series, since } = &alert_proposal.aim
             && self
                 .latest_incident(&aggregation::key(&anomaly_of(series, *since)))?
                 .is_none_or(|it| it.closed.is_some())
@@ -145,7 +145,7 @@ impl Sensing {
         let failures = incident.evidence.iter().filter(|signal| signal.kind == SignalKind::TOOL_FAILED);
         let named = failures.flat_map(|signal| recall::logs_in(&signal.text));
         let log = named.filter_map(|path| self.cx.host().short(path).parse().ok()).find(is_unfollowed);
-        log.map_or(Ok(()), |log| self.tune(Aim::Follow { log, incident: incident.id }))
+        log.map_or(Ok(()), |log| self.tune(AlertGoal::Follow { log, incident: incident.id }))
     }
 
     fn draft_sensor(&self, log: &UserPath, incident: &Incident) -> Result<Draft> {
@@ -230,8 +230,8 @@ impl Sensing {
 
     fn baseline_awaited_by(&self, subject: &str) -> Result<Option<AlertProposal>> {
         let explains = |alert_proposal: &AlertProposal| match &alert_proposal.aim {
-            Aim::Rebase { series, .. } => series == subject,
-            Aim::Relearn { job, .. } => job == subject || self.describes(subject, job),
+            AlertGoal::Rebase { series, .. } => series == subject,
+            AlertGoal::Relearn { job, .. } => job == subject || self.describes(subject, job),
             _ => false,
         };
         let mut pending = self.cx.store.open_records::<AlertProposal>()?.into_iter();
@@ -261,7 +261,7 @@ impl Sensing {
     /// If it is no new workload, then it is a problem.
     pub fn raise_what_was_held(&self, alert_proposal: &AlertProposal) -> Result<()> {
         match &alert_proposal.aim {
-            Aim::Rebase { series, .. } => {
+            AlertGoal::Rebase { series, .. } => {
                 let text = format!(
                     "it has left its baseline, and you said that this is no new workload. {}",
                     alert_proposal.reasons[1]
@@ -270,36 +270,36 @@ impl Sensing {
                     Signal::new(SignalKind::METRIC_SHIFTED, Source::Emit, series, self.cx.now()).with_text(&text)
                 ])
             }
-            Aim::Relearn { job, since, .. } => {
+            AlertGoal::Relearn { job, since, .. } => {
                 let collapse = Signal::new(SignalKind::OUTPUT_COLLAPSED, Source::Job, job, *since);
                 let (held, mut batch) =
                     (self.cx.store.unclaimed_signals(collapse.fingerprint, *since)?.pop(), IncidentBatch::default());
                 held.map_or(Ok(()), |row| self.aggregate(&mut batch, row.signal))?;
                 self.store_batch(batch)
             }
-            Aim::Quieten { .. } | Aim::Follow { .. } => Ok(()),
+            AlertGoal::Quieten { .. } | AlertGoal::Follow { .. } => Ok(()),
         }
     }
 
     /// A job that is back at a workload that is known has its old baseline again.
     pub(super) fn withdraw_baselines_except(&self, job: &str, workload: Fingerprint) -> Result<()> {
-        let is_outdated = |alert_proposal: &AlertProposal| matches!(&alert_proposal.aim, Aim::Relearn { job: other, workload: was, .. } if other == job && *was != workload);
+        let is_outdated = |alert_proposal: &AlertProposal| matches!(&alert_proposal.aim, AlertGoal::Relearn { job: other, workload: was, .. } if other == job && *was != workload);
         let mut outdated = self.cx.store.open_records::<AlertProposal>()?.into_iter().filter(is_outdated);
         outdated.try_for_each(|alert_proposal| {
             self.cx.record(&AlertProposal { decision: Decision::Withdrawn, ..alert_proposal }, "withdrawn")
         })
     }
 
-    pub fn adopt_baseline(&self, aim: &Aim) -> Result<()> {
+    pub fn adopt_baseline(&self, aim: &AlertGoal) -> Result<()> {
         let (names, since) = match aim {
-            Aim::Rebase { series, since } => (vec![series.clone()], *since),
-            Aim::Relearn { job: name, workload, since, .. } => {
+            AlertGoal::Rebase { series, since } => (vec![series.clone()], *since),
+            AlertGoal::Relearn { job: name, workload, since, .. } => {
                 let WatchedJob(mut job) = self.cx.store.fact(name)?.unwrap_or_default();
                 job.add_workload(*workload);
                 self.cx.store.set_fact(name, &WatchedJob(job))?;
                 (self.series_of(name)?, *since)
             }
-            Aim::Quieten { .. } | Aim::Follow { .. } => return Ok(()),
+            AlertGoal::Quieten { .. } | AlertGoal::Follow { .. } => return Ok(()),
         };
         for name in names {
             let (before, after) = self.points_around(&name, since)?;

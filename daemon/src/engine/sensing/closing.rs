@@ -1,7 +1,7 @@
 //! Closing incidents, when the evidence or the user says so.
 
 use daylily_control::{aggregation, alert_proposal, intake};
-use daylily_core::{alert_proposal::Aim, incident::Incident, words::list};
+use daylily_core::{alert_proposal::AlertGoal, incident::Incident, words::list};
 use daylily_signal_schema::{Signal, SignalKind, Source};
 
 use super::{Sensing, jobs::WatchedJob};
@@ -107,7 +107,7 @@ impl Sensing {
         if dismissals == 0 || !dismissals.is_multiple_of(alert_proposal::DISMISSALS_FOR_A_RULE) {
             return Ok(());
         }
-        self.tune(Aim::Quieten { kind: latest.kind, source: latest.source, subject: latest.subject })
+        self.tune(AlertGoal::Quieten { kind: latest.kind, source: latest.source, subject: latest.subject })
     }
 
     /// Returns the past incidents of the same sort, oldest first.

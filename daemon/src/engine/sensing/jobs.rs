@@ -8,7 +8,7 @@ use daylily_control::{
     jumps::moved,
 };
 use daylily_core::{
-    alert_proposal::Aim,
+    alert_proposal::AlertGoal,
     crontab::KnownJob,
     files::Entry,
     job::{JobEvent, JobNews, RunEnding, Start},
@@ -111,7 +111,7 @@ impl Sensing {
         self.withdraw_baselines_except(&job.name, workload)?;
         match change {
             Some(change) if has_baseline => {
-                self.tune(Aim::Relearn { job: job.name.clone(), workload, since: time, change })?
+                self.tune(AlertGoal::Relearn { job: job.name.clone(), workload, since: time, change })?
             }
             Some(_) => job.add_workload(workload),
             None => {}

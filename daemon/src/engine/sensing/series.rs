@@ -6,7 +6,7 @@ use daylily_control::{
     aggregation::{Pace, RECENT_POINTS},
     correlation,
 };
-use daylily_core::{alert_proposal::Aim, expectation::number};
+use daylily_core::{alert_proposal::AlertGoal, expectation::number};
 use daylily_perception::detector::{
     Judgement,
     typical::{TYPICAL_POINTS, typical_at},
@@ -152,7 +152,7 @@ impl Sensing {
                 } else if !has_shifted(&before, &after) {
                     series.change = Some(change).filter(|change| change.points < LONGEST_SETTLING);
                 } else if !self.awaits_baseline(&name)? {
-                    self.tune(Aim::Rebase { series: name.clone(), since: change.since })?;
+                    self.tune(AlertGoal::Rebase { series: name.clone(), since: change.since })?;
                 }
             }
             self.series.borrow_mut().put(&self.cx.store, name, series)?;

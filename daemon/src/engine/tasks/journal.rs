@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use daylily_core::{
-    snapshot::{ErrorCode, NetworkUse, StateSnapshot, StepEnd},
+    delegated::StepState,
+    snapshot::{ErrorCode, NetworkUse, Phase, StateSnapshot, StepEnd},
     task::{Task, TaskState},
     words::excerpt,
 };
@@ -35,7 +36,7 @@ impl Change {
 }
 
 impl Tasks {
-    fn snapshot(&self, task: &Task, state: String, change: &Change) -> StateSnapshot {
+    fn snapshot(&self, task: &Task, state: Phase, change: &Change) -> StateSnapshot {
         let (cpu, memory) = current_usage();
         StateSnapshot {
             task: task.id,
@@ -87,11 +88,7 @@ impl Tasks {
         };
         self.cx.atomically(|| {
             self.cx.store.save(task)?;
-            self.journal_snapshot(
-                self.snapshot(task, task.state.to_string(), &change),
-                &task.package.objective,
-                &change,
-            )
+            self.journal_snapshot(self.snapshot(task, task.state.into(), &change), &task.package.objective, &change)
         })?;
         self.track(task);
         Ok(())
@@ -100,20 +97,20 @@ impl Tasks {
     /// Saves a task one of whose steps has changed its state.
     pub fn record_step(&self, task: &mut Task, place: usize, change: Change) -> Result<()> {
         let Some(step) = task.delegated().map(|delegated| &delegated.steps[place]) else { return Ok(()) };
-        let state = if change.error.is_some() { "failed".to_owned() } else { step.state.to_string() };
+        let state = if change.error.is_some() { StepState::Failed } else { step.state };
         task.note(self.cx.now(), format!("step {} {state}: {}", step.declared.id, change.text));
         self.cx.atomically(|| {
             self.cx.store.save(task)?;
-            self.journal_step(task, place, &state, &state, &change)
+            self.journal_step(task, place, state.into(), &state.to_string(), &change)
         })
     }
 
     pub fn record_progress(&self, task: &Task, place: usize, change: Change) -> Result<()> {
-        self.cx.atomically(|| self.journal_step(task, place, "progress", &change.text, &change))
+        self.cx.atomically(|| self.journal_step(task, place, Phase::Progress, &change.text, &change))
     }
 
     /// `shown` is what those who wait for the task are told.
-    fn journal_step(&self, task: &Task, place: usize, state: &str, shown: &str, change: &Change) -> Result<()> {
+    fn journal_step(&self, task: &Task, place: usize, state: Phase, shown: &str, change: &Change) -> Result<()> {
         let Some(delegated) = task.delegated() else { return Ok(()) };
         let (step, declared) = (&delegated.steps[place], &delegated.steps[place].declared);
         self.show_progress(task.id, format!("{}: {}; {} {}", task.id, delegated.progress(), declared.id, shown));
@@ -121,7 +118,7 @@ impl Tasks {
             step: Some(declared.id.clone()),
             specialist: Some(declared.specialist.clone()),
             attempt: step.attempt,
-            ..self.snapshot(task, state.to_owned(), change)
+            ..self.snapshot(task, state, change)
         };
         self.journal_snapshot(snapshot, step.instruction(), change)
     }

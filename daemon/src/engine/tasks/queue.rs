@@ -48,13 +48,13 @@ impl Tasks {
             refuse!("the user is already working on a procedure named {procedure}; choose another name");
         }
         // The words that the coordinator acts on may be a lasting preference too, which has its task already.
-        let is_same_wish = |task: &Task| matches!((&task.work, &purpose), (Work::Draft(Draft { procedure: other, purpose: Purpose::Wish(line), .. }), Purpose::Request(words)) if *other == procedure && words.contains(line.trim_end_matches('.')));
+        let is_for_same = |task: &Task| matches!((&task.work, &purpose), (Work::Draft(Draft { procedure: other, purpose: Purpose::Preference(line), .. }), Purpose::Request(words)) if *other == procedure && words.contains(line.trim_end_matches('.')));
         if let Some(task) = self
             .cx
             .store
             .latest::<Task>(Some(5))?
             .into_iter()
-            .find(|task| is_same_wish(task) && !matches!(task.state, TaskState::Failed | TaskState::Cancelled))
+            .find(|task| is_for_same(task) && !matches!(task.state, TaskState::Failed | TaskState::Cancelled))
         {
             return Ok(task.id);
         }

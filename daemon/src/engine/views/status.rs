@@ -32,11 +32,14 @@ impl Views {
     pub fn glance(&self) -> Result<Status> {
         let mut status = self.status()?;
         status.day.brief.clear();
-        status.procedures.sort_by_cached_key(|it| {
-            let protection = it.protection.iter().map(|it| it.holds).min();
-            (!it.has_failed(), it.health.min(Health::Fine), it.remarks.is_empty(), it.health, protection)
-        });
-        let left_out = status.procedures.drain(status.procedures.len().min(IN_A_GLANCE)..).map(|it| LeftOut {
+        // A screen lists procedures in each of these orders, so the first of each are kept.
+        let all = &status.procedures;
+        let kept: BTreeSet<_> = (first_by(all, |it| it.health))
+            .chain(first_by(all, |it| !it.has_failed()))
+            .chain(first_by(all, |it| it.remarks.is_empty()))
+            .chain(first_by(all, |it| (it.protection.is_empty(), it.protection.iter().map(|it| it.holds).min())))
+            .collect();
+        let left_out = status.procedures.extract_if(.., |it| !kept.contains(&it.name)).map(|it| LeftOut {
             has_failed: it.has_failed(),
             is_running_here: it.version.is_some() && !it.is_off,
             health: it.health,
@@ -44,7 +47,6 @@ impl Views {
             name: it.name,
         });
         status.left_out = left_out.collect();
-        status.procedures.sort_by_cached_key(|it| it.name.clone());
         Ok(status)
     }
 
@@ -191,4 +193,10 @@ impl Views {
         let row = |ticket: &Ticket| Ok(TaskRow::from(&self.cx.find::<Task>(ticket.task)?));
         self.tasks.with_tickets(|tickets| tickets.take(most).map(row).collect())
     }
+}
+
+fn first_by<K: Ord>(all: &[ProcedureStatus], key: fn(&ProcedureStatus) -> K) -> impl Iterator<Item = ProcedureName> {
+    let mut sorted = Vec::from_iter(all);
+    sorted.sort_by_cached_key(|it| key(it));
+    sorted.into_iter().take(IN_A_GLANCE).map(|it| it.name.clone())
 }

@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use daylily_core::{files::UserPath, secret::names_a_secret};
+use daylily_core::{
+    files::{UserPath, is_packaged},
+    secret::names_a_secret,
+};
 
 use crate::{
     host::within,
@@ -21,7 +24,6 @@ const MAX_FILES: usize = 20;
 /// More paths than this are data.
 const MAX_LISTED: usize = 50;
 const MAX_BYTES: u64 = 256 << 10;
-const PACKAGED: [&str; 8] = ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share", "/bin", "/sbin", "/lib", "/etc"];
 
 #[derive(Default)]
 pub struct Steering {
@@ -39,7 +41,8 @@ impl Steering {
         let paths: BTreeSet<_> = opened.map(|attempt| &*attempt.path).filter(|path| own.spells_out(path)).collect();
         // What comes as the trigger is not the user's word, so it must not widen a grant.
         let is_own = |path: &&Path| {
-            !within(path, &PACKAGED)
+            !is_packaged(path)
+                && !path.starts_with("/etc")
                 && Some(*path) != job.trigger.file()
                 && toolchains::installation(path, &host.home).is_empty()
                 && !within(&real_path(path), protected)

@@ -26,7 +26,7 @@ const MAX_LINE_CHARACTERS: usize = 500;
 
 /// How many bytes of bodies a case may hold. One body gets a third of them at most.
 #[derive(Clone, Copy)]
-pub enum Room {
+pub enum BodyBudget {
     /// All of it goes into a conversation.
     InMessage = 48 << 10,
     /// The repairer reads what it needs.
@@ -34,7 +34,7 @@ pub enum Room {
 }
 
 /// `all` are the procedure's cases.
-pub fn shared_case(host: &Host, case: &Case, all: &[Case], room: Room) -> Result<SharedCase> {
+pub fn shared_case(host: &Host, case: &Case, all: &[Case], room: BodyBudget) -> Result<SharedCase> {
     let (seen, privacy) = (&case.result, PrivacyFilter::new(host));
     let input = case.input().and_then(|(path, entry)| {
         Some(start_as_text(host, entry.blob()?, INPUT_BYTES).map(|(content, note)| SharedFile {
@@ -86,7 +86,7 @@ fn shared_request(host: &Host, exchange: &Exchange, most: usize, left: &mut usiz
         Answer::Unrecorded => {
             message("not sent: no recording answers it, so only the live service can".into(), &[], None)
         }
-        Answer::Tunnel | Answer::Unkept(_) => message("not recorded".into(), &[], None),
+        Answer::Tunnel | Answer::NotRecorded(_) => message("not recorded".into(), &[], None),
     }?;
     let place = exchange.address.as_ref().map_or(exchange.service.clone(), ToString::to_string);
     let first = format!("{} {place}{}", exchange.method, exchange.target);

@@ -17,7 +17,7 @@ use daylily_executors::{
 use serde::Deserialize;
 
 use super::{
-    cases::{Room, as_text, shared_case},
+    cases::{BodyBudget, as_text, shared_case},
     patch,
     privacy::{OFF_LIMITS, PrivacyFilter},
     replays::{UNAPPROVED_GRANTS, details_of},
@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// A live procedure and its past runs.
-pub struct Workbench {
+pub struct RepairTarget {
     pub host: Host,
     pub name: ProcedureName,
     pub live: Bundle,
@@ -55,13 +55,13 @@ impl Repairs {
             refuse!("no run of {name} is shared with other agents: {OFF_LIMITS}");
         }
         let targets = self.catalog.incident_of(&name)?.map(|incident| incident.missed).unwrap_or_default();
-        let bench = Workbench { host, cases: self.cx.store.cases(&name)?, name, live, targets };
-        self.workers.answer_later(reply, move |_, cancel| bench.rerun(&patch, case, cancel));
+        let target = RepairTarget { host, cases: self.cx.store.cases(&name)?, name, live, targets };
+        self.workers.answer_later(reply, move |_, cancel| target.rerun(&patch, case, cancel));
         Ok(())
     }
 }
 
-impl Workbench {
+impl RepairTarget {
     /// Without a case it takes the latest failure that the repair is for, or else the latest run.
     fn rerun(&self, patch: &Patch, task: Option<TaskId>, cancel: &CancelToken) -> Result<Rerun> {
         let is_empty = patch.write.is_empty() && patch.delete.is_empty();
@@ -92,7 +92,7 @@ impl Workbench {
             rerun.details = details_of(&result);
         }
         let again = Case { result: ran.observation, ..case.clone() };
-        Ok(Rerun { run: Some(shared_case(host, &again, &self.cases, Room::InMessage)?), ..rerun })
+        Ok(Rerun { run: Some(shared_case(host, &again, &self.cases, BodyBudget::InMessage)?), ..rerun })
     }
 
     /// Answers a model's call of the tool. The error is for it to read too.

@@ -14,7 +14,7 @@ use daylily_executors::Host;
 use daylily_signal_schema::{REDACTED, redact};
 
 use super::{
-    cases::{Room, shared_case, start_of},
+    cases::{BodyBudget, shared_case, start_of},
     privacy::{OFF_LIMITS, PrivacyFilter},
 };
 use crate::{
@@ -77,8 +77,8 @@ impl Repairs {
                 package,
                 findings: if may_quote_hidden { Vec::new() } else { shared(&findings) },
                 procedure: procedure.map(|(it, folder)| live_files(host, &privacy, &it, &folder)).transpose()?,
-                failing_case: failing.map(|case| shared_case(host, case, &cases, Room::InMessage)).transpose()?,
-                working_case: working.map(|case| shared_case(host, case, &cases, Room::InMessage)).transpose()?,
+                failing_case: failing.map(|case| shared_case(host, case, &cases, BodyBudget::InMessage)).transpose()?,
+                working_case: working.map(|case| shared_case(host, case, &cases, BodyBudget::InMessage)).transpose()?,
             })
         });
         Ok(())

@@ -7,6 +7,7 @@ use daylily_core::{
     words::{count, excerpt},
 };
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use super::{ReviewKind, Reviewable, item};
 use crate::{
@@ -70,6 +71,10 @@ impl Reviewable for Incident {
             }
             None => Ok(()),
         }
+    }
+
+    fn substance(&self, summary: &ReviewItem) -> Value {
+        json!(summary.missed)
     }
 
     fn approve(&self, review: &Review, _accept_changes: bool) -> Result<Done> {

@@ -17,6 +17,7 @@ use daylily_core::{
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::Review;
 use crate::{
@@ -34,6 +35,11 @@ pub(super) trait Reviewable {
     /// Returns how it is shown on its own, with what is too costly for a list.
     fn detail(&self, review: &Review) -> Result<ReviewItem> {
         self.summary(review)
+    }
+
+    /// Returns what a decision that is made elsewhere is bound to. Evidence that only piles up is left out.
+    fn substance(&self, summary: &ReviewItem) -> Value {
+        json!([summary.title, summary.reasons, summary.steps])
     }
 
     /// Returns whether other items say all that it would, so that the inbox leaves it out.

@@ -13,6 +13,7 @@ use daylily_core::{
 use daylily_executors::{Context as _, outside_code};
 use daylily_signal_schema::SignalKind;
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use super::{ReviewKind, Reviewable, item};
 use crate::{
@@ -106,6 +107,10 @@ impl Reviewable for Proposal {
         if is_outdated { review.proposals.withdraw(self.clone()) } else { Ok(()) }
     }
 
+    fn substance(&self, _: &ReviewItem) -> Value {
+        json!([self.change.bundle, self.change.moves, self.base])
+    }
+
     fn approve(&self, review: &Review, accept_changes: bool) -> Result<Done> {
         let (id, name, bundle) = (self.id, &self.procedure, &self.change.bundle);
         let current = review.catalog.get(name);
@@ -132,7 +137,7 @@ impl Reviewable for Proposal {
             review.proposals.decide(self.clone(), Decision::Approved)?;
             review.versions.go_live(procedure, Some(&self.change), &format!("approved as {id}"))?;
             review.catalog.update_expectations(self)?;
-            review.preferences.note_wishes_applied(self)?;
+            review.preferences.note_changes_applied(self)?;
             review
                 .catalog
                 .incident_of(name)?

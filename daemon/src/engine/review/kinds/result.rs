@@ -11,6 +11,7 @@ use daylily_core::{
     words::list,
 };
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use super::{ReviewKind, Reviewable, item, refuse_if_decided};
 use crate::{
@@ -57,6 +58,10 @@ impl Reviewable for HeldResult<'_> {
     fn check(&self, review: &Review) -> Result<()> {
         let held = self.task(review)?.filter(|task| !task.state.is_over());
         held.map_or(Ok(()), |task| review.runs.staged_to_land(&task).map(drop))
+    }
+
+    fn substance(&self, summary: &ReviewItem) -> Value {
+        json!(summary.title)
     }
 
     fn approve(&self, review: &Review, _accept_changes: bool) -> Result<Done> {
