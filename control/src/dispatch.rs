@@ -3,6 +3,7 @@
 use std::{collections::HashSet, path::PathBuf};
 
 use daylily_core::{
+    files::FilePath,
     id::TaskId,
     procedure::{Manifest, ProcedureName},
     task::{Run, Task, TaskState, Trigger, Work},
@@ -29,6 +30,8 @@ pub struct Ticket {
     pub origin: Origin,
     pub state: TaskState,
     pub created_at: Timestamp,
+    /// The file that triggered it, if it has yet to read that. A later change to the file then needs no run of its own.
+    pub unread_file: Option<FilePath>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +61,13 @@ impl From<&Task> for Ticket {
                 _ => Origin::Incident,
             },
         };
+        let is_in_line = matches!(task.state, TaskState::Queued | TaskState::WaitingUntil(_));
+        let unread_file = task.run().and_then(|run| match &run.trigger {
+            Trigger::File { path } if (run.attempt == 0 || is_in_line) && run.answers.is_none() => Some(path.clone()),
+            _ => None,
+        });
         Self {
+            unread_file,
             task: task.id,
             procedure: task.procedure().cloned(),
             origin,
@@ -207,6 +216,7 @@ mod tests {
     /// The place of the ticket that starts. Procedures whose names start alike write the same folder.
     fn chosen(queue: &[(&str, Origin, TaskState)]) -> Option<u32> {
         let ticket = |((name, origin, state), place): (&(&str, _, _), _)| Ticket {
+            unread_file: None,
             task: TaskId::from_number(place),
             procedure: name.parse().ok(),
             origin: *origin,
@@ -221,6 +231,7 @@ mod tests {
     #[test]
     fn waiting_gains_priority_and_heavy_work_rests_but_not_for_ever() {
         let ticket = |number, origin, created_at| Ticket {
+            unread_file: None,
             task: TaskId::from_number(number),
             procedure: None,
             origin,
@@ -251,7 +262,14 @@ mod tests {
         let (name, [one, other]) = ("a".parse::<ProcedureName>().unwrap(), ["1", "2"].map(|it| Fingerprint::of([it])));
         let open = |origin, state, many| {
             vec![
-                Ticket { task: TaskId::from_number(1), procedure: Some(name.clone()), origin, state, created_at: NOW };
+                Ticket {
+                    task: TaskId::from_number(1),
+                    procedure: Some(name.clone()),
+                    origin,
+                    state,
+                    created_at: NOW,
+                    unread_file: None
+                };
                 many
             ]
         };

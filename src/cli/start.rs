@@ -1,5 +1,7 @@
 //! `daylily start`.
 
+use std::io::IsTerminal;
+
 use anyhow::{Context, Result};
 use daylily_core::words::{count, list};
 use daylily_daemon::{
@@ -31,10 +33,13 @@ pub fn run(session: &mut Session) -> Result<bool> {
     drop(stopwatch);
     let stop = daemon.stopper();
     std::thread::spawn(move || signals.forever().for_each(|_| stop()));
-    page.serve(home)?;
+    page.serve(home);
 
     super::screen::print(format!("ready {url}\n").as_bytes())?;
-    if let Ok(status) = session.client.call(request::Glance) {
+    // A service's log has no use for a greeting.
+    if std::io::stdout().is_terminal()
+        && let Ok(status) = session.client.call(request::Glance)
+    {
         greet(session, &status)?;
     }
     daemon.wait()?;

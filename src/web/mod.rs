@@ -30,6 +30,7 @@ use axum::{
     routing::get,
 };
 use daylily_daemon::{Error, Home};
+use rustix::event::{PollFd, PollFlags, poll};
 use serde::Deserialize;
 
 use self::{
@@ -80,8 +81,17 @@ impl Page {
         format!("http://{}{}", self.gate.address, self.gate.link(Place::Overview))
     }
 
-    /// On a thread of its own, for as long as the process lives.
-    pub fn serve(self, home: Home) -> Result<()> {
+    /// On a thread of its own, for as long as the process lives. Nothing is set up until the first visit.
+    pub fn serve(self, home: Home) {
+        std::thread::spawn(move || {
+            let _ = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.listener, PollFlags::IN)], None));
+            if let Err(error) = self.answer_visits(home) {
+                tracing::error!("the page cannot be served: {error}");
+            }
+        });
+    }
+
+    fn answer_visits(self, home: Home) -> std::io::Result<()> {
         let started = jiff::Timestamp::now().as_millisecond().unsigned_abs();
         // An address from before a restart must not lead to the receipt of another action.
         let site = Arc::new(Site { home, gate: self.gate, receipts: Receipts::numbered_from(started), started });
@@ -100,10 +110,7 @@ impl Page {
             .with_state(site)
             .into_make_service_with_connect_info::<SocketAddr>();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        std::thread::spawn(move || {
-            runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, app).await })
-        });
-        Ok(())
+        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(self.listener)?, app).await })
     }
 }
 

@@ -36,6 +36,53 @@ fn each_save_by_rename_triggers_and_reading_does_not() {
 }
 
 #[test]
+fn a_file_that_is_saved_again_before_its_run_starts_is_run_once() {
+    let world = watching(LOGS_FILE);
+    let _daemon = world.start();
+    world.ok(&["halt"]);
+    for (saves, save) in
+        (1..).zip(["echo one > in/file", "echo second > in/file", "rm in/file; echo last one > in/file"])
+    {
+        world.sh(save);
+        // This one is taken no sooner than the save.
+        world.write(&format!("in/mark-{saves}"), "");
+        wait_until("the mark", || world.runs("job").len() > saves);
+    }
+    world.ok(&["resume"]);
+    assert_seen(&world, "last one\n");
+}
+
+#[test]
+fn a_waiting_run_does_not_start_on_a_file_that_is_being_written_again() {
+    let world = watching(LOGS_FILE);
+    let _daemon = world.start();
+    world.ok(&["halt"]);
+    world.write("in/file", "first\n");
+    world.wait_for_runs("job", &["queued"]);
+    let mut open = std::fs::File::create(world.path("in/file")).unwrap();
+    std::io::Write::write_all(&mut open, b"half ").unwrap();
+    world.ok(&["resume"]);
+    world.wait_for_runs("job", &["cancelled"]);
+
+    std::io::Write::write_all(&mut open, b"whole\n").unwrap();
+    drop(open);
+    world.wait_for_runs("job", &["cancelled", "done"]);
+    assert_seen(&world, "half whole\n");
+}
+
+#[test]
+fn with_no_time_to_settle_the_last_of_quick_saves_is_still_read() {
+    let world = World::new();
+    world.write("in/file", "");
+    world.install("job", "cat \"$DAYLILY_FILE\" > ~/seen", &ON_FILES.replace("50ms", "0s"));
+    let _daemon = world.start();
+    for round in 10..14 {
+        (0..=round).for_each(|save| world.write("in/file", &format!("{round} {save:02}\n")));
+        wait_until("the last save", || world.read("seen") == format!("{round} {round}\n"));
+    }
+}
+
+#[test]
 fn a_download_runs_once_on_the_whole_file() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();

@@ -1,6 +1,9 @@
 //! Taking snapshots of granted paths.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use daylily_core::{
     files::{Capture, Root, Snapshot},
@@ -9,6 +12,7 @@ use daylily_core::{
     units::Size,
 };
 use jiff::Timestamp;
+use rustix::time::{ClockId, clock_getres};
 
 use super::{entries, paths, walk};
 use crate::{
@@ -31,11 +35,21 @@ fn granted(manifest: &Manifest, trigger: &Trigger, home: &Path) -> Vec<(PathBuf,
 }
 
 pub fn take(host: &Host, manifest: &Manifest, trigger: &Trigger) -> Result<Snapshot> {
+    trigger.file().into_iter().for_each(await_tick);
     let mut taker = Taker::new(host);
     for (named, writable) in granted(manifest, trigger, &host.home) {
         taker.add(&named, writable)?;
     }
     Ok(taker.snapshot)
+}
+
+/// The times of files advance in ticks of a few milliseconds. A second write in the tick of the first may leave the
+/// file looking as if it had been dealt with, so the file is not read until that tick is over.
+fn await_tick(file: &Path) {
+    let tick = Duration::try_from(clock_getres(ClockId::RealtimeCoarse)).unwrap_or_default();
+    if let Some(age) = file.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok()) {
+        std::thread::sleep(tick.saturating_sub(age));
+    }
 }
 
 /// What `manifest` would have been given when `recorded` was taken, with every file as old as it was then. The

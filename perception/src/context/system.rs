@@ -49,10 +49,13 @@ impl Uptime {
     pub(super) fn clock_set_since(self, (earlier, then): (Self, Timestamp), now: Timestamp) -> Option<Signal> {
         let passed = SignedDuration::try_from(self.total.checked_sub(earlier.total)?).ok()?;
         let jump = SignedDuration::from_secs((now.duration_since(then) - passed).as_secs_f64().round() as i64);
+        if jump.abs() < LEAST_CORRECTION {
+            return None;
+        }
         let text =
             format!("the clock was put {} by {:#}", if jump.is_negative() { "back" } else { "forward" }, jump.abs());
         let signal = Signal::new(SignalKind::SYSTEM_CLOCK_SET, Source::System, SUBJECT, now);
-        (jump.abs() >= LEAST_CORRECTION).then(|| signal.with_text(&text).with_value(jump.as_secs_f64()))
+        Some(signal.with_text(&text).with_value(jump.as_secs_f64()))
     }
 
     fn asleep(self) -> Duration {

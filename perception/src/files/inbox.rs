@@ -62,12 +62,21 @@ pub(super) struct Inbox {
 struct State {
     pending: HashMap<PathBuf, Pending>,
     next_look: Option<Instant>,
+    last_look: Option<Instant>,
+    urgent_folders: Vec<PathBuf>,
     rescan: bool,
     roots: Option<Vec<Root>>,
     closed: bool,
 }
 
 impl Inbox {
+    pub fn for_roots(roots: &[Root]) -> Self {
+        Self {
+            state: Mutex::new(State { urgent_folders: urgent_folders(roots), ..State::default() }),
+            ..Self::default()
+        }
+    }
+
     pub fn hint(&self, path: PathBuf, hint: Hint) {
         let mut state = self.lock();
         if state.rescan {
@@ -79,12 +88,15 @@ impl Inbox {
         }
         let now = Instant::now();
         let new = Pending { since: now, due: now + REST, replaced: false, absent: false, moved_to: None };
+        let is_urgent = state.urgent_folders.iter().any(|folder| path.starts_with(folder));
+        let soonest = state.last_look.map_or(now, |last| last + REST);
         let pending = state.pending.entry(path).or_insert(new);
         let latest = pending.since + PATIENCE;
         pending.due = match hint {
             Hint::Writing => latest,
             Hint::Touched => pending.due,
             Hint::Leaving | Hint::Arriving => latest.min(now + PAIRING),
+            Hint::Closed if is_urgent => latest.min(soonest),
             Hint::Closed | Hint::Arrived | Hint::Left { .. } => latest.min(now + REST),
         };
         pending.replaced |= !matches!(hint, Hint::Writing | Hint::Closed | Hint::Touched);
@@ -107,7 +119,10 @@ impl Inbox {
     }
 
     pub fn set_roots(&self, roots: Vec<Root>) {
-        self.update(|state| state.roots = Some(roots));
+        self.update(|state| {
+            state.urgent_folders = urgent_folders(&roots);
+            state.roots = Some(roots);
+        });
     }
 
     pub fn close(&self) {
@@ -150,11 +165,15 @@ impl Inbox {
     }
 }
 
+fn urgent_folders(roots: &[Root]) -> Vec<PathBuf> {
+    roots.iter().filter(|root| root.is_urgent).map(|root| root.path.clone()).collect()
+}
+
 impl State {
     fn take_due(&mut self, now: Instant) -> Vec<(PathBuf, Pending)> {
         let taken = self.take(|pending| pending.due <= now);
         // Spacing the looks turns a flood into batches.
-        let earliest = if taken.is_empty() { now } else { now + REST };
+        let earliest = if taken.is_empty() { now } else { *self.last_look.insert(now) + REST };
         self.next_look = self.pending.values().map(|pending| pending.due.max(earliest)).min();
         taken
     }

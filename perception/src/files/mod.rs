@@ -49,6 +49,8 @@ pub struct Root {
     /// `Some` skips `.git`, editors' swap and backup files, what `.gitignore` files under the root name, and these
     /// patterns, which are written the same way and have the last word. `None` skips nothing.
     pub ignore: Option<Vec<String>>,
+    /// A file is looked at as soon as it is closed, so a save in several steps may be reported as several changes.
+    pub is_urgent: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,7 +108,7 @@ impl FileSensor {
         journal: Journal,
         report: impl FnMut(FileReport, Vec<Record>) + Send + 'static,
     ) -> Self {
-        let inbox = Arc::new(Inbox::default());
+        let inbox = Arc::new(Inbox::for_roots(&roots));
         let worker = Worker::arm(roots, excluded, journal, Arc::clone(&inbox));
         if let Err(error) = thread::Builder::new().name("files".into()).spawn(move || worker.run(report)) {
             tracing::error!(%error, "cannot start the file sensor's thread");

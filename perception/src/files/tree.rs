@@ -18,7 +18,8 @@ use super::{
 };
 
 pub(super) struct Tree {
-    pub roots: Vec<Root>,
+    /// They are in the order of their paths.
+    roots: Vec<Root>,
     pub excluded: Vec<PathBuf>,
     /// Set when a `.gitignore` has appeared or changed, or has gone from a folder that stays.
     pub has_new_gitignore: bool,
@@ -30,7 +31,20 @@ pub(super) struct Tree {
 
 impl Tree {
     pub fn new(roots: Vec<Root>, excluded: Vec<PathBuf>, watches: Watches) -> Self {
-        Self { roots, excluded, has_new_gitignore: false, folders: HashMap::new(), faults: HashMap::new(), watches }
+        let (folders, faults) = Default::default();
+        let mut tree = Self { roots: Vec::new(), excluded, has_new_gitignore: false, folders, faults, watches };
+        tree.replace_roots(roots);
+        tree
+    }
+
+    pub fn roots(&self) -> &[Root] {
+        &self.roots
+    }
+
+    /// Returns the former ones.
+    pub fn replace_roots(&mut self, mut roots: Vec<Root>) -> Vec<Root> {
+        roots.sort_by(|a, b| a.path.cmp(&b.path));
+        std::mem::replace(&mut self.roots, roots)
     }
 
     /// Looks at one path, and returns the folders that have to be scanned because of it.
@@ -146,7 +160,7 @@ impl Tree {
             }
             filter = Filter::default();
         }
-        for root in self.roots.iter().filter(|root| root.path == path) {
+        for root in roots_at(&self.roots, path) {
             if !fs::metadata(path)?.is_dir() {
                 return Err(Fault::NotAFolder);
             }
@@ -191,6 +205,10 @@ impl Tree {
     }
 
     fn is_root(&self, path: &Path) -> bool {
-        self.roots.iter().any(|root| root.path == path)
+        roots_at(&self.roots, path).next().is_some()
     }
+}
+
+fn roots_at<'a>(roots: &'a [Root], path: &Path) -> impl Iterator<Item = &'a Root> {
+    roots[roots.partition_point(|root| *root.path < *path)..].iter().take_while(move |root| root.path == path)
 }

@@ -91,9 +91,9 @@ impl Worker {
         let mut folders = self.check(work.paths, &mut diff);
         let mut new_roots = Vec::new();
         if let Some(roots) = work.roots {
-            let former = mem::replace(&mut self.tree.roots, roots);
-            new_roots.extend(self.tree.roots.iter().filter(|root| !former.contains(root)).cloned());
-            let dropped = former.iter().filter(|root| !self.tree.roots.contains(root));
+            let former = self.tree.replace_roots(roots);
+            new_roots.extend(self.tree.roots().iter().filter(|root| !former.contains(root)).cloned());
+            let dropped = former.iter().filter(|root| !self.tree.roots().contains(root));
             folders.extend(dropped.chain(&new_roots).map(|root| root.path.clone()));
         }
         if work.rescan {
@@ -128,7 +128,7 @@ impl Worker {
     }
 
     fn scan(&mut self, folders: BTreeSet<PathBuf>, new_roots: &[Root], diff: &mut Diff) {
-        self.ancestors.follow(&self.tree.roots, &self.inbox);
+        self.ancestors.follow(self.tree.roots(), &self.inbox);
         self.tree.scan(folders, new_roots, diff);
     }
 
@@ -150,6 +150,6 @@ impl Worker {
     }
 
     fn root_paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.tree.roots.iter().map(|root| root.path.clone())
+        self.tree.roots().iter().map(|root| root.path.clone())
     }
 }

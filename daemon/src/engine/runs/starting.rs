@@ -99,6 +99,11 @@ impl Runs {
         if matches!(&run.trigger, Trigger::File { path } if !path.exists()) {
             return self.tasks.advance(&mut task, TaskState::Cancelled, "its file is gone");
         }
+        if let (Trigger::File { path }, 0) = (&run.trigger, run.attempt)
+            && self.triggers.put_back_if_changed(&procedure.name, path)?
+        {
+            return self.tasks.advance(&mut task, TaskState::Cancelled, "its file has changed, and gets a later run");
+        }
         let reasons =
             [self.policy.reason_to_ask_first(run, &procedure), self.reason_to_ask_about_bans(run, &procedure)];
         if let Some(why) = reasons.into_iter().flatten().reduce(|first, second| format!("{first} {second}")) {

@@ -165,6 +165,7 @@ impl Sensing {
             path: watch.path.resolve(home),
             depth: None,
             ignore: Some([&unfinished[..], &watch.ignore].concat()),
+            is_urgent: false,
         });
         let watched = watched
             .map(|root| Ok((self.cx.store.file_memory(&root.path)?, root)))
@@ -203,10 +204,12 @@ impl Sensing {
     }
 
     fn own_roots(&self) -> Vec<Root> {
-        let root = |path: PathBuf, depth| Root { path, depth, ignore: None };
+        let root = |path: PathBuf, depth| Root { path, depth, ignore: None, is_urgent: false };
         let procedures = self.catalog.all();
-        let patterns = procedures.iter().filter_map(|procedure| procedure.manifest().on.file.as_ref());
-        let triggers = patterns.map(|pattern| root(pattern.folder(&self.cx.home.user), pattern.depth()));
+        let triggers = procedures.iter().map(|procedure| &procedure.manifest().on).filter_map(|on| {
+            let pattern = on.file.as_ref()?;
+            Some(Root { is_urgent: on.settle.0.is_zero(), ..root(pattern.folder(&self.cx.home.user), pattern.depth()) })
+        });
         triggers.chain([root(self.cx.home.procedures(), None), root(self.cx.home.folder.clone(), Some(1))]).collect()
     }
 

@@ -2,7 +2,7 @@
 //! procedure has not dealt with. That one rule covers saves by rename, lost events and files that came during downtime.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
@@ -101,8 +101,11 @@ impl Triggers {
     pub(super) fn look_for_files(&self, name: &ProcedureName) -> Result<()> {
         let present: Vec<_> = self.matching_files(name).into_iter().map(|(path, _)| path).collect();
         // A folder with no file left may be a mount that is away, and then its files will be back.
-        let known = if present.is_empty() { Vec::new() } else { self.cx.store.handled_paths(name)? };
-        self.cx.atomically(|| present.iter().chain(&known).try_for_each(|path| self.note_file(name, path)))
+        if present.is_empty() {
+            return Ok(());
+        }
+        let paths: BTreeSet<_> = present.into_iter().chain(self.cx.store.handled_paths(name)?).collect();
+        self.cx.atomically(|| paths.iter().try_for_each(|path| self.note_file(name, path)))
     }
 
     pub fn note_files(&self, paths: &[&PathBuf]) -> Result<()> {
@@ -133,9 +136,33 @@ impl Triggers {
 
     /// It does not wait for them to lie still.
     pub(super) fn take_present_files(&self, name: &ProcedureName) -> Result<()> {
-        let (running, mut downloads) = (HashSet::new(), Downloads::default());
+        let mut batch = Batch { running: HashSet::new(), ..self.begin_batch() };
         (self.matching_files(name).into_iter())
-            .try_for_each(|(path, seen)| self.take_file(name.clone(), path, seen, &running, &mut downloads))
+            .try_for_each(|(path, seen)| self.take_file(name.clone(), path, seen, &mut batch))
+    }
+
+    fn begin_batch(&self) -> Batch {
+        let mut batch = Batch::default();
+        self.tasks.with_tickets(|tickets| {
+            for (name, ticket) in tickets.filter_map(|ticket| Some((ticket.procedure.as_ref()?, ticket))) {
+                batch.running.extend((ticket.state == TaskState::Running).then(|| name.clone()));
+                batch.unread.extend(ticket.unread_file.as_ref().map(|file| (name.clone(), file.to_path_buf())));
+            }
+        });
+        batch
+    }
+
+    /// Returns whether the file has changed since its run was queued. It then settles again, and gets another run.
+    pub fn put_back_if_changed(&self, name: &ProcedureName, path: &Path) -> Result<bool> {
+        let handled = self.cx.store.handled(name, path)?;
+        let has_changed = self.cx.is_daemon()
+            && self.is_triggered_by(name, path)
+            && stamp(path).is_some_and(|now| !now.is_same_as(handled));
+        if has_changed {
+            self.cx.store.set_handled(name, path, None)?;
+            self.note_file(name, path)?;
+        }
+        Ok(has_changed)
     }
 
     pub fn take_settled_files(&self) -> Result<()> {
@@ -146,9 +173,7 @@ impl Triggers {
             return Ok(());
         }
         due.sort_by_key(|(_, (_, seen))| seen.modified);
-        let running = self.tasks.tickets_where(|ticket| ticket.state == TaskState::Running);
-        let running: HashSet<_> = running.into_iter().filter_map(|ticket| ticket.procedure).collect();
-        let mut downloads = Downloads::default();
+        let mut batch = self.begin_batch();
         let mut names: Vec<_> = due.iter().map(|((name, _), _)| name.clone()).collect();
         let mut known = HashSet::new();
         names.retain(|name| known.insert(name.clone()));
@@ -156,23 +181,14 @@ impl Triggers {
         for name in names {
             let mut files = due.extract_if(.., |((own, _), _)| *own == name);
             let taken = self.cx.atomically(|| {
-                files.try_for_each(|((name, path), (_, seen))| {
-                    self.take_file(name, path, seen, &running, &mut downloads)
-                })
+                files.try_for_each(|((name, path), (_, seen))| self.take_file(name, path, seen, &mut batch))
             });
             self.cx.note_fault(taken);
         }
         Ok(())
     }
 
-    fn take_file(
-        &self,
-        name: ProcedureName,
-        path: PathBuf,
-        seen: Stamp,
-        running: &HashSet<ProcedureName>,
-        downloads: &mut Downloads,
-    ) -> Result<()> {
+    fn take_file(&self, name: ProcedureName, path: PathBuf, seen: Stamp, batch: &mut Batch) -> Result<()> {
         let procedure = self.catalog.get(&name).filter(|_| self.is_triggered_by(&name, &path));
         let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
         let (manifest, handled) = (procedure.manifest(), self.cx.store.handled(&name, &path)?);
@@ -182,8 +198,8 @@ impl Triggers {
         }
         // A run that writes in place may be the one that is changing this file.
         if now != seen
-            || (manifest.writes_in_place() && running.contains(&name))
-            || downloads.is_being_written(&path, now)
+            || (manifest.writes_in_place() && batch.running.contains(&name))
+            || batch.downloads.is_being_written(&path, now)
         {
             self.settling
                 .borrow_mut()
@@ -201,6 +217,10 @@ impl Triggers {
                 change: if handled.is_some() { Change::Modified } else { Change::Created },
             }])?;
         }
+        // A run that waits will find the file as it is now, and a second one would deal with that twice.
+        if batch.unread.contains(&(name.clone(), path.clone())) {
+            return Ok(());
+        }
         let id =
             self.tasks.queue_run(Run::new(name.clone(), Trigger::File { path: path.as_path().into() }, lineage))?;
         let may_be_looping = self.doubtful.borrow_mut().may_be_looping(name, path, now);
@@ -212,11 +232,18 @@ impl Triggers {
     }
 
     pub fn look_for_all_files(&self) -> Result<()> {
-        self.catalog
-            .names()
-            .iter()
-            .try_for_each(|name| self.look_for_files(name).and_then(|()| self.look_for_unmatched(name)))
+        let mut triggered = self.catalog.all().into_iter().filter(|it| it.manifest().on.file.is_some());
+        triggered.try_for_each(|it| self.look_for_files(&it.name).and_then(|()| self.look_for_unmatched(&it.name)))
     }
+}
+
+/// This is looked up once for all the files that are taken together, which may be thousands.
+#[derive(Default)]
+struct Batch {
+    running: HashSet<ProcedureName>,
+    /// These files have a run that has yet to read them.
+    unread: HashSet<(ProcedureName, PathBuf)>,
+    downloads: Downloads,
 }
 
 /// These are the names, up to their first dot, of the unfinished downloads in each folder that has been looked into.

@@ -83,7 +83,7 @@ impl<'a> Index<'a> {
 }
 
 pub(super) fn views(root: &Path, tree: &Tree) -> Vec<(Option<usize>, Option<Vec<String>>)> {
-    tree.roots.iter().filter(|other| other.path == root).map(|root| (root.depth, root.ignore.clone())).collect()
+    tree.roots().iter().filter(|other| other.path == root).map(|root| (root.depth, root.ignore.clone())).collect()
 }
 
 impl<'a> Scope<'a> {
@@ -114,7 +114,8 @@ impl<'a> Scope<'a> {
     fn root_filter(&self) -> Filter {
         let mut filter = Filter::default();
         for (depth, ignore) in self.rules.header.views.iter().cloned() {
-            filter.add_root(&Root { path: self.root.to_owned(), depth, ignore }, &self.rules.excluded);
+            filter
+                .add_root(&Root { path: self.root.to_owned(), depth, ignore, is_urgent: false }, &self.rules.excluded);
         }
         filter
     }

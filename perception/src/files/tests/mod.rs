@@ -40,7 +40,7 @@ impl Disk {
     }
 
     fn root(&self, name: &str) -> Root {
-        Root { path: self.path(name), depth: None, ignore: None }
+        Root { path: self.path(name), depth: None, ignore: None, is_urgent: false }
     }
 
     fn write(&self, name: &str, text: &str) {
