@@ -30,7 +30,7 @@ pub struct Ticket {
     pub origin: Origin,
     pub state: TaskState,
     pub created_at: Timestamp,
-    /// The file that triggered it, if it has yet to read that. A later change to the file then needs no run of its own.
+    /// The file that triggered it, if it has yet to read that.
     pub unread_file: Option<FilePath>,
 }
 
@@ -61,13 +61,15 @@ impl From<&Task> for Ticket {
                 _ => Origin::Incident,
             },
         };
-        let is_in_line = matches!(task.state, TaskState::Queued | TaskState::WaitingUntil(_));
-        let unread_file = task.run().and_then(|run| match &run.trigger {
-            Trigger::File { path } if (run.attempt == 0 || is_in_line) && run.answers.is_none() => Some(path.clone()),
-            _ => None,
-        });
+        let has_yet_to_read = |run: &&Run| match task.state {
+            TaskState::Queued | TaskState::WaitingUntil(_) => true,
+            // A fork is paused until the user wants the same once more.
+            TaskState::Paused => !run.is_repeat,
+            TaskState::WaitingForUser => !run.is_repeat && run.attempt == 0,
+            _ => false,
+        };
         Self {
-            unread_file,
+            unread_file: task.run().filter(has_yet_to_read).and_then(fresh_file).cloned(),
             task: task.id,
             procedure: task.procedure().cloned(),
             origin,
@@ -158,6 +160,21 @@ pub fn has_room_for_signal<'a>(
     let waiting = open.filter(|ticket| ticket.procedure.as_ref() == Some(name) && ticket.state != TaskState::Running);
     let waiting: Vec<_> = waiting.take(MAX_QUEUED_BY_SIGNALS).map(|ticket| ticket.origin).collect();
     waiting.len() < MAX_QUEUED_BY_SIGNALS && !waiting.contains(&Origin::Signal(signal))
+}
+
+/// The file that triggered a run, unless the run has answers that were recorded for one content of it.
+pub fn fresh_file(run: &Run) -> Option<&FilePath> {
+    match &run.trigger {
+        Trigger::File { path } if run.answers.is_none() => Some(path),
+        _ => None,
+    }
+}
+
+/// The other runs that would read the file of one that starts. They would find the same, and deal with it twice.
+pub fn duplicates<'a>(task: TaskId, run: &Run, open: impl Iterator<Item = &'a Ticket>) -> Vec<TaskId> {
+    let Some(file) = fresh_file(run) else { return Vec::new() };
+    let same = open.filter(|it| it.procedure.as_ref() == Some(&run.procedure) && it.unread_file.as_ref() == Some(file));
+    same.map(|ticket| ticket.task).filter(|other| *other != task).collect()
 }
 
 /// Whether a scheduled time queues a run. It is missed if the run for an earlier time has yet to start.

@@ -40,16 +40,41 @@ fn a_file_that_is_saved_again_before_its_run_starts_is_run_once() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();
     world.ok(&["halt"]);
-    for (saves, save) in
-        (1..).zip(["echo one > in/file", "echo second > in/file", "rm in/file; echo last one > in/file"])
-    {
+    for (saves, save) in (1..).zip(["echo one > in/file", "echo two > in/file", "rm in/file; echo three > in/file"]) {
         world.sh(save);
-        // This one is taken no sooner than the save.
-        world.write(&format!("in/mark-{saves}"), "");
-        wait_until("the mark", || world.runs("job").len() > saves);
+        world.wait_for_runs("job", &vec!["queued"; saves]);
     }
+    world.ok(&["task", "cancel", "t1"]);
     world.ok(&["resume"]);
-    assert_seen(&world, "last one\n");
+    world.wait_for_runs("job", &["cancelled", "done", "cancelled"]);
+    assert_seen(&world, "three\n");
+}
+
+#[test]
+fn a_paused_run_gives_way_to_a_later_one_on_its_file_and_a_fork_does_not() {
+    let world = watching(LOGS_FILE);
+    let _daemon = world.start();
+    world.ok(&["halt"]);
+    world.write("in/file", "one\n");
+    world.wait_for_runs("job", &["queued"]);
+    world.ok(&["task", "pause", "t1"]);
+    world.ok(&["task", "fork", "t1"]);
+    world.ok(&["resume"]);
+    world.write("in/file", "two\n");
+    world.wait_for_runs("job", &["cancelled", "paused", "done"]);
+    assert_eq!(world.read("seen"), "two\n");
+}
+
+#[test]
+fn a_run_that_was_cut_off_does_not_double_the_run_for_a_later_save() {
+    let world = watching(&format!("grep -q one \"$DAYLILY_FILE\" && sleep 20; {LOGS_FILE}"));
+    let daemon = world.start();
+    world.write("in/file", "one\n");
+    wait_until("the run", || world.runs("job") == ["running"]);
+    drop(daemon);
+    world.write("in/file", "two\n");
+    let _daemon = world.start();
+    assert_seen(&world, "two\n");
 }
 
 #[test]
@@ -68,6 +93,24 @@ fn a_waiting_run_does_not_start_on_a_file_that_is_being_written_again() {
     drop(open);
     world.wait_for_runs("job", &["cancelled", "done"]);
     assert_seen(&world, "half whole\n");
+}
+
+#[test]
+fn a_file_whose_run_gave_way_gets_another_even_if_the_procedure_writes_to_it() {
+    let world = watching(&format!("{LOGS_FILE}; touch ~/in/a"));
+    let _daemon = world.start();
+    world.ok(&["halt"]);
+    for (count, name) in (1..).zip(["a", "b"]) {
+        world.write(format!("in/{name}"), &format!("{name}\n"));
+        world.wait_for_runs("job", &vec!["queued"; count]);
+    }
+    let mut open = std::fs::File::options().append(true).open(world.path("in/a")).unwrap();
+    std::io::Write::write_all(&mut open, b"more\n").unwrap();
+    world.ok(&["resume"]);
+    world.wait_for_runs("job", &["cancelled", "done"]);
+    drop(open);
+    world.wait_for_runs("job", &["cancelled", "done", "done"]);
+    assert_eq!(world.read("seen"), "b\na\nmore\n");
 }
 
 #[test]

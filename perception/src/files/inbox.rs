@@ -15,6 +15,8 @@ use super::Root;
 const REST: Duration = Duration::from_millis(4);
 /// How long half of a rename waits for the rest, which a busy machine can be slow to deliver.
 const PAIRING: Duration = Duration::from_millis(50);
+/// Files that are closed within this of each other get their rest even in an urgent folder.
+const BURST: Duration = Duration::from_millis(50);
 /// How long a path may stay busy before it is looked at anyway.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// Past this many paths, the hints are dropped for one rescan.
@@ -62,7 +64,7 @@ pub(super) struct Inbox {
 struct State {
     pending: HashMap<PathBuf, Pending>,
     next_look: Option<Instant>,
-    last_look: Option<Instant>,
+    last_close: Option<Instant>,
     urgent_folders: Vec<PathBuf>,
     rescan: bool,
     roots: Option<Vec<Root>>,
@@ -88,15 +90,16 @@ impl Inbox {
         }
         let now = Instant::now();
         let new = Pending { since: now, due: now + REST, replaced: false, absent: false, moved_to: None };
-        let is_urgent = state.urgent_folders.iter().any(|folder| path.starts_with(folder));
-        let soonest = state.last_look.map_or(now, |last| last + REST);
+        let is_urgent = matches!(hint, Hint::Closed)
+            && state.urgent_folders.iter().any(|folder| path.starts_with(folder))
+            && state.last_close.replace(now).is_none_or(|last| now - last >= BURST);
         let pending = state.pending.entry(path).or_insert(new);
         let latest = pending.since + PATIENCE;
         pending.due = match hint {
             Hint::Writing => latest,
             Hint::Touched => pending.due,
             Hint::Leaving | Hint::Arriving => latest.min(now + PAIRING),
-            Hint::Closed if is_urgent => latest.min(soonest),
+            Hint::Closed if is_urgent => now,
             Hint::Closed | Hint::Arrived | Hint::Left { .. } => latest.min(now + REST),
         };
         pending.replaced |= !matches!(hint, Hint::Writing | Hint::Closed | Hint::Touched);
@@ -173,7 +176,7 @@ impl State {
     fn take_due(&mut self, now: Instant) -> Vec<(PathBuf, Pending)> {
         let taken = self.take(|pending| pending.due <= now);
         // Spacing the looks turns a flood into batches.
-        let earliest = if taken.is_empty() { now } else { *self.last_look.insert(now) + REST };
+        let earliest = if taken.is_empty() { now } else { now + REST };
         self.next_look = self.pending.values().map(|pending| pending.due.max(earliest)).min();
         taken
     }

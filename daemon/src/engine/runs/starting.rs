@@ -99,15 +99,16 @@ impl Runs {
         if matches!(&run.trigger, Trigger::File { path } if !path.exists()) {
             return self.tasks.advance(&mut task, TaskState::Cancelled, "its file is gone");
         }
-        if let (Trigger::File { path }, 0) = (&run.trigger, run.attempt)
-            && self.triggers.put_back_if_changed(&procedure.name, path)?
-        {
-            return self.tasks.advance(&mut task, TaskState::Cancelled, "its file has changed, and gets a later run");
-        }
         let reasons =
             [self.policy.reason_to_ask_first(run, &procedure), self.reason_to_ask_about_bans(run, &procedure)];
         if let Some(why) = reasons.into_iter().flatten().reduce(|first, second| format!("{first} {second}")) {
             return self.cx.atomically(|| self.ask_to_start(task, why));
+        }
+        let duplicates = self.tasks.with_tickets(|open| dispatch::duplicates(id, run, open));
+        if let Some(file) = dispatch::fresh_file(run)
+            && !self.triggers.claim_file(&procedure.name, file, !duplicates.is_empty())?
+        {
+            return self.tasks.advance(&mut task, TaskState::Cancelled, "its file is changing, and gets a later run");
         }
         (run.version, run.attempt) = (Some(procedure.live.number), run.attempt.saturating_add(1));
         if manifest.writes_in_place() {
@@ -125,7 +126,12 @@ impl Runs {
         task.package = packages::for_run(&procedure, &trigger, &self.cx.home.user);
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
-        self.tasks.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))?;
+        self.cx.atomically(|| {
+            for other in duplicates {
+                self.tasks.cancel(&mut self.cx.find(other)?, &format!("{id} runs on its file as it is now"))?;
+            }
+            self.tasks.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))
+        })?;
         let host = self
             .models
             .host_for(&procedure.live.bundle, Account::Task(id))?

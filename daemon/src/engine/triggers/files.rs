@@ -125,7 +125,10 @@ impl Triggers {
         let folder = on.file.as_ref().map(|pattern| pattern.folder(&self.cx.home.user)).unwrap_or_default();
         let is_away = !folder.is_dir() || self.sensing.cannot_see(&folder);
         match stamp(path) {
-            None if !is_away => self.cx.store.set_handled(name, path, None)?,
+            None if !is_away => {
+                self.owed.borrow_mut().remove(&(name.clone(), path.to_owned()));
+                self.cx.store.set_handled(name, path, None)?;
+            }
             Some(now) if !is_unfinished(path) && !now.is_same_as(self.cx.store.handled(name, path)?) => {
                 self.settling.borrow_mut().insert((name.clone(), path.to_owned()), (Instant::now() + on.settle.0, now));
             }
@@ -136,33 +139,25 @@ impl Triggers {
 
     /// It does not wait for them to lie still.
     pub(super) fn take_present_files(&self, name: &ProcedureName) -> Result<()> {
-        let mut batch = Batch { running: HashSet::new(), ..self.begin_batch() };
+        let (running, mut downloads) = (HashSet::new(), Downloads::default());
         (self.matching_files(name).into_iter())
-            .try_for_each(|(path, seen)| self.take_file(name.clone(), path, seen, &mut batch))
+            .try_for_each(|(path, seen)| self.take_file(name.clone(), path, seen, &running, &mut downloads))
     }
 
-    fn begin_batch(&self) -> Batch {
-        let mut batch = Batch::default();
-        self.tasks.with_tickets(|tickets| {
-            for (name, ticket) in tickets.filter_map(|ticket| Some((ticket.procedure.as_ref()?, ticket))) {
-                batch.running.extend((ticket.state == TaskState::Running).then(|| name.clone()));
-                batch.unread.extend(ticket.unread_file.as_ref().map(|file| (name.clone(), file.to_path_buf())));
-            }
-        });
-        batch
-    }
-
-    /// Returns whether the file has changed since its run was queued. It then settles again, and gets another run.
-    pub fn put_back_if_changed(&self, name: &ProcedureName, path: &Path) -> Result<bool> {
-        let handled = self.cx.store.handled(name, path)?;
-        let has_changed = self.cx.is_daemon()
-            && self.is_triggered_by(name, path)
-            && stamp(path).is_some_and(|now| !now.is_same_as(handled));
-        if has_changed {
-            self.cx.store.set_handled(name, path, None)?;
-            self.note_file(name, path)?;
+    /// A run is about to read its file, which may have changed since it last lay still. Returns whether the run may go
+    /// on. If not, the file gets another run when it has settled.
+    pub fn claim_file(&self, name: &ProcedureName, path: &Path, has_settled_meanwhile: bool) -> Result<bool> {
+        let Some(now) = stamp(path).filter(|_| self.cx.is_daemon() && self.is_triggered_by(name, path)) else {
+            return Ok(true);
+        };
+        if now.is_same_as(self.cx.store.handled(name, path)?) {
+            return Ok(true);
         }
-        Ok(has_changed)
+        // A file that is saved over and over would otherwise never be at rest when its turn comes.
+        let may_go_on = has_settled_meanwhile && !Downloads::default().is_being_written(path, now);
+        self.cx.store.set_handled(name, path, may_go_on.then_some(now))?;
+        self.owed.borrow_mut().extend((!may_go_on).then(|| (name.clone(), path.to_owned())));
+        self.note_file(name, path).map(|()| may_go_on)
     }
 
     pub fn take_settled_files(&self) -> Result<()> {
@@ -173,7 +168,9 @@ impl Triggers {
             return Ok(());
         }
         due.sort_by_key(|(_, (_, seen))| seen.modified);
-        let mut batch = self.begin_batch();
+        let running = self.tasks.tickets_where(|ticket| ticket.state == TaskState::Running);
+        let running: HashSet<_> = running.into_iter().filter_map(|ticket| ticket.procedure).collect();
+        let mut downloads = Downloads::default();
         let mut names: Vec<_> = due.iter().map(|((name, _), _)| name.clone()).collect();
         let mut known = HashSet::new();
         names.retain(|name| known.insert(name.clone()));
@@ -181,14 +178,23 @@ impl Triggers {
         for name in names {
             let mut files = due.extract_if(.., |((own, _), _)| *own == name);
             let taken = self.cx.atomically(|| {
-                files.try_for_each(|((name, path), (_, seen))| self.take_file(name, path, seen, &mut batch))
+                files.try_for_each(|((name, path), (_, seen))| {
+                    self.take_file(name, path, seen, &running, &mut downloads)
+                })
             });
             self.cx.note_fault(taken);
         }
         Ok(())
     }
 
-    fn take_file(&self, name: ProcedureName, path: PathBuf, seen: Stamp, batch: &mut Batch) -> Result<()> {
+    fn take_file(
+        &self,
+        name: ProcedureName,
+        path: PathBuf,
+        seen: Stamp,
+        running: &HashSet<ProcedureName>,
+        downloads: &mut Downloads,
+    ) -> Result<()> {
         let procedure = self.catalog.get(&name).filter(|_| self.is_triggered_by(&name, &path));
         let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
         let (manifest, handled) = (procedure.manifest(), self.cx.store.handled(&name, &path)?);
@@ -198,8 +204,8 @@ impl Triggers {
         }
         // A run that writes in place may be the one that is changing this file.
         if now != seen
-            || (manifest.writes_in_place() && batch.running.contains(&name))
-            || batch.downloads.is_being_written(&path, now)
+            || (manifest.writes_in_place() && running.contains(&name))
+            || downloads.is_being_written(&path, now)
         {
             self.settling
                 .borrow_mut()
@@ -208,7 +214,8 @@ impl Triggers {
         }
         self.cx.store.set_handled(&name, &path, Some(now))?;
         let lineage = self.sensing.cause_of(&path);
-        if lineage.contains(&name) {
+        let is_owed = self.owed.borrow_mut().remove(&(name.clone(), path.clone()));
+        if lineage.contains(&name) && !is_owed {
             return Ok(());
         }
         if !self.sensing.is_watched(&path) {
@@ -216,10 +223,6 @@ impl Triggers {
                 path: path.clone(),
                 change: if handled.is_some() { Change::Modified } else { Change::Created },
             }])?;
-        }
-        // A run that waits will find the file as it is now, and a second one would deal with that twice.
-        if batch.unread.contains(&(name.clone(), path.clone())) {
-            return Ok(());
         }
         let id =
             self.tasks.queue_run(Run::new(name.clone(), Trigger::File { path: path.as_path().into() }, lineage))?;
@@ -235,15 +238,6 @@ impl Triggers {
         let mut triggered = self.catalog.all().into_iter().filter(|it| it.manifest().on.file.is_some());
         triggered.try_for_each(|it| self.look_for_files(&it.name).and_then(|()| self.look_for_unmatched(&it.name)))
     }
-}
-
-/// This is looked up once for all the files that are taken together, which may be thousands.
-#[derive(Default)]
-struct Batch {
-    running: HashSet<ProcedureName>,
-    /// These files have a run that has yet to read them.
-    unread: HashSet<(ProcedureName, PathBuf)>,
-    downloads: Downloads,
 }
 
 /// These are the names, up to their first dot, of the unfinished downloads in each folder that has been looked into.

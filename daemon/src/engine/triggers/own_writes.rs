@@ -33,7 +33,7 @@ impl Triggers {
                 let named = path
                     .strip_prefix(real_folder)
                     .map_or_else(|_| path.to_owned(), |rest| pattern.folder(home).join(rest));
-                if pattern.matches(&named, home) {
+                if pattern.matches(&named, home) && !self.owed.borrow().contains(&((*name).clone(), named.clone())) {
                     self.cx.store.set_handled(name, &named, *left)?;
                 }
             }
