@@ -1,7 +1,5 @@
 //! `daylily start`.
 
-use std::io::IsTerminal;
-
 use anyhow::{Context, Result};
 use daylily_core::words::{count, list};
 use daylily_daemon::{
@@ -36,10 +34,7 @@ pub fn run(session: &mut Session) -> Result<bool> {
     page.serve(home);
 
     super::screen::print(format!("ready {url}\n").as_bytes())?;
-    // A service's log has no use for a greeting.
-    if std::io::stdout().is_terminal()
-        && let Ok(status) = session.client.call(request::Glance)
-    {
+    if let Ok(status) = session.client.call(request::Glance) {
         greet(session, &status)?;
     }
     daemon.wait()?;
