@@ -178,6 +178,7 @@ pub enum Answer {
     Unrecorded,
     /// A Unix socket was used.
     Tunnel,
+    #[serde(rename = "unkept")]
     NotRecorded(NotRecorded),
 }
 
@@ -337,5 +338,16 @@ impl Obstacle {
             Self::Missing { path } => format!("missing: {} does not exist", short(path)),
             Self::Connection(connection) => connection.describe_denial(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_that_was_not_recorded_is_read_as_it_was_stored() {
+        let stored = serde_json::from_str::<Answer>(r#"{"unkept":"pinned"}"#).unwrap();
+        assert_eq!(stored, Answer::NotRecorded(NotRecorded::Pinned));
     }
 }
