@@ -313,6 +313,7 @@ display_as_serialized!(
     Outcome,
     Verdict,
     crate::task::TaskKind,
+    crate::task::TaskStatus,
     crate::delegated::StepState,
     crate::preferences::NoteKind
 );

@@ -8,51 +8,20 @@ use crate::{
     delegated::StepState,
     id::TaskId,
     run::{Failure, Limit},
-    task::TaskState,
+    task::TaskStatus,
 };
 
-/// The state that a task or one of its steps has entered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The state that a task or one of its steps has entered. It is stored as one word, and a word that both have is read
+/// back as the task's.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
-    Queued,
-    Pending,
-    Waiting,
-    Running,
-    /// It is still running, and has got further.
+    /// A step is still running, and has got further.
     Progress,
-    Paused,
-    Done,
-    Skipped,
-    Failed,
-    Cancelled,
-}
-
-impl From<TaskState> for Phase {
-    fn from(state: TaskState) -> Self {
-        match state {
-            TaskState::Queued => Self::Queued,
-            TaskState::WaitingUntil(_) | TaskState::WaitingForUser => Self::Waiting,
-            TaskState::Running => Self::Running,
-            TaskState::Paused => Self::Paused,
-            TaskState::Done => Self::Done,
-            TaskState::Failed => Self::Failed,
-            TaskState::Cancelled => Self::Cancelled,
-        }
-    }
-}
-
-impl From<StepState> for Phase {
-    fn from(state: StepState) -> Self {
-        match state {
-            StepState::Pending => Self::Pending,
-            StepState::Running => Self::Running,
-            StepState::Waiting => Self::Waiting,
-            StepState::Done => Self::Done,
-            StepState::Skipped => Self::Skipped,
-            StepState::Failed => Self::Failed,
-        }
-    }
+    #[serde(untagged)]
+    Task(TaskStatus),
+    #[serde(untagged)]
+    Step(StepState),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,4 +100,17 @@ pub struct StepEnd {
     pub took_ms: u64,
     pub peak_memory: u64,
     pub tokens: u64,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_stored_word_is_read_and_written_again() {
+        for word in "queued pending waiting running progress paused done skipped failed cancelled".split(' ') {
+            let phase: Phase = serde_json::from_value(word.into()).unwrap();
+            assert_eq!(serde_json::to_value(phase).unwrap(), word);
+        }
+    }
 }

@@ -125,7 +125,7 @@ impl Session {
 
             Command::Resume => self.ask(request::Resume, show::done),
             Command::Ask(question) => ask::once(self, question.text.join(" "), &question.grants),
-            Command::Chat(reach) => ask::chat(self, &reach),
+            Command::Chat(grants) => ask::chat(self, &grants),
             Command::Today { search } if search.is_empty() => self.ask(request::Today, show::today),
             Command::Today { search } => self.list(request::SearchDays { words: search.join(" ") }, show::turns),
             Command::Reminders { cancel } => ask::reminders(self, cancel),

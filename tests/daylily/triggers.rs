@@ -23,6 +23,13 @@ fn assert_seen(world: &World, expected: &str) {
     assert_eq!(world.read("seen"), format!("{expected}last\n"));
 }
 
+/// Halts the daemon, and has a run queued for `in/file`.
+fn halt_with_a_waiting_run(world: &World) {
+    world.ok(&["halt"]);
+    world.write("in/file", "one\n");
+    world.wait_for_runs("job", &["queued"]);
+}
+
 #[test]
 fn each_save_by_rename_triggers_and_reading_does_not() {
     let world = watching(LOGS_FILE);
@@ -54,9 +61,7 @@ fn a_file_that_is_saved_again_before_its_run_starts_is_run_once() {
 fn a_paused_run_gives_way_to_a_later_one_on_its_file_and_a_fork_does_not() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();
-    world.ok(&["halt"]);
-    world.write("in/file", "one\n");
-    world.wait_for_runs("job", &["queued"]);
+    halt_with_a_waiting_run(&world);
     world.ok(&["task", "pause", "t1"]);
     world.ok(&["task", "fork", "t1"]);
     world.ok(&["resume"]);
@@ -81,9 +86,7 @@ fn a_run_that_was_cut_off_does_not_double_the_run_for_a_later_save() {
 fn a_waiting_run_does_not_start_on_a_file_that_is_being_written_again() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();
-    world.ok(&["halt"]);
-    world.write("in/file", "first\n");
-    world.wait_for_runs("job", &["queued"]);
+    halt_with_a_waiting_run(&world);
     let mut open = std::fs::File::create(world.path("in/file")).unwrap();
     std::io::Write::write_all(&mut open, b"half ").unwrap();
     world.ok(&["resume"]);

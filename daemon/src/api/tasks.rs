@@ -1,53 +1,14 @@
+pub use daylily_core::task::TaskStatus;
 use daylily_core::{
     files::{Effect, Op, telling},
     id::TaskId,
     procedure::{Grants, ProcedureName},
-    task::{Package, Task, TaskKind, TaskState},
+    task::{Package, Task, TaskKind},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::CaseRow;
-
-/// A task's state as the user sees it, without what it is waiting for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TaskStatus {
-    #[default]
-    Queued,
-    Waiting,
-    Running,
-    Paused,
-    Done,
-    Failed,
-    Cancelled,
-}
-
-impl TaskStatus {
-    pub fn is_over(self) -> bool {
-        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
-    }
-}
-
-impl From<TaskState> for TaskStatus {
-    fn from(state: TaskState) -> Self {
-        match state {
-            TaskState::Queued => Self::Queued,
-            TaskState::WaitingUntil(_) | TaskState::WaitingForUser => Self::Waiting,
-            TaskState::Running => Self::Running,
-            TaskState::Paused => Self::Paused,
-            TaskState::Done => Self::Done,
-            TaskState::Failed => Self::Failed,
-            TaskState::Cancelled => Self::Cancelled,
-        }
-    }
-}
-
-impl std::fmt::Display for TaskStatus {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskRow {

@@ -204,11 +204,11 @@ impl Tree {
         self.folders.get_mut(path.parent()?).map(Box::as_mut)
     }
 
-    fn is_root(&self, path: &Path) -> bool {
+    pub fn is_root(&self, path: &Path) -> bool {
         roots_at(&self.roots, path).next().is_some()
     }
 }
 
-fn roots_at<'a>(roots: &'a [Root], path: &Path) -> impl Iterator<Item = &'a Root> {
+pub(super) fn roots_at<'a>(roots: &'a [Root], path: &Path) -> impl Iterator<Item = &'a Root> {
     roots[roots.partition_point(|root| *root.path < *path)..].iter().take_while(move |root| root.path == path)
 }

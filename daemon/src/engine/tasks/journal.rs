@@ -88,7 +88,11 @@ impl Tasks {
         };
         self.cx.atomically(|| {
             self.cx.store.save(task)?;
-            self.journal_snapshot(self.snapshot(task, task.state.into(), &change), &task.package.objective, &change)
+            self.journal_snapshot(
+                self.snapshot(task, Phase::Task(task.state.into()), &change),
+                &task.package.objective,
+                &change,
+            )
         })?;
         self.track(task);
         Ok(())
@@ -101,7 +105,7 @@ impl Tasks {
         task.note(self.cx.now(), format!("step {} {state}: {}", step.declared.id, change.text));
         self.cx.atomically(|| {
             self.cx.store.save(task)?;
-            self.journal_step(task, place, state.into(), &state.to_string(), &change)
+            self.journal_step(task, place, Phase::Step(state), &state.to_string(), &change)
         })
     }
 

@@ -11,7 +11,7 @@ use std::{
 
 use daylily_core::{
     files::{FilePath, Move, Stamp, is_unfinished},
-    procedure::{FilePattern, ProcedureName},
+    procedure::{FilePattern, Procedure, ProcedureName},
     task::{Run, Task, TaskState, Trigger},
 };
 use daylily_executors::sandbox::is_open_for_writing;
@@ -26,14 +26,16 @@ const SECOND_LOOK: Duration = Duration::from_millis(250);
 
 impl Triggers {
     pub(super) fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
-        let matches = |pattern: &FilePattern| pattern.matches(path, &self.cx.home.user);
-        let triggered = self.catalog.all().into_iter().filter(|it| it.manifest().on.file.as_ref().is_some_and(matches));
+        let triggered = self.catalog.all().into_iter().filter(|procedure| self.matches(procedure, path));
         triggered.map(|procedure| procedure.name.clone()).collect()
     }
 
     pub fn is_triggered_by(&self, name: &ProcedureName, path: &Path) -> bool {
-        let matches = |pattern: &FilePattern| pattern.matches(path, &self.cx.home.user);
-        self.catalog.get(name).is_some_and(|procedure| procedure.manifest().on.file.as_ref().is_some_and(matches))
+        self.catalog.get(name).is_some_and(|procedure| self.matches(&procedure, path))
+    }
+
+    fn matches(&self, procedure: &Procedure, path: &Path) -> bool {
+        procedure.manifest().on.file.as_ref().is_some_and(|pattern| pattern.matches(path, &self.cx.home.user))
     }
 
     pub(super) fn pattern(&self, name: &ProcedureName) -> Option<FilePattern> {
@@ -235,8 +237,10 @@ impl Triggers {
     }
 
     pub fn look_for_all_files(&self) -> Result<()> {
-        let mut triggered = self.catalog.all().into_iter().filter(|it| it.manifest().on.file.is_some());
-        triggered.try_for_each(|it| self.look_for_files(&it.name).and_then(|()| self.look_for_unmatched(&it.name)))
+        self.catalog
+            .names()
+            .iter()
+            .try_for_each(|name| self.look_for_files(name).and_then(|()| self.look_for_unmatched(name)))
     }
 }
 

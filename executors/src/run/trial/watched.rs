@@ -6,8 +6,7 @@ use crate::{
     ExecError,
     broker::Network,
     run::{Job, Purpose, Ran, settled},
-    sandbox::Confinement,
-    sandbox::Supervisor,
+    sandbox::{Confinement, Supervisor},
     staging::Stage,
 };
 

@@ -14,7 +14,7 @@ use crate::files::{
     filter::Filter,
     folder::Folder,
     stamp::{self, Stamp},
-    tree::Tree,
+    tree::{Tree, roots_at},
 };
 
 /// A view of the tree, which may be too large to copy. Paths are relative to the root.
@@ -83,7 +83,7 @@ impl<'a> Index<'a> {
 }
 
 pub(super) fn views(root: &Path, tree: &Tree) -> Vec<(Option<usize>, Option<Vec<String>>)> {
-    tree.roots().iter().filter(|other| other.path == root).map(|root| (root.depth, root.ignore.clone())).collect()
+    roots_at(tree.roots(), root).map(|root| (root.depth, root.ignore.clone())).collect()
 }
 
 impl<'a> Scope<'a> {

@@ -70,7 +70,7 @@ impl Journal {
     /// Adds to `diff` what became of each root that is now seen for the first time since the start.
     pub fn catch_up(&mut self, tree: &mut Tree, diff: &mut Diff) {
         let Some(start) = self.start else { return };
-        self.books.retain(|path, _| tree.roots().iter().any(|root| root.path == *path));
+        self.books.retain(|path, _| tree.is_root(path));
         for root in tree.roots() {
             self.books.entry(root.path.clone()).or_insert(RootRecords::Open { extent: None, is_outdated: true });
         }
