@@ -42,6 +42,7 @@ fn memory_processes_and_staged_size_are_limited() {
             ("(head -c 200M /dev/zero; sleep 20) | tail -c 200M", "memory = '32MiB'", "memory limit"),
             ("for n in $(seq 40); do sleep 20 & done; wait", "processes = 20", "process limit"),
             ("head -c 20M /dev/zero > ~/out", "staged = '1MiB'", "size limit"),
+            ("for n in $(seq 30); do head -c 100K /dev/zero 1<> /dev/shm/$n; done", "staged = '1MiB'", "size limit"),
             ("for n in $(seq 30); do head -c 100K /dev/zero > $TMPDIR/$n; done", "staged = '1MiB'", "size limit"),
         ] {
             world.install("job", script, &format!("{limit}\n[grants]\nwrite = ['~/out']"));

@@ -62,7 +62,8 @@ pub fn diagnose(
 ) -> Result<Vec<String>> {
     let inputs = failure.map(|failure| differing_inputs(host, failure, cases)).unwrap_or_default();
     let brief = Brief { errors: evidence.iter().map(|signal| signal.text.clone()).collect(), changed, inputs };
-    let stage = Stage::lay_out(host, &package(host, &brief)?, &Snapshot::default(), Disk::Recorded, Vec::new())?;
+    let bundle = package(host, &brief)?;
+    let stage = Stage::bare(host, &bundle)?.lay_out(host, &bundle, &Snapshot::default(), Disk::Recorded, Vec::new())?;
     let spec = Spec {
         program: Program::Diagnose,
         environment: BTreeMap::new(),

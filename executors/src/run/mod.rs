@@ -85,7 +85,7 @@ impl Job<'_> {
         if !manifest.sandbox {
             return settled(
                 Stage::bare(self.host, self.bundle)
-                    .and_then(|stage| self.perform(&stage, None, Supervisor::start()?, network, Purpose::Real)),
+                    .and_then(|stage| self.perform(&stage, None, Supervisor::start(false)?, network, Purpose::Real)),
             );
         }
         let disk = if manifest.writes == Writes::Direct { Disk::Direct } else { Disk::Staged };
@@ -109,7 +109,7 @@ impl Job<'_> {
         let job = Job { host: &host, ..self };
         match snapshot::recall(&host, self.bundle.manifest(), self.trigger, recorded) {
             Ok((snapshot, from_today)) => {
-                (settled(job.on_stage(snapshot, Disk::Recorded, network, Purpose::Test)), from_today)
+                (settled(job.on_stage(|| Ok(snapshot), Disk::Recorded, network, Purpose::Test)), from_today)
             }
             Err(error) => (settled(Err(error)), Vec::new()),
         }
@@ -120,22 +120,31 @@ impl Job<'_> {
     }
 
     fn on_today(self, disk: Disk, network: Network, purpose: Purpose) -> Ran {
-        let taken = snapshot::take(self.host, self.bundle.manifest(), self.trigger);
-        settled(taken.and_then(|snapshot| self.on_stage(snapshot, disk, network, purpose)))
+        let take = || snapshot::take(self.host, self.bundle.manifest(), self.trigger);
+        settled(self.on_stage(take, disk, network, purpose))
     }
 
-    fn on_stage(self, mut snapshot: Snapshot, disk: Disk, network: Network, purpose: Purpose) -> Result<Ran> {
+    fn on_stage(
+        self,
+        snapshot: impl FnOnce() -> Result<Snapshot>,
+        disk: Disk,
+        network: Network,
+        purpose: Purpose,
+    ) -> Result<Ran> {
         if !self.bundle.manifest().sandbox {
             crate::error::refuse!("it has sandbox = false, so it cannot be tried without real effects");
         }
+        // What needs no snapshot comes first, since that may have to wait for a new trigger file to age.
+        let supervisor = Supervisor::start(self.host.enforcement().has_namespaces())?;
+        let stage = Stage::bare(self.host, self.bundle)?;
+        let mut snapshot = snapshot()?;
         let search_path = toolchains::search_path(self.host, self.bundle);
         let adapted = match adapt_files(self.host, self.bundle.manifest(), self.trigger, &snapshot) {
             Ok(adapted) => adapted,
             // The case is kept, so that a repair can learn the form that could not be converted.
             Err(error) => return Ok(Ran { snapshot: Some(snapshot), search_path, ..settled(Err(error)) }),
         };
-        let supervisor = Supervisor::start()?;
-        let stage = Stage::lay_out(self.host, self.bundle, &snapshot, disk, adapted)?;
+        let stage = stage.lay_out(self.host, self.bundle, &snapshot, disk, adapted)?;
         let routes = (disk == Disk::Direct).then(|| Routes::take(self.host));
         let mut ran = self.perform(&stage, Some(&snapshot), supervisor, network, purpose)?;
         if let Some(routes) = routes {

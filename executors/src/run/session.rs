@@ -244,7 +244,7 @@ impl Session<'_> {
         if let Some(confinement) = &mut self.spec.confinement {
             confinement.clock = self.job.host.clock.and_then(|start| start.checked_add(self.seen.took).ok());
         }
-        let supervisor = self.supervisor.take().map_or_else(Supervisor::start, Ok)?;
+        let supervisor = self.supervisor.take().map_or_else(|| Supervisor::start(self.spec.has_namespaces()), Ok)?;
         let report = match (&self.spec.program, &self.job.host.tool_proxy) {
             (Program::Specialist, Some(proxy)) => launch_with_model(supervisor, &self.spec, &**proxy, self.job.cancel),
             _ => supervisor.run(&self.spec, self.job.cancel),

@@ -11,7 +11,7 @@ use std::{
 
 use daylily_core::cancel::CancelToken;
 
-use super::{Report, SPAWNING, SUPERVISOR_ARGUMENT, Spec, linux};
+use super::{NAMESPACES_ARGUMENT, Report, SPAWNING, SUPERVISOR_ARGUMENT, Spec, linux};
 use crate::{
     Context,
     error::{Result, refuse},
@@ -20,22 +20,23 @@ use crate::{
 
 /// Runs one specialist to its end.
 pub fn launch(spec: &Spec, cancel: &CancelToken) -> Result<Report> {
-    Supervisor::start()?.run(spec, cancel)
+    Supervisor::start(spec.has_namespaces())?.run(spec, cancel)
 }
 
-/// It waits to be told what to run, so it can load while the stage is being made.
+/// It waits to be told what to run, so it can load and make namespaces while the stage is being made.
 pub struct Supervisor {
     process: Child,
     report: UnixStream,
 }
 
 impl Supervisor {
-    pub fn start() -> Result<Self> {
+    pub fn start(has_namespaces: bool) -> Result<Self> {
         let (report, report_writer) = UnixStream::pair().trying("make a socket pair")?;
         let _spawning = SPAWNING.write();
         let process = Command::new("/proc/self/exe")
             .arg0("daylily")
             .arg(SUPERVISOR_ARGUMENT)
+            .args(has_namespaces.then_some(NAMESPACES_ARGUMENT))
             .env_clear()
             // Ctrl-C is for the engine. The supervisor must outlive it to clean up.
             .process_group(0)

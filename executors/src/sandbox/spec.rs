@@ -44,6 +44,10 @@ impl Spec {
         }
     }
 
+    pub(crate) fn has_namespaces(&self) -> bool {
+        self.confinement.as_ref().is_some_and(|confinement| confinement.root.is_some())
+    }
+
     pub(crate) fn view_mut(&mut self) -> Option<&mut View> {
         self.confinement.as_mut()?.view.as_mut()
     }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fs::Metadata,
     os::unix::fs::MetadataExt,
     path::{Component, Path, PathBuf},
 };
@@ -35,12 +36,13 @@ enum Mark {
 }
 
 impl Baseline {
-    pub fn take(root: &Path, layout: &Layout) -> Self {
-        let marked = walk(root, &[]).filter_map(|(path, found)| {
+    /// Of `files`, those count that are in the mirror at `root`.
+    pub fn of(files: &[(PathBuf, Metadata)], root: &Path, layout: &Layout) -> Self {
+        let marked = files.iter().filter_map(|(path, found)| {
             let path = Path::new("/").join(path.strip_prefix(root).ok()?);
             let mark = match found.is_dir() && !within(&path, &layout.staged) {
                 true => Mark::Folder { inode: found.ino(), mode: found.mode() },
-                false => Mark::Other { stamp: (&found).into(), changed_at: changed_at(&found) },
+                false => Mark::Other { stamp: found.into(), changed_at: changed_at(found) },
             };
             Some((path, mark))
         });
@@ -73,7 +75,8 @@ impl Stage {
         let mut collected = Collected::default();
         let Some(mirror) = &self.mirror else { return Ok(collected) };
         let layout = &mirror.layout;
-        let mut changed = mirror.baseline.differences(&Baseline::take(&self.root, layout));
+        let now = Baseline::of(&Vec::from_iter(walk(&self.root, &[])), &self.root, layout);
+        let mut changed = mirror.baseline.differences(&now);
         changed.extend(self.hidden_by(&changed, layout));
         let origins = Origins::load(&self.folder).trying("read the stage")?;
         let reads = Reads::load(&self.folder).trying("read the stage")?;

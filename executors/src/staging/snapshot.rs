@@ -2,7 +2,8 @@
 
 use std::{
     path::{Path, PathBuf},
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 
 use daylily_core::{
@@ -12,9 +13,12 @@ use daylily_core::{
     units::Size,
 };
 use jiff::Timestamp;
-use rustix::time::{ClockId, clock_getres};
+use rustix::{
+    fs::statfs,
+    time::{ClockId, clock_gettime},
+};
 
-use super::{entries, paths, walk};
+use super::{entries, metadata, paths, walk};
 use crate::{
     Context, Host,
     error::{Result, refuse},
@@ -25,6 +29,10 @@ use crate::{
 /// For each granted path. One that holds more is not recorded, and makes its case partial.
 const MAX_ENTRIES: usize = 1_000;
 const MAX_SIZE: Size = Size::mebibytes(32);
+/// They are ext4, XFS, Btrfs and tmpfs.
+const EXACT_FILE_SYSTEMS: [u32; 4] = [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994];
+/// The clock that stamps files is up to two ticks behind, and the slowest kernels tick 100 times a second.
+const LONGEST_LAG: Duration = Duration::from_millis(20);
 
 /// The paths that a run is given, each with whether it may be written.
 fn granted(manifest: &Manifest, trigger: &Trigger, home: &Path) -> Vec<(PathBuf, bool)> {
@@ -46,9 +54,19 @@ pub fn take(host: &Host, manifest: &Manifest, trigger: &Trigger) -> Result<Snaps
 /// The times of files advance in ticks of a few milliseconds. A second write in the tick of the first may leave the
 /// file looking as if it had been dealt with, so the file is not read until that tick is over.
 fn await_tick(file: &Path) {
-    let tick = Duration::try_from(clock_getres(ClockId::RealtimeCoarse)).unwrap_or_default();
-    if let Some(age) = file.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok()) {
-        std::thread::sleep(tick.saturating_sub(age));
+    let Ok(modified) = file.metadata().map(|found| metadata::modified_at(&found)) else { return };
+    let coarse_now = || {
+        let now = clock_gettime(ClockId::RealtimeCoarse);
+        Timestamp::new(now.tv_sec, now.tv_nsec as i32).unwrap_or_default()
+    };
+    // From Linux 6.13, these give an exact time to a file that has been looked at, and so to the second write as well.
+    let is_exact = || statfs(file).is_ok_and(|found| EXACT_FILE_SYSTEMS.contains(&(found.f_type as u32)));
+    if modified > Timestamp::now() || (modified > coarse_now() && is_exact()) {
+        return;
+    }
+    let started = Instant::now();
+    while modified >= coarse_now() && started.elapsed() < LONGEST_LAG {
+        thread::sleep(Duration::from_micros(200));
     }
 }
 

@@ -16,6 +16,7 @@ use super::{
     collect::Baseline,
     inside,
     layout::{Disk, Layout},
+    walk,
 };
 use crate::{
     Context, Host,
@@ -56,7 +57,9 @@ impl Stage {
         Ok(stage)
     }
 
+    /// Puts the grants on a bare stage.
     pub(crate) fn lay_out(
+        mut self,
         host: &Host,
         bundle: &Bundle,
         snapshot: &Snapshot,
@@ -66,19 +69,19 @@ impl Stage {
         host.enforcement().require_landlock()?;
         let layout =
             Layout::plan(host, bundle, snapshot, disk, adapted.iter().map(|file| file.path.to_path_buf()).collect())?;
-        let mut stage = Self::bare(host, bundle)?;
-        stage.adapted = adapted;
+        self.adapted = adapted;
         let pieces = layout.shown_pieces(&host.home)?;
         if layout.is_mirrored() {
-            stage.fill(host, &layout, snapshot, &pieces)?;
+            self.fill(host, &layout, snapshot, &pieces)?;
         }
         let confinement = match layout.has_namespaces {
-            true => stage.confine_by_mounts(host, &layout, pieces)?,
-            false => stage.confine_by_rules(host, &layout, snapshot, pieces)?,
+            true => self.confine_by_mounts(host, &layout, pieces)?,
+            false => self.confine_by_rules(host, &layout, snapshot, pieces)?,
         };
-        let (baseline, weight) = (Baseline::take(&stage.root, &layout), weigh(&stage.folder));
-        stage.mirror = Some(Mirror { layout, baseline, confinement, weight });
-        Ok(stage)
+        let files = Vec::from_iter(walk(&self.folder, &[]));
+        let (baseline, weight) = (Baseline::of(&files, &self.root, &layout), weigh(files));
+        self.mirror = Some(Mirror { layout, baseline, confinement, weight });
+        Ok(self)
     }
 
     pub fn confinement(&self) -> Option<Confinement> {

@@ -20,7 +20,7 @@ impl Job<'_> {
         // It is no task, so no recovery would repeat it, and there is nothing to note before it sends.
         let network = Network::Watched(Arc::new(|| true));
         let stage = Stage::bare(self.host, self.bundle);
-        settled(stage.and_then(|stage| self.perform(&stage, None, Supervisor::start()?, network, Purpose::Trace)))
+        settled(stage.and_then(|stage| self.perform(&stage, None, Supervisor::start(false)?, network, Purpose::Trace)))
     }
 
     /// It shuts nothing out, and is there only so that the supervisor sees the run's calls.

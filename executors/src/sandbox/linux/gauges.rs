@@ -4,13 +4,13 @@ use std::{
     collections::HashSet,
     fs::Metadata,
     os::unix::fs::MetadataExt,
-    path::Path,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
 use daylily_core::run::Limit;
 
-use super::{specialist::HELPER_PROCESSES, tree};
+use super::{specialist::helper_processes, tree};
 use crate::{
     sandbox::Spec,
     staging::{carried, walk},
@@ -42,8 +42,7 @@ impl<'a> Gauges<'a> {
             let usage = tree::usage();
             self.next_count = now + PULSE;
             self.peak_memory = self.peak_memory.max(usage.memory);
-            let has_helpers = self.spec.confinement.as_ref().is_some_and(|confinement| confinement.root.is_some());
-            if usage.processes.saturating_sub(if has_helpers { HELPER_PROCESSES } else { 0 }) > limits.processes {
+            if usage.processes.saturating_sub(helper_processes(self.spec)) > limits.processes {
                 return Some(Limit::Processes(limits.processes));
             }
             if usage.memory > limits.memory.0 {
@@ -62,17 +61,18 @@ impl<'a> Gauges<'a> {
     pub fn staged_too_much(&self) -> Option<Limit> {
         let (stage, laid_out) = self.spec.stage.as_ref()?;
         let limit = self.spec.limits.staged;
-        (weigh(stage).saturating_sub(laid_out + carried::total(stage)) > limit.0).then_some(Limit::Staged(limit))
+        (weigh(walk(stage, &[])).saturating_sub(laid_out + carried::total(stage)) > limit.0)
+            .then_some(Limit::Staged(limit))
     }
 }
 
-/// The room that the files in a folder take. Each name counts as a block at least, so that empty files and hard links
-/// are bounded too.
-pub fn weigh(folder: &Path) -> u64 {
+/// The room that these files take. Each name counts as a block at least, so that empty files and hard links are bounded
+/// too.
+pub fn weigh(files: impl IntoIterator<Item = (PathBuf, Metadata)>) -> u64 {
     let mut seen = HashSet::new();
     let size = |found: Metadata| match found.nlink() == 1 || seen.insert(found.ino()) {
         true => found.size().min(found.blocks() * 512).max(512),
         false => 512,
     };
-    walk(folder, &[]).map(|(_, found)| found).map(size).sum()
+    files.into_iter().map(|(_, found)| found).map(size).sum()
 }

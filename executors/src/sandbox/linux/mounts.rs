@@ -24,6 +24,8 @@ pub fn enter_namespaces() -> Result<()> {
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     let flags = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
     sys::unshare(flags | UnshareFlags::NEWNET).trying("create namespaces")?;
+    // A change of root takes along the processes that stand at the old one, and the helpers must not stay behind.
+    chdir("/").trying("leave the working folder")?;
     sys::start_loopback().trying("set up the run's own network")?;
     let maps = [
         ("setgroups", "deny".to_owned()),
@@ -67,15 +69,27 @@ fn bind_read_only(source: &Path, target: &Path) -> std::io::Result<()> {
 fn overlay(lower: &Path, upper: &Path, scratch: &Path) -> std::io::Result<()> {
     // Layers are named by descriptor, because a comma or colon in a name would be read as syntax.
     let layers = [fs::File::open(lower)?, fs::File::open(upper)?, fs::File::open(scratch)?];
-    let [lower, upper_layer, work] = layers.each_ref().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd()));
+    let [lower, upper_layer, work] = layers.each_ref().map(path_of);
     // `volatile` spares a sync of the whole disk at the end, and leaves a marker that forbids a second mount.
     let _ = fs::remove_dir_all(scratch.join("work/incompat"));
     let options = CString::new(format!("lowerdir={lower},upperdir={upper_layer},workdir={work},userxattr,volatile"))?;
     Ok(mount("overlay", upper, "overlay", MountFlags::empty(), options.as_c_str())?)
 }
 
+fn path_of(open: &fs::File) -> String {
+    format!("/proc/self/fd/{}", open.as_raw_fd())
+}
+
 fn add_devices(root: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(root.join("dev/shm"))?;
+    let (folder, shared_memory) = (root.join("dev"), root.join("dev/shm"));
+    fs::create_dir_all(&shared_memory)?;
+    // Files are made sooner in memory. That would hide a granted socket, and what is in `shm` must count as staged.
+    if fs::read_dir(&folder)?.count() == 1 {
+        let staged = fs::File::open(&shared_memory)?;
+        mount("dev", &folder, "tmpfs", MountFlags::NOSUID, c"mode=755,size=4k,nr_inodes=32")?;
+        fs::create_dir(&shared_memory)?;
+        mount_bind_recursive(path_of(&staged), &shared_memory)?;
+    }
     for device in DEVICES {
         let target = inside(root, device.as_ref());
         fs::File::create(&target)?;
@@ -85,7 +99,7 @@ fn add_devices(root: &Path) -> std::io::Result<()> {
     mount("devpts", root.join("dev/pts"), "devpts", MountFlags::NOSUID | MountFlags::NOEXEC, c"ptmxmode=0666")?;
     let links = [("fd", "fd"), ("stdin", "fd/0"), ("stdout", "fd/1"), ("stderr", "fd/2"), ("ptmx", "/dev/pts/ptmx")];
     for (name, target) in links {
-        let link = root.join("dev").join(name);
+        let link = folder.join(name);
         if !link.is_symlink() {
             symlink(Path::new("/proc/self").join(target), link)?;
         }

@@ -2,7 +2,7 @@
 
 use std::{
     convert::Infallible,
-    io::{PipeWriter, Write},
+    io::{self, PipeReader, PipeWriter, Write},
     os::unix::{net::UnixStream, process::CommandExt},
     process::{Command, exit},
 };
@@ -16,32 +16,46 @@ use rustix::{
 use super::{descriptors, filter, landlock, mounts, sys};
 use crate::{
     Context,
-    error::Result,
+    error::{Result, refuse},
     sandbox::{Confinement, Program, Spec},
 };
 
-/// How many of the supervisor's descendants are Daylily's own, with namespaces.
-pub const HELPER_PROCESSES: u32 = 2;
+/// How many of the supervisor's descendants are Daylily's own.
+pub fn helper_processes(spec: &Spec) -> u32 {
+    if spec.has_namespaces() { 2 } else { 0 }
+}
 
 /// `setup` carries the seccomp listener and then, if the script never starts, the reason.
-pub fn become_specialist(spec: &Spec, pipes: [PipeWriter; 3], mut setup: UnixStream) -> ! {
-    let Err(error) = start(spec, pipes, &setup);
+pub fn become_specialist(has_namespaces: bool, spec: PipeReader, pipes: [PipeWriter; 3], mut setup: UnixStream) -> ! {
+    let Err(error) = start(has_namespaces, spec, pipes, &setup);
     let _ = write!(setup, "{error}");
     exit(1)
 }
 
-fn start(spec: &Spec, [stdout, stderr, ending]: [PipeWriter; 3], setup: &UnixStream) -> Result<Infallible> {
+fn start(
+    has_namespaces: bool,
+    spec: PipeReader,
+    [stdout, stderr, ending]: [PipeWriter; 3],
+    setup: &UnixStream,
+) -> Result<Infallible> {
     let nothing = std::fs::File::open("/dev/null").trying("open /dev/null")?;
     dup2_stdin(nothing).and(dup2_stdout(stdout)).and(dup2_stderr(stderr)).trying("redirect output")?;
     set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the run to its supervisor")?;
     sys::close_descriptors_on_exec().trying("close inherited files")?;
 
-    if let Some(Confinement { root: Some((root, steps)), .. }) = &spec.confinement {
+    if has_namespaces {
         mounts::enter_namespaces()?;
         fork_and_reap(drop)?;
         // This is PID 1 now. It cannot die of a signal to pass one on, so it writes the script's status to a pipe.
-        mounts::enter_root(root, steps)?;
         fork_and_reap(|status| _ = (&ending).write_all(&status.as_raw().to_ne_bytes()))?;
+    }
+    let spec: &Spec = &read_spec(spec).trying("read the run's description")?;
+    // Outside namespaces of its own, root would change the mounts of the whole machine.
+    if spec.has_namespaces() != has_namespaces {
+        refuse!("the sandbox was started for another sort of run, which is a bug in Daylily");
+    }
+    if let Some(Confinement { root: Some((root, steps)), .. }) = &spec.confinement {
+        mounts::enter_root(root, steps)?;
     }
     // Without a terminal, it can neither type into the user's nor signal the supervisor's group.
     rustix::process::setsid().trying("start a session")?;
@@ -58,6 +72,10 @@ fn start(spec: &Spec, [stdout, stderr, ending]: [PipeWriter; 3], setup: &UnixStr
         Program::Specialist => exit(crate::specialist::main(&spec.environment)),
         Program::Nothing => exit(0),
     }
+}
+
+fn read_spec(pipe: PipeReader) -> io::Result<Spec> {
+    Ok(serde_json::from_str(&io::read_to_string(pipe)?)?)
 }
 
 fn confine(spec: &Spec, confinement: &Confinement, setup: &UnixStream) -> Result<()> {

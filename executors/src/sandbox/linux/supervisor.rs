@@ -1,7 +1,7 @@
 //! The process that watches one specialist from outside its sandbox.
 
 use std::{
-    io::{self, BufRead, PipeReader, Read, Write},
+    io::{self, BufRead, PipeReader, PipeWriter, Read, Write},
     os::{
         fd::{AsFd, BorrowedFd},
         unix::{net::UnixStream, process::ExitStatusExt},
@@ -19,7 +19,7 @@ use rustix::{
 use super::{
     descriptors,
     gauges::{Gauges, PULSE},
-    specialist::{HELPER_PROCESSES, become_specialist},
+    specialist::{become_specialist, helper_processes},
     sys::{self, Listener},
     tree,
     vetting::Vetting,
@@ -27,7 +27,7 @@ use super::{
 use crate::{
     Context,
     error::Result,
-    sandbox::{Report, Spec, output::Output},
+    sandbox::{NAMESPACES_ARGUMENT, Report, Spec, output::Output},
 };
 
 /// How long what a script started may go on after the script has ended, as a `tee` that is still writing must.
@@ -35,7 +35,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// The supervisor's `main`: reads a [`Spec`] from standard input and writes a [`Report`] to standard output.
 pub fn supervise() -> ExitCode {
-    let outcome = read_spec().and_then(|spec| run(&spec));
+    let outcome = run(std::env::args_os().any(|argument| argument == NAMESPACES_ARGUMENT));
     tree::kill_all();
     let send = |report: Report| {
         descriptors::send(io::stdout(), &report.held_locks.0)?;
@@ -51,24 +51,28 @@ pub fn supervise() -> ExitCode {
     }
 }
 
-fn read_spec() -> Result<Spec> {
+/// Reads the spec from the engine, and passes it on to the specialist.
+fn relay_spec(mut specialist: PipeWriter) -> io::Result<Spec> {
     let mut line = String::new();
-    io::stdin().lock().read_line(&mut line).trying("read the run's description")?;
-    serde_json::from_str(&line).trying("read the run's description")
+    io::stdin().lock().read_line(&mut line)?;
+    // If the specialist is already gone, what it wrote to `setup` says why.
+    let _ = specialist.write_all(line.as_bytes());
+    Ok(serde_json::from_str(&line)?)
 }
 
-fn run(spec: &Spec) -> Result<Report> {
+fn run(has_namespaces: bool) -> Result<Report> {
     tree::adopt_orphans().trying("keep track of the run's processes")?;
     let (stdout, stdout_writer) = io::pipe().trying("make a pipe")?;
     let (stderr, stderr_writer) = io::pipe().trying("make a pipe")?;
     let (ending, ending_writer) = io::pipe().trying("make a pipe")?;
     let (mut setup, setup_writer) = UnixStream::pair().trying("make a socket pair")?;
-    let gauges = Gauges::new(spec);
+    let (spec_reader, spec_writer) = io::pipe().trying("make a pipe")?;
     let Some(child) = sys::fork().trying("start a specialist")? else {
-        drop((stdout, stderr, ending, setup));
-        become_specialist(spec, [stdout_writer, stderr_writer, ending_writer], setup_writer)
+        drop((stdout, stderr, ending, setup, spec_writer));
+        become_specialist(has_namespaces, spec_reader, [stdout_writer, stderr_writer, ending_writer], setup_writer)
     };
-    drop((stdout_writer, stderr_writer, ending_writer, setup_writer));
+    drop((stdout_writer, stderr_writer, ending_writer, setup_writer, spec_reader));
+    let spec = &relay_spec(spec_writer).trying("read the run's description")?;
 
     let mut watch = Watch {
         spec,
@@ -77,7 +81,7 @@ fn run(spec: &Spec) -> Result<Report> {
         vetting: None,
         setup_error: Vec::new(),
         left_running: false,
-        gauges,
+        gauges: Gauges::new(spec),
     };
     let ending = watch.until_the_end(&setup, ending).trying("watch the run")?;
     let took = watch.gauges.started.elapsed();
@@ -143,8 +147,7 @@ impl Watch<'_> {
             // With namespaces the child is only a helper, and the script's status comes through the pipe.
             let told = ending.take_if(|_| !has_ending.is_empty() || own_status.is_some()).and_then(read_status);
             ended = ended.or(told.or(own_status).map(|status| (status, Instant::now())));
-            let has_namespaces = self.spec.confinement.as_ref().is_some_and(|it| it.root.is_some());
-            let own = if has_namespaces { HELPER_PROCESSES as usize } else { 0 };
+            let own = helper_processes(self.spec) as usize;
             let is_alone = is_alone || (ended.is_some() && tree::has_only_idle_helpers(own));
             match (ended, self.gauges.passed_limit()) {
                 (Some((status, at)), limit) if is_alone || limit.is_some() || at.elapsed() >= GRACE => {
