@@ -26,6 +26,8 @@ POINTS = 100
 CASES = 40
 # For what follows a run to be over before the next thing is timed.
 REST = 0.25
+# After `ready` the daemon reads every preference and procedure's folder, so this is shown and not held to the limit.
+CATCHING_UP = "the first answer"
 
 
 def add_procedures(home: Home, count: int) -> None:
@@ -102,7 +104,9 @@ def trigger(home: Home, number: int) -> None:
 def one_round(home: Home, number: int) -> dict[str, float]:
     with contextlib.ExitStack() as stack:
         times = {"start": timed(lambda: stack.enter_context(home.running()))}
+        began = time.perf_counter()
         address = re.findall(r"http://[^\s\"]+", json.dumps(home.ask("open")))[0]
+        times[CATCHING_UP] = 1000 * (time.perf_counter() - began)
         browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
         times["status"] = timed(lambda: home.show("status"))
         times["review"] = timed(lambda: home.show("review"))
@@ -130,8 +134,8 @@ def main() -> None:
     ratios = []
     for name in rounds[0][0]:
         usual, large = (median(pair[place][name] for pair in rounds) for place in (0, 1))
-        ratios.append(large / usual)
-        print(f"{name:18}{usual:8.1f} ms{large:8.1f} ms{ratios[-1]:6.1f} x")
+        ratios += [large / usual] if name != CATCHING_UP else []
+        print(f"{name:18}{usual:8.1f} ms{large:8.1f} ms{large / usual:6.1f} x")
     sys.exit(max(ratios) > 2)
 
 

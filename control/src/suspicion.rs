@@ -27,6 +27,11 @@ pub fn is_suspect(standing: Standing, is_misread: Option<bool>) -> bool {
     }
 }
 
+/// Whether a run has any means to do what cannot be held back.
+pub fn can_act_at_once(manifest: &Manifest) -> bool {
+    manifest.writes_in_place() || manifest.grants.can_send() || manifest.is_skill()
+}
+
 /// Whether a run is likely to do what cannot be held back, so that its input must be judged before it starts.
 pub fn acts_at_once(manifest: &Manifest, history: &[Profile]) -> bool {
     let has_sent = |past: &Profile| past.parts.keys().any(|place| matches!(place, Place::Sent(_)));

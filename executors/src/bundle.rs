@@ -42,15 +42,15 @@ pub fn is_clutter(path: &Path) -> bool {
 
 /// Links are followed, so that what they lead to is versioned too.
 pub fn read(folder: &Path, blobs: &dyn Blobs) -> Result<Bundle, BundleError> {
-    read_noting(folder, blobs, |_, _| ())
+    assemble(files_in(folder, blobs, |_, _| ())?, &folder.join(MANIFEST_FILE), blobs)
 }
 
-/// The same, and `note` hears of each file and folder.
-pub fn read_noting(
+/// `note` hears of each file and folder.
+pub fn files_in(
     folder: &Path,
     blobs: &dyn Blobs,
     mut note: impl FnMut(&Path, &Metadata),
-) -> Result<Bundle, BundleError> {
+) -> Result<BTreeMap<FilePath, BundleFile>, BundleError> {
     let (mut files, mut size) = (BTreeMap::new(), 0);
     note(folder, &folder.metadata().trying_on("read", folder)?);
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
@@ -77,7 +77,7 @@ pub fn read_noting(
         let (blob, _) = stored.trying_on("read", entry.path())?;
         files.insert(name.into(), BundleFile { blob, executable: metadata.mode() & 0o100 != 0 });
     }
-    assemble(files, &folder.join(MANIFEST_FILE), blobs)
+    Ok(files)
 }
 
 /// `manifest` is what errors call that file. A skill's folder need not have one.

@@ -7,6 +7,15 @@ use daylily_core::{
 
 use crate::{Result, Store};
 
+/// It can be parsed later, and on another thread.
+pub struct StoredProfile(String);
+
+impl StoredProfile {
+    pub fn parse(&self) -> Result<Profile> {
+        Ok(serde_json::from_str(&self.0)?)
+    }
+}
+
 impl Store {
     pub fn add_case(&self, name: &ProcedureName, summary: &CaseSummary, case: &Case) -> Result<()> {
         let row = (case.task.number(), name.as_str(), serde_json::to_string(summary)?, serde_json::to_string(case)?);
@@ -23,8 +32,14 @@ impl Store {
         self.execute("UPDATE cases SET summary = ? WHERE task = ?", row).map(drop)
     }
 
-    pub fn profile(&self, task: TaskId) -> Result<Option<Profile>> {
-        Ok(self.documents("SELECT profile FROM cases WHERE task = ? AND profile IS NOT NULL", [task.number()])?.pop())
+    /// The procedure's cases, oldest first. One that has not been measured has no profile.
+    pub fn profiles(&self, name: &ProcedureName) -> Result<Vec<(CaseSummary, Option<StoredProfile>)>> {
+        let mut statement =
+            self.connection.prepare_cached("SELECT summary, profile FROM cases WHERE procedure = ? ORDER BY task")?;
+        let rows = statement.query_map([name.as_str()], |row| <(String, Option<String>)>::try_from(row))?;
+        let read =
+            |(summary, profile): (String, Option<_>)| Ok((serde_json::from_str(&summary)?, profile.map(StoredProfile)));
+        rows.map(|row| read(row?)).collect()
     }
 
     pub fn set_profile(&self, task: TaskId, profile: &Profile) -> Result<()> {

@@ -1,4 +1,6 @@
 use std::{
+    cell::Cell,
+    fs::File,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
@@ -19,6 +21,8 @@ const LOG_BYTES_KEPT: u32 = 4 << 20;
 pub enum StoreError {
     #[error("the store failed: {0}")]
     Sqlite(rusqlite::Error),
+    #[error("the store could not be written to the disk: {0}")]
+    Unsynced(std::io::Error),
     #[error("the store is damaged: {0}")]
     Damaged(String),
     #[error("the disk that holds the store is full; Daylily goes on once there is room")]
@@ -46,6 +50,13 @@ pub struct Store {
     pub(crate) connection: Connection,
     pub(crate) path: PathBuf,
     pub(crate) identity: Option<(u64, u64)>,
+    owes_sync: Cell<bool>,
+}
+
+fn log_of(database: &Path) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push("-wal");
+    name.into()
 }
 
 pub(crate) fn identity_of(path: &Path) -> Option<(u64, u64)> {
@@ -55,7 +66,7 @@ pub(crate) fn identity_of(path: &Path) -> Option<(u64, u64)> {
 impl Store {
     /// A store that is refused keeps its bytes.
     pub fn open(path: &Path) -> Result<Self> {
-        let has_log = Path::new(&[path.as_os_str(), "-wal".as_ref()].join(std::ffi::OsStr::new(""))).exists();
+        let has_log = log_of(path).exists();
         let connection = Connection::open(path)?;
         connection.busy_timeout(LOCK_PATIENCE)?;
         // Closing would otherwise move the log into the database.
@@ -77,7 +88,7 @@ impl Store {
         }
         connection.execute_batch(TRACKING)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        Ok(Self { connection, path: path.to_owned(), identity: identity_of(path) })
+        Ok(Self { connection, path: path.to_owned(), identity: identity_of(path), owes_sync: Cell::default() })
     }
 
     /// The first damage that SQLite finds in the file.
@@ -90,7 +101,28 @@ impl Store {
         Ok(self.connection.execute_batch("BEGIN IMMEDIATE")?)
     }
 
-    /// Durable when it returns.
+    /// What `work` commits outlasts the process at once, but a power cut only after [`Self::sync`].
+    /// Inside a transaction, that one's commit decides.
+    pub fn deferring_sync<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        if self.in_transaction() {
+            return Ok(work());
+        }
+        self.connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+        self.owes_sync.set(true);
+        let result = work();
+        self.connection.execute_batch("PRAGMA synchronous = FULL")?;
+        Ok(result)
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        if self.owes_sync.take() {
+            // SQLite has no statement for this. It holds no lock on the log, so closing the file drops none.
+            File::open(log_of(&self.path)).and_then(|log| log.sync_all()).map_err(StoreError::Unsynced)?;
+        }
+        Ok(())
+    }
+
+    /// Durable when it returns, unless the sync is deferred.
     pub fn commit(&self) -> Result<()> {
         Ok(self.connection.execute_batch("COMMIT")?)
     }
@@ -115,5 +147,22 @@ impl Store {
         let mut statement = self.connection.prepare_cached(sql)?;
         let rows = statement.query_map(parameters, |row| row.get::<_, String>(0))?;
         rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_work_that_asked_for_it_defers_its_sync() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("store")).unwrap();
+        let waits =
+            || store.connection.pragma_query_value(None, "synchronous", |row| row.get::<_, u8>(0)).unwrap() == 2;
+        assert!(!store.deferring_sync(waits).unwrap());
+        assert!(waits());
+        store.begin().unwrap();
+        assert!(store.deferring_sync(waits).unwrap());
     }
 }

@@ -27,6 +27,7 @@ mod touched;
 pub use ageing::{Retained, blobs_named_in};
 pub use atomic::{Replaced, create_folders, create_if_missing, replace_if_unchanged, sync_folder_of, write_private};
 pub use blobs::BlobFolder;
+pub use cases::StoredProfile;
 pub use database::{Store, StoreError};
 pub use fact_kinds::{FactKind, OnForget};
 pub use facts::{Fact, Memo};

@@ -91,10 +91,15 @@ impl Store {
 
     /// The latest signal of each kind that has come since a time.
     pub fn one_of_each_kind(&self, since: Timestamp) -> Result<Vec<StoredSignal>> {
-        self.signals_from(
-            "SELECT body, first_ms, count FROM signals WHERE id IN (SELECT max(id) FROM signals WHERE first_ms >= ? GROUP BY kind)",
-            [since.as_millisecond()],
-        )
+        // It steps through the index from kind to kind. Grouping would read every sample of every metric.
+        let sql = "WITH kinds (name) AS (
+                       SELECT min(kind) FROM signals
+                       UNION ALL SELECT (SELECT min(kind) FROM signals WHERE kind > name) FROM kinds WHERE name NOT NULL
+                   )
+                   SELECT body, first_ms, count FROM kinds JOIN signals ON id = (
+                       SELECT id FROM signals WHERE kind = name AND first_ms >= ? ORDER BY first_ms DESC LIMIT 1
+                   )";
+        self.signals_from(sql, [since.as_millisecond()])
     }
 
     pub fn latest_signals(&self, limit: Option<u32>) -> Result<Vec<StoredSignal>> {

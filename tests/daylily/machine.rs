@@ -107,10 +107,10 @@ fn a_reboot_is_told_once_with_the_change_of_kernel() {
 fn the_package_log_is_read_by_the_daemon() {
     let Some(world) = World::with_unshare() else { return };
     world.write("log/dpkg.log", "2026-01-05 10:00:00 upgrade old:amd64 1 2\n");
-    let run = || drop(start_after(&world, "mount --bind log /var/log"));
-    run();
+    let start = || start_after(&world, "mount --bind log /var/log");
+    drop(start());
     world.append("log/dpkg.log", "2026-01-06 10:00:00 upgrade python3:amd64 3.11.2 3.12.1\n");
-    run();
+    let _daemon = start();
     assert_eq!(signals(&world, "package.changed", "subject"), ["python3"]);
 }
 

@@ -61,6 +61,17 @@ fn three_alike_become_one_incident_with_a_whole_package() {
 }
 
 #[test]
+fn each_kind_that_keeps_coming_and_is_not_handled_is_reported() {
+    let world = World::new();
+    world.configure("[[rule]]\nkind = 'fan.loud'\ncount = 0");
+    let kinds = [("alarm.rang", 3), ("door.open", 2), ("fan.loud", 3), ("window.open", 4)];
+    let lines = kinds.map(|(kind, times)| vec![format!(r#"{{"kind": "{kind}", "subject": "home"}}"#); times]);
+    world.emit(&lines.concat());
+    let _daemon = world.start();
+    assert_eq!(column(&world.signals("signal.unhandled").into(), "subject"), ["alarm.rang", "window.open"]);
+}
+
+#[test]
 fn a_named_job_opens_an_incident_at_once_and_rules_can_differ() {
     let world = World::new();
     world.fails(1, &["exec", "--name", "backup", "--", "false"]);

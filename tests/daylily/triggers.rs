@@ -117,6 +117,66 @@ fn a_file_whose_run_gave_way_gets_another_even_if_the_procedure_writes_to_it() {
 }
 
 #[test]
+fn a_save_gets_its_run_even_if_the_procedure_writes_to_the_file_before_it_has_settled() {
+    for writes in ["staged", "direct"] {
+        let world = World::new();
+        world.write("seen", "");
+        world.write("in/a", "old\n");
+        world.install("job", &format!("{LOGS_FILE}; touch ~/in/a"), &format!("writes = '{writes}'\n{ON_FILES}"));
+        let _daemon = world.start();
+        // While this is open, the file does not settle.
+        let open = std::fs::File::options().append(true).open(world.path("in/a")).unwrap();
+        world.write("in/a", "a\n");
+        world.write("in/b", "b\n");
+        world.wait_for_runs("job", &["done"]);
+        drop(open);
+        world.wait_for_runs("job", &["done", "done"]);
+        assert_seen(&world, "b\na\n");
+    }
+}
+
+#[test]
+fn the_run_for_a_save_that_another_procedure_wrote_over_sets_that_one_off() {
+    let world = World::new();
+    world.write("in/a", "old\n");
+    world.write("mid/all", "");
+    let settings = |from, to| format!("[on]\nfile = '~/{from}/*'\nsettle = '50ms'\n[grants]\nwrite = [{to}]");
+    world.install("first", "cat \"$DAYLILY_FILE\" >> ~/mid/all", &settings("in", "'~/mid'"));
+    world.install("second", "cp ~/mid/all ~/seen; touch ~/in/a", &settings("mid", "'~/in', '~/seen'"));
+    // One that writes in place elsewhere is no reason to doubt who saved the file.
+    world.write("other/go", "");
+    world.install("slow", "sleep 60", &format!("writes = 'direct'\n{}", settings("other", "'~/other'")));
+    let _daemon = world.start();
+    world.write("other/go", "now");
+    world.wait_for_runs("slow", &["running"]);
+    let open = std::fs::File::options().append(true).open(world.path("in/a")).unwrap();
+    world.write("in/a", "a\n");
+    world.write("in/b", "b\n");
+    world.wait_for_runs("second", &["done"]);
+    drop(open);
+    world.wait_for_runs("second", &["done", "done"]);
+    assert_eq!(world.read("seen"), "b\na\n");
+}
+
+#[test]
+fn what_a_cancelled_run_wrote_in_place_does_not_start_it_again() {
+    for place in ["writes = 'direct'", "sandbox = false"] {
+        let world = World::new();
+        world.write("seen", "");
+        world.write("in/already-there", "");
+        let script = format!("while grep -q one \"$DAYLILY_FILE\"; do echo more >> ~/in/a; done; {LOGS_FILE}");
+        let grants = if place.contains("direct") { ON_FILES } else { "[on]\nfile = '~/in/*'\nsettle = '50ms'" };
+        world.install("job", &script, &format!("{place}\n{grants}"));
+        let _daemon = world.start();
+        world.write("in/a", "one\n");
+        wait_until("it to write", || world.read("in/a").contains("more"));
+        world.ok(&["task", "cancel", "t1"]);
+        assert_seen(&world, "");
+        assert_eq!(world.runs("job"), ["cancelled", "done"]);
+    }
+}
+
+#[test]
 fn with_no_time_to_settle_the_last_of_quick_saves_is_still_read() {
     let world = World::new();
     world.write("in/file", "");
@@ -386,6 +446,18 @@ fn a_run_outside_the_sandbox_that_may_feed_itself_ends_in_a_question() {
     assert_mentions(&question["reasons"], "its own output");
     world.ok(&["reject", &text(&question["id"])]);
     assert_eq!(world.runs("job").last().unwrap(), "cancelled");
+}
+
+#[test]
+fn a_run_outside_the_sandbox_that_keeps_adding_to_a_settling_file_ends_in_a_question() {
+    let world = World::new();
+    world.sh("mkdir in");
+    let script = "cp \"$DAYLILY_FILE\" \"$DAYLILY_FILE.x\"; echo ran >> ~/in/log";
+    world.install("job", script, "sandbox = false\n[on]\nfile = '~/in/*'\nsettle = '400ms'");
+    let _daemon = world.start();
+    world.write("in/a", "");
+    wait_until("a question about the log", || world.ok(&["review"]).contains("~/in/log"));
+    assert!(world.read("in/log").lines().count() < 20);
 }
 
 #[test]

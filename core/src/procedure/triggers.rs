@@ -1,10 +1,11 @@
 use std::{
     fmt,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
 use daylily_signal_schema::{Signal, SignalKind};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 
 use super::{ProcedureName, Schedule};
@@ -81,7 +82,9 @@ impl fmt::Display for Triggers {
 pub struct FilePattern {
     text: UserPath,
     folder: UserPath,
-    below: GlobMatcher,
+    below: Glob,
+    /// Compiling takes as long as reading a whole manifest, so it waits for the first file.
+    matcher: Arc<OnceLock<GlobMatcher>>,
 }
 
 impl TryFrom<UserPath> for FilePattern {
@@ -96,7 +99,7 @@ impl TryFrom<UserPath> for FilePattern {
         }
         let glob = GlobBuilder::new(below).literal_separator(true).build().map_err(|error| error.to_string())?;
         let folder = folder.parse::<UserPath>().map_err(|error| error.to_string())?;
-        Ok(Self { folder, below: glob.compile_matcher(), text })
+        Ok(Self { folder, below: glob, matcher: Arc::default(), text })
     }
 }
 
@@ -111,7 +114,7 @@ impl FilePattern {
 
     /// How many levels below the folder a match can be; `None` for any.
     pub fn depth(&self) -> Option<usize> {
-        let below = self.below.glob().glob();
+        let below = self.below.glob();
         (!below.contains("**")).then(|| below.split('/').count())
     }
 
@@ -120,10 +123,11 @@ impl FilePattern {
     pub fn matches(&self, path: &Path, home: &Path) -> bool {
         path.strip_prefix(self.folder(home)).is_ok_and(|rest| {
             let unmarked = || without_scratch_mark(&rest.file_name()?.to_string_lossy());
-            self.below.is_match(rest)
-                && (!has_dot(rest) || has_dot(self.below.glob().glob().as_ref()))
+            let matcher = self.matcher.get_or_init(|| self.below.compile_matcher());
+            matcher.is_match(rest)
+                && (!has_dot(rest) || has_dot(self.below.glob().as_ref()))
                 && !rest.ancestors().any(is_unfinished)
-                && unmarked().is_none_or(|name| !self.below.is_match(rest.with_file_name(name)))
+                && unmarked().is_none_or(|name| !matcher.is_match(rest.with_file_name(name)))
         })
     }
 
@@ -149,11 +153,11 @@ impl FilePattern {
             Some((first, last)) => format!("{}*{}", literal(&whole[..first]), literal(&whole[last + 1..])),
             None => literal(whole),
         };
-        self.with_glob(&format!("{{{},{glob}}}", self.below.glob().glob())).filter(|wider| wider.matches(path, home))
+        self.with_glob(&format!("{{{},{glob}}}", self.below.glob())).filter(|wider| wider.matches(path, home))
     }
 
     fn with_glob(&self, glob: &str) -> Option<Self> {
-        let folder = self.text.as_str().strip_suffix(self.below.glob().glob())?;
+        let folder = self.text.as_str().strip_suffix(self.below.glob())?;
         Self::try_from(format!("{folder}{glob}").parse::<UserPath>().ok()?).ok()
     }
 

@@ -80,7 +80,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// The caller holds the home's lock.
+    /// A daemon returns once its sensors are armed, and catches up when it runs. The caller holds the home's lock.
     pub fn start(home: Home, clock: Clock, role: Role) -> Result<(Self, EngineHandle)> {
         let (cx, pool) = (Rc::new(Context::open(home, clock, role)?), Rc::default());
         let (handle, inputs) = EngineHandle::channel();
@@ -95,20 +95,32 @@ impl Engine {
         };
         engine.parts.tasks.leave_earlier_to_daemon()?;
         engine.parts.sensing.look_for_downtime()?;
-        engine.recover()?;
-        if engine.cx.restored_from().is_some() {
-            engine.parts.triggers.queue_what_is_due()?;
-        }
-        engine.do_due_work();
-        // A command should see what comes of the failures that were waiting for it.
-        while !engine.cx.is_daemon() && !engine.pool.is_idle() {
-            engine.turn();
+        engine.reload()?;
+        engine.resume_watching()?;
+        if !matches!(engine.cx.role, Role::Daemon { .. }) {
+            engine.catch_up()?;
         }
         Ok((engine, handle))
     }
 
+    /// Does what was left over or fell due while no engine ran.
+    fn catch_up(&mut self) -> Result<()> {
+        self.resume_work()?;
+        if self.cx.restored_from().is_some() {
+            self.parts.triggers.queue_what_is_due()?;
+        }
+        self.do_due_work();
+        // A command should see what comes of the failures that were waiting for it.
+        while !self.cx.is_daemon() && !self.pool.is_idle() {
+            self.turn();
+        }
+        Ok(())
+    }
+
     pub fn run(mut self) {
         if self.cx.is_daemon() {
+            let caught_up = self.catch_up();
+            self.cx.note_fault(caught_up);
             self.cx.note_fault(self.parts.maintenance.check_self());
         }
         while !self.is_finished() {
@@ -174,12 +186,13 @@ impl Engine {
             |engine| engine.parts.preferences.end_day_if_over(),
             |engine| engine.check_if_due(),
             |engine| engine.parts.triggers.fire_schedules(),
-            |engine| engine.parts.triggers.take_settled_files(),
             |engine| engine.parts.proposals.propose_settled_edits(),
             |engine| engine.parts.maintenance.sweep_when_idle(),
             |engine| engine.parts.delegation.watch_steps(),
             |engine| engine.parts.coordinator.take_next_turn(),
+            |engine| engine.parts.triggers.take_settled_files(),
             |engine| engine.dispatch(),
+            |engine| Ok(engine.cx.store.sync()?),
             |engine| engine.parts.runs.answer_waiters(),
             |engine| engine.parts.fleet.do_due_work(),
             |engine| engine.parts.notices.deliver_if_due(&*engine.parts.phone),

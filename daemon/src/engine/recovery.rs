@@ -11,25 +11,47 @@ use crate::Result;
 impl Engine {
     /// Workers may be at work. Each step is tried, whichever others fail.
     pub(super) fn recover(&mut self) -> Result<()> {
+        self.reload()?;
+        self.resume_watching().and(self.resume_work())
+    }
+
+    pub(super) fn reload(&mut self) -> Result<()> {
         self.parts.tasks.release_held_up();
         self.is_recovery_partial = !self.pool.is_idle();
         self.cx.reload()?;
-        let (parts, is_daemon) = (&self.parts, self.cx.is_daemon());
         if self.pool.is_idle() {
-            parts.proposals.drop_replays();
+            self.parts.proposals.drop_replays();
             for stage in fs::read_dir(&self.cx.host().stages).into_iter().flatten().flatten() {
                 // A supervisor may still be clearing up after a killed engine. What is left goes next time.
                 let _ = remove_tree(&stage.path());
             }
         }
+        Ok(())
+    }
+
+    /// Afterwards the user's files are whole, and no change to them is missed.
+    pub(super) fn resume_watching(&self) -> Result<()> {
+        let parts = &self.parts;
+        let finish_landings = || match parts.runs.has_landings()? {
+            true => parts.preferences.refresh().and(parts.runs.finish_landings()),
+            false => Ok(()),
+        };
         let results = [
             parts.sensing.look_for_setback(),
+            finish_landings(),
+            if self.cx.is_daemon() { parts.sensing.recover_sensors() } else { Ok(()) },
+        ];
+        results.into_iter().collect()
+    }
+
+    pub(super) fn resume_work(&self) -> Result<()> {
+        let parts = &self.parts;
+        let results = [
             parts.preferences.refresh(),
             // A run whose landing is not through must not start again.
             parts.runs.finish_landings().and_then(|()| self.recover_interrupted()),
             parts.sensing.drain_spool(),
             parts.sensing.reconsider_job_deadlines(),
-            if is_daemon { parts.sensing.recover_sensors() } else { Ok(()) },
         ];
         results.into_iter().collect()
     }

@@ -2,7 +2,7 @@
 //! is changed, and a missing root has no watch at all.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     io,
     path::{Path, PathBuf},
     sync::{
@@ -30,8 +30,8 @@ pub(super) struct AncestorWatches {
 #[derive(Clone, Default, PartialEq)]
 struct Plan {
     /// Each path on the way, with the roots that it leads to.
-    steps: HashMap<PathBuf, BTreeSet<PathBuf>>,
-    folders: BTreeSet<PathBuf>,
+    steps: HashMap<PathBuf, Vec<Arc<Path>>>,
+    folders: HashSet<PathBuf>,
     awaits_a_root: bool,
 }
 
@@ -54,7 +54,7 @@ impl AncestorWatches {
             Event::Changed { paths, .. } => {
                 for root in paths.iter().filter_map(|path| steps.get(path)).flatten() {
                     stale.store(true, Ordering::Relaxed);
-                    inbox.hint(root.clone(), Hint::Arrived);
+                    inbox.hint(root.to_path_buf(), Hint::Arrived);
                 }
             }
             Event::Lost => {
@@ -76,14 +76,15 @@ impl AncestorWatches {
 impl Plan {
     fn for_roots(roots: &[Root]) -> Self {
         let mut plan = Self::default();
-        for Root { path: root, .. } in roots {
-            let real = root.canonicalize().ok();
-            plan.awaits_a_root |= !root.is_dir();
-            for way in real.iter().chain([root]) {
+        // In this order, equal sets of roots have equal plans.
+        for root in BTreeSet::from_iter(roots.iter().map(|root| Arc::<Path>::from(&*root.path))) {
+            let (real, is_there) = (root.canonicalize().ok().filter(|real| *real != *root), root.is_dir());
+            plan.awaits_a_root |= !is_there;
+            for way in real.as_deref().into_iter().chain([&*root]) {
                 for step in way.ancestors() {
-                    plan.steps.entry(step.to_owned()).or_default().insert(root.clone());
+                    plan.steps.entry(step.to_owned()).or_default().push(root.clone());
                 }
-                let mut above = way.ancestors().skip(1).filter(|folder| folder.is_dir());
+                let mut above = way.ancestors().skip(1).filter(|folder| is_there || folder.is_dir());
                 plan.folders.extend(above.next().map(Path::to_owned));
                 plan.folders.extend(above.filter(|folder| !is_top_level(folder)).map(Path::to_owned));
             }

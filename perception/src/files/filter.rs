@@ -45,6 +45,18 @@ struct Rules {
     excluded: Vec<PathBuf>,
 }
 
+/// A folder that no root wants, under either name.
+pub(super) struct Excluded {
+    path: PathBuf,
+    real: PathBuf,
+}
+
+impl Excluded {
+    pub fn all(paths: &[PathBuf]) -> Vec<Self> {
+        paths.iter().map(|path| Self { path: path.clone(), real: resolve(path) }).collect()
+    }
+}
+
 impl Filter {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -62,12 +74,11 @@ impl Filter {
     }
 
     /// Adds a root that starts at this folder. A bad pattern is left out and returned.
-    pub fn add_root(&mut self, root: &Root, excluded: &[PathBuf]) -> Option<Fault> {
+    pub fn add_root(&mut self, root: &Root, excluded: &[Excluded]) -> Option<Fault> {
         let real_root = resolve(&root.path);
         let mut inside = Vec::new();
-        for path in excluded {
-            let real = resolve(path);
-            if real_root.starts_with(&real) || root.path.starts_with(path) {
+        for Excluded { path, real } in excluded {
+            if real_root.starts_with(real) || root.path.starts_with(path) {
                 return None;
             }
             inside.push(path.clone());

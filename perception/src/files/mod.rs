@@ -58,6 +58,8 @@ pub enum FileReport {
     Changed(Vec<FileChange>),
     /// The subject is a root's path. When a root goes missing, this comes first and the removal of its files next.
     Health(Health),
+    /// The roots that [`FileSensor::start`] did not wait for are watched now.
+    Armed,
 }
 
 /// A piece of what lets one root be resumed.
@@ -75,16 +77,17 @@ pub struct FileSensor {
 }
 
 impl FileSensor {
-    /// Returns once every root is armed. The files that are there by then are not reported.
+    /// Returns once `roots` are armed, and goes on to arm `later`. The files that are there by then are not reported.
     ///
     /// `report` is called on the sensor's own thread, and may block for as long as it likes: no change is lost.
     /// Nothing under `excluded`, and nothing named `.daylily-*`, is watched or reported.
     pub fn start(
         roots: Vec<Root>,
+        later: Vec<Root>,
         excluded: Vec<PathBuf>,
         mut report: impl FnMut(FileReport) + Send + 'static,
     ) -> Self {
-        Self::spawn(roots, excluded, Journal::default(), move |news, _| report(news))
+        Self::spawn(roots, later, excluded, Journal::default(), move |news, _| report(news))
     }
 
     /// Like [`Self::start`], and then reports what has changed since each root's records, which come oldest first.
@@ -99,17 +102,18 @@ impl FileSensor {
     ) -> Self {
         let (roots, records): (Vec<Root>, Vec<_>) = roots.into_iter().unzip();
         let journal = Journal::resume(roots.iter().map(|root| root.path.clone()).zip(records));
-        Self::spawn(roots, excluded, journal, report)
+        Self::spawn(roots, Vec::new(), excluded, journal, report)
     }
 
     fn spawn(
         roots: Vec<Root>,
+        later: Vec<Root>,
         excluded: Vec<PathBuf>,
         journal: Journal,
         report: impl FnMut(FileReport, Vec<Record>) + Send + 'static,
     ) -> Self {
-        let inbox = Arc::new(Inbox::for_roots(&roots));
-        let worker = Worker::arm(roots, excluded, journal, Arc::clone(&inbox));
+        let inbox = Arc::new(Inbox::for_roots(&[&roots[..], &later].concat()));
+        let worker = Worker::arm(roots, later, excluded, journal, Arc::clone(&inbox));
         if let Err(error) = thread::Builder::new().name("files".into()).spawn(move || worker.run(report)) {
             tracing::error!(%error, "cannot start the file sensor's thread");
         }

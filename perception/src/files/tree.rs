@@ -11,7 +11,7 @@ use super::{
     Root,
     diff::Diff,
     fault::Fault,
-    filter::{Filter, GITIGNORE},
+    filter::{Excluded, Filter, GITIGNORE},
     folder::Folder,
     stamp::Stamp,
     watches::Watches,
@@ -77,8 +77,9 @@ impl Tree {
         // A folder adds only deeper ones, so none is scanned twice.
         let by_depth = |path: PathBuf| (path.components().count(), path);
         let mut waiting: BTreeSet<_> = folders.into_iter().map(by_depth).collect();
+        let excluded = Excluded::all(&self.excluded);
         while let Some((_, path)) = waiting.pop_first() {
-            waiting.extend(self.scan_folder(path, new_roots, diff).into_iter().map(by_depth));
+            waiting.extend(self.scan_folder(path, &excluded, new_roots, diff).into_iter().map(by_depth));
         }
     }
 
@@ -118,9 +119,15 @@ impl Tree {
     }
 
     /// Returns the folders below it that have to be scanned in turn.
-    fn scan_folder(&mut self, path: PathBuf, new_roots: &[Root], diff: &mut Diff) -> Vec<PathBuf> {
+    fn scan_folder(
+        &mut self,
+        path: PathBuf,
+        excluded: &[Excluded],
+        new_roots: &[Root],
+        diff: &mut Diff,
+    ) -> Vec<PathBuf> {
         self.faults.remove(&path);
-        let filter = match self.filter_for(&path) {
+        let filter = match self.filter_for(&path, excluded) {
             Ok(filter) if filter.is_empty() => {
                 return self.release(&path).iter().flat_map(|old| old.subfolders(&path)).collect();
             }
@@ -152,7 +159,7 @@ impl Tree {
     }
 
     /// Empty if no root wants the folder. A link is followed only for the roots that start there.
-    fn filter_for(&mut self, path: &Path) -> Result<Filter, Fault> {
+    fn filter_for(&mut self, path: &Path, excluded: &[Excluded]) -> Result<Filter, Fault> {
         let mut filter = self.parent_of(path).map(|parent| parent.filter.enter(path)).unwrap_or_default();
         if !filter.is_empty() && !fs::symlink_metadata(path)?.is_dir() {
             if !self.is_root(path) {
@@ -164,7 +171,7 @@ impl Tree {
             if !fs::metadata(path)?.is_dir() {
                 return Err(Fault::NotAFolder);
             }
-            self.faults.extend(filter.add_root(root, &self.excluded).map(|fault| (path.to_owned(), fault)));
+            self.faults.extend(filter.add_root(root, excluded).map(|fault| (path.to_owned(), fault)));
         }
         Ok(filter)
     }

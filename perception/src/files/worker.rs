@@ -29,19 +29,36 @@ pub(super) struct Worker {
     tree: Tree,
     ancestors: AncestorWatches,
     journal: Journal,
+    /// The roots that the thread has yet to arm.
+    later: Vec<Root>,
     /// The faults that the caller has been told of, by root.
     told: BTreeMap<PathBuf, Fault>,
 }
 
 impl Worker {
-    pub fn arm(roots: Vec<Root>, excluded: Vec<PathBuf>, journal: Journal, inbox: Arc<Inbox>) -> Self {
-        let tree = Tree::new(roots, excluded, Watches::new(Arc::clone(&inbox)));
-        let mut worker = Self { inbox, tree, ancestors: AncestorWatches::default(), journal, told: BTreeMap::new() };
-        worker.scan(worker.root_paths().collect(), &[], &mut Diff::muted());
-        worker
+    pub fn arm(
+        roots: Vec<Root>,
+        later: Vec<Root>,
+        excluded: Vec<PathBuf>,
+        journal: Journal,
+        inbox: Arc<Inbox>,
+    ) -> Self {
+        let mut ancestors = AncestorWatches::default();
+        ancestors.follow(&[&roots[..], &later].concat(), &inbox);
+        let mut tree = Tree::new(roots, excluded, Watches::new(Arc::clone(&inbox)));
+        tree.scan(paths_of(tree.roots()), &[], &mut Diff::muted());
+        Self { inbox, tree, ancestors, journal, later, told: BTreeMap::new() }
     }
 
     pub fn run(mut self, mut report: impl FnMut(FileReport, Vec<Record>)) {
+        let later = mem::take(&mut self.later);
+        self.tree.replace_roots([self.tree.roots(), &later].concat());
+        self.tree.scan(paths_of(&later), &[], &mut Diff::muted());
+        if !later.is_empty() {
+            // Whoever looks at the folders next must know which of them are away.
+            self.tell(Vec::new(), &mut report);
+            report(FileReport::Armed, Vec::new());
+        }
         let mut changes = self.conclude(Diff::default());
         let mut next_poll = None;
         let mut pause = POLL_INTERVAL;
@@ -97,13 +114,14 @@ impl Worker {
             folders.extend(dropped.chain(&new_roots).map(|root| root.path.clone()));
         }
         if work.rescan {
-            folders.extend(self.root_paths());
+            folders.extend(paths_of(self.tree.roots()));
         }
         if polls {
             folders.extend(self.folders_to_poll().cloned());
         }
         if !folders.is_empty() {
-            self.scan(folders, &new_roots, &mut diff);
+            self.ancestors.follow(self.tree.roots(), &self.inbox);
+            self.tree.scan(folders, &new_roots, &mut diff);
             // A file that moved into a folder too new to have a watch was only seen to leave.
             self.tree.flush_events();
             let folders = self.check(self.inbox.take_departures(), &mut diff);
@@ -127,14 +145,10 @@ impl Worker {
         paths.iter().flat_map(|(path, pending)| self.tree.check(path, pending.replaced, diff)).collect()
     }
 
-    fn scan(&mut self, folders: BTreeSet<PathBuf>, new_roots: &[Root], diff: &mut Diff) {
-        self.ancestors.follow(self.tree.roots(), &self.inbox);
-        self.tree.scan(folders, new_roots, diff);
-    }
-
     /// A root that is dropped while at fault counts as recovered, so that no complaint outlives it.
     fn health_news(&mut self) -> Vec<Health> {
-        let faults = self.root_paths().filter_map(|root| self.tree.fault_of(&root).map(|fault| (root, fault.clone())));
+        let roots = paths_of(self.tree.roots()).into_iter();
+        let faults = roots.filter_map(|root| self.tree.fault_of(&root).map(|fault| (root, fault.clone())));
         let faults = faults.collect();
         let former = mem::replace(&mut self.told, faults);
         let recovered = former.keys().filter(|root| !self.told.contains_key(*root)).map(|root| (root, None));
@@ -148,8 +162,8 @@ impl Worker {
             })
             .collect()
     }
+}
 
-    fn root_paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.tree.roots().iter().map(|root| root.path.clone())
-    }
+fn paths_of(roots: &[Root]) -> BTreeSet<PathBuf> {
+    roots.iter().map(|root| root.path.clone()).collect()
 }

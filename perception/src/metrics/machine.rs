@@ -1,6 +1,6 @@
 //! All that is asked of the operating system.
 
-use std::{fs, os::unix::fs::MetadataExt, path::Path};
+use std::{cell::RefCell, fs, os::unix::fs::MetadataExt, path::Path};
 
 use rustix::fs::StatVfsMountFlags;
 use sysinfo::{Disk, DiskRefreshKind, Disks, Process, ProcessRefreshKind, ProcessesToUpdate, System};
@@ -59,13 +59,16 @@ impl Machine {
     }
 }
 
-/// The load for each core and the memory in use, in percent, without keeping any state.
+/// The load for each core and the memory in use, in percent.
 pub fn current_usage() -> (f64, f64) {
     static CORES: std::sync::LazyLock<usize> =
         std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let memory = System::new().ok().map(|mut system| {
-        system.refresh_memory();
-        percent_used(system.available_memory(), system.total_memory().max(1))
+    thread_local!(static SYSTEM: RefCell<Option<System>> = RefCell::new(System::new().ok()));
+    let memory = SYSTEM.with_borrow_mut(|system| {
+        system.as_mut().map(|system| {
+            system.refresh_memory();
+            percent_used(system.available_memory(), system.total_memory().max(1))
+        })
     });
     (100.0 * sysfs::number(Path::new("/proc/loadavg")).unwrap_or(0.0) / *CORES as f64, memory.unwrap_or(0.0))
 }

@@ -8,7 +8,7 @@ use std::{
 
 use daylily_core::{
     id::ProposalId,
-    procedure::{Bundle, ProcedureName},
+    procedure::{Bundle, MANIFEST_FILE, ProcedureName},
     units::Period,
 };
 use daylily_executors::{bundle, staging::changed_at};
@@ -38,13 +38,14 @@ impl Catalog {
         }
         let (mut states, settled) = (Vec::new(), COARSEST_TIME.before(Timestamp::now()));
         let note = |path: &Path, found: &Metadata| states.push((path.to_owned(), state_of(found)));
-        let bundle = bundle::read_noting(&folder, &*self.cx.blobs, note)?;
-        if let Some(procedure) = self.get(name).filter(|it| it.live.bundle == bundle)
-            && states.iter().all(|(_, (_, changed))| *changed < settled)
-        {
+        let files = bundle::files_in(&folder, &*self.cx.blobs, note)?;
+        let Some(procedure) = self.get(name).filter(|it| *it.live.bundle.files() == files) else {
+            return Ok(bundle::assemble(files, &folder.join(MANIFEST_FILE), &*self.cx.blobs)?);
+        };
+        if states.iter().all(|(_, (_, changed))| *changed < settled) {
             self.unedited.borrow_mut().insert(name.clone(), Unedited { version: procedure.live.proposal, states });
         }
-        Ok(bundle)
+        Ok(procedure.live.bundle.clone())
     }
 
     /// The same, but a folder that is known to hold the live version is not read again.

@@ -12,9 +12,24 @@ use daylily_core::{
 use daylily_executors::{Host, replay::Judge};
 use daylily_perception::profile::Profiler;
 use daylily_signal_schema::redact;
+use daylily_store::StoredProfile;
 
 use super::{Adjusted, Catalog};
 use crate::Result;
+
+/// A run takes this along, so that its start need not wait for the parsing.
+pub struct StoredHistory {
+    cases: Vec<(CaseSummary, StoredProfile)>,
+    adjustments: Adjustments,
+}
+
+impl StoredHistory {
+    pub fn parse(&self) -> Result<History> {
+        let cases = self.cases.iter().map(|(summary, profile)| Ok((summary.clone(), profile.parse()?)));
+        let (tasks, profiles) = to_learn_from(cases.collect::<Result<_>>()?).into_iter().unzip();
+        Ok(History { tasks, profiles, adjustments: self.adjustments.clone() })
+    }
+}
 
 /// It is a copy, so a worker can take it along.
 pub struct History {
@@ -73,28 +88,29 @@ pub fn redacted(mut judgement: Judgement) -> Judgement {
 }
 
 impl Catalog {
-    /// Measures the cases that have no profile yet.
     pub fn history(&self, name: &ProcedureName) -> Result<History> {
-        let Adjusted(adjustments) = self.cx.store.fact(name.as_str())?.unwrap_or_default();
-        let (mut cases, mut measured) = (Vec::new(), Vec::new());
-        for summary in self.cx.store.case_summaries(name)?.into_iter().filter(is_good) {
-            let profile = match self.cx.store.profile(summary.task)? {
-                Some(profile) => profile,
-                None => {
-                    let Some(case) = self.cx.store.case(summary.task)? else { continue };
-                    let profile = profile_of(&self.cx.host(), &case);
-                    measured.push((summary.task, profile.clone()));
-                    profile
+        self.stored_history(name)?.parse()
+    }
+
+    /// Measures the cases that have no profile yet.
+    pub fn stored_history(&self, name: &ProcedureName) -> Result<StoredHistory> {
+        let store = &self.cx.store;
+        let Adjusted(adjustments) = store.fact(name.as_str())?.unwrap_or_default();
+        let mut cases = store.profiles(name)?;
+        let unmeasured = cases.iter().filter(|(summary, profile)| is_good(summary) && profile.is_none());
+        let unmeasured: Vec<_> = unmeasured.map(|(summary, _)| summary.task).collect();
+        if !unmeasured.is_empty() {
+            self.cx.atomically(|| {
+                for case in unmeasured.into_iter().filter_map(|task| store.case(task).transpose()) {
+                    let case = case?;
+                    store.set_profile(case.task, &profile_of(&self.cx.host(), &case))?;
                 }
-            };
-            cases.push((summary, profile));
+                Ok(())
+            })?;
+            cases = store.profiles(name)?;
         }
-        if !measured.is_empty() {
-            let store = &self.cx.store;
-            self.cx.atomically(|| Ok(measured.iter().try_for_each(|(task, it)| store.set_profile(*task, it))?))?;
-        }
-        let (tasks, profiles) = to_learn_from(cases).into_iter().unzip();
-        Ok(History { tasks, profiles, adjustments })
+        let good = cases.into_iter().filter(|(summary, _)| is_good(summary));
+        Ok(StoredHistory { cases: good.filter_map(|(summary, it)| Some((summary, it?))).collect(), adjustments })
     }
 
     /// Returns the cases that the history is made of, oldest first, [without](History::without) the one of `task`.

@@ -21,7 +21,7 @@ use crate::{
 };
 
 use self::adjustments::Adjusted;
-pub use self::history::{History, profile_of, redacted};
+pub use self::history::{History, StoredHistory, profile_of, redacted};
 
 part! {
     pub struct Catalog {

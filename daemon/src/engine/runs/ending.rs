@@ -52,6 +52,14 @@ impl Runs {
         self.land_result(task, &ran.doubts, ran.locks, is_regression)
     }
 
+    /// The result of a cancelled run counts for nothing, but what it wrote in place must not start it again.
+    pub(super) fn note_cut_off_writes(&self, id: TaskId, seen: Observation) -> Result<()> {
+        let mut task = self.cx.find(id)?;
+        let run = run_of(&mut task)?;
+        run.observation = Some(seen);
+        self.cx.atomically(|| self.triggers.note_written_directly(run))
+    }
+
     /// Ends a run whose files are dealt with.
     pub(super) fn conclude(&self, mut task: Task, is_regression: bool) -> Result<()> {
         let run = run_of(&mut task)?.clone();

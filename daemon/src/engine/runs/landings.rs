@@ -173,6 +173,10 @@ impl Runs {
         Ok(self.cx.store.set_fact(&landing.task.to_string(), landing)?)
     }
 
+    pub fn has_landings(&self) -> Result<bool> {
+        Ok(!self.cx.store.fact_keys::<Landing>()?.is_empty())
+    }
+
     /// It must not be called in a transaction: the landings have to be durable first.
     pub fn finish_landings(&self) -> Result<()> {
         self.cx.store.facts::<Landing>()?.into_iter().try_for_each(|landing| self.carry_out(landing, None))

@@ -1,9 +1,10 @@
 //! Starting a run, once what it requires is there and the user has no objection.
 
-use std::{rc::Rc, sync::Arc};
+use std::rc::Rc;
 
 use daylily_control::{dispatch, packages};
 use daylily_core::{
+    cancel::CancelToken,
     files::{FilePath, Stamp},
     id::TaskId,
     procedure::{Procedure, ProcedureName},
@@ -120,24 +121,27 @@ impl Runs {
         );
         let (trigger, is_repeat) = (run.trigger.clone(), run.is_repeat);
         let approved_inputs = run.suspicion.as_ref().filter(|it| it.is_approved).map(|it| it.profile.clone());
-        let history = Arc::new(self.catalog.history(&procedure.name)?.without(id));
+        let history = self.catalog.stored_history(&procedure.name)?;
         let usual_answers =
             if procedure.probation > 0 { self.catalog.usual_answers(&procedure.name)? } else { Vec::new() };
         task.package = packages::for_run(&procedure, &trigger, &self.cx.home.user);
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
-        self.cx.atomically(|| {
+        let start = || {
             for other in duplicates {
                 self.tasks.cancel(&mut self.cx.find(other)?, &format!("{id} runs on its file as it is now"))?;
             }
             self.tasks.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))
-        })?;
+        };
+        // A staged run has to ask the engine before it sends or lands anything, and by then this is on the disk.
+        if manifest.writes_in_place() { self.cx.atomically(start) } else { self.cx.atomically_unsynced(start) }?;
         let host = self
             .models
             .host_for(&procedure.live.bundle, Account::Task(id))?
             .forbidding(self.forbidden_to_run(&task, &procedure))
             .tunnelling(self.catalog.pinned_hosts(&procedure)?)
             .beside(self.catalog.grants_besides(Some(&procedure.name)));
+        let writer = manifest.writes_in_place().then(|| self.triggers.note_writer(&procedure));
         let procedure = Rc::unwrap_or_clone(procedure);
         let (mailbox, name) = (self.workers.mailbox(), procedure.name.clone());
         let good_cases = Box::new(move || {
@@ -155,11 +159,19 @@ impl Runs {
             is_repeat,
             approved_inputs,
         };
-        self.workers.spawn_for(
-            id,
-            move |_, cancel| assignment.perform(network, cancel),
-            move |this, finished| this.ran(id, finished),
-        );
+        let (mailbox, writes_in_place) = (self.workers.mailbox(), writer.is_some());
+        let work = move |_: &_, cancel: &CancelToken| {
+            let finished = assignment.perform(network, cancel);
+            if writes_in_place && cancel.is_cancelled() {
+                let seen = finished.ran.observation.clone();
+                let _ = mailbox.post(move |this| this.note_cut_off_writes(id, seen));
+            }
+            finished
+        };
+        self.workers.spawn_for(id, work, move |this, finished| {
+            let _until_the_end = writer;
+            this.ran(id, finished)
+        });
         Ok(())
     }
 

@@ -88,6 +88,11 @@ impl Sensing {
         Ok(true)
     }
 
+    /// Changes to the machine show from the first look on.
+    pub(super) fn arm_context(&self) -> Result<()> {
+        if self.cx.store.fact::<ContextMemory>("")?.is_none() { self.look_at_context() } else { Ok(()) }
+    }
+
     pub(super) fn look_at_context(&self) -> Result<()> {
         if !self.cx.is_daemon() {
             return Ok(());

@@ -98,13 +98,17 @@ impl Drop for Sensors {
     }
 }
 
+fn root(path: PathBuf, depth: Option<usize>) -> Root {
+    Root { path, depth, ignore: None, is_urgent: false }
+}
+
 impl Sensing {
     pub fn arm_sensors(&self) -> Result<()> {
-        if !matches!(self.cx.role, Role::Simulation(_)) {
-            self.start_sensors()?;
-        }
         self.periodic_check.note_arming();
-        self.cx.announce(Event::ChangesMissed)
+        match self.cx.role {
+            Role::Simulation(_) => self.cx.announce(Event::ChangesMissed),
+            _ => self.start_sensors().and_then(|()| self.arm_context()),
+        }
     }
 
     /// After a failure, sensors that have lost nothing go on, so that no stream's command is ended for it.
@@ -184,7 +188,13 @@ impl Sensing {
         let files = self.reporter(|(report, records)| Report::Watched(report, records));
         let excluded = || vec![self.cx.home.state.clone()];
         let armed = Armed {
-            own: FileSensor::start(self.own_roots(), excluded(), self.reporter(Report::Own)),
+            // The procedures' folders are read once they are watched, so no edit is missed by not waiting for that.
+            own: FileSensor::start(
+                self.own_roots(),
+                vec![self.procedures_root()],
+                excluded(),
+                self.reporter(Report::Own),
+            ),
             hidden,
             _others: (
                 (!watched.is_empty())
@@ -204,18 +214,22 @@ impl Sensing {
     }
 
     fn own_roots(&self) -> Vec<Root> {
-        let root = |path: PathBuf, depth| Root { path, depth, ignore: None, is_urgent: false };
         let procedures = self.catalog.all();
         let triggers = procedures.iter().map(|procedure| &procedure.manifest().on).filter_map(|on| {
             let pattern = on.file.as_ref()?;
             Some(Root { is_urgent: on.settle.0.is_zero(), ..root(pattern.folder(&self.cx.home.user), pattern.depth()) })
         });
-        triggers.chain([root(self.cx.home.procedures(), None), root(self.cx.home.folder.clone(), Some(1))]).collect()
+        // This one is for the configuration and the preferences.
+        triggers.chain([root(self.cx.home.folder.clone(), Some(1))]).collect()
+    }
+
+    fn procedures_root(&self) -> Root {
+        root(self.cx.home.procedures(), None)
     }
 
     pub fn watch_triggers(&self) {
         if let Some(armed) = &self.sensors.borrow().armed {
-            armed.own.set_roots(self.own_roots());
+            armed.own.set_roots([self.own_roots(), vec![self.procedures_root()]].concat());
         }
     }
 
@@ -241,6 +255,7 @@ impl Sensing {
                 match report {
                     FileReport::Changed(changes) => self.take_file_signals(&changes),
                     FileReport::Health(health) => self.health_changed(health),
+                    FileReport::Armed => Ok(()),
                 }
             }),
             Report::Stream(StreamReport::Read(signals)) => self.ingest(signals),
@@ -253,6 +268,7 @@ impl Sensing {
                 })?;
                 Err(crate::Error::Failed("a sensor crashed, and is started again".into()))
             }
+            Report::Own(FileReport::Armed) => self.cx.announce(Event::ChangesMissed),
             Report::Own(FileReport::Changed(changes)) => self.own_files_changed(&changes),
             Report::Log(LogReport::Read { source, signals, position }) => self.cx.atomically(|| {
                 self.cx.store.set_fact(&source.to_string_lossy(), &LogPosition(position))?;

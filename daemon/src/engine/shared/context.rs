@@ -74,6 +74,12 @@ impl Context {
         result
     }
 
+    /// The same, but the disk is waited for only after the dispatch, while the workers make their stages. Until then
+    /// nothing may depend on it that a power cut would not take back as well.
+    pub fn atomically_unsynced<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.store.deferring_sync(|| self.atomically(work))?
+    }
+
     fn begin(&self) -> Result<bool> {
         let is_outermost = !self.store.in_transaction();
         if is_outermost {

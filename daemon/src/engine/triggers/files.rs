@@ -24,6 +24,16 @@ use crate::{Error, Result, engine::sensing::stamp};
 /// This is how soon a file that is not ready is looked at again, at the least.
 const SECOND_LOOK: Duration = Duration::from_millis(250);
 
+/// A change that its procedure has not dealt with.
+pub(super) struct Settling {
+    /// At this time the file counts as having lain still.
+    due: Instant,
+    /// It must then still be in this state.
+    seen: Stamp,
+    /// If someone else made it, the file gets a run even if the procedure writes to it meanwhile. That run has this lineage.
+    owed: Option<Vec<ProcedureName>>,
+}
+
 impl Triggers {
     pub(super) fn procedures_triggered_by(&self, path: &Path) -> Vec<ProcedureName> {
         let triggered = self.catalog.all().into_iter().filter(|procedure| self.matches(procedure, path));
@@ -121,29 +131,49 @@ impl Triggers {
         self.cx.atomically(|| concerned.iter().try_for_each(|(name, path)| self.note_file(name, path)))
     }
 
+    /// Returns the lineage of the run that the file is owed for someone else's change.
+    pub(super) fn owed_run(&self, name: &ProcedureName, path: &Path) -> Result<Option<Vec<ProcedureName>>> {
+        match self.settling.borrow().get(&(name.clone(), path.to_owned())) {
+            Some(Settling { seen, owed: Some(lineage), .. })
+                if !seen.is_same_as(self.cx.store.handled(name, path)?) =>
+            {
+                Ok(Some(lineage.clone()))
+            }
+            _ => Ok(None),
+        }
+    }
+
     fn note_file(&self, name: &ProcedureName, path: &Path) -> Result<()> {
         let Some(procedure) = self.catalog.get(name).filter(|_| self.cx.is_daemon()) else { return Ok(()) };
         let on = &procedure.manifest().on;
         let folder = on.file.as_ref().map(|pattern| pattern.folder(&self.cx.home.user)).unwrap_or_default();
         let is_away = !folder.is_dir() || self.sensing.cannot_see(&folder);
+        let key = (name.clone(), path.to_owned());
         match stamp(path) {
-            None if !is_away => {
-                self.owed.borrow_mut().remove(&(name.clone(), path.to_owned()));
+            None if is_away => {}
+            None => {
+                self.settling.borrow_mut().remove(&key);
                 self.cx.store.set_handled(name, path, None)?;
             }
             Some(now) if !is_unfinished(path) && !now.is_same_as(self.cx.store.handled(name, path)?) => {
-                self.settling.borrow_mut().insert((name.clone(), path.to_owned()), (Instant::now() + on.settle.0, now));
+                let is_foreign =
+                    |lineage: &Vec<_>| !lineage.contains(name) && !self.writers().any(|it| self.may_write(&it, path));
+                let owed = self.owed_run(name, path)?.or_else(|| Some(self.sensing.cause_of(path)).filter(is_foreign));
+                let change = Settling { due: Instant::now() + on.settle.0, seen: now, owed };
+                self.settling.borrow_mut().insert(key, change);
             }
-            _ => {}
+            Some(_) => _ = self.settling.borrow_mut().remove(&key),
         }
         Ok(())
     }
 
     /// It does not wait for them to lie still.
     pub(super) fn take_present_files(&self, name: &ProcedureName) -> Result<()> {
-        let (running, mut downloads) = (HashSet::new(), Downloads::default());
-        (self.matching_files(name).into_iter())
-            .try_for_each(|(path, seen)| self.take_file(name.clone(), path, seen, &running, &mut downloads))
+        let mut downloads = Downloads::default();
+        self.matching_files(name).into_iter().try_for_each(|(path, seen)| {
+            let change = Settling { due: Instant::now(), seen, owed: None };
+            self.take_file(name.clone(), path, change, &mut downloads)
+        })
     }
 
     /// A run is about to read its file, which may have changed since it last lay still. Returns whether the run may go
@@ -158,20 +188,17 @@ impl Triggers {
         // A file that is saved over and over would otherwise never be at rest when its turn comes.
         let may_go_on = has_settled_meanwhile && !Downloads::default().is_being_written(path, now);
         self.cx.store.set_handled(name, path, may_go_on.then_some(now))?;
-        self.owed.borrow_mut().extend((!may_go_on).then(|| (name.clone(), path.to_owned())));
         self.note_file(name, path).map(|()| may_go_on)
     }
 
     pub fn take_settled_files(&self) -> Result<()> {
         self.cx.note_fault(self.take_unmatched());
         let now = Instant::now();
-        let mut due: Vec<_> = self.settling.borrow_mut().extract_if(.., |_, (due, _)| *due <= now).collect();
+        let mut due: Vec<_> = self.settling.borrow_mut().extract_if(.., |_, change| change.due <= now).collect();
         if due.is_empty() {
             return Ok(());
         }
-        due.sort_by_key(|(_, (_, seen))| seen.modified);
-        let running = self.tasks.tickets_where(|ticket| ticket.state == TaskState::Running);
-        let running: HashSet<_> = running.into_iter().filter_map(|ticket| ticket.procedure).collect();
+        due.sort_by_key(|(_, change)| change.seen.modified);
         let mut downloads = Downloads::default();
         let mut names: Vec<_> = due.iter().map(|((name, _), _)| name.clone()).collect();
         let mut known = HashSet::new();
@@ -179,24 +206,15 @@ impl Triggers {
         // One procedure's failure must not take back the runs of another.
         for name in names {
             let mut files = due.extract_if(.., |((own, _), _)| *own == name);
-            let taken = self.cx.atomically(|| {
-                files.try_for_each(|((name, path), (_, seen))| {
-                    self.take_file(name, path, seen, &running, &mut downloads)
-                })
+            let taken = self.cx.atomically_unsynced(|| {
+                files.try_for_each(|((name, path), change)| self.take_file(name, path, change, &mut downloads))
             });
             self.cx.note_fault(taken);
         }
         Ok(())
     }
 
-    fn take_file(
-        &self,
-        name: ProcedureName,
-        path: PathBuf,
-        seen: Stamp,
-        running: &HashSet<ProcedureName>,
-        downloads: &mut Downloads,
-    ) -> Result<()> {
+    fn take_file(&self, name: ProcedureName, path: PathBuf, change: Settling, downloads: &mut Downloads) -> Result<()> {
         let procedure = self.catalog.get(&name).filter(|_| self.is_triggered_by(&name, &path));
         let (Some(procedure), Some(now)) = (procedure, stamp(&path)) else { return Ok(()) };
         let (manifest, handled) = (procedure.manifest(), self.cx.store.handled(&name, &path)?);
@@ -205,21 +223,17 @@ impl Triggers {
             return Ok(());
         }
         // A run that writes in place may be the one that is changing this file.
-        if now != seen
-            || (manifest.writes_in_place() && running.contains(&name))
+        if now != change.seen
+            || self.writers().any(|writer| writer.name == name)
             || downloads.is_being_written(&path, now)
         {
-            self.settling
-                .borrow_mut()
-                .insert((name, path), (Instant::now() + manifest.on.settle.0.max(SECOND_LOOK), now));
+            let due = Instant::now() + manifest.on.settle.0.max(SECOND_LOOK);
+            self.settling.borrow_mut().insert((name, path), Settling { due, seen: now, ..change });
             return Ok(());
         }
         self.cx.store.set_handled(&name, &path, Some(now))?;
-        let lineage = self.sensing.cause_of(&path);
-        let is_owed = self.owed.borrow_mut().remove(&(name.clone(), path.clone()));
-        if lineage.contains(&name) && !is_owed {
-            return Ok(());
-        }
+        let latest = Some(self.sensing.cause_of(&path)).filter(|lineage| !lineage.contains(&name));
+        let Some(lineage) = change.owed.or(latest) else { return Ok(()) };
         if !self.sensing.is_watched(&path) {
             self.sensing.take_file_signals(&[FileChange {
                 path: path.clone(),
@@ -233,7 +247,7 @@ impl Triggers {
     }
 
     pub fn next_settled(&self) -> Option<Instant> {
-        self.settling.borrow().values().map(|(due, _)| *due).chain(self.unmatched.borrow().values().copied()).min()
+        self.settling.borrow().values().map(|change| change.due).chain(self.unmatched.borrow().values().copied()).min()
     }
 
     pub fn look_for_all_files(&self) -> Result<()> {

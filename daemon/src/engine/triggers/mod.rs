@@ -6,16 +6,10 @@ mod schedules;
 mod switch;
 mod unmatched;
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-    rc::Rc,
-    time::Instant,
-};
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, rc::Rc, sync::Weak, time::Instant};
 
 use daylily_control::loops::DoubtfulFiles;
-use daylily_core::{files::Stamp, procedure::ProcedureName};
+use daylily_core::procedure::{Procedure, ProcedureName};
 
 use crate::engine::{
     catalog::Catalog,
@@ -35,11 +29,9 @@ part! {
             sensing: Rc<Sensing>,
         }
         owns {
-            /// Each file has the time at which it counts as having lain still, and the state that it must then still be
-            /// in.
-            settling: RefCell<BTreeMap<(ProcedureName, PathBuf), (Instant, Stamp)>>,
-            /// Their runs were cancelled for later ones, which must come even if the procedure writes to them meanwhile.
-            owed: RefCell<BTreeSet<(ProcedureName, PathBuf)>>,
+            settling: RefCell<BTreeMap<(ProcedureName, PathBuf), files::Settling>>,
+            /// The procedures whose workers may be writing in place. A cancelled one does so until it has ended.
+            writers: RefCell<Vec<Weak<Procedure>>>,
             doubtful: RefCell<DoubtfulFiles>,
             /// These files trigger nothing. Each has the time at which it counts as having lain still.
             unmatched: RefCell<BTreeMap<(ProcedureName, PathBuf), Instant>>,

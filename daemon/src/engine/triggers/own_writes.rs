@@ -3,12 +3,13 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use daylily_control::loops::MAX_DOUBTFUL_RUNS;
 use daylily_core::{
     id::TaskId,
-    procedure::ProcedureName,
+    procedure::{Procedure, ProcedureName},
     review::Action,
     task::{Run, Task, TaskState},
 };
@@ -21,6 +22,26 @@ use crate::{
 };
 
 impl Triggers {
+    /// What its run writes is known only at the end, so it counts as writing until what this returns is dropped.
+    pub fn note_writer(&self, procedure: &Procedure) -> Arc<Procedure> {
+        let (writer, mut writers) = (Arc::new(procedure.clone()), self.writers.borrow_mut());
+        writers.retain(|it| it.strong_count() > 0);
+        writers.push(Arc::downgrade(&writer));
+        writer
+    }
+
+    pub(super) fn writers(&self) -> impl Iterator<Item = Arc<Procedure>> {
+        self.writers.borrow().clone().into_iter().filter_map(|writer| writer.upgrade())
+    }
+
+    /// Returns whether the end of its run may show this file to be its work.
+    pub(super) fn may_write(&self, writer: &Procedure, path: &Path) -> bool {
+        let (manifest, real) = (writer.manifest(), real_path(path));
+        let mut granted = manifest.grants.write.iter().chain(&manifest.keep);
+        self.is_triggered_by(&writer.name, path)
+            || granted.any(|grant| real.starts_with(real_path(&grant.resolve(&self.cx.home.user))))
+    }
+
     /// Notes that Daylily wrote these real paths, so that they do not trigger the procedures in `causes`.
     pub fn note_written<'a>(&self, paths: impl Iterator<Item = &'a Path>, causes: &[ProcedureName]) -> Result<()> {
         let home = &self.cx.home.user;
@@ -33,7 +54,7 @@ impl Triggers {
                 let named = path
                     .strip_prefix(real_folder)
                     .map_or_else(|_| path.to_owned(), |rest| pattern.folder(home).join(rest));
-                if pattern.matches(&named, home) && !self.owed.borrow().contains(&((*name).clone(), named.clone())) {
+                if pattern.matches(&named, home) && self.owed_run(name, &named)?.is_none() {
                     self.cx.store.set_handled(name, &named, *left)?;
                 }
             }
@@ -59,7 +80,7 @@ impl Triggers {
                 continue;
             }
             let real = real_path(&path);
-            if own.contains(&real) {
+            if own.contains(&real) && self.owed_run(name, &path)?.is_none() {
                 // It is a link to what the run wrote.
                 self.cx.store.set_handled(name, &path, Some(now))?;
             } else if traced.is_none() || real.ancestors().any(|folder| own.contains(folder)) {

@@ -60,8 +60,8 @@ impl Versions {
                 Some((_, Some(moved))) => self.triggers.follow_handled_files(&name, moved)?,
                 _ => self.triggers.pass_over_existing_files(&name)?,
             }
-            self.sensing.watch_triggers();
         }
+        self.sensing.watch_triggers();
         self.proposals.note_edit(name);
         Ok(())
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::{
     Root,
-    filter::Filter,
+    filter::{Excluded, Filter},
     folder::Folder,
     stamp::{self, Stamp},
     tree::{Tree, roots_at},
@@ -114,8 +114,10 @@ impl<'a> Scope<'a> {
     fn root_filter(&self) -> Filter {
         let mut filter = Filter::default();
         for (depth, ignore) in self.rules.header.views.iter().cloned() {
-            filter
-                .add_root(&Root { path: self.root.to_owned(), depth, ignore, is_urgent: false }, &self.rules.excluded);
+            filter.add_root(
+                &Root { path: self.root.to_owned(), depth, ignore, is_urgent: false },
+                &Excluded::all(&self.rules.excluded),
+            );
         }
         filter
     }

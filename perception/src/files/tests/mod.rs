@@ -67,7 +67,7 @@ impl Disk {
     fn watch_excluding(&self, roots: &[Root], excluded: Vec<PathBuf>) -> Watched<'_> {
         let (sender, reports) = mpsc::sync_channel(0);
         let report = move |report| drop(sender.send((report, Vec::new())));
-        let sensor = FileSensor::start(self.fenced(roots), excluded, report);
+        let sensor = FileSensor::start(self.fenced(roots), Vec::new(), excluded, report);
         Watched { disk: self, sensor, reports, fences: 0 }
     }
 
@@ -154,6 +154,7 @@ impl Watched<'_> {
                 assert!((least..=MAX_BATCH).contains(&batch.len()));
                 batch.into_iter().map(describe).collect()
             }
+            FileReport::Armed => vec!["armed".into()],
             FileReport::Health(Health { subject, problem, .. }) => {
                 let problem = problem.unwrap_or("recovered".into());
                 let cause = problem.split([';', ':']).next().unwrap();

@@ -15,6 +15,18 @@ fn an_added_root_reports_all_its_files_and_one_that_stays_reports_none() {
 }
 
 #[test]
+fn a_root_that_is_not_waited_for_is_said_to_be_armed_and_then_watched() {
+    let disk = Disk::with(&["w/a", "w/d/b"]);
+    let (sender, reports) = mpsc::sync_channel(0);
+    let report = move |report| drop(sender.send((report, Vec::new())));
+    let sensor = FileSensor::start(disk.fenced(&[disk.root("away")]), vec![disk.root("w")], Vec::new(), report);
+    let mut watched = Watched { disk: &disk, sensor, reports, fences: 0 };
+    assert_eq!([watched.next(), watched.next()].concat(), ["away: the folder is missing", "armed"]);
+    disk.write("w/d/b", "second");
+    watched.expect(&["modified w/d/b"]);
+}
+
+#[test]
 fn a_missing_root_is_watched_once_it_appears() {
     let disk = Disk::with(&["outside/y/z/a"]);
     let mut watched = disk.watch(&[disk.root("x/y/z")]);
