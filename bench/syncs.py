@@ -28,6 +28,7 @@ NAMINGS = "/^(open|creat|mkdir|rename|link|symlink|unlink|rmdir)"
 # Sandboxes are let go of: what they write is staged, though it may bear a real path.
 STRACE = ("strace", "-fqqy", "--detach-on=execve", "-s4096", f"--trace={','.join((*WRITES, *SYNCS, NAMINGS))}")
 
+DIRECT_RUN = "a direct run"
 LOG = "daylily/state/daylily.db-wal"
 CONDEMNED = "daylily/state/damaged"
 # Scratch, SQLite's own files, and blobs, which have to last only when a promise names them.
@@ -43,6 +44,7 @@ class Rule(Enum):
     STORED = "what is acknowledged has been stored and synced"
     SPOOL = "a spool file is deleted after its signal is synced"
     LANDING = "a landing is synced before a user's file is touched"
+    DIRECT = "the start of a run that writes in place is synced before its stage is made"
     BLOBS = "blobs are synced before the approval or landing that names them"
     RESTORE = "a restored store is synced before it counts as whole"
 
@@ -55,6 +57,7 @@ DOCTORINGS = {
     Rule.STORED: f"fsync {LOG}",
     Rule.SPOOL: f"fsync {LOG}",
     Rule.LANDING: f"fsync {LOG}",
+    Rule.DIRECT: f"fsync {LOG}",
     Rule.BLOBS: "fsync daylily/state/blobs",
     Rule.RESTORE: "syncfs daylily.*",
 }
@@ -62,7 +65,7 @@ DOCTORINGS = {
 
 @dataclass(frozen=True)
 class Call:
-    """`name` is one of answer, write, create, rename, remove, fsync and syncfs. Paths start from the user's home."""
+    """`name` is answer, stage, write, create, rename, remove, fsync or syncfs. Paths start from the user's home."""
 
     name: str
     path: str = ""
@@ -97,6 +100,8 @@ def parse(name: str, arguments: str, home: Path) -> Call | None:
         paths = [re.findall(r"\d+<(.*?)>", arguments)[name == "copy_file_range"]]
     else:
         paths = [str(Path(*parts)) for parts in re.findall(r'(?:<([^>]*)>, )?"([^"]*)"', arguments)]
+    if name.startswith("mkdir") and folder_of(paths[-1]) == f"{home}/daylily/state/stages":
+        return Call("stage")
     if not is_within(paths[-1], str(home)) or is_within(paths[-1], f"{home}/daylily/state/stages"):
         return None
     source, path = (os.path.relpath(path, home) for path in (paths[0], paths[-1]))
@@ -168,6 +173,8 @@ def everyday_steps(home: Home) -> list[Step]:
     record.command("run", "filer", proof="it succeeded in")
     record.command("undo", "t1", proof="undid t1")
     record.triggered_run()
+    home.install("direct", 'run = "true"\nwrites = "direct"\ngrants = { write = ["~/in"] }')
+    record.finish(DIRECT_RUN, "", record.start("run", "direct"))
     record.command("tell", "Never touch ~/told-word", proof="told-word")
     record.command("consolidate", proof="consolidated: ")
     record.command("backup", backup)
@@ -253,6 +260,8 @@ def breaches(call: Call, step: Step, disk: Disk) -> Iterator[tuple[Rule, str]]:
         yield from ((Rule.ANSWER, path) for path in disk.promised_at_risk())
         if not re.search(step.proof, disk.lasting_text()):
             yield Rule.STORED, step.proof
+    if call.name == "stage" and step.name == DIRECT_RUN and "in a fresh sandboxed" not in disk.lasting_text():
+        yield Rule.DIRECT, LOG
     if call.name == "rename" and not is_within(call.path, "daylily/state/blobs") and not is_condemned:
         unsynced = {*disk.data, *(path for path, came in disk.names.items() if came and path != call.source)}
         yield from ((Rule.RENAME, disk.moved(path, call)) for path in unsynced if is_within(path, call.source))
