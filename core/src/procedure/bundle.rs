@@ -16,8 +16,8 @@ pub const SKILL_FILE: &str = "SKILL.md";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "StoredBundle", try_from = "StoredBundle")]
 pub struct Bundle {
-    files: BTreeMap<FilePath, BundleFile>,
-    manifest_text: String,
+    files: Arc<BTreeMap<FilePath, BundleFile>>,
+    manifest_text: Arc<str>,
     manifest: Arc<Manifest>,
 }
 
@@ -31,7 +31,7 @@ impl Bundle {
     /// `files` holds the manifest too; `manifest` is its content.
     pub fn new(files: BTreeMap<FilePath, BundleFile>, manifest: &TomlFile<'_>) -> Result<Self, TomlError> {
         let parsed = Manifest::parse(manifest, files.contains_key(std::path::Path::new(SKILL_FILE)))?;
-        Ok(Self { files, manifest_text: manifest.text().to_owned(), manifest: Arc::new(parsed) })
+        Ok(Self { files: files.into(), manifest_text: manifest.text().into(), manifest: Arc::new(parsed) })
     }
 
     /// By path within the folder.
@@ -41,7 +41,8 @@ impl Bundle {
 
     /// With the files of `other` that it lacks.
     pub fn with_files_of(&self, other: &Self) -> Self {
-        Self { files: other.files.clone().into_iter().chain(self.files.clone()).collect(), ..self.clone() }
+        let files = other.files.iter().chain(self.files()).map(|(path, file)| (path.clone(), *file));
+        Self { files: Arc::new(files.collect()), ..self.clone() }
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -68,7 +69,7 @@ struct StoredBundle {
 
 impl From<Bundle> for StoredBundle {
     fn from(bundle: Bundle) -> Self {
-        Self { files: bundle.files, manifest: bundle.manifest_text }
+        Self { files: Arc::unwrap_or_clone(bundle.files), manifest: bundle.manifest_text.to_string() }
     }
 }
 

@@ -188,13 +188,6 @@ impl Sensing {
         let files = self.reporter(|(report, records)| Report::Watched(report, records));
         let excluded = || vec![self.cx.home.state.clone()];
         let armed = Armed {
-            // The procedures' folders are read once they are watched, so no edit is missed by not waiting for that.
-            own: FileSensor::start(
-                self.own_roots(),
-                vec![self.procedures_root()],
-                excluded(),
-                self.reporter(Report::Own),
-            ),
             hidden,
             _others: (
                 (!watched.is_empty())
@@ -202,6 +195,13 @@ impl Sensing {
                 LogSensor::start(logs, clock.clone(), self.reporter(Report::Log)),
                 StreamSensor::start(streams, clock.clone(), self.reporter(Report::Stream)),
                 MetricsSensor::start(learned, clock, self.cx.zone(), self.reporter(Report::Metrics)),
+            ),
+            // It comes last, as it goes on to the procedures' folders. Those are read once watched, so no edit is missed.
+            own: FileSensor::start(
+                self.own_roots(),
+                vec![self.procedures_root()],
+                excluded(),
+                self.reporter(Report::Own),
             ),
         };
         self.sensors.borrow_mut().armed = Some(armed);

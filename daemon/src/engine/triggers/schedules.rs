@@ -20,59 +20,80 @@ use crate::{Error, Result, crontab::Crontab, engine::sensing::CronJob, error::re
 
 /// Each procedure's next time, which every turn of the loop asks for, and which takes a search through the calendar.
 #[derive(Default)]
-pub(super) struct NextTimes(RefCell<HashMap<ProcedureName, (Basis, Option<Timestamp>)>>);
+pub(super) struct NextTimes {
+    zone: RefCell<Option<TimeZone>>,
+    times: RefCell<HashMap<ProcedureName, (Basis, Option<Timestamp>)>>,
+}
 
-/// All that a next time depends on, so that none is used once it is stale.
+/// All that a next time depends on besides the user's zone, so that none is used once it is stale.
 #[derive(PartialEq)]
 struct Basis {
     version: ProposalId,
     cursor: Timestamp,
-    zone: TimeZone,
+}
+
+impl NextTimes {
+    fn of(&self, procedure: &Procedure, now: Timestamp, usual_zone: &TimeZone) -> Option<Timestamp> {
+        let cron = procedure.manifest().on.cron.as_ref()?;
+        let cursor = schedule::cursor(procedure.scheduled_until, now);
+        let basis = Basis { version: procedure.live.proposal, cursor };
+        let mut known = self.times.borrow_mut();
+        if let Some((_, time)) = known.get(&procedure.name).filter(|(known, _)| *known == basis) {
+            return *time;
+        }
+        let time = cron.after(cursor, own_zone(procedure).unwrap_or(usual_zone)).next();
+        known.insert(procedure.name.clone(), (basis, time));
+        time
+    }
+}
+
+fn own_zone(procedure: &Procedure) -> Option<&TimeZone> {
+    procedure.manifest().on.timezone.as_ref().map(|zone| &zone.0)
 }
 
 impl Triggers {
     fn zone_of(&self, procedure: &Procedure) -> TimeZone {
-        procedure.manifest().on.timezone.as_ref().map_or_else(|| self.cx.zone(), |zone| zone.0.clone())
+        own_zone(procedure).cloned().unwrap_or_else(|| self.cx.zone())
+    }
+
+    /// Returns the user's zone. If that has changed, the known times are dropped.
+    fn follow_zone(&self) -> TimeZone {
+        let zone = self.cx.zone();
+        if self.next_times.zone.replace(Some(zone.clone())).as_ref() != Some(&zone) {
+            self.next_times.times.take();
+        }
+        zone
     }
 
     pub fn next_time(&self, procedure: &Procedure) -> Option<Timestamp> {
-        let cron = procedure.manifest().on.cron.as_ref()?;
-        let cursor = schedule::cursor(procedure.scheduled_until, self.cx.now());
-        let basis = Basis { version: procedure.live.proposal, cursor, zone: self.zone_of(procedure) };
-        let mut known = self.next_times.0.borrow_mut();
-        if let Some((_, time)) = known.get(&procedure.name).filter(|(known, _)| *known == basis) {
-            return *time;
-        }
-        let time = cron.after(cursor, &basis.zone).next();
-        known.insert(procedure.name.clone(), (basis, time));
-        time
+        self.next_times.of(procedure, self.cx.now(), &self.follow_zone())
     }
 
-    fn next_event(&self, procedure: &Procedure) -> Option<Timestamp> {
-        match procedure.switch {
-            _ if !self.cx.is_daemon() => None,
-            // The clock was set back, and the cursor must follow it at once.
-            Switch::On if procedure.scheduled_until != schedule::cursor(procedure.scheduled_until, self.cx.now()) => {
-                Some(Timestamp::MIN).filter(|_| procedure.manifest().on.cron.is_some())
-            }
-            Switch::On => self.next_time(procedure),
-            Switch::Off => None,
-            Switch::OffUntil(time) => Some(time),
-        }
+    /// Each is a scheduled time, or the end of a procedure's time off.
+    fn next_events(&self, now: Timestamp) -> impl Iterator<Item = (Timestamp, Rc<Procedure>)> {
+        let zone = self.follow_zone();
+        self.catalog.all().into_iter().filter(|_| self.cx.is_daemon()).filter_map(move |procedure| {
+            let time = match procedure.switch {
+                // The clock was set back, and the cursor must follow it at once.
+                Switch::On if procedure.scheduled_until != schedule::cursor(procedure.scheduled_until, now) => {
+                    Some(Timestamp::MIN).filter(|_| procedure.manifest().on.cron.is_some())
+                }
+                Switch::On => self.next_times.of(&procedure, now, &zone),
+                Switch::Off => None,
+                Switch::OffUntil(time) => Some(time),
+            };
+            Some((time?, procedure))
+        })
     }
 
     pub fn next_scheduled(&self) -> Option<Timestamp> {
-        self.catalog.all().into_iter().filter_map(|procedure| self.next_event(&procedure)).min()
+        self.next_events(self.cx.now()).map(|(time, _)| time).min()
     }
 
     pub fn fire_schedules(&self) -> Result<()> {
         let (now, crontab) = (self.cx.now(), Crontab::default());
-        let due = self
-            .catalog
-            .all()
-            .into_iter()
-            .filter(|procedure| self.next_event(procedure).is_some_and(|time| time <= now));
-        for procedure in due.map(Rc::unwrap_or_clone).collect::<Vec<_>>() {
+        let due = self.next_events(now).filter(|(time, _)| *time <= now);
+        for procedure in due.map(|(_, procedure)| Rc::unwrap_or_clone(procedure)).collect::<Vec<_>>() {
             let fired = self.cx.atomically(|| match procedure.switch {
                 Switch::OffUntil(time) => self.switch_on(procedure, time),
                 _ => self.fire(procedure, now, &crontab),
