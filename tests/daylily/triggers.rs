@@ -453,11 +453,15 @@ fn a_run_outside_the_sandbox_that_keeps_adding_to_a_settling_file_ends_in_a_ques
     let world = World::new();
     world.sh("mkdir in");
     let script = "cp \"$DAYLILY_FILE\" \"$DAYLILY_FILE.x\"; echo ran >> ~/in/log";
-    world.install("job", script, "sandbox = false\n[on]\nfile = '~/in/*'\nsettle = '400ms'");
+    world.install("job", script, "sandbox = false\n[on]\nfile = '~/in/*'\nsettle = '50ms'");
     let _daemon = world.start();
+    // While this is open, the log does not settle.
+    let open = std::fs::File::create(world.path("in/log")).unwrap();
+    world.write("in/log", "begun\n");
     world.write("in/a", "");
-    wait_until("a question about the log", || world.ok(&["review"]).contains("~/in/log"));
-    assert!(world.read("in/log").lines().count() < 20);
+    world.wait_for_runs("job", &["done", "done", "done", "done", "done", "waiting"]);
+    drop(open);
+    world.wait_for_runs("job", &["done", "done", "done", "done", "done", "waiting", "waiting"]);
 }
 
 #[test]
