@@ -46,10 +46,11 @@ impl Engine {
 
     pub(super) fn resume_work(&self) -> Result<()> {
         let parts = &self.parts;
+        // A run whose landing is not through must not start again.
+        let recover_tasks = || if parts.runs.has_landings()? { Ok(()) } else { self.recover_interrupted() };
         let results = [
             parts.preferences.refresh(),
-            // A run whose landing is not through must not start again.
-            parts.runs.finish_landings().and_then(|()| self.recover_interrupted()),
+            recover_tasks(),
             parts.sensing.drain_spool(),
             parts.sensing.reconsider_job_deadlines(),
         ];
