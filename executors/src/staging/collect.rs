@@ -1,6 +1,7 @@
 //! Reading a run's effects off its stage.
 
 use std::{
+    borrow::Borrow,
     collections::{BTreeMap, BTreeSet},
     fs::Metadata,
     os::unix::fs::MetadataExt,
@@ -37,8 +38,9 @@ enum Mark {
 
 impl Baseline {
     /// Of `files`, those count that are in the mirror at `root`.
-    pub fn of(files: &[(PathBuf, Metadata)], root: &Path, layout: &Layout) -> Self {
-        let marked = files.iter().filter_map(|(path, found)| {
+    pub fn of(files: impl IntoIterator<Item = impl Borrow<(PathBuf, Metadata)>>, root: &Path, layout: &Layout) -> Self {
+        let marked = files.into_iter().filter_map(|file| {
+            let (path, found) = file.borrow();
             let path = Path::new("/").join(path.strip_prefix(root).ok()?);
             let mark = match found.is_dir() && !within(&path, &layout.staged) {
                 true => Mark::Folder { inode: found.ino(), mode: found.mode() },
@@ -75,8 +77,7 @@ impl Stage {
         let mut collected = Collected::default();
         let Some(mirror) = &self.mirror else { return Ok(collected) };
         let layout = &mirror.layout;
-        let now = Baseline::of(&Vec::from_iter(walk(&self.root, &[])), &self.root, layout);
-        let mut changed = mirror.baseline.differences(&now);
+        let mut changed = mirror.baseline.differences(&Baseline::of(walk(&self.root, &[]), &self.root, layout));
         changed.extend(self.hidden_by(&changed, layout));
         let origins = Origins::load(&self.folder).trying("read the stage")?;
         let reads = Reads::load(&self.folder).trying("read the stage")?;

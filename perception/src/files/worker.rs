@@ -52,9 +52,9 @@ impl Worker {
 
     pub fn run(mut self, mut report: impl FnMut(FileReport, Vec<Record>)) {
         let later = mem::take(&mut self.later);
-        self.tree.replace_roots([self.tree.roots(), &later].concat());
-        self.tree.scan(paths_of(&later), &[], &mut Diff::muted());
         if !later.is_empty() {
+            self.tree.replace_roots([self.tree.roots(), &later].concat());
+            self.tree.scan(paths_of(&later), &[], &mut Diff::muted());
             // Whoever looks at the folders next must know which of them are away.
             self.tell(Vec::new(), &mut report);
             report(FileReport::Armed, Vec::new());
@@ -147,8 +147,8 @@ impl Worker {
 
     /// A root that is dropped while at fault counts as recovered, so that no complaint outlives it.
     fn health_news(&mut self) -> Vec<Health> {
-        let roots = paths_of(self.tree.roots()).into_iter();
-        let faults = roots.filter_map(|root| self.tree.fault_of(&root).map(|fault| (root, fault.clone())));
+        let roots = self.tree.roots().iter();
+        let faults = roots.filter_map(|root| self.tree.fault_of(&root.path).map(|it| (root.path.clone(), it.clone())));
         let faults = faults.collect();
         let former = mem::replace(&mut self.told, faults);
         let recovered = former.keys().filter(|root| !self.told.contains_key(*root)).map(|root| (root, None));
