@@ -29,8 +29,8 @@ use crate::{
 /// For each granted path. One that holds more is not recorded, and makes its case partial.
 const MAX_ENTRIES: usize = 1_000;
 const MAX_SIZE: Size = Size::mebibytes(32);
-/// They are ext4, XFS, Btrfs and tmpfs.
-const EXACT_FILE_SYSTEMS: [u32; 4] = [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994];
+const EXACT_FILE_SYSTEMS: [u32; 4] =
+    [libc::EXT4_SUPER_MAGIC as _, libc::XFS_SUPER_MAGIC as _, libc::BTRFS_SUPER_MAGIC as _, libc::TMPFS_MAGIC as _];
 /// The clock that stamps files is up to two ticks behind, and the slowest kernels tick 100 times a second.
 const LONGEST_LAG: Duration = Duration::from_millis(20);
 

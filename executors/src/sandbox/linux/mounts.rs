@@ -3,7 +3,7 @@
 use std::{
     ffi::CString,
     fs,
-    os::{fd::AsRawFd, unix::fs::symlink},
+    os::{fd::OwnedFd, unix::fs::symlink},
     path::{Path, PathBuf},
 };
 
@@ -14,7 +14,12 @@ use rustix::{
 };
 
 use super::{formats::mount_points_in, sys};
-use crate::{Context, error::Result, sandbox::Mount, staging::inside};
+use crate::{
+    Context,
+    error::Result,
+    sandbox::Mount,
+    staging::{Handle, inside},
+};
 
 /// A run starts with no terminal, so `/dev/tty` can only be one that it has made itself.
 pub const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -67,17 +72,14 @@ fn bind_read_only(source: &Path, target: &Path) -> std::io::Result<()> {
 }
 
 fn overlay(lower: &Path, upper: &Path, scratch: &Path) -> std::io::Result<()> {
+    let hold = |layer| fs::File::open(layer).map(|file| Handle::from(OwnedFd::from(file)));
     // Layers are named by descriptor, because a comma or colon in a name would be read as syntax.
-    let layers = [fs::File::open(lower)?, fs::File::open(upper)?, fs::File::open(scratch)?];
-    let [lower, upper_layer, work] = layers.each_ref().map(path_of);
+    let layers = [hold(lower)?, hold(upper)?, hold(scratch)?];
+    let [lower, upper_layer, work] = layers.each_ref().map(|layer| layer.path.display());
     // `volatile` spares a sync of the whole disk at the end, and leaves a marker that forbids a second mount.
     let _ = fs::remove_dir_all(scratch.join("work/incompat"));
     let options = CString::new(format!("lowerdir={lower},upperdir={upper_layer},workdir={work},userxattr,volatile"))?;
     Ok(mount("overlay", upper, "overlay", MountFlags::empty(), options.as_c_str())?)
-}
-
-fn path_of(open: &fs::File) -> String {
-    format!("/proc/self/fd/{}", open.as_raw_fd())
 }
 
 fn add_devices(root: &Path) -> std::io::Result<()> {
@@ -85,10 +87,10 @@ fn add_devices(root: &Path) -> std::io::Result<()> {
     fs::create_dir_all(&shared_memory)?;
     // Files are made sooner in memory. That would hide a granted socket, and what is in `shm` must count as staged.
     if fs::read_dir(&folder)?.count() == 1 {
-        let staged = fs::File::open(&shared_memory)?;
+        let staged = Handle::open(&shared_memory)?;
         mount("dev", &folder, "tmpfs", MountFlags::NOSUID, c"mode=755,size=4k,nr_inodes=32")?;
         fs::create_dir(&shared_memory)?;
-        mount_bind_recursive(path_of(&staged), &shared_memory)?;
+        mount_bind_recursive(&staged.path, &shared_memory)?;
     }
     for device in DEVICES {
         let target = inside(root, device.as_ref());
