@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub fn html(text: &str) {
-    html::to_text(text, &"https://example.com/a/".parse().unwrap()).unwrap();
+    html::to_text(text, &"https://example.com/a/".parse().unwrap());
 }
 
 pub fn evidence(bytes: &[u8]) {

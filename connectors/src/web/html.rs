@@ -1,34 +1,19 @@
 //! HTML as text.
 //!
 //! A parser that follows the standard takes quadratic time and memory on deeply nested or misnested tags. So the page
-//! is only tokenized first, and the parser is given the tags that shape text, balanced and no deeper than a limit.
+//! is only tokenized, and the few tags that shape text are followed no deeper than a limit.
 
 use html5gum::{State, Token, Tokenizer};
 use url::Url;
 
-use crate::{ConnectorError, error::Result};
-
 const DEEPEST: usize = 12;
-const MOST_TAGS: usize = 20_000;
 const MOST_LINKS: usize = 1_000;
 const LONGEST_LINK: usize = 500;
-/// Wide enough that paragraphs stay on one line.
-const WIDTH: usize = 10_000;
 
-pub fn to_text(html: &str, base: &Url) -> Result<String> {
-    let config = html2text::config::plain().allow_width_overflow().no_link_wrapping();
-    let text = config.string_from_read(flatten(html, base).as_bytes(), WIDTH);
-    text.map_err(|error| ConnectorError(format!("could not read the page as HTML: {error}")))
-}
-
-fn flatten(html: &str, base: &Url) -> String {
-    let (mut flat, mut is_code) = (Flat::default(), false);
+pub fn to_text(html: &str, base: &Url) -> String {
+    let (mut page, mut is_code) = (Page::default(), false);
     let mut tokens = Tokenizer::new(html);
     while let Some(Ok(token)) = tokens.next() {
-        if flat.tags > MOST_TAGS {
-            flat.put("<p>[The page is cut here, since it has too many parts.]");
-            break;
-        }
         match token {
             Token::StartTag(tag) if matches!(&tag.name[..], b"script" | b"style") => {
                 // Raw text ends only at the element's own end tag.
@@ -37,84 +22,147 @@ fn flatten(html: &str, base: &Url) -> String {
             }
             Token::StartTag(tag) => {
                 let href = tag.attributes.get(&b"href"[..]).map(|href| String::from_utf8_lossy(href));
-                flat.tag(&String::from_utf8_lossy(&tag.name), false, href.and_then(|href| target(&href, base)));
+                page.tag(&String::from_utf8_lossy(&tag.name), false, href.and_then(|href| target(&href, base)));
             }
             Token::EndTag(tag) => {
-                flat.tag(&String::from_utf8_lossy(&tag.name), true, None);
+                page.tag(&String::from_utf8_lossy(&tag.name), true, None);
                 is_code = false;
             }
-            Token::String(text) if !is_code => flat.text(&String::from_utf8_lossy(&text)),
+            Token::String(text) if !is_code => page.characters(&String::from_utf8_lossy(&text)),
             _ => {}
         }
     }
-    flat.html
+    page.end_link();
+    let links: String = (1..).zip(&page.links).map(|(number, link)| format!("\n[{number}]: {link}")).collect();
+    format!("{}\n{links}", page.text)
+}
+
+/// What comes before the next character. Where several meet, the widest stands for all.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Gap {
+    #[default]
+    None,
+    Space,
+    Line,
+    Paragraph,
 }
 
 #[derive(Default)]
-struct Flat {
-    html: String,
-    open: Vec<String>,
-    tags: usize,
-    links: usize,
+struct Page {
+    text: String,
+    gap: Gap,
+    /// The bullet or number of an item that has no text yet.
+    bullet: Option<String>,
+    /// The open lists, quotations, headings and `pre`s, each with how many items it has had.
+    open: Vec<(String, usize)>,
+    links: Vec<Url>,
     /// A link begins at its first words, which may be some blocks further in.
     next_link: Option<Url>,
     is_in_link: bool,
     is_in_row: bool,
-    is_in_empty_paragraph: bool,
 }
 
-impl Flat {
+impl Page {
     fn tag(&mut self, name: &str, is_end: bool, link: Option<Url>) {
         match name {
             "a" => {
-                self.put("");
-                self.next_link = link.filter(|_| self.links < MOST_LINKS);
+                self.end_link();
+                self.next_link = link.filter(|_| self.links.len() < MOST_LINKS);
             }
-            "br" => self.put("<br>"),
-            "li" if !is_end => self.put("<li>"),
-            "td" | "th" if !is_end && std::mem::replace(&mut self.is_in_row, true) => self.put(" | "),
+            "br" => self.leave(Gap::Line),
+            "li" if !is_end => {
+                self.leave(Gap::Line);
+                self.bullet = Some(match self.open.last_mut() {
+                    Some((list, items)) if list == "ol" => {
+                        *items += 1;
+                        format!("{items}. ")
+                    }
+                    _ => "* ".to_owned(),
+                });
+            }
+            "td" | "th" if !is_end && std::mem::replace(&mut self.is_in_row, true) => {
+                self.leave(Gap::Space);
+                self.put('|');
+                self.leave(Gap::Space);
+            }
             "tr" if !is_end => {
                 self.is_in_row = false;
-                self.put("<br>");
+                self.leave(Gap::Line);
             }
             "ul" | "ol" | "blockquote" | "pre" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.nest(name, is_end),
             "p" | "div" | "title" | "table" | "hr" | "dt" | "dd" | "section" | "article" | "header" | "footer"
-            | "nav" | "main" | "aside" | "figcaption" | "summary" | "option" => self.put("<p>"),
+            | "nav" | "main" | "aside" | "figcaption" | "summary" | "option" => self.leave(Gap::Paragraph),
             _ => {}
         }
     }
 
     fn nest(&mut self, name: &str, is_end: bool) {
+        self.leave(Gap::Paragraph);
         if !is_end && self.open.len() < DEEPEST {
-            self.open.push(name.to_owned());
-            self.put(&format!("<{name}>"));
-        } else if is_end && let Some(at) = self.open.iter().rposition(|open| open == name) {
-            self.open.split_off(at).iter().rev().for_each(|open| self.put(&format!("</{open}>")));
-        } else {
-            self.put("<p>");
+            self.open.push((name.to_owned(), 0));
+        } else if is_end && let Some(at) = self.open.iter().rposition(|(open, _)| open == name) {
+            self.open.truncate(at);
+            self.bullet = None;
         }
     }
 
-    fn text(&mut self, text: &str) {
-        if let Some(target) = self.next_link.take_if(|_| !text.trim().is_empty()) {
-            self.put(&format!("<a href=\"{}\">", target.as_str().replace('"', "%22").replace('&', "&amp;")));
-            (self.links, self.is_in_link) = (self.links + 1, true);
+    fn characters(&mut self, text: &str) {
+        let keeps_spaces = self.open.iter().any(|(name, _)| name == "pre");
+        for character in text.chars() {
+            if !character.is_whitespace()
+                && let Some(link) = self.next_link.take()
+            {
+                self.links.push(link);
+                self.is_in_link = true;
+                self.put('[');
+            }
+            match character {
+                '\n' if keeps_spaces => self.gap = if self.gap < Gap::Line { Gap::Line } else { Gap::Paragraph },
+                _ if character.is_whitespace() && !keeps_spaces => self.gap = self.gap.max(Gap::Space),
+                _ if character.is_control() && character != '\t' => {}
+                _ => self.put(character),
+            }
         }
-        self.is_in_empty_paragraph &= text.trim().is_empty();
-        self.html.push_str(&text.replace('&', "&amp;").replace('<', "&lt;"));
     }
 
-    /// An open link ends first, or the parser would repeat it in every block that follows.
-    fn put(&mut self, markup: &str) {
+    fn put(&mut self, character: char) {
+        match std::mem::take(&mut self.gap) {
+            _ if self.text.is_empty() => self.start_line(""),
+            Gap::None => {}
+            Gap::Space => self.text.push(' '),
+            Gap::Line => self.start_line("\n"),
+            Gap::Paragraph => self.start_line("\n\n"),
+        }
+        self.text.push(character);
+    }
+
+    fn start_line(&mut self, after: &str) {
+        let mut margin = String::new();
+        for (name, _) in &self.open {
+            match name.as_bytes() {
+                b"ul" | b"ol" => margin += "  ",
+                b"blockquote" => margin += "> ",
+                [b'h', level] => margin += &("#".repeat(usize::from(level - b'0')) + " "),
+                _ => {}
+            }
+        }
+        if let Some(bullet) = self.bullet.take() {
+            // It takes the place of the innermost list's indentation.
+            margin.replace_range(margin.rfind("  ").map_or(0..0, |at| at..at + 2), &bullet);
+        }
+        self.text.extend([after, &margin]);
+    }
+
+    /// An open link ends here, or one that is never closed would take in the rest of the page.
+    fn leave(&mut self, gap: Gap) {
+        self.end_link();
+        self.gap = self.gap.max(gap);
+    }
+
+    fn end_link(&mut self) {
         if std::mem::take(&mut self.is_in_link) {
-            self.html.push_str("</a>");
+            self.text += &format!("][{}]", self.links.len());
         }
-        if markup == "<p>" && self.is_in_empty_paragraph {
-            return;
-        }
-        self.html.push_str(markup);
-        self.tags += usize::from(markup.starts_with('<'));
-        self.is_in_empty_paragraph = markup == "<p>";
     }
 }
 

@@ -68,7 +68,7 @@ pub fn fetch(url: &Url, may_be_private: bool, cancel: &CancelToken) -> Result<Fe
 
 /// On another thread, so that cancellation and the time limit hold meanwhile.
 async fn html_as_text(html: String, base: Url) -> Result<String> {
-    tokio::task::spawn_blocking(move || html::to_text(&html, &base)).await.trying("read the page")?
+    tokio::task::spawn_blocking(move || html::to_text(&html, &base)).await.trying("read the page")
 }
 
 /// Runs the fetching of `url` for a limited time.

@@ -14,7 +14,7 @@ fn html_becomes_text() {
         <h1>Today</h1><div><div title="a > b">High <b>at</b> 6 &amp; 1 < 2<!-- <p>no --></div></div>
         <ul><li>one<li><a href="/two?a=1&amp;b=2"><span>two</span></a></ul>
         <table><tr><th>Port<th>Height<tr><td>Leith<td>5 m</table>"#;
-    let text = html::to_text(html, &"https://example.com/tides/".parse().unwrap()).unwrap();
+    let text = html::to_text(html, &"https://example.com/tides/".parse().unwrap());
     let lines: Vec<_> = text.lines().filter(|line| !line.is_empty()).collect();
     let link = "[1]: https://example.com/two?a=1&b=2";
     assert_eq!(
@@ -32,7 +32,7 @@ fn a_tag_that_only_starts_like_a_script_or_style_hides_nothing() {
 #[test]
 fn entities_are_decoded_once_and_only_an_href_is_a_link() {
     let html = r##"&amp;lt; <a title=" href=/no" href="/yes?a&amp;amp;">x</a> <a href="#top">y</a>"##;
-    let text = html::to_text(html, &"https://example.com".parse().unwrap()).unwrap();
+    let text = html::to_text(html, &"https://example.com".parse().unwrap());
     assert_eq!(text.trim(), "&lt; [x][1] y\n\n[1]: https://example.com/yes?a&amp;");
 }
 
@@ -51,9 +51,18 @@ fn deep_nesting_is_flattened() {
 }
 
 #[test]
-fn a_page_of_too_many_parts_is_cut() {
-    let text = fetched("200 OK\ncontent-type: text/html", "<br>".repeat(21_000) + "bottom").unwrap();
-    assert!(text.trim_end().ends_with("too many parts.]"));
+fn a_page_of_many_parts_is_read_to_its_end() {
+    let text = fetched("200 OK\ncontent-type: text/html", "<br>".repeat(100_000) + "bottom").unwrap();
+    assert_eq!(text.trim(), "bottom");
+}
+
+#[test]
+fn lists_quotations_and_code_keep_their_shape() {
+    let html = "<ol><li>one<br>more<ul><li><h2>inner</h2></ul><li>two<li></ol>after
+        <blockquote>so   he\nsaid<ul><li>this</ul></blockquote><pre>\nif a:\n\tb\n\n  c\x1b</pre>";
+    let text = html::to_text(html, &"https://example.com".parse().unwrap());
+    let list = "1. one\n  more\n\n  * ## inner\n\n2. two\n\nafter";
+    assert_eq!(text, format!("{list}\n\n> so he said\n\n> * this\n\nif a:\n\tb\n\n  c\n"));
 }
 
 #[test]
