@@ -64,8 +64,12 @@ impl Supervisor {
         let heard = self.process.stderr.take().map(|mut pipe| pipe.read_to_end(&mut complaint)).transpose();
         let status = heard.and_then(|_| self.process.wait()).trying("wait for the supervisor")?;
         drop(open_pipe);
-        if !status.success() {
-            refuse!("the sandbox failed ({status}): {}", String::from_utf8_lossy(&complaint).trim());
+        let complaint = String::from_utf8_lossy(&complaint);
+        match status.code() {
+            Some(0) => {}
+            // It has given up, and said why.
+            Some(1) => refuse!("{}", complaint.trim()),
+            _ => refuse!("the sandbox failed ({status}): {}", complaint.trim()),
         }
         let held_locks = HeldLocks(locks.trying("read the supervisor's report")?);
         Ok(Report { held_locks, ..serde_json::from_slice(&json).trying("read the supervisor's report")? })

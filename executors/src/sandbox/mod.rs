@@ -1,8 +1,8 @@
 //! The sandbox: one specialist, and the supervisor that watches it from outside.
 //!
 //! ```text
-//! engine ── pipe ── supervisor ─┬─ setup ── init (PID 1) ── specialist      with namespaces
-//!                               └─ specialist                               without
+//! engine ── pipe ── supervisor ─┬─ init (PID 1) ── specialist      with namespaces
+//!                               └─ specialist                      without
 //! ```
 //!
 //! The engine re-executes its own binary as the supervisor, with an empty environment. That forks the specialist, which

@@ -76,6 +76,11 @@ impl Calls {
         self
     }
 
+    /// From now on these calls do nothing, and return `error`.
+    fn end_with(self, error: c_int) -> io::Result<()> {
+        seccompiler::apply_filter(&self.compile(SeccompAction::Errno(error as u32))?).map_err(io::Error::other)
+    }
+
     fn compile(self, action: SeccompAction) -> io::Result<BpfProgram> {
         let condition =
             |(place, op, value): Condition| SeccompCondition::new(place, SeccompCmpArgLen::Dword, op, value as u64);
@@ -93,18 +98,24 @@ impl Calls {
     }
 }
 
-/// Returns the descriptor on which the supervisor is asked.
+/// Refuses what no confined run may do.
+pub fn install_common() -> io::Result<()> {
+    let has_flag = |place, flag: c_int| (place, SeccompCmpOp::MaskedEq(flag as u64), flag.into());
+    seccompiler::apply_filter(&newer_calls()).map_err(io::Error::other)?;
+    // io_uring would do I/O behind the filter's back, and clone3 hides its flags. Libraries fall back from both.
+    Calls::default().always([SYS_io_uring_setup, SYS_clone3]).end_with(ENOSYS)?;
+    Calls::default()
+        .when(SYS_clone, [has_flag(0, CLONE_NEWUSER)])
+        // TCP cannot send before the `connect` that the supervisor vets, except by fast open.
+        .when(SYS_sendto, [has_flag(3, MSG_FASTOPEN)])
+        .when(SYS_sendmsg, [has_flag(2, MSG_FASTOPEN)])
+        .when(SYS_sendmmsg, [has_flag(3, MSG_FASTOPEN)])
+        .end_with(EACCES)
+}
+
+/// Installs the rest, and returns the descriptor on which the supervisor is asked.
 pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
     let shares_host = confinement.root.is_none();
-    // io_uring would do I/O behind the filter's back, and clone3 hides its flags. Libraries fall back from both.
-    let absent = Calls::default().always([SYS_io_uring_setup, SYS_clone3]);
-    let programs = [
-        newer_calls(),
-        absent.compile(SeccompAction::Errno(ENOSYS as u32))?,
-        denied(confinement).compile(SeccompAction::Errno(EACCES as u32))?,
-    ];
-    programs.iter().try_for_each(|program| seccompiler::apply_filter(program)).map_err(io::Error::other)?;
-
     let mut asked = Calls::default().always([SYS_connect]).always(sockets::CALLS);
     asked = asked.when(SYS_sendto, [(5, SeccompCmpOp::Ne, 0)]);
     for (level, name) in network::ERROR_OPTIONS {
@@ -115,10 +126,10 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
     }
     asked = asked.always(FORBIDDEN.iter().map(|(call, _)| *call));
     if shares_host {
+        reaching_the_host(confinement.landlock_abi).end_with(EACCES)?;
         // The supervisor could not serve a process that hides its memory, as `gpg-agent` asks to.
         let hiding = [(0, SeccompCmpOp::Eq, PR_SET_DUMPABLE.into()), (1, SeccompCmpOp::Eq, 0)];
-        let ignored = Calls::default().when(SYS_prctl, hiding).compile(SeccompAction::Errno(0))?;
-        seccompiler::apply_filter(&ignored).map_err(io::Error::other)?;
+        Calls::default().when(SYS_prctl, hiding).end_with(0)?;
         asked = asked.always(devices::NAMING_CALLS.iter().copied());
         asked = asked.when(SYS_ioctl, [(1, SeccompCmpOp::Eq, TIOCGPTPEER as i64)]);
         for &(call, place) in devices::OPENING_CALLS {
@@ -171,22 +182,11 @@ fn about_time(mut calls: Calls) -> Calls {
     calls
 }
 
-fn denied(confinement: &Confinement) -> Calls {
+/// What only namespaces would make harmless.
+fn reaching_the_host(landlock_abi: u8) -> Calls {
     use SeccompCmpOp::{Eq, MaskedEq, Ne};
-    let has_flag = |place, flag: c_int| (place, MaskedEq(flag as u64), flag.into());
-
-    let mut calls = Calls::default()
-        .when(SYS_clone, [has_flag(0, CLONE_NEWUSER)])
-        // TCP cannot send before the `connect` that the supervisor vets, except by fast open.
-        .when(SYS_sendto, [has_flag(3, MSG_FASTOPEN)])
-        .when(SYS_sendmsg, [has_flag(2, MSG_FASTOPEN)])
-        .when(SYS_sendmmsg, [has_flag(3, MSG_FASTOPEN)]);
-    if confinement.root.is_some() {
-        return calls;
-    }
-
     const FS_IOC_FSSETXATTR: i64 = 0x401c_5820;
-    calls = calls
+    let mut calls = Calls::default()
         .always(SHARED_IPC.iter().copied())
         .when(SYS_ioctl, [(1, Eq, FS_IOC_SETFLAGS as i64)])
         .when(SYS_ioctl, [(1, Eq, FS_IOC_FSSETXATTR)])
@@ -198,7 +198,7 @@ fn denied(confinement: &Confinement) -> Calls {
     for call in [SYS_prlimit64, SYS_sched_setaffinity, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr] {
         calls = calls.when(call, [(0, Ne, 0)]);
     }
-    if confinement.landlock_abi < ABI_WITH_SCOPES {
+    if landlock_abi < ABI_WITH_SCOPES {
         // Naming a descriptor's owner is a way to have it signalled.
         const F_SETOWN_EX: i64 = 15;
         const SET_OWNER_IOCTLS: [i64; 2] = [0x8901, 0x8902];
@@ -206,7 +206,7 @@ fn denied(confinement: &Confinement) -> Calls {
         calls = calls.when(SYS_fcntl, [(1, Eq, F_SETOWN.into())]).when(SYS_fcntl, [(1, Eq, F_SETOWN_EX)]);
         calls = SET_OWNER_IOCTLS.into_iter().fold(calls, |calls, request| calls.when(SYS_ioctl, [(1, Eq, request)]));
     }
-    if confinement.landlock_abi < ABI_WITH_TRUNCATE {
+    if landlock_abi < ABI_WITH_TRUNCATE {
         // A file can be emptied by opening it only for reading. openat2 hides its flags.
         let empties = |place, mode: c_int| [(place, MaskedEq((O_ACCMODE | O_TRUNC) as u64), (mode | O_TRUNC).into())];
         calls = calls.always([SYS_truncate, SYS_openat2]);

@@ -7,10 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use daylily_core::files::Owner;
 use rustix::{
     mount::{MountFlags, MountPropagationFlags, UnmountFlags, mount, mount_bind_recursive, mount_change, unmount},
-    process::{chdir, getegid, geteuid, pivot_root},
-    thread::UnshareFlags,
+    process::{chdir, pivot_root},
 };
 
 use super::{formats::mount_points_in, sys};
@@ -24,12 +24,9 @@ use crate::{
 /// A run starts with no terminal, so `/dev/tty` can only be one that it has made itself.
 pub const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
-/// The caller's next child becomes PID 1.
-pub fn enter_namespaces() -> Result<()> {
-    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    let flags = UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWIPC;
-    sys::unshare(flags | UnshareFlags::NEWNET).trying("create namespaces")?;
-    // A change of root takes along the processes that stand at the old one, and the helpers must not stay behind.
+/// For the first process in new namespaces, which cannot tell who it was outside them.
+pub fn set_up_namespaces(Owner { user, group }: Owner) -> Result<()> {
+    // A change of root takes along the processes that stand at the old one, and this one must not stay behind.
     chdir("/").trying("leave the working folder")?;
     sys::start_loopback().trying("set up the run's own network")?;
     let maps = [

@@ -7,8 +7,9 @@ use std::{
     process::{Command, exit},
 };
 
+use daylily_core::files::Owner;
 use rustix::{
-    process::{Resource, Rlimit, Signal, WaitOptions, WaitStatus, set_parent_process_death_signal, setrlimit, wait},
+    process::{Resource, Rlimit, Signal, WaitOptions, set_parent_process_death_signal, setrlimit, wait},
     stdio::{dup2_stderr, dup2_stdin, dup2_stdout},
     thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs},
 };
@@ -22,18 +23,19 @@ use crate::{
 
 /// How many of the supervisor's descendants are Daylily's own.
 pub fn helper_processes(spec: &Spec) -> u32 {
-    if spec.has_namespaces() { 2 } else { 0 }
+    spec.has_namespaces().into()
 }
 
-/// `setup` carries the seccomp listener and then, if the script never starts, the reason.
-pub fn become_specialist(has_namespaces: bool, spec: PipeReader, pipes: [PipeWriter; 3], mut setup: UnixStream) -> ! {
-    let Err(error) = start(has_namespaces, spec, pipes, &setup);
+/// The `user` is given if this process is in new namespaces. `setup` carries the seccomp listener and then, if the script
+/// never starts, the reason.
+pub fn become_specialist(user: Option<Owner>, spec: PipeReader, pipes: [PipeWriter; 3], mut setup: UnixStream) -> ! {
+    let Err(error) = start(user, spec, pipes, &setup);
     let _ = write!(setup, "{error}");
     exit(1)
 }
 
 fn start(
-    has_namespaces: bool,
+    user: Option<Owner>,
     spec: PipeReader,
     [stdout, stderr, ending]: [PipeWriter; 3],
     setup: &UnixStream,
@@ -43,15 +45,15 @@ fn start(
     set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the run to its supervisor")?;
     sys::close_descriptors_on_exec().trying("close inherited files")?;
 
-    if has_namespaces {
-        mounts::enter_namespaces()?;
-        fork_and_reap(drop)?;
-        // This is PID 1 now. It cannot die of a signal to pass one on, so it writes the script's status to a pipe.
-        fork_and_reap(|status| _ = (&ending).write_all(&status.as_raw().to_ne_bytes()))?;
+    if let Some(user) = user {
+        mounts::set_up_namespaces(user)?;
+        fork_and_reap(ending)?;
+        // This needs no spec, so it is done while the stage is still being made.
+        filter::install_common().trying("apply seccomp")?;
     }
     let spec: &Spec = &read_spec(spec).trying("read the run's description")?;
     // Outside namespaces of its own, root would change the mounts of the whole machine.
-    if spec.has_namespaces() != has_namespaces {
+    if spec.has_namespaces() != user.is_some() {
         refuse!("the sandbox was started for another sort of run, which is a bug in Daylily");
     }
     if let Some(Confinement { root: Some((root, steps)), .. }) = &spec.confinement {
@@ -90,19 +92,20 @@ fn confine(spec: &Spec, confinement: &Confinement, setup: &UnixStream) -> Result
     set_no_new_privs(true).trying("give up privileges")?;
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
         .trying("give up capabilities")?;
+    if confinement.root.is_none() {
+        filter::install_common().trying("apply seccomp")?;
+    }
     let listener = filter::install(confinement).trying("apply seccomp")?;
     descriptors::send(setup, &[listener]).trying("hand the seccomp listener to the supervisor")
 }
 
-/// Returns in a new child. The caller stays behind as its reaper, passes `ended` its status, and exits when no
-/// descendant is left.
-fn fork_and_reap(ended: impl Fn(WaitStatus)) -> Result<()> {
-    let Some(child) = sys::fork().trying("start a process in the sandbox")? else {
-        return set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the sandbox to its supervisor");
-    };
+/// Returns in a new child. The caller stays behind as PID 1, and exits when no descendant is left. It cannot die of a
+/// signal to pass one on, so it writes the child's status to `ending`.
+fn fork_and_reap(mut ending: PipeWriter) -> Result<()> {
+    let Some(child) = sys::fork().trying("start a process in the sandbox")? else { return Ok(()) };
     while let Ok(Some((process, status))) = rustix::io::retry_on_intr(|| wait(WaitOptions::empty())) {
         if process == child {
-            ended(status);
+            let _ = ending.write_all(&status.as_raw().to_ne_bytes());
         }
     }
     exit(0)

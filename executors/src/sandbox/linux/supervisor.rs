@@ -28,6 +28,7 @@ use crate::{
     Context,
     error::Result,
     sandbox::{NAMESPACES_ARGUMENT, Report, Spec, output::Output},
+    staging::metadata,
 };
 
 /// How long what a script started may go on after the script has ended, as a `tee` that is still writing must.
@@ -67,9 +68,14 @@ fn run(has_namespaces: bool) -> Result<Report> {
     let (ending, ending_writer) = io::pipe().trying("make a pipe")?;
     let (mut setup, setup_writer) = UnixStream::pair().trying("make a socket pair")?;
     let (spec_reader, spec_writer) = io::pipe().trying("make a pipe")?;
-    let Some(child) = sys::fork().trying("start a specialist")? else {
+    let user = has_namespaces.then(metadata::own);
+    let forked = match user {
+        Some(_) => sys::fork_into_namespaces().trying("create namespaces"),
+        None => sys::fork().trying("start a specialist"),
+    };
+    let Some(child) = forked? else {
         drop((stdout, stderr, ending, setup, spec_writer));
-        become_specialist(has_namespaces, spec_reader, [stdout_writer, stderr_writer, ending_writer], setup_writer)
+        become_specialist(user, spec_reader, [stdout_writer, stderr_writer, ending_writer], setup_writer)
     };
     drop((stdout_writer, stderr_writer, ending_writer, setup_writer, spec_reader));
     let spec = &relay_spec(spec_writer).trying("read the run's description")?;
@@ -144,7 +150,7 @@ impl Watch<'_> {
             }
             let (own_status, is_alone) = self.reap();
             child.take_if(|_| own_status.is_some());
-            // With namespaces the child is only a helper, and the script's status comes through the pipe.
+            // With namespaces the child is only PID 1, and the script's status comes through the pipe.
             let told = ending.take_if(|_| !has_ending.is_empty() || own_status.is_some()).and_then(read_status);
             ended = ended.or(told.or(own_status).map(|status| (status, Instant::now())));
             let own = helper_processes(self.spec) as usize;

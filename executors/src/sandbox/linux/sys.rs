@@ -13,7 +13,6 @@ use std::{
 use rustix::{
     fs::{Mode, OFlags},
     process::Pid,
-    thread::UnshareFlags,
 };
 
 fn checked(result: impl Into<i64>) -> io::Result<i64> {
@@ -27,9 +26,15 @@ pub fn fork() -> io::Result<Option<Pid>> {
     Ok(Pid::from_raw(checked(unsafe { libc::fork() })? as i32))
 }
 
-pub fn unshare(flags: UnshareFlags) -> io::Result<()> {
-    // SAFETY: the danger is in unsharing the descriptor table between threads, and there is one thread.
-    Ok(unsafe { rustix::thread::unshare_unsafe(flags) }?)
+/// The same, but the child is PID 1 of a new set of namespaces.
+pub fn fork_into_namespaces() -> io::Result<Option<Pid>> {
+    use libc::{CLONE_NEWIPC, CLONE_NEWNET, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWUSER, SIGCHLD};
+    let flags = (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWNET | SIGCHLD) as libc::c_ulong;
+    // SAFETY: without a stack this is a fork, and no other thread can hold a lock. The C library keeps the parent's
+    // thread id, which matters only to threads. It has the right one again after the child's own `fork`.
+    Ok(Pid::from_raw(
+        checked(unsafe { libc::syscall(libc::SYS_clone, flags, 0_usize, 0_usize, 0_usize, 0_usize) })? as i32
+    ))
 }
 
 /// A new network namespace has a loopback interface, which is down.
