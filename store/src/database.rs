@@ -117,7 +117,7 @@ impl Store {
     pub fn sync(&self) -> Result<()> {
         if self.owes_sync.take() {
             // SQLite has no statement for this. It holds no lock on the log, so closing the file drops none.
-            File::open(log_of(&self.path)).and_then(|log| log.sync_all()).map_err(StoreError::Unsynced)?;
+            File::open(log_of(&self.path)).and_then(|log| log.sync_data()).map_err(StoreError::Unsynced)?;
         }
         Ok(())
     }

@@ -97,6 +97,8 @@ struct ServerState {
     places: Arc<Semaphore>,
     authority: Option<Authority>,
     source: Source,
+    /// For the services, if the run is live and has any.
+    client: Option<reqwest::Client>,
     upstream: Option<Upstream>,
     adapters: Vec<Adapter>,
     blobs: Bodies,
@@ -111,7 +113,7 @@ struct Service {
 }
 
 enum Source {
-    Live { client: reqwest::Client, before_sending: BeforeSending, admits_all: bool },
+    Live { before_sending: BeforeSending, admits_all: bool },
     Recorded(Mutex<Recordings>),
 }
 
@@ -161,13 +163,13 @@ impl Broker {
             services.insert(name.clone(), Service { address: manifest.address_of(&service.url).clone(), credential });
         }
         let source = match network {
-            Network::Live(before_sending) | Network::Watched(before_sending) => Source::Live {
-                client: client::client(services.values().map(|service| service.address.url()))?,
-                before_sending,
-                admits_all,
-            },
+            Network::Live(before_sending) | Network::Watched(before_sending) => {
+                Source::Live { before_sending, admits_all }
+            }
             Network::Recorded(exchanges) => Source::Recorded(Mutex::new(Recordings::new(exchanges))),
         };
+        let addresses = services.values().map(|service| service.address.url());
+        let client = (is_live && !services.is_empty()).then(|| client::client(addresses)).transpose()?;
         let has_hosts = manifest.sandbox && (admits_all || is_trial || !manifest.grants.hosts.is_empty());
         let roots = if has_hosts && is_live { trust::roots([&host.environment, &manifest.env]) } else { Vec::new() };
 
@@ -185,6 +187,7 @@ impl Broker {
                 places: Arc::new(Semaphore::new(gateway::MAX_CONNECTIONS)),
                 authority: has_hosts.then(Authority::new).transpose()?,
                 source,
+                client,
                 upstream: is_live.then(|| Upstream::new(&host.environment, &roots)).transpose()?,
                 adapters: manifest.adapters.clone(),
                 blobs: Bodies::new(host.blobs.clone()),

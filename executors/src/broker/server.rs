@@ -115,9 +115,9 @@ async fn serve(request: Request<Incoming>, state: &ServerState) -> Result<Respon
         ..Exchange::new(head.method.as_str(), name, state.blobs.put(body.clone()))
     };
     let place = Some(state.record(exchange.clone(), body.len())?);
-    let (answer, sent) = match &state.source {
-        Source::Recorded(_) => (state.recorded_answer(&exchange)?, false),
-        Source::Live { client, .. } => {
+    let (answer, sent) = match &state.client {
+        None => (state.recorded_answer(&exchange)?, false),
+        Some(client) => {
             state.mark_sending(place)?;
             let request = client.request(head.method, url).body(body);
             forward::send(request, &exchange.headers, service.credential.as_ref(), state).await

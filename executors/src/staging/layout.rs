@@ -131,11 +131,11 @@ impl Layout {
         let complete =
             roots(&|root| (root.capture == Capture::Whole && !is_mounted(root)) || (root.writable && is_today));
         let must_copy = |path: &PathBuf| {
-            let is_program = within(path, &programs) || !toolchains::installation(path, &host.home).is_empty();
+            let is_program = || within(path, &programs) || !toolchains::installation(path, &host.home).is_empty();
             !has_namespaces
                 && (!is_today || !staged.is_empty())
                 && path.is_dir()
-                && !is_program
+                && !is_program()
                 && !within(path, &complete)
         };
         let (large_copies, reads): (Vec<_>, Vec<_>) = roots(&is_mounted).into_iter().partition(must_copy);

@@ -5,7 +5,7 @@ use std::{
 };
 
 use daylily_core::files::FilePath;
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, StatxAttributes, StatxFlags, openat2, statx};
 
 use crate::{
     Context,
@@ -78,6 +78,11 @@ fn follow(mut real: PathBuf, path: &Path, links: &mut u8, pass: &mut dyn FnMut(&
 pub fn is_reached_directly(path: &Path) -> bool {
     let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
     path.parent().is_some_and(|folder| openat2(CWD, folder, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok())
+}
+
+pub fn is_mount_point(path: &Path) -> bool {
+    statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW | AtFlags::NO_AUTOMOUNT, StatxFlags::empty())
+        .is_ok_and(|found| found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
 }
 
 /// The fewest paths that cover all of `root` but the holes. Mounts and Landlock can only allow, so this is how

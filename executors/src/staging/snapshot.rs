@@ -23,7 +23,6 @@ use crate::{
     Context, Host,
     error::{Result, refuse},
     host::within,
-    sandbox::mount_points,
 };
 
 /// For each granted path. One that holds more is not recorded, and makes its case partial.
@@ -127,7 +126,6 @@ pub fn recall(
 struct Taker<'a> {
     host: &'a Host,
     protected: Vec<PathBuf>,
-    mounts: Vec<PathBuf>,
     snapshot: Snapshot,
 }
 
@@ -138,7 +136,7 @@ impl<'a> Taker<'a> {
             zone: host.config.zone().iana_name().map(str::to_owned),
             ..Snapshot::default()
         };
-        Self { host, protected: host.protected(), mounts: mount_points(), snapshot }
+        Self { host, protected: host.protected(), snapshot }
     }
 
     fn add(&mut self, named: &Path, writable: bool) -> Result<()> {
@@ -156,7 +154,7 @@ impl<'a> Taker<'a> {
             refuse!("{} cannot be granted; name the files or folders that it needs", real.display());
         }
         let capture = self.capture(&real)?;
-        let mount = self.mounts.iter().filter(|mount| real.starts_with(mount)).max().map(|mount| mount.clone().into());
+        let mount = real.ancestors().find(|path| paths::is_mount_point(path)).map(Into::into);
         self.snapshot.roots.push(Root { named: named.into(), real: real.into(), writable, capture, mount });
         Ok(())
     }
