@@ -2,7 +2,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     io,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock, RwLock},
+    sync::{Arc, Mutex, OnceLock, RwLock},
 };
 
 use daylily_core::{
@@ -18,8 +18,9 @@ use daylily_core::{
 use jiff::Timestamp;
 
 use crate::{
+    error::Result,
     replay::Judge,
-    sandbox::{Enforcement, SPAWNING, Spec, can_set_clocks, launch},
+    sandbox::{Enforcement, SPAWNING, Spec, Supervisor, can_set_clocks, launch},
     specialist::ToolProxy,
     staging::{
         OtherGrant,
@@ -87,6 +88,8 @@ pub struct Host {
     /// For replays. Without one, a result is not held against any expectation.
     pub(crate) judge: Option<Arc<dyn Judge>>,
     enforcement: Arc<OnceLock<Enforcement>>,
+    /// It has been started ahead, for the first sandboxed specialist.
+    supervisor: Arc<Mutex<Option<Supervisor>>>,
 }
 
 impl Host {
@@ -108,6 +111,7 @@ impl Host {
             tool_proxy: None,
             judge: None,
             enforcement: Arc::default(),
+            supervisor: Arc::default(),
         }
     }
 
@@ -142,6 +146,19 @@ impl Host {
 
     pub fn with_judge(&self, judge: Arc<dyn Judge>) -> Self {
         Self { judge: Some(judge), ..self.clone() }
+    }
+
+    /// For a sandboxed run that is about to start. Its supervisor loads on another core meanwhile.
+    pub fn starting_supervisor(self) -> Self {
+        // A probe or a failure is left to the run, which can wait for the one and report the other.
+        let supervisor = self.enforcement.get().and_then(|known| Supervisor::start(known.has_namespaces()).ok());
+        Self { supervisor: Arc::new(Mutex::new(supervisor)), ..self }
+    }
+
+    /// For a sandboxed specialist.
+    pub(crate) fn supervisor(&self) -> Result<Supervisor> {
+        let started = self.supervisor.lock().ok().and_then(|mut started| started.take());
+        started.map_or_else(|| Supervisor::start(self.enforcement().has_namespaces()), Ok)
     }
 
     /// Both as it is named and where it really is.

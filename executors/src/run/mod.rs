@@ -135,7 +135,7 @@ impl Job<'_> {
             crate::error::refuse!("it has sandbox = false, so it cannot be tried without real effects");
         }
         // What needs no snapshot comes first, since that may have to wait for a new trigger file to age.
-        let supervisor = Supervisor::start(self.host.enforcement().has_namespaces())?;
+        let supervisor = self.host.supervisor()?;
         let stage = Stage::bare(self.host, self.bundle)?;
         let mut snapshot = snapshot()?;
         let search_path = toolchains::search_path(self.host, self.bundle);

@@ -111,20 +111,52 @@ impl Runs {
         {
             return self.tasks.advance(&mut task, TaskState::Cancelled, "its file is changing, and gets a later run");
         }
+        let (assignment, network) = self.assign(&mut task, &procedure)?;
+        self.record_start(task, &procedure, duplicates)?;
+        let writer = manifest.writes_in_place().then(|| self.triggers.note_writer(&procedure));
+        let work = move |_: &_, cancel: &CancelToken| assignment.perform(network, cancel);
+        self.workers.spawn_reporting(id, work, move |this, finished, cancel| match (cancel.is_cancelled(), &writer) {
+            (false, _) => this.ran(id, finished),
+            (true, Some(_)) => this.note_cut_off_writes(id, finished.ran.observation),
+            (true, None) => Ok(()),
+        });
+        Ok(())
+    }
+
+    fn assign(&self, task: &mut Task, procedure: &Procedure) -> Result<(Assignment, Network)> {
+        let host = self
+            .models
+            .host_for(&procedure.live.bundle, Account::Task(task.id))?
+            .forbidding(self.forbidden_to_run(task, procedure))
+            .tunnelling(self.catalog.pinned_hosts(procedure)?)
+            .beside(self.catalog.grants_besides(Some(&procedure.name)));
+        let (id, run, mailbox, name) = (task.id, run_of(task)?, self.workers.mailbox(), procedure.name.clone());
+        let assignment = Assignment {
+            host: if procedure.manifest().sandbox { host.starting_supervisor() } else { host },
+            procedure: procedure.clone(),
+            task: id,
+            trigger: run.trigger.clone(),
+            usual_answers: if procedure.probation > 0 { self.catalog.usual_answers(&name)? } else { Vec::new() },
+            history: self.catalog.stored_history(&name)?,
+            good_cases: Box::new(move || {
+                let name = name.clone();
+                mailbox.call(move |this| this.catalog.good_cases(&name, id)).ok()
+            }),
+            is_repeat: run.is_repeat,
+            approved_inputs: run.suspicion.as_ref().filter(|it| it.is_approved).map(|it| it.profile.clone()),
+        };
+        let live = || Network::Live(self.workers.before_sending(move |this| this.mark_sending(id)));
+        Ok((assignment, run.answers.clone().map_or_else(live, Network::Recorded)))
+    }
+
+    /// The `duplicates` wait for the same file, and are cancelled.
+    fn record_start(&self, mut task: Task, procedure: &Procedure, duplicates: Vec<TaskId>) -> Result<()> {
+        let (id, manifest, run) = (task.id, procedure.manifest(), run_of(&mut task)?);
         (run.version, run.attempt) = (Some(procedure.live.number), run.attempt.saturating_add(1));
         if manifest.writes_in_place() {
             run.files = Files::WrittenDirectly;
         }
-        let network = run.answers.clone().map_or_else(
-            || Network::Live(self.workers.before_sending(move |this| this.mark_sending(id))),
-            Network::Recorded,
-        );
-        let (trigger, is_repeat) = (run.trigger.clone(), run.is_repeat);
-        let approved_inputs = run.suspicion.as_ref().filter(|it| it.is_approved).map(|it| it.profile.clone());
-        let history = self.catalog.stored_history(&procedure.name)?;
-        let usual_answers =
-            if procedure.probation > 0 { self.catalog.usual_answers(&procedure.name)? } else { Vec::new() };
-        task.package = packages::for_run(&procedure, &trigger, &self.cx.home.user);
+        task.package = packages::for_run(procedure, &run.trigger, &self.cx.home.user);
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
         let start = || {
@@ -134,45 +166,7 @@ impl Runs {
             self.tasks.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))
         };
         // A staged run has to ask the engine before it sends or lands anything, and by then this is on the disk.
-        if manifest.writes_in_place() { self.cx.atomically(start) } else { self.cx.atomically_unsynced(start) }?;
-        let host = self
-            .models
-            .host_for(&procedure.live.bundle, Account::Task(id))?
-            .forbidding(self.forbidden_to_run(&task, &procedure))
-            .tunnelling(self.catalog.pinned_hosts(&procedure)?)
-            .beside(self.catalog.grants_besides(Some(&procedure.name)));
-        let writer = manifest.writes_in_place().then(|| self.triggers.note_writer(&procedure));
-        let procedure = Rc::unwrap_or_clone(procedure);
-        let (mailbox, name) = (self.workers.mailbox(), procedure.name.clone());
-        let good_cases = Box::new(move || {
-            let name = name.clone();
-            mailbox.call(move |this| this.catalog.good_cases(&name, id)).ok()
-        });
-        let assignment = Assignment {
-            host,
-            procedure,
-            task: id,
-            trigger,
-            usual_answers,
-            history,
-            good_cases,
-            is_repeat,
-            approved_inputs,
-        };
-        let (mailbox, writes_in_place) = (self.workers.mailbox(), writer.is_some());
-        let work = move |_: &_, cancel: &CancelToken| {
-            let finished = assignment.perform(network, cancel);
-            if writes_in_place && cancel.is_cancelled() {
-                let seen = finished.ran.observation.clone();
-                let _ = mailbox.post(move |this| this.note_cut_off_writes(id, seen));
-            }
-            finished
-        };
-        self.workers.spawn_for(id, work, move |this, finished| {
-            let _until_the_end = writer;
-            this.ran(id, finished)
-        });
-        Ok(())
+        if manifest.writes_in_place() { self.cx.atomically(start) } else { self.cx.atomically_unsynced(start) }
     }
 
     /// Of scheduled runs that wait for this, only the latest does.

@@ -157,7 +157,7 @@ impl<P: 'static> Workers<P> {
         work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
         then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
     ) -> Worker {
-        self.start(Purpose::Other, work, then)
+        self.start(Purpose::Other, work, unless_cancelled(then))
     }
 
     /// Starts a task's own worker, which ends when the task is paused or cancelled.
@@ -166,6 +166,16 @@ impl<P: 'static> Workers<P> {
         task: TaskId,
         work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
         then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
+    ) -> Worker {
+        self.spawn_reporting(task, work, unless_cancelled(then))
+    }
+
+    /// The same, but `then` also gets the result of a worker that was cancelled, and is told so.
+    pub fn spawn_reporting<T: Send + 'static>(
+        &self,
+        task: TaskId,
+        work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
+        then: impl FnOnce(&P, T, &CancelToken) -> Result<()> + Send + 'static,
     ) -> Worker {
         self.start(Purpose::Task(task), work, then)
     }
@@ -176,7 +186,7 @@ impl<P: 'static> Workers<P> {
         work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
         then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
     ) -> Worker {
-        self.start(Purpose::Delivery, work, then)
+        self.start(Purpose::Delivery, work, unless_cancelled(then))
     }
 
     /// Starts a thread that holds a connection open. It is in no pool, so the engine never waits for it to end.
@@ -186,7 +196,7 @@ impl<P: 'static> Workers<P> {
         then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
     ) -> CancelToken {
         let cancel = CancelToken::default();
-        self.run_on_thread(None, cancel.clone(), work, then);
+        self.run_on_thread(None, cancel.clone(), work, unless_cancelled(then));
         cancel
     }
 
@@ -194,7 +204,7 @@ impl<P: 'static> Workers<P> {
         &self,
         purpose: Purpose,
         work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
-        then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
+        then: impl FnOnce(&P, T, &CancelToken) -> Result<()> + Send + 'static,
     ) -> Worker {
         let worker = self.pool.add(purpose);
         self.run_on_thread(Some(worker.id), worker.cancel.clone(), work, then);
@@ -206,15 +216,15 @@ impl<P: 'static> Workers<P> {
         ends: Option<WorkerId>,
         cancel: CancelToken,
         work: impl FnOnce(&Host, &CancelToken) -> T + Send + 'static,
-        then: impl FnOnce(&P, T) -> Result<()> + Send + 'static,
+        then: impl FnOnce(&P, T, &CancelToken) -> Result<()> + Send + 'static,
     ) {
         let (host, Mailbox(deliver)) = (self.cx.host(), self.mailbox());
         // It is boxed so that the code which starts a thread is compiled once, and not for each kind of work.
         let job: Box<dyn FnOnce() + Send> = Box::new(move || {
             let result = catch_unwind(AssertUnwindSafe(|| work(&host, &cancel)));
             let run = move |part: &P| match result {
-                _ if cancel.is_cancelled() => Ok(()),
-                Ok(result) => then(part, result),
+                Ok(result) => then(part, result, &cancel),
+                Err(_) if cancel.is_cancelled() => Ok(()),
                 Err(_) => Err(Error::Failed("a worker crashed, which is a bug in Daylily".into())),
             };
             let _ = deliver(Job { ends, run: Box::new(run) });
@@ -240,6 +250,10 @@ impl<P: 'static> Workers<P> {
         let (mailbox, is_marked) = (self.mailbox(), OnceLock::new());
         Arc::new(move || *is_marked.get_or_init(|| mailbox.call(mark.clone()).is_ok()))
     }
+}
+
+fn unless_cancelled<P, T>(then: impl FnOnce(&P, T) -> Result<()>) -> impl FnOnce(&P, T, &CancelToken) -> Result<()> {
+    move |part, result, cancel| if cancel.is_cancelled() { Ok(()) } else { then(part, result) }
 }
 
 /// Returns the error for whoever waits for an engine that will not answer.
