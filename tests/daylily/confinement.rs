@@ -53,6 +53,13 @@ fn it_reads_only_its_grants() {
 }
 
 #[test]
+fn it_cannot_look_into_the_first_process_of_its_namespace() {
+    let Some(world) = World::in_mode(Mode::NAMESPACES) else { return };
+    let tried = ["head -c 0 /proc/1/mem", "cat /proc/1/maps", "readlink /proc/1/fd/0", "cat /proc/1/status"];
+    assert_only_the_last_works(&world, &tried, "");
+}
+
+#[test]
 fn it_changes_only_its_write_grants() {
     in_every_mode(|world| {
         for file in ["outside.txt", "granted/file", "out/old"] {

@@ -26,8 +26,6 @@ pub const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/ran
 
 /// For the first process in new namespaces, which cannot tell who it was outside them.
 pub fn set_up_namespaces(Owner { user, group }: Owner) -> Result<()> {
-    // A change of root takes along the processes that stand at the old one, and this one must not stay behind.
-    chdir("/").trying("leave the working folder")?;
     sys::start_loopback().trying("set up the run's own network")?;
     let maps = [
         ("setgroups", "deny".to_owned()),

@@ -9,7 +9,7 @@ use std::{
 
 use daylily_core::files::Owner;
 use rustix::{
-    process::{Resource, Rlimit, Signal, WaitOptions, set_parent_process_death_signal, setrlimit, wait},
+    process::{Pid, Resource, Rlimit, Signal, WaitOptions, set_parent_process_death_signal, setrlimit, wait},
     stdio::{dup2_stderr, dup2_stdin, dup2_stdout},
     thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs},
 };
@@ -28,10 +28,13 @@ pub fn helper_processes(spec: &Spec) -> u32 {
 
 /// The `user` is given if this process is in new namespaces. `setup` carries the seccomp listener and then, if the script
 /// never starts, the reason.
-pub fn become_specialist(user: Option<Owner>, spec: PipeReader, pipes: [PipeWriter; 3], mut setup: UnixStream) -> ! {
-    let Err(error) = start(user, spec, pipes, &setup);
-    let _ = write!(setup, "{error}");
+pub fn become_specialist(user: Option<Owner>, spec: PipeReader, pipes: [PipeWriter; 3], setup: UnixStream) -> ! {
+    complain(start(user, spec, pipes, &setup), &setup);
     exit(1)
+}
+
+fn complain(Err(error): Result<Infallible>, mut setup: &UnixStream) {
+    let _ = write!(setup, "{error}");
 }
 
 fn start(
@@ -45,10 +48,9 @@ fn start(
     set_parent_process_death_signal(Some(Signal::KILL)).trying("tie the run to its supervisor")?;
     sys::close_descriptors_on_exec().trying("close inherited files")?;
 
+    // This needs no spec, so it is done while the stage is still being made.
     if let Some(user) = user {
         mounts::set_up_namespaces(user)?;
-        fork_and_reap(ending)?;
-        // This needs no spec, so it is done while the stage is still being made.
         filter::install_common().trying("apply seccomp")?;
     }
     let spec: &Spec = &read_spec(spec).trying("read the run's description")?;
@@ -56,9 +58,20 @@ fn start(
     if spec.has_namespaces() != user.is_some() {
         refuse!("the sandbox was started for another sort of run, which is a bug in Daylily");
     }
-    if let Some(Confinement { root: Some((root, steps)), .. }) = &spec.confinement {
-        mounts::enter_root(root, steps)?;
+    let Some(Confinement { root: Some((root, steps)), .. }) = &spec.confinement else { return run(spec, setup) };
+    mounts::enter_root(root, steps)?;
+    let child = match spec.program {
+        Program::Shell(_) => sys::vfork(&|| complain(run(spec, setup), setup)).map(Some),
+        // These stay in this program, and must not reach the memory of a process that is not confined.
+        Program::Diagnose | Program::Specialist | Program::Nothing => sys::fork(),
+    };
+    match child.trying("start a process in the sandbox")? {
+        Some(child) => reap(child, ending),
+        None => run(spec, setup),
     }
+}
+
+fn run(spec: &Spec, setup: &UnixStream) -> Result<Infallible> {
     // Without a terminal, it can neither type into the user's nor signal the supervisor's group.
     rustix::process::setsid().trying("start a session")?;
     std::env::set_current_dir(&spec.folder).trying_on("enter", &spec.folder)?;
@@ -99,10 +112,9 @@ fn confine(spec: &Spec, confinement: &Confinement, setup: &UnixStream) -> Result
     descriptors::send(setup, &[listener]).trying("hand the seccomp listener to the supervisor")
 }
 
-/// Returns in a new child. The caller stays behind as PID 1, and exits when no descendant is left. It cannot die of a
-/// signal to pass one on, so it writes the child's status to `ending`.
-fn fork_and_reap(mut ending: PipeWriter) -> Result<()> {
-    let Some(child) = sys::fork().trying("start a process in the sandbox")? else { return Ok(()) };
+/// The work of PID 1, which exits when no descendant is left. It cannot die of a signal to pass one on, so it writes the
+/// child's status to `ending`.
+fn reap(child: Pid, mut ending: PipeWriter) -> ! {
     while let Ok(Some((process, status))) = rustix::io::retry_on_intr(|| wait(WaitOptions::empty())) {
         if process == child {
             let _ = ending.write_all(&status.as_raw().to_ne_bytes());

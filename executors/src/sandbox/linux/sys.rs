@@ -37,6 +37,22 @@ pub fn fork_into_namespaces() -> io::Result<Option<Pid>> {
     ))
 }
 
+/// Runs `child` in a new process that borrows the caller's memory, which spares making and unmaking a copy of it. The
+/// caller waits until the child has called `exec`. If `child` returns, its process exits with status 1.
+pub fn vfork(mut child: &dyn Fn()) -> io::Result<Pid> {
+    extern "C" fn enter(child: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: it points to the argument of `vfork`, which is suspended.
+        unsafe { (*child.cast::<&dyn Fn()>())() };
+        1
+    }
+    let mut stack = Vec::<u128>::with_capacity(1 << 16);
+    let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
+    let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+    // SAFETY: the child has an aligned stack of its own, and the caller has one thread, so only one of the two runs.
+    let child = checked(unsafe { libc::clone(enter, top.cast(), flags, (&raw mut child).cast()) })?;
+    Pid::from_raw(child as i32).ok_or_else(|| io::ErrorKind::InvalidData.into())
+}
+
 /// A new network namespace has a loopback interface, which is down.
 pub fn start_loopback() -> io::Result<()> {
     let socket = rustix::net::socket(rustix::net::AddressFamily::INET, rustix::net::SocketType::DGRAM, None)?;
