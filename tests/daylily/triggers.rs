@@ -189,6 +189,16 @@ fn with_no_time_to_settle_the_last_of_quick_saves_is_still_read() {
 }
 
 #[test]
+fn a_changed_time_to_settle_holds_at_once() {
+    let world = World::new();
+    world.write("in/already-there", "");
+    world.install("job", LOGS_FILE, &ON_FILES.replace("50ms", "1h"));
+    let _daemon = world.start();
+    world.install("job", LOGS_FILE, ON_FILES);
+    assert_seen(&world, "");
+}
+
+#[test]
 fn a_download_runs_once_on_the_whole_file() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();
