@@ -116,3 +116,22 @@ fn a_task_that_cannot_start_or_end_holds_up_no_other_work() {
         assert_sound(&world);
     }
 }
+
+#[test]
+fn a_run_whose_start_cannot_be_stored_sends_and_lands_nothing() {
+    let (world, server) = (World::new(), Server::answering("ok"));
+    world.add_service("api", &server);
+    let script = "curl -fsS -d sent \"$API_URL\" >> ~/result";
+    world.install("job", script, "on.signal = 'go'\n[grants]\nservices = ['api']\nwrite = ['~/result']");
+    let fault =
+        "BEFORE INSERT ON tasks WHEN NEW.body ->> 'state' = 'running' BEGIN SELECT RAISE(ABORT, 'no room'); END";
+    world.store().execute_batch(&format!("CREATE TRIGGER fault {fault}")).unwrap();
+    let _daemon = world.start();
+    world.emit_one("go", "now");
+    wait_until("the recovery", || world.log().contains("recovered"));
+    assert!(server.received().is_empty() && !world.has("result"));
+
+    world.store().execute_batch("DROP TRIGGER fault").unwrap();
+    world.wait_for_runs("job", &["done"]);
+    assert_eq!((server.received().len(), world.read("result").as_str()), (1, "ok"));
+}

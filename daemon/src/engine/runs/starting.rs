@@ -20,6 +20,7 @@ use crate::{
     Result,
     api::RunReport,
     engine::{models::Account, tasks::run_of},
+    error::refuse,
     reply::Reply,
 };
 
@@ -112,13 +113,21 @@ impl Runs {
             return self.tasks.advance(&mut task, TaskState::Cancelled, "its file is changing, and gets a later run");
         }
         let (assignment, network) = self.assign(&mut task, &procedure)?;
-        self.record_start(task, &procedure, duplicates)?;
-        let writer = manifest.writes_in_place().then(|| self.triggers.note_writer(&procedure));
         let work = move |_: &_, cancel: &CancelToken| assignment.perform(network, cancel);
-        self.workers.spawn_reporting(id, work, move |this, finished, cancel| match (cancel.is_cancelled(), &writer) {
-            (false, _) => this.ran(id, finished),
-            (true, Some(_)) => this.note_cut_off_writes(id, finished.ran.observation),
-            (true, None) => Ok(()),
+        let record = || self.record_start(task, &procedure, duplicates);
+        if !manifest.writes_in_place() {
+            // It has to ask the engine before it sends or lands anything, and by then its start is on the disk.
+            let worker = self.workers.spawn_for(id, work, move |this, finished| this.ran(id, finished));
+            return self.cx.atomically_unsynced(record).inspect_err(|_| worker.cancel.cancel());
+        }
+        self.cx.atomically(record)?;
+        let writer = self.triggers.note_writer(&procedure);
+        self.workers.spawn_reporting(id, work, move |this, finished, cancel| {
+            let _until_the_end = writer;
+            match cancel.is_cancelled() {
+                true => this.note_cut_off_writes(id, finished.ran.observation),
+                false => this.ran(id, finished),
+            }
         });
         Ok(())
     }
@@ -159,14 +168,10 @@ impl Runs {
         task.package = packages::for_run(procedure, &run.trigger, &self.cx.home.user);
         let place =
             if manifest.sandbox { "a fresh sandboxed specialist" } else { "a fresh process outside the sandbox" };
-        let start = || {
-            for other in duplicates {
-                self.tasks.cancel(&mut self.cx.find(other)?, &format!("{id} runs on its file as it is now"))?;
-            }
-            self.tasks.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))
-        };
-        // A staged run has to ask the engine before it sends or lands anything, and by then this is on the disk.
-        if manifest.writes_in_place() { self.cx.atomically(start) } else { self.cx.atomically_unsynced(start) }
+        for other in duplicates {
+            self.tasks.cancel(&mut self.cx.find(other)?, &format!("{id} runs on its file as it is now"))?;
+        }
+        self.tasks.advance(&mut task, TaskState::Running, &format!("version {}, in {place}", procedure.live.number))
     }
 
     /// Of scheduled runs that wait for this, only the latest does.
@@ -194,7 +199,10 @@ impl Runs {
     }
 
     fn mark_sending(&self, id: TaskId) -> Result<()> {
-        let mut task = self.cx.find(id)?;
+        let mut task: Task = self.cx.find(id)?;
+        if task.state != TaskState::Running {
+            refuse!("{id} is not running, and may send nothing");
+        }
         run_of(&mut task)?.may_have_sent = true;
         self.tasks.save(&task, "is about to send")
     }
