@@ -43,8 +43,16 @@ enum Gap {
     #[default]
     None,
     Space,
-    Line,
-    Paragraph,
+    Breaks(usize),
+}
+
+impl Gap {
+    const LINE: Self = Self::Breaks(1);
+    const PARAGRAPH: Self = Self::Breaks(2);
+
+    fn with_another_break(self) -> Self {
+        if let Self::Breaks(count) = self { Self::Breaks(count + 1) } else { Self::LINE }
+    }
 }
 
 #[derive(Default)]
@@ -69,9 +77,9 @@ impl Page {
                 self.end_link();
                 self.next_link = link.filter(|_| self.links.len() < MOST_LINKS);
             }
-            "br" => self.leave(Gap::Line),
+            "br" => self.leave(self.gap.with_another_break().min(Gap::PARAGRAPH)),
             "li" if !is_end => {
-                self.leave(Gap::Line);
+                self.leave(Gap::LINE);
                 self.bullet = Some(match self.open.last_mut() {
                     Some((list, items)) if list == "ol" => {
                         *items += 1;
@@ -87,22 +95,22 @@ impl Page {
             }
             "tr" if !is_end => {
                 self.is_in_row = false;
-                self.leave(Gap::Line);
+                self.leave(Gap::LINE);
             }
             "ul" | "ol" | "blockquote" | "pre" | "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.nest(name, is_end),
             "p" | "div" | "title" | "table" | "hr" | "dt" | "dd" | "section" | "article" | "header" | "footer"
-            | "nav" | "main" | "aside" | "figcaption" | "summary" | "option" => self.leave(Gap::Paragraph),
+            | "nav" | "main" | "aside" | "figcaption" | "summary" | "option" => self.leave(Gap::PARAGRAPH),
             _ => {}
         }
     }
 
     fn nest(&mut self, name: &str, is_end: bool) {
-        self.leave(Gap::Paragraph);
+        self.leave(Gap::PARAGRAPH);
         if !is_end && self.open.len() < DEEPEST {
             self.open.push((name.to_owned(), 0));
         } else if is_end && let Some(at) = self.open.iter().rposition(|(open, _)| open == name) {
             self.open.truncate(at);
-            self.bullet = None;
+            self.bullet.take_if(|_| matches!(name, "ul" | "ol"));
         }
     }
 
@@ -117,8 +125,9 @@ impl Page {
                 self.put('[');
             }
             match character {
-                '\n' if keeps_spaces => self.gap = if self.gap < Gap::Line { Gap::Line } else { Gap::Paragraph },
-                _ if character.is_whitespace() && !keeps_spaces => self.gap = self.gap.max(Gap::Space),
+                '\n' if keeps_spaces => self.gap = self.gap.with_another_break(),
+                '\u{a0}' => self.put(' '),
+                _ if character.is_ascii_whitespace() && !keeps_spaces => self.gap = self.gap.max(Gap::Space),
                 _ if character.is_control() && character != '\t' => {}
                 _ => self.put(character),
             }
@@ -127,16 +136,15 @@ impl Page {
 
     fn put(&mut self, character: char) {
         match std::mem::take(&mut self.gap) {
-            _ if self.text.is_empty() => self.start_line(""),
+            _ if self.text.is_empty() => self.start_line(0),
             Gap::None => {}
             Gap::Space => self.text.push(' '),
-            Gap::Line => self.start_line("\n"),
-            Gap::Paragraph => self.start_line("\n\n"),
+            Gap::Breaks(count) => self.start_line(count),
         }
         self.text.push(character);
     }
 
-    fn start_line(&mut self, after: &str) {
+    fn start_line(&mut self, breaks: usize) {
         let mut margin = String::new();
         for (name, _) in &self.open {
             match name.as_bytes() {
@@ -150,7 +158,7 @@ impl Page {
             // It takes the place of the innermost list's indentation.
             margin.replace_range(margin.rfind("  ").map_or(0..0, |at| at..at + 2), &bullet);
         }
-        self.text.extend([after, &margin]);
+        self.text.extend(["\n".repeat(breaks), margin]);
     }
 
     /// An open link ends here, or one that is never closed would take in the rest of the page.

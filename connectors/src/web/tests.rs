@@ -59,10 +59,17 @@ fn a_page_of_many_parts_is_read_to_its_end() {
 #[test]
 fn lists_quotations_and_code_keep_their_shape() {
     let html = "<ol><li>one<br>more<ul><li><h2>inner</h2></ul><li>two<li></ol>after
-        <blockquote>so   he\nsaid<ul><li>this</ul></blockquote><pre>\nif a:\n\tb\n\n  c\x1b</pre>";
+        <blockquote>so   he\nsaid<ul><li>this</ul></blockquote><pre>if a:\n\tb\n\n\n  c\x1b</pre>";
     let text = html::to_text(html, &"https://example.com".parse().unwrap());
     let list = "1. one\n  more\n\n  * ## inner\n\n2. two\n\nafter";
-    assert_eq!(text, format!("{list}\n\n> so he said\n\n> * this\n\nif a:\n\tb\n\n  c\n"));
+    assert_eq!(text, format!("{list}\n\n> so he said\n\n> * this\n\nif a:\n\tb\n\n\n  c\n"));
+}
+
+#[test]
+fn shape_that_is_made_by_hand_is_kept_too() {
+    let html = "one<br><br><br>if a:<br>&nbsp;&nbsp;b<ol><li><h3><img></h3>item</ol>";
+    let text = html::to_text(html, &"https://example.com".parse().unwrap());
+    assert_eq!(text, "one\n\nif a:\n  b\n\n1. item\n");
 }
 
 #[test]
