@@ -64,7 +64,8 @@ pub fn serve(home: &Home, engine: EngineHandle) -> io::Result<Server> {
         for stream in listener.incoming() {
             let engine = engine.clone();
             match stream {
-                Ok(stream) => drop(thread::spawn(move || converse(&stream, &engine))),
+                // At the limit of processes this one is hung up on, and the next may fare better.
+                Ok(stream) => drop(thread::Builder::new().spawn(move || converse(&stream, &engine))),
                 Err(shut_down) if shut_down.kind() == io::ErrorKind::InvalidInput => break,
                 Err(_) => thread::sleep(Duration::from_millis(50)),
             }

@@ -200,13 +200,13 @@ impl Broker {
             runtime.spawn(gateway::accept(gateway, state.clone()));
             let (stop, stopped) = oneshot::channel();
             let ending = state.clone();
-            let thread = thread::spawn(move || {
+            let thread = thread::Builder::new().spawn(move || {
                 if runtime.block_on(stopped).is_ok() {
                     runtime.block_on(gateway::drained(&ending));
                 }
                 // A name look-up that hangs must not keep the run from ending.
                 runtime.shutdown_background();
-            });
+            })?;
             io::Result::Ok(Self { state, gateway_port, roots, stop, thread })
         };
         start().trying("start the broker")

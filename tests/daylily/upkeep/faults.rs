@@ -1,4 +1,4 @@
-use std::process::Stdio;
+use std::{io, os::unix::net::UnixStream, process::Stdio};
 
 use super::*;
 
@@ -134,4 +134,29 @@ fn a_run_whose_start_cannot_be_stored_sends_and_lands_nothing() {
     world.store().execute_batch("DROP TRIGGER fault").unwrap();
     world.wait_for_runs("job", &["done"]);
     assert_eq!((server.received().len(), world.read("result").as_str()), (1, "ok"));
+}
+
+#[test]
+fn a_daemon_outlasts_a_time_when_its_user_may_start_no_process() {
+    let mode = Mode { unprivileged: true, ..Mode::PLAIN };
+    let Some(world) = World::in_mode(mode).filter(|_| !lacks(&["prlimit"])) else { return };
+    world.write("in/old", "");
+    world.install(
+        "job",
+        "cat \"$DAYLILY_FILE\" > ~/out",
+        "grants.write = ['~/out']\non = { file = '~/in/*', settle = '0s' }",
+    );
+    let daemon = world.start();
+    world.wait_until_idle();
+    let limit = format!("prlimit --pid {} --nproc", daemon.id());
+    let usual = world.sh(&format!("{limit} --noheadings --raw --output SOFT"));
+    world.sh(&format!("{limit}=1:"));
+    world.write("in/new", "content");
+    wait_until("the failure", || world.log().contains("could not start a thread"));
+    let greeting = UnixStream::connect(world.path("daylily/state/socket")).and_then(io::read_to_string);
+    assert_eq!(greeting.unwrap(), "");
+
+    world.sh(&format!("{limit}={}:", usual.trim()));
+    world.wait_for_runs("job", &["done"]);
+    assert_eq!(world.read("out"), "content");
 }

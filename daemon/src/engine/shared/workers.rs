@@ -229,7 +229,11 @@ impl<P: 'static> Workers<P> {
             };
             let _ = deliver(Job { ends, run: Box::new(run) });
         });
-        std::thread::spawn(job);
+        if let Err(error) = std::thread::Builder::new().spawn(job) {
+            // The recovery takes its work for cut off.
+            ends.into_iter().for_each(|worker| self.pool.remove(worker));
+            self.cx.note_fault(Err(Error::Failed(format!("could not start a thread: {error}"))));
+        }
     }
 
     /// Starts a worker whose only result is an answer.
