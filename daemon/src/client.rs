@@ -59,7 +59,7 @@ impl Running {
         files.admit()?;
         let (home, clock, (report_start, started)) = (home.clone(), Clock::from_environment()?, mpsc::channel());
         // The engine cannot move between threads, so it starts on its own.
-        let thread = thread::spawn(move || {
+        let thread = thread::Builder::new().spawn(move || {
             let _lock = lock;
             let (engine, handle) = match Engine::start(home.clone(), clock, role) {
                 Err(Error::Damaged(why)) => {
@@ -77,6 +77,7 @@ impl Running {
             }
             files.refuse_if_damaged()
         });
+        let thread = thread.map_err(Error::no_thread)?;
         match started.recv() {
             Ok(engine) => Ok(Self { engine, thread }),
             Err(_) => Err(join(thread).err().unwrap_or_else(engine_failed)),

@@ -22,6 +22,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn no_thread(cause: std::io::Error) -> Self {
+        Self::Failed(format!("could not start a thread: {cause}"))
+    }
+
     /// Whether the engine must recover from it.
     pub(crate) fn is_fault(&self) -> bool {
         matches!(self, Self::Failed(_) | Self::Damaged(_))

@@ -60,7 +60,7 @@ pub fn serve(home: &Home, engine: EngineHandle) -> io::Result<Server> {
         fs::set_permissions(path, fs::Permissions::from_mode(0o600)).map(|()| listener)
     })?;
     let server = Server(listener.try_clone()?);
-    thread::spawn(move || {
+    thread::Builder::new().spawn(move || {
         for stream in listener.incoming() {
             let engine = engine.clone();
             match stream {
@@ -70,7 +70,7 @@ pub fn serve(home: &Home, engine: EngineHandle) -> io::Result<Server> {
                 Err(_) => thread::sleep(Duration::from_millis(50)),
             }
         }
-    });
+    })?;
     Ok(server)
 }
 

@@ -84,7 +84,8 @@ impl Storing {
         let lines;
         (self.numbers, lines) = batch.into_iter().unzip();
         // A client of its own, so that an engine that it starts does not hold the home between batches.
-        self.under_way = Some(thread::spawn(move || Client::new(home).call(request::Emit { signals: lines })));
+        let store = move || Client::new(home).call(request::Emit { signals: lines });
+        self.under_way = Some(thread::Builder::new().spawn(store).map_err(Error::no_thread)?);
         Ok(())
     }
 

@@ -88,7 +88,7 @@ impl Stopwatch {
                 let _ = write!(io::stderr(), "\r{:width$}\r", "");
             }
         };
-        Self { stage, stop, thread: is_in_foreground().then(|| thread::spawn(draw)) }
+        Self { stage, stop, thread: is_in_foreground().then(|| thread::Builder::new().spawn(draw).ok()).flatten() }
     }
 
     pub fn set(&self, stage: Stage) {

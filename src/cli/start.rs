@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use daylily_core::words::{count, list};
 use daylily_daemon::{
-    Daemon,
+    Daemon, Error,
     api::{Status, request},
 };
 use signal_hook::{
@@ -30,8 +30,8 @@ pub fn run(session: &mut Session) -> Result<bool> {
     let daemon = claim.start(url.clone())?;
     drop(stopwatch);
     let stop = daemon.stopper();
-    std::thread::spawn(move || signals.forever().for_each(|_| stop()));
-    page.serve(home);
+    std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| stop())).map_err(Error::no_thread)?;
+    page.serve(home)?;
 
     super::screen::print(format!("ready {url}\n").as_bytes())?;
     if let Ok(status) = session.client.call(request::Glance) {

@@ -82,13 +82,15 @@ impl Page {
     }
 
     /// On a thread of its own, for as long as the process lives. Nothing is set up until the first visit.
-    pub fn serve(self, home: Home) {
-        std::thread::spawn(move || {
+    pub fn serve(self, home: Home) -> Result<()> {
+        let serve = move || {
             let _ = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.listener, PollFlags::IN)], None));
             if let Err(error) = self.answer_visits(home) {
                 tracing::error!("the page cannot be served: {error}");
             }
-        });
+        };
+        std::thread::Builder::new().spawn(serve).map_err(Error::no_thread)?;
+        Ok(())
     }
 
     fn answer_visits(self, home: Home) -> std::io::Result<()> {

@@ -28,7 +28,7 @@ mod tree;
 mod watches;
 mod worker;
 
-use std::{path::PathBuf, sync::Arc, thread};
+use std::{io, path::PathBuf, sync::Arc, thread};
 
 pub use change::{Change, FileChange};
 use inbox::Inbox;
@@ -86,7 +86,7 @@ impl FileSensor {
         later: Vec<Root>,
         excluded: Vec<PathBuf>,
         mut report: impl FnMut(FileReport) + Send + 'static,
-    ) -> Self {
+    ) -> io::Result<Self> {
         Self::spawn(roots, later, excluded, Journal::default(), move |news, _| report(news))
     }
 
@@ -99,7 +99,7 @@ impl FileSensor {
         roots: Vec<(Root, Vec<Vec<u8>>)>,
         excluded: Vec<PathBuf>,
         report: impl FnMut(FileReport, Vec<Record>) + Send + 'static,
-    ) -> Self {
+    ) -> io::Result<Self> {
         let (roots, records): (Vec<Root>, Vec<_>) = roots.into_iter().unzip();
         let journal = Journal::resume(roots.iter().map(|root| root.path.clone()).zip(records));
         Self::spawn(roots, Vec::new(), excluded, journal, report)
@@ -111,13 +111,11 @@ impl FileSensor {
         excluded: Vec<PathBuf>,
         journal: Journal,
         report: impl FnMut(FileReport, Vec<Record>) + Send + 'static,
-    ) -> Self {
+    ) -> io::Result<Self> {
         let inbox = Arc::new(Inbox::for_roots(&[&roots[..], &later].concat()));
         let worker = Worker::arm(roots, later, excluded, journal, Arc::clone(&inbox));
-        if let Err(error) = thread::Builder::new().name("files".into()).spawn(move || worker.run(report)) {
-            tracing::error!(%error, "cannot start the file sensor's thread");
-        }
-        Self { inbox }
+        thread::Builder::new().name("files".into()).spawn(move || worker.run(report))?;
+        Ok(Self { inbox })
     }
 
     /// Replaces the roots, without waiting. Every file in a root that is new is reported as created.

@@ -16,6 +16,7 @@ mod watch;
 mod worker;
 
 use std::{
+    io,
     path::PathBuf,
     sync::{
         Arc, Mutex,
@@ -82,21 +83,18 @@ impl LogSensor {
         sources: Vec<(LogSource, Option<Position>)>,
         clock: Clock,
         report: impl FnMut(LogReport) + Send + 'static,
-    ) -> Self {
+    ) -> io::Result<Self> {
         if sources.is_empty() {
-            return Self { _running: None };
+            return Ok(Self { _running: None });
         }
         let waker = Arc::new(Waker::default());
         let worker = Worker::arm(sources, clock, Arc::clone(&waker));
         let (alive, ended) = mpsc::channel();
-        let spawned = thread::Builder::new().name("logs".into()).spawn(move || {
+        thread::Builder::new().name("logs".into()).spawn(move || {
             worker.run(report);
             drop(alive);
-        });
-        if let Err(error) = spawned {
-            tracing::error!("cannot start the thread that follows logs: {error}");
-        }
-        Self { _running: Some(Running { waker, ended: Mutex::new(ended) }) }
+        })?;
+        Ok(Self { _running: Some(Running { waker, ended: Mutex::new(ended) }) })
     }
 }
 

@@ -19,6 +19,7 @@ mod watch;
 
 use std::{
     convert::Infallible,
+    io,
     path::Path,
     sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
     thread,
@@ -90,10 +91,11 @@ impl MetricsSensor {
         clock: Clock,
         zone: TimeZone,
         report: impl FnMut(MetricsReport) + Send + 'static,
-    ) -> Self {
+    ) -> io::Result<Self> {
         let (alive, owner) = mpsc::channel();
-        thread::spawn(move || Sampler { clock, zone, report, owner, problem: None }.run(learned.0));
-        Self { _alive: alive }
+        let sampler = Sampler { clock, zone, report, owner, problem: None };
+        thread::Builder::new().name("metrics".into()).spawn(move || sampler.run(learned.0))?;
+        Ok(Self { _alive: alive })
     }
 }
 
@@ -186,7 +188,8 @@ mod tests {
         let clock = move || jiff::Timestamp::from_second(calls.fetch_add(1, Ordering::Relaxed) * 1800).unwrap();
         let sensor = MetricsSensor::start(Learned::default(), Arc::new(clock), TimeZone::UTC, move |report| {
             drop(sender.send(report))
-        });
+        })
+        .unwrap();
         // The clock gains half an hour a look, so the second one is due to hand over what was learned.
         for (names, is_due) in [(["memory", "load"], false), (["cpu", "memory"], true)] {
             let report = reports.recv_timeout(Duration::from_secs(60)).unwrap();

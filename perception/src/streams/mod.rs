@@ -12,6 +12,7 @@ mod supervisor;
 mod tests;
 
 use std::{
+    io,
     sync::{Arc, Mutex, PoisonError},
     thread,
 };
@@ -51,7 +52,11 @@ pub struct StreamSensor {
 
 impl StreamSensor {
     /// `report` is called on the sensor's threads, one at a time, and may block.
-    pub fn start(sources: Vec<StreamSource>, clock: Clock, report: impl FnMut(StreamReport) + Send + 'static) -> Self {
+    pub fn start(
+        sources: Vec<StreamSource>,
+        clock: Clock,
+        report: impl FnMut(StreamReport) + Send + 'static,
+    ) -> io::Result<Self> {
         Self::start_at(Pace::REAL, sources, clock, report)
     }
 
@@ -60,18 +65,18 @@ impl StreamSensor {
         sources: Vec<StreamSource>,
         clock: Clock,
         report: impl FnMut(StreamReport) + Send + 'static,
-    ) -> Self {
+    ) -> io::Result<Self> {
         let report = Arc::new(Mutex::new(report));
-        let start = |source| {
+        // If one cannot be started, dropping this ends those before it.
+        let mut sensor = Self { handles: Vec::new() };
+        for source in sources {
             let (handle, report) = (Arc::new(ProcessHandle::default()), Arc::clone(&report));
             let report = move |news| report.lock().unwrap_or_else(PoisonError::into_inner)(news);
             let supervisor = Supervisor::new(source, pace, Arc::clone(&handle), Arc::clone(&clock), report);
-            if let Err(error) = thread::Builder::new().name("stream".into()).spawn(move || supervisor.run()) {
-                tracing::error!(%error, "cannot start a stream's thread");
-            }
-            handle
-        };
-        Self { handles: sources.into_iter().map(start).collect() }
+            thread::Builder::new().name("stream".into()).spawn(move || supervisor.run())?;
+            sensor.handles.push(handle);
+        }
+        Ok(sensor)
     }
 }
 

@@ -29,7 +29,10 @@ impl Rig {
             StreamSource { command: command.into(), errors: None, metrics, hidden_variables: vec!["HOME".into()] };
         let (sender, reports) = mpsc::sync_channel(0);
         let report = move |report| drop(sender.send(report));
-        Self { reports, _sensor: StreamSensor::start_at(pace, vec![source], Arc::new(jiff::Timestamp::now), report) }
+        Self {
+            reports,
+            _sensor: StreamSensor::start_at(pace, vec![source], Arc::new(jiff::Timestamp::now), report).unwrap(),
+        }
     }
 
     /// The signals up to the next news of health, and that news.

@@ -138,25 +138,36 @@ fn a_run_whose_start_cannot_be_stored_sends_and_lands_nothing() {
 
 #[test]
 fn a_daemon_outlasts_a_time_when_its_user_may_start_no_process() {
-    let mode = Mode { unprivileged: true, ..Mode::PLAIN };
-    let Some(world) = World::in_mode(mode).filter(|_| !lacks(&["prlimit"])) else { return };
-    world.write("in/old", "");
-    world.install(
-        "job",
-        "cat \"$DAYLILY_FILE\" > ~/out",
-        "grants.write = ['~/out']\non = { file = '~/in/*', settle = '0s' }",
-    );
-    let daemon = world.start();
-    world.wait_until_idle();
-    let limit = format!("prlimit --pid {} --nproc", daemon.id());
-    let usual = world.sh(&format!("{limit} --noheadings --raw --output SOFT"));
-    world.sh(&format!("{limit}=1:"));
-    world.write("in/new", "content");
-    wait_until("the failure", || world.log().contains("could not start a thread"));
-    let greeting = UnixStream::connect(world.path("daylily/state/socket")).and_then(io::read_to_string);
-    assert_eq!(greeting.unwrap(), "");
+    for restarts_sensors in [false, true] {
+        let mode = Mode { unprivileged: true, ..Mode::PLAIN };
+        let Some(world) = World::in_mode(mode).filter(|_| !lacks(&["prlimit"])) else { return };
+        world.write("in/old", "");
+        world.write("app.log", "");
+        world.configure("[[log]]\npath = '~/app.log'");
+        world.install(
+            "job",
+            "cat \"$DAYLILY_FILE\" > ~/out",
+            "grants.write = ['~/out']\non = { file = '~/in/*', settle = '0s' }",
+        );
+        let daemon = world.start();
+        world.wait_until_idle();
+        let limit = format!("prlimit --pid {} --nproc", daemon.id());
+        let usual = world.sh(&format!("{limit} --noheadings --raw --output SOFT"));
+        world.sh(&format!("{limit}=1:"));
+        let wait_for_failure = || wait_until("the failure", || world.log().contains("could not start a thread"));
+        if restarts_sensors {
+            world.configure("[[log]]\npath = '~/other.log'");
+            wait_for_failure();
+        }
+        world.write("in/new", "content");
+        world.append("app.log", "ERROR db\n");
+        wait_for_failure();
+        let greeting = UnixStream::connect(world.path("daylily/state/socket")).and_then(io::read_to_string);
+        assert_eq!(greeting.unwrap(), "");
 
-    world.sh(&format!("{limit}={}:", usual.trim()));
-    world.wait_for_runs("job", &["done"]);
-    assert_eq!(world.read("out"), "content");
+        world.sh(&format!("{limit}={}:", usual.trim()));
+        world.wait_for_runs("job", &["done"]);
+        assert_eq!(world.read("out"), "content");
+        wait_until("the log's line", || world.count("tool.failed") == 1);
+    }
 }

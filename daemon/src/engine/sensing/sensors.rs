@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Sensing, health::Problem};
 use crate::{
-    Result,
+    Error, Result,
     engine::shared::{Event, Mailbox, Role},
 };
 
@@ -93,7 +93,8 @@ impl Drop for Sensors {
     /// A sensor may be waiting for the engine to take a report, so the engine must not wait for it.
     fn drop(&mut self) {
         if let Some(armed) = self.armed.take() {
-            std::thread::spawn(|| drop(armed));
+            // Without a thread they are dropped here, and that wait has a limit.
+            let _ = std::thread::Builder::new().spawn(|| drop(armed));
         }
     }
 }
@@ -187,24 +188,18 @@ impl Sensing {
         let MachineHabits(learned) = self.cx.store.fact("")?.unwrap_or_default();
         let files = self.reporter(|(report, records)| Report::Watched(report, records));
         let excluded = || vec![self.cx.home.state.clone()];
-        let armed = Armed {
-            hidden,
-            _others: (
-                (!watched.is_empty())
-                    .then(|| FileSensor::resume(watched, excluded(), move |report, records| files((report, records)))),
-                LogSensor::start(logs, clock.clone(), self.reporter(Report::Log)),
-                StreamSensor::start(streams, clock.clone(), self.reporter(Report::Stream)),
-                MetricsSensor::start(learned, clock, self.cx.zone(), self.reporter(Report::Metrics)),
-            ),
-            // It comes last, as it goes on to the procedures' folders. Those are read once watched, so no edit is missed.
-            own: FileSensor::start(
-                self.own_roots(),
-                vec![self.procedures_root()],
-                excluded(),
-                self.reporter(Report::Own),
-            ),
-        };
-        self.sensors.borrow_mut().armed = Some(armed);
+        let watch = || FileSensor::resume(watched, excluded(), move |report, records| files((report, records)));
+        let _others = (
+            (!config.watch.is_empty()).then(watch).transpose().map_err(Error::no_thread)?,
+            LogSensor::start(logs, clock.clone(), self.reporter(Report::Log)).map_err(Error::no_thread)?,
+            StreamSensor::start(streams, clock.clone(), self.reporter(Report::Stream)).map_err(Error::no_thread)?,
+            MetricsSensor::start(learned, clock, self.cx.zone(), self.reporter(Report::Metrics))
+                .map_err(Error::no_thread)?,
+        );
+        // It comes last, as it goes on to the procedures' folders. Those are read once watched, so no edit is missed.
+        let own =
+            FileSensor::start(self.own_roots(), vec![self.procedures_root()], excluded(), self.reporter(Report::Own));
+        self.sensors.borrow_mut().armed = Some(Armed { own: own.map_err(Error::no_thread)?, hidden, _others });
         Ok(())
     }
 

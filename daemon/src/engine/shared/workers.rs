@@ -232,7 +232,7 @@ impl<P: 'static> Workers<P> {
         if let Err(error) = std::thread::Builder::new().spawn(job) {
             // The recovery takes its work for cut off.
             ends.into_iter().for_each(|worker| self.pool.remove(worker));
-            self.cx.note_fault(Err(Error::Failed(format!("could not start a thread: {error}"))));
+            self.cx.note_fault(Err(Error::no_thread(error)));
         }
     }
 

@@ -67,7 +67,7 @@ impl Disk {
     fn watch_excluding(&self, roots: &[Root], excluded: Vec<PathBuf>) -> Watched<'_> {
         let (sender, reports) = mpsc::sync_channel(0);
         let report = move |report| drop(sender.send((report, Vec::new())));
-        let sensor = FileSensor::start(self.fenced(roots), Vec::new(), excluded, report);
+        let sensor = FileSensor::start(self.fenced(roots), Vec::new(), excluded, report).unwrap();
         Watched { disk: self, sensor, reports, fences: 0 }
     }
 
@@ -79,7 +79,8 @@ impl Disk {
         let with_records = |root: Root| (root.clone(), self.1.borrow().get(&root.path).cloned().unwrap_or_default());
         let roots = self.fenced(roots).into_iter().map(with_records).collect();
         let (sender, reports) = mpsc::sync_channel(0);
-        let sensor = FileSensor::resume(roots, Vec::new(), move |report, records| drop(sender.send((report, records))));
+        let sensor =
+            FileSensor::resume(roots, Vec::new(), move |report, records| drop(sender.send((report, records)))).unwrap();
         Watched { disk: self, sensor, reports, fences: 0 }
     }
 

@@ -19,7 +19,8 @@ fn a_root_that_is_not_waited_for_is_said_to_be_armed_and_then_watched() {
     let disk = Disk::with(&["w/a", "w/d/b"]);
     let (sender, reports) = mpsc::sync_channel(0);
     let report = move |report| drop(sender.send((report, Vec::new())));
-    let sensor = FileSensor::start(disk.fenced(&[disk.root("away")]), vec![disk.root("w")], Vec::new(), report);
+    let sensor =
+        FileSensor::start(disk.fenced(&[disk.root("away")]), vec![disk.root("w")], Vec::new(), report).unwrap();
     let mut watched = Watched { disk: &disk, sensor, reports, fences: 0 };
     assert_eq!([watched.next(), watched.next()].concat(), ["away: the folder is missing", "armed"]);
     disk.write("w/d/b", "second");

@@ -48,7 +48,8 @@ impl Rig {
         let (sender, reports) = mpsc::sync_channel(0);
         let stored = serde_json::to_string(&self.position).unwrap();
         let sources = vec![(self.source.clone(), serde_json::from_str(&stored).unwrap())];
-        let sensor = LogSensor::start(sources, Arc::new(jiff::Timestamp::now), move |report| drop(sender.send(report)));
+        let sensor =
+            LogSensor::start(sources, Arc::new(jiff::Timestamp::now), move |report| drop(sender.send(report))).unwrap();
         self.running = Some((reports, sensor));
     }
 
