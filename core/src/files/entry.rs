@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, fs::Metadata, ops::Range, os::unix::fs::Metadat
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, FilePath};
+use super::{BlobId, FilePath, Identity};
 
 /// What is at a path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,30 +97,6 @@ impl Entry {
 
     pub fn is_folder(&self) -> bool {
         self.content == Content::Folder
-    }
-}
-
-/// What a file keeps when it is renamed. The time of birth tells it from a later file that reuses the inode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Identity {
-    pub inode: u64,
-    pub born: Option<Timestamp>,
-}
-
-impl Identity {
-    /// For a file that exists only on a stage. No real inode has so high a number.
-    pub fn made_up(staged_inode: u64) -> Self {
-        Self { inode: !staged_inode, born: None }
-    }
-
-    pub fn is_made_up(self) -> bool {
-        self.born.is_none() && self.inode.leading_ones() >= 16
-    }
-}
-
-impl From<&Metadata> for Identity {
-    fn from(metadata: &Metadata) -> Self {
-        Self { inode: metadata.ino(), born: metadata.created().ok().and_then(|time| time.try_into().ok()) }
     }
 }
 

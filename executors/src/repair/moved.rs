@@ -116,7 +116,7 @@ fn locate(host: &Host, case: &Case, path: &Path) -> Result<(Move, [String; 2]), 
     };
     let mut copies = Vec::new();
     for (found, metadata) in search(host, path).filter(|(_, metadata)| metadata.is_dir() == entry.is_folder()) {
-        let identity = Identity::from(&metadata);
+        let identity = Identity::of(&found, &metadata);
         // Without a time of birth, an equal inode may have been reused.
         if entry.identity == Some(identity)
             && (identity.born.is_some() || has_content_of(case, path, &found, &metadata))

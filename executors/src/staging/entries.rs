@@ -8,7 +8,7 @@ use std::{
     path::Path,
 };
 
-use daylily_core::files::{BlobId, Blobs, Content, Details, Entry};
+use daylily_core::files::{BlobId, Blobs, Content, Details, Entry, Identity};
 use rustix::fs::{CWD, FallocateFlags, FileType, Mode, mknodat};
 
 use super::metadata;
@@ -41,7 +41,7 @@ pub fn read_found(path: &Path, found: &Metadata, blobs: &dyn Blobs) -> io::Resul
         _ => return Ok(None),
     };
     Ok(Some(Entry {
-        identity: Some(found.into()),
+        identity: Some(Identity::of(path, found)),
         details: Some(Details { holes, ..metadata::details(path, found)? }.into()),
         ..Entry::new(content, metadata::mode(found), metadata::modified_at(found))
     }))

@@ -145,7 +145,8 @@ impl<'a> Filler<'a> {
         if real.is_dir() {
             return self.make_folder(path, Model::Real(real));
         }
-        let twin = self.origins.copies_of((&real).into()).find(|(_, origin)| origin.device == real.dev());
+        let own = Origin::of(path, &real);
+        let twin = self.origins.copies_of(own.identity).find(|(_, origin)| origin.device == real.dev());
         if let Some((inode, origin)) = twin {
             let origin = Origin { names_taken: origin.names_taken + 1, ..origin.clone() };
             fs::hard_link(self.origins.path_of(inode), &copy)?;
@@ -161,7 +162,7 @@ impl<'a> Filler<'a> {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) => return Ok(()),
             copied => copied?,
         }
-        self.origins.note(&Handle::open(&copy)?, Origin::of(path, &real))
+        self.origins.note(&Handle::open(&copy)?, own)
     }
 
     /// Under an overlay the file has no copy yet, and one in the mirror hides the real one.

@@ -45,7 +45,7 @@ impl Origin {
     pub fn of(path: &Path, real: &Metadata) -> Self {
         Self {
             path: Some(path.into()),
-            identity: real.into(),
+            identity: Identity::of(path, real),
             device: real.dev(),
             owner: real.into(),
             changed_at: changed_at(real),

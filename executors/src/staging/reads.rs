@@ -59,7 +59,7 @@ impl Results<'_> {
         let written: BTreeSet<&Path> = self.effects.iter().map(|effect| &*effect.path).collect();
         let is_missed = |path: &PathBuf, looked_at: Timestamp| {
             let Ok(real) = path.symlink_metadata() else { return false };
-            let (changed_at, identity) = (changed_at(&real), Identity::from(&real));
+            let (changed_at, identity) = (changed_at(&real), Identity::of(path, &real));
             let is_missed = match real.is_dir() {
                 true => !baseline.has(path) && identity.born.unwrap_or(changed_at) <= looked_at,
                 false => {

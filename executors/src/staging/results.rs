@@ -117,9 +117,9 @@ impl Results<'_> {
             self.origins.copies_of(origin.identity).find(|(_, twin)| twin.is_written).map(|(inode, _)| inode)
         });
         let is_written = written.is_some() || origin.as_ref().is_none_or(|origin| origin.is_written);
+        let was_read = self.reads.opened.contains(&Identity::of(&staged, &found));
         let latest = written.map_or(staged, |inode| self.origins.path_of(inode));
         let Some(mut entry) = entries::read(&latest, &*self.host.blobs)? else { return Ok(None) };
-        let was_read = self.reads.opened.contains(&(&found).into());
         if !self.layout.has_namespaces
             && is_written
             && let Some(cause) = self.stage.put_real_paths_in(&mut entry, was_read, &*self.host.blobs)?
@@ -208,7 +208,7 @@ impl Results<'_> {
 
 /// Whether the granted `path` is itself a name of the original.
 fn is_granted_twin(origin: &Origin, path: &Path) -> bool {
-    is_reached_directly(path) && path.symlink_metadata().is_ok_and(|real| origin.identity == (&real).into())
+    is_reached_directly(path) && path.symlink_metadata().is_ok_and(|real| origin.identity == Identity::of(path, &real))
 }
 
 fn is_void(effect: &Effect) -> bool {

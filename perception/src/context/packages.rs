@@ -51,7 +51,7 @@ impl Log {
             let start = |place| Progress { place, arrivals: Vec::new(), last_step: Timestamp::UNIX_EPOCH };
             return known.extend(Bookmark::end_of(&path).map(|place| (self.path.to_owned(), start(place))));
         };
-        if fs::metadata(&path).is_ok_and(|log| log.is_file() && !progress.place.is_end_of(&log)) {
+        if fs::metadata(&path).is_ok_and(|log| log.is_file() && !progress.place.is_end_of(&path, &log)) {
             let mut place = progress.place.clone();
             let read = place.read_lines(&path, |line| match (self.parse)(line) {
                 Some(entry) => progress.take(entry, signals),

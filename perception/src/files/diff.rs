@@ -2,12 +2,14 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    fs::Metadata,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use super::{Change, FileChange, stamp::Stamp};
+use super::{
+    Change, FileChange,
+    stamp::{Found, Stamp},
+};
 
 /// A file that a scan finds younger than this may still be open: its first events came before its folder's watch.
 const FRESH: Duration = Duration::from_millis(20);
@@ -53,10 +55,10 @@ impl Diff {
     }
 
     /// Records a file that a scan came upon, with no event to say whether it is finished.
-    pub fn record_scanned(&mut self, path: &Path, before: Option<Stamp>, after: Stamp, file: &Metadata) {
+    pub fn record_scanned(&mut self, path: &Path, before: Option<Stamp>, after: Stamp, file: &Found) {
         self.record(path, before, Some(after));
         if let Some(difference) = self.files.get_mut(path)
-            && file.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age < FRESH))
+            && file.age().is_some_and(|age| age < FRESH)
         {
             difference.note.get_or_insert(Note::Fresh);
         }

@@ -2,12 +2,17 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, Metadata},
-    io,
+    fs, io,
     path::{Path, PathBuf},
 };
 
-use super::{Root, diff::Diff, filter::Filter, listing::Listing, stamp::Stamp};
+use super::{
+    Root,
+    diff::Diff,
+    filter::Filter,
+    listing::Listing,
+    stamp::{Found, Stamp},
+};
 
 pub(super) struct Folder {
     pub filter: Filter,
@@ -48,19 +53,19 @@ impl Folder {
             if before.is_none() && known.is_some_and(|known| known.filter.roots_wanting(&file).next().is_none()) {
                 diff.reveal(&file);
             }
-            let metadata = match entry.metadata() {
-                Ok(metadata) => metadata,
+            let found = match Found::at(&file) {
+                Ok(found) => found,
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 Err(_) => {
                     files.extend(before.map(|stamp| (name, stamp)));
                     continue;
                 }
             };
-            let Some(stamp) = Stamp::of(&metadata) else { continue };
+            let Some(stamp) = Stamp::of(&found) else { continue };
             if is_new {
                 diff.announce(&file, stamp);
             } else {
-                diff.record_scanned(&file, before, stamp, &metadata);
+                diff.record_scanned(&file, before, stamp, &found);
             }
             files.insert(name, stamp);
         }
@@ -75,9 +80,9 @@ impl Folder {
     }
 
     /// Brings one entry up to date with what was `found` there.
-    pub fn update(&mut self, entry: &Path, found: Option<&Metadata>, diff: &mut Diff) {
+    pub fn update(&mut self, entry: &Path, found: Option<&Found>, diff: &mut Diff) {
         let Some(name) = entry.file_name() else { return };
-        if found.is_some_and(Metadata::is_dir) {
+        if found.is_some_and(Found::is_folder) {
             self.subfolders.insert(name, ());
         } else {
             self.subfolders.remove(name);

@@ -13,7 +13,7 @@ use super::{
     fault::Fault,
     filter::{Excluded, Filter, GITIGNORE},
     folder::Folder,
-    stamp::Stamp,
+    stamp::{Found, Stamp},
     watches::Watches,
 };
 
@@ -49,7 +49,7 @@ impl Tree {
 
     /// Looks at one path, and returns the folders that have to be scanned because of it.
     pub fn check(&mut self, path: &Path, replaced: bool, diff: &mut Diff) -> Vec<PathBuf> {
-        let found = match fs::symlink_metadata(path).map_err(Fault::from) {
+        let found = match Found::at(path).map_err(Fault::from) {
             Ok(found) => Some(found),
             Err(fault) if fault.is_absence() => None,
             Err(_) => return Vec::from_iter(self.is_root(path).then(|| path.to_owned())),
@@ -63,7 +63,7 @@ impl Tree {
                 to_scan.push(parent.to_owned());
             }
         }
-        if !found.is_some_and(|found| found.is_dir()) && !self.is_root(path) {
+        if !found.is_some_and(|found| found.is_folder()) && !self.is_root(path) {
             to_scan.extend(self.remove_tree(path, diff));
         } else if replaced || !self.folders.contains_key(path) {
             to_scan.push(path.to_owned());

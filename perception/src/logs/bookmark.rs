@@ -4,11 +4,12 @@ use std::{
     collections::BTreeSet,
     fs::{self, File, Metadata},
     io,
-    os::unix::fs::{FileExt, MetadataExt},
+    os::unix::fs::FileExt,
     path::Path,
     time::SystemTime,
 };
 
+use daylily_core::files::Identity;
 use serde::{Deserialize, Serialize};
 
 use super::pattern::{Entry, Pattern};
@@ -25,9 +26,9 @@ pub(crate) struct FileId {
     born: Option<SystemTime>,
 }
 
-impl FileId {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self { inode: metadata.ino(), born: metadata.created().ok().filter(|&born| born >= SystemTime::UNIX_EPOCH) }
+impl From<Identity> for FileId {
+    fn from(Identity { inode, born }: Identity) -> Self {
+        Self { inode, born: born.and_then(|born| born.try_into().ok()).filter(|&born| born >= SystemTime::UNIX_EPOCH) }
     }
 }
 
@@ -53,7 +54,7 @@ pub(crate) struct Bookmark {
 impl Bookmark {
     pub fn at(file: &File, read: u64) -> io::Result<Self> {
         let (metadata, digest) = (file.metadata()?, digest(&before(file, read)?));
-        let (file, modified) = (FileId::of(&metadata), Some(modified(&metadata)));
+        let (file, modified) = (Identity::of_open(file)?.into(), Some(modified(&metadata)));
         Ok(Self { file, modified, read, digest, settled: read, diverged: BTreeSet::new() })
     }
 
@@ -64,8 +65,8 @@ impl Bookmark {
         }
     }
 
-    pub fn is_end_of(&self, file: &Metadata) -> bool {
-        self.is_of(file) && self.read == file.len()
+    pub fn is_end_of(&self, path: &Path, found: &Metadata) -> bool {
+        self.is_of(Identity::of(path, found)) && self.read == found.len()
     }
 
     /// Whether the file holds what the bookmark was made on.
@@ -76,22 +77,21 @@ impl Bookmark {
 
     /// The files that `bookmarks` may be in now.
     pub(super) fn candidates(bookmarks: &[Self], pattern: &Pattern) -> Vec<Entry> {
-        let entries = pattern.neighbours().filter_map(|path| Some(Entry { metadata: fs::metadata(&path).ok()?, path }));
-        let may_hold =
-            |entry: &Entry, mark: &Self| mark.is_of(&entry.metadata) || mark.may_be_copied_to(entry, pattern);
+        let entries = pattern.neighbours().filter_map(|path| Some(Entry::new(fs::metadata(&path).ok()?, path)));
+        let may_hold = |entry: &Entry, mark: &Self| mark.is_of(entry.identity) || mark.may_be_copied_to(entry, pattern);
         entries.filter(|entry| entry.metadata.is_file() && bookmarks.iter().any(|mark| may_hold(entry, mark))).collect()
     }
 
     /// Opens the marked file or, if that was copied and truncated, the copy.
     pub(super) fn find<'a>(&self, pattern: &Pattern, candidates: &'a [Entry]) -> Option<(File, &'a Path)> {
-        let originals = candidates.iter().filter(|entry| self.is_of(&entry.metadata));
+        let originals = candidates.iter().filter(|entry| self.is_of(entry.identity));
         let copies = candidates.iter().filter(|entry| self.may_be_copied_to(entry, pattern));
         let opened = |entry: &'a Entry| Some((File::open(&entry.path).ok()?, &*entry.path));
         originals.chain(copies).filter_map(opened).find(|(file, _)| self.fits(file))
     }
 
-    pub fn is_of(&self, file: &Metadata) -> bool {
-        FileId::of(file) == self.file
+    pub fn is_of(&self, file: Identity) -> bool {
+        FileId::from(file) == self.file
     }
 
     fn may_be_copied_to(&self, entry: &Entry, pattern: &Pattern) -> bool {
@@ -112,8 +112,8 @@ pub(super) fn modified(metadata: &Metadata) -> SystemTime {
 }
 
 /// When the file was made or, where that is not recorded, last written.
-pub(super) fn born(metadata: &Metadata) -> SystemTime {
-    FileId::of(metadata).born.unwrap_or_else(|| modified(metadata))
+pub(super) fn born(entry: &Entry) -> SystemTime {
+    FileId::from(entry.identity).born.unwrap_or_else(|| modified(&entry.metadata))
 }
 
 pub(super) fn digest(bytes: &[u8]) -> String {

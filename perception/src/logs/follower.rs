@@ -89,10 +89,10 @@ impl Follower {
         let mut listing = self.pattern.list(enter)?;
         self.has_links = listing.has_links;
         listing.files.sort_by_key(|entry| Reverse(modified(&entry.metadata)));
-        self.horizon = self.horizon.max(listing.files.iter().skip(MAX_FILES).map(|entry| born(&entry.metadata)).max());
+        self.horizon = self.horizon.max(listing.files.iter().skip(MAX_FILES).map(born).max());
         listing.files.truncate(MAX_FILES);
 
-        let named: Vec<FileId> = listing.files.iter().map(|entry| FileId::of(&entry.metadata)).collect();
+        let named: Vec<FileId> = listing.files.iter().map(|entry| entry.identity.into()).collect();
         self.unopened.retain(|bookmark| named.contains(&bookmark.file));
         for tail in &mut self.tails {
             tail.expires = (!named.contains(&tail.id)).then(|| tail.expires.unwrap_or(Instant::now() + LINGER));
@@ -108,7 +108,7 @@ impl Follower {
             let opened = match self.unopened.iter().find(|bookmark| bookmark.file == id) {
                 Some(bookmark) => reopen(bookmark, &self.pattern, slice::from_ref(entry))
                     .map_or_else(|| Tail::at_start(&entry.path), Ok),
-                None if is_old(born(&entry.metadata)) => Tail::at_end(&entry.path),
+                None if is_old(born(entry)) => Tail::at_end(&entry.path),
                 None => Tail::at_start(&entry.path),
             };
             match opened {

@@ -7,6 +7,8 @@ use std::{
     path::Path,
 };
 
+use daylily_core::files::Identity;
+
 use super::{Bookmark, pattern::Pattern};
 
 /// The rest waits for the next look.
@@ -17,7 +19,7 @@ impl Bookmark {
     pub fn read_lines(&mut self, path: &Path, mut take: impl FnMut(&str) -> ControlFlow<()>) -> io::Result<()> {
         let log = File::open(path)?;
         // A log may also be written anew with the same past, as by an editor or from a backup.
-        if !(self.fits(&log) && (self.read > 0 || self.is_of(&log.metadata()?))) {
+        if !(self.fits(&log) && (self.read > 0 || self.is_of(Identity::of_open(&log)?))) {
             let pattern = Pattern::new(path);
             if let Some((rotated, _)) = self.find(&pattern, &Self::candidates(std::slice::from_ref(self), &pattern))
                 && self.read_from(&rotated, &mut take)?.is_break()
@@ -50,7 +52,7 @@ impl Bookmark {
             }
             offset += length;
         };
-        if offset > self.read || !self.is_of(&file.metadata()?) {
+        if offset > self.read || !self.is_of(Identity::of_open(file)?) {
             *self = Self::at(file, offset)?;
         }
         Ok(flow)

@@ -9,6 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use daylily_core::files::Identity;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 const GLOB_MARKS: [char; 4] = ['*', '?', '[', '{'];
@@ -36,6 +37,13 @@ struct Part {
 pub struct Entry {
     pub path: PathBuf,
     pub metadata: Metadata,
+    pub identity: Identity,
+}
+
+impl Entry {
+    pub fn new(metadata: Metadata, path: PathBuf) -> Self {
+        Self { identity: Identity::of(&path, &metadata), path, metadata }
+    }
 }
 
 /// The files that a pattern names now.
@@ -105,7 +113,7 @@ impl Pattern {
             for path in paths {
                 listing.has_links |= path.is_symlink();
                 match fs::metadata(&path) {
-                    Ok(metadata) if metadata.is_file() => listing.files.push(Entry { path, metadata }),
+                    Ok(metadata) if metadata.is_file() => listing.files.push(Entry::new(metadata, path)),
                     _ if is_glob => {}
                     Ok(_) => {
                         return Err(io::Error::other("it is not a regular file, so name a file or a glob of files"));

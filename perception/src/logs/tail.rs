@@ -8,6 +8,8 @@ use std::{
     time::{Instant, SystemTime},
 };
 
+use daylily_core::files::Identity;
+
 use super::bookmark::{self, Bookmark, FileId, OVERLAP_BYTES};
 use crate::output::{Finding, Parser, Rules};
 
@@ -46,7 +48,7 @@ impl Tail {
     fn of(file: File, path: &Path) -> io::Result<Self> {
         let metadata = file.metadata()?;
         Ok(Self {
-            id: FileId::of(&metadata),
+            id: Identity::of_open(&file)?.into(),
             file,
             path: path.to_owned(),
             modified: bookmark::modified(&metadata),

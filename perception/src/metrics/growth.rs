@@ -12,6 +12,8 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use daylily_core::files::Identity;
+
 use super::reading::size_in_words;
 
 /// About as long as a disk fills before that is told.
@@ -80,8 +82,9 @@ impl Survey {
     fn note(&mut self, folder: &Path, path: PathBuf, file: &Metadata, since: SystemTime) {
         let is_large = size(file) >= LARGE_BYTES && self.large_files < MAX_LARGE_FILES;
         self.large_files += usize::from(is_large);
+        let born = Identity::of(&path, file).born.and_then(|born| SystemTime::try_from(born).ok());
         // Where births are not recorded, a small file is taken to be new, and a large one is looked at again.
-        if file.created().map_or(!is_large, |born| born >= since) {
+        if born.map_or(!is_large, |born| born >= since) {
             *self.new.entry(if is_large { path } else { folder.to_owned() }).or_default() += size(file);
         } else if is_large {
             self.rewritten.push((path, size(file), Instant::now()));

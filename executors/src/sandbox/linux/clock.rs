@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeSet, fs, io};
 
+use daylily_core::files::Identity;
 use jiff::{SignedDuration, Timestamp};
 use libc::*;
 use rustix::{
@@ -54,10 +55,8 @@ pub struct Clock<'a> {
 impl<'a> Clock<'a> {
     pub fn new(start: Timestamp, confinement: &'a Confinement) -> Self {
         let now = Timestamp::now();
-        let made = fs::metadata(&confinement.mirror)
-            .and_then(|stage| stage.created())
-            .ok()
-            .and_then(|made| made.try_into().ok());
+        let made =
+            fs::metadata(&confinement.mirror).ok().and_then(|stage| Identity::of(&confinement.mirror, &stage).born);
         Self { confinement, offset: start.duration_since(now), since: made.unwrap_or(now), missed: BTreeSet::new() }
     }
 

@@ -106,7 +106,7 @@ impl<'a> Landing<'a> {
     }
 
     fn is_being_rewritten(&self, path: &Path, before: &Entry, after: &Entry) -> io::Result<bool> {
-        let is_it = |found: fs::Metadata| found.is_file() && Some((&found).into()) == before.identity;
+        let is_it = |found: fs::Metadata| found.is_file() && Some(Identity::of(path, &found)) == before.identity;
         match before
             .blob()
             .zip(after.blob())
@@ -124,7 +124,8 @@ impl<'a> Landing<'a> {
             let Some(after) = effect.after.as_ref().filter(|after| !after.is_folder()) else { continue };
             let Some(identity) = after.identity.filter(|identity| !names.contains_key(identity)) else { continue };
             let source = after.details.as_ref().and_then(|details| details.source.as_deref());
-            let is_original = |path: &&Path| path.symlink_metadata().is_ok_and(|found| identity == (&found).into());
+            let is_original =
+                |path: &&Path| path.symlink_metadata().is_ok_and(|found| identity == Identity::of(path, &found));
             // A landing that was cut short may have left the file under its new name, or only under its draft's.
             let landed = Some(&*effect.path).filter(|path| !holds(path, effect.before.as_ref()));
             let draft = self.draft(index);

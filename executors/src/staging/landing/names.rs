@@ -26,7 +26,7 @@ pub fn other_names(mut wanted: HashMap<Identity, (&Path, &Entry)>) -> HashMap<Id
             if wanted.contains_key(&identity) && searched.insert(folder) {
                 for (path, metadata) in walk(folder, &left_out).take(budget) {
                     budget -= 1;
-                    let identity = Identity::from(&metadata);
+                    let identity = Identity::of(&path, &metadata);
                     if let Some((_, entry)) = wanted.remove(&identity) {
                         found.extend(holds(&path, Some(entry)).then_some((identity, path)));
                     }

@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeMap, HashMap},
     ffi::OsStr,
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -13,7 +12,7 @@ use crate::files::{
     Root,
     filter::{Excluded, Filter},
     folder::Folder,
-    stamp::{self, Stamp},
+    stamp::{Found, Stamp},
     tree::{Tree, roots_at},
 };
 
@@ -63,7 +62,7 @@ impl<'a> Index<'a> {
             *files_before = file_count;
             file_count += folder.files().len();
         }
-        let identity = fs::metadata(root).ok().map(|folder| stamp::identity(&folder));
+        let identity = Found::following_links(root).ok().map(|folder| folder.identity());
         let header = Header { identity, views: views(root, tree) };
         Self { rules: Rules { header, excluded: tree.excluded.clone(), gitignores }, folders, file_count }
     }

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs, io,
-    os::unix::fs::MetadataExt,
     path::Path,
     time::{Duration, SystemTime},
 };
@@ -12,7 +11,10 @@ use super::{
     Stored, codec,
     index::{Index, Scope},
 };
-use crate::files::{diff::Diff, stamp::Stamp};
+use crate::files::{
+    diff::Diff,
+    stamp::{Found, Stamp},
+};
 
 /// The clock that stamps files runs up to a tick behind.
 const TICK: Duration = Duration::from_millis(20);
@@ -61,11 +63,11 @@ impl Index<'_> {
     /// For a root with no records that turned up late: what it already held at the `start` is no news.
     pub(super) fn announce_since(&self, start: SystemTime, root: &Path, diff: &mut Diff) {
         let start = start.duration_since(SystemTime::UNIX_EPOCH + TICK).unwrap_or_default();
-        let start = (start.as_secs().cast_signed(), i64::from(start.subsec_nanos()));
+        let start = (start.as_secs().cast_signed(), start.subsec_nanos());
         for (file, stamp) in self.files() {
             let path = root.join(file);
-            if let Ok(found) = fs::symlink_metadata(&path)
-                && (found.ctime(), found.ctime_nsec()) >= start
+            if let Ok(found) = Found::at(&path)
+                && found.changed_at() >= start
             {
                 diff.record_scanned(&path, None, lasting(stamp), &found);
             }

@@ -48,7 +48,7 @@ impl Emulation<'_> {
         let own = found.staged.as_ref().map(Metadata::ino);
         let identity = match self.origin_of(&found) {
             Some(origin) => Some(origin.identity),
-            None if found.seen.nlink() > 1 => real_file(&found).as_ref().map(Identity::from),
+            None if found.seen.nlink() > 1 => real_file(&found).map(|real| Identity::of(&found.path, &real)),
             None => None,
         };
         let written =
@@ -68,13 +68,14 @@ impl Emulation<'_> {
         let Some(real) = real_file(&found).filter(|_| within(&found.path, &self.view.overlaid)) else {
             return Some(found);
         };
-        let twins: Vec<_> = self.origins.copies_of((&real).into()).map(|(inode, _)| inode).collect();
+        let origin = Origin::of(&found.path, &real);
+        let twins: Vec<_> = self.origins.copies_of(origin.identity).map(|(inode, _)| inode).collect();
         if !twins.into_iter().any(|inode| self.join(&found, inode).is_some()) {
             let is_free = purpose == Purpose::Rename && self.carry(&real);
             // A file over the limit is left to the kernel, whose copying can be stopped.
             (is_free || real.blocks() * 512 <= self.staged_limit.0).then(|| copy_up(&found.handle).ok())??;
             let copy = self.in_mirror(&found.path).ok()?;
-            self.origins.note(&copy, Origin::of(&found.path, &real)).ok()?;
+            self.origins.note(&copy, origin).ok()?;
         }
         self.find_again(&found.path)
     }
@@ -89,7 +90,7 @@ impl Emulation<'_> {
     pub(super) fn note_removal(&mut self, call: &Call, name: &Name) -> Option<Answer> {
         let found = self.find(call, name)?;
         let real = real_file(&found).filter(|real| real.nlink() > 1 && within(&found.path, &self.view.overlaid))?;
-        self.removed.entry((&real).into()).or_default().insert(found.path);
+        self.removed.entry(Identity::of(&found.path, &real)).or_default().insert(found.path);
         None
     }
 

@@ -229,7 +229,7 @@ impl<'a> Emulation<'a> {
         let handle = self.hold(call, &Name { follows_links: flags & O_NOFOLLOW == 0, ..name })?;
         if self.confinement.root.is_none() && flags & O_ACCMODE != O_WRONLY && self.real_path_of(&handle).is_some() {
             // A temporary file counts too, since it may yet be renamed into a grant.
-            self.reads.opened.insert((&handle.metadata().ok()?).into());
+            self.reads.opened.insert(Identity::of_open(&handle.descriptor).ok()?);
         }
         let found = self.identify(handle).filter(|found| found.seen.is_file())?;
         let found = match flags & (O_ACCMODE | O_TRUNC) != O_RDONLY && within(&found.path, &self.view.staged) {

@@ -14,7 +14,7 @@ use crate::{
 const MAX_NOTED: usize = 200_000;
 
 fn identity(path: &Path) -> Option<Identity> {
-    path.symlink_metadata().ok().as_ref().map(Identity::from)
+    path.symlink_metadata().ok().map(|found| Identity::of(path, &found))
 }
 
 impl Emulation<'_> {

@@ -84,7 +84,8 @@ impl Emulation<'_> {
                 status.changed_at = origin.changed_at;
             }
         } else if let Some(real) = real_folder(found) {
-            (status.device, status.inode, status.born) = (real.dev(), real.ino(), Identity::from(&real).born);
+            (status.device, status.inode, status.born) =
+                (real.dev(), real.ino(), Identity::of(&found.path, &real).born);
             let is_writable = within(&found.path, &self.view.staged);
             if !is_writable || (real.mode(), modified_at(&real)) == (seen.mode(), modified_at(seen)) {
                 (status.mode, status.names, status.changed_at) = (real.mode(), real.nlink(), changed_at(&real));
@@ -97,7 +98,7 @@ impl Emulation<'_> {
                 let inode = copied.map_or(staged.ino(), |(origin, _)| !origin.identity.inode);
                 status.inode = if staged.dev() == real.dev() { inode } else { inode | NEW_FILE };
             } else if seen.nlink() > 1 {
-                status.names = self.count_names((&real).into(), seen.nlink());
+                status.names = self.count_names(Identity::of(&found.path, &real), seen.nlink());
             }
         }
         status
