@@ -216,3 +216,12 @@ fn a_trial_suggests_the_folder_that_is_used_and_not_the_way_to_it() {
         );
     });
 }
+
+#[test]
+fn a_trial_does_not_take_holding_a_folder_for_writing_to_it() {
+    let world = World::new();
+    world.write("notes/a", "");
+    let script = format!("perl -e 'sysopen(F, qq($ENV{{HOME}}/notes), {}) or die'", libc::O_PATH);
+    let trial = &world.json(&["add", "job", "--run", &script])["trial"];
+    assert_eq!((&trial["grants"]["read"], &trial["grants"]["write"]), (&json!(["~/notes"]), &json!([])), "{trial:#}");
+}

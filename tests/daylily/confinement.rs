@@ -83,6 +83,9 @@ fn it_changes_only_its_write_grants() {
             ),
             &format!("truncate -s 0 {home}/granted/file"),
             &format!("perl -e 'truncate(q({home}/granted/file), 0) or die'"),
+            // Opening empties a file even if that is only for reading, or for neither reading nor writing.
+            &format!("perl -MFcntl -e 'sysopen(F, q({home}/granted/file), O_TRUNC) or die'"),
+            &format!("perl -MFcntl -e 'sysopen(F, q({home}/outside.txt), 3 | O_TRUNC) or die'"),
             &format!("ln {home}/outside.txt ~/out/hard"),
             &format!("mv {home}/outside.txt ~/out/"),
             "echo x > ~/out/new && chmod 600 ~/out/new && touch -d 2001-01-01 ~/out/new",

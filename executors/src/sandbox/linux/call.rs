@@ -10,7 +10,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use libc::{c_long, seccomp_notif};
+use libc::{c_int, c_long, seccomp_notif};
 use rustix::{
     fs::{Mode, OFlags, ResolveFlags, openat2},
     io::Errno,
@@ -25,6 +25,9 @@ use crate::staging::Handle;
 
 /// Stands for the caller's working folder, in calls that take no folder's descriptor.
 pub const HERE: u64 = libc::AT_FDCWD as u64;
+
+/// The bits of `open`'s flags that choose reading or writing. musl's `O_ACCMODE` also holds `O_PATH`.
+pub const ACCESS_MODE: c_int = 0b11;
 
 pub enum Answer {
     Proceed,

@@ -16,7 +16,7 @@ use rustix::{
 };
 
 use super::{
-    call::{Answer, Call},
+    call::{ACCESS_MODE, Answer, Call},
     tree,
 };
 
@@ -42,7 +42,7 @@ pub fn answer(call: &Call, shared_memory: &Path) -> Option<Answer> {
     let [a, b, c, d, ..] = call.arguments;
     let shared = |address| shared_file(&call.read_path(address).ok()?, shared_memory);
     let open = |address, flags: u64| {
-        let path = (flags as c_int & O_ACCMODE == O_RDWR).then(|| call.read_path(address).ok())??;
+        let path = (flags as c_int & ACCESS_MODE == O_RDWR).then(|| call.read_path(address).ok())??;
         let flags = OFlags::from_bits_retain(flags as u32);
         let Some(file) = shared_file(&path, shared_memory) else {
             return Some(open_terminal(call, master_of(call, path.strip_prefix("/dev/pts").ok()?)?, flags));

@@ -9,6 +9,7 @@ use seccompiler::{
 };
 
 use super::{
+    call::ACCESS_MODE,
     clock, devices,
     landlock::{ABI_WITH_SCOPES, ABI_WITH_TRUNCATE},
     metadata, network, sockets, sys, trace, vdso,
@@ -133,7 +134,7 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
         asked = asked.always(devices::NAMING_CALLS.iter().copied());
         asked = asked.when(SYS_ioctl, [(1, SeccompCmpOp::Eq, TIOCGPTPEER as i64)]);
         for &(call, place) in devices::OPENING_CALLS {
-            asked = asked.when(call, [(place, SeccompCmpOp::MaskedEq(O_ACCMODE as u64), O_RDWR.into())]);
+            asked = asked.when(call, [(place, SeccompCmpOp::MaskedEq(ACCESS_MODE as u64), O_RDWR.into())]);
         }
     }
     if shares_host || confinement.view.is_some() {
@@ -208,9 +209,9 @@ fn reaching_the_host(landlock_abi: u8) -> Calls {
     }
     if landlock_abi < ABI_WITH_TRUNCATE {
         // A file can be emptied by opening it only for reading. openat2 hides its flags.
-        let empties = |place, mode: c_int| [(place, MaskedEq((O_ACCMODE | O_TRUNC) as u64), (mode | O_TRUNC).into())];
+        let empties = |place, mode: c_int| [(place, MaskedEq((ACCESS_MODE | O_TRUNC) as u64), (mode | O_TRUNC).into())];
         calls = calls.always([SYS_truncate, SYS_openat2]);
-        for mode in [O_RDONLY, O_ACCMODE] {
+        for mode in [O_RDONLY, ACCESS_MODE] {
             calls = calls.when(SYS_openat, empties(2, mode));
             #[cfg(target_arch = "x86_64")]
             {

@@ -9,7 +9,7 @@ use std::{
 use daylily_core::{files::FilePath, run::Access};
 use libc::*;
 
-use super::call::Call;
+use super::call::{ACCESS_MODE, Call};
 use crate::{
     host::within,
     sandbox::{Attempt, Use},
@@ -76,7 +76,7 @@ pub fn writing_calls() -> impl Iterator<Item = c_long> {
 pub fn attempts(call: &Call, wanted: Option<Access>) -> impl Iterator<Item = Attempt> {
     let arguments = PATH_ARGUMENTS.iter().chain(OLDER_PATH_ARGUMENTS).filter(|(number, ..)| *number == call.number);
     arguments.filter_map(move |&(_, place, has_folder, purpose)| {
-        let writes = call.arguments[place + 1] as i32 & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY;
+        let writes = call.arguments[place + 1] as i32 & (ACCESS_MODE | O_CREAT | O_TRUNC) != O_RDONLY;
         let flags = call.arguments[if call.number == SYS_statx { 2 } else { 3 }] as i32;
         let stays_at_link = [SYS_statx, SYS_newfstatat].contains(&call.number) && flags & AT_SYMLINK_NOFOLLOW != 0;
         let purpose = match purpose {

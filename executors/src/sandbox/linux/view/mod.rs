@@ -39,7 +39,7 @@ pub use locking::LOCK_COMMANDS;
 
 use self::locking::Locks;
 use super::{
-    call::{Answer, Call, HERE, Name},
+    call::{ACCESS_MODE, Answer, Call, HERE, Name},
     landlock::ABI_WITH_REFER,
     metadata::{Change, What},
     trace,
@@ -227,19 +227,19 @@ impl<'a> Emulation<'a> {
             return None;
         }
         let handle = self.hold(call, &Name { follows_links: flags & O_NOFOLLOW == 0, ..name })?;
-        if self.confinement.root.is_none() && flags & O_ACCMODE != O_WRONLY && self.real_path_of(&handle).is_some() {
+        if self.confinement.root.is_none() && flags & ACCESS_MODE != O_WRONLY && self.real_path_of(&handle).is_some() {
             // A temporary file counts too, since it may yet be renamed into a grant.
             self.reads.opened.insert(Identity::of_open(&handle.descriptor).ok()?);
         }
         let found = self.identify(handle).filter(|found| found.seen.is_file())?;
-        let found = match flags & (O_ACCMODE | O_TRUNC) != O_RDONLY && within(&found.path, &self.view.staged) {
+        let found = match flags & (ACCESS_MODE | O_TRUNC) != O_RDONLY && within(&found.path, &self.view.staged) {
             true => self.prepare_to_write(found)?,
             false => self.bring_up_to_date(found)?,
         };
         if flags & O_TRUNC == 0 {
             self.check_not_outdated(&found);
         }
-        if flags & O_ACCMODE == O_RDONLY && flags & O_NOATIME == 0 && self.view.counts_reads {
+        if flags & ACCESS_MODE == O_RDONLY && flags & O_NOATIME == 0 && self.view.counts_reads {
             // An overlay does not count every way of reading, so its copy is read too.
             let copy = found.staged.as_ref().map(|_| inside(&self.view.root, &found.path));
             for path in self.original_of(&found).into_iter().chain(copy.as_deref()).filter(|it| is_reached_directly(it))
