@@ -158,6 +158,8 @@ fn a_daemon_outlasts_a_time_when_its_user_may_start_no_process() {
         if restarts_sensors {
             world.configure("[[log]]\npath = '~/other.log'");
             wait_for_failure();
+            // No sensor sees this edit.
+            world.configure("[[stream]]\ncommand = 'touch ~/streaming; exec sleep 600'");
         }
         world.write("in/new", "content");
         world.append("app.log", "ERROR db\n");
@@ -166,6 +168,7 @@ fn a_daemon_outlasts_a_time_when_its_user_may_start_no_process() {
         assert_eq!(greeting.unwrap(), "");
 
         world.sh(&format!("{limit}={}:", usual.trim()));
+        wait_until("the settings to be followed", || world.has("streaming") == restarts_sensors);
         world.wait_for_runs("job", &["done"]);
         assert_eq!(world.read("out"), "content");
         wait_until("the log's line", || world.count("tool.failed") == 1);

@@ -79,7 +79,7 @@ impl Maintenance {
         })?;
         self.preferences.invalidate();
         if roots > 0 && self.cx.is_daemon() {
-            self.sensing.arm_sensors()?;
+            self.cx.note_fault(self.sensing.arm_sensors());
         }
         self.scrub().map_err(|error| {
             error.leading_to("it is forgotten, but its bytes stay on the disk until the next night")

@@ -118,7 +118,12 @@ impl Sensing {
             let sensors = self.sensors.borrow();
             sensors.armed.is_some() && !sensors.has_lost_report
         };
-        if is_whole { self.cx.announce(Event::ChangesMissed) } else { self.arm_sensors() }
+        if is_whole { self.catch_up() } else { self.arm_sensors() }
+    }
+
+    /// Looks for what has changed while no report was taken.
+    fn catch_up(&self) -> Result<()> {
+        self.cx.reload_config().and(self.cx.announce(Event::ChangesMissed))
     }
 
     pub fn follow_settings(&self, sensors_differ: bool) -> Result<()> {
@@ -263,7 +268,7 @@ impl Sensing {
                 })?;
                 Err(crate::Error::Failed("a sensor crashed, and is started again".into()))
             }
-            Report::Own(FileReport::Armed) => self.cx.announce(Event::ChangesMissed),
+            Report::Own(FileReport::Armed) => self.catch_up(),
             Report::Own(FileReport::Changed(changes)) => self.own_files_changed(&changes),
             Report::Log(LogReport::Read { source, signals, position }) => self.cx.atomically(|| {
                 self.cx.store.set_fact(&source.to_string_lossy(), &LogPosition(position))?;
