@@ -23,13 +23,13 @@ use super::{
 pub enum Fleet {
     /// Start a fleet on a NATS server, and print its key
     #[command(after_help = "Examples:
-  daylily fleet init nats://nas.local:4222 --machine nas
+  daylily fleet init nats://nas.lan:4222 --machine nas
   daylily fleet init tls://nats.example.com --credentials ~/me.creds")]
     Init(Joining),
     /// Join a fleet, with the key that `init` printed
     #[command(after_help = "Examples:
-  daylily fleet join nats://nas.local:4222 --machine laptop      asks for the key
-  daylily fleet join nats://nas.local:4222 --secret-env FLEET_KEY")]
+  daylily fleet join nats://nas.lan:4222 --machine laptop      asks for the key
+  daylily fleet join nats://nas.lan:4222 --secret-env FLEET_KEY")]
     Join(Joining),
     /// Stop listing a machine that is gone for good
     Remove { machine: MachineName },
@@ -67,7 +67,7 @@ pub struct Joining {
 impl Joining {
     fn split(self, session: &Session) -> Result<(Membership, SecretFlags)> {
         let url = if self.url.contains("://") { self.url } else { format!("nats://{}", self.url) };
-        let url = url.parse().map_err(|_| usage("write the server's address like nats://nas.local:4222"))?;
+        let url = url.parse().map_err(|_| usage("write the server's address like nats://nas.lan:4222"))?;
         let machine = self.machine.map_or_else(host_name, Ok)?;
         let given = [
             ("credentials", self.credentials),

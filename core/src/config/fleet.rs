@@ -67,7 +67,7 @@ impl Fleet {
         let checks = [
             (
                 !["nats", "tls"].contains(&self.url.scheme()) || self.server().is_empty(),
-                "write the url like \"nats://nas.local:4222\", or with tls:// to insist on TLS",
+                "write the url like \"nats://nas.lan:4222\", or with tls:// to insist on TLS",
             ),
             (self.keys().count() != 1, "name the fleet's key with one of secret_env, secret_file and secret_command"),
             (self.tls_cert.is_some() != self.tls_key.is_some(), "tls_cert and tls_key go together"),
