@@ -55,8 +55,9 @@ fn words_in_common(texts: &[&str]) -> Option<String> {
 }
 
 fn holds(incident: &Incident, signal: &Signal) -> bool {
-    key(signal) == incident.key
-        && (incident.since..=incident.closed_at.unwrap_or(Timestamp::MAX)).contains(&signal.time)
+    // The clock may have been set back before it was closed.
+    let end = incident.evidence.iter().map(|it| it.time).fold(incident.closed_at.unwrap_or(Timestamp::MAX), Ord::max);
+    key(signal) == incident.key && (incident.since..=end).contains(&signal.time)
 }
 
 fn most_within(bursts: &[&Burst], window: Period) -> u64 {

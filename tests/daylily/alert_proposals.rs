@@ -21,6 +21,8 @@ fn dismissals_lead_to_a_rule_that_still_catches_what_was_real() {
     for day in [3, 8, 10] {
         world.set_now(&format!("2027-03-{day:02}T04:00:00Z"));
         fail_job(&world, "sync", &format!("error: {day} files vanished before transfer"));
+        // A clock that was set back does not part an incident from its signals.
+        world.set_now(&format!("2027-03-{day:02}T03:59:59Z"));
         world.ok(&["dismiss", &text(&world.item("incident")["id"])]);
     }
     assert_eq!((world.count("user.dismissed"), world.notices().len()), (3, 3));
