@@ -2,6 +2,7 @@
 
 use std::{
     sync::{Arc, mpsc},
+    thread,
     time::Duration,
 };
 
@@ -135,8 +136,8 @@ impl Action {
     /// Returns the number of its receipt.
     pub(super) fn carry_out(self, site: &Arc<Site>) -> u64 {
         let draft = match &self {
-            Self::Run { name, file } => return run(site.clone(), name.clone(), file.as_deref(), false),
-            Self::DryRun { name, file } => return run(site.clone(), name.clone(), file.as_deref(), true),
+            Self::Run { name, file } => return run(site, name.clone(), file.as_deref(), false),
+            Self::DryRun { name, file } => return run(site, name.clone(), file.as_deref(), true),
             Self::Tell { text, .. } => Some(Draft::Words(text.clone())),
             Self::Reject { reason, .. } => reason.clone().filter(|it| !it.trim().is_empty()).map(Draft::Reason),
             Self::SavePreferences { was, is } | Self::SaveWithDiskLines { was, is, .. } => {
@@ -145,7 +146,7 @@ impl Action {
             _ => None,
         };
         match self.send(site) {
-            Ok(Receipt::Done(Done { follow_up: Some(question), .. })) => ask(site.clone(), question),
+            Ok(Receipt::Done(Done { follow_up: Some(question), .. })) => ask(site, question),
             Ok(receipt) => site.receipts.add(receipt),
             Err(error) => site.receipts.add(Receipt::Refused { why: error.to_string(), draft }),
         }
@@ -213,32 +214,45 @@ fn unix_lines(text: &str) -> String {
 }
 
 /// Returns at once, with the number of the receipt that the answer will fill.
-fn ask(site: Arc<Site>, message: UserMessage) -> u64 {
+fn ask(site: &Arc<Site>, message: UserMessage) -> u64 {
     let number = site.receipts.add(Receipt::Asked(Exchange { question: message.text.clone(), ..Exchange::default() }));
-    std::thread::spawn(move || {
+    let follow = move |site: &Site| {
         let request = request::Ask { message, grants: Default::default() };
-        let end = Client::new(site.home.clone())
-            .follow(request, |progress| site.receipts.update_exchange(number, |exchange| exchange.note(progress)));
-        site.receipts.update_exchange(number, |exchange| exchange.end = Some(end));
-    });
+        Client::new(site.home.clone())
+            .follow(request, |progress| site.receipts.update_exchange(number, |exchange| exchange.note(progress)))
+    };
+    in_background(site, follow, move |site, end| site.receipts.update_exchange(number, |it| it.end = Some(end)));
     number
 }
 
 /// Returns the number of the receipt that the result will fill.
-fn run(site: Arc<Site>, name: ProcedureName, typed: Option<&str>, is_dry: bool) -> u64 {
+fn run(site: &Arc<Site>, name: ProcedureName, typed: Option<&str>, is_dry: bool) -> u64 {
     let typed = typed.map(str::trim).filter(|typed| !typed.is_empty());
     let number = site.receipts.add(Receipt::Ran(RunByHand { is_dry, file: typed.map(str::to_owned), end: None }));
-    let (file, (ended, end)) = (typed.map(|typed| file_at(&site, typed)).transpose(), mpsc::channel());
-    std::thread::spawn(move || {
-        let report = file.and_then(|file| match is_dry {
-            true => site.call(request::DryRun { name, file }),
-            false => site.call(request::Run { name, file }),
-        });
-        site.receipts.end_run(number, report);
-        ended.send(())
-    });
-    let _ = end.recv_timeout(QUICK_RUN);
+    let file = typed.map(|typed| file_at(site, typed)).transpose();
+    let call = move |site: &Site| match is_dry {
+        true => site.call(request::DryRun { name, file: file? }),
+        false => site.call(request::Run { name, file: file? }),
+    };
+    let _ = in_background(site, call, move |site, end| site.receipts.end_run(number, end)).recv_timeout(QUICK_RUN);
     number
+}
+
+/// `finish` gets the result, or the reason why the work could not start. The receiver hears when that has happened.
+fn in_background<T>(
+    site: &Arc<Site>,
+    work: impl FnOnce(&Site) -> Result<T, Error> + Send + 'static,
+    finish: impl Fn(&Site, Result<T, Error>) + Copy + Send + 'static,
+) -> mpsc::Receiver<()> {
+    let (shared, (ended, end)) = (site.clone(), mpsc::channel());
+    let job = move || {
+        finish(&shared, work(&shared));
+        ended.send(())
+    };
+    if let Err(cause) = thread::Builder::new().spawn(job) {
+        finish(site, Err(Error::no_thread(cause)));
+    }
+    end
 }
 
 fn file_at(site: &Site, typed: &str) -> Result<FilePath, Error> {

@@ -118,6 +118,25 @@ fn every_address_needs_the_token_and_the_pages_own_host_and_origin() {
 }
 
 #[test]
+fn a_run_or_a_question_that_gets_no_thread_says_so() {
+    let mode = Mode { unprivileged: true, ..Mode::PLAIN };
+    let Some(world) = World::in_mode(mode).filter(|_| !lacks(&["prlimit"])) else { return };
+    world.install("job", "echo one", "");
+    let daemon = world.start();
+    let limit = format!("prlimit --pid {} --nproc", daemon.id());
+    let usual = world.sh(&format!("{limit} --noheadings --raw --output SOFT"));
+    for (path, form) in [("/procedures/job", "action=run&name=job"), ("/today", "action=ask&text=Why")] {
+        let page = url_of(&daemon.url, path);
+        // This leaves the page a thread on which to read the form.
+        get(&page);
+        world.sh(&format!("{limit}=1:"));
+        let receipt = submit(&page, form);
+        world.sh(&format!("{limit}={}:", usual.trim()));
+        assert_mentions(get(&receipt), "not start a thread");
+    }
+}
+
+#[test]
 fn a_regression_and_wider_grants_stand_out_and_a_stale_rollback_is_refused() {
     let world = World::new();
     world.install("größe", "echo one", "");
