@@ -148,17 +148,33 @@ impl Host {
         Self { judge: Some(judge), ..self.clone() }
     }
 
-    /// For a sandboxed run that is about to start. Its supervisor loads on another core meanwhile.
-    pub fn starting_supervisor(self) -> Self {
+    /// A sandboxed run is likely to start at once. Its supervisor loads on another core meanwhile.
+    pub fn expect_run(&self) {
         // A probe or a failure is left to the run, which can wait for the one and report the other.
-        let supervisor = self.enforcement.get().and_then(|known| Supervisor::start(known.has_namespaces()).ok());
-        Self { supervisor: Arc::new(Mutex::new(supervisor)), ..self }
+        let start = || Supervisor::start(self.enforcement.get()?.has_namespaces()).ok();
+        if let Ok(mut slot) = self.supervisor.lock() {
+            *slot = slot.take().or_else(start);
+        }
+    }
+
+    /// A supervisor must not wait for a later run, which would miss whatever has been mounted meanwhile.
+    pub fn expect_no_run(&self) {
+        self.take_supervisor();
+    }
+
+    /// For a sandboxed run that is about to start, and that no other must take the supervisor from.
+    pub fn starting_supervisor(self) -> Self {
+        self.expect_run();
+        Self { supervisor: Arc::new(Mutex::new(self.take_supervisor())), ..self }
+    }
+
+    fn take_supervisor(&self) -> Option<Supervisor> {
+        self.supervisor.lock().ok()?.take()
     }
 
     /// For a sandboxed specialist.
     pub(crate) fn supervisor(&self) -> Result<Supervisor> {
-        let started = self.supervisor.lock().ok().and_then(|mut started| started.take());
-        started.map_or_else(|| Supervisor::start(self.enforcement().has_namespaces()), Ok)
+        self.take_supervisor().map_or_else(|| Supervisor::start(self.enforcement().has_namespaces()), Ok)
     }
 
     /// Both as it is named and where it really is.

@@ -8,6 +8,17 @@ const WRITES_OUT: &str = "[grants]\nwrite = ['~/out']";
 const LISTING: &str = "find out other -printf '%p %y %m %l\\n' -type f -exec cat {} + | sort; find out other -type f -printf '%p %T@\\n' | sort";
 
 #[test]
+fn a_run_reads_the_file_that_its_secret_command_has_renewed() {
+    let world = World::new();
+    world.write(".aws/session", "old\n");
+    // A log-in takes a while, in which a sandbox could have mounted the old file.
+    let log_in = "sleep 0.3; echo new > ~/.aws/draft; mv ~/.aws/draft ~/.aws/session; echo abcdefghij";
+    let manifest = format!("secrets.TOKEN.command = '{log_in}'\ngrants.secret_files = ['~/.aws/session']");
+    world.install("job", "cat ~/.aws/session", &manifest);
+    assert_eq!(world.run("done", &["job"])["stdout"], "new\n");
+}
+
+#[test]
 fn every_sort_of_change_lands_and_is_undone() {
     with_grants_of_each_size(|world| {
         for file in ["edited", "deleted", "moved", "becomes-folder", "tree/deep/file", "remade/old", "script"] {

@@ -31,6 +31,24 @@ fn halt_with_a_waiting_run(world: &World) {
 }
 
 #[test]
+fn a_triggered_script_has_every_core_and_a_run_that_must_wait_keeps_no_process() {
+    let world = watching("nproc >> ~/seen");
+    let daemon = world.start();
+    world.write("in/first", "");
+    world.wait_for_runs("job", &["done"]);
+    world.write("in/second", "");
+    world.wait_for_runs("job", &["done", "done"]);
+    assert_eq!(world.read("seen"), world.sh("nproc; nproc"));
+
+    world.wait_until_idle();
+    world.ok(&["halt"]);
+    world.write("in/third", "");
+    wait_until("the waiting run", || world.runs("job").len() == 3);
+    let children = format!("cat /proc/{}/task/*/children 2>/dev/null || true", daemon.id());
+    wait_until("the end of its supervisor", || world.sh(&children).is_empty());
+}
+
+#[test]
 fn each_save_by_rename_triggers_and_reading_does_not() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();

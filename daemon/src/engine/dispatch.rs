@@ -19,6 +19,7 @@ impl Engine {
         {
             self.cx.note_fault(self.start_task(id).inspect_err(|_| self.parts.tasks.hold_up(id)));
         }
+        self.cx.host().expect_no_run();
         Ok(())
     }
 

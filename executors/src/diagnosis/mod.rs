@@ -63,7 +63,9 @@ pub fn diagnose(
     let inputs = failure.map(|failure| differing_inputs(host, failure, cases)).unwrap_or_default();
     let brief = Brief { errors: evidence.iter().map(|signal| signal.text.clone()).collect(), changed, inputs };
     let bundle = package(host, &brief)?;
-    let stage = Stage::bare(host, &bundle)?.lay_out(host, &bundle, &Snapshot::default(), Disk::Recorded, Vec::new())?;
+    let stage =
+        Stage::bare(host, &bundle)?
+            .lay_out(host, &bundle, &Snapshot::default(), Disk::Recorded, Vec::new(), |_| Ok(()))?;
     let spec = Spec {
         program: Program::Diagnose,
         environment: BTreeMap::new(),

@@ -135,7 +135,7 @@ impl Job<'_> {
             crate::error::refuse!("it has sandbox = false, so it cannot be tried without real effects");
         }
         // What needs no snapshot comes first, since that may have to wait for a new trigger file to age.
-        let supervisor = self.host.supervisor()?;
+        let mut supervisor = self.host.supervisor()?;
         let stage = Stage::bare(self.host, self.bundle)?;
         let mut snapshot = snapshot()?;
         let search_path = toolchains::search_path(self.host, self.bundle);
@@ -144,7 +144,11 @@ impl Job<'_> {
             // The case is kept, so that a repair can learn the form that could not be converted.
             Err(error) => return Ok(Ran { snapshot: Some(snapshot), search_path, ..settled(Err(error)) }),
         };
-        let stage = stage.lay_out(self.host, self.bundle, &snapshot, disk, adapted)?;
+        // A command that fetches a secret may replace a granted file, and a mount would keep the old one.
+        let manifest = self.bundle.manifest();
+        let fetches_secrets = !manifest.secrets.is_empty() || !manifest.grants.services.is_empty();
+        let mount_early = |ready: &_| if fetches_secrets { Ok(()) } else { supervisor.enter(Some(ready)) };
+        let stage = stage.lay_out(self.host, self.bundle, &snapshot, disk, adapted, mount_early)?;
         let routes = (disk == Disk::Direct).then(|| Routes::take(self.host));
         let mut ran = self.perform(&stage, Some(&snapshot), supervisor, network, purpose)?;
         if let Some(routes) = routes {

@@ -2,6 +2,7 @@
 
 use std::{
     io::{Read, Write},
+    mem,
     os::{
         fd::OwnedFd,
         unix::{net::UnixStream, process::CommandExt},
@@ -10,8 +11,13 @@ use std::{
 };
 
 use daylily_core::cancel::CancelToken;
+use rustix::{
+    process::Pid,
+    thread::{sched_getaffinity, sched_getcpu, sched_setaffinity},
+};
+use serde::Serialize;
 
-use super::{NAMESPACES_ARGUMENT, Report, SPAWNING, SUPERVISOR_ARGUMENT, Spec, linux};
+use super::{Confinement, NAMESPACES_ARGUMENT, Report, SPAWNING, SUPERVISOR_ARGUMENT, Spec, linux};
 use crate::{
     Context,
     error::{Result, refuse},
@@ -27,6 +33,7 @@ pub fn launch(spec: &Spec, cancel: &CancelToken) -> Result<Report> {
 pub struct Supervisor {
     process: Child,
     report: UnixStream,
+    has_root: bool,
 }
 
 impl Supervisor {
@@ -45,19 +52,30 @@ impl Supervisor {
             .stderr(Stdio::piped())
             .spawn()
             .trying("start a supervisor")?;
-        Ok(Self { process, report })
+        let _ = move_to_another_core(Pid::from_child(&process));
+        Ok(Self { process, report, has_root: false })
+    }
+
+    /// Lets it make the mounts while the rest of the spec is worked out. That must have the same root.
+    pub fn enter(&mut self, confinement: Option<&Confinement>) -> Result<()> {
+        match mem::replace(&mut self.has_root, true) {
+            true => Ok(()),
+            false => self.send(&confinement.and_then(|confinement| confinement.root.as_ref())),
+        }
+    }
+
+    fn send(&mut self, message: &impl Serialize) -> Result<()> {
+        let mut line = serde_json::to_vec(message).trying("describe the run")?;
+        line.push(b'\n');
+        // If the supervisor is already gone, what it printed says why.
+        let _ = self.process.stdin.as_mut().map(|pipe| pipe.write_all(&line));
+        Ok(())
     }
 
     pub fn run(mut self, spec: &Spec, cancel: &CancelToken) -> Result<Report> {
-        let mut open_pipe = None;
-        if let Some(mut pipe) = self.process.stdin.take() {
-            let mut line = serde_json::to_vec(spec).trying("describe the run")?;
-            line.push(b'\n');
-            // If the supervisor is already gone, what it printed says why.
-            if pipe.write_all(&line).is_ok() {
-                open_pipe = Some(cancel.drop_on_cancel(pipe));
-            }
-        }
+        self.enter(spec.confinement.as_ref())?;
+        self.send(spec)?;
+        let open_pipe = self.process.stdin.take().map(|pipe| cancel.drop_on_cancel(pipe));
         let (mut json, mut complaint) = (Vec::new(), Vec::new());
         let locks = linux::descriptors::receive(&self.report)
             .and_then(|(_, locks)| self.report.read_to_end(&mut json).map(|_| locks));
@@ -74,6 +92,15 @@ impl Supervisor {
         let held_locks = HeldLocks(locks.trying("read the supervisor's report")?);
         Ok(Report { held_locks, ..serde_json::from_slice(&json).trying("read the supervisor's report")? })
     }
+}
+
+/// The kernel often leaves a new process waiting behind its parent, although another core is idle.
+fn move_to_another_core(process: Pid) -> rustix::io::Result<()> {
+    let all = sched_getaffinity(None)?;
+    let mut others = all;
+    others.unset(sched_getcpu());
+    sched_setaffinity(Some(process), &others)?;
+    sched_setaffinity(Some(process), &all)
 }
 
 impl Drop for Supervisor {

@@ -150,7 +150,7 @@ pub struct View {
 }
 
 /// `at` is the path inside the new root.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Mount {
     ReadOnly {
         source: FilePath,

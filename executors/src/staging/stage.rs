@@ -57,7 +57,7 @@ impl Stage {
         Ok(stage)
     }
 
-    /// Puts the grants on a bare stage.
+    /// Puts the grants on a bare stage. `on_mountable` is called as soon as the mounts could be made.
     pub(crate) fn lay_out(
         mut self,
         host: &Host,
@@ -65,6 +65,7 @@ impl Stage {
         snapshot: &Snapshot,
         disk: Disk,
         adapted: Vec<AdaptedFile>,
+        on_mountable: impl FnOnce(&Confinement) -> Result<()>,
     ) -> Result<Self> {
         host.enforcement().require_landlock()?;
         let layout =
@@ -78,6 +79,7 @@ impl Stage {
             true => self.confine_by_mounts(host, &layout, pieces)?,
             false => self.confine_by_rules(host, &layout, snapshot, pieces)?,
         };
+        on_mountable(&confinement)?;
         let files = Vec::from_iter(walk(&self.folder, &[]));
         let (baseline, weight) = (Baseline::of(&files, &self.root, &layout), weigh(files));
         self.mirror = Some(Mirror { layout, baseline, confinement, weight });

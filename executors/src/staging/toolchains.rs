@@ -1,7 +1,7 @@
 //! The programs that every run may read: the system's, and the interpreters that its PATH or command leads to.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -47,9 +47,11 @@ pub fn find(host: &Host, bundle: &Bundle, protected: &[PathBuf]) -> Vec<PathBuf>
     let on_path = std::env::split_paths(&search_path(host, bundle))
         .filter(|folder| folder.is_absolute())
         .collect::<BTreeSet<_>>();
-    for folder in on_path {
-        found.extend(installation(&folder, &host.home));
-        found.push(folder);
+    // Many of them have the same folders above them, and one look at each is enough.
+    let mut seen = HashSet::new();
+    for folder in &on_path {
+        found.extend(first_installation(folder.ancestors().take_while(|above| seen.insert(*above)), &host.home));
+        found.push(folder.clone());
     }
     // As in a `#!` line, or in `. ~/venv/bin/activate`.
     for program in
@@ -70,9 +72,13 @@ pub fn find(host: &Host, bundle: &Bundle, protected: &[PathBuf]) -> Vec<PathBuf>
 
 /// The whole installation that `path` is part of, if it is one of a known sort.
 pub fn installation(path: &Path, home: &Path) -> Vec<PathBuf> {
+    first_installation(path.ancestors(), home)
+}
+
+fn first_installation<'a>(folders: impl Iterator<Item = &'a Path>, home: &Path) -> Vec<PathBuf> {
     let is_node = |folder: &Path| folder.join("lib/node_modules").is_dir() && folder.join("bin/node").is_file();
     // With merged /usr, even `/` looks like an installation of Node.
-    for folder in path.ancestors().take_while(|folder| !home.starts_with(folder)) {
+    for folder in folders.take_while(|folder| !home.starts_with(folder)) {
         if let Ok(settings) = fs::read_to_string(folder.join("pyvenv.cfg")) {
             let base = settings.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
             let base = base.filter(|base| base.ends_with("bin")).and_then(Path::parent);

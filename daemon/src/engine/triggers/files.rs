@@ -234,6 +234,9 @@ impl Triggers {
         self.cx.store.set_handled(&name, &path, Some(now))?;
         let latest = Some(self.sensing.cause_of(&path)).filter(|lineage| !lineage.contains(&name));
         let Some(lineage) = change.owed.or(latest) else { return Ok(()) };
+        if manifest.sandbox && self.tasks.running().is_empty() {
+            self.cx.host().expect_run();
+        }
         if !self.sensing.is_watched(&path) {
             self.sensing.take_file_signals(&[FileChange {
                 path: path.clone(),

@@ -156,11 +156,24 @@ pub fn install(confinement: &Confinement) -> io::Result<OwnedFd> {
         asked = asked.always(trace::calls());
     }
     // seccompiler has no action for notification, so a stand-in is compiled and then replaced.
+    let unconditional = Vec::from_iter(asked.0.extract_if(.., |_, ways| ways.is_empty()).map(|(call, _)| call));
     let mut program = asked.compile(SeccompAction::Trace(0))?;
     for instruction in program.iter_mut().filter(|it| u32::from(it.code) == BPF_RET && it.k == SECCOMP_RET_TRACE) {
         instruction.k = SECCOMP_RET_USER_NOTIF;
     }
-    sys::install_notifying_filter(&program)
+    sys::install_notifying_filter(&[notifying(&unconditional)?, program].concat())
+}
+
+/// The start of a program that asks about these calls. seccompiler takes five instructions for each, and the time that
+/// the kernel takes to install a filter grows with its length. The other filters kill a caller of another architecture.
+fn notifying(calls: &[c_long]) -> io::Result<BpfProgram> {
+    let mut program = vec![instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, 0)];
+    for (place, call) in calls.iter().enumerate() {
+        let to_the_answer = u8::try_from(calls.len() - place).map_err(io::Error::other)?;
+        program.push(instruction(BPF_JMP | BPF_JEQ | BPF_K, *call as u32, to_the_answer, 0));
+    }
+    program.extend([instruction(BPF_JMP | BPF_JA, 1, 0, 0), instruction(BPF_RET, SECCOMP_RET_USER_NOTIF, 0, 0)]);
+    Ok(program)
 }
 
 fn about_time(mut calls: Calls) -> Calls {
@@ -223,11 +236,15 @@ fn reaching_the_host(landlock_abi: u8) -> Calls {
 }
 
 fn newer_calls() -> BpfProgram {
-    let instruction = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
     vec![
-        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        instruction(BPF_JMP | BPF_JGT | BPF_K, NEWEST_CALL, 1),
-        instruction(BPF_RET, SECCOMP_RET_ERRNO | ENOSYS as u32, 0),
-        instruction(BPF_RET, SECCOMP_RET_ALLOW, 0),
+        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, 0),
+        instruction(BPF_JMP | BPF_JGT | BPF_K, NEWEST_CALL, 0, 1),
+        instruction(BPF_RET, SECCOMP_RET_ERRNO | ENOSYS as u32, 0, 0),
+        instruction(BPF_RET, SECCOMP_RET_ALLOW, 0, 0),
     ]
+}
+
+/// A comparison skips `jt` instructions if it holds, and `jf` if not.
+fn instruction(code: u32, k: u32, jt: u8, jf: u8) -> sock_filter {
+    sock_filter { code: code as u16, jt, jf, k }
 }

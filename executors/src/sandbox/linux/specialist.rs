@@ -2,23 +2,24 @@
 
 use std::{
     convert::Infallible,
-    io::{self, PipeReader, PipeWriter, Write},
+    io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write},
     os::unix::{net::UnixStream, process::CommandExt},
     process::{Command, exit},
 };
 
-use daylily_core::files::Owner;
+use daylily_core::files::{FilePath, Owner};
 use rustix::{
     process::{Pid, Resource, Rlimit, Signal, WaitOptions, set_parent_process_death_signal, setrlimit, wait},
     stdio::{dup2_stderr, dup2_stdin, dup2_stdout},
     thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs},
 };
+use serde::de::DeserializeOwned;
 
 use super::{descriptors, filter, landlock, mounts, sys};
 use crate::{
     Context,
     error::{Result, refuse},
-    sandbox::{Confinement, Program, Spec},
+    sandbox::{Confinement, Mount, Program, Spec},
 };
 
 /// How many of the supervisor's descendants are Daylily's own.
@@ -53,13 +54,21 @@ fn start(
         mounts::set_up_namespaces(user)?;
         filter::install_common().trying("apply seccomp")?;
     }
-    let spec: &Spec = &read_spec(spec).trying("read the run's description")?;
+    let mut messages = BufReader::new(spec);
+    let root: Option<(FilePath, Vec<Mount>)> = read_line(&mut messages).trying("read the run's mounts")?;
     // Outside namespaces of its own, root would change the mounts of the whole machine.
-    if spec.has_namespaces() != user.is_some() {
+    if root.is_some() != user.is_some() {
         refuse!("the sandbox was started for another sort of run, which is a bug in Daylily");
     }
-    let Some(Confinement { root: Some((root, steps)), .. }) = &spec.confinement else { return run(spec, setup) };
-    mounts::enter_root(root, steps)?;
+    root.iter().try_for_each(|(root, steps)| mounts::enter_root(root, steps))?;
+    let spec: &Spec = &read_line(&mut messages).trying("read the run's description")?;
+    drop(messages);
+    if spec.confinement.as_ref().and_then(|confinement| confinement.root.as_ref()) != root.as_ref() {
+        refuse!("the sandbox was given the mounts of another run, which is a bug in Daylily");
+    }
+    if root.is_none() {
+        return run(spec, setup);
+    }
     let child = match spec.program {
         Program::Shell(_) => sys::vfork(&|| complain(run(spec, setup), setup)).map(Some),
         // These stay in this program, and must not reach the memory of a process that is not confined.
@@ -89,8 +98,8 @@ fn run(spec: &Spec, setup: &UnixStream) -> Result<Infallible> {
     }
 }
 
-fn read_spec(pipe: PipeReader) -> io::Result<Spec> {
-    Ok(serde_json::from_str(&io::read_to_string(pipe)?)?)
+fn read_line<T: DeserializeOwned>(pipe: &mut impl BufRead) -> io::Result<T> {
+    Ok(serde_json::from_str(&pipe.lines().next().ok_or(io::ErrorKind::UnexpectedEof)??)?)
 }
 
 fn confine(spec: &Spec, confinement: &Confinement, setup: &UnixStream) -> Result<()> {

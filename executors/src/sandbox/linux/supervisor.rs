@@ -13,7 +13,9 @@ use std::{
 use daylily_core::run::Failure;
 use rustix::{
     event::{PollFd, PollFlags, poll},
+    pipe::{fcntl_getpipe_size, fcntl_setpipe_size},
     process::{Pid, PidfdFlags, WaitOptions, pidfd_open, wait},
+    thread::{sched_getaffinity, sched_setaffinity},
 };
 
 use super::{
@@ -52,12 +54,21 @@ pub fn supervise() -> ExitCode {
     }
 }
 
-/// Reads the spec from the engine, and passes it on to the specialist.
-fn relay_spec(mut specialist: PipeWriter) -> io::Result<Spec> {
+/// Reads two lines from the engine, the root and then the spec, and passes each on to the specialist.
+fn relay_spec(child: Pid, mut specialist: PipeWriter) -> io::Result<Spec> {
     let mut line = String::new();
-    io::stdin().lock().read_line(&mut line)?;
-    // If the specialist is already gone, what it wrote to `setup` says why.
-    let _ = specialist.write_all(line.as_bytes());
+    for _ in 0..2 {
+        line.clear();
+        io::stdin().lock().read_line(&mut line)?;
+        // The child may have been forked in the moment in which the engine kept this process off one core.
+        let _ = sched_getaffinity(None).and_then(|all| sched_setaffinity(Some(child), &all));
+        // The specialist may be stuck in a mount, and no limit is watched until this has been written.
+        if fcntl_getpipe_size(&specialist)? < line.len() {
+            let _ = fcntl_setpipe_size(&specialist, line.len());
+        }
+        // If the specialist is already gone, what it wrote to `setup` says why.
+        let _ = specialist.write_all(line.as_bytes());
+    }
     Ok(serde_json::from_str(&line)?)
 }
 
@@ -78,7 +89,7 @@ fn run(has_namespaces: bool) -> Result<Report> {
         become_specialist(user, spec_reader, [stdout_writer, stderr_writer, ending_writer], setup_writer)
     };
     drop((stdout_writer, stderr_writer, ending_writer, setup_writer, spec_reader));
-    let spec = &relay_spec(spec_writer).trying("read the run's description")?;
+    let spec = &relay_spec(child, spec_writer).trying("read the run's description")?;
 
     let mut watch = Watch {
         spec,
@@ -125,7 +136,7 @@ impl Watch<'_> {
         let (mut setup, mut ending) = (Some(setup), Some(ending));
         let mut ended: Option<(ExitStatus, Instant)> = None;
         loop {
-            let [engine_is_gone, _, has_ending, has_setup_news, is_asked, has_stdout, has_stderr] = ready([
+            let [engine_is_gone, has_exited, has_ending, has_setup_news, is_asked, has_stdout, has_stderr] = ready([
                 Some(engine.as_fd()),
                 child.as_ref().map(AsFd::as_fd),
                 ending.as_ref().map(AsFd::as_fd),
@@ -148,7 +159,9 @@ impl Watch<'_> {
                     stream.read_some();
                 }
             }
-            let (own_status, is_alone) = self.reap();
+            // With namespaces, orphans go to PID 1, so the child is the only process to reap.
+            let is_busy = self.spec.has_namespaces() && child.is_some() && has_exited.is_empty();
+            let (own_status, is_alone) = if is_busy { (None, false) } else { self.reap() };
             child.take_if(|_| own_status.is_some());
             // With namespaces the child is only PID 1, and the script's status comes through the pipe.
             let told = ending.take_if(|_| !has_ending.is_empty() || own_status.is_some()).and_then(read_status);
