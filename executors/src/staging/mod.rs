@@ -28,6 +28,7 @@ mod redirects;
 mod results;
 pub(crate) mod snapshot;
 mod stage;
+mod ticks;
 pub(crate) mod toolchains;
 mod walk;
 

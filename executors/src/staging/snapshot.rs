@@ -1,10 +1,6 @@
 //! Taking snapshots of granted paths.
 
-use std::{
-    path::{Path, PathBuf},
-    thread,
-    time::{Duration, Instant},
-};
+use std::path::{Path, PathBuf};
 
 use daylily_core::{
     files::{Capture, Root, Snapshot},
@@ -13,12 +9,8 @@ use daylily_core::{
     units::Size,
 };
 use jiff::Timestamp;
-use rustix::{
-    fs::statfs,
-    time::{ClockId, clock_gettime},
-};
 
-use super::{entries, metadata, paths, walk};
+use super::{entries, metadata, paths, ticks::await_tick, walk};
 use crate::{
     Context, Host,
     error::{Result, refuse},
@@ -28,10 +20,6 @@ use crate::{
 /// For each granted path. One that holds more is not recorded, and makes its case partial.
 const MAX_ENTRIES: usize = 1_000;
 const MAX_SIZE: Size = Size::mebibytes(32);
-const EXACT_FILE_SYSTEMS: [u32; 4] =
-    [libc::EXT4_SUPER_MAGIC as _, libc::XFS_SUPER_MAGIC as _, libc::BTRFS_SUPER_MAGIC as _, libc::TMPFS_MAGIC as _];
-/// The clock that stamps files is up to two ticks behind, and the slowest kernels tick 100 times a second.
-const LONGEST_LAG: Duration = Duration::from_millis(20);
 
 /// The paths that a run is given, each with whether it may be written.
 fn granted(manifest: &Manifest, trigger: &Trigger, home: &Path) -> Vec<(PathBuf, bool)> {
@@ -42,31 +30,17 @@ fn granted(manifest: &Manifest, trigger: &Trigger, home: &Path) -> Vec<(PathBuf,
 }
 
 pub fn take(host: &Host, manifest: &Manifest, trigger: &Trigger) -> Result<Snapshot> {
-    trigger.file().into_iter().for_each(await_tick);
+    // A second write in the tick of the first may leave the file looking as if it had been dealt with.
+    if let Some(file) = trigger.file()
+        && let Ok(found) = file.metadata()
+    {
+        await_tick(file, metadata::modified_at(&found));
+    }
     let mut taker = Taker::new(host);
     for (named, writable) in granted(manifest, trigger, &host.home) {
         taker.add(&named, writable)?;
     }
     Ok(taker.snapshot)
-}
-
-/// The times of files advance in ticks of a few milliseconds. A second write in the tick of the first may leave the
-/// file looking as if it had been dealt with, so the file is not read until that tick is over.
-fn await_tick(file: &Path) {
-    let Ok(modified) = file.metadata().map(|found| metadata::modified_at(&found)) else { return };
-    let coarse_now = || {
-        let now = clock_gettime(ClockId::RealtimeCoarse);
-        Timestamp::new(now.tv_sec, now.tv_nsec as i32).unwrap_or_default()
-    };
-    // From Linux 6.13, these give an exact time to a file that has been looked at, and so to the second write as well.
-    let is_exact = || statfs(file).is_ok_and(|found| EXACT_FILE_SYSTEMS.contains(&(found.f_type as u32)));
-    if modified > Timestamp::now() || (modified > coarse_now() && is_exact()) {
-        return;
-    }
-    let started = Instant::now();
-    while modified >= coarse_now() && started.elapsed() < LONGEST_LAG {
-        thread::sleep(Duration::from_micros(200));
-    }
 }
 
 /// What `manifest` would have been given when `recorded` was taken, with every file as old as it was then. The

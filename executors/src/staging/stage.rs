@@ -16,6 +16,8 @@ use super::{
     collect::Baseline,
     inside,
     layout::{Disk, Layout},
+    metadata::changed_at,
+    ticks::await_tick,
     walk,
 };
 use crate::{
@@ -81,6 +83,10 @@ impl Stage {
         };
         on_mountable(&confinement)?;
         let files = Vec::from_iter(walk(&self.folder, &[]));
+        // A change of nothing but metadata shows only in the change time.
+        if let Some(latest) = files.iter().map(|(_, found)| changed_at(found)).max() {
+            await_tick(&self.folder, latest);
+        }
         let (baseline, weight) = (Baseline::of(&files, &self.root, &layout), weigh(files));
         self.mirror = Some(Mirror { layout, baseline, confinement, weight });
         Ok(self)
