@@ -218,6 +218,19 @@ fn a_trial_suggests_the_folder_that_is_used_and_not_the_way_to_it() {
 }
 
 #[test]
+fn a_file_that_is_missing_earns_no_grant_on_a_folder_that_the_script_does_not_name() {
+    in_every_mode(|world| {
+        world.write("private/diary", "");
+        world.write("notes/other", "");
+        // As a program does that looks for its settings in several places.
+        let places = "$(echo etavirp | rev) $(echo enog | rev)";
+        let script = format!("for it in {places}; do cat ~/$it/list; done; cat {}; true", world.shown("notes/list"));
+        let trial = &world.json(&["add", "job", "--run", &script])["trial"];
+        assert_eq!(trial["grants"]["read"], json!(["~/notes/list"]), "{trial:#}");
+    });
+}
+
+#[test]
 fn a_trial_does_not_take_holding_a_folder_for_writing_to_it() {
     let world = World::new();
     world.write("notes/a", "");

@@ -233,11 +233,14 @@ impl Finder<'_> {
             |top: &Path| top.parent() == Some("/tmp".as_ref()) && !top.exists() && !scope.spells_out(top);
         let is_for_the_system =
             within(real, &SYSTEM_STATE) || (within(real, toolchains::SYSTEM) && !real.starts_with(home));
+        // A name such as `config` may be in the script by chance, and must not open the folder where it was sought.
+        let is_named_place = |grant: &Path| scope.spells_out(grant) && !scope.is_shared(grant);
+        let is_awaited = || is_own && is_named_place(&scope.grant_for(path, Access::Read));
         (!is_own && (path.iter().any(is_cache) || is_for_the_system))
             || path.ancestors().any(is_in_scratch)
             || (!exists
                 && purpose.access() == Access::Read
-                && (!is_own || purpose == Use::Execute || is_for_the_system))
+                && (purpose == Use::Execute || is_for_the_system || !is_awaited()))
             || (!exists && matches!(purpose, Use::Remove | Use::Change) && !is_own)
             || (!is_own && purpose == Use::Probe && tool_settings::is_copied(real, home))
     }
