@@ -56,20 +56,22 @@ pub fn supervise() -> ExitCode {
 
 /// Reads two lines from the engine, the root and then the spec, and passes each on to the specialist.
 fn relay_spec(child: Pid, mut specialist: PipeWriter) -> io::Result<Spec> {
+    relay_line(&mut specialist)?;
+    // The child may have been forked in the moment in which the engine kept this process off one core.
+    let _ = sched_getaffinity(None).and_then(|all| sched_setaffinity(Some(child), &all));
+    Ok(serde_json::from_str(&relay_line(&mut specialist)?)?)
+}
+
+fn relay_line(specialist: &mut PipeWriter) -> io::Result<String> {
     let mut line = String::new();
-    for _ in 0..2 {
-        line.clear();
-        io::stdin().lock().read_line(&mut line)?;
-        // The child may have been forked in the moment in which the engine kept this process off one core.
-        let _ = sched_getaffinity(None).and_then(|all| sched_setaffinity(Some(child), &all));
-        // The specialist may be stuck in a mount, and no limit is watched until this has been written.
-        if fcntl_getpipe_size(&specialist)? < line.len() {
-            let _ = fcntl_setpipe_size(&specialist, line.len());
-        }
-        // If the specialist is already gone, what it wrote to `setup` says why.
-        let _ = specialist.write_all(line.as_bytes());
+    io::stdin().lock().read_line(&mut line)?;
+    // The specialist may be stuck in a mount, and no limit is watched until this has been written.
+    if fcntl_getpipe_size(&specialist)? < line.len() {
+        let _ = fcntl_setpipe_size(&specialist, line.len());
     }
-    Ok(serde_json::from_str(&line)?)
+    // If the specialist is already gone, what it wrote to `setup` says why.
+    let _ = specialist.write_all(line.as_bytes());
+    Ok(line)
 }
 
 fn run(has_namespaces: bool) -> Result<Report> {
