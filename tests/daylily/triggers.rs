@@ -24,10 +24,10 @@ fn assert_seen(world: &World, expected: &str) {
 }
 
 /// Halts the daemon, and has a run queued for `in/file`.
-fn halt_with_a_waiting_run(world: &World) {
+fn halt_with_a_waiting_run(world: &World, earlier_runs: &[&str]) {
     world.ok(&["halt"]);
     world.write("in/file", "one\n");
-    world.wait_for_runs("job", &["queued"]);
+    world.wait_for_runs("job", &[earlier_runs, &["queued"]].concat());
 }
 
 #[test]
@@ -41,9 +41,7 @@ fn a_triggered_script_has_every_core_and_a_run_that_must_wait_keeps_no_process()
     assert_eq!(world.read("seen"), world.sh("nproc; nproc"));
 
     world.wait_until_idle();
-    world.ok(&["halt"]);
-    world.write("in/third", "");
-    wait_until("the waiting run", || world.runs("job").len() == 3);
+    halt_with_a_waiting_run(&world, &["done", "done"]);
     let children = format!("cat /proc/{}/task/*/children 2>/dev/null || true", daemon.id());
     wait_until("the end of its supervisor", || world.sh(&children).is_empty());
 }
@@ -79,7 +77,7 @@ fn a_file_that_is_saved_again_before_its_run_starts_is_run_once() {
 fn a_paused_run_gives_way_to_a_later_one_on_its_file_and_a_fork_does_not() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();
-    halt_with_a_waiting_run(&world);
+    halt_with_a_waiting_run(&world, &[]);
     world.ok(&["task", "pause", "t1"]);
     world.ok(&["task", "fork", "t1"]);
     world.ok(&["resume"]);
@@ -104,7 +102,7 @@ fn a_run_that_was_cut_off_does_not_double_the_run_for_a_later_save() {
 fn a_waiting_run_does_not_start_on_a_file_that_is_being_written_again() {
     let world = watching(LOGS_FILE);
     let _daemon = world.start();
-    halt_with_a_waiting_run(&world);
+    halt_with_a_waiting_run(&world, &[]);
     let mut open = std::fs::File::create(world.path("in/file")).unwrap();
     std::io::Write::write_all(&mut open, b"half ").unwrap();
     world.ok(&["resume"]);
