@@ -29,6 +29,19 @@ fn a_job_that_silently_stops_is_missed_once_and_welcomed_back() {
 }
 
 #[test]
+fn a_job_that_runs_on_weekdays_is_missed_on_monday_and_not_at_the_weekend() {
+    let mut world = World::new();
+    // The first of March 2027 is a Monday.
+    (1..=5).for_each(|day| night(&mut world, day, "true"));
+    for time in ["2027-03-06T12:00:00Z", "2027-03-07T23:00:00Z", "2027-03-08T04:05:00Z"] {
+        world.set_now(time);
+        assert!(world.inbox("incident").is_empty(), "{time}");
+    }
+    world.set_now("2027-03-08T11:00:00Z");
+    assert_mentions(&world.item("incident")["title"], "overdue");
+}
+
+#[test]
 fn a_job_that_keeps_office_hours_is_not_missed_at_night() {
     let mut world = World::new();
     for hour in 12..=17 {
